@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dagward/model/units.hpp"
+
+namespace dagward::dagfile {
+
+inline constexpr Bytes kLargestFile = 16 * kMiB;
+
+struct Diagnostic {
+  std::string file;
+  std::size_t line = 1;
+  std::size_t column = 1;  ///< In characters.
+  std::string message;
+  std::string excerpt;  ///< The source line, with a caret under the place.
+
+  /// `file:line:column: message`
+  [[nodiscard]] std::string headline() const;
+};
+
+/// Each headline with its excerpt.
+std::string render(const std::vector<Diagnostic>& diagnostics);
+
+/// A file's text as UTF-8 with `\n` line ends, and the mistakes found in it. Places are byte offsets into `text()`.
+class Source {
+ public:
+  /// Reports what is too large or is not text.
+  Source(std::string file, std::string_view bytes);
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] std::size_t line_number(std::size_t offset) const;
+  [[nodiscard]] std::size_t line_start(std::size_t offset) const;
+  [[nodiscard]] std::string_view line_at(std::size_t offset) const;
+
+  void report(std::size_t offset, std::string message);
+  [[nodiscard]] std::size_t mistake_count() const { return mistakes_.size() + unlisted_; }
+
+  /// In the file's order.
+  [[nodiscard]] std::vector<Diagnostic> diagnostics() const;
+
+ private:
+  void check_characters();
+
+  std::string file_;
+  std::string text_;
+  std::vector<std::size_t> line_starts_{0};
+  std::set<std::pair<std::size_t, std::string>> mistakes_;  ///< A set, as each alias repeats its anchor's mistakes.
+  std::size_t unlisted_ = 0;
+};
+
+}  // namespace dagward::dagfile

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dagward/dagfile/yaml.hpp"
+#include "dagward/model/states.hpp"
+
+namespace dagward::dagfile {
+
+class Value;
+
+/// A key that a map may have, and how its value is read into the target.
+template <class Target>
+struct Key {
+  std::string_view name;
+  void (*read)(const Value& value, Target& target);
+};
+
+/// Advice for a key that people bring from elsewhere, or put at the wrong level. Empty if there is none.
+using KeyAdvice = std::string (*)(std::string_view key);
+
+/// A node with the key it stands under. Each reader reports a value of the wrong shape, and leaves `out` as it was.
+class Value {
+ public:
+  Value(Source& source, const Node& node, std::string_view key) : source_(&source), node_(&node), key_(key) {}
+
+  [[nodiscard]] const Node& node() const { return *node_; }
+  [[nodiscard]] Source& source() const { return *source_; }
+  void report(const std::string& message) const { source_->report(node_->offset, message); }
+
+  /// `'key' must ...`
+  void report_must(std::string_view what) const;
+
+  bool text(std::string& out) const;
+  bool filled_text(std::string& out) const;
+  bool id(std::string& out) const;
+  bool variable_name(std::string& out) const;
+  bool boolean(bool& out) const;
+  bool integer(int& out, int least, int most) const;
+  bool duration(Duration& out, Duration least) const;
+  bool size(Bytes& out, Bytes least) const;
+
+  template <Named E>
+  bool choice(E& out) const {
+    const auto index = choose(names_of(E{}));
+    if (index) out = static_cast<E>(*index);
+    return index.has_value();
+  }
+
+  /// A list of one may be written as the bare value, and a list of none as nothing.
+  [[nodiscard]] std::vector<Value> items() const;
+
+  /// Reads each item with one of the readers above.
+  void each(std::vector<std::string>& out, bool (Value::*read)(std::string&) const) const;
+
+  /// A map of none may be written as nothing. `example` shows an entry.
+  [[nodiscard]] std::span<const Entry> entries(std::string_view example) const;
+  [[nodiscard]] Value key_of(const Entry& entry) const { return {*source_, *entry.key, key_}; }
+  [[nodiscard]] Value value_of(const Entry& entry) const { return {*source_, *entry.value, entry.key->text}; }
+
+  /// Reads a map whose keys must all be in the table.
+  template <class Target>
+  void keys(std::span<const Key<Target>> table, Target& target, std::string_view example, KeyAdvice advice) const {
+    for (const Entry& entry : entries(example)) {
+      const auto known = std::ranges::find(table, entry.key->text, &Key<Target>::name);
+      if (known != table.end()) {
+        known->read(value_of(entry), target);
+        continue;
+      }
+      std::vector<std::string_view> names;
+      for (const Key<Target>& key : table) names.push_back(key.name);
+      key_of(entry).report_unknown_key(names, advice);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> choose(std::span<const std::string_view> choices) const;
+  void report_unknown_key(std::span<const std::string_view> known, KeyAdvice advice) const;
+
+  template <class T>
+  bool quantity(T& out, T least, Parsed<T> (*parse)(std::string_view), std::string (*format)(T)) const;
+
+  Source* source_;
+  const Node* node_;
+  std::string_view key_;
+};
+
+}  // namespace dagward::dagfile

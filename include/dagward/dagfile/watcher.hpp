@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "dagward/model/dag.hpp"
+#include "dagward/os/file.hpp"
+
+namespace dagward::dagfile {
+
+/// Reads the DAG folder on a thread of its own, and again when it changes. Only changed files are parsed again.
+/// A file that is being written keeps its earlier content until it is closed and has been quiet for a moment.
+class FolderWatcher {
+ public:
+  struct Settings {
+    os::Path folder;    ///< Absolute.
+    os::Path left_out;  ///< The home, should it lie inside.
+    std::string timezone;
+
+    bool operator==(const Settings&) const = default;
+  };
+
+  /// Called on the watcher's thread. `request` is the last `read` that the catalog answers.
+  using OnCatalog = std::function<void(Catalog catalog, std::uint64_t request)>;
+
+  explicit FolderWatcher(OnCatalog on_catalog);
+  ~FolderWatcher();
+
+  /// Reads the folder now, and watches it from then on. Returns the number of this request.
+  std::uint64_t read(Settings settings);
+
+ private:
+  class Thread;
+  std::unique_ptr<Thread> thread_;
+};
+
+}  // namespace dagward::dagfile

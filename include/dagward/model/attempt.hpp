@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dagward/model/dag.hpp"
+
+namespace dagward {
+
+/// The engine's order to run one attempt.
+struct Launch {
+  AttemptKey key;
+  DagPtr dag;
+  std::string run_folder;
+  Variables variables;  ///< The `DAGWARD_*` variables that are not paths.
+  std::string cursor;
+  std::optional<SteadyTime> run_deadline;
+  std::string refusal;  ///< If set, the attempt can never start, and this is why.
+};
+
+/// An attempt that the database has as running when an engine starts.
+struct LiveAttempt {
+  Launch launch;
+  /// If no worker has a record of it: send it now, rather than count it as lost.
+  bool may_send = false;
+};
+
+/// The latest words of a running attempt. Each report repeats what still holds, so any may be dropped or replayed.
+struct Report {
+  AttemptKey key;
+  std::optional<std::string> checkpoint;
+  std::optional<std::string> progress;
+
+  bool operator==(const Report&) const = default;
+};
+
+/// How an attempt ended. Its whole process tree is gone.
+struct Outcome {
+  AttemptKey key;
+  bool stopped = false;          ///< The daemon asked for its end.
+  std::optional<Reason> reason;  ///< With neither this nor `stopped`, it succeeded.
+  std::string cause;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::optional<Time> started_at;
+  std::optional<Time> ended_at;
+  std::optional<Bytes> peak_memory;
+  std::optional<Duration> cpu_time;
+  Variables outputs;
+
+  bool operator==(const Outcome&) const = default;
+};
+
+}  // namespace dagward

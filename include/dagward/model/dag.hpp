@@ -1,0 +1,109 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagward/model/ids.hpp"
+#include "dagward/model/states.hpp"
+#include "dagward/model/units.hpp"
+
+namespace dagward {
+
+/// Environment variables, or a task's outputs.
+using Variables = std::map<std::string, std::string>;
+
+/// Linux refuses an argument, or a `NAME=value`, of this many bytes.
+inline constexpr std::size_t kArgumentLimit = 128 * kKiB;
+
+struct CursorSpec {
+  std::string name;
+  std::string initial;
+  std::optional<CursorOrder> order;
+
+  bool operator==(const CursorSpec&) const = default;
+};
+
+// Stored definitions leave out what equals the initial values below, so changing one of them needs a migration.
+struct Task {
+  std::string id;
+  std::string script;             ///< `run` as text, or else
+  std::vector<std::string> argv;  ///< `run` as a list.
+  std::vector<TaskIndex> needs;
+  When when = When::Success;
+  Duration timeout = 1h;
+  Duration kill_grace = 10s;
+  int retries = 0;
+  Duration retry_delay = 30s;
+  Duration max_retry_delay = 1h;
+  std::vector<int> fatal_exit_codes;
+  std::vector<int> skip_exit_codes;
+  bool allow_failure = false;
+  Variables env;
+  std::vector<std::string> secrets;
+  std::string workdir;
+  std::optional<CursorSpec> cursor;
+  Bytes memory = 0;  ///< 0 is no limit and no claim.
+  std::string user;
+
+  bool operator==(const Task&) const = default;
+};
+
+/// A checked DAG: its ids are valid, its needs are acyclic, and its schedules can be read.
+struct Dag {
+  std::string id;
+  std::string name;
+  std::string description;
+  std::string owner;
+  std::string runbook;
+  std::vector<std::string> tags;
+  std::string renamed_from;
+  bool start_paused = false;
+  std::vector<std::string> schedules;
+  std::string timezone = "UTC";
+  Catchup catchup = Catchup::Latest;
+  int max_active_runs = 1;
+  int max_active_tasks = 0;  ///< 0 is no limit.
+  Duration timeout = 24h;
+  Variables env;
+  std::vector<std::string> secrets;
+  std::vector<Task> tasks;
+  std::string folder;  ///< Of its file, with symlinks unresolved, so that it outlives a swapped checkout.
+  std::string source;
+
+  bool operator==(const Dag&) const = default;
+};
+
+using DagPtr = std::shared_ptr<const Dag>;
+
+/// For each task, the tasks that need it.
+using Successors = std::vector<std::vector<TaskIndex>>;
+Successors successors_of(const Dag& dag);
+
+/// Every task after its needs. Tasks on or behind a cycle are left out.
+std::vector<TaskIndex> needs_first(const Dag& dag, const Successors& successors);
+
+/// The wait after a task's `failures`-th failure, before jitter.
+Duration retry_delay_after(const Task& task, int failures);
+
+std::string run_timeout_cause(const Dag& dag);
+
+/// One DAG file as it was last read.
+struct DagFile {
+  std::string path;
+  std::string id;  ///< For an invalid file, the best guess.
+  DagPtr dag;      ///< Null if the file is invalid.
+  std::string error;
+};
+
+/// The DAG folder at one moment.
+struct Catalog {
+  std::string folder;
+  std::vector<DagFile> files;
+  std::map<std::string, std::string> unreadable;  ///< The error for each folder that could not be listed.
+  bool has_parked_files = false;                  ///< A `_name.yaml` shows that an empty folder is meant.
+};
+
+}  // namespace dagward

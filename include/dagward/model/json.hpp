@@ -1,0 +1,80 @@
+#pragma once
+
+// How model values look in JSON and CBOR. Include it from source files only: it is slow to compile.
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <stdexcept>
+
+#include "dagward/model/states.hpp"
+#include "dagward/model/time.hpp"
+
+namespace dagward {
+
+using Json = nlohmann::json;
+
+/// A struct is serialisable once it has an `each_field(T*, visit)` overload that calls `visit(name, member)`.
+template <class T>
+concept Described = requires { each_field(static_cast<T*>(nullptr), [](const char*, auto) {}); };
+
+}  // namespace dagward
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
+  static void from_json(const json& in, std::optional<T>& value) {
+    value = in.is_null() ? std::nullopt : std::optional<T>(in.get<T>());
+  }
+};
+
+template <>
+struct nlohmann::adl_serializer<dagward::Duration> {
+  static void to_json(json& out, dagward::Duration value) { out = value.count(); }
+  static void from_json(const json& in, dagward::Duration& value) { value = dagward::Duration(in.get<std::int64_t>()); }
+};
+
+template <>
+struct nlohmann::adl_serializer<dagward::SteadyTime> {
+  static void to_json(json& out, dagward::SteadyTime value) { out = value.time_since_epoch(); }
+  static void from_json(const json& in, dagward::SteadyTime& value) {
+    value = dagward::SteadyTime(in.get<dagward::Duration>());
+  }
+};
+
+template <>
+struct nlohmann::adl_serializer<dagward::Time> {
+  static void to_json(json& out, dagward::Time value) { out = dagward::format_time(value); }
+  static void from_json(const json& in, dagward::Time& value) {
+    const auto time = dagward::parse_time(in.get_ref<const std::string&>());
+    if (!time) throw std::invalid_argument("not a time: " + in.dump());
+    value = *time;
+  }
+};
+
+template <dagward::Named E>
+struct nlohmann::adl_serializer<E, void> {
+  static void to_json(json& out, E value) { out = dagward::name_of(value); }
+  static void from_json(const json& in, E& value) {
+    const auto named = dagward::from_name<E>(in.get_ref<const std::string&>());
+    if (!named) throw std::invalid_argument("unknown name " + in.dump());
+    value = *named;
+  }
+};
+
+/// Fields at their initial value are left out, and unknown fields are passed over, so a format can gain fields.
+template <dagward::Described T>
+struct nlohmann::adl_serializer<T, void> {
+  static void to_json(json& out, const T& value) {
+    static const T initial{};
+    out = json::object();
+    each_field(static_cast<T*>(nullptr), [&](const char* name, auto member) {
+      if (value.*member != initial.*member) out[name] = value.*member;
+    });
+  }
+  static void from_json(const json& in, T& value) {
+    each_field(&value, [&](const char* name, auto member) {
+      if (const auto found = in.find(name); found != in.end()) found->get_to(value.*member);
+    });
+  }
+};

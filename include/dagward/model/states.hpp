@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+namespace dagward {
+
+/// Each enumeration here has a `names_of` overload that lists its public names in order. Files, JSON, the database
+/// and the worker protocol all carry the names, never the numbers.
+template <class E>
+concept Named = requires { names_of(E{}); };
+
+template <class... Names>
+constexpr std::array<std::string_view, sizeof...(Names)> names(Names... each) {
+  return {each...};
+}
+
+enum class RunState : std::uint8_t { Queued, Running, Success, Failed, Cancelled };
+constexpr auto names_of(RunState) { return names("queued", "running", "success", "failed", "cancelled"); }
+constexpr bool has_ended(RunState state) { return state > RunState::Running; }
+
+/// An attempt has these states too, from `Running` on.
+enum class TaskState : std::uint8_t { Pending, Waiting, Running, Success, Failed, Skipped, UpstreamFailed, Cancelled };
+constexpr auto names_of(TaskState) {
+  return names("pending", "waiting", "running", "success", "failed", "skipped", "upstream_failed", "cancelled");
+}
+constexpr bool has_ended(TaskState state) { return state > TaskState::Running; }
+
+enum class Reason : std::uint8_t { Exit, Signal, Timeout, RunTimeout, Memory, BadOutput, StartError, Lost };
+constexpr auto names_of(Reason) {
+  return names("exit", "signal", "timeout", "run_timeout", "memory", "bad_output", "start_error", "lost");
+}
+
+enum class Trigger : std::uint8_t { Schedule, Manual };
+constexpr auto names_of(Trigger) { return names("schedule", "manual"); }
+
+/// Why a run is being cut short. `when: always` tasks still run, unless it is `Force`.
+enum class Halt : std::uint8_t { Timeout, Cancel, Force };
+constexpr auto names_of(Halt) { return names("timeout", "cancel", "force"); }
+
+enum class When : std::uint8_t { Success, NoFailure, Failure, Always };
+constexpr auto names_of(When) { return names("success", "no_failure", "failure", "always"); }
+
+enum class Catchup : std::uint8_t { Latest, All, None };
+constexpr auto names_of(Catchup) { return names("latest", "all", "none"); }
+
+enum class CursorOrder : std::uint8_t { Number, Timestamp, Text };
+constexpr auto names_of(CursorOrder) { return names("number", "time", "text"); }
+
+/// What became of a value that a task reported for its cursor.
+enum class CursorWrite : std::uint8_t { Pending, Written, HeldBack, Dropped };
+constexpr auto names_of(CursorWrite) { return names("pending", "written", "held_back", "dropped"); }
+
+enum class CursorSource : std::uint8_t { Cursor, Checkpoint, Set, Reset };
+constexpr auto names_of(CursorSource) { return names("cursor", "checkpoint", "set", "reset"); }
+
+enum class MissReason : std::uint8_t { Late, Paused, Rescheduled, Retired };
+constexpr auto names_of(MissReason) { return names("late", "paused", "rescheduled", "retired"); }
+
+enum class Health : std::uint8_t { Ok, New, Failing, Broken };
+constexpr auto names_of(Health) { return names("ok", "new", "failing", "broken"); }
+
+/// What becomes of running tasks when the daemon stops, from the mildest on.
+enum class StopMode : std::uint8_t { Detach, Drain, Cancel };
+constexpr auto names_of(StopMode) { return names("detach", "drain", "cancel"); }
+
+template <Named E>
+constexpr std::string_view name_of(E value) {
+  return names_of(value).at(std::to_underlying(value));
+}
+
+template <Named E>
+constexpr std::optional<E> from_name(std::string_view name) {
+  const auto all = names_of(E{});
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (all[i] == name) return static_cast<E>(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace dagward

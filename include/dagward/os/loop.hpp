@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "dagward/os/file.hpp"
+
+namespace dagward::os {
+
+using Callback = std::move_only_function<void()>;
+
+/// The daemon's event loop. It hides Asio, which is slow to compile. Only `post` may be called from another thread.
+class Loop {
+ public:
+  Loop();
+  ~Loop();
+
+  void run();
+  void stop();
+  void post(Callback callback);
+
+ private:
+  friend class Watch;
+  struct Context;
+  std::unique_ptr<Context> context_;
+};
+
+/// Calls back whenever a descriptor is readable. It must go before the descriptor does, and may go in its callback.
+class Watch {
+ public:
+  Watch(Loop& loop, int fd, Callback on_readable);
+  ~Watch();
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+
+  /// Calls back once.
+  void when_writable(Callback on_writable);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+/// Calls back at a time on the wall clock (`Time`) or the monotonic one (`SteadyTime`).
+/// One on the wall clock also calls back when that clock is set.
+template <class Moment>
+class Timer {
+ public:
+  Timer(Loop& loop, Callback on_due);
+
+  /// Replaces the earlier time; without one, the timer rests.
+  void set(std::optional<Moment> due);
+  [[nodiscard]] bool is_set() const { return due_.has_value(); }
+
+ private:
+  Fd fd_;
+  std::optional<Moment> due_;
+  Callback on_due_;
+  Watch watch_;
+};
+
+}  // namespace dagward::os

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagward/os/file.hpp"
+
+namespace dagward::os {
+
+/// A process as `/proc` shows it. The pid and the start time together name it for the whole boot.
+struct Process {
+  pid_t pid = 0;
+  std::int64_t start_time = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  std::string name;
+  bool dead = false;  ///< It has exited, and only waits to be reaped.
+  Bytes resident = 0;
+};
+
+std::optional<Process> find_process(pid_t pid);
+
+/// In rising order.
+std::vector<pid_t> list_pids();
+
+Path proc_path(pid_t pid, std::string_view entry);
+
+/// Signals that very process, and never another that has got its pid since.
+void signal_process(const Process& process, int signal);
+
+/// Its resident memory, with each shared page divided among those who share it.
+Bytes proportional_memory(const Process& process);
+
+/// `SIGKILL`, `SIGSEGV` and so on.
+std::string signal_name(int signal);
+
+}  // namespace dagward::os

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <optional>
+#include <string_view>
+
+#include "dagward/schedule/zone.hpp"
+
+namespace dagward::schedule {
+
+/// Five cron fields, with Debian cron's meaning.
+class Cron {
+ public:
+  static Parsed<Cron> parse(std::string_view text);
+
+  /// The first firing later than `after`.
+  [[nodiscard]] std::optional<Time> next(Time after, const Zone& zone) const;
+
+ private:
+  using Values = std::bitset<60>;
+
+  Parsed<void> read_days(std::string_view field);
+  Parsed<void> read_weekdays(std::string_view field);
+  [[nodiscard]] bool matches(cctz::civil_day day) const;
+  [[nodiscard]] std::optional<cctz::civil_minute> first_match(cctz::civil_minute from, cctz::year_t last_year) const;
+
+  Values minutes_;
+  Values hours_;
+  Values days_;
+  Values months_;
+  Values weekdays_;
+  bool last_day_ = false;
+  std::array<std::bitset<7>, 7> nth_weekdays_{};  ///< For each weekday: bit N is its Nth, and bit 0 its last.
+  bool either_day_ = false;                       ///< Neither day field starts with `*`.
+  bool fixed_time_ = false;                       ///< Neither the minute nor the hour starts with `*`.
+};
+
+}  // namespace dagward::schedule

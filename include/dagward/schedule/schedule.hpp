@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "dagward/schedule/cron.hpp"
+
+namespace dagward::schedule {
+
+/// The slots of a DAG: every instant at which any of its rules fires. Slots fall on whole seconds.
+class Schedule {
+ public:
+  /// Each rule is five cron fields, a nickname such as `@daily`, or `every DURATION`.
+  static Parsed<Schedule> parse(std::span<const std::string> rules, const Zone& zone);
+
+  /// The first slot later than `after`.
+  [[nodiscard]] std::optional<Time> next(Time after) const;
+
+  /// The last slot that is not later than `until`.
+  [[nodiscard]] std::optional<Time> latest(Time until) const;
+
+  /// The slot before `slot`.
+  [[nodiscard]] std::optional<Time> previous(Time slot) const { return latest(slot - 1s); }
+
+  /// How many slots there are from `first` to `last`, unless they are too many to count quickly.
+  [[nodiscard]] std::optional<std::int64_t> count(Time first, Time last) const;
+
+ private:
+  using Rule = std::variant<Cron, Duration>;
+
+  static Parsed<Rule> parse_rule(std::string_view text);
+
+  std::vector<Rule> rules_;
+  Zone zone_;
+};
+
+}  // namespace dagward::schedule

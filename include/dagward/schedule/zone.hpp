@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cctz/time_zone.h>
+
+#include <string>
+
+#include "dagward/model/units.hpp"
+
+namespace dagward::schedule {
+
+using Zone = cctz::time_zone;
+
+/// The zone with this IANA name. Paths and `localtime` are refused: they mean something else on the next machine.
+Parsed<Zone> find_zone(const std::string& name);
+
+/// RFC 3339 with the zone's offset, and with a fraction only where the time has one.
+std::string format_in_zone(Time time, const Zone& zone);
+
+/// Like `parse_time`, but a time without an offset is the zone's wall time.
+Parsed<Time> parse_in_zone(const std::string& text, const Zone& zone);
+
+}  // namespace dagward::schedule

@@ -1,0 +1,85 @@
+#include "dagward/dagfile/dagfile.hpp"
+
+#include <fmt/core.h>
+
+#include <system_error>
+
+#include "dagward/model/text.hpp"
+#include "dagward/schedule/schedule.hpp"
+#include "keys.hpp"
+#include "tasks.hpp"
+
+namespace dagward::dagfile {
+namespace {
+
+constexpr std::size_t kMostSchedules = 100;
+
+std::string id_from_name(const os::Path& path) { return one_line(composed(path.stem())); }
+
+void read_schedules(DagDraft& draft) {
+  if (draft.schedules.size() > kMostSchedules) {
+    draft.schedules.back().report_must(fmt::format("have at most {} items", kMostSchedules));
+    return;
+  }
+  const auto zone = schedule::find_zone(draft.dag.timezone).value_or(schedule::Zone());
+  for (const Value& value : draft.schedules) {
+    std::string& rule = draft.dag.schedules.emplace_back();
+    if (!value.filled_text(rule)) continue;
+    if (const auto parsed = schedule::Schedule::parse({&rule, 1}, zone); !parsed) value.report(parsed.error());
+  }
+}
+
+void read_dag(const Value& root, DagDraft& draft) {
+  if (root.node().null) {
+    root.report("the file is empty; a DAG needs 'tasks' (to retire a DAG, delete its file)");
+    return;
+  }
+  read_dag_keys(root, draft);
+  Dag& dag = draft.dag;
+  if (const auto problem = id_problem(dag.id)) {
+    root.source().report(0, fmt::format("the file's name gives the id {}, but {}; rename the file or add an 'id'",
+                                        in_quotes(dag.id), *problem));
+  }
+  if (draft.renamed_from && dag.renamed_from == dag.id) {
+    draft.renamed_from->report_must("be the DAG's earlier id, not its present one");
+  }
+  read_schedules(draft);
+  if (draft.tasks) {
+    read_tasks(*draft.tasks, draft);
+  } else if (root.node().kind == Node::Kind::Map) {
+    root.report("a DAG needs 'tasks' (to have another YAML file passed over, start its name with '_')");
+  }
+}
+
+}  // namespace
+
+Checked check_text(const os::Path& path, std::string_view bytes, const std::string& default_timezone) {
+  Source source(path, bytes);
+  DagDraft draft{
+      .dag = {.id = id_from_name(path), .timezone = default_timezone, .folder = os::absolute(path).parent_path()}};
+  const Document document(source);
+  if (document.root() != nullptr) read_dag(Value(source, *document.root(), ""), draft);
+  if (find_unstorable(os::absolute(path).native()) != std::string::npos) {
+    source.report(0, "the file's path is not UTF-8; rename it");
+  }
+  if (source.mistake_count() > 0) return {.id = draft.dag.id, .diagnostics = source.diagnostics()};
+
+  Dag& dag = draft.dag;
+  if (!draft.has_timeout) dag.timeout = std::max(dag.timeout, longest_path(dag));
+  dag.source = source.text();
+  Checked checked{.id = dag.id};
+  checked.dag = std::make_shared<const Dag>(std::move(dag));
+  return checked;
+}
+
+Checked check_file(const os::Path& path, const std::string& default_timezone) {
+  try {
+    return check_text(path, os::read_file(path, kLargestFile + 1), default_timezone);
+  } catch (const std::system_error& error) {
+    return {.id = id_from_name(path),
+            .diagnostics = {{.file = one_line(path.native(), 4 * kKiB),
+                             .message = "cannot read the file: " + error.code().message()}}};
+  }
+}
+
+}  // namespace dagward::dagfile

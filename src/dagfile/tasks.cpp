@@ -1,0 +1,187 @@
+#include "tasks.hpp"
+
+#include <fmt/format.h>
+
+#include <unordered_map>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward::dagfile {
+namespace {
+
+constexpr std::size_t kMostTasks = 100'000;
+
+/// The comparisons that one file may spend on finding near names, so that many mistakes are still quick to list.
+constexpr std::size_t kSuggestionBudget = 1'000'000;
+
+/// `env` and `secrets` move to the DAG, where they apply to every task without a copy for each.
+TaskDraft read_defaults(DagDraft& draft) {
+  TaskDraft defaults;
+  if (!draft.defaults) return defaults;
+  read_task_keys(*draft.defaults, defaults);
+  if (!defaults.needs.empty()) defaults.needs.front().report("'needs' cannot be a default: a task would need itself");
+  defaults.needs.clear();
+  for (auto& [name, value] : std::exchange(defaults.task.env, {})) draft.dag.env[name] = std::move(value);
+  for (auto& name : std::exchange(defaults.task.secrets, {})) draft.dag.secrets.push_back(std::move(name));
+  return defaults;
+}
+
+Bytes text_size(const Task& task) {
+  std::size_t size = task.script.size() + task.workdir.size() + task.user.size();
+  for (const std::string& argument : task.argv) size += sizeof argument + argument.size();
+  return static_cast<Bytes>(size + (task.cursor ? task.cursor->initial.size() : 0));
+}
+
+class TaskReader {
+ public:
+  TaskReader(const Value& tasks, Dag& dag) : tasks_(tasks), dag_(dag) {}
+
+  void read(std::span<const Entry> entries, const TaskDraft& defaults) {
+    for (const Entry& entry : entries) {
+      indexes_.emplace(entry.key->text, ids_.size());
+      ids_.push_back(entry.key->text);
+    }
+    last_needed_by_.assign(ids_.size(), kNobody);
+    dag_.tasks.reserve(entries.size());
+    for (const Entry& entry : entries) read_task(entry, defaults);
+    report_cycles();
+  }
+
+ private:
+  static constexpr TaskIndex kNobody = ~TaskIndex{};
+
+  void read_task(const Entry& entry, TaskDraft draft) {
+    const Value key = tasks_.key_of(entry);
+    Task& task = draft.task;
+    task.id = entry.key->text;
+    key.id(task.id);
+    const std::size_t mistakes_before = key.source().mistake_count();
+    read_task_keys(tasks_.value_of(entry), draft);
+    // A misspelt `run` is one mistake, not two.
+    const bool explained = key.source().mistake_count() > mistakes_before && looks_like_run(*entry.value);
+    if (!draft.has_run && !explained) key.report(fmt::format("the task {} has no 'run'", in_quotes(task.id)));
+    if (!draft.has_max_retry_delay) task.max_retry_delay = std::max(task.max_retry_delay, task.retry_delay);
+    if (task.when == When::Failure && draft.needs.empty() && draft.when) {
+      draft.when->report(fmt::format(
+          "{} would never run: 'when: failure' looks at the tasks in 'needs', and it has none", in_quotes(task.id)));
+    }
+    check_exit_codes(draft);
+    name_cursor(draft);
+    resolve_needs(draft);
+    dag_.tasks.push_back(std::move(task));
+  }
+
+  static bool looks_like_run(const Node& task) {
+    constexpr auto kRunLike = names("run", "command", "cmd", "script", "bash_command");
+    return task.kind != Node::Kind::Map || std::ranges::any_of(task.entries, [&](const Entry& entry) {
+             return nearest(entry.key->text, kRunLike).has_value();
+           });
+  }
+
+  static void check_exit_codes(const TaskDraft& draft) {
+    for (const int code : draft.task.skip_exit_codes) {
+      if (draft.skip_exit_codes && std::ranges::binary_search(draft.task.fatal_exit_codes, code)) {
+        draft.skip_exit_codes->report(fmt::format("the exit code {} is in 'fatal_exit_codes' too", code));
+      }
+    }
+  }
+
+  void name_cursor(TaskDraft& draft) {
+    Task& task = draft.task;
+    if (!task.cursor || !draft.cursor) return;
+    if (task.cursor->name.empty()) task.cursor->name = task.id;
+    if (const auto [owner, is_new] = cursor_owners_.emplace(task.cursor->name, task.id); !is_new) {
+      draft.cursor->report(fmt::format("the tasks {} and {} cannot share the cursor {}", in_quotes(owner->second),
+                                       in_quotes(task.id), in_quotes(task.cursor->name)));
+    }
+  }
+
+  void resolve_needs(TaskDraft& draft) {
+    const auto self = static_cast<TaskIndex>(dag_.tasks.size());
+    std::vector<const Node*>& places = need_places_.emplace_back();
+    for (const Value& need : draft.needs) {
+      std::string id;
+      if (!need.filled_text(id)) continue;
+      const auto found = indexes_.find(id);
+      if (found == indexes_.end()) {
+        need.report(fmt::format("there is no task {}{}", in_quotes(id), suggest(id)));
+      } else if (std::exchange(last_needed_by_[found->second], self) != self) {
+        draft.task.needs.push_back(found->second);
+        places.push_back(&need.node());
+      }
+    }
+  }
+
+  std::string suggest(std::string_view id) {
+    if (id.contains(',') || id.contains(' ')) return "; write several as a list: [a, b]";
+    suggestions_spent_ += ids_.size();
+    return suggestions_spent_ <= kSuggestionBudget ? did_you_mean(id, ids_) : "";
+  }
+
+  // Every task that the ordering leaves out needs another that it leaves out, so following those must come round.
+  void report_cycles() {
+    constexpr TaskIndex kOrdered = kNobody - 1;
+    std::vector<TaskIndex> walk_of(dag_.tasks.size(), kNobody);
+    for (const TaskIndex task : needs_first(dag_, successors_of(dag_))) walk_of[task] = kOrdered;
+    const auto blocking_need = [&](TaskIndex task) {
+      const auto& needs = dag_.tasks[task].needs;
+      return static_cast<std::size_t>(
+          std::ranges::find_if(needs, [&](TaskIndex need) { return walk_of[need] != kOrdered; }) - needs.begin());
+    };
+    const auto step = [&](TaskIndex task) { return dag_.tasks[task].needs[blocking_need(task)]; };
+    for (TaskIndex start = 0; start < dag_.tasks.size(); ++start) {
+      if (walk_of[start] != kNobody) continue;
+      TaskIndex task = start;
+      for (; walk_of[task] == kNobody; task = step(task)) walk_of[task] = start;
+      if (walk_of[task] != start) continue;
+      std::vector<std::string_view> path{ids_[task]};
+      for (TaskIndex next = step(task); next != task; next = step(next)) path.push_back(ids_[next]);
+      path.push_back(ids_[task]);
+      tasks_.source().report(need_places_[task][blocking_need(task)]->offset,
+                             "the needs form a cycle: " + one_line(fmt::to_string(fmt::join(path, " -> ")), 4 * kKiB));
+    }
+  }
+
+  const Value& tasks_;
+  Dag& dag_;
+  std::vector<std::string_view> ids_;
+  std::unordered_map<std::string_view, TaskIndex> indexes_;
+  std::unordered_map<std::string, std::string> cursor_owners_;
+  std::vector<std::vector<const Node*>> need_places_;
+  std::vector<TaskIndex> last_needed_by_;
+  std::size_t suggestions_spent_ = 0;
+};
+
+}  // namespace
+
+void read_tasks(const Value& tasks, DagDraft& draft) {
+  const TaskDraft defaults = read_defaults(draft);
+  const auto entries = tasks.entries("fetch: {run: ./fetch.sh}");
+  if (entries.empty() && (tasks.node().null || tasks.node().kind == Node::Kind::Map)) {
+    tasks.report_must("have at least one task");
+  } else if (entries.size() > kMostTasks) {
+    tasks.report(fmt::format("{} tasks are over the limit of 100,000", entries.size()));
+  } else if (text_size(defaults.task) * std::ssize(entries) > kMostExpandedText) {
+    tasks.report(fmt::format("the file is over the limit of {} of text, with 'defaults' applied to each task",
+                             format_size(kMostExpandedText)));
+  } else {
+    TaskReader(tasks, draft.dag).read(entries, defaults);
+  }
+}
+
+Duration longest_path(const Dag& dag) {
+  std::vector<Duration> until_end(dag.tasks.size());
+  Duration longest{};
+  for (const TaskIndex index : needs_first(dag, successors_of(dag))) {
+    const Task& task = dag.tasks[index];
+    Duration start{};
+    for (const TaskIndex need : task.needs) start = std::max(start, until_end[need]);
+    const Duration each_retry = task.timeout + retry_delay_after(task, task.retries);
+    const Duration retries = std::min<std::int64_t>(task.retries, kLongestDuration / each_retry) * each_retry;
+    until_end[index] = std::min(start + task.timeout + retries, kLongestDuration);
+    longest = std::max(longest, until_end[index]);
+  }
+  return longest;
+}
+
+}  // namespace dagward::dagfile

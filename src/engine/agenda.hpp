@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+namespace dagward::engine {
+
+/// At most one due time for each key, soonest first.
+template <class Moment, class Key>
+class Agenda {
+ public:
+  void set(const Key& key, std::optional<Moment> due) {
+    if (const auto old = due_by_key_.extract(key)) by_time_.erase({old.mapped(), key});
+    if (!due) return;
+    due_by_key_.emplace(key, *due);
+    by_time_.emplace(*due, key);
+  }
+
+  void clear(const Key& key) { set(key, std::nullopt); }
+
+  [[nodiscard]] std::optional<Moment> next() const {
+    return by_time_.empty() ? std::nullopt : std::optional(by_time_.begin()->first);
+  }
+
+  std::optional<Key> take_due(Moment now) {
+    if (by_time_.empty() || by_time_.begin()->first > now) return std::nullopt;
+    Key key = by_time_.begin()->second;
+    clear(key);
+    return key;
+  }
+
+ private:
+  std::set<std::pair<Moment, Key>> by_time_;
+  std::map<Key, Moment> due_by_key_;
+};
+
+}  // namespace dagward::engine

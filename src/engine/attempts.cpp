@@ -1,0 +1,193 @@
+#include "attempts.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cursors.hpp"
+#include "dagward/model/invariant.hpp"
+#include "progress.hpp"
+
+namespace dagward::engine {
+namespace {
+
+Run* run_of_live_attempt(State& state, AttemptKey key) {
+  const auto found = state.runs.find(key.run);
+  if (found == state.runs.end() || key.task >= found->second.tasks.size()) return nullptr;
+  const auto& attempt = found->second.tasks[key.task].attempt;
+  return attempt && attempt->number == key.number ? &found->second : nullptr;
+}
+
+std::string upstream_state(const Run& run, TaskIndex task) {
+  const auto& needs = run.spec(task).needs;
+  const auto any_need = [&](auto test) {
+    return std::ranges::any_of(needs, [&](TaskIndex need) { return test(run.tasks[need]); });
+  };
+  if (run.record.halt == Halt::Timeout || any_need([](const TaskProgress& need) { return need.after_failure; }))
+    return "failed";
+  if (run.record.halt || any_need([](const TaskProgress& need) { return need.record.state == TaskState::Cancelled; })) {
+    return "cancelled";
+  }
+  return "success";
+}
+
+bool exits_with(const AttemptRecord& attempt, const std::vector<int>& codes) {
+  return attempt.reason == Reason::Exit && std::ranges::binary_search(codes, attempt.exit_code.value_or(0));
+}
+
+void classify(const Run& run, const Outcome& outcome, AttemptRecord& attempt) {
+  attempt.reason = outcome.reason;
+  attempt.cause = outcome.cause;
+  if (outcome.stopped && run.record.halt < Halt::Cancel)
+    attempt.reason = run.record.halt ? Reason::RunTimeout : Reason::Lost;
+  if (attempt.reason == Reason::RunTimeout) attempt.cause = run_timeout_cause(*run.definition);
+  attempt.state = attempt.reason ? TaskState::Failed : outcome.stopped ? TaskState::Cancelled : TaskState::Success;
+  if (exits_with(attempt, run.spec(attempt.task).skip_exit_codes)) attempt.state = TaskState::Skipped;
+  if (attempt.state != TaskState::Failed) {
+    attempt.reason.reset();
+    attempt.cause.clear();
+  }
+}
+
+AttemptRecord close_attempt(State& state, Run& run, const Outcome& outcome) {
+  const TaskIndex task = outcome.key.task;
+  AttemptRecord attempt = std::move(*std::exchange(run.tasks[task].attempt, nullptr));
+  attempt.exit_code = outcome.exit_code;
+  attempt.signal = outcome.signal;
+  attempt.started_at = outcome.started_at.value_or(attempt.started_at);
+  attempt.ended_at = outcome.ended_at.value_or(state.now.wall);
+  attempt.peak_memory = outcome.peak_memory;
+  attempt.cpu_time = outcome.cpu_time;
+  attempt.boot.clear();
+  classify(run, outcome, attempt);
+  state.ledger.save(attempt);
+  state.dispatcher.remove_running(run.dag->share, run.spec(task).memory);
+  return attempt;
+}
+
+/// Up to a tenth longer, so that tasks that failed together do not all come back together.
+Duration jittered_delay(State& state, const Task& spec, int failures) {
+  const Duration delay = retry_delay_after(spec, failures);
+  const auto spread = static_cast<std::uint64_t>(delay.count() / 10 + 1);
+  return std::min(delay + Duration(state.random() % spread), spec.max_retry_delay);
+}
+
+void fail_or_retry(State& state, Run& run, const AttemptRecord& attempt) {
+  const TaskIndex task = attempt.task;
+  const Task& spec = run.spec(task);
+  TaskRecord& record = run.tasks[task].record;
+  const int failures = record.attempts - record.earlier_attempts;
+  const bool may_retry =
+      failures <= spec.retries && attempt.reason != Reason::RunTimeout && !exits_with(attempt, spec.fatal_exit_codes);
+  const bool halted = run.record.halt && !survives_halt(run, task);
+  if (halted && run.record.halt != Halt::Timeout && (may_retry || attempt.reason == Reason::Lost)) {
+    record.reason.reset();
+    record.cause.clear();
+    end_task(state, run, task, TaskState::Cancelled);
+    return;
+  }
+  const std::string failure = fmt::format("run {} of {}: {} failed on attempt {}: {}", run.record.id, run.record.dag,
+                                          spec.id, attempt.number, attempt.cause);
+  if (halted || !may_retry) {
+    state.ledger.note(Notice::Level::Warning, failure);
+    end_task(state, run, task, TaskState::Failed);
+    return;
+  }
+  const Duration delay = jittered_delay(state, spec, failures);
+  record.state = TaskState::Waiting;
+  record.retry_at = state.now + delay;
+  state.retries.set(run.key(task), record.retry_at->steady);
+  state.ledger.save(record);
+  state.ledger.note(Notice::Level::Warning, fmt::format("{} (next try in {})", failure, format_duration(delay)));
+}
+
+}  // namespace
+
+void start_attempt(State& state, Run& run, TaskIndex task) {
+  TaskProgress& progress = run.tasks[task];
+  TaskRecord& record = progress.record;
+  invariant(record.state == TaskState::Pending && progress.open_needs == 0 && !progress.attempt,
+            "only a ready task starts");
+  record.state = TaskState::Running;
+  record.reason.reset();
+  record.cause.clear();
+  record.outputs.clear();
+  read_cursor(run, task);
+  progress.attempt = std::make_unique<AttemptRecord>(AttemptRecord{.run = record.run,
+                                                                   .task = task,
+                                                                   .number = ++record.attempts,
+                                                                   .started_at = state.now.wall,
+                                                                   .boot = state.ledger.boot()});
+  state.dispatcher.add_running(run.dag->share, run.spec(task).memory);
+  state.ledger.save(record);
+  state.ledger.save(*progress.attempt);
+  state.ledger.effects().launches.push_back(launch_of(state, run, task));
+}
+
+Launch launch_of(const State& state, const Run& run, TaskIndex task) {
+  const Task& spec = run.spec(task);
+  const RunRecord& record = run.record;
+  const TaskProgress& progress = run.tasks[task];
+  const auto zone = schedule::find_zone(run.definition->timezone).value_or(schedule::Zone());
+  Launch launch{
+      .key = progress.attempt->key(),
+      .dag = run.definition,
+      .run_folder = record.folder,
+      .variables = {{"DAGWARD_DAG", record.dag},
+                    {"DAGWARD_RUN", std::to_string(record.id)},
+                    {"DAGWARD_TASK", spec.id},
+                    {"DAGWARD_ATTEMPT", std::to_string(progress.attempt->number)},
+                    {"DAGWARD_INTERVAL_START", schedule::format_in_zone(record.interval_start, zone)},
+                    {"DAGWARD_INTERVAL_END", schedule::format_in_zone(record.interval_end, zone)},
+                    {"DAGWARD_SINCE", schedule::format_in_zone(record.since.value_or(record.interval_start), zone)}},
+      .cursor = progress.record.cursor_read};
+  if (spec.cursor) launch.variables["DAGWARD_CURSOR"] = launch.cursor;
+  if (spec.when == When::Always) {
+    launch.variables["DAGWARD_UPSTREAM"] = upstream_state(run, task);
+  } else if (record.deadline) {
+    launch.run_deadline = record.deadline->steady;
+  }
+  if (spec.memory > state.limits.memory_budget) {
+    launch.refusal = fmt::format("its 'memory' of {} is more than the whole memory_budget of {}",
+                                 format_size(spec.memory), format_size(state.limits.memory_budget));
+  }
+  return launch;
+}
+
+void record_report(State& state, const Report& report) {
+  Run* run = run_of_live_attempt(state, report.key);
+  if (run == nullptr) return;
+  TaskRecord& record = run->tasks[report.key.task].record;
+  if (report.progress) record.outputs["progress"] = *report.progress;
+  if (report.checkpoint) {
+    record.outputs["checkpoint"] = *report.checkpoint;
+    write_checkpoint(state, *run, report.key.task, *report.checkpoint);
+  }
+  state.ledger.save(record);
+}
+
+void record_outcome(State& state, const Outcome& outcome) {
+  state.ledger.effects().settled.push_back(outcome.key);
+  Run* run = run_of_live_attempt(state, outcome.key);
+  if (run == nullptr) return;
+  const TaskIndex task = outcome.key.task;
+  // The worker watches the run's deadline too, and may have been first.
+  if (outcome.reason == Reason::RunTimeout) halt_run(state, *run, Halt::Timeout);
+
+  const AttemptRecord attempt = close_attempt(state, *run, outcome);
+  TaskRecord& record = run->tasks[task].record;
+  record.reason = attempt.reason;
+  record.cause = attempt.cause;
+  // A lost attempt knows less than its reports have told.
+  if (attempt.reason != Reason::Lost || !outcome.outputs.empty()) record.outputs = outcome.outputs;
+  if (const auto checkpoint = outcome.outputs.find("checkpoint"); checkpoint != outcome.outputs.end()) {
+    write_checkpoint(state, *run, task, checkpoint->second);
+  }
+  if (attempt.state == TaskState::Failed) {
+    fail_or_retry(state, *run, attempt);
+  } else {
+    end_task(state, *run, task, attempt.state);
+  }
+}
+
+}  // namespace dagward::engine

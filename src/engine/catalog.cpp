@@ -1,0 +1,176 @@
+#include "catalog.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "claims.hpp"
+#include "dagward/model/text.hpp"
+#include "progress.hpp"
+#include "slots.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// A file that is back this soon was only being replaced, so its slots are late rather than void.
+constexpr Duration kBriefAbsence = 1min;
+
+void move_cursors(State& state, DagState& from, DagState& to) {
+  for (auto& [name, cursor] : from.cursors) {
+    if (!cursor.value) continue;
+    // A value that the new id has reached on its own is the newer one.
+    if (CursorRecord& heir = to.cursors[name]; !heir.value) {
+      heir = cursor;
+      heir.dag = to.record.id;
+      state.ledger.save(heir);
+    }
+    cursor.value.reset();
+    state.ledger.save(cursor);
+  }
+}
+
+void move_runs(State& state, DagState& from, DagState& to) {
+  std::vector<RunId> ids(from.running.begin(), from.running.end());
+  ids.insert(ids.end(), from.queued.begin(), from.queued.end());
+  for (const RunId id : ids) {
+    StoredRun run = remove_run(state, id);
+    run.record.dag = to.record.id;
+    add_run(state, std::move(run));
+  }
+}
+
+/// The new id may have run for a while already, if `renamed_from` was added only after the rename.
+void take_over(State& state, DagState& heir, DagState& old) {
+  DagRecord& record = heir.record;
+  if (!heir.definition && old.definition) {
+    record.slot_mark = old.record.slot_mark;
+    record.retired_at = old.record.retired_at;
+    record.paused = old.record.paused;
+    use_definition(state, heir, old.definition);
+  }
+  record.slot_mark = std::max(record.slot_mark, old.record.slot_mark);
+  record.paused = record.paused || old.record.paused;
+  if (old.record.since) record.since = std::min(record.since.value_or(*old.record.since), *old.record.since);
+  move_cursors(state, old, heir);
+  move_runs(state, old, heir);
+
+  old.record = {.id = old.record.id, .retired_at = state.now.wall, .slot_mark = old.record.slot_mark};
+  old.last_missed.reset();
+  use_definition(state, old, nullptr);
+  state.ledger.save(old.record);
+  state.ledger.add(Rename{old.record.id, record.id});
+  state.ledger.note(Notice::Level::Info,
+                    fmt::format("{} takes over the history and cursors of {}", record.id, old.record.id));
+}
+
+void carry_out_rename(State& state, DagState& dag, const std::string& earlier_id) {
+  if (std::exchange(dag.record.took_over, earlier_id) == earlier_id) return;
+  if (const auto old = state.dags.find(earlier_id); old != state.dags.end()) take_over(state, dag, old->second);
+}
+
+void install(State& state, DagState& dag, const DagPtr& definition) {
+  const DagPtr old = dag.definition;
+  if (old && dag.record.version && (old == definition || *old == *definition)) {
+    dag.definition = definition;
+    return;
+  }
+  if (!old) {
+    dag.record.paused = dag.record.paused || definition->start_paused;
+    dag.record.slot_mark = std::max(dag.record.slot_mark, state.now.wall);
+  } else if (old->schedules != definition->schedules || old->timezone != definition->timezone) {
+    skip_due_slots(state, dag, MissReason::Rescheduled);
+  }
+  dag.record.version = state.ledger.add_version(definition);
+  use_definition(state, dag, definition);
+  state.ledger.note(Notice::Level::Info, fmt::format("{} {}", dag.record.id, old ? "is updated" : "is loaded"));
+}
+
+void set_error(State& state, DagState& dag, const std::string& error) {
+  if (std::exchange(dag.record.error, error) == error || error.empty()) return;
+  state.ledger.note(Notice::Level::Error, fmt::format("{} is broken{}:\n{}", dag.record.id,
+                                                      dag.definition ? "; its last good version goes on" : "", error));
+}
+
+void apply_claim(State& state, const std::string& id, const Claim& claim) {
+  DagState& dag = state.dags[id];
+  const DagRecord before = dag.record;
+  dag.record.id = id;
+  dag.record.path = claim.path;
+  if (claim.dag) carry_out_rename(state, dag, claim.dag->renamed_from);
+  if (const auto retired_at = std::exchange(dag.record.retired_at, std::nullopt)) {
+    if (state.now.wall - *retired_at > kBriefAbsence) skip_due_slots(state, dag, MissReason::Retired);
+    // An invalid file must not bring back a version that was deleted on purpose.
+    if (!claim.dag) {
+      dag.record.version.reset();
+      use_definition(state, dag, nullptr);
+    }
+  }
+  if (claim.dag) install(state, dag, claim.dag);
+  set_error(state, dag, claim.error);
+  if (dag.record == before) return;
+  state.ledger.save(dag.record);
+  state.to_admit.insert(id);
+}
+
+void retire(State& state, DagState& dag) {
+  dag.record.retired_at = state.now.wall;
+  dag.record.error.clear();
+  state.ledger.save(dag.record);
+  state.to_admit.insert(dag.record.id);
+  state.ledger.note(Notice::Level::Info, dag.record.id + " is retired: its file is gone, and its history stays");
+}
+
+/// Why the absence of a file from each of these folders proves nothing.
+std::map<std::string, std::string> doubtful_folders(const State& state, const Catalog& catalog) {
+  auto doubts = catalog.unreadable;
+  const bool had_dags = std::ranges::any_of(state.dags, [](const auto& dag) { return !dag.second.record.retired_at; });
+  if (catalog.files.empty() && !catalog.has_parked_files && had_dags) {
+    doubts.try_emplace(catalog.folder,
+                       fmt::format("the folder {} has no DAG files, so nothing is retired; if that is meant, leave a "
+                                   "file named _none.yaml in it",
+                                   one_line(catalog.folder)));
+  }
+  return doubts;
+}
+
+}  // namespace
+
+void use_definition(State& state, DagState& dag, DagPtr definition) {
+  dag.definition = std::move(definition);
+  dag.schedule.reset();
+  state.to_admit.insert(dag.record.id);
+  if (!dag.definition) return;
+  state.dispatcher.set_limit(dag.share, dag.definition->max_active_tasks);
+  if (dag.definition->schedules.empty()) return;
+  // A zone that has left the machine fails the file's own check too, so the DAG shows as broken.
+  if (const auto zone = schedule::find_zone(dag.definition->timezone)) {
+    if (auto schedule = schedule::Schedule::parse(dag.definition->schedules, *zone))
+      dag.schedule = std::move(*schedule);
+  }
+}
+
+void apply_catalog(State& state, const Catalog& catalog) {
+  const auto doubts = doubtful_folders(state, catalog);
+  const auto claims = settle_claims(catalog, state.dags);
+  for (const auto& [id, claim] : claims) apply_claim(state, id, claim);
+
+  for (auto& [id, dag] : state.dags) {
+    if (dag.record.retired_at || claims.contains(id)) continue;
+    const std::string& path = dag.record.path;
+    const auto doubt = std::ranges::find_if(
+        doubts, [&](const auto& each) { return each.first == catalog.folder || path.starts_with(each.first + "/"); });
+    if (doubt == doubts.end()) {
+      retire(state, dag);
+    } else if (std::exchange(dag.record.error, doubt->second) != doubt->second) {
+      state.ledger.save(dag.record);
+    }
+  }
+
+  const auto earlier = std::exchange(state.folder_problems, {});
+  for (const auto& [folder, problem] : doubts) {
+    state.folder_problems.push_back(problem);
+    if (std::ranges::find(earlier, problem) == earlier.end()) state.ledger.note(Notice::Level::Error, problem);
+  }
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,159 @@
+// What operators ask of the engine: the checks, the words of a refusal, and the record of who did what.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "admission.hpp"
+#include "cursors.hpp"
+#include "dagward/engine/engine.hpp"
+#include "dagward/model/cursor.hpp"
+#include "dagward/model/text.hpp"
+#include "progress.hpp"
+#include "reopen.hpp"
+#include "slots.hpp"
+
+namespace dagward::engine {
+namespace {
+
+using enum Refusal::Kind;
+
+constexpr std::size_t kMostQueuedRuns = 10'000;
+
+Answer<DagState*> find_dag(State& state, const std::string& id) {
+  if (const auto found = state.dags.find(id); found != state.dags.end()) return &found->second;
+  std::vector<std::string_view> ids;
+  for (const auto& [known, dag] : state.dags) {
+    if (!dag.record.retired_at) ids.push_back(known);
+  }
+  const std::string hint = did_you_mean(id, ids);
+  return refuse(NotFound, "there is no DAG " + in_quotes(id) + (hint.empty() ? "; 'dagward status' lists them" : hint));
+}
+
+Answer<DagState*> find_active_dag(State& state, const std::string& id) {
+  auto dag = find_dag(state, id);
+  if (dag && (*dag)->record.retired_at) return refuse(NotFound, in_quotes(id) + " is retired: no file has that id");
+  return dag;
+}
+
+void record_action(State& state, const std::string& actor, std::string verb, const std::string& dag,
+                   std::optional<RunId> run = {}, std::string detail = {}) {
+  state.ledger.note(Notice::Level::Info,
+                    fmt::format("{} by {}: {}{}", verb, actor, run ? fmt::format("run {} of ", *run) : "", dag));
+  state.ledger.add(Action{0, state.now.wall, actor, std::move(verb), dag, run, std::move(detail)});
+}
+
+void change_pause(State& state, DagState& dag, bool paused, const std::string& actor) {
+  if (std::exchange(dag.record.paused, paused) == paused) return;
+  if (!paused && dag.definition && dag.definition->catchup != Catchup::All)
+    skip_due_slots(state, dag, MissReason::Paused);
+  state.ledger.save(dag.record);
+  state.to_admit.insert(dag.record.id);
+  record_action(state, actor, paused ? "pause" : "resume", dag.record.id);
+}
+
+DagView view_of(const DagState& dag, Instant now) { return {dag.record, dag.definition, next_slot(dag, now.wall)}; }
+
+}  // namespace
+
+Answer<RunId> Engine::trigger(const std::string& id, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const auto found = find_active_dag(state, id);
+  if (!found) return std::unexpected(found.error());
+  DagState& dag = **found;
+  if (!dag.definition) return refuse(Conflict, in_quotes(id) + " has no valid version to run:\n" + dag.record.error);
+  if (dag.queued.size() >= kMostQueuedRuns) {
+    return refuse(Conflict, fmt::format("{} is at the limit of {} queued runs", in_quotes(id), kMostQueuedRuns));
+  }
+  const RunId run = create_manual_run(state, dag);
+  record_action(state, actor, "trigger", id, run);
+  return run;
+}
+
+Answer<> Engine::cancel(RunId id, bool force, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const auto run = state.runs.find(id);
+  if (run == state.runs.end()) return refuse(Conflict, fmt::format("run {} has already ended", id));
+  record_action(state, actor, "cancel", run->second.record.dag, id, force ? "--force" : "");
+  halt_run(state, run->second, force ? Halt::Force : Halt::Cancel);
+  return {};
+}
+
+void Engine::cancel_running(const std::string& actor, Instant now) {
+  std::vector<RunId> running;
+  for (const auto& [id, run] : state_->runs) {
+    if (run.record.state == RunState::Running && !run.record.halt) running.push_back(id);
+  }
+  for (const RunId id : running) cancel(id, false, actor, now);
+}
+
+Answer<> Engine::retry(StoredRun run, const std::optional<std::string>& from, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const RunId id = run.record.id;
+  if (is_active(id) || !has_ended(run.record.state)) {
+    return refuse(Conflict, fmt::format("run {0} has not ended; 'dagward wait {0}' returns when it has", id));
+  }
+  // A rename may have been decided since the run was read.
+  if (const DagState& dag = state.dags.at(run.record.dag); !dag.definition && dag.record.retired_at) {
+    return refuse(Conflict, fmt::format("the DAG of run {} has no definition any more", id));
+  }
+  const std::string dag = run.record.dag;
+  auto reopened = reopen_run(state, std::move(run), from);
+  if (reopened) record_action(state, actor, "retry", dag, id, from ? "--from " + *from : "");
+  return reopened;
+}
+
+Answer<std::vector<std::string>> Engine::set_paused(const std::optional<std::string>& id, bool paused,
+                                                    const std::string& actor, Instant now) {
+  State& state = at(now);
+  if (id) {
+    const auto dag = find_active_dag(state, *id);
+    if (!dag) return std::unexpected(dag.error());
+    change_pause(state, **dag, paused, actor);
+    return std::vector{*id};
+  }
+  std::vector<std::string> ids;
+  for (auto& [each, dag] : state.dags) {
+    if (dag.record.retired_at) continue;
+    change_pause(state, dag, paused, actor);
+    ids.push_back(each);
+  }
+  return ids;
+}
+
+Answer<> Engine::move_cursor(const std::string& id, const std::string& name, const std::optional<std::string>& value,
+                             CursorSource source, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const auto dag = find_dag(state, id);
+  if (!dag) return std::unexpected(dag.error());
+  const std::vector<CursorView> views = list_cursors(**dag);
+  const auto cursor = find_cursor(views, id, name);
+  if (!cursor) return std::unexpected(cursor.error());
+  if (const auto problem = value ? cursor_problem(cursor->order, *value) : std::nullopt)
+    return refuse(Invalid, *problem);
+  store_cursor(state, **dag, {.name = cursor->name, .value = value, .source = source, .actor = actor});
+  record_action(state, actor, fmt::format("cursor {}", name_of(source)), id, {}, cursor->name);
+  return {};
+}
+
+std::vector<DagView> Engine::dags(Instant now) const {
+  std::vector<DagView> views;
+  for (const auto& [id, dag] : state_->dags) {
+    if (!dag.record.retired_at) views.push_back(view_of(dag, now));
+  }
+  return views;
+}
+
+Answer<DagView> Engine::dag(const std::string& id, Instant now) const {
+  const auto dag = find_dag(*state_, id);
+  if (!dag) return std::unexpected(dag.error());
+  return view_of(**dag, now);
+}
+
+Answer<std::vector<CursorView>> Engine::cursors(const std::string& id) const {
+  const auto dag = find_dag(*state_, id);
+  if (!dag) return std::unexpected(dag.error());
+  return list_cursors(**dag);
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,111 @@
+#include "cursors.hpp"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+namespace dagward::engine {
+namespace {
+
+CursorRecord stored_cursor(const DagState& dag, const std::string& name) {
+  const auto found = dag.cursors.find(name);
+  return found == dag.cursors.end() ? CursorRecord{} : found->second;
+}
+
+bool is_proven(const TaskProgress& task) {
+  return task.unneeded || (task.record.state == TaskState::Success && task.unproven_successors == 0);
+}
+
+void write_cursor(State& state, Run& run, TaskRecord& task, const std::string& value, CursorSource source) {
+  const CursorRecord current = stored_cursor(*run.dag, task.cursor_name);
+  if (current.revision != task.cursor_revision) {
+    if (std::exchange(task.cursor_write, CursorWrite::Dropped) == CursorWrite::Dropped) return;
+    state.ledger.note(Notice::Level::Warning,
+                      fmt::format("run {} of {}: its value for the cursor {} is dropped, as someone else has moved it",
+                                  run.record.id, run.record.dag, task.cursor_name));
+    return;
+  }
+  task.cursor_write = CursorWrite::Written;
+  if (current.value == value) return;
+  task.cursor_revision =
+      store_cursor(state, *run.dag, {.name = task.cursor_name, .value = value, .source = source, .run = run.record.id});
+}
+
+}  // namespace
+
+void read_cursor(Run& run, TaskIndex task) {
+  TaskRecord& record = run.tasks[task].record;
+  const CursorSpec spec = run.spec(task).cursor.value_or(CursorSpec{});
+  const CursorRecord current = stored_cursor(*run.dag, spec.name);
+  record.cursor_name = spec.name;
+  record.cursor_read = current.value.value_or(spec.initial);
+  record.cursor_revision = current.revision;
+  record.cursor_write.reset();
+}
+
+void write_checkpoint(State& state, Run& run, TaskIndex task, const std::string& value) {
+  TaskRecord& record = run.tasks[task].record;
+  if (!record.cursor_name.empty()) write_cursor(state, run, record, value, CursorSource::Checkpoint);
+}
+
+void settle_cursors(State& state, Run& run, TaskIndex task) {
+  TaskRecord& ended = run.tasks[task].record;
+  if (!ended.cursor_name.empty() && ended.outputs.contains("cursor")) ended.cursor_write = CursorWrite::Pending;
+  if (!is_proven(run.tasks[task])) return;
+  for (std::vector<TaskIndex> proven{task}; !proven.empty();) {
+    const TaskIndex next = proven.back();
+    proven.pop_back();
+    if (TaskRecord& record = run.tasks[next].record; record.cursor_write == CursorWrite::Pending) {
+      write_cursor(state, run, record, record.outputs.at("cursor"), CursorSource::Cursor);
+      state.ledger.save(record);
+    }
+    for (const TaskIndex need : run.spec(next).needs) {
+      TaskProgress& above = run.tasks[need];
+      if (--above.unproven_successors == 0 && above.record.state == TaskState::Success) proven.push_back(need);
+    }
+  }
+}
+
+void hold_back_cursors(State& state, Run& run) {
+  for (TaskProgress& task : run.tasks) {
+    if (task.record.cursor_write != CursorWrite::Pending) continue;
+    task.record.cursor_write = CursorWrite::HeldBack;
+    state.ledger.save(task.record);
+  }
+}
+
+void count_unproven_successors(Run& run, const std::vector<TaskIndex>& needs_first) {
+  for (const TaskIndex task : std::views::reverse(needs_first)) {
+    if (is_proven(run.tasks[task])) continue;
+    for (const TaskIndex need : run.spec(task).needs) ++run.tasks[need].unproven_successors;
+  }
+}
+
+std::int64_t store_cursor(State& state, DagState& dag, CursorChange change) {
+  const std::int64_t revision = state.ledger.next_serial();
+  change.revision = revision;
+  change.dag = dag.record.id;
+  change.at = state.now.wall;
+  state.ledger.save(dag.cursors[change.name] = {change.dag, change.name, change.value, revision, change.at});
+  state.ledger.add(std::move(change));
+  return revision;
+}
+
+std::vector<CursorView> list_cursors(const DagState& dag) {
+  std::vector<CursorView> views;
+  auto unused = dag.cursors;
+  for (const Task& task : dag.definition ? std::span(dag.definition->tasks) : std::span<const Task>()) {
+    if (!task.cursor) continue;
+    const CursorRecord current = stored_cursor(dag, task.cursor->name);
+    views.push_back({task.cursor->name, current.value.value_or(task.cursor->initial), task.id, task.cursor->order,
+                     current.value.has_value(), current.value ? std::optional(current.changed_at) : std::nullopt});
+    unused.erase(task.cursor->name);
+  }
+  for (const auto& [name, cursor] : unused) {
+    if (cursor.value)
+      views.push_back({.name = name, .value = *cursor.value, .stored = true, .changed_at = cursor.changed_at});
+  }
+  return views;
+}
+
+}  // namespace dagward::engine

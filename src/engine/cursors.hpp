@@ -1,0 +1,30 @@
+#pragma once
+
+// When a cursor moves. A task is proven once it has succeeded and all its successors are proven, or if it was
+// never needed. Its `cursor=` takes effect at that moment, so it never passes data that is not loaded.
+
+#include "state.hpp"
+
+namespace dagward::engine {
+
+/// As an attempt starts.
+void read_cursor(Run& run, TaskIndex task);
+
+/// The caller saves the task's record.
+void write_checkpoint(State& state, Run& run, TaskIndex task, const std::string& value);
+
+/// As a task ends: writes each cursor that was waiting for just that.
+void settle_cursors(State& state, Run& run, TaskIndex task);
+
+/// As a run ends: what is not written by now is held back.
+void hold_back_cursors(State& state, Run& run);
+
+void count_unproven_successors(Run& run, const std::vector<TaskIndex>& needs_first);
+
+/// Stores a value with its history, and gives the new revision. `change` lacks its revision, DAG and time.
+std::int64_t store_cursor(State& state, DagState& dag, CursorChange change);
+
+/// The cursors of the DAG's tasks, then those that are stored but have no task.
+std::vector<CursorView> list_cursors(const DagState& dag);
+
+}  // namespace dagward::engine

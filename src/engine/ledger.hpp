@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "dagward/engine/engine.hpp"
+
+namespace dagward::engine {
+
+/// Gathers the next batch. A row that is saved twice is stored once, as it was last saved.
+class Ledger {
+ public:
+  explicit Ledger(Counters counters) : counters_(std::move(counters)) {}
+
+  RunId next_run_id() { return ++counters_.last_run; }
+  std::int64_t next_serial() { return ++counters_.last_serial; }
+  [[nodiscard]] const std::string& boot() const { return counters_.boot; }
+
+  VersionId add_version(DagPtr dag);
+  void save(const DagRecord& row) { dags_[row.id] = row; }
+  void save(const RunRecord& row) { runs_[row.id] = row; }
+  void save(const TaskRecord& row) { tasks_[{row.run, row.index}] = row; }
+  void save(const AttemptRecord& row) { attempts_[row.key()] = row; }
+  void save(const CursorRecord& row) { cursors_[{row.dag, row.name}] = row; }
+  void save(const MissedSlots& row) { missed_[row.id] = row; }
+  void add(CursorChange change) { appended_.cursor_changes.push_back(std::move(change)); }
+  void add(Rename rename) { appended_.renames.push_back(std::move(rename)); }
+  void add(Action action);
+
+  Effects& effects() { return effects_; }
+  void note(Notice::Level level, std::string text) { effects_.notices.push_back({level, std::move(text)}); }
+
+  Batch take();
+
+ private:
+  Counters counters_;
+  std::map<std::string, DagRecord> dags_;
+  std::map<RunId, RunRecord> runs_;
+  std::map<TaskKey, TaskRecord> tasks_;
+  std::map<AttemptKey, AttemptRecord> attempts_;
+  std::map<std::pair<std::string, std::string>, CursorRecord> cursors_;
+  std::map<std::int64_t, MissedSlots> missed_;
+  Changes appended_;
+  Effects effects_;
+};
+
+}  // namespace dagward::engine

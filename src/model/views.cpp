@@ -1,0 +1,36 @@
+#include "dagward/model/views.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward {
+
+Answer<CursorView> find_cursor(const std::vector<CursorView>& cursors, const std::string& dag,
+                               const std::string& name) {
+  if (cursors.empty()) return refuse(Refusal::Kind::NotFound, in_quotes(dag) + " has no cursors");
+  if (name.empty() && cursors.size() == 1) return cursors.front();
+  if (const auto found = std::ranges::find(cursors, name, &CursorView::name); found != cursors.end()) return *found;
+  std::vector<std::string_view> all;
+  all.reserve(cursors.size());
+  for (const CursorView& cursor : cursors) all.push_back(cursor.name);
+  const std::string listed = one_line(fmt::to_string(fmt::join(all, ", ")));
+  if (name.empty())
+    return refuse(Refusal::Kind::Invalid, fmt::format("name one of the cursors of {}: {}", in_quotes(dag), listed));
+  return refuse(Refusal::Kind::NotFound,
+                fmt::format("{} has no cursor {}; it has: {}", in_quotes(dag), in_quotes(name), listed));
+}
+
+Answer<TaskIndex> find_task(const StoredRun& run, const std::string& id) {
+  if (const auto found = std::ranges::find(run.tasks, id, &TaskRecord::id); found != run.tasks.end())
+    return found->index;
+  std::vector<std::string_view> all;
+  all.reserve(run.tasks.size());
+  for (const TaskRecord& task : run.tasks) all.push_back(task.id);
+  return refuse(Refusal::Kind::NotFound,
+                fmt::format("run {} has no task {}{}", run.record.id, in_quotes(id), did_you_mean(id, all)));
+}
+
+}  // namespace dagward

@@ -1,0 +1,162 @@
+#include "dagward/os/spawn.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <system_error>
+
+#include "dagward/model/invariant.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::os {
+namespace {
+
+enum class Step : std::uint8_t { Descriptors, Account, Workdir, Execute };
+
+struct Failure {
+  Step step;
+  int error;
+};
+
+constexpr int kMostDescriptors = 8;
+
+/// All that the child needs, made beforehand: it shares the parent's memory until it executes, so it cannot allocate.
+struct Plan {
+  const Spawn& request;
+  std::vector<std::string> programs;
+  std::vector<std::string> assignments;
+  std::vector<char*> argv;
+  std::vector<char*> envp;
+  int failures = -1;
+};
+
+std::vector<std::string> candidate_programs(const Spawn& request) {
+  const std::string& name = request.argv.at(0);
+  const auto path = request.env.find("PATH");
+  if (name.contains('/') || path == request.env.end()) return {name};
+  std::vector<std::string> programs;
+  for (const auto folder : split(path->second, ':')) programs.push_back(Path(folder.empty() ? "." : folder) / name);
+  return programs;
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+bool place_descriptors(const std::vector<int>& descriptors) {
+  const int count = static_cast<int>(descriptors.size());
+  std::array<int, kMostDescriptors> moved{};
+  for (std::size_t i = 0; i < descriptors.size(); ++i) moved[i] = ::fcntl(descriptors[i], F_DUPFD_CLOEXEC, count);
+  for (int i = 0; i < count; ++i) {
+    if (::dup2(moved[static_cast<std::size_t>(i)], i) < 0) return false;
+  }
+  return ::close_range(static_cast<unsigned>(count), ~0U, CLOSE_RANGE_CLOEXEC) == 0;
+}
+
+// Raw calls, because the C library would apply these to every thread of the parent.
+bool become(const Account& account) {
+  return ::syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0 &&
+         ::syscall(SYS_setgid, account.gid) == 0 && ::syscall(SYS_setuid, account.uid) == 0;
+}
+
+// Raw calls, because the C library hides two signals of its own, and they can be inherited as ignored too.
+void restore_default_signals() {
+  const std::array<std::uint64_t, 4> zeros{};
+  for (int signal = 1; signal < NSIG; ++signal) ::syscall(SYS_rt_sigaction, signal, zeros.data(), nullptr, NSIG / 8);
+  ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros.data(), nullptr, NSIG / 8);
+}
+
+void offer_to_oom_killer() {
+  constexpr std::string_view kScore = "800";
+  const int file = ::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+  [[maybe_unused]] const ssize_t best_effort = ::write(file, kScore.data(), kScore.size());
+}
+
+Failure prepare_and_execute(const Plan& plan) {
+  const Spawn& request = plan.request;
+  ::setsid();
+  if (!place_descriptors(request.descriptors)) return {Step::Descriptors, errno};
+  if (request.expendable) offer_to_oom_killer();
+  if (rlimit limit{}; request.open_files && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = *request.open_files;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+  }
+  if (request.account && !become(*request.account)) return {Step::Account, errno};
+  if (::chdir(request.workdir.c_str()) < 0) return {Step::Workdir, errno};
+  restore_default_signals();
+  int error = ENOENT;
+  for (const std::string& program : plan.programs) {
+    ::execve(program.c_str(), plan.argv.data(), plan.envp.data());
+    if (errno != ENOENT && errno != ENOTDIR) error = errno;
+  }
+  return {Step::Execute, error};
+}
+
+[[noreturn, gnu::noinline]] void run_child(const Plan& plan) {
+  const Failure failure = prepare_and_execute(plan);
+  [[maybe_unused]] const ssize_t best_effort = ::write(plan.failures, &failure, sizeof failure);
+  ::_exit(127);
+}
+
+// vfork, since posix_spawn can change neither the account nor the OOM score, and fork copies page tables.
+[[gnu::noinline]] pid_t start_child(const Plan& plan) {
+  const pid_t child = ::vfork();    // NOLINT(clang-analyzer-security.insecureAPI.vfork,bugprone-unsafe-functions)
+  if (child == 0) run_child(plan);  // NOLINT(clang-analyzer-unix.Vfork)
+  return child;
+}
+
+std::string describe(Step step, const Spawn& request) {
+  switch (step) {
+    case Step::Account: return "cannot switch to the user " + in_quotes(request.account.value_or(Account{}).name);
+    case Step::Workdir: return "cannot enter the folder " + request.workdir.string();
+    case Step::Descriptors:
+    case Step::Execute: break;
+  }
+  return "cannot run " + in_quotes(request.argv.front());
+}
+
+}  // namespace
+
+pid_t spawn(const Spawn& request) {
+  invariant(request.descriptors.size() <= kMostDescriptors, "a child gets few descriptors");
+  Plan plan{.request = request, .programs = candidate_programs(request), .argv = c_strings(request.argv)};
+  for (const auto& [name, value] : request.env) plan.assignments.push_back(fmt::format("{}={}", name, value));
+  plan.envp = c_strings(plan.assignments);
+
+  Pipe failures = make_pipe();
+  failures.write = Fd(checked(::fcntl(failures.write.get(), F_DUPFD_CLOEXEC, kMostDescriptors), "cannot make a pipe"));
+  plan.failures = failures.write.get();
+
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const pid_t child = start_child(plan);
+  const int error = errno;
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (child < 0) throw std::system_error(error, std::generic_category(), "cannot create a process");
+
+  failures.write = {};
+  Failure failure{};
+  if (::read(failures.read.get(), &failure, sizeof failure) <= 0) return child;
+  reap(child);
+  throw std::system_error(failure.error, std::generic_category(), describe(failure.step, request));
+}
+
+int reap(pid_t child) {
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status;
+}
+
+}  // namespace dagward::os

@@ -1,0 +1,1 @@
+// CMake needs a source file to build the precompiled header with.

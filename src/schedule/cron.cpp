@@ -1,0 +1,179 @@
+#include "dagward/schedule/cron.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward::schedule {
+namespace {
+
+struct Field {
+  std::string_view title;
+  int least;
+  int most;
+  std::string_view names;  ///< Of `least` and the values after it.
+};
+
+constexpr Field kMinute{"minute", 0, 59, ""};
+constexpr Field kHour{"hour", 0, 23, ""};
+constexpr Field kDay{"day of the month", 1, 31, ""};
+constexpr Field kMonth{"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"};
+constexpr Field kWeekday{"day of the week", 0, 7, "sun mon tue wed thu fri sat"};
+
+/// A 29 February falls on each weekday within this many years.
+constexpr int kLongestGapInYears = 41;
+
+Parsed<int> read_value(std::string_view text, const Field& field) {
+  const auto names = split_words(field.names);
+  if (const auto named = std::ranges::find(names, lower_ascii(text)); named != names.end()) {
+    return field.least + static_cast<int>(named - names.begin());
+  }
+  const auto number = parse_integer(text);
+  if (number && *number >= field.least && *number <= field.most && !text.starts_with('-')) {
+    return static_cast<int>(*number);
+  }
+  return std::unexpected(fmt::format("the {} must be from {} to {}{}, not {}", field.title, field.least, field.most,
+                                     names.empty() ? "" : " or a three-letter name", in_quotes(text)));
+}
+
+/// Adds one item of a list: `*`, `5` or `1-5`, each with an optional `/step`.
+Parsed<void> read_item(std::string_view item, const Field& field, std::bitset<60>& values) {
+  const std::size_t slash = item.find('/');
+  const bool stepped = slash != std::string_view::npos;
+  const auto step = stepped ? parse_integer(item.substr(slash + 1)) : 1;
+  if (!step || *step < 1 || *step > 9999) {
+    return std::unexpected(fmt::format("the step in {} must be a number from 1 up", in_quotes(item)));
+  }
+  const std::string_view range = item.substr(0, slash);
+  Parsed<int> first = field.least;
+  Parsed<int> last = field.most;
+  if (range != "*") {
+    const std::size_t dash = range.find('-', 1);
+    first = read_value(range.substr(0, dash), field);
+    if (!first) return std::unexpected(first.error());
+    if (dash != std::string_view::npos) {
+      last = read_value(range.substr(dash + 1), field);
+      if (!last) return std::unexpected(last.error());
+    } else if (!stepped) {
+      last = first;
+    }
+  }
+  if (&field == &kWeekday && *last == 0 && *first > 0) last = 7;
+  if (*first > *last) {
+    return std::unexpected(fmt::format("the range {} runs backwards; write it as two ranges", in_quotes(range)));
+  }
+  for (std::int64_t value = *first; value <= *last; value += *step) values.set(static_cast<std::size_t>(value));
+  return {};
+}
+
+Parsed<void> read_list(std::string_view list, const Field& field, std::bitset<60>& values) {
+  for (const std::string_view item : split(list, ',')) {
+    if (auto read = read_item(item, field, values); !read) return read;
+  }
+  return {};
+}
+
+std::size_t bit(int value) { return static_cast<std::size_t>(value); }
+
+}  // namespace
+
+Parsed<void> Cron::read_days(std::string_view field) {
+  for (const std::string_view item : split(field, ',')) {
+    if (item == "L" || item == "l") {
+      last_day_ = true;
+    } else if (auto read = read_item(item, kDay, days_); !read) {
+      return read;
+    }
+  }
+  return {};
+}
+
+Parsed<void> Cron::read_weekdays(std::string_view field) {
+  for (const std::string_view item : split(field, ',')) {
+    const bool last = item.size() == 2 && (item[1] == 'L' || item[1] == 'l');
+    const std::size_t hash = item.find('#');
+    if (!last && hash == std::string_view::npos) {
+      if (auto read = read_item(item, kWeekday, weekdays_); !read) return read;
+      continue;
+    }
+    const auto weekday = read_value(item.substr(0, last ? 1 : hash), kWeekday);
+    if (!weekday) return std::unexpected(weekday.error());
+    const auto nth = last ? Parsed<int>(0) : read_value(item.substr(hash + 1), {"number after '#'", 1, 5, ""});
+    if (!nth) return std::unexpected(nth.error());
+    nth_weekdays_.at(bit(*weekday % 7)).set(bit(*nth));
+  }
+  if (weekdays_[7]) weekdays_.set(0);
+  return {};
+}
+
+Parsed<Cron> Cron::parse(std::string_view text) {
+  const auto fields = split_words(text);
+  if (fields.size() != 5) {
+    return std::unexpected(
+        fmt::format("{} has {}, but cron has five: minute, hour, day of the month, month and day of the week",
+                    in_quotes(text), count_of(std::ssize(fields), "field")));
+  }
+  Cron cron;
+  for (const Parsed<void>& read :
+       {read_list(fields[0], kMinute, cron.minutes_), read_list(fields[1], kHour, cron.hours_),
+        cron.read_days(fields[2]), read_list(fields[3], kMonth, cron.months_), cron.read_weekdays(fields[4])}) {
+    if (!read) return std::unexpected(read.error());
+  }
+  cron.fixed_time_ = !fields[0].starts_with('*') && !fields[1].starts_with('*');
+  cron.either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
+  return cron;
+}
+
+bool Cron::matches(cctz::civil_day day) const {
+  if (!months_[bit(day.month())]) return false;
+  const std::size_t weekday = bit((static_cast<int>(cctz::get_weekday(day)) + 1) % 7);
+  const auto& nth = nth_weekdays_.at(weekday);
+  const bool by_date = days_[bit(day.day())] || (last_day_ && (day + 1).day() == 1);
+  const bool by_weekday =
+      weekdays_[weekday] || nth[bit((day.day() + 6) / 7)] || (nth[0] && (day + 7).month() != day.month());
+  return either_day_ ? by_date || by_weekday : by_date && by_weekday;
+}
+
+std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cctz::year_t last_year) const {
+  while (from.year() <= last_year) {
+    if (!months_[bit(from.month())]) {
+      from = cctz::civil_month(from) + 1;
+    } else if (!matches(cctz::civil_day(from))) {
+      from = cctz::civil_day(from) + 1;
+    } else if (!hours_[bit(from.hour())]) {
+      from = cctz::civil_hour(from) + 1;
+    } else if (!minutes_[bit(from.minute())]) {
+      ++from;
+    } else {
+      return from;
+    }
+  }
+  return std::nullopt;
+}
+
+// Walks the stretches between clock changes. Within one, wall time and real time run in step.
+std::optional<Time> Cron::next(Time after, const Zone& zone) const {
+  auto anchor = std::chrono::floor<std::chrono::seconds>(after);
+  cctz::civil_second anchor_wall = cctz::convert(anchor, zone);
+  cctz::civil_minute from = cctz::civil_minute(anchor_wall) + 1;
+  const cctz::year_t last_year = from.year() + kLongestGapInYears;
+  while (const auto wall = first_match(from, last_year)) {
+    const auto firing = anchor + std::chrono::seconds(cctz::civil_second(*wall) - anchor_wall);
+    Zone::civil_transition change;
+    if (zone.next_transition(anchor, &change) && change.from <= *wall) {
+      anchor += std::chrono::seconds(change.from - anchor_wall);
+      if (fixed_time_ && *wall < change.to) return anchor;
+      anchor_wall = change.to;
+      from = cctz::civil_minute(change.to + 59);
+    } else if (fixed_time_ && zone.lookup(*wall).pre != firing) {
+      from = *wall + 1;  // The second pass of a repeated hour.
+    } else {
+      return firing;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace dagward::schedule
