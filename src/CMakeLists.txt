@@ -19,3 +19,29 @@ dagward_module(os dagward_model Boost::headers Threads::Threads)
 dagward_module(schedule dagward_model ${CCTZ})
 dagward_module(dagfile dagward_os dagward_schedule yaml-cpp)
 dagward_module(engine dagward_model dagward_schedule)
+dagward_module(logscan dagward_os)
+dagward_module(worker dagward_logscan)
+
+add_executable(dagward-worker worker/main.cpp)
+target_link_libraries(dagward-worker PRIVATE dagward_worker)
+
+dagward_module(store dagward_os PostgreSQL::PostgreSQL)
+file(GLOB migration_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migration_files})
+foreach(file IN LISTS migration_files)
+  file(READ ${file} sql)
+  string(APPEND MIGRATIONS "R\"migration(${sql})migration\",\n")
+endforeach()
+configure_file(store/migrations.cpp.in migrations.cpp @ONLY)
+target_sources(dagward_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/migrations.cpp)
+
+set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS DAGWARD_VERSION="${PROJECT_VERSION}"
+                                                         SKIP_PRECOMPILE_HEADERS ON)
+
+dagward_module(api dagward_os)
+dagward_module(daemon dagward_api dagward_dagfile dagward_engine dagward_store dagward_worker spdlog::spdlog)
+dagward_module(cli dagward_daemon CLI11::CLI11)
+
+add_executable(dagward cli/main.cpp)
+target_link_libraries(dagward PRIVATE dagward_cli)
+add_dependencies(dagward dagward-worker)

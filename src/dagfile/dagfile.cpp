@@ -82,4 +82,20 @@ Checked check_file(const os::Path& path, const std::string& default_timezone) {
   }
 }
 
+std::vector<Checked> check_files(const std::vector<std::string>& paths, const std::string& default_timezone) {
+  std::vector<Checked> files;
+  std::map<std::string, std::string_view> path_by_id;
+  for (const std::string& path : paths) {
+    Checked& file = files.emplace_back(check_file(path, default_timezone));
+    const auto [first, is_first] = path_by_id.emplace(file.id, path);
+    if (is_first) continue;
+    file.dag = nullptr;
+    file.diagnostics.insert(
+        file.diagnostics.begin(),
+        {.file = one_line(path, 4 * kKiB),
+         .message = fmt::format("the id {} is in {} too", in_quotes(file.id), one_line(first->second))});
+  }
+  return files;
+}
+
 }  // namespace dagward::dagfile

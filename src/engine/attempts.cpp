@@ -58,6 +58,7 @@ AttemptRecord close_attempt(State& state, Run& run, const Outcome& outcome) {
   attempt.ended_at = outcome.ended_at.value_or(state.now.wall);
   attempt.peak_memory = outcome.peak_memory;
   attempt.cpu_time = outcome.cpu_time;
+  attempt.log_size = outcome.log_size;
   attempt.boot.clear();
   classify(run, outcome, attempt);
   state.ledger.save(attempt);
@@ -154,9 +155,38 @@ Launch launch_of(const State& state, const Run& run, TaskIndex task) {
   return launch;
 }
 
+void abandon_run(State& state, Run& run, const std::string& cause) {
+  StoredRun stored = remove_run(state, run.record.id);
+  for (AttemptRecord& attempt : stored.attempts) {
+    attempt.state = TaskState::Failed;
+    attempt.reason = Reason::Lost;
+    attempt.cause = cause;
+    attempt.ended_at = state.now.wall;
+    attempt.boot.clear();
+    state.ledger.save(attempt);
+  }
+  for (TaskRecord& task : stored.tasks) {
+    if (has_ended(task.state)) continue;
+    const bool ran = task.state != TaskState::Pending;
+    task.state = ran ? TaskState::Failed : TaskState::Cancelled;
+    task.reason = ran ? std::optional(Reason::Lost) : std::nullopt;
+    task.cause = ran ? cause : "";
+    task.retry_at.reset();
+    state.ledger.save(task);
+  }
+  stored.record.state = RunState::Failed;
+  stored.record.reason = Reason::Lost;
+  stored.record.cause = cause;
+  close_run(state, std::move(stored));
+}
+
 void record_report(State& state, const Report& report) {
   Run* run = run_of_live_attempt(state, report.key);
   if (run == nullptr) return;
+  AttemptRecord& attempt = *run->tasks[report.key.task].attempt;
+  if (report.number <= attempt.reports) return;
+  attempt.reports = report.number;
+  state.ledger.save(attempt);
   TaskRecord& record = run->tasks[report.key.task].record;
   if (report.progress) record.outputs["progress"] = *report.progress;
   if (report.checkpoint) {

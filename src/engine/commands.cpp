@@ -121,8 +121,9 @@ Answer<std::vector<std::string>> Engine::set_paused(const std::optional<std::str
   return ids;
 }
 
-Answer<> Engine::move_cursor(const std::string& id, const std::string& name, const std::optional<std::string>& value,
-                             CursorSource source, const std::string& actor, Instant now) {
+Answer<CursorView> Engine::move_cursor(const std::string& id, const std::string& name,
+                                       const std::optional<std::string>& value, CursorSource source,
+                                       const std::string& actor, Instant now) {
   State& state = at(now);
   const auto dag = find_dag(state, id);
   if (!dag) return std::unexpected(dag.error());
@@ -133,7 +134,8 @@ Answer<> Engine::move_cursor(const std::string& id, const std::string& name, con
     return refuse(Invalid, *problem);
   store_cursor(state, **dag, {.name = cursor->name, .value = value, .source = source, .actor = actor});
   record_action(state, actor, fmt::format("cursor {}", name_of(source)), id, {}, cursor->name);
-  return {};
+  // One without a task is gone once it is reset.
+  return find_cursor(list_cursors(**dag), id, cursor->name).value_or(CursorView{cursor->name});
 }
 
 std::vector<DagView> Engine::dags(Instant now) const {

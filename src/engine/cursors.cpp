@@ -66,11 +66,11 @@ void settle_cursors(State& state, Run& run, TaskIndex task) {
   }
 }
 
-void hold_back_cursors(State& state, Run& run) {
-  for (TaskProgress& task : run.tasks) {
-    if (task.record.cursor_write != CursorWrite::Pending) continue;
-    task.record.cursor_write = CursorWrite::HeldBack;
-    state.ledger.save(task.record);
+void hold_back_cursors(State& state, std::vector<TaskRecord>& tasks) {
+  for (TaskRecord& task : tasks) {
+    if (task.cursor_write != CursorWrite::Pending) continue;
+    task.cursor_write = CursorWrite::HeldBack;
+    state.ledger.save(task);
   }
 }
 

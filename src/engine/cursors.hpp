@@ -17,7 +17,7 @@ void write_checkpoint(State& state, Run& run, TaskIndex task, const std::string&
 void settle_cursors(State& state, Run& run, TaskIndex task);
 
 /// As a run ends: what is not written by now is held back.
-void hold_back_cursors(State& state, Run& run);
+void hold_back_cursors(State& state, std::vector<TaskRecord>& tasks);
 
 void count_unproven_successors(Run& run, const std::vector<TaskIndex>& needs_first);
 

@@ -4,6 +4,7 @@
 #include "attempts.hpp"
 #include "catalog.hpp"
 #include "progress.hpp"
+#include "slots.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -56,6 +57,10 @@ Engine::Engine(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t
 Engine::~Engine() = default;
 
 State& Engine::at(Instant now) {
+  // A slot's wake-up may lie far ahead after the clock has gone back, and nearer slots may now come first.
+  if (now.wall < state_->now.wall) {
+    for (const auto& [id, dag] : state_->dags) state_->to_admit.insert(id);
+  }
   state_->now = now;
   return *state_;
 }
@@ -82,11 +87,16 @@ void Engine::load(const Catalog& catalog, Instant now) { apply_catalog(at(now), 
 void Engine::report(const Report& report, Instant now) { record_report(at(now), report); }
 void Engine::finish(const Outcome& outcome, Instant now) { record_outcome(at(now), outcome); }
 
-Batch Engine::decide(Instant now) {
-  // A slot's wake-up may lie far ahead after the clock has gone back, and nearer slots may now come first.
-  if (now.wall < state_->now.wall) {
-    for (const auto& [id, dag] : state_->dags) state_->to_admit.insert(id);
+void Engine::abandon(const RunRecord& run, const std::string& cause, Instant now) {
+  State& state = at(now);
+  if (const auto active = state.runs.find(run.id); active != state.runs.end()) {
+    abandon_run(state, active->second, cause);
+  } else if (const auto dag = state.dags.find(run.dag); dag != state.dags.end() && run.trigger == Trigger::Schedule) {
+    skip_due_slots(state, dag->second, MissReason::Late);
   }
+}
+
+Batch Engine::decide(Instant now) {
   State& state = at(now);
   while (const auto run = state.deadlines.take_due(now.steady)) halt_run(state, state.runs.at(*run), Halt::Timeout);
   while (const auto task = state.retries.take_due(now.steady)) make_ready(state, state.runs.at(task->run), task->task);
@@ -101,6 +111,20 @@ Wakeups Engine::wakeups() const {
   const auto retry = state_->retries.next();
   const auto deadline = state_->deadlines.next();
   return {state_->slots.next(), retry && deadline ? std::min(retry, deadline) : retry ? retry : deadline};
+}
+
+std::optional<RunProgress> Engine::progress(RunId id) const {
+  constexpr std::size_t kMostNamed = 5;
+  const auto run = state_->runs.find(id);
+  if (run == state_->runs.end()) return std::nullopt;
+  RunProgress progress{.state = run->second.record.state};
+  for (const TaskProgress& task : run->second.tasks) {
+    ++progress.counts.at(std::to_underlying(task.record.state));
+    if (!task.attempt || progress.running.size() == kMostNamed) continue;
+    const auto said = task.record.outputs.find("progress");
+    progress.running.emplace_back(task.record.id, said == task.record.outputs.end() ? "" : said->second);
+  }
+  return progress;
 }
 
 bool Engine::is_active(RunId run) const { return state_->runs.contains(run); }

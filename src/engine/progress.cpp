@@ -71,23 +71,10 @@ RunRecord summed_up(const Run& run) {
 }
 
 void end_run(State& state, Run& run) {
-  DagState& dag = *run.dag;
-  hold_back_cursors(state, run);
   RunRecord record = summed_up(run);
-  remove_run(state, record.id);
-
-  record.ended_at = state.now.wall;
-  record.deadline.reset();
-  state.ledger.save(record);
-  if (record.state == RunState::Success && record.trigger == Trigger::Schedule &&
-      dag.record.since < record.interval_end) {
-    dag.record.since = record.interval_end;
-    state.ledger.save(dag.record);
-  }
-  const bool failed = record.state == RunState::Failed;
-  state.ledger.note(failed ? Notice::Level::Error : Notice::Level::Info,
-                    fmt::format("run {} of {}: {}{}{}", record.id, record.dag, name_of(record.state),
-                                failed ? " at " : "", record.cause));
+  StoredRun ended = remove_run(state, record.id);
+  ended.record = std::move(record);
+  close_run(state, std::move(ended));
 }
 
 void close_task(State& state, Run& run, TaskIndex task, TaskState final_state, std::vector<TaskIndex>& unblocked) {
@@ -203,6 +190,24 @@ StoredRun remove_run(State& state, RunId id) {
     stored.tasks.push_back(std::move(task.record));
   }
   return stored;
+}
+
+void close_run(State& state, StoredRun run) {
+  RunRecord& record = run.record;
+  DagState& dag = state.dags.at(record.dag);
+  hold_back_cursors(state, run.tasks);
+  record.ended_at = state.now.wall;
+  record.deadline.reset();
+  state.ledger.save(record);
+  if (record.state == RunState::Success && record.trigger == Trigger::Schedule &&
+      dag.record.since < record.interval_end) {
+    dag.record.since = record.interval_end;
+    state.ledger.save(dag.record);
+  }
+  const bool failed = record.state == RunState::Failed;
+  state.ledger.note(failed ? Notice::Level::Error : Notice::Level::Info,
+                    fmt::format("run {} of {}: {}{}{}", record.id, record.dag, name_of(record.state),
+                                failed ? ": " : "", record.cause));
 }
 
 void start_run(State& state, Run& run) {

@@ -13,6 +13,9 @@ void add_run(State& state, StoredRun stored);
 /// The inverse of `add_run`.
 StoredRun remove_run(State& state, RunId id);
 
+/// The one way in which a run ends. It has been removed, and its record has its final state, reason and cause.
+void close_run(State& state, StoredRun run);
+
 void start_run(State& state, Run& run);
 
 /// Stops what runs and gives up what waits, but for the tasks that `survives_halt`.

@@ -1,8 +1,9 @@
 #include "dagward/model/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 #include <numeric>
@@ -110,6 +111,36 @@ std::string composed(const std::string& text) {
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> result(
       utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(text.c_str())), &std::free);
   return result ? reinterpret_cast<const char*>(result.get()) : text;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char byte) {
+    return byte >= 0x80 || std::isalnum(byte) != 0 || std::string_view("_-./:=@%+").contains(static_cast<char>(byte));
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  return fmt::format("'{}'", fmt::join(split(text, '\''), "'\\''"));
+}
+
+std::string percent_encoded(std::string_view text, std::string_view also_kept) {
+  std::string encoded;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    const bool kept = std::isalnum(code) != 0 || std::string_view("-._~").contains(byte) || also_kept.contains(byte);
+    encoded += kept ? std::string(1, byte) : fmt::format("%{:02X}", code);
+  }
+  return encoded;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    unsigned char code = 0;
+    const bool escaped = text.size() >= 3 && text[0] == '%' &&
+                         std::from_chars(text.data() + 1, text.data() + 3, code, 16).ptr == text.data() + 3;
+    decoded += escaped ? static_cast<char>(code) : text[0];
+    text.remove_prefix(escaped ? 3 : 1);
+  }
+  return decoded;
 }
 
 std::string_view trim(std::string_view text) {

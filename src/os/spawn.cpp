@@ -36,7 +36,7 @@ struct Plan {
 };
 
 std::vector<std::string> candidate_programs(const Spawn& request) {
-  const std::string& name = request.argv.at(0);
+  const std::string& name = request.program.empty() ? request.argv.at(0) : request.program;
   const auto path = request.env.find("PATH");
   if (name.contains('/') || path == request.env.end()) return {name};
   std::vector<std::string> programs;
@@ -90,8 +90,8 @@ Failure prepare_and_execute(const Plan& plan) {
     limit.rlim_cur = *request.open_files;
     ::setrlimit(RLIMIT_NOFILE, &limit);
   }
-  if (request.account && !become(*request.account)) return {Step::Account, errno};
   if (::chdir(request.workdir.c_str()) < 0) return {Step::Workdir, errno};
+  if (request.account && !become(*request.account)) return {Step::Account, errno};
   restore_default_signals();
   int error = ENOENT;
   for (const std::string& program : plan.programs) {

@@ -21,4 +21,7 @@ Checked check_text(const os::Path& path, std::string_view bytes, const std::stri
 /// A file that cannot be read gives a diagnostic too.
 Checked check_file(const os::Path& path, const std::string& default_timezone);
 
+/// Also refuses a file whose id an earlier one has.
+std::vector<Checked> check_files(const std::vector<std::string>& paths, const std::string& default_timezone);
+
 }  // namespace dagward::dagfile

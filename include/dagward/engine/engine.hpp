@@ -82,8 +82,12 @@ class Engine {
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
                                               const std::string& actor, Instant now);
   /// `source` is `Set` or `Reset`. Without a value, the cursor goes back to its `initial`.
-  Answer<> move_cursor(const std::string& dag, const std::string& name, const std::optional<std::string>& value,
-                       CursorSource source, const std::string& actor, Instant now);
+  Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
+                                 const std::optional<std::string>& value, CursorSource source, const std::string& actor,
+                                 Instant now);
+
+  /// The database refuses what was decided about this run: fails it, or gives up its slot if it was never stored.
+  void abandon(const RunRecord& run, const std::string& cause, Instant now);
 
   /// Acts on what is due, starts what may start, and gives all that has changed since the last call.
   Batch decide(Instant now);
@@ -92,6 +96,8 @@ class Engine {
   [[nodiscard]] Wakeups wakeups() const;
 
   [[nodiscard]] bool is_active(RunId run) const;
+  /// Nothing once the run has ended.
+  [[nodiscard]] std::optional<RunProgress> progress(RunId id) const;
   [[nodiscard]] Load current_load() const;
   /// Those that are not retired.
   [[nodiscard]] std::vector<DagView> dags(Instant now) const;

@@ -30,6 +30,7 @@ struct Report {
   AttemptKey key;
   std::optional<std::string> checkpoint;
   std::optional<std::string> progress;
+  std::int64_t number = 0;  ///< Rises, so that one from before a power cut cannot undo a later one.
 
   bool operator==(const Report&) const = default;
 };
@@ -46,6 +47,7 @@ struct Outcome {
   std::optional<Time> ended_at;
   std::optional<Bytes> peak_memory;
   std::optional<Duration> cpu_time;
+  Bytes log_size = 0;
   Variables outputs;
 
   bool operator==(const Outcome&) const = default;

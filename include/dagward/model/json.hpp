@@ -14,14 +14,21 @@ namespace dagward {
 
 using Json = nlohmann::json;
 
+/// Bytes that are not UTF-8 become U+FFFD.
+inline std::string json_text(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
 /// A struct is serialisable once it has an `each_field(T*, visit)` overload that calls `visit(name, member)`.
 template <class T>
 concept Described = requires { each_field(static_cast<T*>(nullptr), [](const char*, auto) {}); };
 
 }  // namespace dagward
 
+namespace nlohmann {
+
 template <class T>
-struct nlohmann::adl_serializer<std::optional<T>> {
+struct adl_serializer<std::optional<T>> {
   static void to_json(json& out, const std::optional<T>& value) { out = value ? json(*value) : json(); }
   static void from_json(const json& in, std::optional<T>& value) {
     value = in.is_null() ? std::nullopt : std::optional<T>(in.get<T>());
@@ -29,13 +36,13 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 };
 
 template <>
-struct nlohmann::adl_serializer<dagward::Duration> {
+struct adl_serializer<dagward::Duration> {
   static void to_json(json& out, dagward::Duration value) { out = value.count(); }
   static void from_json(const json& in, dagward::Duration& value) { value = dagward::Duration(in.get<std::int64_t>()); }
 };
 
 template <>
-struct nlohmann::adl_serializer<dagward::SteadyTime> {
+struct adl_serializer<dagward::SteadyTime> {
   static void to_json(json& out, dagward::SteadyTime value) { out = value.time_since_epoch(); }
   static void from_json(const json& in, dagward::SteadyTime& value) {
     value = dagward::SteadyTime(in.get<dagward::Duration>());
@@ -43,7 +50,7 @@ struct nlohmann::adl_serializer<dagward::SteadyTime> {
 };
 
 template <>
-struct nlohmann::adl_serializer<dagward::Time> {
+struct adl_serializer<dagward::Time> {
   static void to_json(json& out, dagward::Time value) { out = dagward::format_time(value); }
   static void from_json(const json& in, dagward::Time& value) {
     const auto time = dagward::parse_time(in.get_ref<const std::string&>());
@@ -53,7 +60,7 @@ struct nlohmann::adl_serializer<dagward::Time> {
 };
 
 template <dagward::Named E>
-struct nlohmann::adl_serializer<E, void> {
+struct adl_serializer<E, void> {
   static void to_json(json& out, E value) { out = dagward::name_of(value); }
   static void from_json(const json& in, E& value) {
     const auto named = dagward::from_name<E>(in.get_ref<const std::string&>());
@@ -64,9 +71,9 @@ struct nlohmann::adl_serializer<E, void> {
 
 /// Fields at their initial value are left out, and unknown fields are passed over, so a format can gain fields.
 template <dagward::Described T>
-struct nlohmann::adl_serializer<T, void> {
+struct adl_serializer<T, void> {
   static void to_json(json& out, const T& value) {
-    static const T initial{};
+    [[maybe_unused]] static const T initial{};
     out = json::object();
     each_field(static_cast<T*>(nullptr), [&](const char* name, auto member) {
       if (value.*member != initial.*member) out[name] = value.*member;
@@ -78,3 +85,5 @@ struct nlohmann::adl_serializer<T, void> {
     });
   }
 };
+
+}  // namespace nlohmann

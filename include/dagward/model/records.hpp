@@ -79,7 +79,9 @@ struct AttemptRecord {
   std::optional<Time> ended_at;
   std::optional<Bytes> peak_memory;
   std::optional<Duration> cpu_time;
-  std::string boot;  ///< Only while it runs.
+  std::int64_t reports = 0;  ///< The number of the latest one that counted.
+  Bytes log_size = 0;        ///< All that it printed, kept or not.
+  std::string boot;          ///< Only while it runs.
 
   [[nodiscard]] AttemptKey key() const { return {run, task, number}; }
 };

@@ -22,6 +22,9 @@ std::string one_line(std::string_view bytes, std::size_t limit = 500);
 /// A user's text inside a message: on one line, short, in single quotes.
 std::string in_quotes(std::string_view bytes);
 
+/// For a command that a person will paste: in quotes, unless a shell reads it as one plain word.
+std::string shell_word(std::string_view text);
+
 /// `1 task`, `2 tasks`.
 std::string count_of(std::int64_t count, std::string_view noun);
 
@@ -32,6 +35,10 @@ std::size_t display_width(std::string_view text);
 
 /// Unicode's composed form. Some systems store file names decomposed, and nobody types them so.
 std::string composed(const std::string& text);
+
+/// For a part of a URL. Letters, digits, `-._~` and the characters of `also_kept` stay as they are.
+std::string percent_encoded(std::string_view text, std::string_view also_kept = "");
+std::string percent_decoded(std::string_view text);
 
 std::string_view trim(std::string_view text);
 std::string lower_ascii(std::string_view text);

@@ -35,8 +35,8 @@ struct DagView {
 /// The runs that say how a DAG is doing.
 struct RecentRuns {
   std::optional<RunRecord> last;
-  std::optional<RunState> last_verdict;  ///< Of the newest run that succeeded or failed.
-  std::optional<Time> last_success;
+  std::optional<RunRecord> last_success;
+  std::optional<RunRecord> last_failure;
   std::optional<MissedSlots> last_missed;
 };
 
@@ -46,8 +46,9 @@ struct DagStatus {
 
   [[nodiscard]] Health health() const {
     if (!dag.record.error.empty()) return Health::Broken;
-    if (!recent.last_verdict) return Health::New;
-    return *recent.last_verdict == RunState::Failed ? Health::Failing : Health::Ok;
+    if (recent.last_failure && (!recent.last_success || recent.last_failure->id > recent.last_success->id))
+      return Health::Failing;
+    return recent.last_success ? Health::Ok : Health::New;
   }
 };
 
@@ -77,11 +78,44 @@ struct RunDetail {
   std::vector<Action> actions;
 };
 
+/// How far an unfinished run has come.
+struct RunProgress {
+  RunState state = RunState::Queued;
+  std::array<std::int64_t, names_of(TaskState{}).size()> counts{};  ///< Tasks in each state.
+  std::vector<std::pair<std::string, std::string>> running;         ///< The first few, each with its `progress`.
+};
+
 /// A stretch of an attempt's log.
 struct LogPiece {
   std::string bytes;
   Bytes next_offset = 0;
   bool complete = false;  ///< The attempt has ended, and nothing follows.
+};
+
+struct LogQuery {
+  RunId run = 0;
+  std::string task;
+  std::optional<int> attempt;  ///< Without one, the latest.
+  Bytes offset = 0;
+};
+
+struct LogAnswer {
+  LogPiece piece;
+  int attempt = 0;  ///< 0 if the task has had none.
+  int attempts = 0;
+  TaskState task_state = TaskState::Pending;
+};
+
+struct DaemonStatus {
+  int pid = 0;
+  std::string home;
+  std::string dags;
+  int workers = 0;
+  int running_tasks = 0;
+  std::size_t ready_tasks = 0;
+  bool database_up = false;
+  std::optional<StopMode> stopping;
+  std::vector<std::string> problems;  ///< What is wrong beyond any one DAG.
 };
 
 /// One result of `dagward doctor`.

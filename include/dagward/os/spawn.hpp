@@ -14,6 +14,7 @@ namespace dagward::os {
 /// A child starts in a session of its own, with default signal handling, and with nothing but what is listed here.
 struct Spawn {
   std::vector<std::string> argv;  ///< A name without a slash is looked up in the `PATH` of `env`.
+  std::string program;            ///< If set, this is executed in place of `argv[0]`.
   Variables env;
   Path workdir = "/";
   std::vector<int> descriptors;  ///< They become its descriptors 0, 1, 2 and so on.

@@ -1,0 +1,26 @@
+#pragma once
+
+// The public JSON. Its field names are an interface: add to them, and change none.
+
+#include "dagward/model/json.hpp"
+#include "dagward/model/views.hpp"
+
+namespace dagward::api {
+
+Json render(const DaemonStatus& status);
+Json render(const Finding& finding);
+Json render(const DagStatus& status);
+Json render(const RunRecord& run);
+Json render(const RunDetail& detail);
+Json render(const std::optional<RunProgress>& progress);
+Json render(const CursorView& cursor);
+Json render(const CursorChange& change);
+
+template <class T>
+Json render(const std::vector<T>& items) {
+  Json array = Json::array();
+  for (const T& item : items) array.push_back(render(item));
+  return array;
+}
+
+}  // namespace dagward::api

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagward/model/views.hpp"
+
+namespace dagward::api {
+
+/// What the API asks of the daemon. Calls come from many threads, and block. A command returns once it is committed.
+/// `actor` is who asks, in words.
+class Service {
+ public:
+  virtual ~Service() = default;
+
+  virtual Answer<DaemonStatus> status() = 0;
+  virtual Answer<std::vector<Finding>> findings() = 0;
+  virtual Answer<std::string> database_url() = 0;
+  /// Returns once the configuration and the DAG folder have been read.
+  virtual Answer<> reload() = 0;
+  /// Returns at once, with the mode that holds. Without one, `on_sigterm` applies.
+  virtual Answer<StopMode> stop(std::optional<StopMode> mode, const std::string& actor) = 0;
+
+  virtual Answer<std::vector<DagStatus>> dags() = 0;
+  virtual Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
+                                                      const std::string& actor) = 0;
+
+  virtual Answer<RunId> trigger(const std::string& dag, const std::string& actor) = 0;
+  virtual Answer<> cancel(RunId run, bool force, const std::string& actor) = 0;
+  virtual Answer<> retry(RunId run, const std::optional<std::string>& from, const std::string& actor) = 0;
+  virtual Answer<std::vector<RunRecord>> runs(const RunFilter& filter) = 0;
+  virtual Answer<RunDetail> run(RunId run) = 0;
+  /// Waits up to `patience` for the run's end. Nothing once it has ended, or if there is no such run.
+  virtual Answer<std::optional<RunProgress>> progress(RunId run, Duration patience) = 0;
+  virtual Answer<LogAnswer> log(const LogQuery& query) = 0;
+
+  virtual Answer<std::vector<CursorView>> cursors(const std::string& dag) = 0;
+  virtual Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
+                                         const std::optional<std::string>& value, CursorSource source,
+                                         const std::string& actor) = 0;
+  /// An empty `name` stands for all of the DAG's cursors.
+  virtual Answer<std::vector<CursorChange>> cursor_history(const std::string& dag, const std::string& name,
+                                                           std::int64_t limit) = 0;
+};
+
+}  // namespace dagward::api

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagward/daemon/home.hpp"
+#include "dagward/model/states.hpp"
+
+namespace dagward::daemon {
+
+struct Config {
+  os::Path dags;
+  std::string database;  ///< Empty for the embedded one. It may hold a password.
+  int workers = 0;
+  std::string timezone = "UTC";
+  std::vector<std::string> pass_env;
+  os::Path secrets_dir;
+  Bytes memory_budget = 0;
+  Bytes max_log_size = 100 * kMiB;
+  Duration retention = std::chrono::days(30);
+  Bytes min_free_disk = kGiB;
+  StopMode on_sigterm = StopMode::Detach;
+
+  bool operator==(const Config&) const = default;
+};
+
+/// What the command line says.
+struct ConfigFlags {
+  std::optional<os::Path> file;
+  std::map<std::string, std::string> values;  ///< By key.
+};
+
+/// Each setting from its flag, else `DAGWARD_<KEY>`, else the file. The error lists every mistake, and no secret.
+Parsed<Config> load_config(const Home& home, const ConfigFlags& flags);
+
+/// From its file in `folder`, less one final newline, else from this process's environment.
+Parsed<std::string> read_secret(const os::Path& folder, const std::string& name);
+
+}  // namespace dagward::daemon

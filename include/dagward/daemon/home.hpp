@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dagward/model/ids.hpp"
+#include "dagward/os/file.hpp"
+#include "dagward/store/database.hpp"
+
+namespace dagward::daemon {
+
+/// The folder with a daemon's control socket, logs, worker records and embedded database.
+class Home {
+ public:
+  explicit Home(const os::Path& root) : root_(os::absolute(root)) {}
+
+  static Home of_system() { return Home("/var/lib/dagward"); }
+  /// The system's for root, else one under the XDG state folder.
+  static Home of_user();
+
+  [[nodiscard]] const os::Path& root() const { return root_; }
+  [[nodiscard]] os::Path control_socket() const { return root_ / "control.sock"; }
+  [[nodiscard]] os::Path default_config() const;
+  [[nodiscard]] os::Path postgres() const { return root_ / "postgres"; }
+  [[nodiscard]] os::Path workers() const { return root_ / "workers"; }
+  [[nodiscard]] os::Path logs() const { return root_ / "logs"; }
+  [[nodiscard]] os::Path runs() const { return root_ / "runs"; }
+  [[nodiscard]] os::Path scratch() const { return root_ / "tmp"; }
+  [[nodiscard]] os::Path backups() const { return root_ / "backups"; }
+  [[nodiscard]] os::Path reserve() const { return root_ / "reserve"; }
+
+  [[nodiscard]] os::Path log(const std::string& run_folder, AttemptKey key, const std::string& task) const;
+
+  /// Creates what is missing, and takes the lock, which no child inherits. Throws if another process has it.
+  [[nodiscard]] os::Fd lock() const;
+  /// Never call it from the holder: closing the file would drop the lock.
+  [[nodiscard]] std::optional<pid_t> lock_holder() const;
+
+  /// Only with the lock. A new home is given its id here.
+  [[nodiscard]] store::Identity identity() const;
+  void remember(const store::Identity& identity) const;
+
+  /// A name in `backups` that says when and why.
+  [[nodiscard]] os::Path new_backup_path(std::string_view occasion) const;
+
+ private:
+  os::Path root_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include "dagward/model/time.hpp"
+#include "dagward/os/signals.hpp"
+
+namespace dagward::store {
+
+/// No message of these holds a password.
+struct Error : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The database is away, hangs, or cannot write just now. The connection is of no more use.
+struct Unavailable : Error {
+  using Error::Error;
+};
+
+/// The database works, and will not have this statement.
+struct Rejected : Error {
+  using Error::Error;
+};
+
+/// This daemon must not use this database. The message has the remedy.
+struct Unsuitable : Error {
+  using Error::Error;
+};
+
+/// Another daemon holds the database.
+struct Taken : Unsuitable {
+  using Unsuitable::Unsuitable;
+};
+
+struct Address {
+  std::string url;
+  std::shared_ptr<const os::Wakeup> give_up;  ///< If set, raising it ends every wait for the database.
+};
+
+/// A home's own id, and that of the database that it remembers; empty before its first start.
+struct Identity {
+  std::string home;
+  std::string database;
+};
+
+class Connection;
+
+}  // namespace dagward::store

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "dagward/model/views.hpp"
+#include "dagward/store/database.hpp"
+
+namespace dagward::store {
+
+/// History, on a connection of its own, so that no query delays a commit. Any thread may call; calls block, take
+/// turns, and throw `Error`.
+class Reader {
+ public:
+  explicit Reader(Address address);
+  ~Reader();
+
+  std::optional<RunDetail> run(RunId id);
+
+  /// With its definition. Retention leaves the run alone for long enough to reopen it.
+  std::optional<StoredRun> run_to_retry(RunId id);
+
+  /// With only that task and its attempts.
+  std::optional<StoredRun> task_of_run(RunId id, const std::string& task);
+
+  /// Newest first.
+  std::vector<RunRecord> runs(const RunFilter& filter);
+  std::vector<CursorChange> cursor_history(const std::string& dag, const std::string& name, std::int64_t limit);
+
+  /// For every DAG that is not retired.
+  std::map<std::string, RecentRuns> recent_runs();
+
+  struct ServerFacts {
+    std::string version;
+    Bytes size = 0;
+    bool flushes_to_disk = true;
+  };
+  ServerFacts server_facts();
+
+ private:
+  template <class Query>
+  auto with_connection(Query query);
+
+  Address address_;
+  std::timed_mutex mutex_;
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace dagward::store

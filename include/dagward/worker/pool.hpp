@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "dagward/os/loop.hpp"
+#include "dagward/worker/job.hpp"
+
+namespace dagward::worker {
+
+/// The daemon's side of the workers. It starts them on demand, retires idle ones, adopts those of an earlier daemon,
+/// and clears up after dead ones. It keeps each outcome until `settle`, so a new engine can be told again.
+/// It lives on the loop. Destroying it leaves running tasks running.
+class Pool {
+ public:
+  /// Called on the loop, also from within the calls below.
+  struct Listener {
+    std::function<Parsed<Job>(const Launch&)> prepare;
+    std::function<void(const Report&)> report;
+    std::function<void(const Outcome&)> outcome;
+    std::function<void(const Launch&, const std::string&)> warning;
+    std::function<void()> changed;  ///< One of the questions below may have a new answer.
+  };
+
+  /// `folder` holds the workers' sockets and records. `program` is opened now, so an upgrade cannot swap it.
+  Pool(os::Loop& loop, const os::Path& folder, const os::Path& program, Listener listener);
+  ~Pool();
+
+  /// Makes the machine match a new engine: tells it what has happened to these attempts, sends those that were never
+  /// sent, and ends any others.
+  void reconcile(std::vector<LiveAttempt> live);
+
+  void launch(Launch launch);
+  void stop(AttemptKey key);
+  void settle(AttemptKey key);
+
+  /// Some worker of an earlier daemon has not been heard from.
+  [[nodiscard]] bool is_adopting() const;
+  /// Something runs that the engine does not count, so its limits would not hold.
+  [[nodiscard]] bool has_strays() const;
+  [[nodiscard]] bool has_unfinished_attempts() const;
+
+ private:
+  class Members;
+  std::unique_ptr<Members> members_;
+};
+
+/// Whether any task of this home may still be running. For use while no daemon runs.
+bool has_living_tasks(const os::Path& folder);
+
+}  // namespace dagward::worker

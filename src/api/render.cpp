@@ -1,0 +1,133 @@
+#include "dagward/api/render.hpp"
+
+#include "dagward/model/version.hpp"
+
+namespace dagward::api {
+namespace {
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json render_attempt(const AttemptRecord& attempt) {
+  return {{"number", attempt.number},
+          {"state", attempt.state},
+          {"reason", attempt.reason},
+          {"cause", or_null(attempt.cause)},
+          {"exit_code", attempt.exit_code},
+          {"signal", attempt.signal},
+          {"started_at", attempt.started_at},
+          {"ended_at", attempt.ended_at},
+          {"peak_memory_bytes", attempt.peak_memory},
+          {"cpu_seconds", attempt.cpu_time ? Json(std::chrono::duration<double>(*attempt.cpu_time).count()) : Json()},
+          {"log_bytes", attempt.ended_at ? Json(attempt.log_size) : Json()}};
+}
+
+Json render_task(const TaskRecord& task) {
+  Json json{{"id", task.id},           {"state", task.state},
+            {"reason", task.reason},   {"cause", or_null(task.cause)},
+            {"outputs", task.outputs}, {"attempts", Json::array()}};
+  if (task.retry_at) json["retry_at"] = task.retry_at->wall;
+  if (!task.cursor_name.empty())
+    json["cursor"] = {{"name", task.cursor_name}, {"read", task.cursor_read}, {"write", task.cursor_write}};
+  return json;
+}
+
+}  // namespace
+
+Json render(const DaemonStatus& status) {
+  return {{"version", version()},
+          {"pid", status.pid},
+          {"home", status.home},
+          {"dags", status.dags},
+          {"workers", status.workers},
+          {"workers_busy", status.running_tasks},
+          {"tasks_ready", status.ready_tasks},
+          {"database_up", status.database_up},
+          {"stopping", status.stopping},
+          {"problems", status.problems}};
+}
+
+Json render(const Finding& finding) {
+  return {{"check", finding.check},
+          {"level", finding.level},
+          {"message", finding.message},
+          {"remedy", or_null(finding.remedy)}};
+}
+
+Json render(const DagStatus& status) {
+  static const Dag unknown;
+  const DagRecord& record = status.dag.record;
+  const Dag& dag = status.dag.definition ? *status.dag.definition : unknown;
+  const RecentRuns& recent = status.recent;
+  Json json{{"id", record.id},
+            {"name", dag.name.empty() ? record.id : dag.name},
+            {"description", or_null(dag.description)},
+            {"owner", or_null(dag.owner)},
+            {"runbook", or_null(dag.runbook)},
+            {"tags", dag.tags},
+            {"file", or_null(record.path)},
+            {"schedule", dag.schedules},
+            {"timezone", dag.timezone},
+            {"health", status.health()},
+            {"paused", record.paused},
+            {"error", or_null(record.error)},
+            {"next_run", status.dag.next_run},
+            {"last_run", recent.last ? render(*recent.last) : Json()},
+            {"last_success", recent.last_success ? recent.last_success->ended_at : std::nullopt},
+            {"last_missed", nullptr}};
+  if (const auto& missed = recent.last_missed) {
+    json["last_missed"] = {
+        {"first", missed->first}, {"last", missed->last}, {"count", missed->count}, {"reason", missed->reason}};
+  }
+  return json;
+}
+
+Json render(const RunRecord& run) {
+  return {{"id", run.id},
+          {"dag", run.dag},
+          {"state", run.state},
+          {"trigger", run.trigger},
+          {"reason", run.reason},
+          {"cause", or_null(run.cause)},
+          {"interval_start", run.interval_start},
+          {"interval_end", run.interval_end},
+          {"created_at", run.created_at},
+          {"started_at", run.started_at},
+          {"ended_at", run.ended_at}};
+}
+
+Json render(const RunDetail& detail) {
+  Json json = render(detail.run.record);
+  Json& tasks = json["tasks"] = Json::array();
+  for (const TaskRecord& task : detail.run.tasks) tasks.push_back(render_task(task));
+  for (const AttemptRecord& attempt : detail.run.attempts)
+    tasks.at(attempt.task)["attempts"].push_back(render_attempt(attempt));
+  Json& actions = json["actions"] = Json::array();
+  for (const Action& action : detail.actions) {
+    actions.push_back(
+        {{"at", action.at}, {"actor", action.actor}, {"action", action.verb}, {"detail", or_null(action.detail)}});
+  }
+  return json;
+}
+
+Json render(const std::optional<RunProgress>& progress) {
+  if (!progress) return {{"ended", true}};
+  Json json{{"ended", false}, {"state", progress->state}, {"running", Json::array()}};
+  for (std::size_t state = 0; state < progress->counts.size(); ++state) {
+    json["tasks"][std::string(name_of(static_cast<TaskState>(state)))] = progress->counts.at(state);
+  }
+  for (const auto& [task, said] : progress->running)
+    json["running"].push_back({{"id", task}, {"progress", or_null(said)}});
+  return json;
+}
+
+Json render(const CursorView& cursor) {
+  return {{"name", cursor.name},   {"value", cursor.value},   {"task", cursor.task},
+          {"order", cursor.order}, {"stored", cursor.stored}, {"changed_at", cursor.changed_at}};
+}
+
+Json render(const CursorChange& change) {
+  return {{"name", change.name}, {"value", change.value},          {"source", change.source},
+          {"run", change.run},   {"actor", or_null(change.actor)}, {"at", change.at}};
+}
+
+}  // namespace dagward::api

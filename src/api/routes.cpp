@@ -1,0 +1,183 @@
+#include "dagward/api/routes.hpp"
+
+#include <unistd.h>
+
+#include <limits>
+
+#include "call.hpp"
+#include "dagward/api/render.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::api {
+namespace {
+
+constexpr std::string_view kPrefix = "/api/v1/";
+constexpr std::int64_t kMostRows = 1'000'000;
+constexpr Duration kLongestWait = 1min;
+
+Response respond(const Json& json, int status = 200) { return {status, json_text(json) + "\n"}; }
+
+template <class T>
+Response respond(Answer<T> answer, int status = 200) {
+  return respond(render(granted(std::move(answer))), status);
+}
+
+Response database(Service& service, const Call& call) {
+  if (call.peer() != 0 && call.peer() != ::geteuid()) {
+    return error_response(403, "the database's URL may hold a password, so only root and the daemon's user get it");
+  }
+  return respond(Json{{"url", granted(service.database_url())}});
+}
+
+Response reload(Service& service, const Call&) {
+  granted(service.reload());
+  return respond(service.status());
+}
+
+Response stop(Service& service, const Call& call) {
+  DaemonStatus status = granted(service.status());
+  status.stopping = granted(service.stop(call.choice<StopMode>("mode"), call.actor()));
+  return respond(render(status), 202);
+}
+
+template <bool kPaused>
+Response set_paused(Service& service, const Call& call) {
+  return respond(
+      Json{{"paused", kPaused}, {"dags", granted(service.set_paused(call.text("dag"), kPaused, call.actor()))}});
+}
+
+Response trigger(Service& service, const Call& call) {
+  const RunId id = granted(service.trigger(call.dag(), call.actor()));
+  const auto run = service.run(id);
+  // A refusal now would have the caller trigger a second run.
+  return respond(
+      run ? render(*run) : Json{{"id", id}, {"dag", call.dag()}, {"state", RunState::Queued}, {"tasks", Json::array()}},
+      201);
+}
+
+Response runs(Service& service, const Call& call) {
+  return respond(service.runs({call.text("dag"), call.choice<RunState>("state"),
+                               call.number("limit", 1, kMostRows).value_or(RunFilter().limit)}));
+}
+
+Response progress(Service& service, const Call& call) {
+  return respond(service.progress(call.run(), std::min(call.duration("wait").value_or(0s), kLongestWait)));
+}
+
+Response cancel(Service& service, const Call& call) {
+  granted(service.cancel(call.run(), call.flag("force"), call.actor()));
+  return respond(service.run(call.run()));
+}
+
+Response retry(Service& service, const Call& call) {
+  granted(service.retry(call.run(), call.text("from"), call.actor()));
+  return respond(service.run(call.run()));
+}
+
+Response log(Service& service, const Call& call) {
+  const auto attempt = call.number("attempt", 1, std::numeric_limits<int>::max());
+  LogAnswer log = granted(service.log({call.run(), call.required_text("task"),
+                                       attempt ? std::optional(static_cast<int>(*attempt)) : std::nullopt,
+                                       call.number("offset", 0, std::numeric_limits<Bytes>::max() / 2).value_or(0)}));
+  return {.body = std::move(log.piece.bytes),
+          .type = "application/octet-stream",
+          .headers = {{"dagward-attempt", std::to_string(log.attempt)},
+                      {"dagward-attempts", std::to_string(log.attempts)},
+                      {"dagward-next-offset", std::to_string(log.piece.next_offset)},
+                      {"dagward-complete", log.piece.complete ? "true" : "false"},
+                      {"dagward-task-state", std::string(name_of(log.task_state))}}};
+}
+
+Response cursor(Service& service, const Call& call) {
+  return respond(find_cursor(granted(service.cursors(call.dag())), call.dag(), call.text("name").value_or("")));
+}
+
+template <CursorSource kSource>
+Response move_cursor(Service& service, const Call& call) {
+  const auto value = kSource == CursorSource::Set ? call.required_text("value") : call.text("value");
+  return respond(service.move_cursor(call.dag(), call.text("name").value_or(""), value, kSource, call.actor()));
+}
+
+Response cursor_history(Service& service, const Call& call) {
+  return respond(service.cursor_history(call.dag(), call.text("name").value_or(""),
+                                        call.number("limit", 1, kMostRows).value_or(100)));
+}
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  std::string_view arguments;  ///< Those of the query or the body.
+  Response (*answer)(Service&, const Call&);
+};
+
+// clang-format off
+constexpr auto kRoutes = std::to_array<Route>({
+    {"GET",  "daemon",                      "", [](Service& s, const Call&) { return respond(s.status()); }},
+    {"GET",  "daemon/findings",             "", [](Service& s, const Call&) { return respond(s.findings()); }},
+    {"GET",  "daemon/database",             "", database},
+    {"POST", "daemon/reload",               "", reload},
+    {"POST", "daemon/stop",                 "mode", stop},
+    {"POST", "pause",                       "", set_paused<true>},
+    {"POST", "resume",                      "", set_paused<false>},
+    {"GET",  "dags",                        "", [](Service& s, const Call&) { return respond(s.dags()); }},
+    {"POST", "dags/{dag}/pause",            "", set_paused<true>},
+    {"POST", "dags/{dag}/resume",           "", set_paused<false>},
+    {"POST", "dags/{dag}/runs",             "", trigger},
+    {"GET",  "dags/{dag}/runs",             "state limit", runs},
+    {"GET",  "dags/{dag}/cursors",          "", [](Service& s, const Call& c) { return respond(s.cursors(c.dag())); }},
+    {"GET",  "dags/{dag}/cursor",           "name", cursor},
+    {"POST", "dags/{dag}/cursor/set",       "name value", move_cursor<CursorSource::Set>},
+    {"POST", "dags/{dag}/cursor/reset",     "name value", move_cursor<CursorSource::Reset>},
+    {"GET",  "dags/{dag}/cursor/history",   "name limit", cursor_history},
+    {"GET",  "runs",                        "dag state limit", runs},
+    {"GET",  "runs/{run}",                  "", [](Service& s, const Call& c) { return respond(s.run(c.run())); }},
+    {"GET",  "runs/{run}/progress",         "wait", progress},
+    {"POST", "runs/{run}/cancel",           "force", cancel},
+    {"POST", "runs/{run}/retry",            "from", retry},
+    {"GET",  "runs/{run}/tasks/{task}/log", "attempt offset", log},
+});
+// clang-format on
+
+std::optional<std::map<std::string, std::string>> match(std::string_view pattern,
+                                                        std::span<const std::string_view> parts) {
+  const auto wanted = split(pattern, '/');
+  if (wanted.size() != parts.size()) return std::nullopt;
+  std::map<std::string, std::string> arguments;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (wanted[i].starts_with('{')) {
+      arguments.emplace(wanted[i].substr(1, wanted[i].size() - 2), percent_decoded(parts[i]));
+    } else if (wanted[i] != parts[i]) {
+      return std::nullopt;
+    }
+  }
+  return arguments;
+}
+
+int status_of(Refusal::Kind kind) {
+  constexpr std::array kStatuses{400, 404, 409, 503};
+  return kStatuses.at(std::to_underlying(kind));
+}
+
+}  // namespace
+
+Response error_response(int status, const std::string& message) { return respond(Json{{"error", message}}, status); }
+
+Response route(Service& service, const Request& request) {
+  const std::string_view path = std::string_view(request.target).substr(0, request.target.find('?'));
+  const auto parts = split(path.starts_with(kPrefix) ? path.substr(kPrefix.size()) : "", '/');
+  bool has_other_method = false;
+  for (const Route& each : kRoutes) {
+    auto from_path = match(each.path, parts);
+    has_other_method = has_other_method || from_path;
+    if (!from_path || each.method != request.method) continue;
+    try {
+      return each.answer(service, Call(request, std::move(*from_path), split_words(each.arguments)));
+    } catch (const Refused& refused) {
+      return error_response(status_of(refused.kind), refused.what());
+    }
+  }
+  if (has_other_method) return error_response(405, in_quotes(path) + " does not take " + in_quotes(request.method));
+  return error_response(404, "there is nothing at " + in_quotes(path));
+}
+
+}  // namespace dagward::api

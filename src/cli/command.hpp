@@ -1,0 +1,71 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "dagward/daemon/config.hpp"
+
+namespace dagward::cli {
+
+enum class Exit : std::uint8_t { Done, Failed, Usage, NoDaemon };
+
+/// Ends the command with a message.
+struct Stop : std::runtime_error {
+  Stop(Exit status, const std::string& message) : std::runtime_error(message), exit(status) {}
+  Exit exit;
+};
+
+/// What was typed, by the name that the command declares: `--limit`, or `DAG`.
+class Arguments {
+ public:
+  explicit Arguments(std::map<std::string, std::vector<std::string>> given) : given_(std::move(given)) {}
+
+  [[nodiscard]] bool has(const std::string& name) const { return given_.contains(name); }
+  [[nodiscard]] std::optional<std::string> find(const std::string& name) const;
+  [[nodiscard]] std::string text(const std::string& name) const { return find(name).value_or(""); }
+  [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
+  [[nodiscard]] std::optional<std::int64_t> number(const std::string& name, std::int64_t least,
+                                                   std::int64_t most) const;
+  void refuse_together(const std::string& one, const std::string& other) const;
+
+  [[nodiscard]] bool wants_json() const { return has("--json"); }
+  [[nodiscard]] RunId run() const;
+  /// Nothing unless `--home` or `DAGWARD_HOME` names one.
+  [[nodiscard]] std::optional<daemon::Home> named_home() const;
+  [[nodiscard]] daemon::Home home() const { return named_home().value_or(daemon::Home::of_user()); }
+  [[nodiscard]] daemon::ConfigFlags config_flags() const;
+  [[nodiscard]] daemon::Config config() const;
+
+ private:
+  std::map<std::string, std::vector<std::string>> given_;
+};
+
+struct Option {
+  /// As in a synopsis: `DAG`, `[DAG]`, `[PATH...]`, `--wait` or `--limit N`.
+  std::string_view synopsis;
+  std::string_view help;
+};
+
+struct Command {
+  std::string_view name;  ///< One word, or a group's and its own.
+  std::string_view summary;
+  std::string_view example;
+  std::vector<Option> options;
+  Exit (*run)(const Arguments&) = nullptr;  ///< Null for a group.
+};
+
+inline constexpr Option kConfigOption{"--config FILE", "The configuration file"};
+inline constexpr Option kDatabaseOption{"--database URL", "A PostgreSQL URL, in place of the embedded database"};
+
+std::vector<Command> daemon_commands();
+std::vector<Command> file_commands();
+std::vector<Command> dag_commands();
+std::vector<Command> run_commands();
+std::vector<Command> log_commands();
+std::vector<Command> cursor_commands();
+std::vector<Command> database_commands();
+
+}  // namespace dagward::cli

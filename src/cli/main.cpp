@@ -1,0 +1,3 @@
+#include "dagward/cli/cli.hpp"
+
+int main(int argc, char** argv) { return dagward::cli::run(argc, argv); }

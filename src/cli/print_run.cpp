@@ -1,0 +1,179 @@
+#include "print_run.hpp"
+
+#include <fmt/format.h>
+
+#include "client.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+#include "terminal.hpp"
+
+namespace dagward::cli {
+namespace {
+
+/// In a run with more tasks than this, only those that need a look are listed.
+constexpr std::size_t kMostTasksListed = 60;
+constexpr std::size_t kMostFailuresExplained = 10;
+
+std::string duration_of(const Json& run_or_attempt) {
+  const auto start = time_of(run_or_attempt, "started_at");
+  return start ? brief(time_of(run_or_attempt, "ended_at").value_or(os::now().wall) - *start) : "";
+}
+
+std::string outputs_of(const Json& task) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : task["outputs"].items())
+    pairs.push_back(fmt::format("{}={}", name, one_line(value.get<std::string>(), 60)));
+  return fmt::to_string(fmt::join(pairs, " "));
+}
+
+std::vector<Table::Cell> task_row(const Json& task) {
+  const std::string state = task["state"];
+  const Json& attempts = task["attempts"];
+  const Json last = attempts.empty() ? Json::object() : attempts.back();
+  const std::string detail =
+      task.contains("retry_at")
+          ? fmt::format("next try {}; {}", relative_time_of(task, "retry_at"), text_of(task, "cause"))
+          : outputs_of(task);
+  return {text_of(task, "id"),
+          {state, tone_of(state)},
+          attempts.size() > 1 ? std::to_string(attempts.size()) : "",
+          duration_of(last),
+          text_of(last, "peak_memory_bytes").empty() ? "" : format_size(last["peak_memory_bytes"]),
+          detail};
+}
+
+void print_tasks(const Json& tasks) {
+  Table table({"TASK", "STATE", "ATTEMPTS", "TOOK", "MEMORY", "OUTPUTS"});
+  std::map<std::string, std::int64_t> left_out;
+  std::size_t listed = 0;
+  for (const Json& task : tasks) {
+    const std::string state = task["state"];
+    const bool needs_a_look = state == "failed" || state == "running" || state == "waiting";
+    if (tasks.size() > kMostTasksListed && (!needs_a_look || listed == kMostTasksListed)) {
+      ++left_out[state];
+    } else {
+      table.add(task_row(task));
+      ++listed;
+    }
+  }
+  if (listed > 0) table.print();
+  std::vector<std::string> counts;
+  counts.reserve(left_out.size());
+  for (const auto& [state, count] : left_out) counts.push_back(fmt::format("{} {}", count, state));
+  if (!counts.empty())
+    print_line(fmt::format("{}{} (--json lists every task)", listed > 0 ? "and " : "", fmt::join(counts, ", ")));
+}
+
+std::string cursor_note(const Json& task) {
+  if (!task.contains("cursor")) return "";
+  const Json& cursor = task["cursor"];
+  const Json& outputs = task["outputs"];
+  const std::string write = text_of(cursor, "write");
+  const bool is_checkpoint = !outputs.contains("cursor");
+  const std::string value = in_quotes(text_of(outputs, is_checkpoint ? "checkpoint" : "cursor"));
+  const std::string start = fmt::format("cursor {}: ", text_of(cursor, "name"));
+  if (write == "written")
+    return start + fmt::format("moved from {} to {}{}", in_quotes(text_of(cursor, "read")), value,
+                               is_checkpoint ? " by a checkpoint" : "");
+  if (write == "pending") return start + value + " waits until everything downstream has succeeded";
+  if (write == "held_back")
+    return start + value + " was held back, since not all the work succeeded; the next run fetches the same data again";
+  if (write == "dropped")
+    return start + value + " was dropped, since someone else moved the cursor after this run read it";
+  return "";
+}
+
+std::vector<std::string> notes_on(const Json& run) {
+  std::vector<std::string> notes;
+  std::size_t failures = 0;
+  for (const Json& task : run["tasks"]) {
+    if (task["state"] != "failed" || ++failures > kMostFailuresExplained) continue;
+    const Json last = task["attempts"].empty() ? Json::object() : task["attempts"].back();
+    const std::string how = task["reason"] == "exit" ? "exit " + text_of(last, "exit_code") : text_of(task, "reason");
+    notes.push_back(fmt::format("{} {}", styled(fmt::format("{} failed ({}):", text_of(task, "id"), how), Tone::Bad),
+                                one_line(text_of(task, "cause"), 2 * kKiB)));
+    if (last.value("log_bytes", Json(0)) != 0)
+      notes.push_back(fmt::format("  dagward logs {} {}", text_of(run, "id"), shell_word(text_of(task, "id"))));
+  }
+  if (failures == 0 && !run.value("cause", Json()).is_null())
+    notes.push_back(styled(one_line(text_of(run, "cause")), Tone::Bad));
+  for (const Json& task : run["tasks"]) {
+    if (std::string note = cursor_note(task); !note.empty()) notes.push_back(std::move(note));
+  }
+  for (const Json& action : run.value("actions", Json::array())) {
+    if (action["action"] == "trigger") continue;
+    notes.push_back(
+        one_line(fmt::format("{}{}{} by {}, {}", text_of(action, "action"), action["detail"].is_null() ? "" : " ",
+                             text_of(action, "detail"), text_of(action, "actor"), relative_time_of(action, "at"))));
+  }
+  if (run["state"] == "failed")
+    notes.push_back("To run again what did not succeed: dagward retry " + text_of(run, "id"));
+  return notes;
+}
+
+std::string origin_of(const Json& run) {
+  for (const Json& action : run.value("actions", Json::array())) {
+    if (action["action"] == "trigger") return "triggered by " + one_line(text_of(action, "actor"));
+  }
+  const auto slot = time_of(run, "interval_end");
+  return slot ? fmt::format("{} for {}", run["trigger"] == "schedule" ? "scheduled" : text_of(run, "trigger"),
+                            local_time(*slot))
+              : "";
+}
+
+}  // namespace
+
+void print_run(const Json& run) {
+  const std::string state = run["state"];
+  const std::string took = duration_of(run);
+  print_line(fmt::format("{}: {}{}{}",
+                         styled(fmt::format("Run {} of {}", text_of(run, "id"), text_of(run, "dag")), Tone::Strong),
+                         styled(state, tone_of(state)),
+                         took.empty() || state == "queued" ? ""
+                         : state == "running"              ? " for "
+                                                           : " after ",
+                         state == "queued" ? "" : took));
+  const std::string started = relative_time_of(run, "started_at");
+  print_line(styled(origin_of(run) + (started.empty() ? "" : ", started " + started), Tone::Faint));
+  print_line();
+  print_tasks(run["tasks"]);
+  const std::vector<std::string> notes = notes_on(run);
+  if (!notes.empty()) print_line(fmt::format("\n{}", fmt::join(notes, "\n")));
+}
+
+void print_runs(const Json& runs) {
+  Table table({"RUN", "DAG", "STATE", "TRIGGER", "STARTED", "TOOK", "CAUSE"});
+  for (const Json& run : runs) {
+    const std::string state = run["state"];
+    table.add({text_of(run, "id"),
+               text_of(run, "dag"),
+               {state, tone_of(state)},
+               text_of(run, "trigger"),
+               relative_time_of(run, "started_at"),
+               state == "queued" ? "" : duration_of(run),
+               text_of(run, "cause")});
+  }
+  table.print();
+}
+
+std::string progress_line(std::int64_t run, const Json& progress, Duration waited) {
+  constexpr std::int64_t kBarWidth = 20;
+  const std::string clock = format_duration(std::chrono::floor<std::chrono::seconds>(waited));
+  if (progress["state"] == "queued") return fmt::format("run {} is queued behind another  {}", run, clock);
+  std::int64_t all = 0;
+  std::int64_t ended = 0;
+  for (const auto& [state, count] : progress["tasks"].items()) {
+    all += count.get<std::int64_t>();
+    if (has_ended(from_name<TaskState>(state).value_or(TaskState::Pending))) ended += count.get<std::int64_t>();
+  }
+  std::vector<std::string> doing;
+  for (const Json& task : progress["running"])
+    doing.emplace_back(trim(text_of(task, "id") + " " + one_line(text_of(task, "progress"), 40)));
+  if (progress["tasks"]["waiting"] != 0) doing.push_back(text_of(progress["tasks"], "waiting") + " waiting");
+  if (progress["tasks"]["failed"] != 0) doing.push_back(text_of(progress["tasks"], "failed") + " failed");
+  const auto filled = static_cast<std::size_t>(kBarWidth * ended / std::max<std::int64_t>(all, 1));
+  return fmt::format("run {} [{:.<{}}] {}/{}  {}  {}", run, std::string(filled, '#'), kBarWidth, ended, all, clock,
+                     fmt::join(doing, ", "));
+}
+
+}  // namespace dagward::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "dagward/model/json.hpp"
+
+namespace dagward::cli {
+
+void print_run(const Json& run);
+void print_runs(const Json& runs);
+
+/// One line for a run that has not ended.
+std::string progress_line(std::int64_t run, const Json& progress, Duration waited);
+
+}  // namespace dagward::cli

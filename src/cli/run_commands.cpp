@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include "client.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+#include "print_run.hpp"
+#include "terminal.hpp"
+
+namespace dagward::cli {
+namespace {
+
+/// The run once it has ended.
+Json await_end(const Client& client, RunId id) {
+  const LiveLine line;
+  const SteadyTime start = os::now().steady;
+  Json run;
+  while (run.is_null() || run["ended_at"].is_null()) {
+    Client::persist([&] {
+      const Json progress = client.get(run_path(id) + "/progress", {{"wait", line.is_shown() ? "200ms" : "30s"}});
+      if (progress["ended"] == true) {
+        run = client.get(run_path(id));
+      } else {
+        line.show(progress_line(id, progress, os::now().steady - start));
+      }
+    });
+  }
+  return run;
+}
+
+void print_as_asked(const Arguments& arguments, const Json& run) {
+  if (!printed_as_json(arguments, run)) print_run(run);
+}
+
+Exit wait_and_print(const Client& client, const Arguments& arguments, RunId id) {
+  const Json run = await_end(client, id);
+  print_as_asked(arguments, run);
+  return run["state"] == "success" ? Exit::Done : Exit::Failed;
+}
+
+Exit print_or_wait(const Client& client, const Arguments& arguments, const Json& run) {
+  if (arguments.has("--wait")) return wait_and_print(client, arguments, run["id"]);
+  print_as_asked(arguments, run);
+  if (!arguments.wants_json() && text_of(run, "ended_at").empty())
+    print_line(fmt::format("\nTo see it end: dagward wait {}", text_of(run, "id")));
+  return Exit::Done;
+}
+
+Exit trigger(const Arguments& arguments) {
+  const Client client(arguments);
+  return print_or_wait(client, arguments, client.post(dag_path(arguments) + "/runs"));
+}
+
+Exit runs(const Arguments& arguments) {
+  const auto state = arguments.find("--state");
+  if (state && !from_name<RunState>(*state))
+    throw Stop(Exit::Usage, fmt::format("--state must be one of: {}", fmt::join(names_of(RunState{}), ", ")));
+  const Json found = Client(arguments).get(
+      "runs", {{"dag", arguments.find("DAG")}, {"state", state}, {"limit", arguments.number("--limit", 1, 1'000'000)}});
+  if (printed_as_json(arguments, found)) return Exit::Done;
+  if (found.empty()) {
+    print_line(state ? "There is no such run." : "There is no run yet. 'dagward trigger DAG' starts one.");
+  } else {
+    print_runs(found);
+  }
+  return Exit::Done;
+}
+
+Exit show(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  print_as_asked(arguments, Client(arguments).get(run_path(id)));
+  return Exit::Done;
+}
+
+Exit wait(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  // A daemon that goes away is waited for; one that is not there at all is not.
+  [[maybe_unused]] const Json daemon = client.get("daemon");
+  return wait_and_print(client, arguments, id);
+}
+
+Exit cancel(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  Json run = client.post(run_path(id) + "/cancel", {{"force", arguments.has("--force")}});
+  if (arguments.has("--wait")) run = await_end(client, id);
+  if (printed_as_json(arguments, run)) return Exit::Done;
+  print_line(run["ended_at"].is_null()
+                 ? fmt::format("run {0} is being cancelled; 'dagward wait {0}' returns when its tasks are gone", id)
+                 : fmt::format("run {} has ended as {}", id, text_of(run, "state")));
+  return Exit::Done;
+}
+
+Exit retry(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  return print_or_wait(client, arguments, client.post(run_path(id) + "/retry", {{"from", arguments.find("--from")}}));
+}
+
+}  // namespace
+
+std::vector<Command> run_commands() {
+  constexpr Option kRun{"RUN", "The run's number"};
+  constexpr Option kWait{"--wait", "Wait for its end, and exit with 0 only on success"};
+  return {
+      {"trigger", "Start a run now", "dagward trigger hello --wait", {{"DAG", "The DAG's id"}, kWait}, trigger},
+      {"runs",
+       "List runs, newest first",
+       "dagward runs collector --state failed",
+       {{"[DAG]", "Only this DAG's"},
+        {"--limit N", "How many (default: 20)"},
+        {"--state STATE", "queued, running, success, failed or cancelled"}},
+       runs},
+      {"show", "Show a run and its tasks", "dagward show 42", {kRun}, show},
+      {"wait", "Wait for a run's end, and exit with 0 only on success", "dagward wait 42 && echo done", {kRun}, wait},
+      {"cancel",
+       "Stop a run; its 'when: always' tasks still run",
+       "dagward cancel 42",
+       {kRun, {"--force", "Stop its 'when: always' tasks too"}, {"--wait", "Wait until its tasks are gone"}},
+       cancel},
+      {"retry",
+       "Run again what did not succeed",
+       "dagward retry 42 --wait",
+       {kRun, {"--from TASK", "This task and all downstream of it, whatever their state"}, kWait},
+       retry},
+  };
+}
+
+}  // namespace dagward::cli

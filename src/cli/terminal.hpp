@@ -1,0 +1,76 @@
+#pragma once
+
+// Output for a person. Colour is used only on a terminal, and never carries meaning alone.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dagward/model/time.hpp"
+
+namespace dagward::cli {
+
+enum class Tone : std::uint8_t { Plain, Good, Bad, Notable, Active, Faint, Strong };
+
+/// For a state, a health or a level.
+Tone tone_of(std::string_view word);
+
+std::string styled(std::string_view text, Tone tone);
+
+/// Prints the bytes as they are.
+void print(std::string_view text);
+void print_line(std::string_view text = "");
+void print_error(std::string_view text);
+void report_failure(std::string_view message, bool as_json_too);
+/// Throws if the output could not be written.
+void flush_output();
+
+/// Each line made safe for a terminal, and indented.
+std::string indented(std::string_view text, std::string_view indent);
+
+/// `0.3s`, `45s`, `3m12s`, `5h3m`, `2d4h`.
+std::string brief(Duration span);
+/// `3m ago`, or `in 2h`.
+std::string relative(Time time);
+/// In this machine's zone.
+std::string local_time(Time time);
+
+class Table {
+ public:
+  struct Cell {
+    Cell(std::string_view words = "", Tone shade = Tone::Plain);  // NOLINT(google-explicit-constructor)
+    Cell(const std::string& words, Tone shade = Tone::Plain)
+        : Cell(std::string_view(words), shade) {}  // NOLINT(google-explicit-constructor)
+    Cell(const char* words, Tone shade = Tone::Plain)
+        : Cell(std::string_view(words), shade) {}  // NOLINT(google-explicit-constructor)
+
+    std::string text;
+    Tone tone;
+  };
+
+  /// A column that is empty in every row is left out.
+  explicit Table(const std::vector<std::string_view>& headings);
+  void add(std::vector<Cell> row) { rows_.push_back(std::move(row)); }
+  void print() const;
+
+ private:
+  std::vector<std::vector<Cell>> rows_;
+};
+
+/// A line on standard error that is rewritten in place, and shown only on a terminal.
+class LiveLine {
+ public:
+  LiveLine();
+  ~LiveLine() { show(""); }
+  LiveLine(const LiveLine&) = delete;
+  LiveLine& operator=(const LiveLine&) = delete;
+
+  [[nodiscard]] bool is_shown() const { return shown_; }
+  void show(std::string_view text) const;
+
+ private:
+  bool shown_;
+};
+
+}  // namespace dagward::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+// The checks of `dagward doctor`. They may block.
+
+#include "dagward/daemon/doctor.hpp"
+#include "dagward/store/reader.hpp"
+
+namespace dagward::daemon {
+
+Finding check_database(store::Reader& reader, const Config& config);
+
+/// `dags` are the valid ones, and `errors` what is wrong with the others.
+std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
+                                 const std::vector<std::string>& errors);
+
+}  // namespace dagward::daemon

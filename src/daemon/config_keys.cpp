@@ -1,0 +1,71 @@
+#include "config_keys.hpp"
+
+#include "dagward/model/text.hpp"
+#include "dagward/schedule/zone.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+using dagfile::Key;
+using dagfile::Value;
+
+constexpr int kMostWorkers = 10'000;
+
+void read_path(const Value& value, const os::Path& base, os::Path& path) {
+  if (std::string text; value.filled_text(text)) path = os::absolute(base / text);
+}
+
+void read_database(const Value& value, ConfigDraft& draft) {
+  std::string& url = draft.config.database;
+  if (!value.filled_text(url)) return;
+  if (url == "embedded") {
+    url.clear();
+  } else if (!url.starts_with("postgresql://") && !url.starts_with("postgres://") &&
+             (!url.contains('=') || url.contains("://"))) {
+    value.report_must("be 'embedded', or a URL like postgresql://USER@HOST/NAME");
+  }
+}
+
+void read_timezone(const Value& value, ConfigDraft& draft) {
+  if (!value.filled_text(draft.config.timezone)) return;
+  if (const auto zone = schedule::find_zone(draft.config.timezone); !zone) value.report(zone.error());
+}
+
+void read_pass_env(const Value& value, ConfigDraft& draft) {
+  draft.config.pass_env.clear();
+  value.each(draft.config.pass_env, &Value::variable_name);
+}
+
+void read_listen(const Value& value, ConfigDraft&) {
+  if (std::string text; value.text(text) && text != "off")
+    value.report_must("be 'off': the API is served on the control socket only");
+}
+
+void read_on_sigterm(const Value& value, ConfigDraft& draft) {
+  const auto mode = from_name<StopMode>(value.node().text);
+  if (!mode || mode == StopMode::Cancel) value.report_must("be detach or drain");
+  draft.config.on_sigterm = mode.value_or(StopMode::Detach);
+}
+
+// clang-format off
+constexpr auto kKeys = std::to_array<Key<ConfigDraft>>({
+    {"dags",          [](const Value& v, ConfigDraft& d) { read_path(v, d.base, d.config.dags); }},
+    {"database",      read_database},
+    {"workers",       [](const Value& v, ConfigDraft& d) { v.integer(d.config.workers, 1, kMostWorkers); }},
+    {"listen",        read_listen},
+    {"timezone",      read_timezone},
+    {"pass_env",      read_pass_env},
+    {"secrets_dir",   [](const Value& v, ConfigDraft& d) { read_path(v, d.base, d.config.secrets_dir); }},
+    {"memory_budget", [](const Value& v, ConfigDraft& d) { v.size(d.config.memory_budget, kMiB); }},
+    {"max_log_size",  [](const Value& v, ConfigDraft& d) { v.size(d.config.max_log_size, 1000); }},
+    {"retention",     [](const Value& v, ConfigDraft& d) { v.duration(d.config.retention, 1s); }},
+    {"min_free_disk", [](const Value& v, ConfigDraft& d) { v.size(d.config.min_free_disk, 0); }},
+    {"on_sigterm",    read_on_sigterm},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const Key<ConfigDraft>> config_keys() { return kKeys; }
+
+}  // namespace dagward::daemon

@@ -1,0 +1,148 @@
+#include "daemon.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "dagward/model/text.hpp"
+#include "log.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+/// A commit that is cut off is safe, but its caller would get no answer.
+constexpr Duration kLastCommitPatience = 1s;
+
+}  // namespace
+
+Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, Database& database, Listener listener)
+    : loop_(loop),
+      home_(std::move(home)),
+      options_(std::move(options)),
+      config_(std::move(config)),
+      listener_(std::move(listener)),
+      jobs_(home_),
+      housekeeper_(loop, home_, config_, database.address(), [this] { driver_.decide_soon(); }),
+      storage_(loop, home_, database, options_.adopt,
+               [this](const std::string& reason) {
+                 failure_ = reason;
+                 loop_.stop();
+               }),
+      driver_(loop, storage_,
+              {.worker_folder = home_.workers(),
+               .worker_program = os::own_executable().parent_path() / "dagward-worker",
+               .prepare = [this](const Launch& launch) { return jobs_.make(launch, config_); },
+               .limits = [this] { return limits(); },
+               .turned = [this] { after_turn(); },
+               .run_ended = listener_.run_ended}),
+      exit_timer_(loop, [this] { loop_.stop(); }),
+      watcher_([this](Catalog catalog, std::uint64_t request) {
+        loop_.post(
+            [this, catalog = std::move(catalog), request]() mutable { take_catalog(std::move(catalog), request); });
+      }) {
+  read_folder();
+}
+
+std::uint64_t Daemon::read_folder() { return watcher_.read({config_.dags, home_.root(), config_.timezone}); }
+
+void Daemon::take_catalog(Catalog catalog, std::uint64_t request) {
+  driver_.load(std::move(catalog));
+  for (; !reloads_.empty() && reloads_.front().first <= request; reloads_.pop_front()) {
+    driver_.submit([](engine::Engine&, Instant) {}, std::move(reloads_.front().second));
+  }
+}
+
+void Daemon::reload(Driver::Done done) {
+  auto config = load_config(home_, options_.config);
+  config_problem_.clear();
+  if (!config) {
+    config_problem_ = "the configuration is invalid, so the earlier one stays:\n" + config.error();
+  } else {
+    if (std::exchange(config->database, config_.database) != config_.database)
+      config_problem_ = "'database' has changed, which takes a restart";
+    if (*config != config_) log::info("the configuration is reloaded");
+    config_ = std::move(*config);
+    if (ready_) housekeeper_.start();
+  }
+  if (!config_problem_.empty()) log::error(config_problem_);
+  reloads_.emplace_back(read_folder(), std::move(done));
+}
+
+engine::Limits Daemon::limits() {
+  return {.workers = config_.workers,
+          .memory_budget = config_.memory_budget,
+          .start_runs = !stopping_,
+          // A cancel lets `when: always` tasks clean up.
+          .start_tasks = (!stopping_ || stopping_ == StopMode::Cancel) && !housekeeper_.shortage()};
+}
+
+StopMode Daemon::stop(StopMode mode, const std::string& actor) {
+  if (stopping_ && (stopping_ == StopMode::Detach || (mode != StopMode::Detach && mode <= *stopping_)))
+    return *stopping_;
+  stopping_ = mode;
+  if (mode == StopMode::Detach) {
+    log::info("stopping; running tasks go on, and the next daemon takes them over");
+    exit_timer_.set(os::now().steady + kLastCommitPatience);
+  } else if (mode == StopMode::Drain) {
+    log::info("stopping once the running tasks have finished; Ctrl-C, or 'dagward stop --cancel', cancels them");
+  } else {
+    log::info("cancelling the running runs, and then stopping");
+    canceller_ = actor;
+  }
+  after_turn();
+  driver_.decide_soon();
+  return mode;
+}
+
+void Daemon::interrupt() {
+  stop(!stopping_ ? StopMode::Drain : stopping_ == StopMode::Drain ? StopMode::Cancel : StopMode::Detach, "Ctrl-C");
+}
+
+void Daemon::after_turn() {
+  const bool is_up = driver_.engine() != nullptr && driver_.outage().empty();
+  if (!ready_ && is_up) {
+    ready_ = true;
+    listener_.ready();
+    housekeeper_.start();
+  }
+  if (canceller_ && is_up && !std::exchange(cancel_pending_, true)) {
+    driver_.submit([actor = *canceller_](engine::Engine& engine, Instant now) { engine.cancel_running(actor, now); },
+                   [this](const Answer<>& answer) {
+                     cancel_pending_ = false;
+                     if (answer) canceller_.reset();
+                   });
+  }
+  if (may_exit()) loop_.stop();
+}
+
+bool Daemon::may_exit() const {
+  if (!stopping_) return false;
+  const engine::Engine* engine = driver_.engine();
+  // With the database away, results wait in the workers' records for the next daemon.
+  if (engine == nullptr || !driver_.outage().empty())
+    return stopping_ == StopMode::Detach || !driver_.has_unfinished_attempts();
+  if (!driver_.is_settled()) return false;
+  const engine::Load load = engine->current_load();
+  return stopping_ == StopMode::Detach ||
+         (stopping_ == StopMode::Drain ? load.running_tasks == 0 : load.running_runs == 0);
+}
+
+DaemonStatus Daemon::status() {
+  DaemonStatus status{.pid = ::getpid(),
+                      .home = home_.root(),
+                      .dags = config_.dags,
+                      .workers = config_.workers,
+                      .database_up = driver_.outage().empty(),
+                      .stopping = stopping_};
+  if (const engine::Engine* engine = driver_.engine()) {
+    const engine::Load load = engine->current_load();
+    status.running_tasks = load.running_tasks;
+    status.ready_tasks = load.ready_tasks;
+    status.problems = engine->folder_problems();
+  }
+  if (!status.database_up) status.problems.push_back("the database is unavailable: " + driver_.outage());
+  if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");
+  if (!config_problem_.empty()) status.problems.push_back(config_problem_);
+  return status;
+}
+
+}  // namespace dagward::daemon

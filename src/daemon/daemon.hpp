@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "dagward/daemon/serve.hpp"
+#include "dagward/dagfile/watcher.hpp"
+#include "driver.hpp"
+#include "housekeeper.hpp"
+#include "jobs.hpp"
+#include "postgres_storage.hpp"
+
+namespace dagward::daemon {
+
+/// The wiring: which part tells which, and how the whole starts, reloads and stops. It lives on the loop.
+class Daemon {
+ public:
+  struct Listener {
+    std::function<void()> ready;
+    std::function<void()> run_ended;
+  };
+
+  Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, Database& database, Listener listener);
+
+  /// Reads the configuration and the DAG folder again.
+  void reload(Driver::Done done);
+
+  /// A milder mode never replaces a harsher one, but `Detach` always ends the wait. Returns the mode that holds.
+  StopMode stop(StopMode mode, const std::string& actor);
+  /// The first drains, the second cancels, and the third leaves at once.
+  void interrupt();
+
+  Driver& driver() { return driver_; }
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const std::string& config_problem() const { return config_problem_; }
+  DaemonStatus status();
+  /// Why the loop was stopped, if the daemon could not start.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+ private:
+  std::uint64_t read_folder();
+  void take_catalog(Catalog catalog, std::uint64_t request);
+  engine::Limits limits();
+  void after_turn();
+  [[nodiscard]] bool may_exit() const;
+
+  os::Loop& loop_;
+  Home home_;
+  ServeOptions options_;
+  Config config_;
+  Listener listener_;
+  std::string config_problem_;
+  std::string failure_;
+  bool ready_ = false;
+  std::optional<StopMode> stopping_;
+  std::optional<std::string> canceller_;  ///< Until the engine has been told.
+  bool cancel_pending_ = false;
+  std::deque<std::pair<std::uint64_t, Driver::Done>> reloads_;
+
+  JobMaker jobs_;
+  Housekeeper housekeeper_;
+  PostgresStorage storage_;
+  Driver driver_;
+  os::Timer<SteadyTime> exit_timer_;
+  dagfile::FolderWatcher watcher_;
+};
+
+}  // namespace dagward::daemon

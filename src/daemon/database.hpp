@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "dagward/daemon/config.hpp"
+#include "dagward/store/embedded.hpp"
+
+namespace dagward::daemon {
+
+/// A home's database, embedded or not, for the holder of the home's lock. Calls block.
+class Database {
+ public:
+  /// Without `may_replace`, a home that remembers a database gets no new embedded one.
+  Database(const Home& home, const Config& config, bool may_replace);
+  /// Stops the embedded server.
+  ~Database();
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+
+  [[nodiscard]] const store::Address& address() const { return address_; }
+  [[nodiscard]] bool is_embedded() const { return server_.has_value(); }
+
+  /// Starts the embedded server if it is not running.
+  void revive();
+
+  /// Calls `connect` until it no longer throws `Unavailable` or `Taken`, or until that has gone on for too long.
+  void first_contact(const std::function<void()>& connect);
+
+  /// Returns false at once if `give_up` is or has been called.
+  [[nodiscard]] bool pause(Duration span) const;
+  /// From any thread: ends every wait for the database.
+  void give_up() const { address_.give_up->raise(); }
+
+ private:
+  Home home_;
+  std::optional<store::EmbeddedServer> server_;
+  store::Address address_;
+};
+
+}  // namespace dagward::daemon

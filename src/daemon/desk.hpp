@@ -1,0 +1,74 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <set>
+
+#include "daemon.hpp"
+#include "dagward/api/service.hpp"
+#include "dagward/store/reader.hpp"
+
+namespace dagward::daemon {
+
+/// Answers the API's threads: the present from the daemon, by way of its loop, and the past from the store.
+class Desk : public api::Service {
+ public:
+  Desk(os::Loop& loop, Daemon& daemon, Home home, const store::Address& address);
+
+  /// Wakes those who wait for a run.
+  void note_run_ended();
+  /// Once the loop has stopped: refuses all who wait for it.
+  void close();
+
+  Answer<DaemonStatus> status() override;
+  Answer<std::vector<Finding>> findings() override;
+  Answer<std::string> database_url() override { return url_; }
+  Answer<> reload() override;
+  Answer<StopMode> stop(std::optional<StopMode> mode, const std::string& actor) override;
+
+  Answer<std::vector<DagStatus>> dags() override;
+  Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
+                                              const std::string& actor) override;
+
+  Answer<RunId> trigger(const std::string& dag, const std::string& actor) override;
+  Answer<> cancel(RunId id, bool force, const std::string& actor) override;
+  Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) override;
+  Answer<std::vector<RunRecord>> runs(const RunFilter& filter) override;
+  Answer<RunDetail> run(RunId id) override;
+  Answer<std::optional<RunProgress>> progress(RunId id, Duration patience) override;
+  Answer<LogAnswer> log(const LogQuery& query) override;
+
+  Answer<std::vector<CursorView>> cursors(const std::string& dag) override;
+  Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
+                                 const std::optional<std::string>& value, CursorSource source,
+                                 const std::string& actor) override;
+  Answer<std::vector<CursorChange>> cursor_history(const std::string& dag, const std::string& name,
+                                                   std::int64_t limit) override;
+
+ private:
+  /// Runs `start` on the loop, and waits until it, or something later, calls the `Done` that it is given.
+  Answer<> await(const std::function<void(Driver::Done)>& start);
+  template <class Work>
+  auto on_loop(Work work) -> Answer<decltype(work())>;
+  template <class Command>
+  auto ask(Command command) -> std::invoke_result_t<Command, engine::Engine&, Instant>;
+  template <class Query>
+  auto read(Query query) -> Answer<decltype(query())>;
+
+  os::Loop& loop_;
+  Daemon& daemon_;
+  Home home_;
+  std::string url_;
+  store::Reader reader_;
+
+  std::mutex mutex_;
+  std::condition_variable run_ended_;
+  std::uint64_t endings_ = 0;
+  std::set<std::condition_variable*> awaiting_;
+  bool closed_ = false;
+
+  /// One retry must not read a run while another is between its read and its commit.
+  std::mutex retry_mutex_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "checks.hpp"
+#include "dagward/dagfile/dagfile.hpp"
+#include "dagward/dagfile/folder.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/schedule/zone.hpp"
+#include "dagward/store/embedded.hpp"
+#include "disk.hpp"
+#include "jobs.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+using enum Finding::Level;
+namespace fs = std::filesystem;
+
+Finding check_disk(const Home& home, const Config& config) {
+  if (const auto shortage = disk_shortage(home, config.min_free_disk)) {
+    return {"disk", Problem, *shortage + ", so new tasks wait",
+            "free some space, or lower retention, max_log_size or min_free_disk"};
+  }
+  os::Path existing = home.root();
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  return {"disk", Ok, fmt::format("{} free for {}", format_size(os::disk_space(existing).free), home.root().string())};
+}
+
+Finding check_time_zones(const Config& config) {
+  if (!schedule::find_zone("Europe/London"))
+    return {"time zones", Problem, "the zone files are missing, so only UTC works", "apt-get install tzdata"};
+  const std::string header = os::try_read_file("/usr/share/zoneinfo/tzdata.zi", 15).value_or("");
+  const std::string release = header.starts_with("# version ") ? "tzdata " + header.substr(10) : "tzdata";
+  return {"time zones", Ok, fmt::format("{}; schedules default to {}", one_line(release), config.timezone)};
+}
+
+Finding check_file_limit(const Config& config) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  // One for each worker, and the rest for clients, the database and files.
+  const auto wanted = static_cast<rlim_t>(config.workers) + 256;
+  const std::string facts =
+      fmt::format("{} open files are allowed, for {}", limit.rlim_max, count_of(config.workers, "worker"));
+  if (limit.rlim_max >= wanted) return {"file limits", Ok, facts};
+  return {"file limits", Problem, facts,
+          fmt::format("raise the hard limit to {} or more (ulimit -Hn, or LimitNOFILE), or lower workers", wanted)};
+}
+
+/// What would fail at a task's start, found before it does.
+std::set<std::string> start_problems(const Config& config, const Dag& dag) {
+  std::set<std::string> problems;
+  std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
+  std::set<std::string> users;
+  for (const Task& task : dag.tasks) {
+    secrets.insert(task.secrets.begin(), task.secrets.end());
+    if (!task.user.empty()) users.insert(task.user);
+    if (task.memory > config.memory_budget) problems.insert("a task's 'memory' is more than the whole memory_budget");
+  }
+  for (const std::string& name : secrets) {
+    if (const auto secret = read_secret(config.secrets_dir, name); !secret) problems.insert(secret.error());
+  }
+  for (const std::string& name : users) {
+    if (const auto user = find_task_user(name, config); !user) problems.insert(user.error());
+  }
+  return problems;
+}
+
+void check_dags(const Config& config, const std::vector<DagPtr>& dags, const std::vector<std::string>& errors,
+                std::vector<Finding>& findings) {
+  const std::size_t before = findings.size();
+  for (const std::string& error : errors)
+    findings.push_back({"DAG files", Problem, error,
+                        "mend it; 'dagward check " + shell_word(config.dags.native()) + "' shows every mistake"});
+  for (const DagPtr& dag : dags) {
+    for (const std::string& problem : start_problems(config, *dag)) {
+      findings.push_back({"DAG files", Problem, fmt::format("{} cannot start: {}", dag->id, problem),
+                          "provide it, or change the DAG file"});
+    }
+  }
+  if (findings.size() > before) return;
+  if (dags.empty()) {
+    findings.push_back({"DAG files", Warning, "there is none in " + config.dags.string(),
+                        "add a .yaml file there, or set 'dags' to the right folder"});
+  } else {
+    findings.push_back(
+        {"DAG files", Ok, fmt::format("{} in {}", count_of(std::ssize(dags), "valid DAG"), config.dags.string())});
+  }
+}
+
+Finding check_alerts() {
+  return {"alerts", Warning, "nobody will be told of a failure",
+          "have a monitor read the 'health' of each DAG in 'dagward status --json'"};
+}
+
+Finding check_server_programs() {
+  if (const auto programs = store::EmbeddedServer::find_programs())
+    return {"database", Ok, "the embedded one will use " + programs->string()};
+  return {"database", Problem, "PostgreSQL's server is not installed",
+          "apt-get install postgresql, or set 'database' to the URL of one"};
+}
+
+}  // namespace
+
+Finding check_database(store::Reader& reader, const Config& config) {
+  try {
+    const auto facts = reader.server_facts();
+    const std::string summary = fmt::format("{}PostgreSQL {}, {}", config.database.empty() ? "embedded " : "",
+                                            split_words(facts.version).front(), format_size(facts.size));
+    if (facts.flushes_to_disk) return {"database", Ok, summary};
+    return {"database", Warning, summary + ", with fsync off: a power cut can lose runs and cursors",
+            "set 'fsync = on' in postgresql.conf"};
+  } catch (const store::Error& error) {
+    return {"database", Problem, error.what(),
+            config.database.empty() ? "read postgres/server.log in the home"
+                                    : "start the server, or correct the 'database' setting"};
+  }
+}
+
+std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
+                                 const std::vector<std::string>& errors) {
+  std::vector<Finding> findings{check_disk(home, config), check_time_zones(config), check_file_limit(config)};
+  check_dags(config, dags, errors, findings);
+  findings.push_back(check_alerts());
+  return findings;
+}
+
+std::vector<Finding> examine_without_daemon(const Home& home, const ConfigFlags& flags) {
+  std::vector<Finding> findings{
+      {"daemon", Problem, "none runs in " + home.root().string() + ", so nothing is scheduled", "dagward serve"}};
+  const auto config = load_config(home, flags);
+  if (!config) {
+    findings.push_back({"configuration", Problem, config.error(), "mend it; no daemon starts until then"});
+    return findings;
+  }
+  store::Reader reader({config->database});
+  findings.push_back(config->database.empty() ? check_server_programs() : check_database(reader, *config));
+
+  const dagfile::Listing listing = dagfile::list_dag_files(config->dags, home.root());
+  std::vector<DagPtr> dags;
+  std::vector<std::string> errors;
+  for (const auto& [folder, error] : listing.unreadable) errors.push_back(error);
+  for (const dagfile::Checked& file : dagfile::check_files(listing.files, config->timezone)) {
+    if (file.dag) dags.push_back(file.dag);
+    if (!file.diagnostics.empty()) errors.push_back(file.diagnostics.front().headline());
+  }
+  std::ranges::move(check_setup(home, *config, dags, errors), std::back_inserter(findings));
+  return findings;
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,171 @@
+#include "driver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "log.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+constexpr Duration kStall = 5s;
+/// A worker that is stopped must not keep the others' work waiting.
+constexpr Duration kAdoptionPatience = 2s;
+
+std::unexpected<Refusal> unavailable(const std::string& reason, std::string_view consequence) {
+  return refuse(Refusal::Kind::Unavailable, fmt::format("the database is unavailable ({}); {}", reason, consequence));
+}
+
+}  // namespace
+
+Driver::Driver(os::Loop& loop, Storage& storage, Surroundings surroundings)
+    : loop_(loop),
+      storage_(storage),
+      surroundings_(std::move(surroundings)),
+      pool_(loop, surroundings_.worker_folder, surroundings_.worker_program,
+            {.prepare = surroundings_.prepare,
+             .report =
+                 [this](const Report& report) {
+                   if (engine_) engine_->report(report, os::now());
+                   decide_soon();
+                 },
+             .outcome =
+                 [this](const Outcome& outcome) {
+                   if (engine_) engine_->finish(outcome, os::now());
+                   decide_soon();
+                 },
+             .warning =
+                 [](const Launch& launch, const std::string& text) {
+                   log::warning(fmt::format("run {} of {}: {}: {}", launch.key.run, launch.dag->id,
+                                            launch.dag->tasks[launch.key.task].id, text));
+                 },
+             .changed = [this] { decide_soon(); }}),
+      wall_timer_(loop, [this] { decide_soon(); }),
+      steady_timer_(loop, [this] { decide_soon(); }),
+      stall_timer_(loop, [this] { check_for_stall(); }) {
+  storage_.open({.opened = [this](Snapshot snapshot, bool landed) { on_opened(std::move(snapshot), landed); },
+                 .committed = [this] { on_committed(); },
+                 .lost = [this](const std::string& reason) { on_lost(reason); }});
+}
+
+void Driver::load(Catalog catalog) {
+  catalog_ = std::move(catalog);
+  catalog_is_news_ = true;
+  decide_soon();
+}
+
+void Driver::submit(Command command, Done done) {
+  waiting_.emplace_back(std::move(command), std::move(done));
+  if (!outage_.empty()) refuse_waiting();
+  decide_soon();
+}
+
+// Posted, so that events that arrive together share a commit.
+void Driver::decide_soon() {
+  if (std::exchange(decision_posted_, true)) return;
+  loop_.post([this] {
+    decision_posted_ = false;
+    decide();
+    surroundings_.turned();
+  });
+}
+
+engine::Limits Driver::limits() const {
+  engine::Limits limits = surroundings_.limits();
+  if (pool_.has_strays()) limits.start_tasks = false;
+  return limits;
+}
+
+void Driver::on_opened(Snapshot snapshot, bool landed) {
+  answer_decided(landed ? Answer<>() : unavailable(outage_, "nothing was changed, so try again"));
+  if (!std::exchange(outage_, {}).empty()) log::info("the database is back");
+  const Instant now = os::now();
+  engine::Engine& engine = engine_.emplace(std::move(snapshot), limits(), os::boot_id(), os::random_number(), now);
+  if (!adoption_deadline_) adoption_deadline_ = now.steady + kAdoptionPatience;
+  catalog_is_news_ = true;
+  pool_.reconcile(engine.live_attempts());
+  decide_soon();
+}
+
+void Driver::on_committed() {
+  if (!std::exchange(outage_, {}).empty()) log::info("the database answers again");
+  if (auto flight = std::exchange(in_flight_, std::nullopt)) act(std::move(*flight));
+  decide();
+  surroundings_.turned();
+}
+
+void Driver::on_lost(const std::string& reason) {
+  log::error(fmt::format("the database is unavailable: {}; running tasks go on, and nothing new starts", reason));
+  outage_ = reason;
+  engine_.reset();
+  in_flight_.reset();
+  refuse_waiting();
+  surroundings_.run_ended();
+  surroundings_.turned();
+}
+
+void Driver::check_for_stall() {
+  if (in_flight_ && os::now().steady < in_flight_->since + kStall) {
+    stall_timer_.set(in_flight_->since + kStall);
+    return;
+  }
+  if (in_flight_) {
+    outage_ = fmt::format("a commit has taken over {}", format_duration(kStall));
+    log::warning("the database is slow: " + outage_);
+    refuse_waiting();
+    surroundings_.turned();
+  }
+  answer_decided(unavailable(outage_, "this may or may not take effect, so look before you try again"));
+}
+
+void Driver::refuse_waiting() {
+  for (auto& [command, done] : std::exchange(waiting_, {})) done(unavailable(outage_, "nothing was changed"));
+}
+
+void Driver::answer_decided(const Answer<>& answer) {
+  for (Done& done : std::exchange(decided_, {})) done(answer);
+}
+
+void Driver::decide() {
+  if (!engine_ || !catalog_ || in_flight_) return;
+  const Instant now = os::now();
+  // What ended while no daemon ran must be heard before any deadline is judged.
+  if (pool_.is_adopting() && now.steady < adoption_deadline_) {
+    steady_timer_.set(adoption_deadline_);
+    return;
+  }
+  engine_->set_limits(limits());
+  if (std::exchange(catalog_is_news_, false)) engine_->load(*catalog_, now);
+  for (auto& [command, done] : std::exchange(waiting_, {})) {
+    command(*engine_, now);
+    decided_.push_back(std::move(done));
+  }
+  engine::Batch batch = engine_->decide(now);
+  const engine::Wakeups wakeups = engine_->wakeups();
+  wall_timer_.set(wakeups.wall);
+  steady_timer_.set(wakeups.steady);
+
+  Flight flight{.effects = std::move(batch.effects), .since = os::now().steady};
+  if (!batch.changes) {
+    act(std::move(flight));
+    return;
+  }
+  flight.ends_a_run =
+      std::ranges::any_of(batch.changes->runs, [](const RunRecord& run) { return has_ended(run.state); });
+  if (!stall_timer_.is_set()) stall_timer_.set(flight.since + kStall);
+  in_flight_ = std::move(flight);
+  storage_.commit(std::move(*batch.changes));
+}
+
+void Driver::act(Flight flight) {
+  has_acted_ = true;
+  for (const AttemptKey key : flight.effects.settled) pool_.settle(key);
+  for (Launch& launch : flight.effects.launches) pool_.launch(std::move(launch));
+  for (const AttemptKey key : flight.effects.stops) pool_.stop(key);
+  for (const engine::Notice& notice : flight.effects.notices) log::write(notice.level, notice.text);
+  answer_decided({});
+  if (flight.ends_a_run) surroundings_.run_ended();
+}
+
+}  // namespace dagward::daemon

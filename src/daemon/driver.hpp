@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "dagward/engine/engine.hpp"
+#include "dagward/worker/pool.hpp"
+#include "storage.hpp"
+
+namespace dagward::daemon {
+
+/// Decide, commit, then act. One batch is in flight at a time, and whatever gathers meanwhile is the next.
+/// When the storage is lost the engine is thrown away, and a new one takes up from what was stored.
+/// It lives on the loop.
+class Driver {
+ public:
+  struct Surroundings {
+    os::Path worker_folder;
+    os::Path worker_program;
+    std::function<Parsed<worker::Job>(const Launch&)> prepare;
+    std::function<engine::Limits()> limits;
+    /// After each batch's effects, and after anything else that may let a stopping daemon go.
+    std::function<void()> turned;
+    std::function<void()> run_ended;
+  };
+
+  using Command = std::move_only_function<void(engine::Engine&, Instant)>;
+  using Done = std::move_only_function<void(Answer<>)>;
+
+  Driver(os::Loop& loop, Storage& storage, Surroundings surroundings);
+
+  /// Nothing is decided before the first catalog.
+  void load(Catalog catalog);
+
+  /// `done` is told once all that `command` saw or changed is committed, or why it is not.
+  void submit(Command command, Done done);
+
+  /// The limits may have changed.
+  void decide_soon();
+
+  /// Null while the storage is away, and until the first decision is stored.
+  [[nodiscard]] const engine::Engine* engine() const { return has_acted_ && engine_ ? &*engine_ : nullptr; }
+  /// Why the storage takes no writes; empty while it does.
+  [[nodiscard]] const std::string& outage() const { return outage_; }
+  /// All that the engine knows is stored.
+  [[nodiscard]] bool is_settled() const { return !in_flight_ && !decision_posted_; }
+  [[nodiscard]] bool has_unfinished_attempts() const { return pool_.has_unfinished_attempts(); }
+
+ private:
+  struct Flight {
+    engine::Effects effects;
+    bool ends_a_run = false;
+    SteadyTime since;
+  };
+
+  void on_opened(Snapshot snapshot, bool landed);
+  void on_committed();
+  void on_lost(const std::string& reason);
+  void check_for_stall();
+  void decide();
+  void act(Flight flight);
+  void refuse_waiting();
+  void answer_decided(const Answer<>& answer);
+  [[nodiscard]] engine::Limits limits() const;
+
+  os::Loop& loop_;
+  Storage& storage_;
+  Surroundings surroundings_;
+  worker::Pool pool_;
+  std::optional<engine::Engine> engine_;
+  std::optional<Catalog> catalog_;
+  bool catalog_is_news_ = false;
+  bool has_acted_ = false;
+  bool decision_posted_ = false;
+  std::optional<SteadyTime> adoption_deadline_;
+  std::string outage_;
+
+  std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.
+  std::vector<Done> decided_;                     ///< These stand or fall with the batch in flight.
+  std::optional<Flight> in_flight_;
+
+  os::Timer<Time> wall_timer_;
+  os::Timer<SteadyTime> steady_timer_;
+  os::Timer<SteadyTime> stall_timer_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,82 @@
+#include "dagward/daemon/home.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+constexpr struct flock kWholeFile{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+std::optional<pid_t> holder_of(const os::Fd& file) {
+  struct flock lock = kWholeFile;
+  if (::fcntl(file.get(), F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK) return std::nullopt;
+  return lock.l_pid;
+}
+
+}  // namespace
+
+Home Home::of_user() {
+  if (::geteuid() == 0) return of_system();
+  const std::string state = os::environment("XDG_STATE_HOME").value_or("");
+  if (state.starts_with('/')) return Home(os::Path(state) / "dagward");
+  const std::string own = os::environment("HOME").value_or(os::find_account(::geteuid()).value_or(os::Account{}).home);
+  return Home(os::Path(own) / ".local/state/dagward");
+}
+
+os::Path Home::default_config() const {
+  return root_ == of_system().root_ ? "/etc/dagward/config.yaml" : root_ / "config.yaml";
+}
+
+// The longest id has more bytes than a file name may, so the place in the DAG tells tasks apart.
+os::Path Home::log(const std::string& run_folder, AttemptKey key, const std::string& task) const {
+  return logs() / run_folder / fmt::format("{}-{}.{}.log", key.task, storable(task, 100), key.number);
+}
+
+os::Fd Home::lock() const {
+  std::filesystem::create_directories(root_.parent_path());
+  // Tasks with `user` pass through to their own folders, and can list nothing on the way.
+  os::make_folder(root_, 0751);
+  os::Fd file = os::open_file(root_ / "lock", O_RDWR | O_CREAT, 0640);
+  if (struct flock lock = kWholeFile; ::fcntl(file.get(), F_SETLK, &lock) < 0) {
+    const auto holder = holder_of(file);
+    throw std::runtime_error(fmt::format(
+        "the home {} is in use by a running dagward{}; stop it with 'dagward stop', or give this one another --home",
+        root_.string(), holder ? fmt::format(" (pid {})", *holder) : ""));
+  }
+  os::make_folder(workers(), 0700);
+  os::make_folder(logs(), 0750);
+  os::make_folder(runs(), 0711);
+  os::make_folder(scratch(), 0711);
+  return file;
+}
+
+std::optional<pid_t> Home::lock_holder() const { return holder_of(os::try_open(root_ / "lock", O_RDONLY)); }
+
+store::Identity Home::identity() const {
+  if (!std::filesystem::exists(root_ / "identity"))
+    remember({.home = fmt::format("{:016x}{:016x}", os::random_number(), os::random_number())});
+  const std::string text = os::read_file(root_ / "identity", kKiB);
+  const auto words = split_words(text);
+  if (words.size() < 2 || words[0] != "home") {
+    throw std::runtime_error(
+        fmt::format("{} is damaged; remove it, and start with --adopt", (root_ / "identity").string()));
+  }
+  return {std::string(words[1]), words.size() > 3 ? std::string(words[3]) : ""};
+}
+
+void Home::remember(const store::Identity& identity) const {
+  os::replace_file(root_ / "identity", fmt::format("home {}\ndatabase {}\n", identity.home, identity.database));
+}
+
+os::Path Home::new_backup_path(std::string_view occasion) const {
+  os::make_folder(backups(), 0700);
+  std::string time = format_time(os::now().wall);
+  std::erase_if(time, [](char each) { return each == ':' || each == '-'; });
+  return backups() / fmt::format("{}-{}.backup", time, occasion);
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "dagward/daemon/config.hpp"
+#include "dagward/worker/job.hpp"
+
+namespace dagward::daemon {
+
+/// The account for a task's `user`, or why this daemon cannot run a task as it.
+Parsed<os::Account> find_task_user(const std::string& name, const Config& config);
+
+/// Turns the engine's orders into workers' jobs: the environment, the secrets, the user and the paths.
+class JobMaker {
+ public:
+  /// Raises this process's limit on open files. Tasks get the one from before, since `select` breaks above 1,024.
+  explicit JobMaker(Home home);
+
+  /// The error is the attempt's cause.
+  [[nodiscard]] Parsed<worker::Job> make(const Launch& launch, const Config& config) const;
+
+ private:
+  Home home_;
+  std::uint64_t open_files_ = 0;
+  Variables inherited_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,27 @@
+#pragma once
+
+// The daemon's own log, on standard error. It hides spdlog, which is slow to compile. Any thread may write.
+
+#include <string_view>
+
+#include "dagward/engine/engine.hpp"
+
+namespace dagward::daemon::log {
+
+void write(engine::Notice::Level level, std::string_view text);
+
+inline void info(std::string_view text) { write(engine::Notice::Level::Info, text); }
+inline void warning(std::string_view text) { write(engine::Notice::Level::Warning, text); }
+inline void error(std::string_view text) { write(engine::Notice::Level::Error, text); }
+
+/// While one of these lives, lines are written by a thread of their own, so that a blocked terminal or pipe stops no
+/// scheduling. If it stays blocked, the oldest lines are dropped.
+class Session {
+ public:
+  Session();
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+};
+
+}  // namespace dagward::daemon::log

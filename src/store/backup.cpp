@@ -1,0 +1,211 @@
+#include "dagward/store/backup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "cells.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+#include "schema.hpp"
+
+namespace dagward::store {
+namespace {
+
+constexpr Duration kPatience = 10min;
+constexpr std::string_view kFirstLine = "dagward backup, schema ";
+constexpr std::string_view kTableLine = "table ";
+constexpr std::string_view kEndOfTable = "\\.";
+constexpr std::string_view kLastLine = "end ";
+constexpr std::size_t kBufferSize = kMiB;
+
+/// `name (column, column)` for each table that holds data.
+constexpr const char* kListTables = R"(
+  SELECT format('%s (%s)', relname, string_agg(attname, ', ' ORDER BY attnum))
+  FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
+  WHERE relnamespace = to_regnamespace('dagward') AND relkind = 'r' AND relname <> 'migrations'
+    AND attnum > 0 AND NOT attisdropped
+  GROUP BY relname ORDER BY relname)";
+
+constexpr const char* kDropTables = R"(
+  DO $$ DECLARE name text; BEGIN
+    FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'dagward' LOOP
+      EXECUTE format('DROP TABLE dagward.%I CASCADE', name);
+    END LOOP;
+  END $$)";
+
+constexpr const char* kEndUnfinishedWork = R"(
+  UPDATE attempts SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), boot = '' WHERE state = 'running';
+  UPDATE tasks SET state = 'failed', reason = 'lost', cause = '{0}', retry_at = NULL WHERE state IN ('running', 'waiting');
+  UPDATE tasks SET state = 'cancelled' WHERE state = 'pending';
+  UPDATE tasks SET cursor_write = 'held_back' WHERE cursor_write = 'pending';
+  UPDATE runs SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), deadline = NULL WHERE ended_at IS NULL;
+  UPDATE dags SET paused = true WHERE retired_at IS NULL)";
+
+std::vector<std::string> list_tables(Connection& connection) {
+  const Rows rows = connection.query(kListTables);
+  std::vector<std::string> tables;
+  tables.reserve(static_cast<std::size_t>(rows.size()));
+  for (int row = 0; row < rows.size(); ++row) tables.push_back(rows.text(row, 0));
+  return tables;
+}
+
+void dump(Connection& connection, const os::Fd& file) {
+  Bytes written = 0;
+  std::uint64_t sum = kEmptyChecksum;
+  std::string buffer;
+  const auto flush = [&] {
+    os::write_at(file, written, buffer);
+    written += std::ssize(std::exchange(buffer, {}));
+  };
+  const auto write = [&](std::string_view text) {
+    sum = checksum(text, sum);
+    if (buffer.append(text).size() > kBufferSize) flush();
+  };
+  connection.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+  write(fmt::format("{}{}\n", kFirstLine, connection.query("SELECT max(version) FROM migrations").number(0, 0)));
+  for (const std::string& table : list_tables(connection)) {
+    write(fmt::format("{}{}\n", kTableLine, table));
+    connection.copy_out(fmt::format("COPY {} TO STDOUT", table), write);
+    write(fmt::format("{}\n", kEndOfTable));
+  }
+  connection.script("COMMIT");
+  write(fmt::format("{}{:016x}\n", kLastLine, sum));
+  flush();
+}
+
+void dump_to(Connection& connection, const os::Path& file) {
+  const os::Path draft = fmt::format("{}.{:x}.part", file.native(), os::random_number());
+  try {
+    dump(connection, os::open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
+    os::publish(draft, file);
+  } catch (const std::exception&) {
+    os::remove_tree(draft);
+    throw;
+  }
+}
+
+class BackupFile {
+ public:
+  explicit BackupFile(const os::Path& path) : path_(path), stream_(path, std::ios::binary) {
+    if (!stream_) os::throw_errno("cannot open " + path.string());
+    std::string start(kFirstLine.size(), '\0');
+    stream_.read(start.data(), std::ssize(start));
+    if (start != kFirstLine) refuse("is not a backup made by 'dagward db backup'");
+    sum_ = checksum(start);
+    version_ = static_cast<int>(std::clamp<std::int64_t>(parse_integer(line()).value_or(0), 0, latest_version() + 1));
+    if (version_ == 0) refuse("is damaged");
+    if (version_ > latest_version()) refuse("was made by a newer Dagward; restore it with that one");
+  }
+
+  [[nodiscard]] int version() const { return version_; }
+
+  /// Nothing at the end, once the checksum has matched.
+  std::optional<std::string> next_table() {
+    const std::string last_line = fmt::format("{}{:016x}", kLastLine, sum_);
+    const std::string text = line();
+    if (text == last_line) return std::nullopt;
+    if (!text.starts_with(kTableLine)) refuse("is damaged");
+    in_table_ = true;
+    return text.substr(kTableLine.size());
+  }
+
+  std::optional<std::string> next_rows() {
+    std::string rows;
+    while (in_table_ && rows.size() < kBufferSize) {
+      const std::string text = line();
+      in_table_ = text != kEndOfTable;
+      if (in_table_) rows.append(text).push_back('\n');
+    }
+    return rows.empty() ? std::nullopt : std::optional(std::move(rows));
+  }
+
+  [[noreturn]] void refuse(std::string_view problem) const {
+    throw Unsuitable(fmt::format("{} {}; nothing was changed", one_line(path_.native()), problem));
+  }
+
+ private:
+  // COPY escapes a carriage return in data, so a bare one came with a transfer in text mode.
+  std::string line() {
+    std::string text;
+    if (!std::getline(stream_, text)) refuse("is cut short");
+    if (text.ends_with('\r')) text.pop_back();
+    sum_ = checksum("\n", checksum(text, sum_));
+    return text;
+  }
+
+  os::Path path_;
+  std::ifstream stream_;
+  std::uint64_t sum_ = kEmptyChecksum;
+  int version_ = 0;
+  bool in_table_ = false;
+};
+
+void load(Connection& connection, BackupFile& backup) {
+  connection.script(kDropTables);
+  for (int version = 1; version <= backup.version(); ++version) connection.script(migration_script(version));
+  connection.script("DELETE FROM daemon; SET CONSTRAINTS ALL DEFERRED");
+  const std::vector<std::string> tables = list_tables(connection);
+  try {
+    while (const auto table = backup.next_table()) {
+      // Only our own words go into SQL.
+      if (std::ranges::find(tables, *table) == tables.end()) backup.refuse("is damaged");
+      connection.copy_in(fmt::format("COPY {} FROM STDIN", *table), [&] { return backup.next_rows(); });
+    }
+    connection.script("SET CONSTRAINTS ALL IMMEDIATE");
+  } catch (const Rejected& error) {
+    backup.refuse(fmt::format("is damaged ({})", error.what()));
+  }
+  for (int version = backup.version() + 1; version <= latest_version(); ++version)
+    connection.script(migration_script(version));
+}
+
+}  // namespace
+
+void write_backup(const Address& address, const std::optional<Identity>& identity, const os::Path& file) {
+  Connection connection(address, "backup", kPatience);
+  if (!has_schema(connection)) throw Unsuitable("Dagward has never used this database, so there is nothing to back up");
+  if (identity) check_identity(connection, *identity);
+  dump_to(connection, file);
+}
+
+void check_backup_header(const os::Path& file) { const BackupFile opened(file); }
+
+Restored restore_backup(const Address& address, const RestoreRequest& request) {
+  BackupFile backup(request.file);
+  Connection connection(address, "restore", kPatience);
+  lock_database(connection, "");
+  Restored restored{.made_safety_copy = has_schema(connection)};
+  std::int64_t last_run = request.last_run;
+  std::int64_t epoch = 0;
+  if (restored.made_safety_copy) {
+    // A restore is how a home gets a new database, so only the database's owner is checked.
+    if (!request.adopt) check_identity(connection, {.home = request.identity.home});
+    dump_to(connection, request.safety_copy);
+    const Rows before = connection.query("SELECT last_run, epoch FROM daemon");
+    last_run = std::max(last_run, before.number(0, 0));
+    epoch = before.number(0, 1);
+  }
+
+  connection.script("BEGIN");
+  load(connection, backup);
+  const Rows counts = connection.query(
+      "SELECT (SELECT count(*) FROM dags WHERE retired_at IS NULL), (SELECT count(*) FROM runs), "
+      "(SELECT count(*) FROM runs WHERE ended_at IS NULL), (SELECT count(value) FROM cursors)");
+  restored.dags = counts.number(0, 0);
+  restored.runs = counts.number(0, 1);
+  restored.lost_runs = counts.number(0, 2);
+  restored.cursors = counts.number(0, 3);
+  connection.script(fmt::format(fmt::runtime(kEndUnfinishedWork), "it was unfinished in the backup that was restored"));
+  restored.database_id = connection
+                             .query(
+                                 "UPDATE daemon SET home_id = $1, last_run = greatest(last_run, $2), "
+                                 "epoch = greatest(epoch, $3) + 1 RETURNING database_id",
+                                 {request.identity.home, cell(last_run), cell(epoch)})
+                             .text(0, 0);
+  connection.script("COMMIT");
+  return restored;
+}
+
+}  // namespace dagward::store

@@ -1,0 +1,188 @@
+#include "connection.hpp"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <array>
+
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+
+namespace dagward::store {
+namespace {
+
+// A lock must not outlive a daemon that the network has lost, and no role's or server's setting may weaken a commit.
+constexpr const char* kSessionSettings = R"(
+  SET search_path = dagward; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET client_min_messages = error;
+  SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0; SET jit = off;
+  SET default_transaction_isolation = 'read committed';
+  SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
+  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off')";
+
+std::string first_line(const char* message) { return one_line(trim(split(message, '\n').front())); }
+
+/// libpq repeats a URL that it cannot read, and takes what follows a stray `@` in a password for the host.
+void check_url(const std::string& url) {
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(url.c_str(), nullptr),
+                                                                             PQconninfoFree);
+  bool readable = options != nullptr;
+  for (const PQconninfoOption* option = options.get(); readable && option->keyword != nullptr; ++option) {
+    const std::string_view key = option->keyword;
+    const std::string_view value = option->val != nullptr ? option->val : "";
+    if (key == "host" || key == "dbname")
+      readable = !value.contains('@') || value.starts_with('/') || value.starts_with('@');
+    if (key == "port") readable = value.find_first_not_of("0123456789,") == std::string_view::npos;
+  }
+  if (readable) return;
+  throw Unsuitable(
+      "the 'database' setting is not a URL like postgresql://USER:PASSWORD@HOST:5432/NAME; "
+      "in a password, write @ / : % as %40 %2F %3A %25");
+}
+
+void throw_if_failed(const Rows& rows) {
+  if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) return;
+  const char* code = PQresultErrorField(rows.get(), PG_DIAG_SQLSTATE);
+  const char* primary = PQresultErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY);
+  const std::string message = first_line(primary != nullptr ? primary : PQresultErrorMessage(rows.get()));
+  // Connection, read-only state, rollback, resources, shutdown, system and internal errors say nothing about the data.
+  for (const char* passing : {"08", "25", "40", "53", "55", "57", "58", "XX"}) {
+    if (code == nullptr || std::string_view(code).starts_with(passing)) throw Unavailable(message);
+  }
+  throw Rejected(message);
+}
+
+}  // namespace
+
+std::optional<std::string_view> Rows::cell(int row, int column) const {
+  if (PQgetisnull(get(), row, column) != 0) return std::nullopt;
+  return std::string_view(PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column)));
+}
+
+std::int64_t Rows::number(int row, int column) const { return parse_integer(text(row, column)).value_or(0); }
+
+Connection::Connection(Address address, const char* role, Duration patience)
+    : address_(std::move(address)), patience_(patience), connection_(nullptr, PQfinish) {
+  check_url(address_.url);
+  const std::string name = fmt::format("dagward {}", role);
+  // What stands before `dbname` is a default that the URL may override.
+  const std::array<const char*, 8> keys{
+      "connect_timeout",  "keepalives_idle", "keepalives_interval", "keepalives_count",
+      "application_name", "dbname",          "client_encoding",     nullptr};
+  const std::array<const char*, 8> values{"4", "10", "5", "3", name.c_str(), address_.url.c_str(), "UTF8", nullptr};
+  connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+  expect(static_cast<int>(PQstatus(get()) == CONNECTION_OK && PQsetnonblocking(get(), 1) == 0));
+  PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
+  if (PQserverVersion(get()) < 140000) throw Unsuitable("Dagward needs PostgreSQL 14 or later");
+  script(kSessionSettings);
+}
+
+void Connection::fail() const { throw Unavailable(first_line(PQerrorMessage(get()))); }
+
+void Connection::expect(int succeeded) const {
+  if (succeeded == 0) fail();
+}
+
+void Connection::wait_for_server(bool to_write) {
+  if (fd() < 0) fail();
+  std::array<pollfd, 2> waits{{{fd(), static_cast<short>(to_write ? POLLIN | POLLOUT : POLLIN), 0},
+                               {address_.give_up ? address_.give_up->fd() : -1, POLLIN, 0}}};
+  if (::poll(waits.data(), waits.size(), os::poll_timeout(os::now().steady + patience_)) == 0) {
+    throw Unavailable(fmt::format("it has not answered for {}", format_duration(patience_)));
+  }
+  if (waits[1].revents != 0) throw Unavailable("the daemon is stopping");
+  if ((waits[0].revents & ~POLLOUT) != 0) expect(PQconsumeInput(get()));
+}
+
+void Connection::flush() {
+  for (int left = PQflush(get()); left != 0; left = PQflush(get())) {
+    if (left < 0) fail();
+    wait_for_server(true);
+  }
+}
+
+std::optional<Rows> Connection::next_result() {
+  while (PQisBusy(get()) != 0) wait_for_server(false);
+  PGresult* result = PQgetResult(get());
+  return result == nullptr ? std::nullopt : std::optional<Rows>(result);
+}
+
+/// Reads every result, so that the connection can go on after an error.
+void Connection::finish_command() {
+  flush();
+  std::vector<Rows> results;
+  while (auto result = next_result()) results.push_back(std::move(*result));
+  for (const Rows& result : results) throw_if_failed(result);
+}
+
+std::vector<Rows> Connection::pipeline(std::span<const Statement> statements) {
+  for (const Statement& statement : statements) {
+    if (prepared_.contains(statement.sql)) continue;
+    const std::string name = fmt::format("s{}", prepared_.size());
+    expect(PQsendPrepare(get(), name.c_str(), statement.sql.c_str(), 0, nullptr));
+    finish_command();
+    prepared_.emplace(statement.sql, name);
+  }
+  expect(PQenterPipelineMode(get()));
+  for (const Statement& statement : statements) {
+    std::vector<const char*> values;
+    values.reserve(statement.parameters.size());
+    for (const Cell& cell : statement.parameters) values.push_back(cell ? cell->c_str() : nullptr);
+    expect(PQsendQueryPrepared(get(), prepared_.at(statement.sql).c_str(), static_cast<int>(values.size()),
+                               values.data(), nullptr, nullptr, 0));
+  }
+  expect(PQpipelineSync(get()));
+  flush();
+  std::vector<Rows> results;
+  while (true) {
+    auto result = next_result();
+    if (result && PQresultStatus(result->get()) == PGRES_PIPELINE_SYNC) break;
+    if (result) results.push_back(std::move(*result));
+    if (PQstatus(get()) != CONNECTION_OK) fail();
+  }
+  expect(PQexitPipelineMode(get()));
+  for (const Rows& result : results) throw_if_failed(result);
+  return results;
+}
+
+Rows Connection::query(std::string sql, std::vector<Cell> parameters) {
+  const Statement statement{std::move(sql), std::move(parameters)};
+  return std::move(pipeline({&statement, 1}).at(0));
+}
+
+void Connection::script(const std::string& sql) {
+  expect(PQsendQuery(get(), sql.c_str()));
+  finish_command();
+}
+
+void Connection::copy_out(const std::string& sql, const std::function<void(std::string_view)>& take) {
+  expect(PQsendQuery(get(), sql.c_str()));
+  flush();
+  if (const auto start = next_result()) throw_if_failed(*start);
+  while (true) {
+    char* line = nullptr;
+    const int size = PQgetCopyData(get(), &line, 1);
+    const std::unique_ptr<char, decltype(&PQfreemem)> owned(line, PQfreemem);
+    if (size == -1) break;
+    if (size < 0) fail();
+    if (size == 0) wait_for_server(false);
+    if (size > 0) take({line, static_cast<std::size_t>(size)});
+  }
+  finish_command();
+}
+
+void Connection::copy_in(const std::string& sql, const std::function<std::optional<std::string>()>& next) {
+  expect(PQsendQuery(get(), sql.c_str()));
+  flush();
+  if (const auto start = next_result()) throw_if_failed(*start);
+  while (const auto data = next()) {
+    expect(static_cast<int>(PQputCopyData(get(), data->data(), static_cast<int>(data->size())) == 1));
+    flush();
+  }
+  expect(static_cast<int>(PQputCopyEnd(get(), nullptr) == 1));
+  finish_command();
+}
+
+// Twice, since a server's farewell comes before its hanging up.
+bool Connection::is_alive() { return PQconsumeInput(get()) != 0 && PQconsumeInput(get()) != 0; }
+
+}  // namespace dagward::store

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dagward/store/database.hpp"
+
+namespace dagward::store {
+
+/// A value in PostgreSQL's text form, or NULL.
+using Cell = std::optional<std::string>;
+
+struct Statement {
+  std::string sql;
+  std::vector<Cell> parameters;
+};
+
+class Rows {
+ public:
+  explicit Rows(PGresult* result) : result_(result, PQclear) {}
+
+  [[nodiscard]] int size() const { return PQntuples(result_.get()); }
+  [[nodiscard]] std::optional<std::string_view> cell(int row, int column) const;
+  [[nodiscard]] std::string text(int row, int column) const { return std::string(cell(row, column).value_or("")); }
+  [[nodiscard]] std::int64_t number(int row, int column) const;
+  [[nodiscard]] PGresult* get() const { return result_.get(); }
+
+ private:
+  std::unique_ptr<PGresult, decltype(&PQclear)> result_;
+};
+
+/// A libpq connection for one thread at a time. Every call blocks, but gives up once the server has been silent for
+/// `patience`. Calls throw `Unavailable` or `Rejected`.
+class Connection {
+ public:
+  Connection(Address address, const char* role, Duration patience);
+
+  /// One round trip, and one transaction unless one is open. Statements are prepared at their first use.
+  std::vector<Rows> pipeline(std::span<const Statement> statements);
+  Rows query(std::string sql, std::vector<Cell> parameters = {});
+
+  /// Any number of statements, with no parameters.
+  void script(const std::string& sql);
+
+  void copy_out(const std::string& sql, const std::function<void(std::string_view line)>& take);
+  /// `next` gives nothing at the end.
+  void copy_in(const std::string& sql, const std::function<std::optional<std::string>()>& next);
+
+  /// For an idle connection: false if the server has hung up.
+  bool is_alive();
+
+  void set_patience(Duration patience) { patience_ = patience; }
+  [[nodiscard]] int fd() const { return PQsocket(connection_.get()); }
+  [[nodiscard]] PGconn* get() const { return connection_.get(); }
+
+ private:
+  [[noreturn]] void fail() const;
+  void expect(int succeeded) const;
+  void wait_for_server(bool to_write);
+  void flush();
+  std::optional<Rows> next_result();
+  void finish_command();
+
+  Address address_;
+  Duration patience_;
+  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
+  std::map<std::string, std::string> prepared_;  ///< Names by SQL.
+};
+
+}  // namespace dagward::store

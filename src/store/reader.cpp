@@ -1,0 +1,130 @@
+#include "dagward/store/reader.hpp"
+
+#include "tables.hpp"
+
+namespace dagward::store {
+namespace {
+
+constexpr Duration kPatience = 10s;
+
+/// The run, its tasks and its attempts are results 1 to 3.
+std::optional<StoredRun> run_from(const std::vector<Rows>& results) {
+  auto runs = rows_as<RunRecord>(results[1]);
+  if (runs.empty()) return std::nullopt;
+  return StoredRun{.record = std::move(runs.front()),
+                   .tasks = rows_as<TaskRecord>(results[2]),
+                   .attempts = rows_as<AttemptRecord>(results[3])};
+}
+
+std::vector<Rows> read_whole_run(Connection& connection, RunId id, Statement more) {
+  const std::vector<Statement> statements{kOneMoment,
+                                          select<RunRecord>("WHERE id = $1", {cell(id)}),
+                                          select<TaskRecord>("WHERE run = $1 ORDER BY position", {cell(id)}),
+                                          select<AttemptRecord>("WHERE run = $1 ORDER BY task, number", {cell(id)}),
+                                          std::move(more),
+                                          kCommit};
+  return connection.pipeline(statements);
+}
+
+/// For each active DAG, its newest row of `table` that meets `condition`.
+template <class Row>
+Statement newest_of_each_dag(std::string_view condition) {
+  return select<Row>(
+      fmt::format("WHERE id = ANY (ARRAY(SELECT (SELECT max(id) FROM {} WHERE dag = dags.id AND {}) "
+                  "FROM dags WHERE retired_at IS NULL))",
+                  Table<Row>::kName, condition));
+}
+
+}  // namespace
+
+Reader::Reader(Address address) : address_(std::move(address)) {}
+Reader::~Reader() = default;
+
+template <class Query>
+auto Reader::with_connection(Query query) {
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kPatience);
+  if (!lock) throw Unavailable("it is slow to answer");
+  if (connection_ && !connection_->is_alive()) connection_.reset();
+  if (!connection_) connection_ = std::make_unique<Connection>(address_, "reader", kPatience);
+  try {
+    return query(*connection_);
+  } catch (const Error&) {
+    connection_.reset();
+    throw;
+  }
+}
+
+std::optional<RunDetail> Reader::run(RunId id) {
+  const auto results = with_connection([&](Connection& connection) {
+    return read_whole_run(connection, id, select<Action>("WHERE run = $1 ORDER BY id", {cell(id)}));
+  });
+  auto run = run_from(results);
+  if (!run) return std::nullopt;
+  return RunDetail{std::move(*run), rows_as<Action>(results[4])};
+}
+
+std::optional<StoredRun> Reader::run_to_retry(RunId id) {
+  const auto results = with_connection([&](Connection& connection) {
+    connection.query("UPDATE runs SET held_at = now() WHERE id = $1 AND ended_at IS NOT NULL", {cell(id)});
+    return read_whole_run(connection, id,
+                          select<VersionRecord>("WHERE id = (SELECT version FROM runs WHERE id = $1)", {cell(id)}));
+  });
+  auto run = run_from(results);
+  if (run) run->definition = rows_as<VersionRecord>(results[4]).at(0).dag;
+  return run;
+}
+
+std::optional<StoredRun> Reader::task_of_run(RunId id, const std::string& task) {
+  const std::vector<Statement> statements{
+      kOneMoment, select<RunRecord>("WHERE id = $1", {cell(id)}),
+      select<TaskRecord>("WHERE run = $1 AND id = $2", {cell(id), cell(task)}),
+      select<AttemptRecord>(
+          "WHERE run = $1 AND task = (SELECT position FROM tasks WHERE run = $1 AND id = $2) ORDER BY number",
+          {cell(id), cell(task)}),
+      kCommit};
+  return run_from(with_connection([&](Connection& connection) { return connection.pipeline(statements); }));
+}
+
+std::vector<RunRecord> Reader::runs(const RunFilter& filter) {
+  // A statement for each combination, so that each gets the plan that suits it.
+  const std::string rest =
+      fmt::format("WHERE {} AND {} ORDER BY id DESC LIMIT $3", filter.dag ? "dag = $1" : "$1::text IS NULL",
+                  filter.state ? "state = $2" : "$2::text IS NULL");
+  return with_connection([&](Connection& connection) {
+    return fetch<RunRecord>(connection, rest, {cell(filter.dag), cell(filter.state), cell(filter.limit)});
+  });
+}
+
+std::vector<CursorChange> Reader::cursor_history(const std::string& dag, const std::string& name, std::int64_t limit) {
+  const std::string rest =
+      fmt::format("WHERE dag = $1 AND {} ORDER BY revision DESC LIMIT $3", name.empty() ? "$2 = ''" : "name = $2");
+  return with_connection([&](Connection& connection) {
+    return fetch<CursorChange>(connection, rest, {cell(dag), cell(name), cell(limit)});
+  });
+}
+
+std::map<std::string, RecentRuns> Reader::recent_runs() {
+  const std::vector<Statement> statements{kOneMoment,
+                                          newest_of_each_dag<RunRecord>("true"),
+                                          newest_of_each_dag<RunRecord>("state = 'success'"),
+                                          newest_of_each_dag<RunRecord>("state = 'failed'"),
+                                          newest_of_each_dag<MissedSlots>("true"),
+                                          kCommit};
+  const auto results = with_connection([&](Connection& connection) { return connection.pipeline(statements); });
+  std::map<std::string, RecentRuns> recent;
+  for (const RunRecord& run : rows_as<RunRecord>(results[1])) recent[run.dag].last = run;
+  for (const RunRecord& run : rows_as<RunRecord>(results[2])) recent[run.dag].last_success = run;
+  for (const RunRecord& run : rows_as<RunRecord>(results[3])) recent[run.dag].last_failure = run;
+  for (const MissedSlots& missed : rows_as<MissedSlots>(results[4])) recent[missed.dag].last_missed = missed;
+  return recent;
+}
+
+Reader::ServerFacts Reader::server_facts() {
+  const Rows row = with_connection([](Connection& connection) {
+    return connection.query(
+        "SELECT current_setting('server_version'), pg_database_size(current_database()), current_setting('fsync')");
+  });
+  return {row.text(0, 0), row.number(0, 1), row.text(0, 2) == "on"};
+}
+
+}  // namespace dagward::store

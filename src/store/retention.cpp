@@ -1,0 +1,69 @@
+#include "dagward/store/retention.hpp"
+
+#include "tables.hpp"
+
+namespace dagward::store {
+namespace {
+
+constexpr const char* kSpare = R"(
+  ended_at IS NOT NULL AND (held_at IS NULL OR held_at < now() - interval '1 minute')
+  AND id <= (SELECT id FROM runs later WHERE dag = runs.dag ORDER BY id DESC OFFSET 20 LIMIT 1)
+  AND id IS DISTINCT FROM (SELECT max(id) FROM runs later WHERE dag = runs.dag AND state = 'success'))";
+
+constexpr std::int64_t kTasksAtOnce = 5000;
+
+// A run's last checkpoint stays, as does every other change of a cursor.
+constexpr const char* kThinCheckpoints = R"(
+  DELETE FROM cursor_changes WHERE run = ANY ($1) AND source = 'checkpoint' AND revision NOT IN (
+    SELECT max(revision) FROM cursor_changes WHERE run = ANY ($1) AND source = 'checkpoint' GROUP BY run, name))";
+
+}  // namespace
+
+Retention::Retention(const Address& address) : connection_(std::make_unique<Connection>(address, "retention", 2min)) {}
+Retention::~Retention() = default;
+
+bool Retention::remove_some_runs(Time cutoff, const std::function<void(const std::string&)>& put_away) {
+  connection_->script("BEGIN");
+  const Rows spare = connection_->query(
+      fmt::format("SELECT id, folder, (SELECT max(position) + 1 FROM tasks WHERE run = runs.id) FROM runs "
+                  "WHERE ended_at < $1 AND {} ORDER BY ended_at LIMIT 100 FOR UPDATE SKIP LOCKED",
+                  kSpare),
+      {cell(cutoff)});
+  std::vector<RunId> ids;
+  std::int64_t tasks = 0;
+  for (int row = 0; row < spare.size() && tasks < kTasksAtOnce; ++row) {
+    ids.push_back(spare.number(row, 0));
+    put_away(spare.text(row, 1));
+    tasks += spare.number(row, 2);
+  }
+  const std::vector<Statement> statements{{"DELETE FROM attempts WHERE run = ANY ($1)", {array_cell(ids)}},
+                                          {"DELETE FROM runs WHERE id = ANY ($1)", {array_cell(ids)}},
+                                          {kThinCheckpoints, {array_cell(ids)}},
+                                          kCommit};
+  connection_->pipeline(statements);
+  return !ids.empty();
+}
+
+void Retention::remove_leftovers(Time cutoff) {
+  connection_->query("DELETE FROM missed_slots WHERE last < $1", {cell(cutoff)});
+  connection_->query("DELETE FROM actions WHERE run IS NULL AND at < $1", {cell(cutoff)});
+  connection_->query(
+      "DELETE FROM versions WHERE NOT EXISTS (SELECT FROM dags WHERE version = versions.id) "
+      "AND NOT EXISTS (SELECT FROM runs WHERE version = versions.id)");
+}
+
+std::vector<RunRecord> Retention::spare_runs(RunId after) {
+  return fetch<RunRecord>(*connection_, fmt::format("WHERE id > $1 AND {} ORDER BY id LIMIT 1000", kSpare),
+                          {cell(after)});
+}
+
+std::vector<std::string> Retention::unknown_folders(const std::vector<std::string>& folders) {
+  const Rows rows =
+      connection_->query("SELECT unnest($1::text[]) EXCEPT SELECT folder FROM runs", {array_cell(folders)});
+  std::vector<std::string> unknown;
+  unknown.reserve(static_cast<std::size_t>(rows.size()));
+  for (int row = 0; row < rows.size(); ++row) unknown.push_back(rows.text(row, 0));
+  return unknown;
+}
+
+}  // namespace dagward::store

@@ -1,0 +1,73 @@
+#include "schema.hpp"
+
+#include <fmt/core.h>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward::store {
+namespace {
+
+/// "dagward" in ASCII.
+constexpr const char* kLockKey = "28254585843053156";
+
+constexpr const char* kBackendName = "pid || '/' || extract(epoch FROM backend_start)";
+
+}  // namespace
+
+bool has_schema(Connection& connection) {
+  return connection.query("SELECT to_regclass('dagward.migrations')").cell(0, 0).has_value();
+}
+
+int latest_version() { return static_cast<int>(migrations().size()); }
+
+int schema_version(Connection& connection) {
+  if (!has_schema(connection)) return 0;
+  const auto version = static_cast<int>(connection.query("SELECT max(version) FROM migrations").number(0, 0));
+  if (version <= latest_version()) return version;
+  throw Unsuitable(
+      fmt::format("the database has schema {}, and this Dagward knows only up to {}; run the newer "
+                  "Dagward again, or 'dagward db restore' a backup from before the upgrade",
+                  version, latest_version()));
+}
+
+std::string migration_script(int version) {
+  // An administrator may have made the schema for a role that cannot.
+  constexpr std::string_view kFirst = R"(
+    DO $$ BEGIN IF to_regnamespace('dagward') IS NULL THEN CREATE SCHEMA dagward; END IF; END $$;
+    CREATE TABLE migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());)";
+  return fmt::format("{}\n{};\nINSERT INTO migrations (version) VALUES ({});", version == 1 ? kFirst : "",
+                     migrations()[static_cast<std::size_t>(version - 1)], version);
+}
+
+std::string lock_database(Connection& connection, const std::string& own_backend) {
+  connection.query(
+      fmt::format("SELECT pg_terminate_backend(pid, 2000) FROM pg_stat_activity WHERE {} = $1", kBackendName),
+      {own_backend});
+  if (connection.query("SELECT pg_try_advisory_lock($1)", {kLockKey}).text(0, 0) != "t") {
+    const std::string holder = has_schema(connection) ? connection.query("SELECT holder FROM daemon").text(0, 0) : "";
+    throw Taken(fmt::format("another daemon holds this database{}{}; stop it first, or give this one its own database",
+                            holder.empty() ? "" : ": ", one_line(holder)));
+  }
+  return connection.query(fmt::format("SELECT {} FROM pg_stat_activity WHERE pid = pg_backend_pid()", kBackendName))
+      .text(0, 0);
+}
+
+void check_identity(Connection& connection, const Identity& identity) {
+  std::string database;
+  if (has_schema(connection)) {
+    const Rows row = connection.query("SELECT database_id, home_id, holder FROM daemon");
+    database = row.text(0, 0);
+    if (!row.text(0, 1).empty() && row.text(0, 1) != identity.home) {
+      throw Unsuitable(
+          fmt::format("this database belongs to another home, last used by {}; use that home, or, if none "
+                      "of its tasks still runs, take the database over with --adopt",
+                      one_line(row.text(0, 2))));
+    }
+  }
+  if (identity.database.empty() || identity.database == database) return;
+  throw Unsuitable(
+      "this home remembers another database, which has its history and cursors; check the 'database' "
+      "setting, or go on with this one with --adopt");
+}
+
+}  // namespace dagward::store

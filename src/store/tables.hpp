@@ -1,0 +1,167 @@
+#pragma once
+
+// Which column holds which field. The statements that write and read whole rows are made from these lists.
+
+#include <fmt/format.h>
+
+#include "cells.hpp"
+#include "dagward/model/records.hpp"
+
+namespace dagward::store {
+
+template <class Row>
+struct Table;
+
+// clang-format off
+template <>
+struct Table<VersionRecord> {
+  static constexpr std::string_view kName = "versions", kKey = "id";
+  static void columns(auto visit) { visit("id", &VersionRecord::id); visit("definition", &VersionRecord::dag); }
+};
+
+template <>
+struct Table<DagRecord> {
+  static constexpr std::string_view kName = "dags", kKey = "id";
+  static void columns(auto visit) {
+    using T = DagRecord;
+    visit("id", &T::id); visit("version", &T::version); visit("path", &T::path); visit("error", &T::error);
+    visit("paused", &T::paused); visit("retired_at", &T::retired_at); visit("slot_mark", &T::slot_mark);
+    visit("since", &T::since); visit("took_over", &T::took_over);
+  }
+};
+
+template <>
+struct Table<RunRecord> {
+  static constexpr std::string_view kName = "runs", kKey = "id";
+  static void columns(auto visit) {
+    using T = RunRecord;
+    visit("id", &T::id); visit("dag", &T::dag); visit("version", &T::version); visit("folder", &T::folder);
+    visit("state", &T::state); visit("trigger", &T::trigger); visit("scheduled_by", &T::scheduled_by);
+    visit("interval_start", &T::interval_start); visit("interval_end", &T::interval_end); visit("since", &T::since);
+    visit("created_at", &T::created_at); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
+    visit("deadline", &T::deadline); visit("halt", &T::halt); visit("reason", &T::reason); visit("cause", &T::cause);
+  }
+};
+
+template <>
+struct Table<TaskRecord> {
+  static constexpr std::string_view kName = "tasks", kKey = "run, position";
+  static void columns(auto visit) {
+    using T = TaskRecord;
+    visit("run", &T::run); visit("position", &T::index); visit("id", &T::id); visit("state", &T::state);
+    visit("reason", &T::reason); visit("cause", &T::cause); visit("attempts", &T::attempts);
+    visit("earlier_attempts", &T::earlier_attempts); visit("retry_at", &T::retry_at); visit("outputs", &T::outputs);
+    visit("cursor_name", &T::cursor_name); visit("cursor_read", &T::cursor_read);
+    visit("cursor_revision", &T::cursor_revision); visit("cursor_write", &T::cursor_write);
+  }
+};
+
+template <>
+struct Table<AttemptRecord> {
+  static constexpr std::string_view kName = "attempts", kKey = "run, task, number";
+  static void columns(auto visit) {
+    using T = AttemptRecord;
+    visit("run", &T::run); visit("task", &T::task); visit("number", &T::number); visit("state", &T::state);
+    visit("reason", &T::reason); visit("cause", &T::cause); visit("exit_code", &T::exit_code);
+    visit("signal", &T::signal); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
+    visit("peak_memory_bytes", &T::peak_memory); visit("cpu_microseconds", &T::cpu_time);
+    visit("reports", &T::reports); visit("log_bytes", &T::log_size); visit("boot", &T::boot);
+  }
+};
+
+template <>
+struct Table<CursorRecord> {
+  static constexpr std::string_view kName = "cursors", kKey = "dag, name";
+  static void columns(auto visit) {
+    using T = CursorRecord;
+    visit("dag", &T::dag); visit("name", &T::name); visit("value", &T::value); visit("revision", &T::revision);
+    visit("changed_at", &T::changed_at);
+  }
+};
+
+template <>
+struct Table<CursorChange> {
+  static constexpr std::string_view kName = "cursor_changes", kKey = "revision";
+  static void columns(auto visit) {
+    using T = CursorChange;
+    visit("revision", &T::revision); visit("dag", &T::dag); visit("name", &T::name); visit("value", &T::value);
+    visit("source", &T::source); visit("run", &T::run); visit("actor", &T::actor); visit("at", &T::at);
+  }
+};
+
+template <>
+struct Table<MissedSlots> {
+  static constexpr std::string_view kName = "missed_slots", kKey = "id";
+  static void columns(auto visit) {
+    using T = MissedSlots;
+    visit("id", &T::id); visit("dag", &T::dag); visit("first", &T::first); visit("last", &T::last);
+    visit("count", &T::count); visit("reason", &T::reason);
+  }
+};
+
+template <>
+struct Table<Action> {
+  static constexpr std::string_view kName = "actions", kKey = "id";
+  static void columns(auto visit) {
+    using T = Action;
+    visit("id", &T::id); visit("at", &T::at); visit("actor", &T::actor); visit("verb", &T::verb); visit("dag", &T::dag);
+    visit("run", &T::run); visit("detail", &T::detail);
+  }
+};
+// clang-format on
+
+struct Column {
+  std::string_view name;
+  std::string_view type;
+};
+
+template <class Row>
+std::vector<Column> columns_of() {
+  std::vector<Column> columns;
+  Table<Row>::columns(
+      [&]<class Field>(const char* name, Field Row::*) { columns.push_back({name, SqlType<Field>::kName}); });
+  return columns;
+}
+
+std::string upsert_sql(std::string_view table, std::string_view key, const std::vector<Column>& columns);
+std::string select_sql(std::string_view table, const std::vector<Column>& columns);
+
+/// Each row replaces the one with its key.
+template <class Row>
+Statement upsert(std::span<const Row> rows) {
+  static const std::string sql = upsert_sql(Table<Row>::kName, Table<Row>::kKey, columns_of<Row>());
+  Statement statement{sql};
+  Table<Row>::columns([&](const char*, auto field) { statement.parameters.push_back(array_cell(rows, field)); });
+  return statement;
+}
+
+/// `SELECT table.* FROM table`, and then `rest`.
+template <class Row>
+Statement select(std::string_view rest, std::vector<Cell> parameters = {}) {
+  static const std::string sql = select_sql(Table<Row>::kName, columns_of<Row>());
+  return {fmt::format("{} {}", sql, rest), std::move(parameters)};
+}
+
+template <class Row>
+std::vector<Row> rows_as(const Rows& rows) {
+  std::vector<Row> records(static_cast<std::size_t>(rows.size()));
+  int row = 0;
+  for (Row& record : records) {
+    int column = 0;
+    Table<Row>::columns([&](const char*, auto field) { read_cell(rows.cell(row, column++), record.*field); });
+    ++row;
+  }
+  return records;
+}
+
+template <class Row>
+std::vector<Row> fetch(Connection& connection, std::string_view rest, std::vector<Cell> parameters = {}) {
+  Statement statement = select<Row>(rest, std::move(parameters));
+  return rows_as<Row>(connection.query(std::move(statement.sql), std::move(statement.parameters)));
+}
+
+/// Makes the statements that follow in a pipeline see one moment.
+inline const Statement kOneMoment{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"};
+inline const Statement kCommit{"COMMIT"};
+
+}  // namespace dagward::store

@@ -1,0 +1,163 @@
+#include "dagward/store/writer.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "schema.hpp"
+#include "tables.hpp"
+
+namespace dagward::store {
+namespace {
+
+constexpr Duration kPatience = 30s;
+constexpr Duration kMigrationPatience = 1h;
+
+/// Bounds one statement's size, and the silence before its answer.
+constexpr std::size_t kRowsAtOnce = 5000;
+
+// An update that matches no row is no error, so a stale epoch is turned into a NULL that the column refuses.
+constexpr const char* kCountBatch =
+    "UPDATE daemon SET batch = CASE WHEN epoch = $1 THEN $2::bigint END, last_run = $3, last_serial = $4, boot = $5";
+
+template <class Row>
+void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& rows) {
+  for (std::size_t from = 0; from < rows.size(); from += kRowsAtOnce) {
+    statements.push_back(upsert(std::span(rows).subspan(from, std::min(kRowsAtOnce, rows.size() - from))));
+  }
+}
+
+void add_changes(std::vector<Statement>& statements, const Changes& changes) {
+  add_upserts(statements, changes.versions);
+  add_upserts(statements, changes.dags);
+  add_upserts(statements, changes.runs);
+  add_upserts(statements, changes.tasks);
+  add_upserts(statements, changes.attempts);
+  add_upserts(statements, changes.cursors);
+  add_upserts(statements, changes.cursor_changes);
+  add_upserts(statements, changes.missed);
+  add_upserts(statements, changes.actions);
+  for (const Rename& rename : changes.renames) {
+    for (const char* table : {"runs", "cursor_changes", "missed_slots", "actions"}) {
+      statements.push_back({fmt::format("UPDATE {} SET dag = $2 WHERE dag = $1", table), {rename.from, rename.to}});
+    }
+  }
+}
+
+/// Each run's own rows.
+std::map<RunId, Changes> split_by_run(const Changes& changes) {
+  std::map<RunId, Changes> parts;
+  for (const RunRecord& row : changes.runs) parts[row.id].runs.push_back(row);
+  for (const TaskRecord& row : changes.tasks) parts[row.run].tasks.push_back(row);
+  for (const AttemptRecord& row : changes.attempts) parts[row.run].attempts.push_back(row);
+  for (const CursorChange& row : changes.cursor_changes) {
+    if (!row.run) continue;
+    parts[*row.run].cursor_changes.push_back(row);
+    parts[*row.run].cursors = {{row.dag, row.name, row.value, row.revision, row.at}};
+  }
+  return parts;
+}
+
+}  // namespace
+
+Writer::Writer() = default;
+Writer::~Writer() = default;
+
+Writer::Opened Writer::open(const Address& address, const Claim& claim) {
+  close();
+  auto connection = std::make_unique<Connection>(address, "writer", kPatience);
+  if (const std::string encoding = connection->query("SHOW server_encoding").text(0, 0);
+      encoding != "UTF8" && encoding != "SQL_ASCII") {
+    throw Unsuitable(fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
+  }
+  backend_ = lock_database(*connection, backend_);
+  const int version = schema_version(*connection);
+  if (!claim.adopt) check_identity(*connection, claim.identity);
+  if (version > 0 && version < latest_version()) claim.before_upgrade(version);
+  connection->set_patience(kMigrationPatience);
+  for (int next = version + 1; next <= latest_version(); ++next) connection->script(migration_script(next));
+  connection->set_patience(kPatience);
+
+  // Another home's workers cannot be asked, so their attempts must count as lost and never be sent again.
+  const std::vector<Statement> statements{
+      {"UPDATE attempts SET boot = '' WHERE state = 'running' AND (SELECT home_id FROM daemon) <> $1",
+       {claim.identity.home}},
+      {"UPDATE daemon SET epoch = epoch + 1, home_id = $1, holder = $2 RETURNING epoch, batch, database_id",
+       {claim.identity.home, cell(claim.holder)}}};
+  const Rows row = std::move(connection->pipeline(statements).back());
+  epoch_ = row.number(0, 0);
+  const bool landed = std::exchange(batch_, row.number(0, 1)) == row.number(0, 1);
+  connection_ = std::move(connection);
+  return {row.text(0, 2), landed};
+}
+
+void Writer::close() { connection_.reset(); }
+
+Snapshot Writer::snapshot() {
+  const std::vector<Statement> statements{
+      {"SELECT last_run, last_serial, boot FROM daemon"},
+      select<VersionRecord>(
+          "WHERE id IN (SELECT version FROM dags UNION SELECT version FROM runs WHERE ended_at IS NULL)"),
+      select<DagRecord>(""),
+      select<RunRecord>("WHERE ended_at IS NULL ORDER BY id"),
+      select<TaskRecord>("WHERE run IN (SELECT id FROM runs WHERE ended_at IS NULL) ORDER BY run, position"),
+      select<AttemptRecord>("WHERE state = 'running' ORDER BY run, task"),
+      select<CursorRecord>("")};
+  const std::vector<Rows> results = connection_->pipeline(statements);
+
+  Snapshot snapshot{.counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].text(0, 2)},
+                    .cursors = rows_as<CursorRecord>(results[6])};
+  std::map<VersionId, DagPtr> versions;
+  for (VersionRecord& version : rows_as<VersionRecord>(results[1]))
+    versions.emplace(version.id, std::move(version.dag));
+  for (const DagRecord& dag : rows_as<DagRecord>(results[2])) {
+    snapshot.dags.push_back({dag, dag.version ? versions.at(*dag.version) : nullptr});
+  }
+  std::map<RunId, StoredRun> runs;
+  for (const RunRecord& run : rows_as<RunRecord>(results[3])) runs[run.id] = {run, versions.at(run.version)};
+  for (TaskRecord& task : rows_as<TaskRecord>(results[4])) runs.at(task.run).tasks.push_back(std::move(task));
+  for (AttemptRecord& attempt : rows_as<AttemptRecord>(results[5])) {
+    if (const auto run = runs.find(attempt.run); run != runs.end()) run->second.attempts.push_back(std::move(attempt));
+  }
+  for (auto& [id, run] : runs) snapshot.runs.push_back(std::move(run));
+  return snapshot;
+}
+
+void Writer::commit(const Changes& changes) {
+  const Counters& counters = changes.counters;
+  std::vector<Statement> statements{
+      {kCountBatch,
+       {cell(epoch_), cell(++batch_), cell(counters.last_run), cell(counters.last_serial), counters.boot}}};
+  if (!connection_) throw Unavailable("the connection is closed");
+  add_changes(statements, changes);
+  connection_->pipeline(statements);
+}
+
+std::vector<RunRecord> Writer::runs_at_fault(const Changes& changes) {
+  const auto is_accepted = [&](const Changes& part) {
+    std::vector<Statement> statements;
+    add_changes(statements, part);
+    try {
+      connection_->pipeline(statements);
+      return true;
+    } catch (const Rejected&) {
+      return false;
+    }
+  };
+  std::vector<RunRecord> at_fault;
+  connection_->script("BEGIN");
+  if (is_accepted({.versions = changes.versions, .dags = changes.dags})) {
+    connection_->script("SAVEPOINT trial");
+    for (const auto& [id, part] : split_by_run(changes)) {
+      if (!is_accepted(part)) at_fault.push_back(part.runs.empty() ? RunRecord{.id = id} : part.runs.front());
+      connection_->script("ROLLBACK TO trial");
+    }
+  }
+  connection_->script("ROLLBACK");
+  return at_fault;
+}
+
+int Writer::fd() const { return connection_ ? connection_->fd() : -1; }
+
+bool Writer::is_alive() { return connection_ && connection_->is_alive(); }
+
+}  // namespace dagward::store

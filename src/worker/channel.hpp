@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dagward/os/file.hpp"
+
+namespace dagward::worker {
+
+/// One end of the socket between the daemon and a worker. It never blocks: neither may hang on a stopped other.
+class Channel {
+ public:
+  explicit Channel(os::Fd socket) : socket_(std::move(socket)) {}
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+
+  void queue(std::string_view frame) { outgoing_.append(frame); }
+  void flush();
+  [[nodiscard]] bool has_unsent() const { return !outgoing_.empty(); }
+
+  /// Reads what has arrived. False once the other end has closed.
+  bool receive();
+
+  /// The next whole message, by `take_order` or `take_status`.
+  auto next(auto take) {
+    std::string_view rest = incoming_;
+    auto message = take(rest);
+    incoming_.erase(0, incoming_.size() - rest.size());
+    if (incoming_.empty()) incoming_.shrink_to_fit();
+    return message;
+  }
+
+ private:
+  os::Fd socket_;
+  std::string incoming_;
+  std::string outgoing_;
+};
+
+}  // namespace dagward::worker

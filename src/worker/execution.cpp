@@ -1,0 +1,231 @@
+#include "execution.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "dagward/model/text.hpp"
+#include "dagward/os/spawn.hpp"
+#include "scratch.hpp"
+
+namespace dagward::worker {
+namespace {
+
+constexpr Duration kLinger = 100ms;
+constexpr Duration kUnkillableAfter = 10s;
+
+/// Often while an attempt is young, and seldom once it is old, so that 500 sleepers cost next to nothing.
+Duration pace(Duration age, Duration least, Duration most) { return std::clamp(age / 4, least, most); }
+
+Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec); }
+
+}  // namespace
+
+Execution::Execution(Job job)
+    : job_(std::move(job)), log_pipe_(os::make_pipe()), masker_(job_.secrets), log_(job_.log, job_.max_log_size) {
+  struct stat pipe_status{};
+  os::checked(::fstat(log_pipe_.read.get(), &pipe_status), "cannot make a pipe");
+  os::checked(::fcntl(log_fd(), F_SETFL, O_NONBLOCK), "cannot make a pipe");
+  log_pipe_inode_ = pipe_status.st_ino;
+  outcome_.key = job_.key;
+  outcome_.cpu_time = Duration();
+}
+
+void Execution::hand_over(const os::Fd& file) const {
+  if (!job_.account) return;
+  os::checked(::fchown(file.get(), job_.account->uid, job_.account->gid), "cannot hand a file to the task's user");
+}
+
+std::vector<std::string> Execution::command() const {
+  if (job_.script.empty()) return job_.argv;
+  if (job_.script.size() < kArgumentLimit)
+    return {"/bin/bash", "-e", "-o", "pipefail", "-c", "--", job_.script, "bash"};
+  const os::Fd file = os::open_file(script_path(job_.scratch), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  os::write_at(file, 0, job_.script);
+  hand_over(file);
+  return {"/bin/bash", "-e", "-o", "pipefail", script_path(job_.scratch)};
+}
+
+void Execution::start() {
+  os::make_folder(job_.run_dir, 0700);
+  os::make_folder(job_.scratch, 0700);
+  os::Fd output = os::open_file(output_path(job_.scratch), O_RDONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  if (job_.account) {
+    // Tasks of several users share the run's folder. Its parent cannot be listed, and its name cannot be guessed.
+    os::checked(::chmod(job_.run_dir.c_str(), 0777), "cannot open the run's folder to the task's user");
+    hand_over(os::open_file(job_.scratch, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+    hand_over(output);
+    hand_over(log_pipe_.write);
+  }
+  outputs_.emplace(std::move(output), job_);
+
+  const os::Fd nothing = os::open_file("/dev/null", O_RDONLY);
+  os::Spawn spawn{.argv = command(),
+                  .env = job_.env,
+                  .workdir = job_.workdir,
+                  .descriptors = {nothing.get(), log_pipe_.write.get(), log_pipe_.write.get()},
+                  .account = job_.account,
+                  .open_files = job_.open_files,
+                  .expendable = true};
+  spawn.env["DAGWARD_OUTPUT"] = output_path(job_.scratch);
+  spawn.env["DAGWARD_RUN_DIR"] = job_.run_dir;
+  spawn.env.try_emplace("TMPDIR", job_.scratch);
+  const Instant now = os::now();
+  leader_ = os::spawn(spawn);
+  log_pipe_.write = {};
+  leader_start_time_ = os::find_process(leader_).value_or(os::Process{}).start_time;
+  outcome_.started_at = now.wall;
+  started_ = now.steady;
+  next_read_ = started_ + 20ms;
+  next_sample_ = started_ + 100ms;
+}
+
+void Execution::stop(std::optional<Reason> reason, std::string cause) {
+  // A task that has exited by itself keeps its own result.
+  if (!ending_) reap_children();
+  if (ending_) return;
+  outcome_.stopped = !reason;
+  outcome_.reason = reason;
+  outcome_.cause = std::move(cause);
+  // Memory that is over the limit cannot wait for a grace period.
+  next_kill_ = ending_.emplace(os::now().steady + (reason == Reason::Memory ? 0s : job_.kill_grace));
+  for (const os::Process& process : signal_descendants(SIGTERM)) os::signal_process(process, SIGCONT);
+}
+
+void Execution::keep_log(std::string_view masked) {
+  log_.append(masked);
+  tail_.append(masked);
+}
+
+bool Execution::read_log_piece() {
+  static std::array<char, 64 * kKiB> buffer;
+  const ssize_t got = log_pipe_.read ? ::read(log_fd(), buffer.data(), buffer.size()) : 0;
+  if (got == 0) log_pipe_.read = {};
+  if (got > 0) keep_log(masker_.feed({buffer.data(), static_cast<std::size_t>(got)}));
+  return got > 0;
+}
+
+// Bounded, so that a flood cannot put off a timeout. It is more than a pipe can hold.
+void Execution::read_log() {
+  for (int pieces = 0; pieces < 256 && read_log_piece(); ++pieces) {
+  }
+}
+
+/// Returns whether any child is left.
+bool Execution::reap_children() {
+  while (true) {
+    int status = 0;
+    rusage usage{};
+    const pid_t child = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+    if (child <= 0) return child == 0;
+    outcome_.cpu_time = outcome_.cpu_time.value_or(0s) + duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
+    outcome_.peak_memory = std::max(outcome_.peak_memory.value_or(0), usage.ru_maxrss * kKiB);
+    if (child != leader_ || leader_status_) continue;
+    leader_status_ = status;
+    if (!ending_) next_kill_ = ending_.emplace(os::now().steady + kLinger);
+  }
+}
+
+void Execution::check_limits(SteadyTime now) {
+  if (now >= started_ + job_.timeout) {
+    stop(Reason::Timeout, fmt::format("it passed its timeout of {}", format_duration(job_.timeout)));
+  }
+  if (job_.run_deadline && now >= *job_.run_deadline) stop(Reason::RunTimeout, "");
+  if (now < next_sample_) return;
+  next_sample_ = now + (job_.memory > 0 ? 100ms : pace(now - started_, 250ms, 10s));
+  if (const Bytes used = gauge_.sample(); job_.memory > 0 && used > job_.memory) {
+    stop(Reason::Memory,
+         fmt::format("it used {}, over its 'memory' of {}", format_size(used), format_size(job_.memory)));
+  }
+}
+
+void Execution::kill_leftovers(SteadyTime now) {
+  if (!ending_ || now < next_kill_) return;
+  const auto left = signal_descendants(SIGKILL);
+  next_kill_ = now + pace(now - *ending_, 10ms, 5s);
+  if (now - *ending_ < kUnkillableAfter || left.empty()) return;
+  warning_ = fmt::format("its process {} ({}) cannot be killed; the attempt, and any retry, waits until it is gone",
+                         left.front().pid, one_line(left.front().name));
+}
+
+std::optional<Outcome> Execution::advance() {
+  if (!reap_children()) return conclude();
+  const SteadyTime now = os::now().steady;
+  if (outputs_ && now >= next_read_) {
+    next_read_ = outputs_->read_some() ? now : now + pace(now - started_, 20ms, 250ms);
+    if (!outputs_->lines().problem().empty()) stop(Reason::BadOutput, outputs_->lines().problem());
+  }
+  if (!ending_) check_limits(now);
+  kill_leftovers(now);
+  return std::nullopt;
+}
+
+SteadyTime Execution::next_wakeup() const {
+  if (ending_) return std::min(next_read_, next_kill_);
+  return std::min({next_read_, next_sample_, started_ + job_.timeout, job_.run_deadline.value_or(SteadyTime::max())});
+}
+
+bool Execution::describe(Status& status) {
+  status.log_pipe = log_pipe_inode_;
+  status.leader = leader_;
+  status.leader_start_time = leader_start_time_;
+  if (warning_.empty() && !log_.failure().empty()) warning_ = "part of its log is lost: " + log_.failure();
+  const bool warns = std::exchange(status.warning, warning_) != warning_;
+  if (!outputs_) return warns;
+
+  const Report last = status.report.value_or(Report{job_.key});
+  Report report{job_.key, outputs_->lines().value("checkpoint"), outputs_->lines().value("progress"), last.number};
+  // Each report costs a commit, which progress alone is worth once a second.
+  if (report == last || (report.checkpoint == last.checkpoint && os::now().steady < next_progress_)) return warns;
+  next_progress_ = os::now().steady + 1s;
+  ++report.number;
+  status.report = std::move(report);
+  return true;
+}
+
+void Execution::judge_exit() {
+  const std::string said = logscan::find_cause(tail_.text());
+  if (outcome_.signal) {
+    outcome_.reason = Reason::Signal;
+    outcome_.cause =
+        fmt::format("it was killed by {}{}{}", os::signal_name(*outcome_.signal), said.empty() ? "" : " after: ", said);
+  } else if (outcome_.exit_code != 0) {
+    outcome_.reason = Reason::Exit;
+    outcome_.cause =
+        said.empty() ? fmt::format("it exited with {} and printed nothing", outcome_.exit_code.value_or(0)) : said;
+  }
+}
+
+Outcome Execution::conclude() {
+  read_log();
+  keep_log(masker_.finish());
+  const int status = leader_status_.value_or(0);
+  if (WIFSIGNALED(status)) outcome_.signal = WTERMSIG(status);
+  if (WIFEXITED(status)) outcome_.exit_code = WEXITSTATUS(status);
+
+  const bool ended_by_itself = !outcome_.stopped && !outcome_.reason;
+  if (outputs_) {
+    outputs_->read_all();
+    OutputLines& lines = outputs_->lines();
+    if (ended_by_itself && outcome_.exit_code == 0) lines.finish_normally();
+    const std::string problem =
+        outputs_->was_replaced() ? "it removed or replaced DAGWARD_OUTPUT; append to it with >>" : lines.problem();
+    if (ended_by_itself && !problem.empty()) {
+      outcome_.reason = Reason::BadOutput;
+      outcome_.cause = problem;
+    }
+    outcome_.outputs = lines.values();
+  }
+  if (!outcome_.stopped && !outcome_.reason) judge_exit();
+  outcome_.peak_memory = std::max(outcome_.peak_memory.value_or(0), gauge_.peak());
+  outcome_.log_size = log_.size();
+  outcome_.ended_at = os::now().wall;
+  return std::move(outcome_);
+}
+
+}  // namespace dagward::worker

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <optional>
+
+#include "dagward/logscan/cause.hpp"
+#include "dagward/logscan/log_file.hpp"
+#include "dagward/worker/outputs.hpp"
+#include "dagward/worker/protocol.hpp"
+#include "tree.hpp"
+
+namespace dagward::worker {
+
+/// One attempt, from its spawn until its whole process tree is gone. The process must be a child subreaper with no
+/// other children: only then does `ECHILD` prove that.
+///
+///   Running  --main process exits-->        Ending, with a moment for `> >(tee log)` to finish
+///   Running  --timeout, stop, bad output--> Ending, with SIGTERM and `kill_grace`
+///   Ending   --time is up-->                SIGKILL, again and again
+///   any      --no child is left-->          the outcome
+class Execution {
+ public:
+  /// Makes the attempt's files. Throws `std::system_error`, as does `start`.
+  explicit Execution(Job job);
+  void start();
+
+  /// It is stopped for `reason`, or else at the daemon's wish. The first word stands.
+  void stop(std::optional<Reason> reason, std::string cause);
+
+  void read_log();
+  /// Does what is due, and gives the outcome once there is one.
+  std::optional<Outcome> advance();
+
+  /// -1 once every writer has closed it.
+  [[nodiscard]] int log_fd() const { return log_pipe_.read.get(); }
+  [[nodiscard]] SteadyTime next_wakeup() const;
+
+  /// Brings the report, the warning and the traces up to date. Returns whether the daemon should hear of it.
+  bool describe(Status& status);
+
+ private:
+  [[nodiscard]] std::vector<std::string> command() const;
+  void hand_over(const os::Fd& file) const;
+  void keep_log(std::string_view masked);
+  bool read_log_piece();
+  bool reap_children();
+  void check_limits(SteadyTime now);
+  void kill_leftovers(SteadyTime now);
+  void judge_exit();
+  Outcome conclude();
+
+  Job job_;
+  os::Pipe log_pipe_;
+  std::uint64_t log_pipe_inode_ = 0;
+  logscan::Masker masker_;
+  logscan::LogWriter log_;
+  logscan::Tail tail_;
+  std::optional<OutputFile> outputs_;
+  MemoryGauge gauge_;
+
+  pid_t leader_ = 0;
+  std::int64_t leader_start_time_ = 0;
+  std::optional<int> leader_status_;
+  Outcome outcome_;
+  std::string warning_;
+
+  SteadyTime started_;
+  SteadyTime next_read_;
+  SteadyTime next_sample_;
+  SteadyTime next_progress_;
+  std::optional<SteadyTime> ending_;  ///< When what is left gets SIGKILL.
+  SteadyTime next_kill_;
+};
+
+}  // namespace dagward::worker

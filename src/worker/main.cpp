@@ -1,0 +1,180 @@
+// dagward-worker runs one attempt at a time, and keeps its result until a daemon has committed it.
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <system_error>
+
+#include "channel.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/signals.hpp"
+#include "execution.hpp"
+#include "files.hpp"
+#include "record.hpp"
+#include "scratch.hpp"
+
+namespace dagward::worker {
+namespace {
+
+class Worker {
+ public:
+  explicit Worker(const os::Path& stem) : stem_(stem), record_(record_path(stem)) {}
+
+  void run() {
+    accept_daemon();
+    while (has_purpose()) {
+      wait_and_handle();
+      if (execution_) advance();
+      if (const auto due = record_.sync_due(); due && os::now().steady >= *due) record_.sync();
+      tell_daemon();
+    }
+    if (status_.attempt) {
+      record_.sync();
+    } else {
+      remove_worker_files(stem_);
+    }
+  }
+
+ private:
+  /// With no daemon, a result can wait in the record as well as in a process.
+  [[nodiscard]] bool has_purpose() const {
+    return execution_ || (status_.attempt && !record_.is_current()) || (daemon_ && !told_to_quit_);
+  }
+
+  void wait_and_handle() {
+    const auto daemon_events = static_cast<short>(daemon_ && daemon_->has_unsent() ? POLLIN | POLLOUT : POLLIN);
+    std::array<pollfd, 4> waits{{{signals_.fd(), POLLIN, 0},
+                                 {execution_ ? execution_->log_fd() : -1, POLLIN, 0},
+                                 {daemon_ ? daemon_->fd() : -1, daemon_events, 0},
+                                 {kListenerFd, POLLIN, 0}}};
+    auto wakeup = record_.sync_due();
+    if (execution_) wakeup = std::min(execution_->next_wakeup(), wakeup.value_or(SteadyTime::max()));
+    ::poll(waits.data(), waits.size(), os::poll_timeout(wakeup));
+    if (waits[0].revents != 0) take_signals();
+    if (waits[1].revents != 0 && execution_) execution_->read_log();
+    if (waits[2].revents != 0) take_orders();
+    if (waits[3].revents != 0) accept_daemon();
+  }
+
+  void take_signals() {
+    while (const auto signal = signals_.take()) {
+      if (*signal != SIGTERM && *signal != SIGINT) continue;
+      told_to_quit_ = true;
+      if (execution_) execution_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");
+    }
+  }
+
+  /// Whatever is unread on the old connection is dropped before the answer, so the new daemon may send it again.
+  void accept_daemon() {
+    os::Fd socket(::accept4(kListenerFd, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!socket) return;
+    daemon_.emplace(std::move(socket));
+    has_news_ = true;
+    tell_daemon();
+  }
+
+  void take_orders() {
+    if (!daemon_) return;
+    const bool connected = daemon_->receive();
+    while (auto order = daemon_->next(take_order)) {
+      if (order->forget && order->forget == status_.attempt && status_.outcome) {
+        status_ = {.version = kProtocolVersion};
+        record_.cancel_sync();
+      }
+      if (order->stop && order->stop == status_.attempt && execution_) execution_->stop(std::nullopt, "");
+      if (order->run && !status_.attempt && !told_to_quit_) start(std::move(*order->run));
+    }
+    if (!connected) daemon_.reset();
+  }
+
+  void start(Job job) {
+    const AttemptKey key = job.key;
+    status_ = {.version = kProtocolVersion,
+               .attempt = key,
+               .run_folder = job.run_folder,
+               .boot = os::boot_id(),
+               .scratch = job.scratch};
+    try {
+      Execution& execution = execution_.emplace(std::move(job));
+      execution.describe(status_);
+      record_.begin(status_);
+      execution.start();
+      execution.describe(status_);
+      record_.update(status_);
+    } catch (const std::system_error& error) {
+      finish({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
+    }
+  }
+
+  void advance() {
+    if (!execution_) return;
+    auto outcome = execution_->advance();
+    const bool changed = execution_->describe(status_);
+    if (outcome) {
+      finish(std::move(*outcome));
+    } else if (changed) {
+      record_.update(status_);
+      has_news_ = true;
+    }
+  }
+
+  void finish(Outcome outcome) {
+    execution_.reset();
+    status_.report.reset();
+    status_.outcome = std::move(outcome);
+    // The result first, since a large TMPDIR takes time; and again if it is TMPDIR that has filled the disk.
+    record_.update(status_);
+    remove_scratch(status_.scratch);
+    if (!record_.is_current()) record_.update(status_);
+    has_news_ = true;
+  }
+
+  /// At most one status is on its way, so a daemon that does not read costs no memory.
+  void tell_daemon() {
+    if (!daemon_) return;
+    daemon_->flush();
+    if (daemon_->has_unsent() || !std::exchange(has_news_, false)) return;
+    daemon_->queue(encode(status_));
+    daemon_->flush();
+  }
+
+  os::Path stem_;
+  os::Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
+  RecordFile record_;
+  std::optional<Channel> daemon_;
+  std::optional<Execution> execution_;
+  Status status_{.version = kProtocolVersion};
+  bool has_news_ = false;
+  bool told_to_quit_ = false;
+};
+
+int run(std::span<char*> arguments) {
+  int listening = 0;
+  socklen_t size = sizeof listening;
+  if (arguments.size() != 2 || ::getsockopt(kListenerFd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) < 0) {
+    fmt::print(stderr, "dagward-worker is started by 'dagward serve', not by hand\n");
+    return 2;
+  }
+  ::close(kListenerFd + 1);
+  ::prctl(PR_SET_NAME, "dagward-worker");
+  os::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot become a subreaper");
+  Worker(arguments[1]).run();
+  return 0;
+}
+
+}  // namespace
+}  // namespace dagward::worker
+
+int main(int argc, char** argv) {
+  try {
+    return dagward::worker::run({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "dagward-worker: %s\n", error.what());
+    return 1;
+  }
+}
