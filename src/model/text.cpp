@@ -57,12 +57,13 @@ std::size_t find_unstorable(std::string_view bytes) {
 }
 
 std::string storable(std::string_view bytes, std::size_t limit) {
+  constexpr std::string_view kEllipsis = "…";
   std::string text;
-  while (!bytes.empty()) {
+  for (std::size_t cut = 0; !bytes.empty();) {
     const Character character = take_character(bytes);
-    const std::string_view piece = character.code > 0 ? character.bytes : "\uFFFD";
-    if (text.size() + piece.size() > limit) return text + "…";
-    text += piece;
+    text += character.code > 0 ? character.bytes : "\uFFFD";
+    if (text.size() > limit) return text.substr(0, cut).append(kEllipsis);
+    if (text.size() + kEllipsis.size() <= limit) cut = text.size();
   }
   return text;
 }

@@ -13,7 +13,7 @@ namespace dagward {
 /// The offset of the first byte that PostgreSQL and JSON cannot hold (a NUL, or not UTF-8), else `npos`.
 std::size_t find_unstorable(std::string_view bytes);
 
-/// Any bytes as text that can be stored: U+FFFD stands for what cannot, and `…` for what is past `limit` bytes.
+/// Any bytes as text that can be stored: U+FFFD stands for what cannot, and `…` for what does not fit in `limit` bytes.
 std::string storable(std::string_view bytes, std::size_t limit = std::string::npos);
 
 /// Like `storable`, and safe to print on one line of a terminal: no colour codes or control characters.

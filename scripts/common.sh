@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it enters the project's folder.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# shellcheck disable=SC2034
+build_packages=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcctz-dev libcli11-dev libfmt-dev libpq-dev
+  libspdlog-dev libutf8proc-dev libyaml-cpp-dev nlohmann-json3-dev postgresql tzdata)
+# shellcheck disable=SC2034
+test_packages=(libgmock-dev libgtest-dev)
+
+say() { printf '\n== %s\n' "$*"; }
+
+# Installs those of the Debian packages that are missing.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "$@"; do
+    # Any version of the server will do.
+    [[ $package == postgresql ]] && compgen -G '/usr/lib/postgresql/*/bin/initdb' > /dev/null && continue
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  say "Installing with apt-get: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo > /dev/null || { echo "That takes root or sudo. Have them installed, and run this again." >&2; exit 1; }
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Usage: build FOLDER TARGET [CMAKE_OPTION...]
+build() {
+  local folder=$1 target=$2 jobs
+  shift 2
+  say "Building in $folder/ (some minutes, the first time)"
+  cmake -S . -B "$folder" -G Ninja --log-level=WARNING "$@"
+  # One compiler can take a gigabyte.
+  jobs=$(awk -v cores="$(nproc)" '/^MemTotal/ { fit = int($2 / 1200000); print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
+  cmake --build "$folder" --target "$target" --parallel "$jobs"
+}

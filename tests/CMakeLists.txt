@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC dagward_daemon GTest::gmock)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h>
+                                               <filesystem> <expected> <random>)
+# Tests gain nothing from optimising, and take twice as long to compile with it.
+target_compile_options(test_support PUBLIC -O0)
+add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/test-cluster)
+
+function(dagward_tests name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
+  target_precompile_headers(${name} REUSE_FROM test_support)
+  gtest_discover_tests(${name} TEST_FILTER "-*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+  # The daemon watches each folder on the way to its DAGs, so other tests' files would wake it.
+  gtest_discover_tests(${name} TEST_FILTER "*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
+endfunction()
+
+dagward_tests(unit_tests model schedule dagfile engine logscan worker store daemon simulation)
+dagward_tests(e2e_tests e2e)
+add_dependencies(e2e_tests dagward)

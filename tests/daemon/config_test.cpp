@@ -1,0 +1,65 @@
+#include "dagward/daemon/config.hpp"
+
+#include "dagward/os/machine.hpp"
+#include "support/sandbox.hpp"
+
+namespace dagward::test {
+namespace {
+
+class Configuration : public ::testing::Test {
+ protected:
+  Parsed<daemon::Config> load(const std::string& yaml, std::map<std::string, std::string> flags = {}) {
+    box.write("config.yaml", yaml);
+    return daemon::load_config(daemon::Home(box.root()), {.values = std::move(flags)});
+  }
+
+  Sandbox box;
+};
+
+TEST_F(Configuration, AFileOfCommentsGivesTheDefaults) {
+  const daemon::Config config = load("# nothing yet\n").value();
+  EXPECT_EQ(config.workers, 4 * os::core_count());
+  EXPECT_EQ(config.database, "");
+  EXPECT_EQ(config.retention, std::chrono::days(30));
+  EXPECT_EQ(config.on_sigterm, StopMode::Detach);
+}
+
+TEST_F(Configuration, PathsAreRelativeToTheFile) { EXPECT_EQ(load("dags: jobs/").value().dags, box / "jobs"); }
+
+TEST_F(Configuration, MistakesLookLikeADagFiles) {
+  EXPECT_THAT(load("worker: 3\nretention: 30\n").error(),
+              AllOf(HasSubstr("config.yaml:1:1: "), HasSubstr("'workers'"), HasSubstr("config.yaml:2:12: ")));
+  EXPECT_THAT(load("", {{"workers", "0"}}).error(), StartsWith("--workers: "));
+}
+
+TEST_F(Configuration, AFileThatIsNamedMustExist) {
+  EXPECT_THAT(daemon::load_config(daemon::Home(box.root()), {.file = box / "absent.yaml"}).error(),
+              HasSubstr("absent.yaml"));
+}
+
+TEST_F(Configuration, SecretsAreFilledInByName) {
+  box.write("secrets/PASSWORD", "hunter2\n");
+  EXPECT_EQ(load("database: postgresql://u:${PASSWORD}@127.0.0.1/$${x}\nsecrets_dir: secrets").value().database,
+            "postgresql://u:hunter2@127.0.0.1/${x}");
+  EXPECT_THAT(load("database: postgresql://${ABSENT}").error(), HasSubstr("ABSENT is missing"));
+}
+
+TEST_F(Configuration, NoErrorShowsASecret) {
+  box.write("secrets/PASSWORD", "hunter2");
+  for (const char* yaml : {"secrets_dir: secrets\nworkers: ${PASSWORD}", "databse: postgresql://u:hunter2@127.0.0.1/d",
+                           "database: mysql://u:hunter2@127.0.0.1/d"}) {
+    EXPECT_THAT(load(yaml).error(), Not(HasSubstr("hunter2")));
+  }
+}
+
+TEST_F(Configuration, ASecretLosesOneFinalNewlineAndMayNotBeEmpty) {
+  const auto read = [&](std::string_view bytes) {
+    return daemon::read_secret(box.write("S", bytes).parent_path(), "S");
+  };
+  EXPECT_EQ(read("a\nb\n\n"), "a\nb\n");
+  EXPECT_EQ(read("\xef\xbb\xbfword\r\n"), "word");
+  EXPECT_THAT(read("\n").error(), HasSubstr("empty"));
+}
+
+}  // namespace
+}  // namespace dagward::test

@@ -1,0 +1,8 @@
+add_custom_target(fuzz_targets)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE dagward_dagfile dagward_worker -fsanitize=fuzzer)
+  add_dependencies(fuzz_targets fuzz_${name})
+endforeach()

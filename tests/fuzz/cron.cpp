@@ -1,0 +1,14 @@
+#include "dagward/schedule/schedule.hpp"
+#include "target.hpp"
+
+void try_input(std::string_view input) {
+  using namespace dagward;
+  static const schedule::Zone zone = schedule::find_zone("Australia/Lord_Howe").value();
+  const std::string rule(input);
+  const auto slots = schedule::Schedule::parse({&rule, 1}, zone);
+  if (!slots) return;
+  const Time before_change = parse_time("2026-04-04T14:00:00Z").value();
+  const auto next = slots->next(before_change);
+  invariant(next > before_change, "a schedule that is accepted fires");
+  invariant(slots->latest(*next) == next, "a slot is the latest at its own time");
+}

@@ -1,0 +1,203 @@
+#include "simulation/auditor.hpp"
+
+#include <algorithm>
+
+#include "simulation/dice.hpp"
+
+namespace dagward::test {
+
+void require(bool holds, const char* claim) {
+  if (!holds) throw std::logic_error(std::string("this does not hold: ") + claim);
+}
+
+void Auditor::before_commit(const Changes& changes) {
+  const auto is_retried = [&](RunId run) {
+    return std::ranges::any_of(changes.actions,
+                               [&](const Action& action) { return action.run == run && action.verb == "retry"; });
+  };
+  newly_running_.clear();
+  for (const RunRecord& run : changes.runs) {
+    const auto old = store_.runs.find(run.id);
+    const auto state = old == store_.runs.end() ? RunState::Queued : old->second.state;
+    require(!has_ended(state) || is_retried(run.id), "a run's final state is final");
+    if (run.state == RunState::Running && state != RunState::Running) newly_running_.push_back(run.id);
+  }
+  for (const TaskRecord& task : changes.tasks) {
+    const auto old = store_.tasks.find({task.run, task.index});
+    require(old == store_.tasks.end() || !has_ended(old->second.state) || old->second.state == task.state ||
+                is_retried(task.run),
+            "a task's final state is final");
+  }
+  new_attempts_.clear();
+  for (const AttemptRecord& attempt : changes.attempts) {
+    const auto old = store_.attempts.find(attempt.key());
+    require(old == store_.attempts.end() || !has_ended(old->second.state), "an attempt's final state is final");
+    if (old == store_.attempts.end()) new_attempts_.push_back(attempt.key());
+  }
+  dags_before_ = store_.dags;
+}
+
+void Auditor::after_commit(const Changes& changes, const engine::Limits& limits) {
+  check_limits(limits);
+  for (const AttemptKey key : new_attempts_) serial_at_start_[key] = changes.counters.last_serial;
+  for (const RunRecord& run : changes.runs) check_verdict(run);
+  for (const AttemptRecord& attempt : changes.attempts) check_attempt(attempt);
+  for (const CursorChange& change : changes.cursor_changes) check_cursor(change);
+  for (const DagRecord& dag : changes.dags) {
+    const auto before = dags_before_.find(dag.id);
+    if (before == dags_before_.end()) continue;
+    require(dag.slot_mark >= before->second.slot_mark, "the slot mark never moves back");
+    if (dag.version && dag.version == before->second.version && changes.renames.empty())
+      check_slots(dag, before->second.slot_mark);
+  }
+}
+
+// A limit that was lowered may be over for a while, so each is checked where something has just started.
+void Auditor::check_limits(const engine::Limits& limits) const {
+  const auto present = [&](RunId run) {
+    const auto version = store_.dags.at(store_.runs.at(run).dag).version;
+    return version ? store_.versions.at(*version) : nullptr;
+  };
+  for (const AttemptKey started : new_attempts_) {
+    int all = 0;
+    int of_dag = 0;
+    Bytes claimed = 0;
+    for (const auto& [key, attempt] : store_.attempts) {
+      if (has_ended(attempt.state)) continue;
+      ++all;
+      of_dag += store_.runs.at(key.run).dag == store_.runs.at(started.run).dag ? 1 : 0;
+      claimed += store_.definition(key.run).tasks[key.task].memory;
+    }
+    const DagPtr dag = present(started.run);
+    require(all <= limits.workers, "workers is never passed");
+    require(claimed <= limits.memory_budget, "memory_budget is never passed");
+    require(!dag || dag->max_active_tasks == 0 || of_dag <= dag->max_active_tasks, "max_active_tasks is never passed");
+  }
+  const auto uses_cursors = [&](RunId run) {
+    return std::ranges::any_of(store_.definition(run).tasks, [](const Task& task) { return task.cursor.has_value(); });
+  };
+  for (const RunId started : newly_running_) {
+    int running = 0;
+    for (const auto& [id, run] : store_.runs) {
+      if (run.state != RunState::Running || run.dag != store_.runs.at(started).dag) continue;
+      ++running;
+      require(id == started || !uses_cursors(id) || !uses_cursors(started), "one run has a DAG's cursors at a time");
+    }
+    require(!present(started) || running <= present(started)->max_active_runs, "max_active_runs is never passed");
+  }
+}
+
+bool Auditor::is_failure(TaskKey task) const {
+  const TaskRecord& record = store_.tasks.at(task);
+  const bool allowed =
+      store_.definition(task.run).tasks[task.task].allow_failure && record.reason != Reason::RunTimeout;
+  return record.state == TaskState::UpstreamFailed || (record.state == TaskState::Failed && !allowed);
+}
+
+void Auditor::check_verdict(const RunRecord& run) const {
+  require(!run.since || *run.since <= run.interval_start, "DAGWARD_SINCE is never after the interval's start");
+  if (!has_ended(run.state)) return;
+  for (const TaskRecord& task : store_.run(run.id).tasks) {
+    require(has_ended(task.state), "a run ends only with all its tasks");
+    require(run.state == RunState::Failed || !is_failure({run.id, task.index}), "any failed task fails the run");
+    require(run.state != RunState::Success || task.state != TaskState::Cancelled,
+            "a run that was cut short is not green");
+  }
+}
+
+void Auditor::check_attempt(const AttemptRecord& attempt) const {
+  if (!has_ended(attempt.state)) return;
+  require(!alive_.contains({attempt.run, attempt.task}), "an attempt ends only once its process has");
+  const auto outcome = outcomes_.find(attempt.key());
+  const bool did_the_work = outcome != outcomes_.end() && outcome->second.exit_code == 0;
+  require((attempt.state == TaskState::Success) == did_the_work, "an attempt is green exactly if its work got done");
+}
+
+void Auditor::process_started(const Launch& launch) {
+  const AttemptKey key = launch.key;
+  require(store_.attempts.contains(key), "nothing starts before it is committed");
+  require(started_.insert(key).second, "no attempt runs twice");
+  require(alive_.insert({key.run, key.task}).second, "no task has two live attempts");
+  const Task& spec = store_.definition(key.run).tasks[key.task];
+  const TaskRecord& record = store_.tasks.at({key.run, key.task});
+  require(key.number - record.earlier_attempts <= spec.retries + 1,
+          "a task has no more attempts than its retries allow");
+  bool any_failed = false;
+  bool any_skipped = false;
+  bool any_cancelled = false;
+  for (const TaskIndex need : spec.needs) {
+    const TaskState state = store_.tasks.at({key.run, need}).state;
+    require(has_ended(state), "no task starts before its needs have ended");
+    any_failed = any_failed || is_failure({key.run, need});
+    any_skipped = any_skipped || state == TaskState::Skipped;
+    any_cancelled = any_cancelled || state == TaskState::Cancelled;
+  }
+  if (spec.when == When::Success) require(!any_failed && !any_skipped && !any_cancelled, "'when: success' is met");
+  if (spec.when == When::NoFailure) require(!any_failed && !any_cancelled, "'when: no_failure' is met");
+  if (spec.when == When::Failure) require(any_failed, "'when: failure' is met");
+}
+
+void Auditor::process_ended(const Outcome& outcome) {
+  alive_.erase({outcome.key.run, outcome.key.task});
+  outcomes_[outcome.key] = outcome;
+}
+
+// NOLINTBEGIN(misc-no-recursion): these DAGs are small.
+bool Auditor::is_unneeded(TaskKey task) const {
+  const TaskRecord& record = store_.tasks.at(task);
+  const Task& spec = store_.definition(task.run).tasks[task.task];
+  if (record.state != TaskState::Skipped || record.attempts > record.earlier_attempts) return false;
+  return spec.when == When::Failure ||
+         std::ranges::any_of(spec.needs, [&](TaskIndex need) { return is_unneeded({task.run, need}); });
+}
+
+bool Auditor::is_loaded(TaskKey task) const {
+  if (is_unneeded(task)) return true;
+  const auto& tasks = store_.definition(task.run).tasks;
+  for (TaskIndex other = 0; other < tasks.size(); ++other) {
+    if (std::ranges::count(tasks[other].needs, task.task) > 0 && !is_loaded({task.run, other})) return false;
+  }
+  return store_.tasks.at(task).state == TaskState::Success;
+}
+// NOLINTEND(misc-no-recursion)
+
+void Auditor::check_cursor(const CursorChange& change) const {
+  if (!change.run) return;
+  const auto tasks = store_.run(*change.run).tasks;
+  const auto task = std::ranges::find(tasks, change.name, &TaskRecord::cursor_name);
+  require(task != tasks.end(), "only its own task moves a cursor");
+  if (change.source == CursorSource::Checkpoint) {
+    require(checkpoints_.contains({*change.run, change.value.value()}), "a checkpoint is one that a task reported");
+    return;
+  }
+  require(is_loaded({task->run, task->index}), "no cursor passes data that is not loaded");
+  const std::int64_t read_at = serial_at_start_.at({task->run, task->index, task->attempts});
+  for (const CursorChange& other : store_.cursor_changes) {
+    const bool came_between = other.revision > read_at && other.revision < change.revision;
+    require(!came_between || other.dag != change.dag || other.name != change.name || other.run == change.run,
+            "no run overwrites a cursor that another has moved");
+  }
+}
+
+void Auditor::check_slots(const DagRecord& dag, Time earlier_mark) const {
+  const auto& rules = store_.versions.at(dag.version.value())->schedules;
+  if (rules.empty()) return;
+  const Duration period = rules.front() == "every 1m" ? 1min : 5min;
+  for (Time slot = Time(earlier_mark.time_since_epoch() / period * period) + period; slot <= dag.slot_mark;
+       slot += period) {
+    const auto runs = std::ranges::count_if(store_.runs, [&](const auto& run) {
+      return run.second.scheduled_by == dag.id && run.second.interval_end == slot;
+    });
+    const auto misses = std::ranges::count_if(store_.missed, [&](const auto& range) {
+      return range.second.dag == dag.id && range.second.first <= slot && slot <= range.second.last;
+    });
+    require(runs + misses == 1, "each slot runs once, or is recorded as missed");
+  }
+}
+
+void Auditor::at_rest() const {
+  for (const auto& [id, run] : store_.runs) require(has_ended(run.state), "once faults stop, every run ends");
+  require(alive_.empty(), "no process outlives its run");
+}
+
+}  // namespace dagward::test

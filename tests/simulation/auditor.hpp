@@ -1,0 +1,51 @@
+#pragma once
+
+#include <set>
+
+#include "dagward/engine/engine.hpp"
+#include "support/memory_store.hpp"
+
+namespace dagward::test {
+
+/// Throws if the claim does not hold.
+void require(bool holds, const char* claim);
+
+/// Checks the product's promises against the stored rows and against what the simulated tasks really did.
+/// It shares no logic with the engine: each rule is written out here the slow and obvious way.
+class Auditor {
+ public:
+  explicit Auditor(const MemoryStore& store) : store_(store) {}
+
+  void before_commit(const Changes& changes);
+  void after_commit(const Changes& changes, const engine::Limits& limits);
+
+  void process_started(const Launch& launch);
+  void process_checkpointed(AttemptKey key, const std::string& value) { checkpoints_.emplace(key.run, value); }
+  void process_ended(const Outcome& outcome);
+
+  /// Once faults have stopped and all has had time to end.
+  void at_rest() const;
+
+ private:
+  void check_limits(const engine::Limits& limits) const;
+  void check_verdict(const RunRecord& run) const;
+  void check_attempt(const AttemptRecord& attempt) const;
+  void check_cursor(const CursorChange& change) const;
+  void check_slots(const DagRecord& dag, Time earlier_mark) const;
+  [[nodiscard]] bool is_failure(TaskKey task) const;
+  [[nodiscard]] bool is_unneeded(TaskKey task) const;
+  [[nodiscard]] bool is_loaded(TaskKey task) const;
+
+  const MemoryStore& store_;
+  std::vector<AttemptKey> new_attempts_;
+  std::vector<RunId> newly_running_;
+  std::map<std::string, DagRecord> dags_before_;
+
+  std::set<AttemptKey> started_;
+  std::set<TaskKey> alive_;
+  std::map<AttemptKey, Outcome> outcomes_;
+  std::set<std::pair<RunId, std::string>> checkpoints_;
+  std::map<AttemptKey, std::int64_t> serial_at_start_;
+};
+
+}  // namespace dagward::test

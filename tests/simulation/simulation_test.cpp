@@ -1,0 +1,34 @@
+#include "simulation/world.hpp"
+#include "support/sandbox.hpp"
+
+namespace dagward::test {
+namespace {
+
+TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
+  const std::int64_t first = setting("SIMULATION_FIRST_SEED", 1);
+  const std::int64_t seeds = setting("SIMULATION_SEEDS", 2000);
+  std::map<std::string, std::int64_t> seen;
+  for (std::int64_t seed = first; seed < first + seeds; ++seed) {
+    World world(static_cast<std::uint64_t>(seed));
+    try {
+      world.play();
+    } catch (const std::exception& error) {
+      FAIL() << error.what() << "\nTo replay it: SIMULATION_FIRST_SEED=" << seed << " SIMULATION_SEEDS=1";
+    }
+    for (const auto& [id, run] : world.store().runs) ++seen[fmt::format("{} runs", name_of(run.state))];
+    for (const auto& [key, task] : world.store().tasks) {
+      if (task.cursor_write) ++seen[fmt::format("{} cursor values", name_of(*task.cursor_write))];
+    }
+    seen["attempts"] += std::ssize(world.store().attempts);
+  }
+  for (const auto& [what, count] : seen) std::cout << count << " " << what << "\n";
+  if (seeds < 1000) return;
+  // A world in which nothing happens would pass too.
+  for (const char* what : {"success runs", "failed runs", "cancelled runs", "written cursor values",
+                           "held_back cursor values", "dropped cursor values"}) {
+    EXPECT_GT(seen[what], 0) << what;
+  }
+}
+
+}  // namespace
+}  // namespace dagward::test

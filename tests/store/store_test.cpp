@@ -1,0 +1,134 @@
+#include "dagward/dagfile/dagfile.hpp"
+#include "dagward/store/reader.hpp"
+#include "dagward/store/retention.hpp"
+#include "dagward/store/writer.hpp"
+#include "support/postgres.hpp"
+#include "support/process.hpp"
+#include "support/sandbox.hpp"
+
+namespace dagward::test {
+namespace {
+
+constexpr const char* kEveryKey = R"(
+id: d
+name: "\"quoted\" \\ {braces}, 수집"
+description: NULL
+owner: data team
+runbook: http://127.0.0.1/runbook
+tags: [a, b]
+renamed_from: earlier
+start_paused: true
+schedule: ["@daily", every 5m]
+timezone: Asia/Seoul
+catchup: all
+max_active_runs: 2
+max_active_tasks: 3
+timeout: 2h
+env: {A: b}
+secrets: TOKEN
+tasks:
+  a: {run: [x, y], cursor: {name: c, initial: "1", order: number}, memory: 5MiB, user: nobody, workdir: sub}
+  b: {run: z, needs: a, when: always, timeout: 1m, kill_grace: 1s, retries: 2, retry_delay: 1s, max_retry_delay: 9s,
+      fatal_exit_codes: 3, skip_exit_codes: 4, allow_failure: true, env: {C: d}, secrets: OTHER}
+)";
+
+class Store : public ::testing::Test {
+ protected:
+  Store() {
+    writer.open(address, claim);
+    writer.commit({.versions = {{1, definition}}, .dags = {{.id = "d", .version = 1}}});
+  }
+
+  static Changes run(RunId id, RunState state = RunState::Running) {
+    const Time time = at("2026-01-01T00:00:00.000123Z") + std::chrono::hours(id);
+    return {.counters = {.last_run = id},
+            .runs = {{.id = id,
+                      .dag = "d",
+                      .version = 1,
+                      .folder = fmt::format("{}-x", id),
+                      .state = state,
+                      .interval_end = time,
+                      .ended_at = has_ended(state) ? std::optional(time) : std::nullopt}},
+            .tasks = {{.run = id, .index = 0, .id = "a"}, {.run = id, .index = 1, .id = "b"}}};
+  }
+
+  Sandbox box;
+  Reaper reaper;
+  Postgres server{box / "postgres"};
+  store::Address address{server.url()};
+  store::Writer::Claim claim{.identity = {.home = "ours"}, .holder = "the first daemon"};
+  DagPtr definition = dagfile::check_text("d.yaml", kEveryKey, "UTC").dag;
+  store::Writer writer;
+};
+
+TEST_F(Store, ADefinitionComesBackWhole) { EXPECT_TRUE(*writer.snapshot().dags.at(0).definition == *definition); }
+
+TEST_F(Store, UsersTextStaysText) {
+  const std::string text = "NULL\", \\ {'); DROP TABLE runs; -- \n\t수집";
+  Changes changes = run(1);
+  changes.runs[0].deadline = Instant{at("2026-01-02T03:04:05.678901Z"), SteadyTime(12345us)};
+  changes.tasks[0].outputs = {{"k", text}};
+  changes.tasks[0].cause = std::string("a\0b\xff", 4);
+  changes.cursors = {{"d", "c", text}, {"d", "null", "NULL"}, {"d", "unset"}};
+  writer.commit(changes);
+  const Snapshot snapshot = writer.snapshot();
+  EXPECT_EQ(snapshot.runs.at(0).record.deadline, changes.runs[0].deadline);
+  EXPECT_EQ(snapshot.runs.at(0).record.interval_end, changes.runs[0].interval_end);
+  EXPECT_EQ(snapshot.runs.at(0).tasks.at(0).outputs.at("k"), text);
+  EXPECT_EQ(snapshot.runs.at(0).tasks.at(0).cause, "a\uFFFDb\uFFFD");
+  for (std::size_t i = 0; i < 3; ++i) EXPECT_EQ(snapshot.cursors.at(i).value, changes.cursors[i].value);
+}
+
+TEST_F(Store, RefusesASecondLiveAttemptAndStoresNoneOfThatBatch) {
+  Changes changes = run(1);
+  changes.attempts = {{.run = 1, .number = 1}, {.run = 1, .number = 2}};
+  EXPECT_THROW(writer.commit(changes), store::Rejected);
+  EXPECT_THAT(writer.snapshot().runs, IsEmpty());
+}
+
+TEST_F(Store, RefusesASecondRunOfASlotAndFindsWhichItIs) {
+  Changes first = run(1);
+  first.runs[0].scheduled_by = "d";
+  writer.commit(first);
+  Changes changes = run(2);
+  changes.runs.push_back(first.runs[0]);
+  changes.runs[1].id = 3;
+  EXPECT_THROW(writer.commit(changes), store::Rejected);
+  EXPECT_THAT(writer.runs_at_fault(changes), ElementsAre(::testing::Field(&RunRecord::id, 3)));
+}
+
+TEST_F(Store, AWriterOfAnEarlierEpochIsShutOut) {
+  server.sql("UPDATE daemon SET epoch = epoch + 1");
+  EXPECT_THROW(writer.commit(run(1)), store::Rejected);
+}
+
+TEST_F(Store, CommitsAreSynchronousWhateverTheServersDefault) {
+  server.sql("ALTER DATABASE postgres SET synchronous_commit = off");
+  EXPECT_EQ(server.sql("SELECT current_setting('synchronous_commit')"), "on");
+}
+
+TEST_F(Store, RetentionKeepsTheLastTwentyRunsTheLastSuccessAndWhatIsUnfinishedOrBeingRetried) {
+  writer.commit(run(1));
+  for (RunId id = 2; id <= 30; ++id) writer.commit(run(id, id <= 4 ? RunState::Success : RunState::Failed));
+  store::Reader reader(address);
+  ASSERT_TRUE(reader.run_to_retry(6));
+  store::Retention retention(address);
+  std::vector<std::string> folders;
+  while (retention.remove_some_runs(at("2026-01-01T09:30:00Z"),
+                                    [&](const std::string& folder) { folders.push_back(folder); })) {
+  }
+  EXPECT_THAT(folders, ElementsAre("2-x", "3-x", "5-x", "7-x", "8-x", "9-x"));
+  retention.remove_some_runs(at("2030-01-01"), [&](const std::string&) {});
+  EXPECT_EQ(server.sql("SELECT string_agg(id::text, ' ' ORDER BY id) FROM runs WHERE id < 13"), "1 4 6 11 12");
+  EXPECT_EQ(server.sql("SELECT count(DISTINCT run) FROM tasks"), "23");
+}
+
+TEST_F(Store, RetentionKeepsEveryDefinitionThatIsInUse) {
+  writer.commit(run(1));
+  writer.commit({.versions = {{2, definition}, {3, definition}}, .dags = {{.id = "d", .version = 3}}});
+  store::Retention(address).remove_leftovers(at("2030-01-01"));
+  EXPECT_EQ(server.sql("SELECT id FROM versions ORDER BY id"), "1\n3");
+}
+
+}  // namespace
+}  // namespace dagward::test

@@ -1,0 +1,77 @@
+#include "support/memory_store.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace dagward::test {
+namespace {
+
+void require(bool holds, const char* constraint) {
+  if (!holds) throw std::logic_error(std::string("the database would refuse this: ") + constraint);
+}
+
+}  // namespace
+
+void MemoryStore::apply(const Changes& changes) {
+  counters = changes.counters;
+  for (const VersionRecord& row : changes.versions) versions[row.id] = row.dag;
+  for (const DagRecord& row : changes.dags) {
+    require(!row.version || versions.contains(*row.version), "a DAG's version exists");
+    dags[row.id] = row;
+  }
+  for (const RunRecord& row : changes.runs) {
+    require(dags.contains(row.dag) && versions.contains(row.version), "a run's DAG and version exist");
+    require(row.ended_at.has_value() == has_ended(row.state), "a run ends with its state");
+    const auto has_same_slot = [&](const auto& other) {
+      return other.second.scheduled_by == row.scheduled_by && other.second.interval_end == row.interval_end;
+    };
+    require(runs.contains(row.id) || !row.scheduled_by || std::ranges::none_of(runs, has_same_slot), "one run a slot");
+    runs[row.id] = row;
+  }
+  for (const TaskRecord& row : changes.tasks) {
+    require(runs.contains(row.run), "a task's run exists");
+    tasks[{row.run, row.index}] = row;
+  }
+  for (const AttemptRecord& row : changes.attempts) {
+    require(row.ended_at.has_value() == has_ended(row.state), "an attempt ends with its state");
+    const auto earlier = attempts.find({row.run, row.task, row.number - 1});
+    require(earlier == attempts.end() || has_ended(earlier->second.state), "one live attempt a task");
+    attempts[row.key()] = row;
+  }
+  for (const CursorRecord& row : changes.cursors) {
+    require(dags.contains(row.dag), "a cursor's DAG exists");
+    cursors[{row.dag, row.name}] = row;
+  }
+  for (const MissedSlots& row : changes.missed) missed[row.id] = row;
+  std::ranges::copy(changes.cursor_changes, std::back_inserter(cursor_changes));
+  std::ranges::copy(changes.actions, std::back_inserter(actions));
+  for (const Rename& rename : changes.renames) {
+    const auto move = [&](std::string& dag) { dag = dag == rename.from ? rename.to : dag; };
+    for (auto& [id, row] : runs) move(row.dag);
+    for (auto& [id, row] : missed) move(row.dag);
+    for (CursorChange& row : cursor_changes) move(row.dag);
+  }
+}
+
+Snapshot MemoryStore::snapshot() const {
+  Snapshot snapshot{.counters = counters};
+  for (const auto& [id, dag] : dags) snapshot.dags.push_back({dag, dag.version ? versions.at(*dag.version) : nullptr});
+  for (const auto& [id, record] : runs) {
+    if (has_ended(record.state)) continue;
+    std::erase_if(snapshot.runs.emplace_back(run(id)).attempts,
+                  [](const AttemptRecord& each) { return has_ended(each.state); });
+  }
+  for (const auto& [key, cursor] : cursors) snapshot.cursors.push_back(cursor);
+  return snapshot;
+}
+
+StoredRun MemoryStore::run(RunId id) const {
+  StoredRun stored{runs.at(id), versions.at(runs.at(id).version)};
+  for (auto row = tasks.lower_bound({id}); row != tasks.lower_bound({id + 1}); ++row)
+    stored.tasks.push_back(row->second);
+  for (auto row = attempts.lower_bound({id}); row != attempts.lower_bound({id + 1}); ++row)
+    stored.attempts.push_back(row->second);
+  return stored;
+}
+
+}  // namespace dagward::test

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "dagward/model/records.hpp"
+
+namespace dagward::test {
+
+/// The database's rows, for tests of the engine on a simulated clock. `apply` throws where a constraint would.
+struct MemoryStore {
+  void apply(const Changes& changes);
+  [[nodiscard]] Snapshot snapshot() const;
+  [[nodiscard]] StoredRun run(RunId id) const;
+  [[nodiscard]] const Dag& definition(RunId id) const { return *versions.at(runs.at(id).version); }
+
+  Counters counters;
+  std::map<VersionId, DagPtr> versions;
+  std::map<std::string, DagRecord> dags;
+  std::map<RunId, RunRecord> runs;
+  std::map<TaskKey, TaskRecord> tasks;
+  std::map<AttemptKey, AttemptRecord> attempts;
+  std::map<std::pair<std::string, std::string>, CursorRecord> cursors;
+  std::vector<CursorChange> cursor_changes;
+  std::map<std::int64_t, MissedSlots> missed;
+  std::vector<Action> actions;
+};
+
+}  // namespace dagward::test

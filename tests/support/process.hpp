@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagward/model/json.hpp"
+#include "dagward/os/process.hpp"
+#include "dagward/os/spawn.hpp"
+
+namespace dagward::test {
+
+struct Result {
+  int status = 0;  ///< 128 and the number, for a signal.
+  std::string out;
+  std::string err;
+
+  [[nodiscard]] Json json() const;
+};
+std::ostream& operator<<(std::ostream& stream, const Result& result);
+
+/// A process whose output is kept.
+class Child {
+ public:
+  explicit Child(os::Spawn request);
+
+  [[nodiscard]] pid_t pid() const { return process_.pid; }
+  void signal(int signal) const { os::signal_process(process_, signal); }
+  [[nodiscard]] bool has_exited() const;
+  [[nodiscard]] std::string out() const;
+  [[nodiscard]] std::string err() const;
+  Result wait();
+
+ private:
+  os::Fd out_;
+  os::Fd err_;
+  os::Process process_;
+};
+
+Result run_program(std::vector<std::string> argv, Variables env = {});
+
+bool is_gone(pid_t pid);
+
+/// The living processes that this test has started, directly or not.
+std::vector<os::Process> descendants();
+
+/// Keeps every process that the test starts as its descendant, and ends those that are left.
+class Reaper {
+ public:
+  Reaper();
+  ~Reaper();
+  Reaper(const Reaper&) = delete;
+  Reaper& operator=(const Reaper&) = delete;
+};
+
+}  // namespace dagward::test

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "dagward/engine/engine.hpp"
+#include "support/memory_store.hpp"
+#include "support/sandbox.hpp"
+
+namespace dagward::test {
+
+/// The real engine on a simulated clock, with the test in the part of the workers. Each step decides and commits.
+class Rig : public ::testing::Test {
+ protected:
+  Rig() { restart(); }
+
+  /// Writes `NAME.yaml` in the DAG folder.
+  void put(const std::string& name, const std::string& yaml);
+  void remove(const std::string& name);
+  void load();
+
+  /// Stops at each of the engine's wake-ups on the way.
+  void pass(Duration span);
+  void pass_until(std::string_view time) { pass(at(time) - now.wall); }
+  void step_clock(Duration span);
+  /// The daemon is down for this long.
+  void restart(Duration downtime = {});
+  void decide();
+
+  RunId trigger(const std::string& dag);
+  Answer<> retry(RunId run, const std::optional<std::string>& from = {});
+  void cancel(RunId run, bool force = false);
+  void set_paused(const std::string& dag, bool paused);
+
+  // These act on the oldest live attempt of a task with this id.
+  [[nodiscard]] const Launch& launch(const std::string& task) const;
+  void end(const std::string& task, Outcome outcome);
+  void succeed(const std::string& task, Variables outputs = {}) {
+    end(task, {.exit_code = 0, .outputs = std::move(outputs)});
+  }
+  void fail(const std::string& task, int code = 1, const std::string& cause = "it broke") {
+    end(task, {.reason = Reason::Exit, .cause = cause, .exit_code = code});
+  }
+  void report(const std::string& task, Report report);
+  /// Ends the attempts that the engine has asked to stop.
+  void obey_stops();
+
+  [[nodiscard]] std::vector<std::string> running() const;
+  [[nodiscard]] RunState state(RunId run) const { return store.runs.at(run).state; }
+  [[nodiscard]] const TaskRecord& task(RunId run, const std::string& id) const;
+  /// `a:success b:failed`
+  [[nodiscard]] std::string states(RunId run) const;
+  /// The slots that have a run, as `HH:MM` in UTC.
+  [[nodiscard]] std::vector<std::string> slots() const;
+  [[nodiscard]] std::int64_t missed_slots() const;
+  [[nodiscard]] std::string cursor(const std::string& dag, const std::string& name = "") const;
+
+  Instant now{at("2026-03-02T00:00:30Z"), SteadyTime(1h)};
+  engine::Limits limits{.workers = 8, .memory_budget = kGiB};
+  std::string boot = "first boot";
+  /// If set, it ends each attempt as soon as it starts.
+  std::function<std::optional<Outcome>(const Launch&)> performer;
+
+  std::map<std::string, std::string> files;
+  MemoryStore store;
+  std::optional<engine::Engine> engine;
+  std::map<AttemptKey, Launch> live;
+  std::set<AttemptKey> told_to_stop;
+};
+
+inline std::optional<Outcome> always_succeeds(const Launch&) { return Outcome{.exit_code = 0}; }
+
+}  // namespace dagward::test
