@@ -1,9 +1,11 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <random>
 #include <source_location>
 #include <string>
 
