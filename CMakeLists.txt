@@ -24,7 +24,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 
 # Designated initialisers leave fields to their defaults on purpose.
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
+add_compile_options(-pthread -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers
                     -ffile-prefix-map=${CMAKE_SOURCE_DIR}/=)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(DAGWARD_WERROR)
@@ -42,11 +42,14 @@ endif()
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PostgreSQL REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 find_library(CCTZ cctz REQUIRED)
 find_library(UTF8PROC utf8proc REQUIRED)
 

@@ -13,7 +13,10 @@ defaults:
 tasks:
   fetch:
     # The cursor moves only once `load` has succeeded too. If that fails, the next run fetches the same events again.
-    cursor: {order: number}
+    cursor: {order: number, changes_within: 1h}
+    # An exit with 0 is not enough: it must say how many rows it got.
+    expect:
+      rows: {min: 0}
     run: |
       newest=$(date +%s)
       last=${DAGWARD_CURSOR:-$((newest - 60))}

@@ -17,9 +17,9 @@ endfunction()
 dagward_module(model fmt::fmt nlohmann_json::nlohmann_json ${UTF8PROC})
 dagward_module(os dagward_model Boost::headers Threads::Threads)
 dagward_module(schedule dagward_model ${CCTZ})
-dagward_module(dagfile dagward_os dagward_schedule yaml-cpp)
+dagward_module(logscan dagward_os PkgConfig::RE2)
+dagward_module(dagfile dagward_logscan dagward_schedule yaml-cpp)
 dagward_module(engine dagward_model dagward_schedule)
-dagward_module(logscan dagward_os)
 dagward_module(worker dagward_logscan)
 
 add_executable(dagward-worker worker/main.cpp)
@@ -38,8 +38,9 @@ target_sources(dagward_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/migrations.cpp)
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS DAGWARD_VERSION="${PROJECT_VERSION}"
                                                          SKIP_PRECOMPILE_HEADERS ON)
 
+dagward_module(alert dagward_logscan dagward_schedule CURL::libcurl)
 dagward_module(api dagward_os)
-dagward_module(daemon dagward_api dagward_dagfile dagward_engine dagward_store dagward_worker spdlog::spdlog)
+dagward_module(daemon dagward_alert dagward_api dagward_dagfile dagward_engine dagward_store dagward_worker spdlog::spdlog)
 dagward_module(cli dagward_daemon CLI11::CLI11)
 
 add_executable(dagward cli/main.cpp)

@@ -18,7 +18,7 @@ struct Refused : std::runtime_error {
 };
 
 template <class T>
-T granted(Answer<T> answer) {
+T granted(Answer<T>&& answer) {
   if (!answer) throw Refused(answer.error());
   if constexpr (!std::is_void_v<T>) return std::move(*answer);
 }

@@ -115,8 +115,8 @@ void converse(const os::Fd& socket, int give_up, const Server::Handler& handler)
     }
     if (error) return;
     auto& message = parser.get();
-    const Request request{message.method_string(), message.target(), std::move(message.body()),
-                          os::peer_uid(socket.get())};
+    Request request{message.method_string(), message.target(), std::move(message.body()), os::peer_uid(socket.get())};
+    for (const auto& header : message) request.headers[lower_ascii(header.name_string())] = header.value();
     goes_on = send(stream, answer(handler, request), message.keep_alive());
   }
 }

@@ -1,11 +1,10 @@
 #include "dagward/api/render.hpp"
 
 #include "dagward/model/version.hpp"
+#include "dagward/os/machine.hpp"
 
 namespace dagward::api {
 namespace {
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json render_attempt(const AttemptRecord& attempt) {
   return {{"number", attempt.number},
@@ -41,6 +40,7 @@ Json render(const DaemonStatus& status) {
           {"workers", status.workers},
           {"workers_busy", status.running_tasks},
           {"tasks_ready", status.ready_tasks},
+          {"open_incidents", status.open_incidents},
           {"database_up", status.database_up},
           {"stopping", status.stopping},
           {"problems", status.problems}};
@@ -72,7 +72,8 @@ Json render(const DagStatus& status) {
             {"error", or_null(record.error)},
             {"next_run", status.dag.next_run},
             {"last_run", recent.last ? render(*recent.last) : Json()},
-            {"last_success", recent.last_success ? recent.last_success->ended_at : std::nullopt},
+            {"last_success", record.last_success},
+            {"silenced_until", record.silenced_until > os::now().wall ? record.silenced_until : std::nullopt},
             {"last_missed", nullptr}};
   if (const auto& missed = recent.last_missed) {
     json["last_missed"] = {
@@ -118,6 +119,33 @@ Json render(const std::optional<RunProgress>& progress) {
   for (const auto& [task, said] : progress->running)
     json["running"].push_back({{"id", task}, {"progress", or_null(said)}});
   return json;
+}
+
+Json render(const Incident& incident) {
+  return {{"id", incident.id},
+          {"kind", incident.kind},
+          {"severity", severity_of(incident.kind)},
+          {"dag", or_null(incident.dag)},
+          {"state", incident.resolved_at ? "resolved" : "open"},
+          {"summary", incident.trouble.summary},
+          {"cause", or_null(incident.trouble.cause)},
+          {"run", incident.trouble.run},
+          {"count", incident.count},
+          {"opened_at", incident.opened_at},
+          {"resolved_at", incident.resolved_at},
+          {"acked_until", incident.acked_until}};
+}
+
+Json render(const Explanation& explanation) {
+  Json steps = Json::array();
+  for (const Step& step : explanation.steps) steps.push_back({{"purpose", step.purpose}, {"command", step.command}});
+  return {{"text", explanation.text},
+          {"log", explanation.log.contains('\n') ? Json(explanation.log) : Json()},
+          {"steps", steps}};
+}
+
+Json render(const ChannelTest& test) {
+  return {{"channel", test.channel}, {"delivered", test.error.empty()}, {"error", or_null(test.error)}};
 }
 
 Json render(const CursorView& cursor) {

@@ -18,8 +18,9 @@ constexpr Duration kLongestWait = 1min;
 Response respond(const Json& json, int status = 200) { return {status, json_text(json) + "\n"}; }
 
 template <class T>
-Response respond(Answer<T> answer, int status = 200) {
-  return respond(render(granted(std::move(answer))), status);
+Response respond(const Answer<T>& answer) {
+  if (!answer) throw Refused(answer.error());
+  return respond(render(*answer));
 }
 
 Response database(Service& service, const Call& call) {
@@ -72,6 +73,24 @@ Response cancel(Service& service, const Call& call) {
 Response retry(Service& service, const Call& call) {
   granted(service.retry(call.run(), call.text("from"), call.actor()));
   return respond(service.run(call.run()));
+}
+
+Response mark(Service& service, const Call& call) {
+  if (call.required_text("state") != "success") return error_response(400, "a task can only be marked as 'success'");
+  granted(service.mark_success(call.run(), call.required_text("task"), call.actor()));
+  return respond(service.run(call.run()));
+}
+
+Response acknowledge(Service& service, const Call& call) {
+  return respond(
+      service.acknowledge(call.number("id", 1, std::numeric_limits<IncidentId>::max()).value_or(0), call.actor()));
+}
+
+Response silence(Service& service, const Call& call) {
+  const auto span = call.duration("for");
+  if (!span) return error_response(400, "'for' is missing");
+  return respond(
+      Json{{"dag", call.dag()}, {"silenced_until", granted(service.silence(call.dag(), *span, call.actor()))}});
 }
 
 Response log(Service& service, const Call& call) {
@@ -135,6 +154,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "runs/{run}/cancel",           "force", cancel},
     {"POST", "runs/{run}/retry",            "from", retry},
     {"GET",  "runs/{run}/tasks/{task}/log", "attempt offset", log},
+    {"POST", "runs/{run}/tasks/{task}/mark", "state", mark},
+    {"POST", "dags/{dag}/silence",          "for", silence},
+    {"GET",  "why/{subject}",               "", [](Service& s, const Call& c) { return respond(s.why(c.required_text("subject"))); }},
+    {"GET",  "incidents",                   "all", [](Service& s, const Call& c) { return respond(s.incidents(c.flag("all"))); }},
+    {"POST", "incidents/{id}/ack",          "", acknowledge},
+    {"POST", "alerts/test",                 "channel", [](Service& s, const Call& c) { return respond(s.test_channels(c.text("channel"), c.actor())); }},
 });
 // clang-format on
 

@@ -65,6 +65,7 @@ std::vector<Command> file_commands();
 std::vector<Command> dag_commands();
 std::vector<Command> run_commands();
 std::vector<Command> log_commands();
+std::vector<Command> incident_commands();
 std::vector<Command> cursor_commands();
 std::vector<Command> database_commands();
 

@@ -76,6 +76,8 @@ std::string cursor_note(const Json& task) {
     return start + fmt::format("moved from {} to {}{}", in_quotes(text_of(cursor, "read")), value,
                                is_checkpoint ? " by a checkpoint" : "");
   if (write == "pending") return start + value + " waits until everything downstream has succeeded";
+  if (write == "held_back" && task["state"] == "failed")
+    return start + "stays at " + in_quotes(text_of(cursor, "read")) + ", where the attempt began";
   if (write == "held_back")
     return start + value + " was held back, since not all the work succeeded; the next run fetches the same data again";
   if (write == "dropped")

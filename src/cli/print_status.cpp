@@ -34,13 +34,15 @@ void print_dags(const Json& daemon, const Json& dags) {
   for (const Json& dag : dags) {
     const std::string health = dag["health"];
     table.add({text_of(dag, "id"),
-               {health, tone_of(health)},
+               {dag["silenced_until"].is_null() ? health : health + ", silenced", tone_of(health)},
                last_run_cell(dag["last_run"]),
                relative_time_of(dag, "last_success"),
                next_run_cell(dag),
                dag["name"] == dag["id"] ? "" : text_of(dag, "name")});
   }
   table.print();
+  if (const std::int64_t open = daemon["open_incidents"]; open > 0)
+    print_line(fmt::format("\n{}: see 'dagward incidents', or 'dagward why DAG'", count_of(open, "open incident")));
 }
 
 void print_problems(const Json& daemon, const Json& dags) {

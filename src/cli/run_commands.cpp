@@ -97,6 +97,16 @@ Exit retry(const Arguments& arguments) {
   return print_or_wait(client, arguments, client.post(run_path(id) + "/retry", {{"from", arguments.find("--from")}}));
 }
 
+Exit mark(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  if (arguments.text("STATE") != "success") throw Stop(Exit::Usage, "a task can only be marked as 'success'");
+  const Client client(arguments);
+  return print_or_wait(
+      client, arguments,
+      client.post(fmt::format("{}/tasks/{}/mark", run_path(id), percent_encoded(arguments.text("TASK"))),
+                  {{"state", "success"}}));
+}
+
 }  // namespace
 
 std::vector<Command> run_commands() {
@@ -123,6 +133,11 @@ std::vector<Command> run_commands() {
        "dagward retry 42 --wait",
        {kRun, {"--from TASK", "This task and all downstream of it, whatever their state"}, kWait},
        retry},
+      {"mark",
+       "Declare that a task's work is done, and let the run go on",
+       "dagward mark 42 fetch success",
+       {kRun, {"TASK", "The task's id"}, {"STATE", "success"}, kWait},
+       mark},
   };
 }
 

@@ -77,13 +77,6 @@ std::string indented(std::string_view text, std::string_view indent) {
   return lines;
 }
 
-std::string brief(Duration span) {
-  if (span < 1s) return fmt::format("{}ms", std::max(span, Duration()) / 1ms);
-  if (span < 10s) return fmt::format("{:.1f}s", std::chrono::duration<double>(span).count());
-  const Duration unit = span < 1h ? Duration(1s) : span < 24h ? Duration(1min) : Duration(1h);
-  return format_duration(span / unit * unit);
-}
-
 std::string relative(Time time) {
   const Duration ahead = time - os::now().wall;
   const Duration span = std::chrono::abs(ahead);

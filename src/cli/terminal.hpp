@@ -29,8 +29,6 @@ void flush_output();
 /// Each line made safe for a terminal, and indented.
 std::string indented(std::string_view text, std::string_view indent);
 
-/// `0.3s`, `45s`, `3m12s`, `5h3m`, `2d4h`.
-std::string brief(Duration span);
 /// `3m ago`, or `in 2h`.
 std::string relative(Time time);
 /// In this machine's zone.
@@ -39,11 +37,9 @@ std::string local_time(Time time);
 class Table {
  public:
   struct Cell {
-    Cell(std::string_view words = "", Tone shade = Tone::Plain);  // NOLINT(google-explicit-constructor)
-    Cell(const std::string& words, Tone shade = Tone::Plain)
-        : Cell(std::string_view(words), shade) {}  // NOLINT(google-explicit-constructor)
-    Cell(const char* words, Tone shade = Tone::Plain)
-        : Cell(std::string_view(words), shade) {}  // NOLINT(google-explicit-constructor)
+    Cell(std::string_view words = "", Tone shade = Tone::Plain);
+    Cell(const std::string& words, Tone shade = Tone::Plain) : Cell(std::string_view(words), shade) {}
+    Cell(const char* words, Tone shade = Tone::Plain) : Cell(std::string_view(words), shade) {}
 
     std::string text;
     Tone tone;

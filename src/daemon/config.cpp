@@ -27,13 +27,30 @@ class Expansion {
     Node& node = nodes_.emplace_back(original);
     node.text = expand(original);
     for (const Node*& item : node.items) item = &of(*item);
-    for (dagfile::Entry& entry : node.entries) entry.value = &of(*entry.value);
+    for (dagfile::Entry& entry : node.entries) {
+      if (entry.key->text == "run" && entry.value->kind == Node::Kind::Text) {
+        lend_secrets(entry.value->text);
+      } else {
+        entry.value = &of(*entry.value);
+      }
+    }
     return node;
   }
 
   [[nodiscard]] const std::vector<std::string>& secrets() const { return secrets_; }
+  [[nodiscard]] const Variables& lent() const { return lent_; }
 
  private:
+  /// No value is pasted into shell code: there `${NAME}` stays as it is, and the shell gets the secret as a variable.
+  void lend_secrets(std::string_view script) {
+    for (const std::string_view part : split(script, '$')) {
+      const std::string name(part.starts_with('{') ? part.substr(1, part.find('}') - 1) : "");
+      if (const auto value =
+              is_variable_name(name) ? read_secret(secrets_dir_, name) : Parsed<std::string>(std::unexpect))
+        lent_[name] = secrets_.emplace_back(*value);
+    }
+  }
+
   std::string expand(const Node& node) {
     std::string text;
     std::string_view rest = node.text;
@@ -59,11 +76,12 @@ class Expansion {
   os::Path secrets_dir_;
   std::deque<Node> nodes_;
   std::vector<std::string> secrets_;
+  Variables lent_;
 };
 
 bool may_hold_secret(std::string_view line) {
   const std::string lower = lower_ascii(line);
-  return std::ranges::any_of(names("://", "password", "database", "key", "token", "url"),
+  return std::ranges::any_of(names("://", "password", "database", "key", "token", "url", "auth", "run"),
                              [&](auto word) { return lower.contains(word); });
 }
 
@@ -124,6 +142,12 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
       Value(source, expansion.of(map), "the configuration")
           .keys(config_keys(), draft, "workers: 8", [](std::string_view) { return std::string(); });
       secrets.insert(secrets.end(), expansion.secrets().begin(), expansion.secrets().end());
+      for (alert::Channel& channel : draft.config.channels) {
+        channel.secrets = secrets;
+        for (const auto& [name, value] : expansion.lent()) {
+          if (!channel.argv.empty() && channel.argv.back().contains("${" + name + "}")) channel.env[name] = value;
+        }
+      }
     };
     // The other values may name secrets in this folder.
     if (const dagfile::Entry* folder = root.find("secrets_dir")) read({.kind = Node::Kind::Map, .entries = {*folder}});
@@ -136,6 +160,16 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
     if (mistake.line > lines.size() || may_hold_secret(lines[mistake.line - 1])) mistake.excerpt.clear();
   }
   if (!mistakes.empty()) errors.emplace_back(trim(dagfile::render(mistakes)));
+}
+
+void give_environment(const Home& home, const Config& config, alert::Channel& channel) {
+  std::vector<std::string> passed = config.pass_env;
+  passed.insert(passed.end(), {"PATH", "HOME", "USER", "LANG"});
+  for (const std::string& name : passed) {
+    if (const auto value = os::environment(name)) channel.env.emplace(name, *value);
+  }
+  channel.env.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+  channel.env.emplace("DAGWARD_HOME", home.root());
 }
 
 }  // namespace
@@ -154,6 +188,7 @@ Parsed<Config> load_config(const Home& home, const ConfigFlags& flags) {
     errors.emplace_back(error.what());
   }
   if (!errors.empty()) return std::unexpected(fmt::to_string(fmt::join(errors, "\n")));
+  for (alert::Channel& channel : draft.config.channels) give_environment(home, draft.config, channel);
   return std::move(draft.config);
 }
 

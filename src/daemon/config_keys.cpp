@@ -1,5 +1,6 @@
 #include "config_keys.hpp"
 
+#include "channel_keys.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
 
@@ -47,6 +48,11 @@ void read_on_sigterm(const Value& value, ConfigDraft& draft) {
   draft.config.on_sigterm = mode.value_or(StopMode::Detach);
 }
 
+void read_heartbeat_url(const Value& value, ConfigDraft& draft) {
+  if (!value.filled_text(draft.config.heartbeat_url)) return;
+  if (const auto problem = alert::url_problem(draft.config.heartbeat_url, false)) value.report_must(*problem);
+}
+
 // clang-format off
 constexpr auto kKeys = std::to_array<Key<ConfigDraft>>({
     {"dags",          [](const Value& v, ConfigDraft& d) { read_path(v, d.base, d.config.dags); }},
@@ -61,6 +67,10 @@ constexpr auto kKeys = std::to_array<Key<ConfigDraft>>({
     {"retention",     [](const Value& v, ConfigDraft& d) { v.duration(d.config.retention, 1s); }},
     {"min_free_disk", [](const Value& v, ConfigDraft& d) { v.size(d.config.min_free_disk, 0); }},
     {"on_sigterm",    read_on_sigterm},
+    {"channels",      read_channels},
+    {"remind_every",  [](const Value& v, ConfigDraft& d) { v.duration(d.config.remind_every, 1s); }},
+    {"heartbeat_url", read_heartbeat_url},
+    {"heartbeat_every", [](const Value& v, ConfigDraft& d) { v.duration(d.config.heartbeat_every, 100ms); }},
 });
 // clang-format on
 

@@ -11,6 +11,7 @@ namespace {
 
 /// A commit that is cut off is safe, but its caller would get no answer.
 constexpr Duration kLastCommitPatience = 1s;
+constexpr Duration kLastAlertPatience = 3s;
 
 }  // namespace
 
@@ -22,6 +23,10 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, D
       listener_(std::move(listener)),
       jobs_(home_),
       housekeeper_(loop, home_, config_, database.address(), [this] { driver_.decide_soon(); }),
+      watchman_(loop, home_, config_,
+                {.decide_soon = [this] { driver_.decide_soon(); },
+                 .disk_shortage = [this] { return housekeeper_.shortage(); },
+                 .prove_health = [this](std::function<void()> healthy) { prove_health(std::move(healthy)); }}),
       storage_(loop, home_, database, options_.adopt,
                [this](const std::string& reason) {
                  failure_ = reason;
@@ -33,7 +38,10 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, D
                .prepare = [this](const Launch& launch) { return jobs_.make(launch, config_); },
                .limits = [this] { return limits(); },
                .turned = [this] { after_turn(); },
-               .run_ended = listener_.run_ended}),
+               .run_ended = listener_.run_ended,
+               .before_decision = std::bind_front(&Watchman::brief, &watchman_),
+               .committed = std::bind_front(&Watchman::committed, &watchman_),
+               .lost = std::bind_front(&Watchman::database_lost, &watchman_)}),
       exit_timer_(loop, [this] { loop_.stop(); }),
       watcher_([this](Catalog catalog, std::uint64_t request) {
         loop_.post(
@@ -64,6 +72,7 @@ void Daemon::reload(Driver::Done done) {
     if (ready_) housekeeper_.start();
   }
   if (!config_problem_.empty()) log::error(config_problem_);
+  watchman_.reconfigure(config_problem_);
   reloads_.emplace_back(read_folder(), std::move(done));
 }
 
@@ -72,7 +81,15 @@ engine::Limits Daemon::limits() {
           .memory_budget = config_.memory_budget,
           .start_runs = !stopping_,
           // A cancel lets `when: always` tasks clean up.
-          .start_tasks = (!stopping_ || stopping_ == StopMode::Cancel) && !housekeeper_.shortage()};
+          .start_tasks = (!stopping_ || stopping_ == StopMode::Cancel) && !housekeeper_.shortage(),
+          .hold = stopping_ ? "the daemon is stopping" : housekeeper_.shortage().value_or("")};
+}
+
+void Daemon::prove_health(std::function<void()> healthy) {
+  driver_.submit([](engine::Engine& engine, Instant) { engine.insist_on_commit(); },
+                 [this, healthy = std::move(healthy)](const Answer<>& answer) {
+                   if (answer && limits().start_tasks && !stopping_) healthy();
+                 });
 }
 
 StopMode Daemon::stop(StopMode mode, const std::string& actor) {
@@ -103,6 +120,7 @@ void Daemon::after_turn() {
     ready_ = true;
     listener_.ready();
     housekeeper_.start();
+    watchman_.reconfigure(config_problem_);
   }
   if (canceller_ && is_up && !std::exchange(cancel_pending_, true)) {
     driver_.submit([actor = *canceller_](engine::Engine& engine, Instant now) { engine.cancel_running(actor, now); },
@@ -111,7 +129,10 @@ void Daemon::after_turn() {
                      if (answer) canceller_.reset();
                    });
   }
-  if (may_exit()) loop_.stop();
+  if (!may_exit()) return;
+  // An alert that is on its way would otherwise wait for the next daemon, or be sent twice.
+  if (watchman_.is_idle() || (!is_up && stopping_ == StopMode::Detach)) loop_.stop();
+  if (!exit_timer_.is_set()) exit_timer_.set(os::now().steady + kLastAlertPatience);
 }
 
 bool Daemon::may_exit() const {
@@ -138,6 +159,11 @@ DaemonStatus Daemon::status() {
     status.running_tasks = load.running_tasks;
     status.ready_tasks = load.ready_tasks;
     status.problems = engine->folder_problems();
+    for (const Incident& incident : engine->open_incidents()) {
+      ++status.open_incidents;
+      if (incident.kind == IncidentKind::Delivery)
+        status.problems.push_back(fmt::format("{}: {}", incident.trouble.summary, incident.trouble.cause));
+    }
   }
   if (!status.database_up) status.problems.push_back("the database is unavailable: " + driver_.outage());
   if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");

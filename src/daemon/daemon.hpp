@@ -9,6 +9,7 @@
 #include "housekeeper.hpp"
 #include "jobs.hpp"
 #include "postgres_storage.hpp"
+#include "watchman.hpp"
 
 namespace dagward::daemon {
 
@@ -31,6 +32,7 @@ class Daemon {
   void interrupt();
 
   Driver& driver() { return driver_; }
+  Watchman& watchman() { return watchman_; }
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] const std::string& config_problem() const { return config_problem_; }
   DaemonStatus status();
@@ -41,6 +43,7 @@ class Daemon {
   std::uint64_t read_folder();
   void take_catalog(Catalog catalog, std::uint64_t request);
   engine::Limits limits();
+  void prove_health(std::function<void()> healthy);
   void after_turn();
   [[nodiscard]] bool may_exit() const;
 
@@ -59,6 +62,7 @@ class Daemon {
 
   JobMaker jobs_;
   Housekeeper housekeeper_;
+  Watchman watchman_;
   PostgresStorage storage_;
   Driver driver_;
   os::Timer<SteadyTime> exit_timer_;

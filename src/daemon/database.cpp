@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <iostream>
+
 #include "disk.hpp"
 
 namespace dagward::daemon {
@@ -30,7 +32,7 @@ Database::~Database() {
   try {
     if (server_) server_->stop();
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "cannot stop the embedded database: %s\n", error.what());
+    std::cerr << "cannot stop the embedded database: " << error.what() << '\n';
   }
 }
 

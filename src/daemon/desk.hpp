@@ -33,10 +33,18 @@ class Desk : public api::Service {
   Answer<RunId> trigger(const std::string& dag, const std::string& actor) override;
   Answer<> cancel(RunId id, bool force, const std::string& actor) override;
   Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) override;
+  Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) override;
   Answer<std::vector<RunRecord>> runs(const RunFilter& filter) override;
   Answer<RunDetail> run(RunId id) override;
   Answer<std::optional<RunProgress>> progress(RunId id, Duration patience) override;
   Answer<LogAnswer> log(const LogQuery& query) override;
+
+  Answer<std::vector<Explanation>> why(const std::string& subject) override;
+  Answer<std::vector<Incident>> incidents(bool with_resolved) override;
+  Answer<Incident> acknowledge(IncidentId id, const std::string& actor) override;
+  Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) override;
+  Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
+                                                 const std::string& actor) override;
 
   Answer<std::vector<CursorView>> cursors(const std::string& dag) override;
   Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
@@ -54,6 +62,10 @@ class Desk : public api::Service {
   auto ask(Command command) -> std::invoke_result_t<Command, engine::Engine&, Instant>;
   template <class Query>
   auto read(Query query) -> Answer<decltype(query())>;
+
+  /// Gives the engine the run as it is stored, with all that was decided about it committed.
+  Answer<> reopen(RunId id, const std::function<Answer<>(engine::Engine&, StoredRun, Instant)>& command);
+  Answer<std::vector<Explanation>> why_run(RunId id);
 
   os::Loop& loop_;
   Daemon& daemon_;

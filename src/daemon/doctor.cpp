@@ -90,9 +90,25 @@ void check_dags(const Config& config, const std::vector<DagPtr>& dags, const std
   }
 }
 
-Finding check_alerts() {
-  return {"alerts", Warning, "nobody will be told of a failure",
-          "have a monitor read the 'health' of each DAG in 'dagward status --json'"};
+void check_alerts(const Config& config, const std::vector<DagPtr>& dags, std::vector<Finding>& findings) {
+  if (config.channels.empty()) {
+    findings.push_back({"alerts", Warning, "no channel is configured, so nobody will be told of a failure",
+                        "add 'channels' to the configuration, then run 'dagward reload' and 'dagward alert test'"});
+    return;
+  }
+  std::vector<std::string> names;
+  names.reserve(config.channels.size());
+  for (const alert::Channel& channel : config.channels) names.push_back(channel.name);
+  findings.push_back({"alerts", Ok, fmt::format("they go to {}", fmt::join(names, ", "))});
+  for (const DagPtr& dag : dags) {
+    if (dag->channels && dag->channels->empty())
+      findings.push_back({"alerts", Warning, dag->id + " has 'channels: []', so nobody will be told of its failures",
+                          "name a channel there, unless that is meant"});
+  }
+  if (config.heartbeat_url.empty()) {
+    findings.push_back({"heartbeat", Warning, "nobody will be told if this machine or the daemon dies",
+                        "set 'heartbeat_url' to a monitor that alerts when it is not called"});
+  }
 }
 
 Finding check_server_programs() {
@@ -123,7 +139,7 @@ std::vector<Finding> check_setup(const Home& home, const Config& config, const s
                                  const std::vector<std::string>& errors) {
   std::vector<Finding> findings{check_disk(home, config), check_time_zones(config), check_file_limit(config)};
   check_dags(config, dags, errors, findings);
-  findings.push_back(check_alerts());
+  check_alerts(config, dags, findings);
   return findings;
 }
 
@@ -141,6 +157,7 @@ std::vector<Finding> examine_without_daemon(const Home& home, const ConfigFlags&
   const dagfile::Listing listing = dagfile::list_dag_files(config->dags, home.root());
   std::vector<DagPtr> dags;
   std::vector<std::string> errors;
+  errors.reserve(listing.unreadable.size());
   for (const auto& [folder, error] : listing.unreadable) errors.push_back(error);
   for (const dagfile::Checked& file : dagfile::check_files(listing.files, config->timezone)) {
     if (file.dag) dags.push_back(file.dag);

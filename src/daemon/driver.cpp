@@ -73,7 +73,10 @@ void Driver::decide_soon() {
 
 engine::Limits Driver::limits() const {
   engine::Limits limits = surroundings_.limits();
-  if (pool_.has_strays()) limits.start_tasks = false;
+  if (pool_.has_strays()) {
+    limits.start_tasks = false;
+    limits.hold = "tasks that the database does not know of are being stopped";
+  }
   return limits;
 }
 
@@ -97,10 +100,9 @@ void Driver::on_committed() {
 
 void Driver::on_lost(const std::string& reason) {
   log::error(fmt::format("the database is unavailable: {}; running tasks go on, and nothing new starts", reason));
-  outage_ = reason;
+  note_outage(reason);
   engine_.reset();
   in_flight_.reset();
-  refuse_waiting();
   surroundings_.run_ended();
   surroundings_.turned();
 }
@@ -111,12 +113,18 @@ void Driver::check_for_stall() {
     return;
   }
   if (in_flight_) {
-    outage_ = fmt::format("a commit has taken over {}", format_duration(kStall));
+    note_outage(fmt::format("a commit has taken over {}", format_duration(kStall)));
     log::warning("the database is slow: " + outage_);
-    refuse_waiting();
     surroundings_.turned();
   }
   answer_decided(unavailable(outage_, "this may or may not take effect, so look before you try again"));
+}
+
+void Driver::note_outage(std::string reason) {
+  outage_ = std::move(reason);
+  refuse_waiting();
+  surroundings_.lost(outage_, in_flight_ ? in_flight_->since : os::now().steady,
+                     engine_ ? engine_->last_incident() : 0);
 }
 
 void Driver::refuse_waiting() {
@@ -136,6 +144,7 @@ void Driver::decide() {
     return;
   }
   engine_->set_limits(limits());
+  surroundings_.before_decision(*engine_, now);
   if (std::exchange(catalog_is_news_, false)) engine_->load(*catalog_, now);
   for (auto& [command, done] : std::exchange(waiting_, {})) {
     command(*engine_, now);
@@ -164,6 +173,7 @@ void Driver::act(Flight flight) {
   for (Launch& launch : flight.effects.launches) pool_.launch(std::move(launch));
   for (const AttemptKey key : flight.effects.stops) pool_.stop(key);
   for (const engine::Notice& notice : flight.effects.notices) log::write(notice.level, notice.text);
+  surroundings_.committed(std::move(flight.effects.messages), engine_ ? engine_->last_incident() : 0);
   answer_decided({});
   if (flight.ends_a_run) surroundings_.run_ended();
 }

@@ -22,6 +22,10 @@ class Driver {
     /// After each batch's effects, and after anything else that may let a stopping daemon go.
     std::function<void()> turned;
     std::function<void()> run_ended;
+    std::function<void(engine::Engine&, Instant)> before_decision;
+    std::function<void(std::vector<Message>, IncidentId last_incident)> committed;
+    /// The storage has taken no writes since then.
+    std::function<void(const std::string& reason, SteadyTime since, IncidentId last_incident)> lost;
   };
 
   using Command = std::move_only_function<void(engine::Engine&, Instant)>;
@@ -59,6 +63,7 @@ class Driver {
   void check_for_stall();
   void decide();
   void act(Flight flight);
+  void note_outage(std::string reason);
   void refuse_waiting();
   void answer_decided(const Answer<>& answer);
   [[nodiscard]] engine::Limits limits() const;

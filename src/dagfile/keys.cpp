@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "dagward/logscan/patterns.hpp"
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr int kMostAtOnce = 1'000'000;
 constexpr int kMostRetries = 1'000'000;
 constexpr std::size_t kMostTags = 100;
+constexpr std::size_t kMostPatterns = 100;
 
 bool has_reference(std::string_view text) { return text.contains("${{"); }
 
@@ -85,13 +87,73 @@ void read_tags(const Value& value, DagDraft& draft) {
   if (draft.dag.tags.size() > kMostTags) value.report_must(fmt::format("have at most {} items", kMostTags));
 }
 
+std::string no_advice(std::string_view) { return ""; }
+
+void read_span(const Value& value, std::optional<Duration>& span) {
+  if (Duration read{}; value.duration(read, 1ms)) span = read;
+}
+
+void read_bound(const Value& value, std::optional<std::string>& bound) {
+  if (value.filled_text(bound.emplace()) && !parse_number(*bound))
+    value.report_must("be a number, such as 1000 or 0.5");
+}
+
+void read_max_drop(const Value& value, Expectation& expected) {
+  const std::string_view text = trim(value.node().text);
+  const auto percent = text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1)) : std::nullopt;
+  if (!percent || *percent < 0 || *percent > 100) return value.report_must("be from 0% to 100%, with the percent sign");
+  expected.max_drop = static_cast<double>(*percent);
+}
+
+void read_patterns(const Value& list, TaskDraft& draft) {
+  std::vector<std::string>& patterns = draft.task.fail_if_log_matches;
+  patterns.clear();
+  for (const Value& item : list.items()) {
+    if (patterns.size() == kMostPatterns) return item.report_must(fmt::format("have at most {} items", kMostPatterns));
+    if (!item.filled_text(patterns.emplace_back())) continue;
+    if (const auto problem = logscan::pattern_problem(patterns.back())) item.report(*problem);
+  }
+}
+
+void read_channels(const Value& list, Dag& dag) {
+  if (list.node().null) list.report_must("name a channel, or be [] for none");
+  list.each(dag.channels.emplace(), &Value::id);
+}
+
 // clang-format off
+constexpr auto kExpectationKeys = std::to_array<Key<Expectation>>({
+    {"min",            [](const Value& v, Expectation& e) { read_bound(v, e.min); }},
+    {"max",            [](const Value& v, Expectation& e) { read_bound(v, e.max); }},
+    {"equals",         [](const Value& v, Expectation& e) { v.text(e.equals.emplace()); }},
+    {"max_drop",       read_max_drop},
+    {"changes_within", [](const Value& v, Expectation& e) { read_span(v, e.changes_within); }},
+});
+
+constexpr auto kAlertKeys = std::to_array<Key<Dag>>({
+    {"channels",       read_channels},
+    {"after_failures", [](const Value& v, Dag& d) { v.integer(d.after_failures, 1, kMostRetries); }},
+});
+
 constexpr auto kCursorKeys = std::to_array<Key<CursorSpec>>({
     {"name",    [](const Value& v, CursorSpec& c) { v.id(c.name); }},
     {"initial", [](const Value& v, CursorSpec& c) { v.text(c.initial); }},
     {"order",   [](const Value& v, CursorSpec& c) { if (CursorOrder order{}; v.choice(order)) c.order = order; }},
+    {"changes_within", [](const Value& v, CursorSpec& c) { read_span(v, c.changes_within); }},
 });
 // clang-format on
+
+void read_expect(const Value& map, TaskDraft& draft) {
+  draft.task.expect.clear();
+  for (const Entry& entry : map.entries("rows: {min: 1}")) {
+    Expectation& expected = draft.task.expect.emplace_back();
+    map.key_of(entry).id(expected.output);
+    map.value_of(entry).keys<Expectation>(kExpectationKeys, expected, "min: 1", no_advice);
+    if (expected.min && expected.max && parse_number(*expected.max) &&
+        parse_number(*expected.min) > parse_number(*expected.max)) {
+      map.value_of(entry).report("'min' is above 'max', so no value could pass");
+    }
+  }
+}
 
 void read_cursor(const Value& value, TaskDraft& draft) {
   draft.cursor = value;
@@ -99,7 +161,7 @@ void read_cursor(const Value& value, TaskDraft& draft) {
   const std::string word = lower_ascii(value.node().text);
   if (word == "false") draft.task.cursor.reset();
   if (word == "true" || word == "false") return;
-  value.keys<CursorSpec>(kCursorKeys, cursor, "initial: 0", [](std::string_view) { return std::string(); });
+  value.keys<CursorSpec>(kCursorKeys, cursor, "initial: 0", no_advice);
   if (cursor.initial.empty()) return;
   if (const auto problem = cursor_problem(cursor.order, cursor.initial)) {
     value.value_of(*value.node().find("initial")).report(*problem);
@@ -123,6 +185,10 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
     {"secrets",          [](const Value& v, TaskDraft& d) { read_secrets(v, d.task.secrets); }},
     {"workdir",          [](const Value& v, TaskDraft& d) { v.filled_text(d.task.workdir); }},
     {"cursor",           read_cursor},
+    {"expect",           read_expect},
+    {"fail_if_log_matches", read_patterns},
+    {"stall_timeout",    [](const Value& v, TaskDraft& d) { read_span(v, d.task.stall_timeout); }},
+    {"slow_after",       [](const Value& v, TaskDraft& d) { read_span(v, d.task.slow_after); }},
     {"memory",           [](const Value& v, TaskDraft& d) { v.size(d.task.memory, kMiB); }},
     {"user",             [](const Value& v, TaskDraft& d) { v.filled_text(d.task.user); }},
 });
@@ -142,6 +208,8 @@ constexpr auto kDagKeys = std::to_array<Key<DagDraft>>({
     {"max_active_runs",  [](const Value& v, DagDraft& d) { v.integer(d.dag.max_active_runs, 1, kMostAtOnce); }},
     {"max_active_tasks", [](const Value& v, DagDraft& d) { v.integer(d.dag.max_active_tasks, 1, kMostAtOnce); }},
     {"timeout",          [](const Value& v, DagDraft& d) { d.has_timeout = v.duration(d.dag.timeout, 1ms); }},
+    {"freshness",        [](const Value& v, DagDraft& d) { read_span(v, d.dag.freshness); }},
+    {"alerts",           [](const Value& v, DagDraft& d) { v.keys<Dag>(kAlertKeys, d.dag, "channels: [ops]", no_advice); }},
     {"env",              [](const Value& v, DagDraft& d) { read_env(v, d.dag.env); }},
     {"secrets",          [](const Value& v, DagDraft& d) { read_secrets(v, d.dag.secrets); }},
     {"defaults",         [](const Value& v, DagDraft& d) { d.defaults = v; }},

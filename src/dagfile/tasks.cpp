@@ -28,7 +28,9 @@ TaskDraft read_defaults(DagDraft& draft) {
 
 Bytes text_size(const Task& task) {
   std::size_t size = task.script.size() + task.workdir.size() + task.user.size();
-  for (const std::string& argument : task.argv) size += sizeof argument + argument.size();
+  for (const std::string& argument : task.argv) size += sizeof(std::string) + argument.size();
+  for (const std::string& pattern : task.fail_if_log_matches) size += sizeof(std::string) + pattern.size();
+  for (const Expectation& expected : task.expect) size += sizeof expected + expected.equals.value_or("").size();
   return static_cast<Bytes>(size + (task.cursor ? task.cursor->initial.size() : 0));
 }
 

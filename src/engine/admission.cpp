@@ -61,6 +61,7 @@ RunId create_manual_run(State& state, DagState& dag) {
 }
 
 void admit(State& state, DagState& dag) {
+  state.to_review.insert(dag.record.id);
   if (!state.limits.start_runs) return;
   const int most_runs = dag.definition ? dag.definition->max_active_runs : 1;
   while (std::ssize(dag.running) < most_runs) {

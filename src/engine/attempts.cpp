@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "baselines.hpp"
 #include "cursors.hpp"
 #include "dagward/model/invariant.hpp"
+#include "pace.hpp"
 #include "progress.hpp"
 
 namespace dagward::engine {
@@ -32,7 +34,7 @@ std::string upstream_state(const Run& run, TaskIndex task) {
 }
 
 bool exits_with(const AttemptRecord& attempt, const std::vector<int>& codes) {
-  return attempt.reason == Reason::Exit && std::ranges::binary_search(codes, attempt.exit_code.value_or(0));
+  return std::ranges::binary_search(codes, attempt.exit_code.value_or(0));
 }
 
 void classify(const Run& run, const Outcome& outcome, AttemptRecord& attempt) {
@@ -41,8 +43,16 @@ void classify(const Run& run, const Outcome& outcome, AttemptRecord& attempt) {
   if (outcome.stopped && run.record.halt < Halt::Cancel)
     attempt.reason = run.record.halt ? Reason::RunTimeout : Reason::Lost;
   if (attempt.reason == Reason::RunTimeout) attempt.cause = run_timeout_cause(*run.definition);
+  if (!attempt.reason && !outcome.stopped) {
+    if (auto unmet = unmet_expectation(run, attempt.task, outcome.outputs)) {
+      attempt.reason = Reason::Expectation;
+      attempt.cause =
+          outcome.cause.empty() ? std::move(*unmet) : fmt::format("{}; it logged: {}", *unmet, outcome.cause);
+    }
+  }
   attempt.state = attempt.reason ? TaskState::Failed : outcome.stopped ? TaskState::Cancelled : TaskState::Success;
-  if (exits_with(attempt, run.spec(attempt.task).skip_exit_codes)) attempt.state = TaskState::Skipped;
+  if (attempt.reason == Reason::Exit && exits_with(attempt, run.spec(attempt.task).skip_exit_codes))
+    attempt.state = TaskState::Skipped;
   if (attempt.state != TaskState::Failed) {
     attempt.reason.reset();
     attempt.cause.clear();
@@ -60,7 +70,10 @@ AttemptRecord close_attempt(State& state, Run& run, const Outcome& outcome) {
   attempt.cpu_time = outcome.cpu_time;
   attempt.log_size = outcome.log_size;
   attempt.boot.clear();
+  attempt.pace.reset();
   classify(run, outcome, attempt);
+  state.paces.clear(run.key(task));
+  forget_pace(state, run, attempt);
   state.ledger.save(attempt);
   state.dispatcher.remove_running(run.dag->share, run.spec(task).memory);
   return attempt;
@@ -78,8 +91,12 @@ void fail_or_retry(State& state, Run& run, const AttemptRecord& attempt) {
   const Task& spec = run.spec(task);
   TaskRecord& record = run.tasks[task].record;
   const int failures = record.attempts - record.earlier_attempts;
-  const bool may_retry =
-      failures <= spec.retries && attempt.reason != Reason::RunTimeout && !exits_with(attempt, spec.fatal_exit_codes);
+  // The code with which a task answers SIGTERM says nothing about another try.
+  const bool chose_its_code =
+      attempt.reason == Reason::Exit || attempt.reason == Reason::LogMatch || attempt.reason == Reason::BadOutput;
+  const bool is_fatal =
+      attempt.reason == Reason::RunTimeout || (chose_its_code && exits_with(attempt, spec.fatal_exit_codes));
+  const bool may_retry = failures <= spec.retries && !is_fatal;
   const bool halted = run.record.halt && !survives_halt(run, task);
   if (halted && run.record.halt != Halt::Timeout && (may_retry || attempt.reason == Reason::Lost)) {
     record.reason.reset();
@@ -112,6 +129,7 @@ void start_attempt(State& state, Run& run, TaskIndex task) {
   record.state = TaskState::Running;
   record.reason.reset();
   record.cause.clear();
+  record.excerpt.clear();
   record.outputs.clear();
   read_cursor(run, task);
   progress.attempt = std::make_unique<AttemptRecord>(AttemptRecord{.run = record.run,
@@ -122,6 +140,8 @@ void start_attempt(State& state, Run& run, TaskIndex task) {
   state.dispatcher.add_running(run.dag->share, run.spec(task).memory);
   state.ledger.save(record);
   state.ledger.save(*progress.attempt);
+  progress.began = state.now.steady;
+  judge_pace(state, run, task);
   state.ledger.effects().launches.push_back(launch_of(state, run, task));
 }
 
@@ -156,6 +176,9 @@ Launch launch_of(const State& state, const Run& run, TaskIndex task) {
 }
 
 void abandon_run(State& state, Run& run, const std::string& cause) {
+  for (const TaskProgress& task : run.tasks) {
+    if (task.attempt) forget_pace(state, run, *task.attempt);
+  }
   StoredRun stored = remove_run(state, run.record.id);
   for (AttemptRecord& attempt : stored.attempts) {
     attempt.state = TaskState::Failed;
@@ -186,6 +209,8 @@ void record_report(State& state, const Report& report) {
   AttemptRecord& attempt = *run->tasks[report.key.task].attempt;
   if (report.number <= attempt.reports) return;
   attempt.reports = report.number;
+  if (report.progress) note_progress(state.now, attempt, *report.progress);
+  judge_pace(state, *run, report.key.task);
   state.ledger.save(attempt);
   TaskRecord& record = run->tasks[report.key.task].record;
   if (report.progress) record.outputs["progress"] = *report.progress;
@@ -210,9 +235,13 @@ void record_outcome(State& state, const Outcome& outcome) {
   record.cause = attempt.cause;
   // A lost attempt knows less than its reports have told.
   if (attempt.reason != Reason::Lost || !outcome.outputs.empty()) record.outputs = outcome.outputs;
-  if (const auto checkpoint = outcome.outputs.find("checkpoint"); checkpoint != outcome.outputs.end()) {
+  if (attempt.state == TaskState::Failed) record.excerpt = outcome.excerpt;
+  if (attempt.reason == Reason::Expectation || attempt.reason == Reason::LogMatch) {
+    roll_back_checkpoints(state, *run, task);
+  } else if (const auto checkpoint = outcome.outputs.find("checkpoint"); checkpoint != outcome.outputs.end()) {
     write_checkpoint(state, *run, task, checkpoint->second);
   }
+  if (attempt.state == TaskState::Success) learn_from_success(state, *run, attempt);
   if (attempt.state == TaskState::Failed) {
     fail_or_retry(state, *run, attempt);
   } else {

@@ -4,9 +4,13 @@
 
 #include <algorithm>
 
+#include "baselines.hpp"
 #include "claims.hpp"
+#include "dagward/engine/signature.hpp"
 #include "dagward/model/text.hpp"
+#include "incidents.hpp"
 #include "progress.hpp"
+#include "review.hpp"
 #include "slots.hpp"
 
 namespace dagward::engine {
@@ -46,11 +50,21 @@ void take_over(State& state, DagState& heir, DagState& old) {
     record.slot_mark = old.record.slot_mark;
     record.retired_at = old.record.retired_at;
     record.paused = old.record.paused;
+    record.watched_since = old.record.watched_since;
+    record.rescheduled_at = old.record.rescheduled_at;
+    record.failures_in_a_row = old.record.failures_in_a_row;
     use_definition(state, heir, old.definition);
   }
   record.slot_mark = std::max(record.slot_mark, old.record.slot_mark);
   record.paused = record.paused || old.record.paused;
   if (old.record.since) record.since = std::min(record.since.value_or(*old.record.since), *old.record.since);
+  record.silenced_until = std::max(record.silenced_until, old.record.silenced_until);
+  if (old.record.last_success > record.last_success) {
+    record.last_success = old.record.last_success;
+    record.succeeded_source = old.record.succeeded_source;
+  }
+  move_incidents(state, old, heir);
+  move_baselines(state, old, heir);
   move_cursors(state, old, heir);
   move_runs(state, old, heir);
 
@@ -77,11 +91,14 @@ void install(State& state, DagState& dag, const DagPtr& definition) {
   if (!old) {
     dag.record.paused = dag.record.paused || definition->start_paused;
     dag.record.slot_mark = std::max(dag.record.slot_mark, state.now.wall);
+    dag.record.watched_since = state.now.wall;
   } else if (old->schedules != definition->schedules || old->timezone != definition->timezone) {
     skip_due_slots(state, dag, MissReason::Rescheduled);
+    dag.record.rescheduled_at = state.now.wall;
   }
   dag.record.version = state.ledger.add_version(definition);
   use_definition(state, dag, definition);
+  if (old) report_orphaned_cursors(state, dag, *old);
   state.ledger.note(Notice::Level::Info, fmt::format("{} {}", dag.record.id, old ? "is updated" : "is loaded"));
 }
 
@@ -98,7 +115,10 @@ void apply_claim(State& state, const std::string& id, const Claim& claim) {
   dag.record.path = claim.path;
   if (claim.dag) carry_out_rename(state, dag, claim.dag->renamed_from);
   if (const auto retired_at = std::exchange(dag.record.retired_at, std::nullopt)) {
-    if (state.now.wall - *retired_at > kBriefAbsence) skip_due_slots(state, dag, MissReason::Retired);
+    if (state.now.wall - *retired_at > kBriefAbsence) {
+      skip_due_slots(state, dag, MissReason::Retired);
+      dag.record.watched_since = state.now.wall;
+    }
     // An invalid file must not bring back a version that was deleted on purpose.
     if (!claim.dag) {
       dag.record.version.reset();
@@ -118,6 +138,7 @@ void retire(State& state, DagState& dag) {
   state.ledger.save(dag.record);
   state.to_admit.insert(dag.record.id);
   state.ledger.note(Notice::Level::Info, dag.record.id + " is retired: its file is gone, and its history stays");
+  report_retired(state, dag);
 }
 
 /// Why the absence of a file from each of these folders proves nothing.
@@ -138,9 +159,14 @@ std::map<std::string, std::string> doubtful_folders(const State& state, const Ca
 void use_definition(State& state, DagState& dag, DagPtr definition) {
   dag.definition = std::move(definition);
   dag.schedule.reset();
+  dag.watched_tasks.clear();
   state.to_admit.insert(dag.record.id);
   if (!dag.definition) return;
   state.dispatcher.set_limit(dag.share, dag.definition->max_active_tasks);
+  for (TaskIndex index = 0; index < dag.definition->tasks.size(); ++index) {
+    const Task& task = dag.definition->tasks[index];
+    if (task.cursor || !task.expect.empty()) dag.watched_tasks.push_back(index);
+  }
   if (dag.definition->schedules.empty()) return;
   // A zone that has left the machine fails the file's own check too, so the DAG shows as broken.
   if (const auto zone = schedule::find_zone(dag.definition->timezone)) {
@@ -163,6 +189,7 @@ void apply_catalog(State& state, const Catalog& catalog) {
       retire(state, dag);
     } else if (std::exchange(dag.record.error, doubt->second) != doubt->second) {
       state.ledger.save(dag.record);
+      state.to_review.insert(id);
     }
   }
 
@@ -171,6 +198,15 @@ void apply_catalog(State& state, const Catalog& catalog) {
     state.folder_problems.push_back(problem);
     if (std::ranges::find(earlier, problem) == earlier.end()) state.ledger.note(Notice::Level::Error, problem);
   }
+  const Topic folder{"", IncidentKind::Broken, "folder"};
+  if (doubts.empty()) return resolve(state, folder, "the DAG folder can be read again");
+  const std::string& cause = doubts.begin()->second;
+  raise(state, folder,
+        {.summary = "the DAG folder cannot be read, or is empty",
+         .cause = cause,
+         .notes = {"Its DAGs go on as they last were, but no change to them is seen."},
+         .steps = {{"Look at it", "ls -laL " + shell_word(doubts.begin()->first)}}},
+        {signature_of(cause)});
 }
 
 }  // namespace dagward::engine

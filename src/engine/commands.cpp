@@ -9,6 +9,7 @@
 #include "dagward/engine/engine.hpp"
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/text.hpp"
+#include "incidents.hpp"
 #include "progress.hpp"
 #include "reopen.hpp"
 #include "slots.hpp"
@@ -18,6 +19,7 @@ namespace {
 
 using enum Refusal::Kind;
 
+constexpr Duration kAckLife = 24h;
 constexpr std::size_t kMostQueuedRuns = 10'000;
 
 Answer<DagState*> find_dag(State& state, const std::string& id) {
@@ -47,12 +49,17 @@ void change_pause(State& state, DagState& dag, bool paused, const std::string& a
   if (std::exchange(dag.record.paused, paused) == paused) return;
   if (!paused && dag.definition && dag.definition->catchup != Catchup::All)
     skip_due_slots(state, dag, MissReason::Paused);
+  dag.record.rescheduled_at = state.now.wall;
   state.ledger.save(dag.record);
   state.to_admit.insert(dag.record.id);
   record_action(state, actor, paused ? "pause" : "resume", dag.record.id);
 }
 
-DagView view_of(const DagState& dag, Instant now) { return {dag.record, dag.definition, next_slot(dag, now.wall)}; }
+DagView view_of(const State& state, const DagState& dag, Instant now) {
+  DagView view{dag.record, dag.definition, next_slot(dag, now.wall)};
+  for (const Topic& topic : open_topics(state, dag.record.id)) view.open_incidents.push_back(topic.kind);
+  return view;
+}
 
 }  // namespace
 
@@ -84,7 +91,7 @@ void Engine::cancel_running(const std::string& actor, Instant now) {
   for (const auto& [id, run] : state_->runs) {
     if (run.record.state == RunState::Running && !run.record.halt) running.push_back(id);
   }
-  for (const RunId id : running) cancel(id, false, actor, now);
+  for (const RunId id : running) (void)cancel(id, false, actor, now);
 }
 
 Answer<> Engine::retry(StoredRun run, const std::optional<std::string>& from, const std::string& actor, Instant now) {
@@ -101,6 +108,17 @@ Answer<> Engine::retry(StoredRun run, const std::optional<std::string>& from, co
   auto reopened = reopen_run(state, std::move(run), from);
   if (reopened) record_action(state, actor, "retry", dag, id, from ? "--from " + *from : "");
   return reopened;
+}
+
+Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const RunId id = run.record.id;
+  const std::string dag = run.record.dag;
+  if (!is_active(id) && !has_ended(run.record.state))
+    return refuse(Conflict, fmt::format("run {} has only just ended; try again", id));
+  auto marked = mark_task(state, std::move(run), task);
+  if (marked) record_action(state, actor, "mark", dag, id, task + " success");
+  return marked;
 }
 
 Answer<std::vector<std::string>> Engine::set_paused(const std::optional<std::string>& id, bool paused,
@@ -138,10 +156,39 @@ Answer<CursorView> Engine::move_cursor(const std::string& id, const std::string&
   return find_cursor(list_cursors(**dag), id, cursor->name).value_or(CursorView{cursor->name});
 }
 
+Answer<Incident> Engine::acknowledge(IncidentId id, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const auto found = std::ranges::find_if(state.incidents, [&](const auto& each) { return each.second.id == id; });
+  if (found == state.incidents.end())
+    return refuse(NotFound, fmt::format("there is no open incident {}; 'dagward incidents' lists them", id));
+  Incident& incident = found->second;
+  incident.acked_until = now.wall + kAckLife;
+  save(state, incident);
+  record_action(state, actor, "ack", incident.dag, {}, fmt::format("incident {}", id));
+  return incident;
+}
+
+Answer<Time> Engine::silence(const std::string& id, Duration span, const std::string& actor, Instant now) {
+  State& state = at(now);
+  const auto dag = find_dag(state, id);
+  if (!dag) return std::unexpected(dag.error());
+  const Time end = now.wall + span;
+  const bool was_silenced = std::exchange((*dag)->record.silenced_until, end) > now.wall;
+  state.ledger.save((*dag)->record);
+  for (const Topic& topic : open_topics(state, id)) {
+    Incident& incident = state.incidents.at(topic);
+    // What is still open at the end is sent then.
+    if ((span > 0s || was_silenced) && (incident.pending || topic.kind != IncidentKind::Orphaned)) incident.due = end;
+    save(state, incident);
+  }
+  record_action(state, actor, "silence", id, {}, format_duration(span));
+  return end;
+}
+
 std::vector<DagView> Engine::dags(Instant now) const {
   std::vector<DagView> views;
   for (const auto& [id, dag] : state_->dags) {
-    if (!dag.record.retired_at) views.push_back(view_of(dag, now));
+    if (!dag.record.retired_at) views.push_back(view_of(*state_, dag, now));
   }
   return views;
 }
@@ -149,7 +196,7 @@ std::vector<DagView> Engine::dags(Instant now) const {
 Answer<DagView> Engine::dag(const std::string& id, Instant now) const {
   const auto dag = find_dag(*state_, id);
   if (!dag) return std::unexpected(dag.error());
-  return view_of(**dag, now);
+  return view_of(*state_, **dag, now);
 }
 
 Answer<std::vector<CursorView>> Engine::cursors(const std::string& id) const {

@@ -26,9 +26,16 @@ void write_cursor(State& state, Run& run, TaskRecord& task, const std::string& v
     return;
   }
   task.cursor_write = CursorWrite::Written;
-  if (current.value == value) return;
+  if (current.value.value_or(task.cursor_read) == value) return;
   task.cursor_revision =
       store_cursor(state, *run.dag, {.name = task.cursor_name, .value = value, .source = source, .run = run.record.id});
+}
+
+void write_if_pending(State& state, Run& run, TaskIndex task) {
+  TaskRecord& record = run.tasks[task].record;
+  if (record.cursor_write != CursorWrite::Pending) return;
+  write_cursor(state, run, record, record.outputs.at("cursor"), CursorSource::Cursor);
+  state.ledger.save(record);
 }
 
 }  // namespace
@@ -55,10 +62,7 @@ void settle_cursors(State& state, Run& run, TaskIndex task) {
   for (std::vector<TaskIndex> proven{task}; !proven.empty();) {
     const TaskIndex next = proven.back();
     proven.pop_back();
-    if (TaskRecord& record = run.tasks[next].record; record.cursor_write == CursorWrite::Pending) {
-      write_cursor(state, run, record, record.outputs.at("cursor"), CursorSource::Cursor);
-      state.ledger.save(record);
-    }
+    write_if_pending(state, run, next);
     for (const TaskIndex need : run.spec(next).needs) {
       TaskProgress& above = run.tasks[need];
       if (--above.unproven_successors == 0 && above.record.state == TaskState::Success) proven.push_back(need);
@@ -66,17 +70,40 @@ void settle_cursors(State& state, Run& run, TaskIndex task) {
   }
 }
 
-void hold_back_cursors(State& state, std::vector<TaskRecord>& tasks) {
-  for (TaskRecord& task : tasks) {
-    if (task.cursor_write != CursorWrite::Pending) continue;
-    task.cursor_write = CursorWrite::HeldBack;
-    state.ledger.save(task);
+void roll_back_checkpoints(State& state, Run& run, TaskIndex task) {
+  TaskRecord& record = run.tasks[task].record;
+  if (record.cursor_write != CursorWrite::Written) return;
+  write_cursor(state, run, record, record.cursor_read, CursorSource::Rollback);
+  record.cursor_write = CursorWrite::HeldBack;
+}
+
+void hold_back_cursors(State& state, DagState& dag, StoredRun& run) {
+  for (TaskRecord& task : run.tasks) {
+    if (task.cursor_name.empty()) continue;
+    if (task.cursor_write == CursorWrite::Pending) {
+      task.cursor_write = CursorWrite::HeldBack;
+      state.ledger.save(task);
+    }
+    if (run.record.state != RunState::Success) continue;
+    CursorRecord cursor = stored_cursor(dag, task.cursor_name);
+    // A run that found nothing new holds nothing back.
+    const auto reported = task.outputs.find("cursor");
+    const bool holds_back = task.cursor_write == CursorWrite::HeldBack && reported != task.outputs.end() &&
+                            reported->second != cursor.value.value_or(task.cursor_read);
+    if (!holds_back && cursor.held_back == 0) continue;
+    cursor.dag = dag.record.id;
+    cursor.name = task.cursor_name;
+    cursor.held_back = holds_back ? cursor.held_back + 1 : 0;
+    state.ledger.save(dag.cursors[cursor.name] = cursor);
   }
 }
 
-void count_unproven_successors(Run& run, const std::vector<TaskIndex>& needs_first) {
+void count_unproven_successors(State& state, Run& run, const std::vector<TaskIndex>& needs_first) {
   for (const TaskIndex task : std::views::reverse(needs_first)) {
-    if (is_proven(run.tasks[task])) continue;
+    if (is_proven(run.tasks[task])) {
+      write_if_pending(state, run, task);
+      continue;
+    }
     for (const TaskIndex need : run.spec(task).needs) ++run.tasks[need].unproven_successors;
   }
 }
@@ -88,6 +115,7 @@ std::int64_t store_cursor(State& state, DagState& dag, CursorChange change) {
   change.at = state.now.wall;
   state.ledger.save(dag.cursors[change.name] = {change.dag, change.name, change.value, revision, change.at});
   state.ledger.add(std::move(change));
+  state.to_review.insert(dag.record.id);
   return revision;
 }
 

@@ -66,7 +66,7 @@ std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
 void Dispatcher::requeue(Share& share) {
   const bool could_start = !share.ready_.empty() && has_room(share);
   if (share.turn_ && could_start && share.turn_->first == share.running_) return;
-  if (share.turn_) turns_.erase(*std::exchange(share.turn_, std::nullopt));
+  if (const auto turn = std::exchange(share.turn_, std::nullopt)) turns_.erase(*turn);
   if (could_start) turns_.emplace(share.turn_.emplace(share.running_, ++ticket_), &share);
 }
 

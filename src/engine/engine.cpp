@@ -3,7 +3,12 @@
 #include "admission.hpp"
 #include "attempts.hpp"
 #include "catalog.hpp"
+#include "dagward/engine/signature.hpp"
+#include "failures.hpp"
+#include "incidents.hpp"
+#include "pace.hpp"
 #include "progress.hpp"
+#include "review.hpp"
 #include "slots.hpp"
 
 namespace dagward::engine {
@@ -23,13 +28,35 @@ void carry_over_reboot(State& state, StoredRun& run) {
   }
 }
 
+template <class Moment>
+std::optional<Moment> earliest(std::initializer_list<std::optional<Moment>> moments) {
+  std::optional<Moment> first;
+  for (const std::optional<Moment>& each : moments) first = !first || (each && each < first) ? each : first;
+  return first;
+}
+
+/// Incidents come last in a decision, so that each message tells how things stand after it.
+void mind_incidents(State& state) {
+  const Instant now = state.now;
+  report_doomed_runs(state);
+  while (const auto task = state.paces.take_due(now.steady)) judge_pace(state, state.runs.at(task->run), task->task);
+  if (!state.policy) return;
+  while (const auto dag = state.reviews.take_due(now.wall)) state.to_review.insert(*dag);
+  for (const std::string& dag : std::exchange(state.to_review, {})) review(state, state.dags.at(dag));
+  while (const auto topic = state.notices.take_due(now.wall)) {
+    // A reminder says how long it has been.
+    if (const auto dag = state.dags.find(topic->dag); dag != state.dags.end()) review(state, dag->second);
+    tend(state, *topic);
+  }
+}
+
 }  // namespace
 
 Engine::Engine(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t seed, Instant now) {
   const bool rebooted = snapshot.counters.boot != boot;
   snapshot.counters.boot = std::move(boot);
   state_ = std::make_unique<State>(State{.ledger = Ledger(std::move(snapshot.counters)),
-                                         .limits = limits,
+                                         .limits = std::move(limits),
                                          .random = std::mt19937_64(seed),
                                          .now = now,
                                          .started_at = now.wall});
@@ -40,6 +67,12 @@ Engine::Engine(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t
     use_definition(state, dag, std::move(stored.definition));
   }
   for (const CursorRecord& cursor : snapshot.cursors) state.dags.at(cursor.dag).cursors[cursor.name] = cursor;
+  for (const Baseline& baseline : snapshot.baselines) state.dags.at(baseline.dag).baselines[baseline.task] = baseline;
+  for (const Incident& incident : snapshot.incidents) {
+    state.incidents.emplace(incident.topic(), incident);
+    state.notices.set(incident.topic(), incident.due);
+  }
+  state.ledger.effects().messages = std::move(snapshot.messages);
   for (StoredRun& run : snapshot.runs) {
     if (rebooted) carry_over_reboot(state, run);
     add_run(state, std::move(run));
@@ -79,9 +112,57 @@ std::vector<LiveAttempt> Engine::live_attempts() const {
 }
 
 void Engine::set_limits(Limits limits) {
-  if (std::exchange(state_->limits, limits).start_runs || !limits.start_runs) return;
+  if (std::exchange(state_->limits, std::move(limits)).start_runs || !state_->limits.start_runs) return;
   for (const auto& [id, dag] : state_->dags) state_->to_admit.insert(id);
 }
+
+void Engine::set_policy(AlertPolicy policy, Instant now) {
+  State& state = at(now);
+  if (state.policy == policy) return;
+  for (const auto& [id, dag] : state.dags) state.to_review.insert(id);
+  for (auto& [topic, incident] : state.incidents) {
+    if (incident.pending || topic.kind == IncidentKind::Orphaned) continue;
+    // What no channel has had is sent as soon as there may be one.
+    const Time due = state.now.wall + (incident.told || policy.channels.empty() ? policy.remind_every : Duration());
+    if (incident.due <= due) continue;
+    incident.due = due;
+    save(state, incident);
+  }
+  state.policy = std::move(policy);
+}
+
+void Engine::raise_trouble(const Topic& topic, Trouble trouble, Instant now) {
+  const std::string signature = topic.kind == IncidentKind::Broken ? signature_of(trouble.cause) : "";
+  raise(at(now), topic, std::move(trouble), {signature});
+}
+
+void Engine::resolve_trouble(const Topic& topic, std::string summary, Instant now) {
+  resolve(at(now), topic, std::move(summary));
+}
+
+void Engine::adopt_incident(Incident incident, Instant now) {
+  State& state = at(now);
+  if (state.incidents.contains(incident.topic())) return;
+  incident.signatures = {""};
+  save(state, state.incidents[incident.topic()] = incident);
+}
+
+void Engine::retell(const std::string& channel, Instant now) { engine::retell(at(now), channel); }
+
+void Engine::forget_messages(std::span<const std::int64_t> delivered) {
+  for (const std::int64_t id : delivered) state_->ledger.forget_message(id);
+}
+
+void Engine::insist_on_commit() { state_->ledger.insist(); }
+
+std::vector<Incident> Engine::open_incidents() const {
+  std::vector<Incident> open;
+  open.reserve(state_->incidents.size());
+  for (const auto& [topic, incident] : state_->incidents) open.push_back(incident);
+  return open;
+}
+
+IncidentId Engine::last_incident() const { return state_->ledger.last_incident(); }
 
 void Engine::load(const Catalog& catalog, Instant now) { apply_catalog(at(now), catalog); }
 void Engine::report(const Report& report, Instant now) { record_report(at(now), report); }
@@ -104,13 +185,15 @@ Batch Engine::decide(Instant now) {
   while (!state.to_admit.empty()) admit(state, state.dags.at(state.to_admit.extract(state.to_admit.begin()).value()));
   while (const auto task = state.dispatcher.take_next(state.limits))
     start_attempt(state, state.runs.at(task->run), task->task);
+  mind_incidents(state);
   return state.ledger.take();
 }
 
 Wakeups Engine::wakeups() const {
-  const auto retry = state_->retries.next();
-  const auto deadline = state_->deadlines.next();
-  return {state_->slots.next(), retry && deadline ? std::min(retry, deadline) : retry ? retry : deadline};
+  const State& state = *state_;
+  return {
+      state.policy ? earliest({state.slots.next(), state.reviews.next(), state.notices.next()}) : state.slots.next(),
+      earliest({state.retries.next(), state.deadlines.next(), state.paces.next()})};
 }
 
 std::optional<RunProgress> Engine::progress(RunId id) const {

@@ -22,11 +22,23 @@ void Ledger::add(Action action) {
   appended_.actions.push_back(std::move(action));
 }
 
+void Ledger::save(const Incident& row) {
+  counters_.last_incident = std::max(counters_.last_incident, row.id);
+  incidents_[row.id] = row;
+}
+
+void Ledger::add(Message message) {
+  message.id = next_serial();
+  appended_.messages.push_back(message);
+  effects_.messages.push_back(std::move(message));
+}
+
 Batch Ledger::take() {
   Batch batch{.effects = std::exchange(effects_, {})};
-  // Versions, cursor changes and renames each come with a row of one of these.
-  if (dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() && cursors_.empty() && missed_.empty() &&
-      appended_.actions.empty()) {
+  // Versions, cursor changes, messages and renames each come with a row of one of these.
+  if (!std::exchange(insists_, false) && dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() &&
+      cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() && appended_.actions.empty() &&
+      appended_.delivered.empty()) {
     return batch;
   }
   Changes& changes = batch.changes.emplace(std::exchange(appended_, {}));
@@ -37,6 +49,8 @@ Batch Ledger::take() {
   changes.attempts = take_rows(attempts_);
   changes.cursors = take_rows(cursors_);
   changes.missed = take_rows(missed_);
+  changes.baselines = take_rows(baselines_);
+  changes.incidents = take_rows(incidents_);
   return batch;
 }
 

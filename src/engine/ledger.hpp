@@ -14,6 +14,8 @@ class Ledger {
 
   RunId next_run_id() { return ++counters_.last_run; }
   std::int64_t next_serial() { return ++counters_.last_serial; }
+  IncidentId next_incident_id() { return ++counters_.last_incident; }
+  [[nodiscard]] IncidentId last_incident() const { return counters_.last_incident; }
   [[nodiscard]] const std::string& boot() const { return counters_.boot; }
 
   VersionId add_version(DagPtr dag);
@@ -23,6 +25,11 @@ class Ledger {
   void save(const AttemptRecord& row) { attempts_[row.key()] = row; }
   void save(const CursorRecord& row) { cursors_[{row.dag, row.name}] = row; }
   void save(const MissedSlots& row) { missed_[row.id] = row; }
+  void save(const Baseline& row) { baselines_[{row.dag, row.task}] = row; }
+  void save(const Incident& row);
+  void add(Message message);
+  void forget_message(std::int64_t id) { appended_.delivered.push_back(id); }
+  void insist() { insists_ = true; }
   void add(CursorChange change) { appended_.cursor_changes.push_back(std::move(change)); }
   void add(Rename rename) { appended_.renames.push_back(std::move(rename)); }
   void add(Action action);
@@ -40,6 +47,9 @@ class Ledger {
   std::map<AttemptKey, AttemptRecord> attempts_;
   std::map<std::pair<std::string, std::string>, CursorRecord> cursors_;
   std::map<std::int64_t, MissedSlots> missed_;
+  std::map<std::pair<std::string, std::string>, Baseline> baselines_;
+  std::map<IncidentId, Incident> incidents_;
+  bool insists_ = false;
   Changes appended_;
   Effects effects_;
 };

@@ -7,6 +7,7 @@
 
 #include "cursors.hpp"
 #include "dagward/model/invariant.hpp"
+#include "failures.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -82,6 +83,7 @@ void close_task(State& state, Run& run, TaskIndex task, TaskState final_state, s
   invariant(!has_ended(record.state), "a task ends once");
   record.state = final_state;
   record.retry_at.reset();
+  if (final_state == TaskState::Failed && counts_as_failure(run.spec(task), record)) note_doom(state, run, task);
   trace_origins(run, task);
   settle_cursors(state, run, task);
   state.ledger.save(record);
@@ -122,13 +124,15 @@ void activate(State& state, Run& run) {
     for (const TaskIndex next : run.successors[task]) ++run.tasks[next].open_needs;
     if (progress.attempt) {
       state.dispatcher.add_running(run.dag->share, run.spec(task).memory);
+      progress.began = state.now.steady - std::max(state.now.wall - progress.attempt->started_at, Duration());
+      state.paces.set(run.key(task), state.now.steady);
     } else if (progress.record.retry_at) {
       state.retries.set(run.key(task), progress.record.retry_at->steady);
     } else if (progress.open_needs == 0) {
       unblocked.push_back(task);
     }
   }
-  count_unproven_successors(run, order);
+  count_unproven_successors(state, run, order);
   advance(state, run, std::move(unblocked));
 }
 
@@ -182,6 +186,7 @@ StoredRun remove_run(State& state, RunId id) {
     const TaskIndex index = task.record.index;
     if (task.attempt) {
       state.dispatcher.remove_running(dag.share, run.spec(index).memory);
+      state.paces.clear(run.key(index));
       stored.attempts.push_back(std::move(*task.attempt));
     } else if (!has_ended(task.record.state)) {
       state.dispatcher.remove_ready(dag.share, run.key(index));
@@ -195,10 +200,9 @@ StoredRun remove_run(State& state, RunId id) {
 void close_run(State& state, StoredRun run) {
   RunRecord& record = run.record;
   DagState& dag = state.dags.at(record.dag);
-  hold_back_cursors(state, run.tasks);
+  hold_back_cursors(state, dag, run);
   record.ended_at = state.now.wall;
   record.deadline.reset();
-  state.ledger.save(record);
   if (record.state == RunState::Success && record.trigger == Trigger::Schedule &&
       dag.record.since < record.interval_end) {
     dag.record.since = record.interval_end;
@@ -208,6 +212,8 @@ void close_run(State& state, StoredRun run) {
   state.ledger.note(failed ? Notice::Level::Error : Notice::Level::Info,
                     fmt::format("run {} of {}: {}{}{}", record.id, record.dag, name_of(record.state),
                                 failed ? ": " : "", record.cause));
+  report_ending(state, run);
+  state.ledger.save(record);
 }
 
 void start_run(State& state, Run& run) {

@@ -6,6 +6,9 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "baselines.hpp"
+#include "dagward/model/text.hpp"
+#include "failures.hpp"
 #include "progress.hpp"
 
 namespace dagward::engine {
@@ -67,13 +70,59 @@ void reopen_tasks(State& state, StoredRun& run, const std::vector<TaskIndex>& or
                 .id = record.id,
                 .attempts = record.attempts,
                 .earlier_attempts = record.attempts};
-    } else if (record.cursor_write == CursorWrite::HeldBack) {
+    } else if (record.cursor_write == CursorWrite::HeldBack && record.outputs.contains("cursor")) {
       record.cursor_write = CursorWrite::Pending;
     } else {
       continue;
     }
     state.ledger.save(record);
   }
+}
+
+void queue_again(State& state, StoredRun run) {
+  RunRecord& record = run.record;
+  record.state = RunState::Queued;
+  record.ended_at.reset();
+  record.halt.reset();
+  record.doomed = false;
+  record.reason.reset();
+  record.cause.clear();
+  state.ledger.save(record);
+  add_run(state, std::move(run));
+}
+
+/// The tasks that never ran for want of `marked`, with all that follows them; or why it cannot be marked.
+Answer<std::vector<bool>> kept_from_running(const StoredRun& run, TaskIndex marked,
+                                            const std::vector<TaskIndex>& order) {
+  const auto conflict = [&](std::string_view why) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{} cannot be marked: {}", in_quotes(run.tasks[marked].id), why));
+  };
+  const TaskRecord& task = run.tasks[marked];
+  const bool has_run = task.attempts > task.earlier_attempts;
+  if (task.state == TaskState::Success) return conflict("it has succeeded");
+  if (task.state == TaskState::Running) return conflict("it is running; cancel the run first");
+  if (!has_run && task.state != TaskState::Cancelled)
+    return conflict(fmt::format("it is {}, and has not run", name_of(task.state)));
+  if (run.record.halt && !has_ended(run.record.state)) return conflict("its run is being stopped");
+  const auto& needs = run.definition->tasks[marked].needs;
+  if (!has_run &&
+      std::ranges::any_of(needs, [&](TaskIndex need) { return run.tasks[need].state == TaskState::Cancelled; }))
+    return conflict("a task that it needs was cancelled too");
+
+  std::vector<bool> reopened(run.tasks.size());
+  for (const TaskIndex index : order) {
+    const TaskRecord& each = run.tasks[index];
+    const bool was_passed_over =
+        has_ended(each.state) && each.state != TaskState::Success && each.attempts == each.earlier_attempts;
+    reopened[index] = std::ranges::any_of(run.definition->tasks[index].needs, [&](TaskIndex need) {
+      return reopened[need] || (need == marked && was_passed_over);
+    });
+    const bool follows = reopened[index] || std::ranges::count(run.definition->tasks[index].needs, marked) > 0;
+    if (follows && each.state == TaskState::Running)
+      return conflict(fmt::format("{}, which follows it, is running", in_quotes(each.id)));
+  }
+  return reopened;
 }
 
 }  // namespace
@@ -99,13 +148,39 @@ Answer<> reopen_run(State& state, StoredRun run, const std::optional<std::string
     record.version = state.ledger.add_version(run.definition);
   }
   reopen_tasks(state, run, order, *reopened);
-  record.state = RunState::Queued;
-  record.ended_at.reset();
-  record.halt.reset();
-  record.reason.reset();
-  record.cause.clear();
-  state.ledger.save(record);
-  add_run(state, std::move(run));
+  queue_again(state, std::move(run));
+  return {};
+}
+
+Answer<> mark_task(State& state, StoredRun stored, const std::string& id) {
+  const auto active = state.runs.find(stored.record.id);
+  const bool is_active = active != state.runs.end();
+  StoredRun run = is_active ? copy_of(active->second) : std::move(stored);
+  const auto index = find_task(run, id);
+  if (!index) return std::unexpected(index.error());
+  const std::vector<TaskIndex> order = needs_first(*run.definition, successors_of(*run.definition));
+  const auto reopened = kept_from_running(run, *index, order);
+  if (!reopened) return std::unexpected(reopened.error());
+  if (is_active) run = remove_run(state, run.record.id);
+
+  TaskRecord& task = run.tasks[*index];
+  // Only a task that finished its work has said where its cursor belongs.
+  const bool has_finished = task.reason == Reason::Expectation;
+  task.cursor_write = has_finished && !task.cursor_name.empty() && task.outputs.contains("cursor")
+                          ? std::optional(CursorWrite::Pending)
+                          : std::nullopt;
+  task.state = TaskState::Success;
+  task.reason.reset();
+  task.cause.clear();
+  task.retry_at.reset();
+  state.ledger.save(task);
+  restart_baseline(state, state.dags.at(run.record.dag), task.id, has_finished ? task.outputs : Variables());
+  reopen_tasks(state, run, order, *reopened);
+  if (is_active) {
+    add_run(state, std::move(run));
+  } else {
+    queue_again(state, std::move(run));
+  }
   return {};
 }
 

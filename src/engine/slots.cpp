@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dagward/model/text.hpp"
+#include "review.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -40,6 +41,7 @@ void miss_until(State& state, DagState& dag, Time until, MissReason reason) {
                     format_time(*first), name_of(reason)));
   }
   state.ledger.save(*range);
+  if (reason == MissReason::Late) report_missed(state, dag, {.first = *first, .last = last, .count = count});
   move_mark(state, dag, last);
 }
 
@@ -62,6 +64,7 @@ std::optional<Time> take_slot(State& state, DagState& dag) {
   if (!slot) return std::nullopt;
   if (catchup == Catchup::None && (*slot < state.started_at || state.now.wall - *slot > kOnTime)) return std::nullopt;
   move_mark(state, dag, *slot);
+  report_slot_started(state, dag, *slot >= state.started_at && state.now.wall - *slot <= kOnTime);
   return slot;
 }
 

@@ -21,6 +21,8 @@ struct DagState {
   DagPtr definition;
   std::optional<schedule::Schedule> schedule;
   std::map<std::string, CursorRecord> cursors;
+  std::map<std::string, Baseline> baselines;
+  std::vector<TaskIndex> watched_tasks;    ///< Those with a cursor or an `expect`.
   std::optional<MissedSlots> last_missed;  ///< Grows while slots go on being missed for one reason.
   std::deque<RunId> queued;
   std::set<RunId> running;
@@ -32,6 +34,7 @@ struct DagState {
 struct TaskProgress {
   TaskRecord record;
   std::unique_ptr<AttemptRecord> attempt;  ///< While one runs.
+  SteadyTime began;                        ///< That attempt's start.
   std::uint32_t open_needs = 0;
   std::uint32_t unproven_successors = 0;  ///< Those that do not yet let a cursor above them move.
   bool unneeded = false;                  ///< A `when: failure` task that had no failure, or was skipped for one.
@@ -67,6 +70,14 @@ struct State {
   Agenda<SteadyTime, TaskKey> retries;
   Agenda<SteadyTime, RunId> deadlines;
   std::set<std::string> to_admit;  ///< DAGs that may be able to start a run.
+
+  std::optional<AlertPolicy> policy;
+  std::map<Topic, Incident> incidents;  ///< Only open ones.
+  Agenda<Time, Topic> notices;
+  Agenda<Time, std::string> reviews;
+  Agenda<SteadyTime, TaskKey> paces;
+  std::set<std::string> to_review;
+  std::set<RunId> doomed;
 };
 
 }  // namespace dagward::engine

@@ -87,7 +87,8 @@ LogPiece read_log(const os::Path& path, Bytes offset, Bytes most, std::optional<
     return {std::move(bytes), next_offset};
   }
   if (later != starts.end()) return gap(offset, *later, "the log passed max_log_size, or the disk was full");
-  if (final_size > offset) return gap(offset, *final_size, "the disk was short of space, or the file was removed");
+  if (final_size && *final_size > offset)
+    return gap(offset, *final_size, "the disk was short of space, or the file was removed");
   return {.next_offset = offset, .complete = final_size.has_value()};
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dagward/model/text.hpp"
+
 namespace dagward {
 
 Successors successors_of(const Dag& dag) {
@@ -32,6 +34,8 @@ Duration retry_delay_after(const Task& task, int failures) {
   for (int i = 1; i < failures && delay > 0s && delay < task.max_retry_delay; ++i) delay *= 2;
   return std::min(delay, task.max_retry_delay);
 }
+
+std::int64_t source_checksum(const Dag& dag) { return static_cast<std::int64_t>(checksum(dag.source) | 1U); }
 
 std::string run_timeout_cause(const Dag& dag) {
   return "the run passed its timeout of " + format_duration(dag.timeout);

@@ -96,6 +96,22 @@ std::string format_duration(Duration span) {
   return text.empty() ? "0s" : text;
 }
 
+std::string brief(Duration span) {
+  if (span < 1s) return fmt::format("{}ms", std::max(span, Duration()) / 1ms);
+  if (span < 10s) return fmt::format("{:.1f}s", std::chrono::duration<double>(span).count());
+  const Duration unit = span < 1h ? Duration(1s) : span < 24h ? Duration(1min) : Duration(1h);
+  return format_duration(span / unit * unit);
+}
+
+std::optional<long double> parse_number(std::string_view text) {
+  const std::string digits(trim(text));
+  // strtold would also take hexadecimal, `inf` and `nan`.
+  if (digits.empty() || digits.find_first_not_of("0123456789.+-eE") != std::string::npos) return std::nullopt;
+  char* end = nullptr;
+  const long double value = std::strtold(digits.c_str(), &end);
+  return *end == '\0' && std::isfinite(static_cast<double>(value)) ? std::optional(value) : std::nullopt;
+}
+
 Parsed<Bytes> parse_size(std::string_view text) {
   std::string_view rest = trim(text);
   const auto quantity = take_quantity(rest);

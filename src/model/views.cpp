@@ -8,6 +8,19 @@
 
 namespace dagward {
 
+Health DagStatus::health() const {
+  const auto has = [&](IncidentKind kind) {
+    return std::ranges::find(dag.open_incidents, kind) != dag.open_incidents.end();
+  };
+  const bool last_failed =
+      recent.last_failure && (!recent.last_success || recent.last_failure->id > recent.last_success->id);
+  if (has(IncidentKind::Broken) || !dag.record.error.empty()) return Health::Broken;
+  if (has(IncidentKind::Failed) || last_failed) return Health::Failing;
+  if (has(IncidentKind::Stale)) return Health::Stale;
+  if (has(IncidentKind::Frozen)) return Health::Frozen;
+  return recent.last_success ? Health::Ok : Health::New;
+}
+
 Answer<CursorView> find_cursor(const std::vector<CursorView>& cursors, const std::string& dag,
                                const std::string& name) {
   if (cursors.empty()) return refuse(Refusal::Kind::NotFound, in_quotes(dag) + " has no cursors");

@@ -13,7 +13,7 @@
 namespace dagward::store {
 namespace {
 
-constexpr Duration kPatience = 10min;
+constexpr Duration kBackupPatience = 10min;
 constexpr std::string_view kFirstLine = "dagward backup, schema ";
 constexpr std::string_view kTableLine = "table ";
 constexpr std::string_view kEndOfTable = "\\.";
@@ -41,7 +41,9 @@ constexpr const char* kEndUnfinishedWork = R"(
   UPDATE tasks SET state = 'cancelled' WHERE state = 'pending';
   UPDATE tasks SET cursor_write = 'held_back' WHERE cursor_write = 'pending';
   UPDATE runs SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), deadline = NULL WHERE ended_at IS NULL;
-  UPDATE dags SET paused = true WHERE retired_at IS NULL)";
+  UPDATE dags SET paused = true, rescheduled_at = now() WHERE retired_at IS NULL;
+  UPDATE incidents SET resolved_at = now() WHERE kind = 'slow' AND resolved_at IS NULL;
+  DELETE FROM messages)";
 
 std::vector<std::string> list_tables(Connection& connection) {
   const Rows rows = connection.query(kListTables);
@@ -164,7 +166,7 @@ void load(Connection& connection, BackupFile& backup) {
 }  // namespace
 
 void write_backup(const Address& address, const std::optional<Identity>& identity, const os::Path& file) {
-  Connection connection(address, "backup", kPatience);
+  Connection connection(address, "backup", kBackupPatience);
   if (!has_schema(connection)) throw Unsuitable("Dagward has never used this database, so there is nothing to back up");
   if (identity) check_identity(connection, *identity);
   dump_to(connection, file);
@@ -174,7 +176,7 @@ void check_backup_header(const os::Path& file) { const BackupFile opened(file); 
 
 Restored restore_backup(const Address& address, const RestoreRequest& request) {
   BackupFile backup(request.file);
-  Connection connection(address, "restore", kPatience);
+  Connection connection(address, "restore", kBackupPatience);
   lock_database(connection, "");
   Restored restored{.made_safety_copy = has_schema(connection)};
   std::int64_t last_run = request.last_run;

@@ -1,20 +1,28 @@
 #include "cells.hpp"
 
 #include "dagward/model/json.hpp"
+#include "dagward/model/records.hpp"
 #include "dagward/model/text.hpp"
 
 // These names are the stored format: one may be added, and none may change without a migration.
 // clang-format off
 namespace dagward {
 
-void each_field(Instant*, auto visit) { visit("wall", &Instant::wall); visit("steady", &Instant::steady); }
+static void each_field(Instant*, auto visit) { visit("wall", &Instant::wall); visit("steady", &Instant::steady); }
 
-void each_field(CursorSpec*, auto visit) {
+static void each_field(CursorSpec*, auto visit) {
   using T = CursorSpec;
   visit("name", &T::name); visit("initial", &T::initial); visit("order", &T::order);
+  visit("changes_within", &T::changes_within);
 }
 
-void each_field(Task*, auto visit) {
+static void each_field(Expectation*, auto visit) {
+  using T = Expectation;
+  visit("output", &T::output); visit("min", &T::min); visit("max", &T::max); visit("equals", &T::equals);
+  visit("max_drop", &T::max_drop); visit("changes_within", &T::changes_within);
+}
+
+static void each_field(Task*, auto visit) {
   using T = Task;
   visit("id", &T::id); visit("script", &T::script); visit("argv", &T::argv); visit("needs", &T::needs);
   visit("when", &T::when); visit("timeout", &T::timeout); visit("kill_grace", &T::kill_grace);
@@ -22,9 +30,11 @@ void each_field(Task*, auto visit) {
   visit("fatal_exit_codes", &T::fatal_exit_codes); visit("skip_exit_codes", &T::skip_exit_codes);
   visit("allow_failure", &T::allow_failure); visit("env", &T::env); visit("secrets", &T::secrets);
   visit("workdir", &T::workdir); visit("cursor", &T::cursor); visit("memory", &T::memory); visit("user", &T::user);
+  visit("expect", &T::expect); visit("fail_if_log_matches", &T::fail_if_log_matches);
+  visit("stall_timeout", &T::stall_timeout); visit("slow_after", &T::slow_after);
 }
 
-void each_field(Dag*, auto visit) {
+static void each_field(Dag*, auto visit) {
   using T = Dag;
   visit("id", &T::id); visit("name", &T::name); visit("description", &T::description); visit("owner", &T::owner);
   visit("runbook", &T::runbook); visit("tags", &T::tags); visit("renamed_from", &T::renamed_from);
@@ -32,6 +42,49 @@ void each_field(Dag*, auto visit) {
   visit("catchup", &T::catchup); visit("max_active_runs", &T::max_active_runs);
   visit("max_active_tasks", &T::max_active_tasks); visit("timeout", &T::timeout); visit("env", &T::env);
   visit("secrets", &T::secrets); visit("tasks", &T::tasks); visit("folder", &T::folder); visit("source", &T::source);
+  visit("freshness", &T::freshness); visit("channels", &T::channels); visit("after_failures", &T::after_failures);
+}
+
+static void each_field(Pace*, auto visit) {
+  using T = Pace;
+  visit("window_start", &T::window_start); visit("window_value", &T::window_value); visit("value", &T::value);
+  visit("step", &T::step); visit("total", &T::total); visit("best_rate", &T::best_rate);
+  visit("risen_at", &T::risen_at); visit("fallen_to", &T::fallen_to);
+}
+
+static void each_field(OutputHistory*, auto visit) {
+  using T = OutputHistory;
+  visit("values", &T::values); visit("latest", &T::latest); visit("checksum", &T::checksum);
+  visit("unchanged_since", &T::unchanged_since);
+}
+
+static void each_field(Step*, auto visit) { visit("purpose", &Step::purpose); visit("command", &Step::command); }
+
+static void each_field(TaskFailure*, auto visit) {
+  using T = TaskFailure;
+  visit("task", &T::task); visit("reason", &T::reason); visit("cause", &T::cause); visit("attempts", &T::attempts);
+}
+
+static void each_field(FailedRun*, auto visit) {
+  using T = FailedRun;
+  visit("run", &T::run); visit("interval_start", &T::interval_start); visit("interval_end", &T::interval_end);
+}
+
+static void each_field(Trouble*, auto visit) {
+  using T = Trouble;
+  visit("summary", &T::summary); visit("cause", &T::cause); visit("reason", &T::reason); visit("run", &T::run);
+  visit("failed_tasks", &T::failed_tasks); visit("failed_count", &T::failed_count); visit("failures", &T::failures);
+  visit("blocked", &T::blocked); visit("blocked_count", &T::blocked_count); visit("log", &T::log);
+  visit("notes", &T::notes); visit("steps", &T::steps);
+}
+
+static void each_field(Alert*, auto visit) {
+  using T = Alert;
+  visit("event", &T::event); visit("id", &T::id); visit("kind", &T::kind); visit("at", &T::at);
+  visit("opened_at", &T::opened_at); visit("count", &T::count); visit("trouble", &T::trouble);
+  visit("failed_runs", &T::failed_runs); visit("dag", &T::dag); visit("name", &T::name); visit("owner", &T::owner);
+  visit("runbook", &T::runbook); visit("timezone", &T::timezone); visit("last_success", &T::last_success);
+  visit("file_changed", &T::file_changed);
 }
 // clang-format on
 
@@ -75,11 +128,25 @@ Time SqlType<Time>::read(std::string_view text) { return or_unreadable(parse_tim
 std::string SqlType<Duration>::write(const Duration& value) { return std::to_string(value.count()); }
 Duration SqlType<Duration>::read(std::string_view text) { return Duration(SqlType<std::int64_t>::read(text)); }
 
-std::string SqlType<Instant>::write(const Instant& value) { return json_text(value); }
-Instant SqlType<Instant>::read(std::string_view text) { return from_json_text<Instant>(text); }
+template <class T>
+std::string SqlType<T>::write(const T& value) {
+  return json_text(value);
+}
 
-std::string SqlType<Variables>::write(const Variables& value) { return value.empty() ? "{}" : json_text(value); }
-Variables SqlType<Variables>::read(std::string_view text) { return from_json_text<Variables>(text); }
+template <class T>
+T SqlType<T>::read(std::string_view text) {
+  return from_json_text<T>(text);
+}
+
+template struct SqlType<Instant>;
+template struct SqlType<Variables>;
+template struct SqlType<Pace>;
+template struct SqlType<Trouble>;
+template struct SqlType<Alert>;
+template struct SqlType<std::vector<double>>;
+template struct SqlType<std::vector<std::string>>;
+template struct SqlType<std::vector<FailedRun>>;
+template struct SqlType<std::map<std::string, OutputHistory>>;
 
 std::string SqlType<DagPtr>::write(const DagPtr& value) { return json_text(*value); }
 DagPtr SqlType<DagPtr>::read(std::string_view text) { return std::make_shared<const Dag>(from_json_text<Dag>(text)); }

@@ -9,8 +9,13 @@
 
 namespace dagward::store {
 
+/// What has no SQL type of its own is JSON. cells.cpp lists those types, so that only it compiles the JSON library.
 template <class T>
-struct SqlType;
+struct SqlType {
+  static constexpr const char* kName = "jsonb";
+  static std::string write(const T& value);
+  static T read(std::string_view text);
+};
 
 #define DAGWARD_SQL_TYPE(Type, sql_name)           \
   template <>                                      \
@@ -25,8 +30,6 @@ DAGWARD_SQL_TYPE(bool, "boolean");
 DAGWARD_SQL_TYPE(std::string, "text");
 DAGWARD_SQL_TYPE(Time, "timestamptz");
 DAGWARD_SQL_TYPE(Duration, "bigint");
-DAGWARD_SQL_TYPE(Instant, "jsonb");
-DAGWARD_SQL_TYPE(Variables, "jsonb");
 DAGWARD_SQL_TYPE(DagPtr, "text");
 
 #undef DAGWARD_SQL_TYPE

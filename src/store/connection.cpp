@@ -183,6 +183,6 @@ void Connection::copy_in(const std::string& sql, const std::function<std::option
 }
 
 // Twice, since a server's farewell comes before its hanging up.
-bool Connection::is_alive() { return PQconsumeInput(get()) != 0 && PQconsumeInput(get()) != 0; }
+bool Connection::is_alive() const { return PQconsumeInput(get()) != 0 && PQconsumeInput(get()) != 0; }
 
 }  // namespace dagward::store

@@ -54,7 +54,7 @@ class Connection {
   void copy_in(const std::string& sql, const std::function<std::optional<std::string>()>& next);
 
   /// For an idle connection: false if the server has hung up.
-  bool is_alive();
+  [[nodiscard]] bool is_alive() const;
 
   void set_patience(Duration patience) { patience_ = patience; }
   [[nodiscard]] int fd() const { return PQsocket(connection_.get()); }

@@ -5,7 +5,7 @@
 namespace dagward::store {
 namespace {
 
-constexpr Duration kPatience = 10s;
+constexpr Duration kReadPatience = 10s;
 
 /// The run, its tasks and its attempts are results 1 to 3.
 std::optional<StoredRun> run_from(const std::vector<Rows>& results) {
@@ -42,10 +42,10 @@ Reader::~Reader() = default;
 
 template <class Query>
 auto Reader::with_connection(Query query) {
-  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kPatience);
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kReadPatience);
   if (!lock) throw Unavailable("it is slow to answer");
   if (connection_ && !connection_->is_alive()) connection_.reset();
-  if (!connection_) connection_ = std::make_unique<Connection>(address_, "reader", kPatience);
+  if (!connection_) connection_ = std::make_unique<Connection>(address_, "reader", kReadPatience);
   try {
     return query(*connection_);
   } catch (const Error&) {
@@ -64,8 +64,14 @@ std::optional<RunDetail> Reader::run(RunId id) {
 }
 
 std::optional<StoredRun> Reader::run_to_retry(RunId id) {
+  with_connection([&](Connection& connection) {
+    return connection.query("UPDATE runs SET held_at = now() WHERE id = $1 AND ended_at IS NOT NULL", {cell(id)});
+  });
+  return run_with_definition(id);
+}
+
+std::optional<StoredRun> Reader::run_with_definition(RunId id) {
   const auto results = with_connection([&](Connection& connection) {
-    connection.query("UPDATE runs SET held_at = now() WHERE id = $1 AND ended_at IS NOT NULL", {cell(id)});
     return read_whole_run(connection, id,
                           select<VersionRecord>("WHERE id = (SELECT version FROM runs WHERE id = $1)", {cell(id)}));
   });
@@ -100,6 +106,12 @@ std::vector<CursorChange> Reader::cursor_history(const std::string& dag, const s
       fmt::format("WHERE dag = $1 AND {} ORDER BY revision DESC LIMIT $3", name.empty() ? "$2 = ''" : "name = $2");
   return with_connection([&](Connection& connection) {
     return fetch<CursorChange>(connection, rest, {cell(dag), cell(name), cell(limit)});
+  });
+}
+
+std::vector<Incident> Reader::resolved_incidents(std::int64_t limit) {
+  return with_connection([&](Connection& connection) {
+    return fetch<Incident>(connection, "WHERE resolved_at IS NOT NULL ORDER BY id DESC LIMIT $1", {cell(limit)});
   });
 }
 

@@ -46,6 +46,7 @@ bool Retention::remove_some_runs(Time cutoff, const std::function<void(const std
 
 void Retention::remove_leftovers(Time cutoff) {
   connection_->query("DELETE FROM missed_slots WHERE last < $1", {cell(cutoff)});
+  connection_->query("DELETE FROM incidents WHERE resolved_at < $1", {cell(cutoff)});
   connection_->query("DELETE FROM actions WHERE run IS NULL AND at < $1", {cell(cutoff)});
   connection_->query(
       "DELETE FROM versions WHERE NOT EXISTS (SELECT FROM dags WHERE version = versions.id) "

@@ -26,7 +26,10 @@ struct Table<DagRecord> {
     using T = DagRecord;
     visit("id", &T::id); visit("version", &T::version); visit("path", &T::path); visit("error", &T::error);
     visit("paused", &T::paused); visit("retired_at", &T::retired_at); visit("slot_mark", &T::slot_mark);
-    visit("since", &T::since); visit("took_over", &T::took_over);
+    visit("since", &T::since); visit("took_over", &T::took_over); visit("watched_since", &T::watched_since);
+    visit("rescheduled_at", &T::rescheduled_at); visit("last_success", &T::last_success);
+    visit("succeeded_source", &T::succeeded_source); visit("failures_in_a_row", &T::failures_in_a_row);
+    visit("silenced_until", &T::silenced_until);
   }
 };
 
@@ -40,6 +43,7 @@ struct Table<RunRecord> {
     visit("interval_start", &T::interval_start); visit("interval_end", &T::interval_end); visit("since", &T::since);
     visit("created_at", &T::created_at); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("deadline", &T::deadline); visit("halt", &T::halt); visit("reason", &T::reason); visit("cause", &T::cause);
+    visit("doomed", &T::doomed);
   }
 };
 
@@ -53,6 +57,7 @@ struct Table<TaskRecord> {
     visit("earlier_attempts", &T::earlier_attempts); visit("retry_at", &T::retry_at); visit("outputs", &T::outputs);
     visit("cursor_name", &T::cursor_name); visit("cursor_read", &T::cursor_read);
     visit("cursor_revision", &T::cursor_revision); visit("cursor_write", &T::cursor_write);
+    visit("excerpt", &T::excerpt);
   }
 };
 
@@ -65,7 +70,7 @@ struct Table<AttemptRecord> {
     visit("reason", &T::reason); visit("cause", &T::cause); visit("exit_code", &T::exit_code);
     visit("signal", &T::signal); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("peak_memory_bytes", &T::peak_memory); visit("cpu_microseconds", &T::cpu_time);
-    visit("reports", &T::reports); visit("log_bytes", &T::log_size); visit("boot", &T::boot);
+    visit("reports", &T::reports); visit("log_bytes", &T::log_size); visit("boot", &T::boot); visit("pace", &T::pace);
   }
 };
 
@@ -75,7 +80,7 @@ struct Table<CursorRecord> {
   static void columns(auto visit) {
     using T = CursorRecord;
     visit("dag", &T::dag); visit("name", &T::name); visit("value", &T::value); visit("revision", &T::revision);
-    visit("changed_at", &T::changed_at);
+    visit("changed_at", &T::changed_at); visit("held_back", &T::held_back);
   }
 };
 
@@ -106,6 +111,36 @@ struct Table<Action> {
     using T = Action;
     visit("id", &T::id); visit("at", &T::at); visit("actor", &T::actor); visit("verb", &T::verb); visit("dag", &T::dag);
     visit("run", &T::run); visit("detail", &T::detail);
+  }
+};
+
+template <>
+struct Table<Baseline> {
+  static constexpr std::string_view kName = "baselines", kKey = "dag, task";
+  static void columns(auto visit) {
+    using T = Baseline;
+    visit("dag", &T::dag); visit("task", &T::task); visit("seconds", &T::seconds); visit("outputs", &T::outputs);
+  }
+};
+
+template <>
+struct Table<Incident> {
+  static constexpr std::string_view kName = "incidents", kKey = "id";
+  static void columns(auto visit) {
+    using T = Incident;
+    visit("id", &T::id); visit("dag", &T::dag); visit("kind", &T::kind); visit("subject", &T::subject);
+    visit("opened_at", &T::opened_at); visit("resolved_at", &T::resolved_at); visit("trouble", &T::trouble);
+    visit("count", &T::count); visit("signatures", &T::signatures); visit("failed_runs", &T::failed_runs);
+    visit("slots_on_time", &T::slots_on_time); visit("told", &T::told); visit("pending", &T::pending);
+    visit("due", &T::due); visit("acked_until", &T::acked_until);
+  }
+};
+
+template <>
+struct Table<Message> {
+  static constexpr std::string_view kName = "messages", kKey = "id";
+  static void columns(auto visit) {
+    visit("id", &Message::id); visit("channel", &Message::channel); visit("alert", &Message::alert);
   }
 };
 // clang-format on

@@ -9,7 +9,7 @@
 namespace dagward::store {
 namespace {
 
-constexpr Duration kPatience = 30s;
+constexpr Duration kWritePatience = 30s;
 constexpr Duration kMigrationPatience = 1h;
 
 /// Bounds one statement's size, and the silence before its answer.
@@ -17,7 +17,8 @@ constexpr std::size_t kRowsAtOnce = 5000;
 
 // An update that matches no row is no error, so a stale epoch is turned into a NULL that the column refuses.
 constexpr const char* kCountBatch =
-    "UPDATE daemon SET batch = CASE WHEN epoch = $1 THEN $2::bigint END, last_run = $3, last_serial = $4, boot = $5";
+    "UPDATE daemon SET batch = CASE WHEN epoch = $1 THEN $2::bigint END, last_run = $3, last_serial = $4, "
+    "last_incident = $5, boot = $6";
 
 template <class Row>
 void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& rows) {
@@ -36,6 +37,11 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   add_upserts(statements, changes.cursor_changes);
   add_upserts(statements, changes.missed);
   add_upserts(statements, changes.actions);
+  add_upserts(statements, changes.baselines);
+  add_upserts(statements, changes.incidents);
+  add_upserts(statements, changes.messages);
+  if (!changes.delivered.empty())
+    statements.push_back({"DELETE FROM messages WHERE id = ANY ($1)", {array_cell(changes.delivered)}});
   for (const Rename& rename : changes.renames) {
     for (const char* table : {"runs", "cursor_changes", "missed_slots", "actions"}) {
       statements.push_back({fmt::format("UPDATE {} SET dag = $2 WHERE dag = $1", table), {rename.from, rename.to}});
@@ -64,7 +70,7 @@ Writer::~Writer() = default;
 
 Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   close();
-  auto connection = std::make_unique<Connection>(address, "writer", kPatience);
+  auto connection = std::make_unique<Connection>(address, "writer", kWritePatience);
   if (const std::string encoding = connection->query("SHOW server_encoding").text(0, 0);
       encoding != "UTF8" && encoding != "SQL_ASCII") {
     throw Unsuitable(fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
@@ -75,7 +81,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   if (version > 0 && version < latest_version()) claim.before_upgrade(version);
   connection->set_patience(kMigrationPatience);
   for (int next = version + 1; next <= latest_version(); ++next) connection->script(migration_script(next));
-  connection->set_patience(kPatience);
+  connection->set_patience(kWritePatience);
 
   // Another home's workers cannot be asked, so their attempts must count as lost and never be sent again.
   const std::vector<Statement> statements{
@@ -94,18 +100,25 @@ void Writer::close() { connection_.reset(); }
 
 Snapshot Writer::snapshot() {
   const std::vector<Statement> statements{
-      {"SELECT last_run, last_serial, boot FROM daemon"},
+      {"SELECT last_run, last_serial, last_incident, boot FROM daemon"},
       select<VersionRecord>(
           "WHERE id IN (SELECT version FROM dags UNION SELECT version FROM runs WHERE ended_at IS NULL)"),
       select<DagRecord>(""),
       select<RunRecord>("WHERE ended_at IS NULL ORDER BY id"),
       select<TaskRecord>("WHERE run IN (SELECT id FROM runs WHERE ended_at IS NULL) ORDER BY run, position"),
       select<AttemptRecord>("WHERE state = 'running' ORDER BY run, task"),
-      select<CursorRecord>("")};
+      select<CursorRecord>(""),
+      select<Baseline>("WHERE seconds <> '[]'"),
+      select<Incident>("WHERE resolved_at IS NULL"),
+      select<Message>("ORDER BY id")};
   const std::vector<Rows> results = connection_->pipeline(statements);
 
-  Snapshot snapshot{.counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].text(0, 2)},
-                    .cursors = rows_as<CursorRecord>(results[6])};
+  Snapshot snapshot{
+      .counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].number(0, 2), results[0].text(0, 3)},
+      .cursors = rows_as<CursorRecord>(results[6]),
+      .baselines = rows_as<Baseline>(results[7]),
+      .incidents = rows_as<Incident>(results[8]),
+      .messages = rows_as<Message>(results[9])};
   std::map<VersionId, DagPtr> versions;
   for (VersionRecord& version : rows_as<VersionRecord>(results[1]))
     versions.emplace(version.id, std::move(version.dag));
@@ -124,9 +137,9 @@ Snapshot Writer::snapshot() {
 
 void Writer::commit(const Changes& changes) {
   const Counters& counters = changes.counters;
-  std::vector<Statement> statements{
-      {kCountBatch,
-       {cell(epoch_), cell(++batch_), cell(counters.last_run), cell(counters.last_serial), counters.boot}}};
+  std::vector<Statement> statements{{kCountBatch,
+                                     {cell(epoch_), cell(++batch_), cell(counters.last_run), cell(counters.last_serial),
+                                      cell(counters.last_incident), counters.boot}}};
   if (!connection_) throw Unavailable("the connection is closed");
   add_changes(statements, changes);
   connection_->pipeline(statements);

@@ -12,6 +12,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/spawn.hpp"
 #include "scratch.hpp"
+#include "verdict.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -27,7 +28,11 @@ Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + 
 }  // namespace
 
 Execution::Execution(Job job)
-    : job_(std::move(job)), log_pipe_(os::make_pipe()), masker_(job_.secrets), log_(job_.log, job_.max_log_size) {
+    : job_(std::move(job)),
+      log_pipe_(os::make_pipe()),
+      masker_(job_.secrets),
+      log_(job_.log, job_.max_log_size),
+      matcher_(job_.fail_if_log_matches) {
   struct stat pipe_status{};
   os::checked(::fstat(log_pipe_.read.get(), &pipe_status), "cannot make a pipe");
   os::checked(::fcntl(log_fd(), F_SETFL, O_NONBLOCK), "cannot make a pipe");
@@ -80,7 +85,7 @@ void Execution::start() {
   log_pipe_.write = {};
   leader_start_time_ = os::find_process(leader_).value_or(os::Process{}).start_time;
   outcome_.started_at = now.wall;
-  started_ = now.steady;
+  last_moved_ = started_ = now.steady;
   next_read_ = started_ + 20ms;
   next_sample_ = started_ + 100ms;
 }
@@ -89,6 +94,7 @@ void Execution::stop(std::optional<Reason> reason, std::string cause) {
   // A task that has exited by itself keeps its own result.
   if (!ending_) reap_children();
   if (ending_) return;
+  words_before_stop_ = tail_.text();
   outcome_.stopped = !reason;
   outcome_.reason = reason;
   outcome_.cause = std::move(cause);
@@ -100,6 +106,7 @@ void Execution::stop(std::optional<Reason> reason, std::string cause) {
 void Execution::keep_log(std::string_view masked) {
   log_.append(masked);
   tail_.append(masked);
+  matcher_.feed(masked);
 }
 
 bool Execution::read_log_piece() {
@@ -135,6 +142,12 @@ void Execution::check_limits(SteadyTime now) {
   if (now >= started_ + job_.timeout) {
     stop(Reason::Timeout, fmt::format("it passed its timeout of {}", format_duration(job_.timeout)));
   }
+  if (job_.stall_timeout && now >= last_moved_ + *job_.stall_timeout) {
+    const auto place = position_.first ? position_.first : position_.second;
+    stop(Reason::Stalled,
+         fmt::format("it {} for {}", place ? "stood still at " + in_quotes(*place) : "reported no progress",
+                     format_duration(*job_.stall_timeout)));
+  }
   if (job_.run_deadline && now >= *job_.run_deadline) stop(Reason::RunTimeout, "");
   if (now < next_sample_) return;
   next_sample_ = now + (job_.memory > 0 ? 100ms : pace(now - started_, 250ms, 10s));
@@ -153,13 +166,22 @@ void Execution::kill_leftovers(SteadyTime now) {
                          left.front().pid, one_line(left.front().name));
 }
 
+void Execution::read_outputs(SteadyTime now) {
+  if (!outputs_) return;
+  next_read_ = outputs_->read_some() ? now : now + pace(now - started_, 20ms, 250ms);
+  const OutputLines& lines = outputs_->lines();
+  const std::pair position(lines.value("progress"), lines.value("checkpoint"));
+  if (std::exchange(position_, position) != position) last_moved_ = now;
+  // So a stall is judged on a fresh look.
+  if (job_.stall_timeout && !ending_) next_read_ = std::min(next_read_, last_moved_ + *job_.stall_timeout);
+  if (!lines.problem().empty()) stop(Reason::BadOutput, lines.problem());
+}
+
 std::optional<Outcome> Execution::advance() {
   if (!reap_children()) return conclude();
   const SteadyTime now = os::now().steady;
-  if (outputs_ && now >= next_read_) {
-    next_read_ = outputs_->read_some() ? now : now + pace(now - started_, 20ms, 250ms);
-    if (!outputs_->lines().problem().empty()) stop(Reason::BadOutput, outputs_->lines().problem());
-  }
+  if (matcher_.match()) stop(Reason::LogMatch, "");
+  if (now >= next_read_) read_outputs(now);
   if (!ending_) check_limits(now);
   kill_leftovers(now);
   return std::nullopt;
@@ -188,40 +210,34 @@ bool Execution::describe(Status& status) {
   return true;
 }
 
-void Execution::judge_exit() {
-  const std::string said = logscan::find_cause(tail_.text());
-  if (outcome_.signal) {
-    outcome_.reason = Reason::Signal;
-    outcome_.cause =
-        fmt::format("it was killed by {}{}{}", os::signal_name(*outcome_.signal), said.empty() ? "" : " after: ", said);
+/// What would have stopped it, had it lived a moment longer, counts before its exit status: timing changes no result.
+void Execution::judge_own_end() {
+  if (!outputs_) return;
+  OutputLines& lines = outputs_->lines();
+  if (outcome_.exit_code == 0) lines.finish_normally();
+  outcome_.cause =
+      outputs_->was_replaced() ? "it removed or replaced DAGWARD_OUTPUT; append to it with >>" : lines.problem();
+  if (matcher_.match()) {
+    outcome_.reason = Reason::LogMatch;
+  } else if (!outcome_.cause.empty()) {
+    outcome_.reason = Reason::BadOutput;
   } else if (outcome_.exit_code != 0) {
-    outcome_.reason = Reason::Exit;
-    outcome_.cause =
-        said.empty() ? fmt::format("it exited with {} and printed nothing", outcome_.exit_code.value_or(0)) : said;
+    outcome_.reason = outcome_.signal ? Reason::Signal : Reason::Exit;
   }
 }
 
 Outcome Execution::conclude() {
   read_log();
   keep_log(masker_.finish());
+  matcher_.finish();
   const int status = leader_status_.value_or(0);
   if (WIFSIGNALED(status)) outcome_.signal = WTERMSIG(status);
   if (WIFEXITED(status)) outcome_.exit_code = WEXITSTATUS(status);
-
-  const bool ended_by_itself = !outcome_.stopped && !outcome_.reason;
-  if (outputs_) {
-    outputs_->read_all();
-    OutputLines& lines = outputs_->lines();
-    if (ended_by_itself && outcome_.exit_code == 0) lines.finish_normally();
-    const std::string problem =
-        outputs_->was_replaced() ? "it removed or replaced DAGWARD_OUTPUT; append to it with >>" : lines.problem();
-    if (ended_by_itself && !problem.empty()) {
-      outcome_.reason = Reason::BadOutput;
-      outcome_.cause = problem;
-    }
-    outcome_.outputs = lines.values();
-  }
-  if (!outcome_.stopped && !outcome_.reason) judge_exit();
+  if (outputs_) outputs_->read_all();
+  if (!outcome_.stopped && !outcome_.reason) judge_own_end();
+  if (outputs_) outcome_.outputs = outputs_->lines().values();
+  if (outcome_.reason || outcome_.stopped || job_.is_judged_later)
+    explain(outcome_, words_before_stop_.value_or(std::string(tail_.text())), matcher_.match());
   outcome_.peak_memory = std::max(outcome_.peak_memory.value_or(0), gauge_.peak());
   outcome_.log_size = log_.size();
   outcome_.ended_at = os::now().wall;

@@ -6,6 +6,7 @@
 
 #include "dagward/logscan/cause.hpp"
 #include "dagward/logscan/log_file.hpp"
+#include "dagward/logscan/patterns.hpp"
 #include "dagward/worker/outputs.hpp"
 #include "dagward/worker/protocol.hpp"
 #include "tree.hpp"
@@ -47,7 +48,8 @@ class Execution {
   bool reap_children();
   void check_limits(SteadyTime now);
   void kill_leftovers(SteadyTime now);
-  void judge_exit();
+  void read_outputs(SteadyTime now);
+  void judge_own_end();
   Outcome conclude();
 
   Job job_;
@@ -56,6 +58,7 @@ class Execution {
   logscan::Masker masker_;
   logscan::LogWriter log_;
   logscan::Tail tail_;
+  logscan::LineMatcher matcher_;
   std::optional<OutputFile> outputs_;
   MemoryGauge gauge_;
 
@@ -63,9 +66,12 @@ class Execution {
   std::int64_t leader_start_time_ = 0;
   std::optional<int> leader_status_;
   Outcome outcome_;
+  std::optional<std::string> words_before_stop_;  ///< What it says about SIGTERM is not why it got it.
   std::string warning_;
 
   SteadyTime started_;
+  std::pair<std::optional<std::string>, std::optional<std::string>> position_;  ///< `progress` and `checkpoint`.
+  SteadyTime last_moved_;
   SteadyTime next_read_;
   SteadyTime next_sample_;
   SteadyTime next_progress_;

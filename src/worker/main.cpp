@@ -174,7 +174,7 @@ int main(int argc, char** argv) {
   try {
     return dagward::worker::run({argv, static_cast<std::size_t>(argc)});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "dagward-worker: %s\n", error.what());
+    std::fputs(error.what(), stderr);
     return 1;
   }
 }

@@ -292,7 +292,9 @@ class Pool::Members {
           return;
         }
       } catch (const std::system_error& error) {
-        std::fprintf(stderr, "cannot clear up after a worker: %s\n", error.what());
+        // It is tried again, as a guess at what the worker did could run a task twice.
+        if (!std::exchange(salvage_failed_, true))
+          fmt::print(stderr, "cannot clear up after a worker: {}\n", error.what());
       }
       loop_.post([this, &member] {
         to_salvage_.push_back(&member);
@@ -340,6 +342,7 @@ class Pool::Members {
   std::vector<Member*> to_salvage_;
   bool adopted_ = false;
   int unheard_ = 0;
+  bool salvage_failed_ = false;  ///< Belongs to the lane.
   os::Timer<SteadyTime> idle_timer_;
   os::Timer<SteadyTime> salvage_timer_;
   os::Lane lane_;

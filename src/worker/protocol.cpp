@@ -8,28 +8,28 @@
 // clang-format off
 namespace dagward {
 
-void each_field(AttemptKey*, auto visit) {
+static void each_field(AttemptKey*, auto visit) {
   using T = AttemptKey;
   visit("run", &T::run); visit("task", &T::task); visit("number", &T::number);
 }
 
-void each_field(Report*, auto visit) {
+static void each_field(Report*, auto visit) {
   using T = Report;
   visit("key", &T::key); visit("checkpoint", &T::checkpoint); visit("progress", &T::progress);
   visit("number", &T::number);
 }
 
-void each_field(Outcome*, auto visit) {
+static void each_field(Outcome*, auto visit) {
   using T = Outcome;
   visit("key", &T::key); visit("stopped", &T::stopped); visit("reason", &T::reason); visit("cause", &T::cause);
   visit("exit_code", &T::exit_code); visit("signal", &T::signal); visit("started_at", &T::started_at);
   visit("ended_at", &T::ended_at); visit("peak_memory", &T::peak_memory); visit("cpu_time", &T::cpu_time);
-  visit("log_size", &T::log_size); visit("outputs", &T::outputs);
+  visit("log_size", &T::log_size); visit("outputs", &T::outputs); visit("excerpt", &T::excerpt);
 }
 
 namespace os {
 
-void each_field(Account*, auto visit) {
+static void each_field(Account*, auto visit) {
   using T = Account;
   visit("name", &T::name); visit("uid", &T::uid); visit("gid", &T::gid); visit("groups", &T::groups);
 }
@@ -38,7 +38,7 @@ void each_field(Account*, auto visit) {
 
 namespace worker {
 
-void each_field(Job*, auto visit) {
+static void each_field(Job*, auto visit) {
   using T = Job;
   visit("key", &T::key); visit("run_folder", &T::run_folder); visit("script", &T::script); visit("argv", &T::argv);
   visit("env", &T::env); visit("secrets", &T::secrets); visit("workdir", &T::workdir); visit("account", &T::account);
@@ -46,13 +46,15 @@ void each_field(Job*, auto visit) {
   visit("run_deadline", &T::run_deadline); visit("memory", &T::memory); visit("has_cursor", &T::has_cursor);
   visit("cursor_order", &T::cursor_order); visit("cursor", &T::cursor); visit("log", &T::log);
   visit("max_log_size", &T::max_log_size); visit("run_dir", &T::run_dir); visit("scratch", &T::scratch);
+  visit("stall_timeout", &T::stall_timeout); visit("fail_if_log_matches", &T::fail_if_log_matches);
+  visit("is_judged_later", &T::is_judged_later);
 }
 
-void each_field(Order*, auto visit) {
+static void each_field(Order*, auto visit) {
   visit("stop", &Order::stop); visit("forget", &Order::forget); visit("run", &Order::run);
 }
 
-void each_field(Status*, auto visit) {
+static void each_field(Status*, auto visit) {
   using T = Status;
   visit("version", &T::version); visit("attempt", &T::attempt); visit("run_folder", &T::run_folder);
   visit("report", &T::report); visit("outcome", &T::outcome); visit("warning", &T::warning); visit("boot", &T::boot);

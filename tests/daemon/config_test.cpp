@@ -44,10 +44,26 @@ TEST_F(Configuration, SecretsAreFilledInByName) {
   EXPECT_THAT(load("database: postgresql://${ABSENT}").error(), HasSubstr("ABSENT is missing"));
 }
 
+TEST_F(Configuration, AChannelHasTheKeysOfItsTypeAndNoOthers) {
+  EXPECT_THAT(
+      load("channels: {a: {type: pagerduty, routing_key: k, min_severity: critical}}").value().channels.at(0).url,
+      EndsWith("/v2/enqueue"));
+  for (const auto& [channel, words] :
+       Variables{{"{url: 'http://127.0.0.1'}", "'type'"},
+                 {"{type: slak}", "slack"},
+                 {"{type: slack}", "needs 'url'"},
+                 {"{type: slack, url: 'file:///etc/passwd'}", "https://"},
+                 {"{type: command, run: x, to: a@b}", "'to'"},
+                 {"{type: email, smtp_url: 'smtp://127.0.0.1', from: a@b, to: 'a@b, c@d'}", "a list"}}) {
+    EXPECT_THAT(load("channels: {a: " + channel + "}").error(), HasSubstr(words));
+  }
+}
+
 TEST_F(Configuration, NoErrorShowsASecret) {
   box.write("secrets/PASSWORD", "hunter2");
   for (const char* yaml : {"secrets_dir: secrets\nworkers: ${PASSWORD}", "databse: postgresql://u:hunter2@127.0.0.1/d",
-                           "database: mysql://u:hunter2@127.0.0.1/d"}) {
+                           "database: mysql://u:hunter2@127.0.0.1/d", "channels: {a: {type: slack, url: hunter2}}",
+                           "channels: {a: {type: pagerduty, routingkey: hunter2}}"}) {
     EXPECT_THAT(load(yaml).error(), Not(HasSubstr("hunter2")));
   }
 }

@@ -61,14 +61,26 @@ TEST(DagFile, NoValueIsPastedIntoShellCode) {
 }
 
 TEST(DagFile, WhatCouldNeverWorkIsRefused) {
-  for (const char* yaml :
-       {"", "# only a comment\n", "tasks: {}", "tasks: {a: {}}", "tasks: {a: {run: ''}}", "tasks: {a: {run: []}}",
-        "tasks: {a: {run: x, timeout: 0s}}", "tasks: {a: {run: x, when: failure}}",
-        "max_active_runs: 0\ntasks: {a: {run: x}}", "tasks: {a: {run: x, needs: a}}",
-        "tasks: {a: {run: x, cursor: {name: c}}, b: {run: x, cursor: {name: c}}}",
-        "tasks: {a: {run: x, cursor: {order: number, initial: x}}}",
-        "tasks: {a: {run: x, fatal_exit_codes: 3, skip_exit_codes: 3}}", "env: {DAGWARD_RUN: 1}\ntasks: {a: {run: x}}",
-        "- a\n- b\n"}) {
+  for (const char* yaml : {"",
+                           "# only a comment\n",
+                           "tasks: {}",
+                           "tasks: {a: {}}",
+                           "tasks: {a: {run: ''}}",
+                           "tasks: {a: {run: []}}",
+                           "tasks: {a: {run: x, timeout: 0s}}",
+                           "tasks: {a: {run: x, when: failure}}",
+                           "max_active_runs: 0\ntasks: {a: {run: x}}",
+                           "tasks: {a: {run: x, needs: a}}",
+                           "tasks: {a: {run: x, cursor: {name: c}}, b: {run: x, cursor: {name: c}}}",
+                           "tasks: {a: {run: x, cursor: {order: number, initial: x}}}",
+                           "tasks: {a: {run: x, fatal_exit_codes: 3, skip_exit_codes: 3}}",
+                           "env: {DAGWARD_RUN: 1}\ntasks: {a: {run: x}}",
+                           "- a\n- b\n",
+                           "tasks: {a: {run: x, fail_if_log_matches: '(?<=a)b'}}",
+                           "tasks: {a: {run: x, expect: {rows: {min: 2, max: 1}}}}",
+                           "tasks: {a: {run: x, expect: {rows: {max_drop: 0.5}}}}",
+                           "tasks: {a: {run: x, expect: {rows: {min: few}}}}",
+                           "alerts: {channels: }\ntasks: {a: {run: x}}"}) {
     EXPECT_THAT(mistakes(yaml), SizeIs(1)) << yaml;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "store/schema.hpp"
 #include "support/site.hpp"
 
 namespace dagward::test {
@@ -185,6 +186,24 @@ TEST_F(Database, ANewerSchemaOrAnotherMajorVersionIsRefusedWithTheRemedy) {
   EXPECT_THAT(refusal(), AllOf(HasSubstr("schema 999"), HasSubstr("db restore")));
   box.write("home/postgres/data/PG_VERSION", "11\n");
   EXPECT_THAT(refusal(), HasSubstr("install postgresql-11"));
+}
+
+TEST_F(Database, AnOlderSchemaIsBackedUpAndUpgradedAndThatBackupRestores) {
+  {
+    Postgres server(home() / "postgres");
+    server.sql(store::migration_script(1) + R"(
+      INSERT INTO versions VALUES (1, '{"id": "job", "tasks": [{"id": "work", "script": "true", "cursor": {"name": "work"}}]}');
+      INSERT INTO dags VALUES ('job', 1, '', '', false, NULL, now(), NULL, '');
+      INSERT INTO cursors VALUES ('job', 'work', 'kept', 2, now());
+      UPDATE daemon SET last_serial = 2)");
+    server.stop();
+  }
+  run_job("echo $DAGWARD_CURSOR; echo cursor=later >> $DAGWARD_OUTPUT", "cursor: {}");
+  EXPECT_EQ(log(), "kept\n");
+  stop();
+  json({"db", "restore", fs::directory_iterator(home() / "backups")->path()});
+  start();
+  EXPECT_EQ(dagward({"cursor", "get", "job"}).out, "kept\n");
 }
 
 TEST_F(Database, NoMessageShowsItsPassword) {

@@ -12,8 +12,9 @@ void require(bool holds, const char* claim) {
 
 void Auditor::before_commit(const Changes& changes) {
   const auto is_retried = [&](RunId run) {
-    return std::ranges::any_of(changes.actions,
-                               [&](const Action& action) { return action.run == run && action.verb == "retry"; });
+    return std::ranges::any_of(changes.actions, [&](const Action& action) {
+      return action.run == run && (action.verb == "retry" || action.verb == "mark");
+    });
   };
   newly_running_.clear();
   for (const RunRecord& run : changes.runs) {
@@ -43,6 +44,7 @@ void Auditor::after_commit(const Changes& changes, const engine::Limits& limits)
   for (const RunRecord& run : changes.runs) check_verdict(run);
   for (const AttemptRecord& attempt : changes.attempts) check_attempt(attempt);
   for (const CursorChange& change : changes.cursor_changes) check_cursor(change);
+  check_incidents(changes);
   for (const DagRecord& dag : changes.dags) {
     const auto before = dags_before_.find(dag.id);
     if (before == dags_before_.end()) continue;
@@ -109,7 +111,9 @@ void Auditor::check_attempt(const AttemptRecord& attempt) const {
   if (!has_ended(attempt.state)) return;
   require(!alive_.contains({attempt.run, attempt.task}), "an attempt ends only once its process has");
   const auto outcome = outcomes_.find(attempt.key());
-  const bool did_the_work = outcome != outcomes_.end() && outcome->second.exit_code == 0;
+  const bool expects_rows = !store_.definition(attempt.run).tasks[attempt.task].expect.empty();
+  const bool did_the_work = outcome != outcomes_.end() && outcome->second.exit_code == 0 &&
+                            (!expects_rows || outcome->second.outputs.at("rows") != "0");
   require((attempt.state == TaskState::Success) == did_the_work, "an attempt is green exactly if its work got done");
 }
 
@@ -166,6 +170,12 @@ void Auditor::check_cursor(const CursorChange& change) const {
   const auto tasks = store_.run(*change.run).tasks;
   const auto task = std::ranges::find(tasks, change.name, &TaskRecord::cursor_name);
   require(task != tasks.end(), "only its own task moves a cursor");
+  if (change.source == CursorSource::Rollback) {
+    const auto attempts = store_.run(*change.run).attempts;
+    require(std::ranges::count(attempts, Reason::Expectation, &AttemptRecord::reason) > 0,
+            "only an attempt whose word is no good is rolled back");
+    return;
+  }
   if (change.source == CursorSource::Checkpoint) {
     require(checkpoints_.contains({*change.run, change.value.value()}), "a checkpoint is one that a task reported");
     return;
@@ -195,7 +205,43 @@ void Auditor::check_slots(const DagRecord& dag, Time earlier_mark) const {
   }
 }
 
+void Auditor::check_incidents(const Changes& changes) const {
+  std::set<Topic> open;
+  for (const auto& [id, incident] : store_.incidents) {
+    require(incident.resolved_at || open.insert(incident.topic()).second, "one incident is open for a topic");
+    require(incident.resolved_at || incident.due, "no open incident is quiet for ever");
+  }
+  for (const TaskRecord& task : changes.tasks) {
+    if (task.state != TaskState::Failed || !is_failure({task.run, task.index})) continue;
+    const auto names_run = [&](const auto& incident) {
+      return incident.second.kind == IncidentKind::Failed &&
+             (!incident.second.resolved_at ||
+              std::ranges::count(incident.second.failed_runs, task.run, &FailedRun::run) > 0);
+    };
+    require(std::ranges::any_of(store_.incidents, names_run), "a failure and its incident share a commit");
+  }
+}
+
+void Auditor::message_delivered(const Message& message) {
+  require(store_.incidents.contains(message.alert.id), "nothing is sent before it is committed");
+  if (message.id <= last_delivered_) return;
+  last_delivered_ = message.id;
+  std::vector<AlertEvent>& events = events_[message.alert.id];
+  require(events.empty() == (message.alert.event == AlertEvent::Opened), "an incident opens once, and first");
+  require(events.empty() || events.back() != AlertEvent::Resolved, "nothing follows an incident's end");
+  events.push_back(message.alert.event);
+}
+
 void Auditor::at_rest() const {
+  require(store_.messages.empty(), "every message is delivered");
+  for (const auto& [id, incident] : store_.incidents) {
+    const auto told = events_.find(id);
+    require(incident.resolved_at || told != events_.end(), "every open incident has been told");
+    const bool owes_an_end = incident.resolved_at && told != events_.end() && incident.kind != IncidentKind::Orphaned;
+    require(!owes_an_end || told->second.back() == AlertEvent::Resolved,
+            "whoever heard of an incident hears of its end");
+    require(incident.resolved_at || incident.kind != IncidentKind::Slow, "no attempt is slow once it has ended");
+  }
   for (const auto& [id, run] : store_.runs) require(has_ended(run.state), "once faults stop, every run ends");
   require(alive_.empty(), "no process outlives its run");
 }

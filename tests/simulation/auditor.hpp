@@ -23,6 +23,8 @@ class Auditor {
   void process_checkpointed(AttemptKey key, const std::string& value) { checkpoints_.emplace(key.run, value); }
   void process_ended(const Outcome& outcome);
 
+  void message_delivered(const Message& message);
+
   /// Once faults have stopped and all has had time to end.
   void at_rest() const;
 
@@ -31,6 +33,7 @@ class Auditor {
   void check_verdict(const RunRecord& run) const;
   void check_attempt(const AttemptRecord& attempt) const;
   void check_cursor(const CursorChange& change) const;
+  void check_incidents(const Changes& changes) const;
   void check_slots(const DagRecord& dag, Time earlier_mark) const;
   [[nodiscard]] bool is_failure(TaskKey task) const;
   [[nodiscard]] bool is_unneeded(TaskKey task) const;
@@ -46,6 +49,8 @@ class Auditor {
   std::map<AttemptKey, Outcome> outcomes_;
   std::set<std::pair<RunId, std::string>> checkpoints_;
   std::map<AttemptKey, std::int64_t> serial_at_start_;
+  std::int64_t last_delivered_ = 0;
+  std::map<IncidentId, std::vector<AlertEvent>> events_;
 };
 
 }  // namespace dagward::test

@@ -9,6 +9,7 @@ Dag random_dag(Dice& dice, const std::string& id) {
           .max_active_tasks = dice.between(0, 3),
           .timeout = dice.percent(30) ? dice.up_to(5min) : 24h};
   if (dice.percent(70)) dag.schedules = {dice.percent(50) ? "every 1m" : "every 5m"};
+  if (dice.percent(20)) dag.freshness = 10min;
   const auto size = static_cast<TaskIndex>(dice.between(1, 6));
   for (TaskIndex index = 0; index < size; ++index) {
     Task task{.id = "t" + std::to_string(index),
@@ -24,6 +25,8 @@ Dag random_dag(Dice& dice, const std::string& id) {
     }
     if (!task.needs.empty() && dice.percent(40)) task.when = dice.any<When>();
     if (dice.percent(20)) task.cursor = CursorSpec{.name = task.id, .initial = "0"};
+    if (dice.percent(15)) task.expect = {{.output = "rows", .min = "1", .changes_within = 10min}};
+    if (dice.percent(15)) task.slow_after = 1min;
     dag.tasks.push_back(std::move(task));
   }
   return dag;

@@ -19,13 +19,16 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     for (const auto& [key, task] : world.store().tasks) {
       if (task.cursor_write) ++seen[fmt::format("{} cursor values", name_of(*task.cursor_write))];
     }
+    for (const auto& [id, incident] : world.store().incidents)
+      ++seen[fmt::format("{} incidents", name_of(incident.kind))];
     seen["attempts"] += std::ssize(world.store().attempts);
   }
   for (const auto& [what, count] : seen) std::cout << count << " " << what << "\n";
   if (seeds < 1000) return;
   // A world in which nothing happens would pass too.
   for (const char* what : {"success runs", "failed runs", "cancelled runs", "written cursor values",
-                           "held_back cursor values", "dropped cursor values"}) {
+                           "held_back cursor values", "dropped cursor values", "failed incidents", "stale incidents",
+                           "frozen incidents", "slow incidents", "missed incidents"}) {
     EXPECT_GT(seen[what], 0) << what;
   }
 }

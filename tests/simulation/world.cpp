@@ -56,13 +56,22 @@ void World::come_to_rest() {
   for (int step = 0; step < 5000; ++step) {
     decide();
     land();
-    if (std::ranges::all_of(store_.runs, [](const auto& run) { return has_ended(run.second.state); })) return;
+    if (std::ranges::all_of(store_.runs, [](const auto& run) { return has_ended(run.second.state); })) break;
     pass_time(1min);
   }
+  // Past every silence, whatever the clock did.
+  for (int step = 0; step < 3; ++step) {
+    now_ = now_ + 24h;
+    decide();
+    land();
+  }
+  decide();
+  land();
 }
 
 void World::start_daemon() {
   engine_.emplace(store_.snapshot(), limits_, std::to_string(boots_), dice_.next(), now_);
+  engine_->set_policy({{{"ops", Severity::Warning}}, 1h}, now_);
   std::set<AttemptKey> live;
   for (const LiveAttempt& attempt : engine_->live_attempts()) {
     const AttemptKey key = attempt.launch.key;
@@ -86,6 +95,7 @@ void World::crash() {
     engine::Effects& effects = in_flight_->effects;
     effects.launches.resize(static_cast<std::size_t>(dice_.between(0, static_cast<int>(effects.launches.size()))));
     effects.stops.clear();
+    effects.messages.clear();
     if (dice_.percent(50)) effects = {};
     land();
   }
@@ -113,6 +123,10 @@ void World::land() {
 void World::act(const engine::Effects& effects) {
   for (const AttemptKey key : effects.settled) processes_.erase(key);
   for (const Launch& launch : effects.launches) start_process(launch);
+  for (const Message& message : effects.messages) {
+    auditor_.message_delivered(message);
+    if (engine_) engine_->forget_messages({&message.id, 1});
+  }
   for (const AttemptKey key : effects.stops) {
     if (const auto process = processes_.find(key); process != processes_.end()) process->second.told_to_stop = true;
   }
@@ -164,7 +178,7 @@ void World::checkpoint(Process& process) {
 }
 
 Outcome World::natural_end(const Process& process) {
-  Outcome outcome{.exit_code = 0};
+  Outcome outcome{.exit_code = 0, .outputs = {{"rows", std::to_string(dice_.between(0, 3))}}};
   if (process.launch.variables.contains("DAGWARD_CURSOR")) outcome.outputs["cursor"] = std::to_string(++names_);
   if (dice_.percent(22)) {
     const std::array codes{1, 1, 1, kFatalCode, kSkipCode};
@@ -210,8 +224,12 @@ void World::give_command() {
   const std::string dag = dice_.among(store_.dags).first;
   const RunId run = store_.counters.last_run - dice_.between(0, 4);
   const auto task = "t" + std::to_string(dice_.between(0, 3));
-  const int roll = dice_.between(1, 12);
-  if (roll <= 4) {
+  const int roll = dice_.between(-1, 12);
+  if (roll == -1) {
+    std::ignore = engine_->silence(dag, dice_.up_to(10min), "operator", now_);
+  } else if (roll == 0 && store_.runs.contains(run)) {
+    std::ignore = engine_->mark_success(store_.run(run), task, "operator", now_);
+  } else if (roll <= 4) {
     std::ignore = engine_->trigger(dag, "operator", now_);
   } else if (roll <= 6) {
     std::ignore = engine_->cancel(run, dice_.percent(25), "operator", now_);

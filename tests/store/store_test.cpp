@@ -26,8 +26,12 @@ max_active_tasks: 3
 timeout: 2h
 env: {A: b}
 secrets: TOKEN
+freshness: 2d
+alerts: {channels: [], after_failures: 2}
 tasks:
-  a: {run: [x, y], cursor: {name: c, initial: "1", order: number}, memory: 5MiB, user: nobody, workdir: sub}
+  a: {run: [x, y], cursor: {name: c, initial: "1", order: number, changes_within: 1d}, memory: 5MiB, user: nobody,
+      workdir: sub, expect: {rows: {min: 1, max: 2.5, equals: "", max_drop: 12.5%, changes_within: 1h}},
+      fail_if_log_matches: ERROR, stall_timeout: 1m, slow_after: 2m}
   b: {run: z, needs: a, when: always, timeout: 1m, kill_grace: 1s, retries: 2, retry_delay: 1s, max_retry_delay: 9s,
       fatal_exit_codes: 3, skip_exit_codes: 4, allow_failure: true, env: {C: d}, secrets: OTHER}
 )";
@@ -77,6 +81,42 @@ TEST_F(Store, UsersTextStaysText) {
   EXPECT_EQ(snapshot.runs.at(0).tasks.at(0).outputs.at("k"), text);
   EXPECT_EQ(snapshot.runs.at(0).tasks.at(0).cause, "a\uFFFDb\uFFFD");
   for (std::size_t i = 0; i < 3; ++i) EXPECT_EQ(snapshot.cursors.at(i).value, changes.cursors[i].value);
+}
+
+TEST_F(Store, IncidentsMessagesAndBaselinesComeBackWhole) {
+  const Time time = at("2026-01-02T03:04:05.678901Z");
+  const Trouble trouble{"summary", "cause",  Reason::Stalled, 4, {"a"}, 1, {{"a", Reason::Exit, "why", 2}}, {"b"}, 1,
+                        "log",     {"note"}, {{"do", "this"}}};
+  const Incident incident{3, "d",  IncidentKind::Slow,  "a",  time, std::nullopt, trouble, 5, {"x"}, {{4, time, time}},
+                          2, true, AlertEvent::Updated, time, time};
+  const Alert alert{AlertEvent::Reminder,
+                    3,
+                    IncidentKind::Slow,
+                    time,
+                    time,
+                    5,
+                    trouble,
+                    incident.failed_runs,
+                    "d",
+                    "name",
+                    "owner",
+                    "runbook",
+                    "UTC",
+                    time,
+                    false};
+  const Baseline baseline{"d", "a", {1, 2}, {{"rows", {{0.1, 1e300}, "7", ~std::uint64_t(), time}}}};
+  Changes changes = run(1);
+  changes.attempts = {{.run = 1, .number = 1, .pace = Pace{SteadyTime(5s), 1, 2, 3, SteadyTime(6s), 4, 5, 6}}};
+  changes.baselines = {baseline};
+  changes.incidents = {incident};
+  changes.messages = {{8, "ops", alert}, {9, "ops", alert}};
+  changes.delivered = {8};
+  writer.commit(changes);
+  const Snapshot snapshot = writer.snapshot();
+  EXPECT_TRUE(snapshot.incidents == std::vector{incident});
+  EXPECT_TRUE(snapshot.baselines == std::vector{baseline});
+  EXPECT_TRUE(snapshot.messages.size() == 1 && snapshot.messages[0].alert == alert);
+  EXPECT_TRUE(snapshot.runs.at(0).attempts.at(0).pace == changes.attempts[0].pace);
 }
 
 TEST_F(Store, RefusesASecondLiveAttemptAndStoresNoneOfThatBatch) {

@@ -45,6 +45,13 @@ void MemoryStore::apply(const Changes& changes) {
   for (const MissedSlots& row : changes.missed) missed[row.id] = row;
   std::ranges::copy(changes.cursor_changes, std::back_inserter(cursor_changes));
   std::ranges::copy(changes.actions, std::back_inserter(actions));
+  for (const Baseline& row : changes.baselines) {
+    require(dags.contains(row.dag), "a baseline's DAG exists");
+    baselines[{row.dag, row.task}] = row;
+  }
+  for (const Incident& row : changes.incidents) incidents[row.id] = row;
+  for (const Message& row : changes.messages) messages[row.id] = row;
+  for (const std::int64_t id : changes.delivered) messages.erase(id);
   for (const Rename& rename : changes.renames) {
     const auto move = [&](std::string& dag) { dag = dag == rename.from ? rename.to : dag; };
     for (auto& [id, row] : runs) move(row.dag);
@@ -62,6 +69,13 @@ Snapshot MemoryStore::snapshot() const {
                   [](const AttemptRecord& each) { return has_ended(each.state); });
   }
   for (const auto& [key, cursor] : cursors) snapshot.cursors.push_back(cursor);
+  for (const auto& [key, baseline] : baselines) {
+    if (!baseline.seconds.empty()) snapshot.baselines.push_back(baseline);
+  }
+  for (const auto& [id, incident] : incidents) {
+    if (!incident.resolved_at) snapshot.incidents.push_back(incident);
+  }
+  for (const auto& [id, message] : messages) snapshot.messages.push_back(message);
   return snapshot;
 }
 

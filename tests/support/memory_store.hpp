@@ -23,6 +23,9 @@ struct MemoryStore {
   std::vector<CursorChange> cursor_changes;
   std::map<std::int64_t, MissedSlots> missed;
   std::vector<Action> actions;
+  std::map<std::pair<std::string, std::string>, Baseline> baselines;
+  std::map<IncidentId, Incident> incidents;
+  std::map<std::int64_t, Message> messages;
 };
 
 }  // namespace dagward::test

@@ -43,7 +43,7 @@ bool Child::has_exited() const { return is_gone(pid()); }
 std::string Child::out() const { return os::read_at(out_, 0, kGiB); }
 std::string Child::err() const { return os::read_at(err_, 0, kGiB); }
 
-Result Child::wait() {
+Result Child::wait() const {
   const int status = os::reap(pid());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};
 }

@@ -29,7 +29,7 @@ class Child {
   [[nodiscard]] bool has_exited() const;
   [[nodiscard]] std::string out() const;
   [[nodiscard]] std::string err() const;
-  Result wait();
+  Result wait() const;
 
  private:
   os::Fd out_;

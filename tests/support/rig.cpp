@@ -31,6 +31,10 @@ void Rig::decide() {
   for (bool has_news = true; std::exchange(has_news, false);) {
     const engine::Batch batch = engine->decide(now);
     if (batch.changes) store.apply(*batch.changes);
+    for (const Message& message : batch.effects.messages) {
+      sent.push_back(message);
+      store.messages.erase(message.id);
+    }
     told_to_stop.insert(batch.effects.stops.begin(), batch.effects.stops.end());
     for (const Launch& each : batch.effects.launches) {
       auto outcome = performer ? performer(each) : std::nullopt;
@@ -61,6 +65,7 @@ void Rig::step_clock(Duration span) {
 void Rig::restart(Duration downtime) {
   now = now + downtime;
   engine.emplace(store.snapshot(), limits, boot, 1, now);
+  engine->set_policy(policy, now);
   load();
 }
 
@@ -141,6 +146,13 @@ std::vector<std::string> Rig::slots() const {
     if (run.trigger == Trigger::Schedule) times.push_back(format_time(run.interval_end).substr(11, 5));
   }
   return times;
+}
+
+std::vector<std::string> Rig::news() {
+  std::vector<std::string> each;
+  for (; seen < sent.size(); ++seen)
+    each.push_back(fmt::format("{} {}", name_of(sent[seen].alert.event), name_of(sent[seen].alert.kind)));
+  return each;
 }
 
 std::int64_t Rig::missed_slots() const {

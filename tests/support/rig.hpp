@@ -56,6 +56,13 @@ class Rig : public ::testing::Test {
   [[nodiscard]] std::int64_t missed_slots() const;
   [[nodiscard]] std::string cursor(const std::string& dag, const std::string& name = "") const;
 
+  /// Each alert since the last call, as `EVENT KIND`.
+  std::vector<std::string> news();
+  [[nodiscard]] const Alert& last_alert() const { return sent.at(sent.size() - 1).alert; }
+
+  engine::AlertPolicy policy{{{"ops", Severity::Warning}}};
+  std::vector<Message> sent;
+  std::size_t seen = 0;
   Instant now{at("2026-03-02T00:00:30Z"), SteadyTime(1h)};
   engine::Limits limits{.workers = 8, .memory_budget = kGiB};
   std::string boot = "first boot";

@@ -17,7 +17,10 @@ struct Request {
   std::string method;
   std::string target;  ///< The path and the query, still encoded.
   std::string body;
-  uid_t peer = 0;  ///< Set by the server.
+
+  // Set by the server.
+  uid_t peer = 0;
+  std::map<std::string, std::string> headers;  ///< Names in lower case.
 };
 
 struct Response {

@@ -13,6 +13,9 @@ Json render(const DagStatus& status);
 Json render(const RunRecord& run);
 Json render(const RunDetail& detail);
 Json render(const std::optional<RunProgress>& progress);
+Json render(const Incident& incident);
+Json render(const Explanation& explanation);
+Json render(const ChannelTest& test);
 Json render(const CursorView& cursor);
 Json render(const CursorChange& change);
 

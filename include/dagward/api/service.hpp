@@ -29,11 +29,21 @@ class Service {
   virtual Answer<RunId> trigger(const std::string& dag, const std::string& actor) = 0;
   virtual Answer<> cancel(RunId run, bool force, const std::string& actor) = 0;
   virtual Answer<> retry(RunId run, const std::optional<std::string>& from, const std::string& actor) = 0;
+  virtual Answer<> mark_success(RunId run, const std::string& task, const std::string& actor) = 0;
   virtual Answer<std::vector<RunRecord>> runs(const RunFilter& filter) = 0;
   virtual Answer<RunDetail> run(RunId run) = 0;
   /// Waits up to `patience` for the run's end. Nothing once it has ended, or if there is no such run.
   virtual Answer<std::optional<RunProgress>> progress(RunId run, Duration patience) = 0;
   virtual Answer<LogAnswer> log(const LogQuery& query) = 0;
+
+  /// `subject` is a DAG's id, or else a run's.
+  virtual Answer<std::vector<Explanation>> why(const std::string& subject) = 0;
+  /// The open ones first, each newest first.
+  virtual Answer<std::vector<Incident>> incidents(bool with_resolved) = 0;
+  virtual Answer<Incident> acknowledge(IncidentId id, const std::string& actor) = 0;
+  virtual Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) = 0;
+  virtual Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
+                                                         const std::string& actor) = 0;
 
   virtual Answer<std::vector<CursorView>> cursors(const std::string& dag) = 0;
   virtual Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,

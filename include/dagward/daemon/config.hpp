@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dagward/alert/channel.hpp"
 #include "dagward/daemon/home.hpp"
 #include "dagward/model/states.hpp"
 
@@ -22,6 +23,10 @@ struct Config {
   Duration retention = std::chrono::days(30);
   Bytes min_free_disk = kGiB;
   StopMode on_sigterm = StopMode::Detach;
+  std::vector<alert::Channel> channels;
+  Duration remind_every = 12h;
+  std::string heartbeat_url;
+  Duration heartbeat_every = 1min;
 
   bool operator==(const Config&) const = default;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,9 +17,20 @@ struct Limits {
   Bytes memory_budget = 0;
   bool start_runs = true;
   bool start_tasks = true;
+  std::string hold;  ///< In words, why either of those is false.
 
   bool operator==(const Limits&) const = default;
 };
+
+struct AlertPolicy {
+  std::map<std::string, Severity> channels;  ///< Each with the least severity that it takes.
+  Duration remind_every = 12h;
+
+  bool operator==(const AlertPolicy&) const = default;
+};
+
+/// The subject of the `broken` incident for a configuration that is invalid.
+inline const std::string kConfiguration = "configuration";
 
 /// A line for the daemon's log.
 struct Notice {
@@ -32,6 +45,7 @@ struct Effects {
   std::vector<AttemptKey> settled;  ///< Their outcomes are stored, so their workers may forget them.
   std::vector<Launch> launches;
   std::vector<AttemptKey> stops;
+  std::vector<Message> messages;
   std::vector<Notice> notices;
 };
 
@@ -66,6 +80,8 @@ class Engine {
   [[nodiscard]] std::vector<LiveAttempt> live_attempts() const;
 
   void set_limits(Limits limits);
+  /// Until it has a policy, the engine keeps incidents and sends nothing.
+  void set_policy(AlertPolicy policy, Instant now);
   void load(const Catalog& catalog, Instant now);
 
   /// Both may repeat, and may be for an attempt that is long settled.
@@ -73,18 +89,35 @@ class Engine {
   void finish(const Outcome& outcome, Instant now);
 
   // Operators' commands. `actor` is recorded with each.
-  Answer<RunId> trigger(const std::string& dag, const std::string& actor, Instant now);
-  Answer<> cancel(RunId run, bool force, const std::string& actor, Instant now);
+  Answer<RunId> trigger(const std::string& id, const std::string& actor, Instant now);
+  Answer<> cancel(RunId id, bool force, const std::string& actor, Instant now);
   void cancel_running(const std::string& actor, Instant now);
   /// `run` is as stored, with all that was decided about it committed.
   Answer<> retry(StoredRun run, const std::optional<std::string>& from, const std::string& actor, Instant now);
-  /// Without `dag`, every DAG. Gives the ids that it applied to.
-  Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
+  /// `run` is as for `retry`, and is not looked at if it has not ended.
+  Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now);
+  /// Without `id`, every DAG. Gives the ids that it applied to.
+  Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& id, bool paused,
                                               const std::string& actor, Instant now);
   /// `source` is `Set` or `Reset`. Without a value, the cursor goes back to its `initial`.
-  Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
+  Answer<CursorView> move_cursor(const std::string& id, const std::string& name,
                                  const std::optional<std::string>& value, CursorSource source, const std::string& actor,
                                  Instant now);
+
+  Answer<Incident> acknowledge(IncidentId id, const std::string& actor, Instant now);
+  /// Gives the time at which it ends.
+  Answer<Time> silence(const std::string& id, Duration span, const std::string& actor, Instant now);
+
+  // Troubles of the daemon's own. Each call may repeat.
+  void raise_trouble(const Topic& topic, Trouble trouble, Instant now);
+  void resolve_trouble(const Topic& topic, std::string summary, Instant now);
+  /// Takes in an incident that was opened and sent while there was no database.
+  void adopt_incident(Incident incident, Instant now);
+  /// The channel is new or has changed, so it may not know of the incidents that are open.
+  void retell(const std::string& channel, Instant now);
+  void forget_messages(std::span<const std::int64_t> delivered);
+  /// Makes the next batch a commit even if nothing has changed, to prove that commits work.
+  void insist_on_commit();
 
   /// The database refuses what was decided about this run: fails it, or gives up its slot if it was never stored.
   void abandon(const RunRecord& run, const std::string& cause, Instant now);
@@ -103,7 +136,13 @@ class Engine {
   [[nodiscard]] std::vector<DagView> dags(Instant now) const;
   /// A retired DAG is found too, since its history stays.
   [[nodiscard]] Answer<DagView> dag(const std::string& id, Instant now) const;
-  [[nodiscard]] Answer<std::vector<CursorView>> cursors(const std::string& dag) const;
+  [[nodiscard]] Answer<std::vector<CursorView>> cursors(const std::string& id) const;
+  /// Of a DAG that `dag` finds.
+  [[nodiscard]] std::vector<Explanation> explain_dag(const std::string& id, Instant now);
+  /// Nothing once the run has ended.
+  [[nodiscard]] std::optional<std::vector<Explanation>> explain_run(RunId id, Instant now);
+  [[nodiscard]] std::vector<Incident> open_incidents() const;
+  [[nodiscard]] IncidentId last_incident() const;
   /// What is wrong with the DAG folder as a whole.
   [[nodiscard]] const std::vector<std::string>& folder_problems() const;
 
@@ -112,5 +151,8 @@ class Engine {
 
   std::unique_ptr<State> state_;
 };
+
+/// `run` has its definition.
+std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now);
 
 }  // namespace dagward::engine

@@ -40,7 +40,8 @@ struct Outcome {
   AttemptKey key;
   bool stopped = false;          ///< The daemon asked for its end.
   std::optional<Reason> reason;  ///< With neither this nor `stopped`, it succeeded.
-  std::string cause;
+  std::string cause;             ///< After a success, the error that it logged, if it may yet fail by `expect`.
+  std::string excerpt;           ///< The log lines around the cause, or else the last ones.
   std::optional<int> exit_code;
   std::optional<int> signal;
   std::optional<Time> started_at;

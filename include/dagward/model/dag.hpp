@@ -22,8 +22,21 @@ struct CursorSpec {
   std::string name;
   std::string initial;
   std::optional<CursorOrder> order;
+  std::optional<Duration> changes_within;
 
   bool operator==(const CursorSpec&) const = default;
+};
+
+/// What an output must be for an exit with 0 to count. Bounds are numbers as they were written.
+struct Expectation {
+  std::string output;
+  std::optional<std::string> min;
+  std::optional<std::string> max;
+  std::optional<std::string> equals;
+  std::optional<double> max_drop;  ///< In percent.
+  std::optional<Duration> changes_within;
+
+  bool operator==(const Expectation&) const = default;
 };
 
 // Stored definitions leave out what equals the initial values below, so changing one of them needs a migration.
@@ -47,6 +60,10 @@ struct Task {
   std::optional<CursorSpec> cursor;
   Bytes memory = 0;  ///< 0 is no limit and no claim.
   std::string user;
+  std::vector<Expectation> expect;
+  std::vector<std::string> fail_if_log_matches;
+  std::optional<Duration> stall_timeout;
+  std::optional<Duration> slow_after;
 
   bool operator==(const Task&) const = default;
 };
@@ -67,6 +84,9 @@ struct Dag {
   int max_active_runs = 1;
   int max_active_tasks = 0;  ///< 0 is no limit.
   Duration timeout = 24h;
+  std::optional<Duration> freshness;
+  std::optional<std::vector<std::string>> channels;  ///< Without a list, every channel.
+  int after_failures = 1;
   Variables env;
   std::vector<std::string> secrets;
   std::vector<Task> tasks;
@@ -87,6 +107,9 @@ std::vector<TaskIndex> needs_first(const Dag& dag, const Successors& successors)
 
 /// The wait after a task's `failures`-th failure, before jitter.
 Duration retry_delay_after(const Task& task, int failures);
+
+/// Tells whether the file has changed. It is never 0.
+std::int64_t source_checksum(const Dag& dag);
 
 std::string run_timeout_cause(const Dag& dag);
 

@@ -19,6 +19,8 @@ inline std::string json_text(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 /// A struct is serialisable once it has an `each_field(T*, visit)` overload that calls `visit(name, member)`.
 template <class T>
 concept Described = requires { each_field(static_cast<T*>(nullptr), [](const char*, auto) {}); };

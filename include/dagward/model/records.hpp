@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dagward/model/dag.hpp"
+#include "dagward/model/incident.hpp"
 
 namespace dagward {
 
@@ -25,6 +26,13 @@ struct DagRecord {
   Time slot_mark;  ///< Every slot up to here has run or is recorded as missed. It never moves back.
   std::optional<Time> since;
   std::string took_over;  ///< The `renamed_from` that has been carried out.
+
+  std::optional<Time> watched_since;   ///< When it was first loaded, or came back from retirement.
+  std::optional<Time> rescheduled_at;  ///< When it was last paused, resumed, or given another schedule.
+  std::optional<Time> last_success;    ///< Runs in which every task was skipped do not count.
+  std::int64_t succeeded_source = 0;   ///< The checksum of the file of that success.
+  int failures_in_a_row = 0;
+  std::optional<Time> silenced_until;
 
   bool operator==(const DagRecord&) const = default;
 };
@@ -45,6 +53,7 @@ struct RunRecord {
   std::optional<Time> ended_at;
   std::optional<Instant> deadline;
   std::optional<Halt> halt;
+  bool doomed = false;  ///< It has been counted as a failure, perhaps while other tasks still went on.
   std::optional<Reason> reason;
   std::string cause;
 };
@@ -56,6 +65,7 @@ struct TaskRecord {
   TaskState state = TaskState::Pending;
   std::optional<Reason> reason;
   std::string cause;
+  std::string excerpt;
   int attempts = 0;
   int earlier_attempts = 0;  ///< Those before the last `retry` command; they use up no retries.
   std::optional<Instant> retry_at;
@@ -64,6 +74,20 @@ struct TaskRecord {
   std::string cursor_read;           ///< What the latest attempt began with.
   std::int64_t cursor_revision = 0;  ///< A write goes through only while the cursor is still at this revision.
   std::optional<CursorWrite> cursor_write;
+};
+
+/// How fast an attempt's numeric `progress` has been rising.
+struct Pace {
+  SteadyTime window_start;
+  double window_value = 0;  ///< The progress at that start.
+  double value = 0;
+  double step = 0;  ///< Its latest rise.
+  SteadyTime risen_at;
+  std::optional<double> total;
+  double best_rate = 0;             ///< For each second, over the best whole window.
+  std::optional<double> fallen_to;  ///< The rate, while it is below a tenth of the best.
+
+  bool operator==(const Pace&) const = default;
 };
 
 struct AttemptRecord {
@@ -79,6 +103,7 @@ struct AttemptRecord {
   std::optional<Time> ended_at;
   std::optional<Bytes> peak_memory;
   std::optional<Duration> cpu_time;
+  std::optional<Pace> pace;  ///< Only while it runs.
   std::int64_t reports = 0;  ///< The number of the latest one that counted.
   Bytes log_size = 0;        ///< All that it printed, kept or not.
   std::string boot;          ///< Only while it runs.
@@ -92,6 +117,26 @@ struct CursorRecord {
   std::optional<std::string> value;  ///< Without one, `initial` applies.
   std::int64_t revision = 0;         ///< Unique over all cursors.
   Time changed_at;
+  int held_back = 0;  ///< By so many successful runs in a row.
+};
+
+struct OutputHistory {
+  std::vector<double> values;  ///< The last ten, if they were numbers.
+  std::string latest;          ///< Shortened; `checksum` stands for the whole of it.
+  std::uint64_t checksum = 0;
+  Time unchanged_since;
+
+  bool operator==(const OutputHistory&) const = default;
+};
+
+/// What is usual for a task, from its last successes. It outlives the runs that it comes from.
+struct Baseline {
+  std::string dag;
+  std::string task;
+  std::vector<double> seconds;
+  std::map<std::string, OutputHistory> outputs;  ///< Those under `expect`.
+
+  bool operator==(const Baseline&) const = default;
 };
 
 struct CursorChange {
@@ -129,8 +174,9 @@ struct Action {
 /// The engine numbers everything itself, so that a decision needs no answer from the database.
 struct Counters {
   RunId last_run = 0;
-  std::int64_t last_serial = 0;  ///< Versions, cursor revisions, missed slots and actions share it.
-  std::string boot;              ///< The boot that the stored monotonic deadlines belong to.
+  std::int64_t last_serial = 0;  ///< Versions, cursor revisions, missed slots, actions and messages share it.
+  std::int64_t last_incident = 0;
+  std::string boot;  ///< The boot that the stored monotonic deadlines belong to.
 };
 
 struct Rename {
@@ -150,6 +196,10 @@ struct Changes {
   std::vector<CursorChange> cursor_changes;
   std::vector<MissedSlots> missed;
   std::vector<Action> actions;
+  std::vector<Baseline> baselines;
+  std::vector<Incident> incidents;
+  std::vector<Message> messages;
+  std::vector<std::int64_t> delivered;  ///< These messages go.
   std::vector<Rename> renames;
 };
 
@@ -172,6 +222,9 @@ struct Snapshot {
   std::vector<StoredDag> dags;
   std::vector<StoredRun> runs;
   std::vector<CursorRecord> cursors;
+  std::vector<Baseline> baselines;
+  std::vector<Incident> incidents;  ///< The open ones.
+  std::vector<Message> messages;    ///< Those not yet delivered, oldest first.
 };
 
 }  // namespace dagward

@@ -29,9 +29,22 @@ constexpr auto names_of(TaskState) {
 }
 constexpr bool has_ended(TaskState state) { return state > TaskState::Running; }
 
-enum class Reason : std::uint8_t { Exit, Signal, Timeout, RunTimeout, Memory, BadOutput, StartError, Lost };
+enum class Reason : std::uint8_t {
+  Exit,
+  Signal,
+  Timeout,
+  RunTimeout,
+  Stalled,
+  Memory,
+  Expectation,
+  LogMatch,
+  BadOutput,
+  StartError,
+  Lost
+};
 constexpr auto names_of(Reason) {
-  return names("exit", "signal", "timeout", "run_timeout", "memory", "bad_output", "start_error", "lost");
+  return names("exit", "signal", "timeout", "run_timeout", "stalled", "memory", "expectation", "log_match",
+               "bad_output", "start_error", "lost");
 }
 
 enum class Trigger : std::uint8_t { Schedule, Manual };
@@ -54,14 +67,14 @@ constexpr auto names_of(CursorOrder) { return names("number", "time", "text"); }
 enum class CursorWrite : std::uint8_t { Pending, Written, HeldBack, Dropped };
 constexpr auto names_of(CursorWrite) { return names("pending", "written", "held_back", "dropped"); }
 
-enum class CursorSource : std::uint8_t { Cursor, Checkpoint, Set, Reset };
-constexpr auto names_of(CursorSource) { return names("cursor", "checkpoint", "set", "reset"); }
+enum class CursorSource : std::uint8_t { Cursor, Checkpoint, Rollback, Set, Reset };
+constexpr auto names_of(CursorSource) { return names("cursor", "checkpoint", "rollback", "set", "reset"); }
 
 enum class MissReason : std::uint8_t { Late, Paused, Rescheduled, Retired };
 constexpr auto names_of(MissReason) { return names("late", "paused", "rescheduled", "retired"); }
 
-enum class Health : std::uint8_t { Ok, New, Failing, Broken };
-constexpr auto names_of(Health) { return names("ok", "new", "failing", "broken"); }
+enum class Health : std::uint8_t { Ok, New, Failing, Stale, Frozen, Broken };
+constexpr auto names_of(Health) { return names("ok", "new", "failing", "stale", "frozen", "broken"); }
 
 /// What becomes of running tasks when the daemon stops, from the mildest on.
 enum class StopMode : std::uint8_t { Detach, Drain, Cancel };

@@ -30,6 +30,7 @@ struct DagView {
   DagRecord record;
   DagPtr definition;  ///< Null until its file has been valid once.
   std::optional<Time> next_run;
+  std::vector<IncidentKind> open_incidents;
 };
 
 /// The runs that say how a DAG is doing.
@@ -44,12 +45,7 @@ struct DagStatus {
   DagView dag;
   RecentRuns recent;
 
-  [[nodiscard]] Health health() const {
-    if (!dag.record.error.empty()) return Health::Broken;
-    if (recent.last_failure && (!recent.last_success || recent.last_failure->id > recent.last_success->id))
-      return Health::Failing;
-    return recent.last_success ? Health::Ok : Health::New;
-  }
+  [[nodiscard]] Health health() const;
 };
 
 struct CursorView {
@@ -113,9 +109,22 @@ struct DaemonStatus {
   int workers = 0;
   int running_tasks = 0;
   std::size_t ready_tasks = 0;
+  std::int64_t open_incidents = 0;
   bool database_up = false;
   std::optional<StopMode> stopping;
   std::vector<std::string> problems;  ///< What is wrong beyond any one DAG.
+};
+
+/// One point of `dagward why`.
+struct Explanation {
+  std::string text;
+  std::string log;
+  std::vector<Step> steps;
+};
+
+struct ChannelTest {
+  std::string channel;
+  std::string error;  ///< Empty if the channel took the message.
 };
 
 /// One result of `dagward doctor`.

@@ -19,7 +19,8 @@ class Reader {
 
   std::optional<RunDetail> run(RunId id);
 
-  /// With its definition. Retention leaves the run alone for long enough to reopen it.
+  std::optional<StoredRun> run_with_definition(RunId id);
+  /// Like that, and retention leaves the run alone for long enough to reopen it.
   std::optional<StoredRun> run_to_retry(RunId id);
 
   /// With only that task and its attempts.
@@ -28,6 +29,8 @@ class Reader {
   /// Newest first.
   std::vector<RunRecord> runs(const RunFilter& filter);
   std::vector<CursorChange> cursor_history(const std::string& dag, const std::string& name, std::int64_t limit);
+
+  std::vector<Incident> resolved_incidents(std::int64_t limit);
 
   /// For every DAG that is not retired.
   std::map<std::string, RecentRuns> recent_runs();

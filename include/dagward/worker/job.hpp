@@ -23,6 +23,9 @@ struct Job {
   Duration timeout{};
   Duration kill_grace{};
   std::optional<SteadyTime> run_deadline;
+  std::optional<Duration> stall_timeout;
+  std::vector<std::string> fail_if_log_matches;
+  bool is_judged_later = false;  ///< It may fail though it exits with 0, so its outcome needs an excerpt even then.
   Bytes memory = 0;
   bool has_cursor = false;
   std::optional<CursorOrder> cursor_order;

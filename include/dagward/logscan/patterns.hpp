@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace re2 {
+class RE2;
+}
+
+namespace dagward::logscan {
+
+/// Why this is no RE2 pattern for a line; nothing if it is one.
+std::optional<std::string> pattern_problem(const std::string& pattern);
+
+struct Match {
+  std::string pattern;
+  std::string line;
+};
+
+/// Tries every line of a stream, with and without its colour codes, until one matches. Memory is bounded: a very long
+/// line is tried in stretches that overlap.
+class LineMatcher {
+ public:
+  explicit LineMatcher(std::span<const std::string> patterns);
+  ~LineMatcher();
+
+  void feed(std::string_view bytes);
+  /// Tries a last line that has no newline.
+  void finish();
+
+  [[nodiscard]] const std::optional<Match>& match() const { return match_; }
+
+ private:
+  void try_line(std::string_view line, bool is_whole);
+  void try_text(std::string_view text, bool is_whole);
+
+  std::vector<std::unique_ptr<re2::RE2>> patterns_;
+  std::string partial_;
+  bool has_lost_start_ = false;
+  std::optional<Match> match_;
+};
+
+}  // namespace dagward::logscan

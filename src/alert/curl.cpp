@@ -1,0 +1,146 @@
+#include <curl/curl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "dagward/model/text.hpp"
+#include "dagward/model/version.hpp"
+#include "transfer.hpp"
+
+namespace dagward::alert {
+namespace {
+
+constexpr long kConnectSeconds = 10;
+constexpr long kTotalSeconds = 20;
+constexpr std::size_t kKeptReply = 1000;
+
+std::optional<std::string> part_of(const std::string& url, CURLUPart part) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  char* text = nullptr;
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
+      curl_url_get(parsed.get(), part, &text, 0) != CURLUE_OK)
+    return std::nullopt;
+  return std::unique_ptr<char, decltype(&curl_free)>(text, curl_free).get();
+}
+
+bool is_loopback(const std::string& url) {
+  const std::string host = part_of(url, CURLUPART_HOST).value_or("");
+  return host == "localhost" || host == "[::1]" ||
+         (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
+}
+
+/// `Name <a@b>` gives `<a@b>`.
+std::string envelope_address(const std::string& address) {
+  return address.contains('<') ? address.substr(address.rfind('<')) : "<" + address + ">";
+}
+
+class Transfer {
+ public:
+  Transfer(const std::string& url, const std::string& ca_file, const std::atomic<bool>& give_up) : give_up_(give_up) {
+    set(CURLOPT_URL, url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https,smtp,smtps");
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+    set(CURLOPT_TIMEOUT, kTotalSeconds);
+    set(CURLOPT_USERAGENT, fmt::format("dagward/{}", version()).c_str());
+    if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
+    if (is_loopback(url)) set(CURLOPT_PROXY, "");
+    set(CURLOPT_NOPROGRESS, 0L);
+    set(CURLOPT_XFERINFODATA, this);
+    set(
+        CURLOPT_XFERINFOFUNCTION, +[](void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+          return static_cast<Transfer*>(self)->give_up_ ? 1 : 0;
+        });
+    set(CURLOPT_WRITEDATA, &reply_.body);
+    set(
+        CURLOPT_WRITEFUNCTION, +[](const char* bytes, std::size_t, std::size_t size, void* body) {
+          auto& kept = *static_cast<std::string*>(body);
+          kept.append(bytes, std::min(size, kKeptReply - kept.size()));
+          return size;
+        });
+  }
+
+  void set(CURLoption option, auto value) { curl_easy_setopt(handle_.get(), option, value); }
+
+  /// Only one list for a transfer.
+  void set_list(CURLoption option, const std::vector<std::string>& items) {
+    for (const std::string& item : items) list_.reset(curl_slist_append(list_.release(), item.c_str()));
+    set(option, list_.get());
+  }
+
+  // libcurl's longer message names the host and the path, and a webhook's URL is a secret.
+  Reply perform() {
+    const CURLcode result = curl_easy_perform(handle_.get());
+    if (result != CURLE_OK) reply_.failure = curl_easy_strerror(result);
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &reply_.status);
+    curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &seconds);
+    if (seconds > 0) reply_.retry_after = std::chrono::seconds(std::min<curl_off_t>(seconds, 3600));
+    return reply_;
+  }
+
+ private:
+  static CURL* new_handle() {
+    [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
+    return curl_easy_init();
+  }
+
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> list_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{new_handle(), curl_easy_cleanup};
+  const std::atomic<bool>& give_up_;
+  Reply reply_;
+};
+
+}  // namespace
+
+std::optional<std::string> url_problem(const std::string& url, bool for_mail) {
+  const std::string scheme = part_of(url, CURLUPART_SCHEME).value_or("");
+  if (for_mail ? scheme == "smtp" || scheme == "smtps" : scheme == "http" || scheme == "https") return std::nullopt;
+  return for_mail ? "be a URL like smtp://HOST:587 or smtps://HOST" : "be a URL that starts with https:// or http://";
+}
+
+Reply post_json(const Channel& channel, const std::string& body, const std::atomic<bool>& give_up) {
+  Transfer transfer(channel.url, channel.ca_file, give_up);
+  std::vector<std::string> headers = channel.headers;
+  headers.insert(headers.end(), {"Content-Type: application/json", "Expect:"});
+  transfer.set_list(CURLOPT_HTTPHEADER, headers);
+  transfer.set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+  transfer.set(CURLOPT_POSTFIELDS, body.data());
+  return transfer.perform();
+}
+
+Reply get(const std::string& url, const std::atomic<bool>& give_up) { return Transfer(url, "", give_up).perform(); }
+
+std::string send_mail(const Channel& channel, const std::string& message, const std::atomic<bool>& give_up) {
+  Transfer transfer(channel.url, channel.ca_file, give_up);
+  // A relay on this machine seldom has a certificate that could be verified, and needs none.
+  if (channel.tls && (!is_loopback(channel.url) || !channel.ca_file.empty()))
+    transfer.set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  if (!channel.username.empty()) {
+    transfer.set(CURLOPT_USERNAME, channel.username.c_str());
+    transfer.set(CURLOPT_PASSWORD, channel.password.c_str());
+  }
+  std::vector<std::string> recipients;
+  std::ranges::transform(channel.to, std::back_inserter(recipients), envelope_address);
+  transfer.set(CURLOPT_MAIL_FROM, envelope_address(channel.from).c_str());
+  transfer.set_list(CURLOPT_MAIL_RCPT, recipients);
+  // One mailbox that has gone must not keep the alert from the others.
+  transfer.set(CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
+  std::string_view unsent = message;
+  transfer.set(CURLOPT_UPLOAD, 1L);
+  transfer.set(CURLOPT_READDATA, &unsent);
+  transfer.set(
+      CURLOPT_READFUNCTION, +[](char* buffer, std::size_t, std::size_t room, void* rest) {
+        auto& text = *static_cast<std::string_view*>(rest);
+        const std::size_t size = text.copy(buffer, room);
+        text.remove_prefix(size);
+        return size;
+      });
+  const Reply reply = transfer.perform();
+  if (reply.failure.empty()) return "";
+  return reply.status >= 400 ? fmt::format("the mail server answered {} ({})", reply.status, reply.failure)
+                             : reply.failure;
+}
+
+}  // namespace dagward::alert

@@ -1,0 +1,116 @@
+// One limit passed, and Slack refuses the whole message. Lengths are counted in bytes, which is never too few.
+
+#include <fmt/format.h>
+
+#include "dagward/alert/formats.hpp"
+#include "dagward/model/json.hpp"
+#include "dagward/model/text.hpp"
+#include "wording.hpp"
+
+namespace dagward::alert {
+namespace {
+
+constexpr std::size_t kLongestSection = 3000;
+constexpr std::size_t kMostInFull = 3;
+/// Any two neighbouring sections hold more than one could, so this makes fewer than the 50 blocks allowed.
+constexpr std::size_t kLongestDigest = 30'000;
+
+/// Text that can neither mention anybody nor end the code span around it.
+std::string escaped(std::string_view text, std::size_t limit, bool is_code = false) {
+  std::string out;
+  for (std::size_t room = limit; true; room = room * 3 / 4) {
+    out.clear();
+    for (const char byte : storable(text, room)) {
+      out += byte == '&'              ? "&amp;"
+             : byte == '<'            ? "&lt;"
+             : byte == '>'            ? "&gt;"
+             : byte == '`' && is_code ? "'"
+                                      : std::string(1, byte);
+    }
+    if (out.size() <= limit) return out;
+  }
+}
+
+std::string code(std::string_view text, std::size_t limit) { return fmt::format("`{}`", escaped(text, limit, true)); }
+std::string code_block(std::string_view text) {
+  return fmt::format("```{}```", escaped(text, kLongestSection - 6, true));
+}
+
+Json markdown(const std::string& text) { return {{"type", "mrkdwn"}, {"text", text}, {"verbatim", true}}; }
+
+const char* mark_of(const Alert& alert) {
+  if (alert.event == AlertEvent::Resolved) return "✅";
+  return severity_of(alert.kind) == Severity::Critical ? "🔴" : "🟡";
+}
+
+/// Packs lines into as few sections as hold them.
+void add_sections(Json& blocks, const std::vector<std::string>& lines) {
+  std::string text;
+  const auto flush = [&] {
+    if (!text.empty()) blocks.push_back({{"type", "section"}, {"text", markdown(std::exchange(text, {}))}});
+  };
+  for (const std::string& line : lines) {
+    if (text.size() + 1 + line.size() > kLongestSection) flush();
+    text.append(text.empty() ? "" : "\n").append(line);
+  }
+  flush();
+}
+
+void add_in_full(Json& blocks, const Alert& alert, const Origin& origin) {
+  const Wording wording = word(alert, origin);
+  std::vector<std::string> lines{fmt::format("{} *{}*", mark_of(alert), escaped(wording.title, 1200))};
+  if (!wording.cause.empty()) lines.push_back(code_block(wording.cause));
+  for (const std::string& note : wording.notes) lines.push_back(escaped(note, 1000));
+  for (const Step& step : wording.steps)
+    lines.push_back(fmt::format("{}: {}", escaped(step.purpose, 100), code(step.command, 1300)));
+  add_sections(blocks, lines);
+  lines.clear();
+  if (!wording.failures.empty()) lines.push_back(code_block(fmt::to_string(fmt::join(wording.failures, "\n"))));
+  if (!wording.log.empty()) lines.push_back(code_block(wording.log));
+  for (const auto& [label, value] : wording.facts) {
+    const bool is_link =
+        label == "Runbook" && value.starts_with("http") && value.find_first_of(" |<>") == std::string::npos;
+    lines.push_back(fmt::format("*{}:* {}", label, is_link ? "<" + escaped(value, 2500) + ">" : escaped(value, 1000)));
+  }
+  add_sections(blocks, lines);
+  blocks.push_back({{"type", "context"}, {"elements", Json::array({markdown(escaped(wording.footer, 1000))})}});
+}
+
+std::string digest_line(const Alert& alert, const Origin& origin) {
+  Wording wording = word(alert, origin);
+  std::string line = fmt::format("{} *{}*", mark_of(alert), escaped(wording.title, 900));
+  if (!wording.cause.empty()) line += " " + code(wording.cause, 240);
+  if (!alert.owner.empty() && alert.event != AlertEvent::Resolved)
+    line += fmt::format(" ({})", escaped(alert.owner, 60));
+  wording.steps.resize(std::min(wording.steps.size(), alert.trouble.steps.size()));
+  return wording.steps.empty() ? line : fmt::format("{} → {}", line, code(wording.steps.back().command, 1300));
+}
+
+}  // namespace
+
+std::size_t slack_capacity(std::span<const Alert> alerts, const Origin& origin) {
+  std::size_t count = 0;
+  for (std::size_t size = 0; count < alerts.size(); ++count) {
+    size += digest_line(alerts[count], origin).size();
+    if (size > kLongestDigest) break;
+  }
+  return count;
+}
+
+std::string slack_body(std::span<const Alert> alerts, const Origin& origin) {
+  Json blocks = Json::array();
+  const std::string title = alerts.size() > 1 ? digest_title(alerts) : word(alerts.front(), origin).headline();
+  if (alerts.size() <= kMostInFull) {
+    for (const Alert& alert : alerts) add_in_full(blocks, alert, origin);
+  } else {
+    std::vector<std::string> lines{
+        fmt::format("*{}*", escaped(fmt::format("{}, from Dagward on {}", title, origin.host), 1000))};
+    for (const Alert& alert : alerts) lines.push_back(digest_line(alert, origin));
+    lines.push_back("For more on one: " + code("dagward why DAG", 100));
+    add_sections(blocks, lines);
+  }
+  // `text` is what a phone's notification shows.
+  return json_text({{"text", escaped(title, 600)}, {"blocks", blocks}, {"unfurl_links", false}});
+}
+
+}  // namespace dagward::alert

@@ -1,0 +1,131 @@
+#include "wording.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "dagward/alert/formats.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/schedule/zone.hpp"
+
+namespace dagward::alert {
+namespace {
+
+std::string local(Time time, const Alert& alert) {
+  const auto zone = schedule::find_zone(alert.timezone.empty() ? "UTC" : alert.timezone).value_or(schedule::Zone());
+  return cctz::format("%Y-%m-%d %H:%M %Z", time, zone);
+}
+
+std::string title_of(const Alert& alert) {
+  const std::string& summary = alert.trouble.summary;
+  switch (alert.event) {
+    case AlertEvent::Updated: return "New cause: " + summary;
+    case AlertEvent::Reminder:
+      return fmt::format("Still open after {}: {}", brief(alert.at - alert.opened_at), summary);
+    case AlertEvent::Resolved: return "Resolved: " + summary;
+    case AlertEvent::Opened: break;
+  }
+  return summary;
+}
+
+std::string describe(const TaskFailure& failure) {
+  return fmt::format("{}, {}", name_of(failure.reason.value_or(Reason::Exit)), count_of(failure.attempts, "attempt"));
+}
+
+void list_runs_never_made_good(const Alert& alert, Wording& wording) {
+  constexpr std::size_t kMostListed = 10;
+  const auto& runs = alert.failed_runs;
+  if (runs.empty()) return;
+  wording.notes.emplace_back(
+      "These failed runs were never made good. Unless a cursor or DAGWARD_SINCE has covered them, retry them:");
+  for (const FailedRun& run : std::span(runs).last(std::min(runs.size(), kMostListed))) {
+    const std::string end = local(run.interval_end, alert);
+    wording.steps.push_back(
+        {run.interval_start == run.interval_end ? end : fmt::format("{} to {}", local(run.interval_start, alert), end),
+         fmt::format("dagward retry {}", run.run)});
+  }
+  if (runs.size() > kMostListed)
+    wording.steps.push_back(
+        {"Earlier ones", fmt::format("dagward runs {} --state failed --limit {}", alert.dag, alert.count)});
+}
+
+void list_facts(const Alert& alert, Wording& wording) {
+  const Trouble& trouble = alert.trouble;
+  const auto add = [&](const char* label, std::string value) {
+    if (!value.empty()) wording.facts.emplace_back(label, std::move(value));
+  };
+  if (trouble.run)
+    add("Run", fmt::format("{}{}", *trouble.run,
+                           trouble.failures.size() == 1 ? " (" + describe(trouble.failures.front()) + ")" : ""));
+  if (alert.kind == IncidentKind::Failed && alert.count > 1) add("Failed runs", std::to_string(alert.count));
+  const std::int64_t unnamed = trouble.blocked_count - std::ssize(trouble.blocked);
+  add("Blocked",
+      fmt::format("{}{}", fmt::join(trouble.blocked, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : ""));
+  if (!alert.timezone.empty()) {
+    add("Last success", alert.last_success ? fmt::format("{} ago ({})", brief(alert.at - *alert.last_success),
+                                                         local(*alert.last_success, alert))
+                                           : "never");
+  }
+  if (alert.file_changed)
+    add("DAG file", *alert.file_changed ? "changed since the last success" : "the same as at the last success");
+  add("DAG", alert.name);
+  add("Owner", alert.owner);
+  add("Runbook", alert.runbook);
+}
+
+}  // namespace
+
+Wording word(const Alert& alert, const Origin& origin) {
+  const Trouble& trouble = alert.trouble;
+  Wording wording{.title = title_of(alert), .notes = trouble.notes, .steps = trouble.steps, .log = trouble.log};
+  wording.footer = fmt::format("Dagward on {}, incident {} ({}, {}), {}", origin.host, alert.id, name_of(alert.kind),
+                               name_of(severity_of(alert.kind)), local(alert.at, alert));
+  if (alert.event == AlertEvent::Resolved) {
+    list_runs_never_made_good(alert, wording);
+  } else {
+    wording.cause = trouble.cause;
+    list_facts(alert, wording);
+    if (alert.event == AlertEvent::Reminder && alert.kind != IncidentKind::Database)
+      wording.steps.push_back({"No reminders for a day", fmt::format("dagward ack {}", alert.id)});
+  }
+  if (trouble.failures.size() > 1) {
+    for (const TaskFailure& failure : trouble.failures)
+      wording.failures.push_back(
+          fmt::format("{} ({}): {}", failure.task, describe(failure), one_line(failure.cause, 160)));
+    if (const auto more = trouble.failed_count - std::ssize(trouble.failures); more > 0)
+      wording.failures.push_back(fmt::format("and {} more", more));
+  }
+  // A log that is only its cause adds nothing.
+  if (!wording.log.contains('\n') && wording.cause.contains(trim(wording.log))) wording.log.clear();
+  for (Step& step : wording.steps) {
+    if (!origin.home.empty() && step.command.starts_with("dagward "))
+      step.command += " --home " + shell_word(origin.home);
+  }
+  return wording;
+}
+
+std::string digest_title(std::span<const Alert> alerts) {
+  std::map<std::string_view, int> counts;
+  for (const Alert& alert : alerts) ++counts[alert.event == AlertEvent::Resolved ? "resolved" : name_of(alert.kind)];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [what, count] : counts) parts.push_back(fmt::format("{} {}", count, what));
+  return fmt::format("{} alerts: {}", alerts.size(), fmt::join(parts, ", "));
+}
+
+std::string plain_text(const Alert& alert, const Origin& origin) {
+  const Wording wording = word(alert, origin);
+  std::vector<std::string> paragraphs{wording.title + (wording.cause.empty() ? "" : "\n" + wording.cause)};
+  std::vector<std::string> actions = wording.notes;
+  for (const Step& step : wording.steps) actions.push_back(fmt::format("{}:  {}", step.purpose, step.command));
+  if (!actions.empty()) paragraphs.push_back(fmt::to_string(fmt::join(actions, "\n")));
+  if (!wording.failures.empty())
+    paragraphs.push_back(fmt::format("Failed tasks:\n  {}", fmt::join(wording.failures, "\n  ")));
+  if (!wording.log.empty())
+    paragraphs.push_back(fmt::format("Around the cause:\n  {}", fmt::join(split(wording.log, '\n'), "\n  ")));
+  std::string facts;
+  for (const auto& [label, value] : wording.facts) facts += fmt::format("{}: {}\n", label, value);
+  return fmt::format("{}\n\n{}{}\n", fmt::join(paragraphs, "\n\n"), facts, wording.footer);
+}
+
+}  // namespace dagward::alert

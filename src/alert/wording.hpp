@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dagward/alert/channel.hpp"
+
+namespace dagward::alert {
+
+/// An alert in words, in the order in which to read them. Each channel lays these out in its own way.
+struct Wording {
+  std::string title;
+  std::string cause;
+  std::vector<std::string> notes;
+  std::vector<Step> steps;
+  std::vector<std::string> failures;  ///< Only if there are several.
+  std::string log;
+  std::vector<std::pair<std::string, std::string>> facts;
+  std::string footer;
+
+  [[nodiscard]] std::string headline() const { return cause.empty() ? title : title + ": " + cause; }
+};
+
+Wording word(const Alert& alert, const Origin& origin);
+
+/// For several in one message: `3 alerts: 2 failed, 1 resolved`.
+std::string digest_title(std::span<const Alert> alerts);
+
+}  // namespace dagward::alert

@@ -1,0 +1,123 @@
+#include "baselines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "dagward/model/cursor.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::engine {
+namespace {
+
+constexpr std::size_t kRemembered = 10;
+constexpr std::size_t kFewestDurations = 3;
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] / 2) + (values[values.size() / 2] / 2);
+}
+
+void remember(std::vector<double>& values, double value) {
+  values.push_back(value);
+  if (values.size() > kRemembered) values.erase(values.begin());
+}
+
+void note_value(OutputHistory& history, std::string_view output, Time now) {
+  const std::string_view value = trim(output);
+  if (const auto number = parse_number(value)) remember(history.values, static_cast<double>(*number));
+  if (std::exchange(history.checksum, checksum(value)) == checksum(value)) return;
+  history.latest = one_line(value, 100);
+  history.unchanged_since = now;
+}
+
+/// Digits are compared exactly, since an id or a checksum may have more of them than any float holds.
+bool is_equal(std::string_view value, std::string_view wanted) {
+  if (!cursor_problem(CursorOrder::Number, value) && !cursor_problem(CursorOrder::Number, wanted)) {
+    return !steps_back(CursorOrder::Number, value, wanted) && !steps_back(CursorOrder::Number, wanted, value);
+  }
+  return trim(value) == trim(wanted);
+}
+
+std::optional<std::string> violation(const Expectation& expected, std::string_view text,
+                                     const std::vector<double>& earlier) {
+  if (expected.equals && !is_equal(text, *expected.equals))
+    return fmt::format("{}, and must be {}", in_quotes(text), in_quotes(*expected.equals));
+  if (!expected.min && !expected.max && !expected.max_drop) return std::nullopt;
+  const auto value = parse_number(text);
+  if (!value) return in_quotes(text) + ", which is not a number";
+  const std::string shown = one_line(trim(text), 60);
+  if (expected.min && value < parse_number(*expected.min))
+    return fmt::format("{}, below its min of {}", shown, *expected.min);
+  if (expected.max && value > parse_number(*expected.max))
+    return fmt::format("{}, above its max of {}", shown, *expected.max);
+  if (!expected.max_drop || earlier.empty()) return std::nullopt;
+  const double usual = median(earlier);
+  const double fall = usual - static_cast<double>(*value);
+  if (usual == 0 || 100 * fall <= *expected.max_drop * std::abs(usual)) return std::nullopt;
+  return fmt::format("{}, which is {:.0f}% below its usual {:.10g}; its max_drop is {}%", shown,
+                     100 * fall / std::abs(usual), usual, *expected.max_drop);
+}
+
+}  // namespace
+
+std::optional<std::string> unmet_expectation(const Run& run, TaskIndex task, const Variables& outputs) {
+  const Task& spec = run.spec(task);
+  const auto baseline = run.dag->baselines.find(spec.id);
+  for (const Expectation& expected : spec.expect) {
+    const auto output = outputs.find(expected.output);
+    if (output == outputs.end())
+      return fmt::format("it exited with 0, but never reported the output {}", expected.output);
+    const bool has_history = baseline != run.dag->baselines.end() && baseline->second.outputs.contains(expected.output);
+    if (const auto wrong =
+            violation(expected, output->second,
+                      has_history ? baseline->second.outputs.at(expected.output).values : std::vector<double>())) {
+      return fmt::format("it exited with 0, but {} is {}", expected.output, *wrong);
+    }
+  }
+  return std::nullopt;
+}
+
+void learn_from_success(State& state, Run& run, const AttemptRecord& attempt) {
+  const Task& spec = run.spec(attempt.task);
+  Baseline& baseline = run.dag->baselines[spec.id];
+  Baseline next{run.record.dag, spec.id, baseline.seconds};
+  // In whole seconds, so that a quick task's baseline soon stops changing and costs no more writes.
+  const auto took =
+      std::chrono::floor<std::chrono::seconds>(attempt.ended_at.value_or(attempt.started_at) - attempt.started_at);
+  remember(next.seconds, static_cast<double>(std::max(took, 0s).count()));
+  for (const Expectation& expected : spec.expect) {
+    OutputHistory& history = next.outputs[expected.output] = baseline.outputs[expected.output];
+    note_value(history, run.tasks[attempt.task].record.outputs.at(expected.output), state.now.wall);
+  }
+  if (std::exchange(baseline, next) != next) state.ledger.save(baseline);
+  if (!spec.expect.empty()) state.to_review.insert(run.record.dag);
+}
+
+std::optional<Duration> usual_duration(const DagState& dag, const std::string& task) {
+  const auto baseline = dag.baselines.find(task);
+  if (baseline == dag.baselines.end() || baseline->second.seconds.size() < kFewestDurations) return std::nullopt;
+  return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(median(baseline->second.seconds)));
+}
+
+void restart_baseline(State& state, DagState& dag, const std::string& task, const Variables& outputs) {
+  const auto baseline = dag.baselines.find(task);
+  if (baseline == dag.baselines.end()) return;
+  for (auto& [name, history] : baseline->second.outputs) {
+    history.values.clear();
+    if (outputs.contains(name)) note_value(history, outputs.at(name), state.now.wall);
+  }
+  state.ledger.save(baseline->second);
+  state.to_review.insert(dag.record.id);
+}
+
+void move_baselines(State& state, DagState& from, DagState& to) {
+  for (auto& [task, baseline] : std::exchange(from.baselines, {})) {
+    state.ledger.save(Baseline{from.record.id, task});
+    baseline.dag = to.record.id;
+    if (to.baselines.try_emplace(task, baseline).second) state.ledger.save(baseline);
+  }
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,175 @@
+#include "failures.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/engine/signature.hpp"
+#include "dagward/model/text.hpp"
+#include "incidents.hpp"
+#include "progress.hpp"
+
+namespace dagward::engine {
+namespace {
+
+constexpr std::size_t kMostNamed = 10;
+constexpr std::size_t kMostIds = 1000;
+constexpr std::size_t kMostFailedRuns = 100;
+
+std::string signature_of_failure(std::optional<Reason> reason, const std::string& cause) {
+  return fmt::format("{}: {}", reason ? name_of(*reason) : "", signature_of(cause));
+}
+
+std::vector<const TaskRecord*> failed_tasks(const StoredRun& run) {
+  std::vector<const TaskRecord*> failed;
+  for (const TaskRecord& task : run.tasks) {
+    if (task.state == TaskState::Failed && counts_as_failure(run.definition->tasks[task.index], task))
+      failed.push_back(&task);
+  }
+  return failed;
+}
+
+void list_blocked(const StoredRun& run, Trouble& trouble) {
+  const Dag& dag = *run.definition;
+  std::vector<bool> blocks(dag.tasks.size());
+  for (const TaskIndex index : needs_first(dag, successors_of(dag))) {
+    const Task& spec = dag.tasks[index];
+    const TaskRecord& task = run.tasks[index];
+    const bool will_not_run = task.state == TaskState::Pending && spec.when <= When::NoFailure &&
+                              std::ranges::any_of(spec.needs, [&](TaskIndex need) { return blocks[need]; });
+    blocks[index] = will_not_run || counts_as_failure(spec, task);
+    const bool was_cut_off = task.state == TaskState::Cancelled && run.record.halt == Halt::Timeout;
+    if (!will_not_run && !was_cut_off && task.state != TaskState::UpstreamFailed) continue;
+    if (++trouble.blocked_count <= static_cast<std::int64_t>(kMostNamed)) trouble.blocked.push_back(task.id);
+  }
+}
+
+/// The first of `failed` leads.
+Trouble describe(const StoredRun& run, const std::vector<const TaskRecord*>& failed) {
+  const RunRecord& record = run.record;
+  Trouble trouble{.cause = record.cause, .reason = record.reason, .run = record.id, .failed_count = std::ssize(failed)};
+  for (const TaskRecord* task : failed) {
+    if (trouble.failed_tasks.size() < kMostIds) trouble.failed_tasks.push_back(task->id);
+    if (trouble.failures.size() < kMostNamed)
+      trouble.failures.push_back({task->id, task->reason, task->cause, task->attempts - task->earlier_attempts});
+  }
+  list_blocked(run, trouble);
+  std::string place;
+  if (!failed.empty()) {
+    const TaskRecord& first = *failed.front();
+    trouble.cause = first.cause;
+    trouble.reason = first.reason;
+    trouble.log = first.excerpt;
+    place = fmt::format(" at {}{}", first.id, failed.size() > 1 ? fmt::format(" and {} more", failed.size() - 1) : "");
+    if (!first.excerpt.empty())
+      trouble.steps.push_back({"Read the log", fmt::format("dagward logs {} {}", record.id, shell_word(first.id))});
+  }
+  trouble.summary = fmt::format("{} failed{}", record.dag, place);
+  if (!has_ended(record.state)) {
+    trouble.notes.emplace_back("Other tasks of the run go on, and it can be retried once they have ended.");
+    trouble.steps.push_back({"Wait for them", fmt::format("dagward wait {}", record.id)});
+  }
+  if (!failed.empty() && trouble.reason == Reason::Expectation && trouble.cause.contains("its max_drop")) {
+    trouble.steps.push_back({"If the new level is right",
+                             fmt::format("dagward mark {} {} success", record.id, shell_word(failed.front()->id))});
+  }
+  trouble.steps.push_back({"Retry", fmt::format("dagward retry {}", record.id)});
+  return trouble;
+}
+
+void report_failure(State& state, StoredRun& run) {
+  RunRecord& record = run.record;
+  DagState& dag = state.dags.at(record.dag);
+  const Topic topic{record.dag, IncidentKind::Failed};
+  const Incident* open = find_incident(state, topic);
+  const bool is_another = !std::exchange(record.doomed, true);
+  if (is_another) {
+    ++dag.record.failures_in_a_row;
+    state.ledger.save(dag.record);
+  }
+  if (open == nullptr &&
+      dag.record.failures_in_a_row < (dag.definition ? dag.definition : run.definition)->after_failures)
+    return;
+
+  std::vector<const TaskRecord*> failed = failed_tasks(run);
+  if (open != nullptr) {
+    std::ranges::stable_partition(failed, [&](const TaskRecord* task) {
+      return is_news(*open, signature_of_failure(task->reason, task->cause));
+    });
+  }
+  std::vector<std::string> signatures;
+  signatures.reserve(failed.size());
+  for (const TaskRecord* task : failed) signatures.push_back(signature_of_failure(task->reason, task->cause));
+  if (failed.empty()) signatures.push_back(signature_of_failure(record.reason, record.cause));
+
+  Incident& incident = raise(state, topic, describe(run, failed), signatures);
+  incident.count = open == nullptr ? dag.record.failures_in_a_row : incident.count + (is_another ? 1 : 0);
+  auto& runs = incident.failed_runs;
+  if (const auto place = std::ranges::lower_bound(runs, record.id, {}, &FailedRun::run);
+      place == runs.end() || place->run != record.id) {
+    runs.insert(place, {record.id, record.interval_start, record.interval_end});
+  }
+  if (runs.size() > kMostFailedRuns) runs.erase(runs.begin());
+  save(state, incident);
+}
+
+void report_success(State& state, const StoredRun& run) {
+  const RunRecord& record = run.record;
+  DagRecord& dag = state.dags.at(record.dag).record;
+  dag.failures_in_a_row = 0;
+  if (std::ranges::any_of(run.tasks, [](const TaskRecord& task) { return task.state != TaskState::Skipped; })) {
+    dag.last_success = state.now.wall;
+    dag.succeeded_source = source_checksum(*run.definition);
+  }
+  state.ledger.save(dag);
+
+  Incident* incident = find_incident(state, {record.dag, IncidentKind::Failed});
+  if (incident == nullptr) return;
+  const bool is_latest = incident->failed_runs.empty() || record.id >= incident->failed_runs.back().run;
+  std::erase_if(incident->failed_runs, [&](const FailedRun& failed) { return failed.run == record.id; });
+  save(state, *incident);
+  if (!is_latest) return;
+  resolve(state, incident->topic(),
+          fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,
+                      count_of(incident->count, "failure")));
+}
+
+}  // namespace
+
+StoredRun copy_of(const Run& run) {
+  StoredRun copy{run.record, run.definition};
+  copy.tasks.reserve(run.tasks.size());
+  for (const TaskProgress& task : run.tasks) copy.tasks.push_back(task.record);
+  return copy;
+}
+
+Trouble describe_failure(const StoredRun& run) { return describe(run, failed_tasks(run)); }
+
+// A report looks at every task, so it is made only where it can say something new.
+void note_doom(State& state, const Run& run, TaskIndex task) {
+  const TaskRecord& record = run.tasks[task].record;
+  const Incident* open = find_incident(state, {run.record.dag, IncidentKind::Failed});
+  if (!run.record.doomed || (open != nullptr && is_news(*open, signature_of_failure(record.reason, record.cause))))
+    state.doomed.insert(run.record.id);
+}
+
+void report_doomed_runs(State& state) {
+  for (const RunId id : std::exchange(state.doomed, {})) {
+    const auto run = state.runs.find(id);
+    if (run == state.runs.end()) continue;
+    StoredRun copy = copy_of(run->second);
+    if (failed_tasks(copy).empty()) continue;
+    report_failure(state, copy);
+    state.ledger.save(run->second.record = copy.record);
+  }
+}
+
+void report_ending(State& state, StoredRun& run) {
+  if (run.record.state == RunState::Success) report_success(state, run);
+  // A newer run may have made good this one's failure before its other tasks ended.
+  const bool was_resolved = run.record.doomed && state.dags.at(run.record.dag).record.failures_in_a_row == 0 &&
+                            !state.incidents.contains({run.record.dag, IncidentKind::Failed});
+  if (run.record.state == RunState::Failed && !was_resolved) report_failure(state, run);
+}
+
+}  // namespace dagward::engine

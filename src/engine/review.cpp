@@ -1,0 +1,274 @@
+#include "review.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "dagward/engine/signature.hpp"
+#include "dagward/model/text.hpp"
+#include "incidents.hpp"
+
+namespace dagward::engine {
+namespace {
+
+using enum IncidentKind;
+
+constexpr int kSlotsUntilStale = 3;
+constexpr Duration kStaleLeeway = 1h;
+constexpr Duration kLongestPause = std::chrono::days(7);
+constexpr int kHoldsUntilFrozen = 3;
+constexpr int kSlotsUntilOnTime = 3;
+
+Step ask_why(const std::string& dag) { return {"See why", "dagward why " + dag}; }
+
+bool has_cursor(const Dag& dag, const std::string& name) {
+  return std::ranges::any_of(dag.tasks, [&](const Task& task) { return task.cursor && task.cursor->name == name; });
+}
+
+class Review {
+ public:
+  Review(State& state, DagState& dag) : state_(state), dag_(dag), id_(dag.record.id), now_(state.now.wall) {}
+
+  void carry_out() {
+    if (dag_.record.retired_at) {
+      wind_up();
+    } else {
+      resolve(state_, {id_, Orphaned}, id_ + " has a file again");
+      check_broken();
+      if (dag_.definition) check_definition();
+    }
+    state_.reviews.set(id_, next_);
+  }
+
+ private:
+  /// Whether that time has come. If not, the review is repeated then.
+  bool has_come(Time time) {
+    if (time > now_) next_ = std::min(time, next_.value_or(time));
+    return time <= now_;
+  }
+
+  [[nodiscard]] Time watched_since() const { return dag_.record.watched_since.value_or(now_); }
+
+  /// A failure that has not been sent yet, such as that of a last run, is sent first.
+  void wind_up() {
+    for (const Topic& topic : open_topics(state_, id_)) {
+      if (topic != Topic{id_, Orphaned} && topic.kind != Slow)
+        resolve(state_, topic, id_ + " is retired, and is no longer watched");
+    }
+  }
+
+  void check_definition() {
+    check_stale();
+    std::set<std::string> frozen;
+    for (const TaskIndex index : dag_.watched_tasks) {
+      const Task& task = dag_.definition->tasks[index];
+      if (task.cursor) check_cursor(*task.cursor, frozen);
+      for (const Expectation& expected : task.expect) check_output(task, expected, frozen);
+    }
+    for (const Topic& topic : open_topics(state_, id_)) {
+      if (topic.kind == Frozen && !frozen.contains(topic.subject))
+        resolve(state_, topic, fmt::format("{}: {} is no longer frozen", id_, topic.subject));
+      if (topic.kind == Missed && (dag_.record.paused || !dag_.schedule))
+        resolve(state_, topic, id_ + " has no slots to miss now");
+      if (topic.kind == Orphaned &&
+          (has_cursor(*dag_.definition, topic.subject) || !dag_.cursors[topic.subject].value)) {
+        resolve(state_, topic, fmt::format("{}: the cursor {} is no longer left behind", id_, topic.subject));
+      }
+    }
+  }
+
+  void check_broken() {
+    const std::string& error = dag_.record.error;
+    // The folder has an incident of its own, rather than one for each DAG in it.
+    if (!error.empty() && std::ranges::find(state_.folder_problems, error) == state_.folder_problems.end()) {
+      Trouble trouble{.summary = id_ + " has a broken file",
+                      .cause = one_line(split(error, '\n').front(), 1000),
+                      .log = error.contains('\n') ? storable(error.substr(error.find('\n') + 1), 2000) : "",
+                      .notes = {dag_.definition ? "Its last good version goes on running."
+                                                : "It has no good version, so it does not run."}};
+      if (!dag_.record.path.empty())
+        trouble.steps = {{"See every mistake", "dagward check " + shell_word(dag_.record.path)}};
+      raise(state_, {id_, Broken}, trouble, {signature_of(trouble.cause)});
+    } else if (const auto channel = unknown_channel()) {
+      raise(
+          state_, {id_, Broken},
+          {.summary = id_ + " names a channel that does not exist",
+           .cause = fmt::format("its 'alerts' has {}, and the configuration's 'channels' has not", in_quotes(*channel)),
+           .notes = {"It runs, and its alerts go to every channel until this is mended."}},
+          {*channel});
+    } else {
+      resolve(state_, {id_, Broken}, id_ + " is mended");
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> unknown_channel() const {
+    if (!dag_.definition || !state_.policy) return std::nullopt;
+    for (const std::string& name : dag_.definition->channels.value_or(std::vector<std::string>())) {
+      if (!state_.policy->channels.contains(name)) return name;
+    }
+    return std::nullopt;
+  }
+
+  /// When a DAG that has had no success after `since` is stale.
+  [[nodiscard]] std::optional<Time> stale_at(Time since, bool paused) const {
+    if (const auto freshness = dag_.definition->freshness) return since + *freshness;
+    if (!dag_.schedule) return std::nullopt;
+    if (paused) return since + kLongestPause;
+    std::optional<Time> slot = since;
+    for (int count = 0; slot && count < kSlotsUntilStale; ++count) slot = dag_.schedule->next(*slot);
+    return slot ? std::optional(*slot + kStaleLeeway) : std::nullopt;
+  }
+
+  void check_stale() {
+    const DagRecord& record = dag_.record;
+    const Topic topic{id_, Stale};
+    const Time since = std::max(record.last_success.value_or(Time()), watched_since());
+    const Incident* open = find_incident(state_, topic);
+    // A pause, a resume or a new schedule starts the count afresh, but mends nothing that is stale already.
+    const bool counts_afresh =
+        !dag_.definition->freshness && (open == nullptr || record.last_success >= open->opened_at);
+    auto deadline = stale_at(counts_afresh ? std::max(since, record.rescheduled_at.value_or(since)) : since,
+                             record.paused && counts_afresh);
+    if (deadline && open != nullptr && !counts_afresh && !dag_.definition->freshness) deadline = now_;
+    if (!deadline || !has_come(*deadline)) {
+      const bool succeeded = open != nullptr && record.last_success >= open->opened_at;
+      resolve(state_, topic,
+              id_ + (succeeded ? " has succeeded again" : " is no longer overdue, as its file has changed"));
+    } else if (open != nullptr || !state_.incidents.contains({id_, Failed})) {
+      raise(state_, topic, describe_stale(since));
+    }
+  }
+
+  [[nodiscard]] Trouble describe_stale(Time since) const {
+    const auto freshness = dag_.definition->freshness;
+    Trouble trouble{.summary = fmt::format("{} is stale: no success for {}", id_, brief(now_ - since))};
+    if (freshness) trouble.notes = {fmt::format("Its freshness is {}.", format_duration(*freshness))};
+    if (!dag_.running.empty()) {
+      const RunRecord& run = state_.runs.at(*dag_.running.begin()).record;
+      trouble.run = run.id;
+      trouble.cause = fmt::format("run {} has been going for {}", run.id, brief(now_ - run.started_at.value_or(now_)));
+    } else if (dag_.record.paused) {
+      trouble.cause = "it is paused";
+      trouble.steps = {{"Resume it", "dagward resume " + id_}};
+    } else {
+      trouble.cause = !dag_.schedule
+                          ? "it has no schedule, and no run that was triggered has succeeded"
+                          : "its runs were missed, cancelled, skipped or failed, or its schedule is too seldom";
+      trouble.steps = {{"Run it now", "dagward trigger " + id_}};
+    }
+    trouble.steps.push_back(ask_why(id_));
+    return trouble;
+  }
+
+  void report_frozen(const std::string& subject, Trouble trouble, std::set<std::string>& frozen) {
+    trouble.summary = fmt::format("{} is frozen: {} stands still", id_, subject);
+    frozen.insert(subject);
+    raise(state_, {id_, Frozen, subject}, std::move(trouble));
+  }
+
+  void check_cursor(const CursorSpec& spec, std::set<std::string>& frozen) {
+    const auto stored = dag_.cursors.find(spec.name);
+    const CursorRecord cursor = stored == dag_.cursors.end() ? CursorRecord() : stored->second;
+    const Time since = std::max(cursor.changed_at, watched_since());
+    const std::string value = in_quotes(cursor.value.value_or(spec.initial));
+    Trouble trouble{
+        .steps = {{"See its history", fmt::format("dagward cursor history {} {}", id_, shell_word(spec.name))},
+                  {"See the runs", "dagward runs " + id_}}};
+    if (cursor.held_back >= kHoldsUntilFrozen) {
+      trouble.cause = fmt::format(
+          "{} successful runs in a row have held it back at {}, as a task downstream was skipped or allowed to fail",
+          cursor.held_back, value);
+    } else if (spec.changes_within && has_come(since + *spec.changes_within)) {
+      trouble.cause = fmt::format("it has been {} for {}, and its changes_within is {}", value, brief(now_ - since),
+                                  format_duration(*spec.changes_within));
+    } else {
+      return;
+    }
+    report_frozen("the cursor " + spec.name, std::move(trouble), frozen);
+  }
+
+  void check_output(const Task& task, const Expectation& expected, std::set<std::string>& frozen) {
+    const auto baseline = dag_.baselines.find(task.id);
+    if (!expected.changes_within || baseline == dag_.baselines.end() ||
+        !baseline->second.outputs.contains(expected.output))
+      return;
+    const OutputHistory& history = baseline->second.outputs.at(expected.output);
+    const Time since = std::max(history.unchanged_since, watched_since());
+    if (!has_come(since + *expected.changes_within)) return;
+    report_frozen(fmt::format("the output {} of {}", expected.output, task.id),
+                  {.cause = fmt::format("{} has been {} for {}, and its changes_within is {}", expected.output,
+                                        in_quotes(history.latest), brief(now_ - since),
+                                        format_duration(*expected.changes_within)),
+                   .steps = {{"See the runs", "dagward runs " + id_}}},
+                  frozen);
+  }
+
+  State& state_;
+  DagState& dag_;
+  const std::string& id_;
+  Time now_;
+  std::optional<Time> next_;
+};
+
+}  // namespace
+
+void review(State& state, DagState& dag) { Review(state, dag).carry_out(); }
+
+void report_missed(State& state, const DagState& dag, const MissedSlots& slots) {
+  const std::string& id = dag.record.id;
+  const Incident* open = find_incident(state, {id, Missed});
+  const std::int64_t count = (open == nullptr ? 0 : open->count) + slots.count.value_or(1);
+  const auto zone = schedule::find_zone(dag.definition->timezone).value_or(schedule::Zone());
+  Trouble trouble{.summary = fmt::format("{} missed {}{}", id, slots.count ? "" : "over ", count_of(count, "slot")),
+                  .cause = "the daemon was down, or the clock jumped",
+                  .notes = {fmt::format("The last was {}. With 'catchup: {}' it does not run later.",
+                                        schedule::format_in_zone(slots.last, zone), name_of(dag.definition->catchup))},
+                  .steps = {ask_why(id)}};
+  if (slots.last >= state.started_at && !dag.running.empty()) {
+    trouble.run = *dag.running.begin();
+    trouble.cause = fmt::format("run {} was still going", *dag.running.begin());
+  }
+  Incident& incident = raise(state, {id, Missed}, std::move(trouble));
+  incident.count = count;
+  incident.slots_on_time = 0;
+  save(state, incident);
+}
+
+void report_slot_started(State& state, const DagState& dag, bool on_time) {
+  Incident* incident = find_incident(state, {dag.record.id, Missed});
+  if (incident == nullptr) return;
+  incident->slots_on_time = on_time ? incident->slots_on_time + 1 : 0;
+  save(state, *incident);
+  if (incident->slots_on_time < kSlotsUntilOnTime) return;
+  resolve(state, incident->topic(),
+          fmt::format("{} is on time again, after missing {}", dag.record.id, count_of(incident->count, "slot")));
+}
+
+void report_retired(State& state, const DagState& dag) {
+  const std::string& id = dag.record.id;
+  const bool has_cursors =
+      std::ranges::any_of(dag.cursors, [](const auto& cursor) { return cursor.second.value.has_value(); });
+  if (!dag.schedule && !has_cursors) return;
+  raise(state, {id, Orphaned},
+        {.summary = fmt::format("{} is retired, and {}", id,
+                                dag.schedule ? "no longer runs on its schedule" : "leaves cursors behind"),
+         .cause = fmt::format("{} is gone, or has another id now", one_line(dag.record.path)),
+         .notes = {fmt::format("If it was renamed, add 'renamed_from: {}' to the new file, to keep its history and "
+                               "cursors. If it was meant to go, do nothing.",
+                               id)}});
+}
+
+void report_orphaned_cursors(State& state, const DagState& dag, const Dag& earlier) {
+  const std::string& id = dag.record.id;
+  for (const auto& [name, cursor] : dag.cursors) {
+    if (!cursor.value || has_cursor(*dag.definition, name) || !has_cursor(earlier, name)) continue;
+    raise(state, {id, Orphaned, name},
+          {.summary = fmt::format("{} has left its cursor {} behind", id, name),
+           .cause = fmt::format("no task has that cursor any more; it stands at {}", in_quotes(*cursor.value)),
+           .notes = {fmt::format(
+               "If the task was renamed, give it 'cursor: {{name: {}}}', or it starts from the beginning.", name)},
+           .steps = {{"If it was meant to go", fmt::format("dagward cursor reset {} {}", id, shell_word(name))}}});
+  }
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dagward/logscan/patterns.hpp"
+#include "dagward/model/attempt.hpp"
+
+namespace dagward::worker {
+
+/// Completes an outcome's cause and excerpt from the end of its log, and puts signals and telling exit codes in words.
+void explain(Outcome& outcome, std::string_view log, const std::optional<logscan::Match>& match);
+
+}  // namespace dagward::worker
