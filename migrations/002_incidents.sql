@@ -11,7 +11,10 @@ UPDATE dags SET watched_since = now(),
                 last_success = (SELECT max(ended_at) FROM runs WHERE dag = dags.id AND state = 'success');
 
 ALTER TABLE runs ADD doomed boolean NOT NULL DEFAULT false;
-ALTER TABLE tasks ADD excerpt text NOT NULL DEFAULT '';
+ALTER TABLE tasks
+  ADD exit_code     bigint,
+  ADD said_no_error boolean NOT NULL DEFAULT false,
+  ADD excerpt       text NOT NULL DEFAULT '';
 ALTER TABLE attempts ADD pace jsonb;
 ALTER TABLE cursors ADD held_back bigint NOT NULL DEFAULT 0;
 

@@ -8,8 +8,10 @@ target_link_libraries(test_support PUBLIC dagward_daemon GTest::gmock)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h>
                                                <filesystem> <expected> <random>)
-# Tests gain nothing from optimising, and take twice as long to compile with it.
+# Tests take twice as long to compile if they are optimised, and only the simulation gains from it.
 target_compile_options(test_support PUBLIC -O0)
+set_source_files_properties(simulation/auditor.cpp simulation/world.cpp support/memory_store.cpp
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/test-cluster)
 
 function(dagward_tests name)

@@ -40,8 +40,11 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
             {"failed_runs", Json::array()},
             {"commands", Json::array()}};
   for (const TaskFailure& each : trouble.failures)
-    json["failures"].push_back(
-        {{"task", each.task}, {"reason", each.reason}, {"cause", each.cause}, {"attempts", each.attempts}});
+    json["failures"].push_back({{"task", each.task},
+                                {"reason", each.reason},
+                                {"cause", each.cause},
+                                {"attempts", each.attempts},
+                                {"exit_code", each.exit_code}});
   for (const FailedRun& each : alert.failed_runs)
     json["failed_runs"].push_back(
         {{"run", each.run}, {"interval_start", each.interval_start}, {"interval_end", each.interval_end}});

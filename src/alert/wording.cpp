@@ -29,7 +29,7 @@ std::string title_of(const Alert& alert) {
 }
 
 std::string describe(const TaskFailure& failure) {
-  return fmt::format("{}, {}", name_of(failure.reason.value_or(Reason::Exit)), count_of(failure.attempts, "attempt"));
+  return fmt::format("{}, {}", failure.how(), count_of(failure.attempts, "attempt"));
 }
 
 void list_runs_never_made_good(const Alert& alert, Wording& wording) {
@@ -98,8 +98,7 @@ Wording word(const Alert& alert, const Origin& origin) {
   // A log that is only its cause adds nothing.
   if (!wording.log.contains('\n') && wording.cause.contains(trim(wording.log))) wording.log.clear();
   for (Step& step : wording.steps) {
-    if (!origin.home.empty() && step.command.starts_with("dagward "))
-      step.command += " --home " + shell_word(origin.home);
+    if (step.command.starts_with("dagward ")) step.command += origin.home_flag;
   }
   return wording;
 }

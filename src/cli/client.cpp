@@ -46,7 +46,7 @@ daemon::Home choose_home(const Arguments& arguments) {
   }
   throw Stop(Exit::NoDaemon,
              fmt::format("no daemon runs in {}; start one with 'dagward serve{}', or name its folder with --home", root,
-                         home.root() == daemon::Home::of_user().root() ? "" : " --home " + shell_word(root)));
+                         home.flag()));
 }
 
 }  // namespace
@@ -97,15 +97,15 @@ Json Client::post(const std::string& path, const Json& arguments) const {
 }
 
 void Client::persist(const std::function<void()>& request) {
-  for (std::optional<SteadyTime> gone_since; true; std::this_thread::sleep_for(100ms)) {
+  for (SteadyTime give_up = SteadyTime::max(); true; std::this_thread::sleep_for(100ms)) {
     try {
       request();
       return;
     } catch (const Busy&) {
-      gone_since.reset();
+      give_up = SteadyTime::max();
     } catch (const Stop& stop) {
-      if (!gone_since) gone_since = os::now().steady;
-      if (stop.exit != Exit::NoDaemon || os::now().steady - *gone_since > kRestartPatience) throw;
+      give_up = std::min(give_up, os::now().steady + kRestartPatience);
+      if (stop.exit != Exit::NoDaemon || os::now().steady > give_up) throw;
     }
   }
 }

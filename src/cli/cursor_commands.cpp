@@ -30,6 +30,9 @@ Exit get(const Arguments& arguments) {
 
 template <CursorSource kSource>
 Exit move(const Arguments& arguments) {
+  // With one word, a name whose value was forgotten would become the value.
+  if (kSource == CursorSource::Set && !arguments.has("VALUE"))
+    throw Stop(Exit::Usage, "give both the cursor's name and its value: dagward cursor set DAG NAME VALUE");
   const Json cursor = Client(arguments).post(fmt::format("{}/cursor/{}", dag_path(arguments), name_of(kSource)),
                                              {{"name", arguments.find("NAME")}, {"value", arguments.find("VALUE")}});
   if (printed_as_json(arguments, cursor)) return Exit::Done;
@@ -67,7 +70,7 @@ std::vector<Command> cursor_commands() {
       {"cursor set",
        "Give a cursor a value",
        "dagward cursor set collector fetch 1200",
-       {kDag, {"NAME", "The cursor's name"}, {"VALUE", "Its new value"}},
+       {kDag, {"NAME", "The cursor's name, as 'cursor list' shows it"}, {"[VALUE]", "Its new value"}},
        move<CursorSource::Set>},
       {"cursor reset",
        "Put a cursor back to its start",

@@ -22,8 +22,10 @@ Exit ping(const Arguments& arguments) {
   const Json daemon = Client(arguments).get("daemon");
   if (printed_as_json(arguments, daemon)) return Exit::Done;
   print_line(fmt::format("dagward {} is {}: pid {}, {} of {} busy, home {}", text_of(daemon, "version"),
-                         daemon["stopping"].is_null() ? "ready" : "stopping", text_of(daemon, "pid"),
-                         text_of(daemon, "workers_busy"), count_of(daemon["workers"], "worker"),
+                         !daemon["stopping"].is_null()   ? "stopping"
+                         : daemon["database_up"] == true ? "ready"
+                                                         : "waiting for its database",
+                         text_of(daemon, "pid"), text_of(daemon, "workers_busy"), count_of(daemon["workers"], "worker"),
                          one_line(text_of(daemon, "home"))));
   print_problems(daemon, Json::array());
   return Exit::Done;

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "client.hpp"
 #include "dagward/daemon/offline.hpp"
@@ -16,8 +16,6 @@ Exit url(const Arguments& arguments) {
 
 Exit backup(const Arguments& arguments) {
   const os::Path file = arguments.text("FILE");
-  if (std::filesystem::exists(file) && !std::filesystem::is_regular_file(file))
-    throw Stop(Exit::Failed, file.string() + " is not an ordinary file");
   if (const Client client(arguments); client.has_daemon() && !arguments.has("--database")) {
     store::write_backup({text_of(client.get("daemon/database"), "url")}, std::nullopt, file);
   } else {
@@ -37,6 +35,7 @@ Exit restore(const Arguments& arguments) {
                   {"runs", restored.runs},
                   {"lost_runs", restored.lost_runs},
                   {"cursors", restored.cursors},
+                  {"paused_before", restored.paused_before},
                   {"safety_copy", safety_copy}};
   if (printed_as_json(arguments, json)) return Exit::Done;
   print_line(fmt::format("Restored {}, {} and {}.", count_of(restored.dags, "DAG"), count_of(restored.runs, "run"),
@@ -46,6 +45,9 @@ Exit restore(const Arguments& arguments) {
   if (safety_copy) print_line("What the database held before is in " + safety_copy->string());
   print_line("Cursors went back to their values in the backup, so the next runs may fetch data again.");
   print_line("Every DAG is paused. Start the daemon, look at 'dagward cursor list DAG', then 'dagward resume --all'.");
+  if (!restored.paused_before.empty())
+    print_line(fmt::format("These were paused already, so you may want them to stay so: {}",
+                           fmt::join(restored.paused_before, ", ")));
   return Exit::Done;
 }
 

@@ -55,7 +55,7 @@ Exit check(const Arguments& arguments) {
   for (std::size_t i = 0; i < files.size(); ++i) {
     json.push_back(render(paths[i], files[i]));
     invalid += files[i].dag ? 0 : 1;
-    if (!arguments.wants_json()) print_error(dagfile::render(files[i].diagnostics));
+    if (!arguments.wants_json() && !files[i].dag) print_error(dagfile::render(files[i].diagnostics) + "\n");
   }
   if (!printed_as_json(arguments, json)) {
     const std::string all = count_of(std::ssize(files), "DAG file");

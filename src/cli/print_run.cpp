@@ -30,16 +30,12 @@ std::vector<Table::Cell> task_row(const Json& task) {
   const std::string state = task["state"];
   const Json& attempts = task["attempts"];
   const Json last = attempts.empty() ? Json::object() : attempts.back();
-  const std::string detail =
-      task.contains("retry_at")
-          ? fmt::format("next try {}; {}", relative_time_of(task, "retry_at"), text_of(task, "cause"))
-          : outputs_of(task);
   return {text_of(task, "id"),
           {state, tone_of(state)},
           attempts.size() > 1 ? std::to_string(attempts.size()) : "",
           duration_of(last),
           text_of(last, "peak_memory_bytes").empty() ? "" : format_size(last["peak_memory_bytes"]),
-          detail};
+          outputs_of(task)};
 }
 
 void print_tasks(const Json& tasks) {
@@ -81,7 +77,8 @@ std::string cursor_note(const Json& task) {
   if (write == "held_back")
     return start + value + " was held back, since not all the work succeeded; the next run fetches the same data again";
   if (write == "dropped")
-    return start + value + " was dropped, since someone else moved the cursor after this run read it";
+    return start + value +
+           " was dropped, since a later run or an operator has moved the cursor; 'dagward cursor history' says who";
   return "";
 }
 
@@ -91,7 +88,9 @@ std::vector<std::string> notes_on(const Json& run) {
   for (const Json& task : run["tasks"]) {
     if (task["state"] != "failed" || ++failures > kMostFailuresExplained) continue;
     const Json last = task["attempts"].empty() ? Json::object() : task["attempts"].back();
-    const std::string how = task["reason"] == "exit" ? "exit " + text_of(last, "exit_code") : text_of(task, "reason");
+    const std::string how = task["reason"] == "exit" && !text_of(task, "cause").contains("exit ")
+                                ? "exit " + text_of(last, "exit_code")
+                                : text_of(task, "reason");
     notes.push_back(fmt::format("{} {}", styled(fmt::format("{} failed ({}):", text_of(task, "id"), how), Tone::Bad),
                                 one_line(text_of(task, "cause"), 2 * kKiB)));
     if (last.value("log_bytes", Json(0)) != 0)
@@ -100,6 +99,10 @@ std::vector<std::string> notes_on(const Json& run) {
   if (failures == 0 && !run.value("cause", Json()).is_null())
     notes.push_back(styled(one_line(text_of(run, "cause")), Tone::Bad));
   for (const Json& task : run["tasks"]) {
+    if (task.contains("retry_at") && notes.size() < 3 * kMostFailuresExplained) {
+      notes.push_back(one_line(fmt::format("{} is tried again {}, after: {}", text_of(task, "id"),
+                                           relative_time_of(task, "retry_at"), text_of(task, "cause"))));
+    }
     if (std::string note = cursor_note(task); !note.empty()) notes.push_back(std::move(note));
   }
   for (const Json& action : run.value("actions", Json::array())) {

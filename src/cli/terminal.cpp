@@ -114,8 +114,10 @@ void Table::print() const {
     for (std::size_t column = 0; column < row.size(); ++column) {
       if (widths[column] == 0) continue;
       // The last column holds words, which may give way rather than wrap.
-      const bool gives_way = screen && column + 1 == widths.size() && *screen > start + 12;
-      const std::string text = gives_way ? cut_to(row[column].text, *screen - start) : row[column].text;
+      const bool gives_way = screen && column + 1 == widths.size();
+      const std::string text = !gives_way             ? row[column].text
+                               : *screen >= start + 8 ? cut_to(row[column].text, *screen - start)
+                                                      : "";
       if (!text.empty()) {
         line += std::string(start - used, ' ') + styled(text, row[column].tone);
         used = start + display_width(text);

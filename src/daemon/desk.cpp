@@ -126,12 +126,21 @@ Answer<std::vector<Finding>> Desk::findings() {
   });
   if (!config) return std::unexpected(config.error());
   findings.push_back(check_database(reader_, *config));
-  std::ranges::move(check_setup(home_, *config, dags, errors), std::back_inserter(findings));
+  for (Finding& finding : check_setup(home_, *config, dags, errors)) {
+    const bool is_contradicted =
+        finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;
+    if (!is_contradicted) findings.push_back(std::move(finding));
+  }
   return findings;
 }
 
 Answer<> Desk::reload() {
-  return await([&](Driver::Done done) { daemon_.reload(std::move(done)); });
+  std::string problem;
+  auto answer = await([&](Driver::Done done) {
+    daemon_.reload(std::move(done));
+    problem = daemon_.config_problem();
+  });
+  return answer && !problem.empty() ? refuse(Invalid, problem) : answer;
 }
 
 Answer<StopMode> Desk::stop(std::optional<StopMode> mode, const std::string& actor) {

@@ -27,6 +27,8 @@ Home Home::of_user() {
   return Home(os::Path(own) / ".local/state/dagward");
 }
 
+std::string Home::flag() const { return root_ == of_user().root_ ? "" : " --home " + shell_word(root_.native()); }
+
 os::Path Home::default_config() const {
   return root_ == of_system().root_ ? "/etc/dagward/config.yaml" : root_ / "config.yaml";
 }
@@ -43,9 +45,8 @@ os::Fd Home::lock() const {
   os::Fd file = os::open_file(root_ / "lock", O_RDWR | O_CREAT, 0640);
   if (struct flock lock = kWholeFile; ::fcntl(file.get(), F_SETLK, &lock) < 0) {
     const auto holder = holder_of(file);
-    throw std::runtime_error(fmt::format(
-        "the home {} is in use by a running dagward{}; stop it with 'dagward stop', or give this one another --home",
-        root_.string(), holder ? fmt::format(" (pid {})", *holder) : ""));
+    throw std::runtime_error(fmt::format("the home {} is in use by a running dagward{}; 'dagward stop' stops it",
+                                         root_.string(), holder ? fmt::format(" (pid {})", *holder) : ""));
   }
   os::make_folder(workers(), 0700);
   os::make_folder(logs(), 0750);

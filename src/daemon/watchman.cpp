@@ -31,8 +31,7 @@ Trouble disk_trouble(const std::string& shortage) {
 Watchman::Watchman(os::Loop& loop, const Home& home, const Config& config, Surroundings surroundings)
     : config_(config),
       surroundings_(std::move(surroundings)),
-      origin_{os::host_name(), home.identity().home.substr(0, 12),
-              home.root() == Home::of_user().root() ? "" : home.root().string()},
+      origin_{os::host_name(), home.identity().home.substr(0, 12), home.flag()},
       channels_(config.channels),
       look_timer_(loop, [this] { look_around(); }),
       heartbeat_timer_(loop, [this] { beat(); }),

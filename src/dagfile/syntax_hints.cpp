@@ -55,6 +55,11 @@ std::optional<Hint> line_hint(std::string_view line) {
   const std::size_t indent = line.find_first_not_of(' ');
   if (indent == std::string_view::npos) return std::nullopt;
   if (line[indent] == '\t') return Hint{indent, "YAML does not allow tabs in indentation; use spaces"};
+  if (line.starts_with("```")) return Hint{0, "this is a Markdown fence, and no part of the YAML; remove it"};
+  if (const std::size_t blank = line.find("\u00A0");
+      blank == indent || (blank != std::string_view::npos && line[blank - 1] == ':')) {
+    return Hint{blank, "this is a no-break space, as in text copied from a web page; type a plain one"};
+  }
   const std::string_view value = value_on(line);
   if (value.empty()) return std::nullopt;
   auto message = value_hint(value);
@@ -94,7 +99,9 @@ bool closes_quote(std::string_view text) {
 }
 
 void report_syntax_error(Source& source, std::size_t offset, std::size_t last_good, const std::string& parser_message) {
-  for (const std::size_t suspect : {last_good, offset}) {
+  // The parser often notices a mistake only on the next line.
+  const std::size_t line_above = source.line_start(offset) - std::min<std::size_t>(1, source.line_start(offset));
+  for (const std::size_t suspect : {last_good, offset, line_above}) {
     if (auto hint = line_hint(source.line_at(suspect))) {
       source.report(source.line_start(suspect) + hint->column, std::move(hint->message));
       return;

@@ -235,7 +235,9 @@ void record_outcome(State& state, const Outcome& outcome) {
   record.cause = attempt.cause;
   // A lost attempt knows less than its reports have told.
   if (attempt.reason != Reason::Lost || !outcome.outputs.empty()) record.outputs = outcome.outputs;
-  if (attempt.state == TaskState::Failed) record.excerpt = outcome.excerpt;
+  record.excerpt = attempt.state == TaskState::Failed ? outcome.excerpt : "";
+  record.exit_code = attempt.reason == Reason::Exit ? attempt.exit_code : std::nullopt;
+  record.said_no_error = outcome.said_no_error;
   if (attempt.reason == Reason::Expectation || attempt.reason == Reason::LogMatch) {
     roll_back_checkpoints(state, *run, task);
   } else if (const auto checkpoint = outcome.outputs.find("checkpoint"); checkpoint != outcome.outputs.end()) {

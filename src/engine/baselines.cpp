@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/text.hpp"
@@ -67,8 +68,13 @@ std::optional<std::string> unmet_expectation(const Run& run, TaskIndex task, con
   const auto baseline = run.dag->baselines.find(spec.id);
   for (const Expectation& expected : spec.expect) {
     const auto output = outputs.find(expected.output);
-    if (output == outputs.end())
-      return fmt::format("it exited with 0, but never reported the output {}", expected.output);
+    if (output == outputs.end()) {
+      const auto names = std::views::keys(outputs);
+      const std::vector<std::string_view> reported(names.begin(), names.end());
+      const auto near = nearest(expected.output, reported);
+      return fmt::format("it exited with 0, but never reported the output {} in $DAGWARD_OUTPUT{}", expected.output,
+                         near ? ", only " + in_quotes(*near) : "");
+    }
     const bool has_history = baseline != run.dag->baselines.end() && baseline->second.outputs.contains(expected.output);
     if (const auto wrong =
             violation(expected, output->second,

@@ -6,6 +6,7 @@
 
 #include "baselines.hpp"
 #include "claims.hpp"
+#include "cursors.hpp"
 #include "dagward/engine/signature.hpp"
 #include "dagward/model/text.hpp"
 #include "incidents.hpp"
@@ -22,8 +23,12 @@ constexpr Duration kBriefAbsence = 1min;
 void move_cursors(State& state, DagState& from, DagState& to) {
   for (auto& [name, cursor] : from.cursors) {
     if (!cursor.value) continue;
-    // A value that the new id has reached on its own is the newer one.
-    if (CursorRecord& heir = to.cursors[name]; !heir.value) {
+    // The new id may have begun at the present, and left a gap. Going back to the old value at worst repeats work.
+    CursorRecord& heir = to.cursors[name];
+    if (heir.value) {
+      store_cursor(state, to,
+                   {.name = name, .value = cursor.value, .source = CursorSource::Set, .actor = "renamed_from"});
+    } else {
       heir = cursor;
       heir.dag = to.record.id;
       state.ledger.save(heir);
@@ -176,6 +181,7 @@ void use_definition(State& state, DagState& dag, DagPtr definition) {
 }
 
 void apply_catalog(State& state, const Catalog& catalog) {
+  state.folder = catalog.folder;
   const auto doubts = doubtful_folders(state, catalog);
   const auto claims = settle_claims(catalog, state.dags);
   for (const auto& [id, claim] : claims) apply_claim(state, id, claim);

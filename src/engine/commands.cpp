@@ -57,7 +57,11 @@ void change_pause(State& state, DagState& dag, bool paused, const std::string& a
 
 DagView view_of(const State& state, const DagState& dag, Instant now) {
   DagView view{dag.record, dag.definition, next_slot(dag, now.wall)};
-  for (const Topic& topic : open_topics(state, dag.record.id)) view.open_incidents.push_back(topic.kind);
+  for (const Topic& topic : open_topics(state, dag.record.id)) {
+    view.open_incidents.push_back(topic.kind);
+    if (topic.kind == IncidentKind::Broken && view.record.error.empty())
+      view.record.error = state.incidents.at(topic).trouble.cause;
+  }
   return view;
 }
 

@@ -16,8 +16,11 @@ constexpr std::size_t kMostNamed = 10;
 constexpr std::size_t kMostIds = 1000;
 constexpr std::size_t kMostFailedRuns = 100;
 
-std::string signature_of_failure(std::optional<Reason> reason, const std::string& cause) {
-  return fmt::format("{}: {}", reason ? name_of(*reason) : "", signature_of(cause));
+int failures_until_alert(const DagState& dag) { return dag.definition ? dag.definition->after_failures : 1; }
+
+std::string signature_of_failure(const TaskRecord& task) {
+  return fmt::format("{} {}: {}", task.reason ? name_of(*task.reason) : "", task.exit_code.value_or(0),
+                     signature_of(task.cause));
 }
 
 std::vector<const TaskRecord*> failed_tasks(const StoredRun& run) {
@@ -51,7 +54,8 @@ Trouble describe(const StoredRun& run, const std::vector<const TaskRecord*>& fai
   for (const TaskRecord* task : failed) {
     if (trouble.failed_tasks.size() < kMostIds) trouble.failed_tasks.push_back(task->id);
     if (trouble.failures.size() < kMostNamed)
-      trouble.failures.push_back({task->id, task->reason, task->cause, task->attempts - task->earlier_attempts});
+      trouble.failures.push_back(
+          {task->id, task->reason, task->cause, task->attempts - task->earlier_attempts, task->exit_code});
   }
   list_blocked(run, trouble);
   std::string place;
@@ -60,6 +64,10 @@ Trouble describe(const StoredRun& run, const std::vector<const TaskRecord*>& fai
     trouble.cause = first.cause;
     trouble.reason = first.reason;
     trouble.log = first.excerpt;
+    if (first.said_no_error && first.exit_code) {
+      trouble.notes.push_back(fmt::format(
+          "It exited with {}. No line reads like an error, so that is only its last one.", *first.exit_code));
+    }
     place = fmt::format(" at {}{}", first.id, failed.size() > 1 ? fmt::format(" and {} more", failed.size() - 1) : "");
     if (!first.excerpt.empty())
       trouble.steps.push_back({"Read the log", fmt::format("dagward logs {} {}", record.id, shell_word(first.id))});
@@ -87,22 +95,26 @@ void report_failure(State& state, StoredRun& run) {
     ++dag.record.failures_in_a_row;
     state.ledger.save(dag.record);
   }
-  if (open == nullptr &&
-      dag.record.failures_in_a_row < (dag.definition ? dag.definition : run.definition)->after_failures)
-    return;
+  if (open == nullptr && dag.record.failures_in_a_row < failures_until_alert(dag)) return;
 
   std::vector<const TaskRecord*> failed = failed_tasks(run);
   if (open != nullptr) {
-    std::ranges::stable_partition(failed, [&](const TaskRecord* task) {
-      return is_news(*open, signature_of_failure(task->reason, task->cause));
-    });
+    std::ranges::stable_partition(failed,
+                                  [&](const TaskRecord* task) { return is_news(*open, signature_of_failure(*task)); });
   }
   std::vector<std::string> signatures;
   signatures.reserve(failed.size());
-  for (const TaskRecord* task : failed) signatures.push_back(signature_of_failure(task->reason, task->cause));
-  if (failed.empty()) signatures.push_back(signature_of_failure(record.reason, record.cause));
+  for (const TaskRecord* task : failed) signatures.push_back(signature_of_failure(*task));
+  if (failed.empty()) signatures.push_back(signature_of(record.cause));
 
+  const bool was_pending = open != nullptr && open->pending;
   Incident& incident = raise(state, topic, describe(run, failed), signatures);
+  // Tasks of one run tend to fail together, so its further causes are gathered until it ends, or for a minute.
+  if (incident.pending && (is_another || has_ended(record.state))) {
+    incident.due = state.now.wall;
+  } else if (incident.pending && !was_pending) {
+    incident.due = state.now.wall + 1min;
+  }
   incident.count = open == nullptr ? dag.record.failures_in_a_row : incident.count + (is_another ? 1 : 0);
   auto& runs = incident.failed_runs;
   if (const auto place = std::ranges::lower_bound(runs, record.id, {}, &FailedRun::run);
@@ -126,7 +138,12 @@ void report_success(State& state, const StoredRun& run) {
   Incident* incident = find_incident(state, {record.dag, IncidentKind::Failed});
   if (incident == nullptr) return;
   const bool is_latest = incident->failed_runs.empty() || record.id >= incident->failed_runs.back().run;
-  std::erase_if(incident->failed_runs, [&](const FailedRun& failed) { return failed.run == record.id; });
+  std::erase_if(incident->failed_runs, [&](const FailedRun& failed) {
+    // Runs of one interval do the same work.
+    return failed.run == record.id ||
+           (record.id > failed.run && failed.interval_start == record.interval_start &&
+            failed.interval_end == record.interval_end && record.interval_start != record.interval_end);
+  });
   save(state, *incident);
   if (!is_latest) return;
   resolve(state, incident->topic(),
@@ -146,10 +163,13 @@ StoredRun copy_of(const Run& run) {
 Trouble describe_failure(const StoredRun& run) { return describe(run, failed_tasks(run)); }
 
 // A report looks at every task, so it is made only where it can say something new.
-void note_doom(State& state, const Run& run, TaskIndex task) {
+void note_doom(State& state, Run& run, TaskIndex task) {
   const TaskRecord& record = run.tasks[task].record;
   const Incident* open = find_incident(state, {run.record.dag, IncidentKind::Failed});
-  if (!run.record.doomed || (open != nullptr && is_news(*open, signature_of_failure(record.reason, record.cause))))
+  // Its incident has been resolved since its first failure, so this one starts afresh.
+  const int in_a_row = run.dag->record.failures_in_a_row;
+  if (open == nullptr && (in_a_row == 0 || in_a_row >= failures_until_alert(*run.dag))) run.record.doomed = false;
+  if (!run.record.doomed || (open != nullptr && is_news(*open, signature_of_failure(record))))
     state.doomed.insert(run.record.id);
 }
 

@@ -7,7 +7,7 @@
 namespace dagward::engine {
 
 /// The task has failed for good, so its run is sure to fail, though others may go on for hours.
-void note_doom(State& state, const Run& run, TaskIndex task);
+void note_doom(State& state, Run& run, TaskIndex task);
 /// Reports the runs that `note_doom` was told of and that have not ended since. Failures in one batch share an alert.
 void report_doomed_runs(State& state);
 

@@ -45,7 +45,8 @@ Alert alert_for(const State& state, const Incident& incident, AlertEvent event) 
   alert.runbook = one_line(definition.runbook, 1000);
   alert.timezone = definition.timezone;
   alert.last_success = dag->record.last_success;
-  if (dag->record.succeeded_source != 0)
+  // The definition is the last good one, which says nothing of a file that is broken or gone.
+  if (dag->record.succeeded_source != 0 && dag->record.error.empty() && !dag->record.retired_at)
     alert.file_changed = source_checksum(definition) != dag->record.succeeded_source;
   return alert;
 }
@@ -143,6 +144,8 @@ void resolve(State& state, const Topic& topic, std::string summary) {
   if (incident->told) {
     Incident ending = *incident;
     ending.trouble = {.summary = std::move(summary), .cause = incident->trouble.cause, .run = incident->trouble.run};
+    if (const DagState* dag = dag_of(state, ending); dag != nullptr && dag->record.retired_at)
+      ending.failed_runs.clear();
     send(state, ending, AlertEvent::Resolved);
   }
   close(state, topic);

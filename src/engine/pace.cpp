@@ -91,8 +91,9 @@ void judge_pace(State& state, Run& run, TaskIndex task) {
     state.ledger.save(*progress.attempt);
   }
   const auto usual = usual_duration(*run.dag, spec.id);
-  const auto allowed = spec.slow_after ? spec.slow_after : usual ? std::optional((3 * *usual) + kLeeway) : std::nullopt;
-  const bool is_long = allowed && now >= progress.began + *allowed;
+  const Duration allowed = spec.slow_after.value_or((3 * usual.value_or(0s)) + kLeeway);
+  const bool has_measure = spec.slow_after || usual;
+  const bool is_long = has_measure && now >= progress.began + allowed;
 
   if (pace && pace->fallen_to) {
     report_slow(state, run, task,
@@ -105,14 +106,14 @@ void judge_pace(State& state, Run& run, TaskIndex task) {
     // In whole minutes once it is past one, so that a stream of reports does not rewrite the incident.
     const Duration age = now - progress.began;
     report_slow(state, run, task,
-                fmt::format("it has run for {}, and {}", brief(age < 1min ? *allowed : age / 1min * 1min), measure),
+                fmt::format("it has run for {}, and {}", brief(age < 1min ? allowed : age / 1min * 1min), measure),
                 "time");
   } else if (is_open_for(state, run, task)) {
     resolve(state, topic_of(run, task), fmt::format("{} has picked up speed at {}", run.record.dag, spec.id));
   }
 
   std::optional<SteadyTime> next = pace ? overdue_at(*pace) : std::nullopt;
-  if (allowed && !is_long) next = std::min(progress.began + *allowed, next.value_or(SteadyTime::max()));
+  if (has_measure && !is_long) next = std::min(progress.began + allowed, next.value_or(SteadyTime::max()));
   state.paces.set(run.key(task), next);
 }
 

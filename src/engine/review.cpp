@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "dagward/engine/signature.hpp"
 #include "dagward/model/text.hpp"
@@ -86,19 +87,26 @@ class Review {
                       .log = error.contains('\n') ? storable(error.substr(error.find('\n') + 1), 2000) : "",
                       .notes = {dag_.definition ? "Its last good version goes on running."
                                                 : "It has no good version, so it does not run."}};
-      if (!dag_.record.path.empty())
-        trouble.steps = {{"See every mistake", "dagward check " + shell_word(dag_.record.path)}};
+      // Two files that share an id are each valid alone.
+      const bool is_own = error.starts_with(dag_.record.path + ":");
+      trouble.steps = {{"See every mistake", "dagward check " + shell_word(is_own ? dag_.record.path : state_.folder)}};
       raise(state_, {id_, Broken}, trouble, {signature_of(trouble.cause)});
     } else if (const auto channel = unknown_channel()) {
-      raise(
-          state_, {id_, Broken},
-          {.summary = id_ + " names a channel that does not exist",
-           .cause = fmt::format("its 'alerts' has {}, and the configuration's 'channels' has not", in_quotes(*channel)),
-           .notes = {"It runs, and its alerts go to every channel until this is mended."}},
-          {*channel});
+      raise(state_, {id_, Broken},
+            {.summary = id_ + " names a channel that does not exist",
+             .cause = fmt::format("{}: the configuration has no channel {}{}", one_line(dag_.record.path),
+                                  in_quotes(*channel), did_you_mean(*channel, channel_names())),
+             .notes = {"It runs, and its alerts go to every channel until this is mended."}},
+            {*channel});
     } else {
       resolve(state_, {id_, Broken}, id_ + " is mended");
     }
+  }
+
+  [[nodiscard]] std::vector<std::string_view> channel_names() const {
+    std::vector<std::string_view> known;
+    if (state_.policy) std::ranges::copy(std::views::keys(state_.policy->channels), std::back_inserter(known));
+    return known;
   }
 
   [[nodiscard]] std::optional<std::string> unknown_channel() const {
@@ -219,11 +227,12 @@ void report_missed(State& state, const DagState& dag, const MissedSlots& slots) 
   const Incident* open = find_incident(state, {id, Missed});
   const std::int64_t count = (open == nullptr ? 0 : open->count) + slots.count.value_or(1);
   const auto zone = schedule::find_zone(dag.definition->timezone).value_or(schedule::Zone());
-  Trouble trouble{.summary = fmt::format("{} missed {}{}", id, slots.count ? "" : "over ", count_of(count, "slot")),
-                  .cause = "the daemon was down, or the clock jumped",
-                  .notes = {fmt::format("The last was {}. With 'catchup: {}' it does not run later.",
-                                        schedule::format_in_zone(slots.last, zone), name_of(dag.definition->catchup))},
-                  .steps = {ask_why(id)}};
+  Trouble trouble{
+      .summary = fmt::format("{} missed {}{}", id, slots.count ? "" : "over ", count_of(count, "slot")),
+      .cause = "the daemon was down, or the clock jumped",
+      .notes = {fmt::format("The last was that of {}. Missed slots are not made up for; 'catchup: all' would run each.",
+                            cctz::format("%Y-%m-%d %H:%M:%S %Z", slots.last, zone))},
+      .steps = {ask_why(id)}};
   if (slots.last >= state.started_at && !dag.running.empty()) {
     trouble.run = *dag.running.begin();
     trouble.cause = fmt::format("run {} was still going", *dag.running.begin());

@@ -63,6 +63,7 @@ struct State {
 
   std::map<std::string, DagState> dags;
   std::map<RunId, Run> runs;  ///< Only queued and running ones.
+  std::string folder;
   std::vector<std::string> folder_problems;
 
   Dispatcher dispatcher;

@@ -110,9 +110,8 @@ void explain_failure(const StoredRun& run, std::vector<Explanation>& out) {
   const Trouble trouble = describe_failure(run);
   const std::size_t first = out.size();
   for (const TaskFailure& failure : trouble.failures) {
-    out.push_back(
-        {fmt::format("{} failed ({}) after {}: {}", failure.task, name_of(failure.reason.value_or(Reason::Exit)),
-                     count_of(failure.attempts, "attempt"), failure.cause)});
+    out.push_back({fmt::format("{} failed ({}) after {}: {}", failure.task, failure.how(),
+                               count_of(failure.attempts, "attempt"), failure.cause)});
   }
   if (out.size() == first && !has_ended(run.record.state)) return;
   if (out.size() == first) out.push_back({trouble.cause});
@@ -182,7 +181,7 @@ Explanation explain_schedule(const State& state, const DagState& dag) {
 std::vector<Explanation> Engine::explain_dag(const std::string& id, Instant now) {
   const State& state = at(now);
   const DagState& dag = state.dags.at(id);
-  std::vector<Explanation> out{explain_schedule(state, dag)};
+  std::vector<Explanation> out;
   if (dag.record.silenced_until > now.wall) {
     out.push_back({.text = fmt::format("Its alerts are silenced for another {}.",
                                        brief(dag.record.silenced_until.value_or(now.wall) - now.wall)),
@@ -196,6 +195,9 @@ std::vector<Explanation> Engine::explain_dag(const std::string& id, Instant now)
     for (const std::string& note : incident.trouble.notes) point.text += "\n" + note;
     std::erase_if(point.steps, [&](const Step& step) { return step.command == "dagward why " + id; });
   }
+  Explanation timing = explain_schedule(state, dag);
+  if (!dag.record.paused && (!out.empty() || !dag.running.empty())) timing.steps.clear();
+  out.push_back(std::move(timing));
   std::vector<RunId> active(dag.running.begin(), dag.running.end());
   active.resize(std::min(active.size(), kMostExplained));
   if (!dag.queued.empty()) active.push_back(dag.queued.front());

@@ -25,6 +25,8 @@ std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
   constexpr std::size_t kWidth = 200;
   std::string excerpt;
   for (std::size_t at = centre - std::min(centre, kBefore); at < std::min(centre + kAfter + 1, lines.size()); ++at) {
+    // The traceback that this announces is only the wrapper's.
+    if (at > centre && is_chain_link(lines[at].message)) break;
     if (!trim(lines[at].shown).empty())
       excerpt.append(excerpt.empty() ? "" : "\n").append(one_line(lines[at].shown, kWidth));
   }

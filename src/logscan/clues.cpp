@@ -44,12 +44,6 @@ bool is_traceback(std::string_view text) {
   return trim(without_bars(text)).ends_with("Traceback (most recent call last):");
 }
 
-bool is_chain_link(std::string_view text) {
-  const std::string_view words = trim(without_bars(text));
-  return words.starts_with("The above exception was the direct cause") ||
-         words.starts_with("During handling of the above exception");
-}
-
 /// The next line of the same chain, if the exception that ends at `at` has one after its message.
 std::optional<std::size_t> chain_goes_on(Lines lines, std::size_t at) {
   constexpr std::size_t kLongestMessage = 40;
@@ -76,8 +70,13 @@ std::optional<Clue> read_python(Lines lines, std::size_t at) {
   while (next < lines.size()) {
     const std::string_view text = without_bars(lines[next].message);
     const bool is_exception = has(text, exception);
-    if (is_exception && !has(text, group) && (!root || root->weight == Weight::Wrapper))
-      root = fault(next, next, trimmed(text));
+    if (is_exception && !has(text, group) && (!root || root->weight == Weight::Wrapper)) {
+      // A message may begin with a line break.
+      const bool goes_on_below = trim(text).ends_with(':') && next + 1 < lines.size();
+      root = fault(next, next,
+                   goes_on_below ? fmt::format("{} {}", trim(text), trim(without_bars(lines[next + 1].message)))
+                                 : trimmed(text));
+    }
     const bool may_end = is_exception || trim(lines[next].message).starts_with("+--");
     const auto goes_on = may_end ? chain_goes_on(lines, next) : next + 1;
     if (!goes_on) break;
@@ -168,7 +167,9 @@ std::optional<Clue> read_single_line(Lines lines, std::size_t at) {
   static const RE2 untroubled(
       R"((?i)\b(?:0|no|zero|without) (?:errors?|fail\w*|missing|invalid|rejected)|(?:errors?|fail\w*|missing|invalid|rejected)\x22?\s*[=:]\s*(?:0\b|none|null|false|\[\])|timeout\s*[=:])");
   const Line& line = lines[at];
-  const bool is_tools = has(line.text, tool) || has(line.message, tool);
+  // What goes wrong in a clean-up has seldom caused the failure.
+  static const RE2 tidying(R"(^(?:rm|rmdir|umount|kill|.*: line \d+: kill): )");
+  const bool is_tools = (has(line.text, tool) || has(line.message, tool)) && !has(line.message, tidying);
   if (!is_tools && (!says_something(line) || (line.level == Level::None && is_indented(line.message))))
     return std::nullopt;
   Clue clue{at, last_indented(lines, at), trimmed(line.text), Weight::Hint};
@@ -179,10 +180,8 @@ std::optional<Clue> read_single_line(Lines lines, std::size_t at) {
   } else if (line.level == Level::Error ||
              (line.level == Level::None && has(line.message, labelled) && !has(line.message, untroubled))) {
     clue.weight = Weight::Logged;
-  } else if (line.level == Level::Info ||
-             (line.level == Level::None && (!has(line.message, troubled) || has(line.message, untroubled)))) {
-    return std::nullopt;
-  } else if (line.level == Level::Warning && !has(line.message, troubled)) {
+  } else if (line.level == Level::Info || !has(line.message, troubled) || has(line.message, untroubled) ||
+             tells_of_recovery(line)) {
     return std::nullopt;
   }
   // What is indented under a line may be a traceback of its own.
@@ -199,10 +198,16 @@ std::optional<Clue> read_clue(Lines lines, std::size_t at) {
   return std::nullopt;
 }
 
+bool is_chain_link(std::string_view text) {
+  const std::string_view words = trim(without_bars(text));
+  return words.starts_with("The above exception was the direct cause") ||
+         words.starts_with("During handling of the above exception");
+}
+
 bool says_something(const Line& line) {
   static const RE2 word(R"([\pL\pN])");
   static const RE2 filler(
-      R"(^\s*(?:at \S.*[:(].*|File ".*", line \d+.*|\.\.\. \d+ .*|Node\.js v\d.*|note: run with .RUST_BACKTRACE.*|stack backtrace:|\(Background on this error.*|\[(?:SQL|parameters): .*)"
+      R"(^\s*(?:at \S.*[:(].*|File ".*", line \d+.*|\.\.\. \d+ .*|Node\.js v\d.*|\(Use .node --trace-.*|note: run with .RUST_BACKTRACE.*|stack backtrace:|\(Background on this error.*|\[(?:SQL|parameters): .*)"
       R"(|(?:DETAIL|HINT|CONTEXT|QUERY|STATEMENT|LINE \d+): .*|\++ .*|Try '.*--help' for more information\.)$)");
   return has(line.message, word) && !has(line.message, filler);
 }

@@ -26,6 +26,9 @@ struct Clue {
 /// The clue that begins at this line, if any.
 std::optional<Clue> read_clue(std::span<const Line> lines, std::size_t at);
 
+/// Whether it is one of Python's sentences between the exceptions of a chain.
+bool is_chain_link(std::string_view text);
+
 /// Whether the line has something to say, and is no frame, rule or footer.
 bool says_something(const Line& line);
 

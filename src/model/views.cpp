@@ -14,7 +14,7 @@ Health DagStatus::health() const {
   };
   const bool last_failed =
       recent.last_failure && (!recent.last_success || recent.last_failure->id > recent.last_success->id);
-  if (has(IncidentKind::Broken) || !dag.record.error.empty()) return Health::Broken;
+  if (!dag.record.error.empty()) return Health::Broken;
   if (has(IncidentKind::Failed) || last_failed) return Health::Failing;
   if (has(IncidentKind::Stale)) return Health::Stale;
   if (has(IncidentKind::Frozen)) return Health::Frozen;

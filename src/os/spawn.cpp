@@ -114,14 +114,25 @@ Failure prepare_and_execute(const Plan& plan) {
   return child;
 }
 
-std::string describe(Step step, const Spawn& request) {
-  switch (step) {
+/// Linux says "no such file" for more than a program that is not there.
+std::string missing_hint(const Spawn& request) {
+  const std::string& name = request.argv.front();
+  const std::string start = name.contains('/') ? try_read_file(request.workdir / name, 256).value_or("") : "";
+  if (!start.starts_with("#!"))
+    return name.contains(' ') ? " (a list is a program and its arguments, an item each)" : "";
+  const std::string_view line = split(start, '\n').front();
+  return line.ends_with('\r') ? " (it has Windows line ends, which spoil its #! line)"
+                              : " (its interpreter " + in_quotes(trim(line.substr(2))) + ")";
+}
+
+std::string describe(Failure failure, const Spawn& request) {
+  switch (failure.step) {
     case Step::Account: return "cannot switch to the user " + in_quotes(request.account.value_or(Account{}).name);
     case Step::Workdir: return "cannot enter the folder " + request.workdir.string();
     case Step::Descriptors:
     case Step::Execute: break;
   }
-  return "cannot run " + in_quotes(request.argv.front());
+  return "cannot run " + in_quotes(request.argv.front()) + (failure.error == ENOENT ? missing_hint(request) : "");
 }
 
 }  // namespace
@@ -149,7 +160,7 @@ pid_t spawn(const Spawn& request) {
   Failure failure{};
   if (::read(failures.read.get(), &failure, sizeof failure) <= 0) return child;
   reap(child);
-  throw std::system_error(failure.error, std::generic_category(), describe(failure.step, request));
+  throw std::system_error(failure.error, std::generic_category(), describe(failure, request));
 }
 
 int reap(pid_t child) {

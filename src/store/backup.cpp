@@ -43,15 +43,8 @@ constexpr const char* kEndUnfinishedWork = R"(
   UPDATE runs SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), deadline = NULL WHERE ended_at IS NULL;
   UPDATE dags SET paused = true, rescheduled_at = now() WHERE retired_at IS NULL;
   UPDATE incidents SET resolved_at = now() WHERE kind = 'slow' AND resolved_at IS NULL;
+  UPDATE incidents SET due = now(), acked_until = NULL WHERE resolved_at IS NULL;
   DELETE FROM messages)";
-
-std::vector<std::string> list_tables(Connection& connection) {
-  const Rows rows = connection.query(kListTables);
-  std::vector<std::string> tables;
-  tables.reserve(static_cast<std::size_t>(rows.size()));
-  for (int row = 0; row < rows.size(); ++row) tables.push_back(rows.text(row, 0));
-  return tables;
-}
 
 void dump(Connection& connection, const os::Fd& file) {
   Bytes written = 0;
@@ -67,7 +60,7 @@ void dump(Connection& connection, const os::Fd& file) {
   };
   connection.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
   write(fmt::format("{}{}\n", kFirstLine, connection.query("SELECT max(version) FROM migrations").number(0, 0)));
-  for (const std::string& table : list_tables(connection)) {
+  for (const std::string& table : connection.query(kListTables).column(0)) {
     write(fmt::format("{}{}\n", kTableLine, table));
     connection.copy_out(fmt::format("COPY {} TO STDOUT", table), write);
     write(fmt::format("{}\n", kEndOfTable));
@@ -148,7 +141,7 @@ void load(Connection& connection, BackupFile& backup) {
   connection.script(kDropTables);
   for (int version = 1; version <= backup.version(); ++version) connection.script(migration_script(version));
   connection.script("DELETE FROM daemon; SET CONSTRAINTS ALL DEFERRED");
-  const std::vector<std::string> tables = list_tables(connection);
+  const std::vector<std::string> tables = connection.query(kListTables).column(0);
   try {
     while (const auto table = backup.next_table()) {
       // Only our own words go into SQL.
@@ -166,6 +159,13 @@ void load(Connection& connection, BackupFile& backup) {
 }  // namespace
 
 void write_backup(const Address& address, const std::optional<Identity>& identity, const os::Path& file) {
+  const auto start = os::try_read_file(file, std::ssize(kFirstLine));
+  if (std::filesystem::exists(file) &&
+      (!std::filesystem::is_regular_file(file) || (start != "" && start != kFirstLine))) {
+    throw Unsuitable(file.string() + " is there already, and is not a backup; choose another name");
+  }
+  if (const os::Path folder = os::absolute(file).parent_path(); !std::filesystem::is_directory(folder))
+    throw Unsuitable("there is no folder " + folder.string());
   Connection connection(address, "backup", kBackupPatience);
   if (!has_schema(connection)) throw Unsuitable("Dagward has never used this database, so there is nothing to back up");
   if (identity) check_identity(connection, *identity);
@@ -199,6 +199,8 @@ Restored restore_backup(const Address& address, const RestoreRequest& request) {
   restored.runs = counts.number(0, 1);
   restored.lost_runs = counts.number(0, 2);
   restored.cursors = counts.number(0, 3);
+  restored.paused_before =
+      connection.query("SELECT id FROM dags WHERE paused AND retired_at IS NULL ORDER BY id").column(0);
   connection.script(fmt::format(fmt::runtime(kEndUnfinishedWork), "it was unfinished in the backup that was restored"));
   restored.database_id = connection
                              .query(

@@ -63,6 +63,7 @@ static void each_field(Step*, auto visit) { visit("purpose", &Step::purpose); vi
 static void each_field(TaskFailure*, auto visit) {
   using T = TaskFailure;
   visit("task", &T::task); visit("reason", &T::reason); visit("cause", &T::cause); visit("attempts", &T::attempts);
+  visit("exit_code", &T::exit_code);
 }
 
 static void each_field(FailedRun*, auto visit) {

@@ -60,6 +60,13 @@ std::optional<std::string_view> Rows::cell(int row, int column) const {
 
 std::int64_t Rows::number(int row, int column) const { return parse_integer(text(row, column)).value_or(0); }
 
+std::vector<std::string> Rows::column(int column) const {
+  std::vector<std::string> texts;
+  texts.reserve(static_cast<std::size_t>(size()));
+  for (int row = 0; row < size(); ++row) texts.push_back(text(row, column));
+  return texts;
+}
+
 Connection::Connection(Address address, const char* role, Duration patience)
     : address_(std::move(address)), patience_(patience), connection_(nullptr, PQfinish) {
   check_url(address_.url);

@@ -30,6 +30,7 @@ class Rows {
   [[nodiscard]] std::optional<std::string_view> cell(int row, int column) const;
   [[nodiscard]] std::string text(int row, int column) const { return std::string(cell(row, column).value_or("")); }
   [[nodiscard]] std::int64_t number(int row, int column) const;
+  [[nodiscard]] std::vector<std::string> column(int column) const;
   [[nodiscard]] PGresult* get() const { return result_.get(); }
 
  private:

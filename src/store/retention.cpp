@@ -59,12 +59,8 @@ std::vector<RunRecord> Retention::spare_runs(RunId after) {
 }
 
 std::vector<std::string> Retention::unknown_folders(const std::vector<std::string>& folders) {
-  const Rows rows =
-      connection_->query("SELECT unnest($1::text[]) EXCEPT SELECT folder FROM runs", {array_cell(folders)});
-  std::vector<std::string> unknown;
-  unknown.reserve(static_cast<std::size_t>(rows.size()));
-  for (int row = 0; row < rows.size(); ++row) unknown.push_back(rows.text(row, 0));
-  return unknown;
+  return connection_->query("SELECT unnest($1::text[]) EXCEPT SELECT folder FROM runs", {array_cell(folders)})
+      .column(0);
 }
 
 }  // namespace dagward::store

@@ -57,7 +57,7 @@ struct Table<TaskRecord> {
     visit("earlier_attempts", &T::earlier_attempts); visit("retry_at", &T::retry_at); visit("outputs", &T::outputs);
     visit("cursor_name", &T::cursor_name); visit("cursor_read", &T::cursor_read);
     visit("cursor_revision", &T::cursor_revision); visit("cursor_write", &T::cursor_write);
-    visit("excerpt", &T::excerpt);
+    visit("exit_code", &T::exit_code); visit("said_no_error", &T::said_no_error); visit("excerpt", &T::excerpt);
   }
 };
 

@@ -25,6 +25,7 @@ static void each_field(Outcome*, auto visit) {
   visit("exit_code", &T::exit_code); visit("signal", &T::signal); visit("started_at", &T::started_at);
   visit("ended_at", &T::ended_at); visit("peak_memory", &T::peak_memory); visit("cpu_time", &T::cpu_time);
   visit("log_size", &T::log_size); visit("outputs", &T::outputs); visit("excerpt", &T::excerpt);
+  visit("said_no_error", &T::said_no_error);
 }
 
 namespace os {

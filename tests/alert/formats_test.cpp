@@ -6,7 +6,7 @@
 namespace dagward::test {
 namespace {
 
-const alert::Origin kOrigin{"vm1", "abc", "/srv/my home"};
+const alert::Origin kOrigin{"vm1", "abc", " --home '/srv/my home'"};
 
 Alert failure() {
   return {.id = 7,
@@ -19,7 +19,7 @@ Alert failure() {
                       .run = 42,
                       .failed_tasks = {"fetch"},
                       .failed_count = 1,
-                      .failures = {{"fetch", Reason::Exit, "KeyError: 'gems'", 3}},
+                      .failures = {{"fetch", Reason::Exit, "KeyError: 'gems'", 3, 1}},
                       .blocked = {"load"},
                       .blocked_count = 1,
                       .log = "page 3\nKeyError: 'gems'",
@@ -66,7 +66,7 @@ Around the cause:
   page 3
   KeyError: 'gems'
 
-Run: 42 (exit, 3 attempts)
+Run: 42 (exit 1, 3 attempts)
 Blocked: load
 Last success: 23h56m ago (2026-03-02 03:04 KST)
 DAG file: changed since the last success

@@ -42,6 +42,12 @@ TEST(Yaml, AnUnquotedScheduleIsToldToTakeQuotes) {
   EXPECT_THAT(mistakes("schedule: @daily\ntasks: {a: {run: x}}\n"), one_mistake("1:11", "in quotes"));
 }
 
+TEST(Yaml, WhatComesAlongFromAWebPageIsNamed) {
+  EXPECT_THAT(mistakes("id: a\nname:\u00A0b\ntasks: {a: {run: x}}\n"), Contains(HasSubstr("no-break space")));
+  EXPECT_THAT(mistakes("id:\u00A0a\nname: b\ntasks: {a: {run: x}}\n"), Contains(HasSubstr("no-break space")));
+  EXPECT_THAT(mistakes("```yaml\ntasks: {a: {run: x}}\n```\n"), one_mistake("1:1", "Markdown"));
+}
+
 TEST(Yaml, ASecondDocumentIsRefused) {
   EXPECT_THAT(mistakes("tasks: {a: {run: x}}\n---\ntasks: {b: {run: y}}\n"), ElementsAre(HasSubstr("document")));
   EXPECT_THAT(mistakes("---\ntasks: {a: {run: x}}\n...\n"), IsEmpty());

@@ -203,7 +203,7 @@ TEST_F(Commands, CheckAndNextNeedNoDaemon) {
   const Result result = dagward({"check", "dags"});
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.err, AllOf(HasSubstr("dags/bad.yaml:1:11: "),
-                                HasSubstr("dags/twin.yaml:1:1: the id 'good' is in dags/good.yaml")));
+                                HasSubstr("^\ndags/twin.yaml:1:1: the id 'good' is in dags/good.yaml")));
   EXPECT_EQ(dagward({"check", "absent.yaml", "--json"}).json()[0]["valid"], false);
 }
 

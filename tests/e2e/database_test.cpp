@@ -252,11 +252,15 @@ TEST_F(Backups, ARestoreGoesBackPausesAndMixesUpNoLogs) {
 TEST_F(Backups, MoveEverythingToANewHomeWithNoDaemonRunning) {
   start();
   const Json first = run();
+  json({"pause", "job"});
   stop();
+  EXPECT_EQ(dagward({"db", "backup", box.write("notes", "precious")}).status, 1);
+  EXPECT_EQ(box.read("notes"), "precious");
+  json({"db", "backup", "backup"});
   json({"db", "backup", "backup"});
   EXPECT_EQ(fs::status(box / "backup").permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none);
   env["DAGWARD_HOME"] = box / "second";
-  EXPECT_EQ(json({"db", "restore", "backup"})["runs"], 1);
+  EXPECT_EQ(json({"db", "restore", "backup"})["paused_before"], Json::array({"job"}));
   start();
   EXPECT_EQ(json({"show", "1"}), first);
   EXPECT_THAT(log(), HasSubstr("left out"));

@@ -151,7 +151,7 @@ TEST_F(SilentFailures, ABrokenFileAndABrokenConfiguration) {
   put("job", "tasks: {work: {rn: x}}");
   expect_alert("opened", "broken", "job.yaml:1:16");
   configure("workers: many");
-  json({"reload"});
+  EXPECT_EQ(dagward({"reload"}).status, 1);
   EXPECT_EQ(expect_alert("opened", "broken", "config.yaml:2:10")["dag"], nullptr);
   use_channels("");
   json({"reload"});

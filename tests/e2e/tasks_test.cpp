@@ -72,6 +72,9 @@ TEST_F(Tasks, WhatCannotStartSaysWhy) {
   const Json missing = run()["tasks"][0];
   EXPECT_EQ(missing["reason"], "start_error");
   EXPECT_THAT(missing["cause"].get<std::string>(), HasSubstr("no-such-program"));
+  box.write("dags/crlf.sh", "#!/bin/sh\r\ntrue\r\n");
+  put("job", "tasks: {work: {run: [./crlf.sh]}}");
+  EXPECT_THAT(run()["cause"].get<std::string>(), HasSubstr("Windows line ends"));
 }
 
 TEST_F(Tasks, OutputAndErrorFormOneLogInOrder) {

@@ -73,6 +73,19 @@ TEST_F(Catalogs, RenamedFromTakesOverHistoryPauseCursorsAndTheRunningRun) {
   EXPECT_EQ(launch("a").cursor, "6");
 }
 
+TEST_F(Catalogs, RenamedFromThatIsAddedLateStillTakesOverTheCursor) {
+  put("old", kTasks);
+  trigger("old");
+  succeed("a", {{"cursor", "14"}});
+  files.clear();
+  put("new", kTasks);
+  trigger("new");
+  succeed("a", {{"cursor", "3"}});
+  put("new", "renamed_from: old" + kTasks);
+  EXPECT_EQ(cursor("new"), "14");
+  EXPECT_EQ(store.cursor_changes.back().actor, "renamed_from");
+}
+
 TEST_F(Catalogs, ARenameNeitherRepeatsNorLosesASlot) {
   performer = always_succeeds;
   put("old", "schedule: '@hourly'\ncatchup: all" + kTasks);

@@ -68,6 +68,26 @@ TEST_F(Failures, ANewCauseIsSentAgainAndAnEarlierOneIsNot) {
   EXPECT_EQ(last_alert().trouble.cause, "no table");
 }
 
+TEST_F(Failures, AnotherExitCodeIsANewCause) {
+  for (const int code : {22, 7}) {
+    trigger("d");
+    end("a", {.reason = Reason::Exit, .cause = "Fetching page 1", .said_no_error = true, .exit_code = code});
+  }
+  EXPECT_THAT(news(), ElementsAre("opened failed", "updated failed"));
+  EXPECT_THAT(last_alert().trouble.notes, ElementsAre(StartsWith("It exited with 7.")));
+}
+
+TEST_F(Failures, FurtherCausesInOneRunShareAMessage) {
+  put("d", "tasks: {a: {run: x}, b: {run: x}, c: {run: x}, d: {run: x}, e: {run: x}}");
+  trigger("d");
+  for (const std::string id : {"a", "b", "c"}) fail(id, 1, "no x" + id);
+  EXPECT_THAT(news(), ElementsAre("opened failed"));
+  pass(1min);
+  EXPECT_THAT(news(), ElementsAre("updated failed"));
+  for (const std::string id : {"d", "e"}) fail(id, 1, "no x" + id);
+  EXPECT_THAT(news(), ElementsAre("updated failed"));
+}
+
 TEST_F(Failures, CausesThatAreAlwaysNewDoNotFlood) {
   for (char letter = 'a'; letter <= 'z'; ++letter) fail_once(fmt::format("no gem named x{}x", letter));
   EXPECT_THAT(news(), SizeIs(20));
@@ -91,6 +111,15 @@ TEST_F(Failures, ARunThatIsSureToFailIsToldAtOnceAndOnlyOnce) {
   succeed("tidy");
   EXPECT_THAT(news(), IsEmpty());
   EXPECT_EQ(store.incidents.at(1).count, 1);
+}
+
+TEST_F(Failures, ARunThatFailsFurtherAfterANewerOneHasSucceededIsToldAgain) {
+  put("d", "max_active_runs: 2\ntasks: {a: {run: x}, b: {run: x}, long: {run: x}}");
+  fail_once();
+  performer = always_succeeds;
+  trigger("d");
+  fail("b");
+  EXPECT_THAT(news(), ElementsAre("opened failed", "resolved failed", "opened failed"));
 }
 
 TEST_F(Failures, ManyFailedTasksAreTenAndACount) {
@@ -124,6 +153,14 @@ TEST_F(Failures, TheRetryOfThatRunResolvesIt) {
   ASSERT_TRUE(retry(run));
   succeed("a");
   EXPECT_THAT(news(), ElementsAre("opened failed", "resolved failed"));
+  EXPECT_THAT(last_alert().failed_runs, IsEmpty());
+}
+
+TEST_F(Failures, ALaterRunOfTheSameIntervalMakesItGood) {
+  put("d", "schedule: '@daily'\ntasks: {a: {run: x}}");
+  fail_once();
+  succeed_once();
+  EXPECT_EQ(last_alert().event, AlertEvent::Resolved);
   EXPECT_THAT(last_alert().failed_runs, IsEmpty());
 }
 
@@ -201,6 +238,7 @@ TEST_F(Failures, AMisspeltChannelLosesNoAlert) {
   fail_once();
   pass(1min);
   EXPECT_THAT(news(), ElementsAre("opened failed", "opened broken"));
+  EXPECT_THAT(engine->dag("d", now)->record.error, EndsWith("did you mean 'ops'?"));
 }
 
 TEST_F(Failures, WhatNoChannelHasHadIsSentOnceThereIsOne) {

@@ -42,6 +42,7 @@ TEST(Causes, AnErrorLineWinsOverWhatIsPrintedOnTheWayOut) {
 TEST(Causes, AnErrorThatWasGotOverIsNotIt) {
   EXPECT_EQ(cause("ERROR connection reset\nretrying\nthe feed has 0 items\n"), "the feed has 0 items");
   EXPECT_EQ(cause("ERROR slow mirror\nstep 1\nstep 2\nstep 3\ncannot open the index\n"), "cannot open the index");
+  EXPECT_EQ(cause("WARNING: error reading the cache, ignoring\nwrote 5 rows\n"), "wrote 5 rows");
   std::string long_after = "ERROR slow mirror\n";
   for (int page = 0; page < 100; ++page) long_after += fmt::format("page {}\n", page);
   EXPECT_EQ(cause(long_after), "page 99");
@@ -112,6 +113,8 @@ TEST_F(RealCauses, PythonChains) {
                   "import urllib.request as r\nr.build_opener(r.ProxyHandler({{}})).open('http://127.0.0.1:{}/')",
                   unused_port())),
               StartsWith("ConnectionRefusedError"));
+  EXPECT_EQ(python("raise ValueError('\\n2 bad columns')"), "ValueError: 2 bad columns");
+  EXPECT_EQ(cause_of("trap 'rm absent' EXIT; /usr/bin/python3 a.py", "a.py", "{}['gems']"), "KeyError: 'gems'");
   EXPECT_THAT(python("x = = 1"), StartsWith("SyntaxError"));
 }
 
@@ -147,6 +150,7 @@ TEST_F(RealCauses, Java) {
 
 TEST_F(RealCauses, Node) {
   SKIP_WITHOUT("node");
+  EXPECT_EQ(cause_of("node a.js", "a.js", "throw 'no token'"), "no token");
   EXPECT_EQ(cause_of("node a.js", "a.js",
                      "throw new Error('outer', {cause: new Error('middle', {cause: new TypeError('root')})})"),
             "TypeError: root");

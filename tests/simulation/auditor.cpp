@@ -213,12 +213,10 @@ void Auditor::check_incidents(const Changes& changes) const {
   }
   for (const TaskRecord& task : changes.tasks) {
     if (task.state != TaskState::Failed || !is_failure({task.run, task.index})) continue;
-    const auto names_run = [&](const auto& incident) {
-      return incident.second.kind == IncidentKind::Failed &&
-             (!incident.second.resolved_at ||
-              std::ranges::count(incident.second.failed_runs, task.run, &FailedRun::run) > 0);
-    };
-    require(std::ranges::any_of(store_.incidents, names_run), "a failure and its incident share a commit");
+    // A newer run's success may have resolved it again within the batch.
+    const bool is_in_batch = std::ranges::count(changes.incidents, IncidentKind::Failed, &Incident::kind) > 0;
+    require(is_in_batch || open.contains({store_.runs.at(task.run).dag, IncidentKind::Failed}),
+            "a failure and its incident share a commit");
   }
 }
 

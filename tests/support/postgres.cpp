@@ -56,10 +56,7 @@ std::string sql(const std::string& url, const std::string& statement) {
     connection.script(statement);
     return "";
   }
-  const store::Rows rows = connection.query(statement);
-  std::string text;
-  for (int row = 0; row < rows.size(); ++row) text += (row > 0 ? "\n" : "") + rows.text(row, 0);
-  return text;
+  return fmt::to_string(fmt::join(connection.query(statement).column(0), "\n"));
 }
 
 std::vector<os::Process> server_processes(const os::Path& folder) {

@@ -39,8 +39,8 @@ struct Channel {
 /// The daemon that the alerts come from.
 struct Origin {
   std::string host;
-  std::string id;    ///< Keeps two daemons' incident 7 apart.
-  std::string home;  ///< Empty if commands find it without `--home`.
+  std::string id;         ///< Keeps two daemons' incident 7 apart.
+  std::string home_flag;  ///< What a command needs at its end to reach it.
 };
 
 struct Result {

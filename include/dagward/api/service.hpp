@@ -17,7 +17,7 @@ class Service {
   virtual Answer<DaemonStatus> status() = 0;
   virtual Answer<std::vector<Finding>> findings() = 0;
   virtual Answer<std::string> database_url() = 0;
-  /// Returns once the configuration and the DAG folder have been read.
+  /// Returns once the configuration and the DAG folder have been read. An invalid configuration is a refusal.
   virtual Answer<> reload() = 0;
   /// Returns at once, with the mode that holds. Without one, `on_sigterm` applies.
   virtual Answer<StopMode> stop(std::optional<StopMode> mode, const std::string& actor) = 0;

@@ -19,6 +19,8 @@ class Home {
   static Home of_user();
 
   [[nodiscard]] const os::Path& root() const { return root_; }
+  /// What a command needs at its end to reach this home.
+  [[nodiscard]] std::string flag() const;
   [[nodiscard]] os::Path control_socket() const { return root_ / "control.sock"; }
   [[nodiscard]] os::Path default_config() const;
   [[nodiscard]] os::Path postgres() const { return root_ / "postgres"; }

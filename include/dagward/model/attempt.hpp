@@ -41,6 +41,7 @@ struct Outcome {
   bool stopped = false;          ///< The daemon asked for its end.
   std::optional<Reason> reason;  ///< With neither this nor `stopped`, it succeeded.
   std::string cause;             ///< After a success, the error that it logged, if it may yet fail by `expect`.
+  bool said_no_error = false;    ///< The cause is only the last line that it printed.
   std::string excerpt;           ///< The log lines around the cause, or else the last ones.
   std::optional<int> exit_code;
   std::optional<int> signal;

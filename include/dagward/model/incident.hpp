@@ -54,6 +54,12 @@ struct TaskFailure {
   std::optional<Reason> reason;
   std::string cause;
   int attempts = 0;
+  std::optional<int> exit_code;
+
+  /// `exit 22`, or `timeout`.
+  [[nodiscard]] std::string how() const {
+    return std::string(name_of(reason.value_or(Reason::Exit))) + (exit_code ? " " + std::to_string(*exit_code) : "");
+  }
 
   bool operator==(const TaskFailure&) const = default;
 };

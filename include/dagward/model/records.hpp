@@ -65,6 +65,8 @@ struct TaskRecord {
   TaskState state = TaskState::Pending;
   std::optional<Reason> reason;
   std::string cause;
+  std::optional<int> exit_code;  ///< With the next two, of its last failure.
+  bool said_no_error = false;
   std::string excerpt;
   int attempts = 0;
   int earlier_attempts = 0;  ///< Those before the last `retry` command; they use up no retries.

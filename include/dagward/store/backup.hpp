@@ -33,6 +33,7 @@ struct Restored {
   std::int64_t runs = 0;
   std::int64_t lost_runs = 0;
   std::int64_t cursors = 0;
+  std::vector<std::string> paused_before;
 };
 
 /// Replaces the database's content in one transaction: a file that is cut short or damaged changes nothing.
