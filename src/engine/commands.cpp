@@ -55,6 +55,14 @@ void change_pause(State& state, DagState& dag, bool paused, const std::string& a
   record_action(state, actor, paused ? "pause" : "resume", dag.record.id);
 }
 
+/// The run was read from the store, and may have ended or have followed a rename since.
+Answer<> is_current(const State& state, const RunRecord& run) {
+  const DagState& dag = state.dags.at(run.dag);
+  const bool was_renamed = !dag.definition && dag.record.retired_at && dag.record.path.empty();
+  if (state.runs.contains(run.id) || (has_ended(run.state) && !was_renamed)) return {};
+  return refuse(Conflict, fmt::format("run {} has changed this very moment; try again", run.id));
+}
+
 DagView view_of(const State& state, const DagState& dag, Instant now) {
   DagView view{dag.record, dag.definition, next_slot(dag, now.wall)};
   for (const Topic& topic : open_topics(state, dag.record.id)) {
@@ -104,10 +112,7 @@ Answer<> Engine::retry(StoredRun run, const std::optional<std::string>& from, co
   if (is_active(id) || !has_ended(run.record.state)) {
     return refuse(Conflict, fmt::format("run {0} has not ended; 'dagward wait {0}' returns when it has", id));
   }
-  // A rename may have been decided since the run was read.
-  if (const DagState& dag = state.dags.at(run.record.dag); !dag.definition && dag.record.retired_at) {
-    return refuse(Conflict, fmt::format("the DAG of run {} has no definition any more", id));
-  }
+  if (auto current = is_current(state, run.record); !current) return current;
   const std::string dag = run.record.dag;
   auto reopened = reopen_run(state, std::move(run), from);
   if (reopened) record_action(state, actor, "retry", dag, id, from ? "--from " + *from : "");
@@ -118,8 +123,7 @@ Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std:
   State& state = at(now);
   const RunId id = run.record.id;
   const std::string dag = run.record.dag;
-  if (!is_active(id) && !has_ended(run.record.state))
-    return refuse(Conflict, fmt::format("run {} has only just ended; try again", id));
+  if (auto current = is_current(state, run.record); !current) return current;
   auto marked = mark_task(state, std::move(run), task);
   if (marked) record_action(state, actor, "mark", dag, id, task + " success");
   return marked;

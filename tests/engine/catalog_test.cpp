@@ -86,6 +86,18 @@ TEST_F(Catalogs, RenamedFromThatIsAddedLateStillTakesOverTheCursor) {
   EXPECT_EQ(store.cursor_changes.back().actor, "renamed_from");
 }
 
+TEST_F(Catalogs, ARunThatWasReadBeforeARenameIsNotReopenedUnderTheOldId) {
+  put("old", kTasks);
+  const RunId run = trigger("old");
+  fail("a");
+  const StoredRun stale = store.run(run);
+  files.clear();
+  put("new", "renamed_from: old" + kTasks);
+  EXPECT_FALSE(engine->retry(stale, std::nullopt, "tester", now));
+  EXPECT_FALSE(engine->mark_success(stale, "a", "tester", now));
+  EXPECT_TRUE(retry(run));
+}
+
 TEST_F(Catalogs, ARenameNeitherRepeatsNorLosesASlot) {
   performer = always_succeeds;
   put("old", "schedule: '@hourly'\ncatchup: all" + kTasks);

@@ -78,26 +78,29 @@ TEST(Causes, TheExcerptIsAroundTheCauseAndNotTheEnd) {
 /// What real programs print, wherever they are installed.
 class RealCauses : public ::testing::Test {
  protected:
-  static bool has(const std::string& program) { return run_program({"sh", "-c", "command -v " + program}).status == 0; }
+  [[nodiscard]] Result shell(const std::string& command) const {
+    return Child({.argv = {"bash", "-e", "-o", "pipefail", "-c", "exec 2>&1; " + command},
+                  .env = {{"HOME", os::environment("HOME").value_or("/")},
+                          {"GOCACHE", box / "cache"},
+                          {"GOPROXY", "off"}},
+                  .workdir = box.root()})
+        .wait();
+  }
 
   std::string cause_of(const std::string& command, const std::string& file = "none", const std::string& source = "") {
     box.write(file, source);
-    const Result result =
-        Child({.argv = {"bash", "-e", "-o", "pipefail", "-c", "exec 2>&1; " + command},
-               .env = {{"HOME", os::environment("HOME").value_or("/")}, {"GOCACHE", box / "cache"}, {"GOPROXY", "off"}},
-               .workdir = box.root()})
-            .wait();
+    const Result result = shell(command);
     EXPECT_NE(result.status, 0) << result;
     return cause(result.out);
   }
 
-  std::string python(const std::string& source) { return cause_of("/usr/bin/python3 -u a.py; true", "a.py", source); }
+  std::string python(const std::string& source) { return cause_of("/usr/bin/python3 -u a.py", "a.py", source); }
 
   Sandbox box;
 };
 
-#define SKIP_WITHOUT(program) \
-  if (!has(program)) GTEST_SKIP() << (program) << " is not installed"
+#define SKIP_WITHOUT(command) \
+  if (shell(command).status != 0) GTEST_SKIP() << (command) << " does not work here"
 
 TEST_F(RealCauses, PythonChains) {
   const std::string root = "try:\n  {}['gems']\nexcept KeyError as e:\n";
@@ -140,7 +143,7 @@ TEST_F(RealCauses, PythonGroupsAndSubprocesses) {
 }
 
 TEST_F(RealCauses, Java) {
-  SKIP_WITHOUT("javac");
+  SKIP_WITHOUT("javac -version");
   EXPECT_EQ(cause_of("java A.java", "A.java", R"(class A { public static void main(String[] a) {
     try { Integer.parseInt("handled"); } catch (Exception e) { e.printStackTrace(); }
     var e = new RuntimeException("job\nfailed", new IllegalStateException("middle", new java.io.IOException("disk full")));
@@ -149,7 +152,7 @@ TEST_F(RealCauses, Java) {
 }
 
 TEST_F(RealCauses, Node) {
-  SKIP_WITHOUT("node");
+  SKIP_WITHOUT("node --version");
   EXPECT_EQ(cause_of("node a.js", "a.js", "throw 'no token'"), "no token");
   EXPECT_EQ(cause_of("node a.js", "a.js",
                      "throw new Error('outer', {cause: new Error('middle', {cause: new TypeError('root')})})"),
@@ -161,7 +164,7 @@ TEST_F(RealCauses, Node) {
 }
 
 TEST_F(RealCauses, Go) {
-  SKIP_WITHOUT("go");
+  SKIP_WITHOUT("go version");
   EXPECT_THAT(
       cause_of("go run a.go", "a.go",
                "package main\nfunc main() { defer func() { panic(\"wrapper\") }(); var m map[int]int; m[1] = 1 }"),
@@ -169,7 +172,7 @@ TEST_F(RealCauses, Go) {
 }
 
 TEST_F(RealCauses, Rust) {
-  SKIP_WITHOUT("rustc");
+  SKIP_WITHOUT("rustc --version");
   EXPECT_THAT(cause_of("rustc a.rs; RUST_BACKTRACE=1 ./a", "a.rs",
                        "fn main() { std::fs::read(\"absent\").expect(\"no index\"); }"),
               AllOf(HasSubstr("no index"), HasSubstr("a.rs:1")));

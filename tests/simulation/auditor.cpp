@@ -23,8 +23,11 @@ void Auditor::before_commit(const Changes& changes) {
     require(!has_ended(state) || is_retried(run.id), "a run's final state is final");
     if (run.state == RunState::Running && state != RunState::Running) newly_running_.push_back(run.id);
   }
+  newly_ended_.clear();
   for (const TaskRecord& task : changes.tasks) {
     const auto old = store_.tasks.find({task.run, task.index});
+    if (old != store_.tasks.end() && !has_ended(old->second.state) && has_ended(task.state))
+      newly_ended_.push_back(old->first);
     require(old == store_.tasks.end() || !has_ended(old->second.state) || old->second.state == task.state ||
                 is_retried(task.run),
             "a task's final state is final");
@@ -211,8 +214,8 @@ void Auditor::check_incidents(const Changes& changes) const {
     require(incident.resolved_at || open.insert(incident.topic()).second, "one incident is open for a topic");
     require(incident.resolved_at || incident.due, "no open incident is quiet for ever");
   }
-  for (const TaskRecord& task : changes.tasks) {
-    if (task.state != TaskState::Failed || !is_failure({task.run, task.index})) continue;
+  for (const TaskKey task : newly_ended_) {
+    if (store_.tasks.at(task).state != TaskState::Failed || !is_failure(task)) continue;
     // A newer run's success may have resolved it again within the batch.
     const bool is_in_batch = std::ranges::count(changes.incidents, IncidentKind::Failed, &Incident::kind) > 0;
     require(is_in_batch || open.contains({store_.runs.at(task.run).dag, IncidentKind::Failed}),

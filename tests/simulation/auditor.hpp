@@ -42,6 +42,7 @@ class Auditor {
   const MemoryStore& store_;
   std::vector<AttemptKey> new_attempts_;
   std::vector<RunId> newly_running_;
+  std::vector<TaskKey> newly_ended_;
   std::map<std::string, DagRecord> dags_before_;
 
   std::set<AttemptKey> started_;
