@@ -99,8 +99,9 @@ void report_failure(State& state, StoredRun& run) {
 
   std::vector<const TaskRecord*> failed = failed_tasks(run);
   if (open != nullptr) {
-    std::ranges::stable_partition(failed,
-                                  [&](const TaskRecord* task) { return is_news(*open, signature_of_failure(*task)); });
+    const auto news = std::ranges::find_if(
+        failed, [&](const TaskRecord* task) { return is_news(*open, signature_of_failure(*task)); });
+    if (news != failed.end()) std::rotate(failed.begin(), news, news + 1);
   }
   std::vector<std::string> signatures;
   signatures.reserve(failed.size());

@@ -113,13 +113,13 @@ Answer<std::vector<bool>> kept_from_running(const StoredRun& run, TaskIndex mark
   std::vector<bool> reopened(run.tasks.size());
   for (const TaskIndex index : order) {
     const TaskRecord& each = run.tasks[index];
-    const bool was_passed_over =
-        has_ended(each.state) && each.state != TaskState::Success && each.attempts == each.earlier_attempts;
+    // A handler that waits for its retry has no failure to handle any more, so it is judged again too.
+    const bool is_judged_again =
+        !has_ended(each.state) || (each.state != TaskState::Success && each.attempts == each.earlier_attempts);
     reopened[index] = std::ranges::any_of(run.definition->tasks[index].needs, [&](TaskIndex need) {
-      return reopened[need] || (need == marked && was_passed_over);
+      return reopened[need] || (need == marked && is_judged_again);
     });
-    const bool follows = reopened[index] || std::ranges::count(run.definition->tasks[index].needs, marked) > 0;
-    if (follows && each.state == TaskState::Running)
+    if (reopened[index] && each.state == TaskState::Running)
       return conflict(fmt::format("{}, which follows it, is running", in_quotes(each.id)));
   }
   return reopened;

@@ -140,8 +140,8 @@ void explain_active(const State& state, const Run& run, std::vector<Explanation>
     if (!has_ended(task.record.state)) open.push_back(&task);
   }
   // Those that only wait for others say least, and those that run hide nothing.
-  std::ranges::stable_sort(open, {}, [](const TaskProgress* task) {
-    return task->open_needs > 0 ? 2 : task->attempt ? 1 : 0;
+  std::ranges::sort(open, {}, [](const TaskProgress* task) {
+    return std::tuple(task->open_needs > 0, task->attempt != nullptr, task->record.index);
   });
   const Holders holders(state, *run.dag);
   for (const TaskProgress* task : std::span(open).first(std::min(open.size(), kMostExplained)))

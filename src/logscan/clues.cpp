@@ -109,9 +109,7 @@ std::optional<Clue> read_stack_trace(Lines lines, std::size_t at) {
     if (RE2::PartialMatch(line, cause, &text) ||
         (clue.text.starts_with("AggregateError") && RE2::PartialMatch(line, member, &text))) {
       clue = fault(next, next, text);
-    } else if (!is_indented(line) && !trim(message_at(lines, next + 1)).starts_with("at ")) {
-      break;
-    } else if (has(line, head)) {
+    } else if (has(line, head) || (!is_indented(line) && !trim(message_at(lines, next + 1)).starts_with("at "))) {
       break;
     }
   }

@@ -285,7 +285,8 @@ class Pool::Members {
       try {
         const bool alive = is_alive(stem);
         auto record = alive ? std::nullopt : read_record(stem);
-        if (!alive && !(record && !record->outcome && kill_survivors(*record))) {
+        const bool had_survivors = record && !record->outcome && kill_survivors(*record);
+        if (!alive && !had_survivors) {
           if (child != 0) os::reap(child);
           loop_.post(
               [this, &member, record = std::move(record)]() mutable { weigh_record(member, std::move(record)); });

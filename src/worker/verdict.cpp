@@ -15,7 +15,7 @@ namespace {
 constexpr int kKilledBase = 128;
 
 std::string signal_in_words(int signal) {
-  const std::string name = os::signal_name(signal);
+  std::string name = os::signal_name(signal);
   switch (signal) {
     case SIGKILL: return name + ", as when the machine runs out of memory";
     case SIGPIPE: return name + ": it wrote to a pipe whose reader had gone, as in '... | head'";

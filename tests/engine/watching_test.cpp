@@ -107,6 +107,15 @@ TEST_F(Expectations, AMarkLetsWhatWasBlockedRunAndTheCursorAboveMoveOnlyAfterIt)
   EXPECT_EQ(state(last), RunState::Success);
 }
 
+TEST_F(Expectations, AMarkCallsOffAHandlerThatWaitsForItsRetry) {
+  put("d", "tasks: {a: {run: x}, handler: {run: x, needs: a, when: failure, retries: 1}}");
+  last = trigger("d");
+  fail("a");
+  fail("handler");
+  mark("a");
+  EXPECT_EQ(states(last), "a:success handler:skipped");
+}
+
 using Watching = Rig;
 
 TEST_F(Watching, AStatisticThatStandsStillForThreeMonthsIsFrozen) {
