@@ -77,7 +77,8 @@ void take_over(State& state, DagState& heir, DagState& old) {
   old.last_missed.reset();
   use_definition(state, old, nullptr);
   state.ledger.save(old.record);
-  state.ledger.add(Rename{old.record.id, record.id});
+  old.renamed_up_to = state.ledger.add_rename(old.record.id, record.id).last_run;
+  heir.renamed_up_to = 0;
   state.ledger.note(Notice::Level::Info,
                     fmt::format("{} takes over the history and cursors of {}", record.id, old.record.id));
 }

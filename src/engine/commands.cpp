@@ -58,7 +58,8 @@ void change_pause(State& state, DagState& dag, bool paused, const std::string& a
 /// The run was read from the store, and may have ended or have followed a rename since.
 Answer<> is_current(const State& state, const RunRecord& run) {
   const DagState& dag = state.dags.at(run.dag);
-  const bool was_renamed = !dag.definition && dag.record.retired_at && dag.record.path.empty();
+  const bool was_renamed =
+      run.id <= dag.renamed_up_to || (!dag.definition && dag.record.retired_at && dag.record.path.empty());
   if (state.runs.contains(run.id) || (has_ended(run.state) && !was_renamed)) return {};
   return refuse(Conflict, fmt::format("run {} has changed this very moment; try again", run.id));
 }

@@ -31,7 +31,9 @@ class Ledger {
   void forget_message(std::int64_t id) { appended_.delivered.push_back(id); }
   void insist() { insists_ = true; }
   void add(CursorChange change) { appended_.cursor_changes.push_back(std::move(change)); }
-  void add(Rename rename) { appended_.renames.push_back(std::move(rename)); }
+  const Rename& add_rename(const std::string& from, const std::string& to) {
+    return appended_.renames.emplace_back(from, to, counters_.last_run, counters_.last_serial);
+  }
   void add(Action action);
 
   Effects& effects() { return effects_; }

@@ -26,6 +26,7 @@ struct DagState {
   std::optional<MissedSlots> last_missed;  ///< Grows while slots go on being missed for one reason.
   std::deque<RunId> queued;
   std::set<RunId> running;
+  RunId renamed_up_to = 0;  ///< Its runs up to this one have gone to another id.
   int cursor_holders = 0;
   bool slot_went_last = false;
   Share share;

@@ -43,9 +43,14 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   if (!changes.delivered.empty())
     statements.push_back({"DELETE FROM messages WHERE id = ANY ($1)", {array_cell(changes.delivered)}});
   for (const Rename& rename : changes.renames) {
-    for (const char* table : {"runs", "cursor_changes", "missed_slots", "actions"}) {
-      statements.push_back({fmt::format("UPDATE {} SET dag = $2 WHERE dag = $1", table), {rename.from, rename.to}});
-    }
+    const auto move = [&](const char* table, const char* number, std::int64_t last) {
+      statements.push_back({fmt::format("UPDATE {} SET dag = $2 WHERE dag = $1 AND {} <= $3", table, number),
+                            {rename.from, rename.to, cell(last)}});
+    };
+    move("runs", "id", rename.last_run);
+    move("cursor_changes", "revision", rename.last_serial);
+    move("missed_slots", "id", rename.last_serial);
+    move("actions", "id", rename.last_serial);
   }
 }
 

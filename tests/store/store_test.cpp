@@ -137,6 +137,15 @@ TEST_F(Store, RefusesASecondRunOfASlotAndFindsWhichItIs) {
   EXPECT_THAT(writer.runs_at_fault(changes), ElementsAre(::testing::Field(&RunRecord::id, 3)));
 }
 
+TEST_F(Store, ARenameLeavesTheRunsOfANewDagWithTheOldId) {
+  writer.commit(run(1));
+  Changes changes = run(2);
+  changes.dags = {{.id = "heir"}};
+  changes.renames = {{.from = "d", .to = "heir", .last_run = 1}};
+  writer.commit(changes);
+  EXPECT_EQ(server.sql("SELECT dag FROM runs ORDER BY id"), "heir\nd");
+}
+
 TEST_F(Store, AWriterOfAnEarlierEpochIsShutOut) {
   server.sql("UPDATE daemon SET epoch = epoch + 1");
   EXPECT_THROW(writer.commit(run(1)), store::Rejected);

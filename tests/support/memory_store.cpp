@@ -53,10 +53,12 @@ void MemoryStore::apply(const Changes& changes) {
   for (const Message& row : changes.messages) messages[row.id] = row;
   for (const std::int64_t id : changes.delivered) messages.erase(id);
   for (const Rename& rename : changes.renames) {
-    const auto move = [&](std::string& dag) { dag = dag == rename.from ? rename.to : dag; };
-    for (auto& [id, row] : runs) move(row.dag);
-    for (auto& [id, row] : missed) move(row.dag);
-    for (CursorChange& row : cursor_changes) move(row.dag);
+    const auto move = [&](std::string& dag, bool is_earlier) {
+      dag = is_earlier && dag == rename.from ? rename.to : dag;
+    };
+    for (auto& [id, row] : runs) move(row.dag, id <= rename.last_run);
+    for (auto& [id, row] : missed) move(row.dag, id <= rename.last_serial);
+    for (CursorChange& row : cursor_changes) move(row.dag, row.revision <= rename.last_serial);
   }
 }
 

@@ -184,6 +184,9 @@ struct Counters {
 struct Rename {
   std::string from;
   std::string to;
+  /// The counters at that moment. Later rows belong to a new DAG with the old id, and stay.
+  RunId last_run = 0;
+  std::int64_t last_serial = 0;
 };
 
 /// One transaction. Each row replaces the stored row with its key; then the renames move history.
