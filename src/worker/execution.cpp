@@ -239,6 +239,9 @@ Outcome Execution::conclude() {
   if (outcome_.reason || outcome_.stopped || job_.is_judged_later)
     explain(outcome_, words_before_stop_.value_or(std::string(tail_.text())), matcher_.match());
   outcome_.peak_memory = std::max(outcome_.peak_memory.value_or(0), gauge_.peak());
+  // With colour codes and JSON escapes taken out, a secret that they had cut up is whole again.
+  outcome_.cause = masker_.masked(outcome_.cause);
+  outcome_.excerpt = masker_.masked(outcome_.excerpt);
   outcome_.log_size = log_.size();
   outcome_.ended_at = os::now().wall;
   return std::move(outcome_);

@@ -53,7 +53,8 @@ std::optional<std::string> OutputLines::value(const std::string& name) const {
 void OutputLines::take_line(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (!problem_.empty() || trim(line).empty()) return;
-  problem_ = line_problem(line);
+  // Quoting a line takes out its colour codes, which may put a secret together again.
+  problem_ = masker_.masked(line_problem(line));
   if (!problem_.empty()) return;
 
   const std::string name(line.substr(0, line.find('=')));
@@ -79,7 +80,8 @@ std::string OutputLines::line_problem(std::string_view line) const {
   if (equals == std::string_view::npos)
     return fmt::format("the line {} in DAGWARD_OUTPUT is not name=value", shown(line));
   const std::string_view name = line.substr(0, equals);
-  if (masker_.finds_secret_in(line)) return fmt::format("the output {} holds a secret", shown(line));
+  if (masker_.finds_secret_in(line) || (line.contains('\x1b') && masker_.finds_secret_in(one_line(line, kLongestLine))))
+    return fmt::format("the output {} holds a secret", shown(line));
   if (const auto problem = id_problem(name)) return fmt::format("{} cannot name an output: {}", shown(name), *problem);
   if (std::ssize(line.substr(equals + 1)) > kLargestValue) return too_large();
   if (find_unstorable(line) != std::string_view::npos)

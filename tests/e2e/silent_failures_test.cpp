@@ -189,5 +189,11 @@ TEST_F(SilentFailures, ASecretIsInNoAlert) {
               AllOf(HasSubstr("using ***"), Not(HasSubstr("hunter2"))));
 }
 
+TEST_F(SilentFailures, ASecretThatColourCodesCutUpIsNotPutTogetherInAnAlert) {
+  env["TOKEN"] = "hunter2-token";
+  run_job("echo \"ERROR bad $TOKEN\" | grep --color=always ter2; false", "secrets: TOKEN");
+  EXPECT_THAT(expect_alert("opened", "failed", "bad ***").dump(), Not(HasSubstr("hunter2")));
+}
+
 }  // namespace
 }  // namespace dagward::test

@@ -45,7 +45,7 @@ TEST(Outputs, WhatCannotBeStoredIsAProblem) {
 }
 
 TEST(Outputs, ASecretIsNeitherStoredNorQuoted) {
-  for (const char* text : {"token=xhunter2x", "hunter2", "hunter2=1"}) {
+  for (const char* text : {"token=xhunter2x", "hunter2", "hunter2=1", "hun\x1b[1mter2", "cursor=hun\x1b[1mter2"}) {
     EXPECT_THAT(read(text).problem(), AllOf(Not(IsEmpty()), Not(HasSubstr("hunter2"))));
     EXPECT_THAT(read(text).values(), IsEmpty());
   }
