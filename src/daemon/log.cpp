@@ -19,6 +19,10 @@ Session::Session() {
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%-7l%$ %v", spdlog::pattern_time_type::utc);
 }
 
-Session::~Session() { spdlog::shutdown(); }
+Session::~Session() {
+  // The logger goes only after its thread has been joined, which is an order that ThreadSanitizer can see.
+  const auto logger = spdlog::default_logger();
+  spdlog::shutdown();
+}
 
 }  // namespace dagward::daemon::log
