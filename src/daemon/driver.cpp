@@ -101,6 +101,8 @@ void Driver::on_committed() {
 void Driver::on_lost(const std::string& reason) {
   log::error(fmt::format("the database is unavailable: {}; running tasks go on, and nothing new starts", reason));
   note_outage(reason);
+  // The timer may still be set for an earlier commit, and this one gets its whole time to be settled.
+  if (in_flight_) stall_timer_.set(in_flight_->since + kStall);
   engine_.reset();
   in_flight_.reset();
   surroundings_.run_ended();

@@ -95,7 +95,7 @@ void Wiretap::cut_at(std::string text, Loss loss) {
 }
 
 bool Wiretap::pass_on(Line& line, bool from_client) {
-  std::string bytes(kMiB, '\0');
+  std::string bytes(16 * kKiB, '\0');
   const ssize_t got = ::recv((from_client ? line.client : line.server).get(), bytes.data(), bytes.size(), 0);
   if (got <= 0 || (!from_client && line.loses_answer)) return false;
   bytes.resize(static_cast<std::size_t>(got));
