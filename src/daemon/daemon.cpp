@@ -100,6 +100,8 @@ engine::Limits Daemon::limits() {
           .start_runs = !stopping_,
           // A cancel lets `when: always` tasks clean up.
           .start_tasks = (!stopping_ || stopping_ == StopMode::Cancel) && !housekeeper_.shortage(),
+          // A clean-up may be the only thing that can free the disk.
+          .start_cleanups = !stopping_ || stopping_ == StopMode::Cancel,
           .hold = stopping_ ? "the daemon is stopping" : housekeeper_.shortage().value_or(""),
           .pools = config_.pools};
 }

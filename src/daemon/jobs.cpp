@@ -81,6 +81,7 @@ Parsed<worker::Job> JobMaker::make(const Launch& launch, const Config& config) c
                   .open_files = open_files_,
                   .timeout = task.timeout,
                   .kill_grace = task.kill_grace,
+                  .kills_leftovers = task.kills_leftovers,
                   .run_deadline = launch.run_deadline,
                   .stall_timeout = task.stall_timeout,
                   .fail_if_log_matches = task.fail_if_log_matches,
@@ -92,6 +93,7 @@ Parsed<worker::Job> JobMaker::make(const Launch& launch, const Config& config) c
                   .log = home_.log(launch.run_folder, key, launch.name),
                   .max_log_size = config.max_log_size,
                   .run_dir = home_.runs() / launch.run_folder,
+                  .needs_run_dir = launch.needs_run_dir,
                   .scratch = home_.scratch() / fmt::format("{}-{}-{}", key.run, key.task, key.number)};
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
   if (const auto placed = choose_place(job, launch, config); !placed) return std::unexpected(placed.error());

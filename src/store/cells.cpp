@@ -47,6 +47,7 @@ static void each_field(Task*, auto visit) {
   visit("priority", &T::priority); visit("matrix", &T::matrix); visit("shards", &T::shards);
   visit("max_parallel", &T::max_parallel); visit("poll", &T::poll); visit("approval", &T::approval);
   visit("image", &T::image); visit("volumes", &T::volumes); visit("container_args", &T::container_args);
+  visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers);
 }
 
 static void each_field(Dag*, auto visit) {
@@ -166,6 +167,7 @@ template struct SqlType<std::vector<std::string>>;
 template struct SqlType<std::vector<FailedRun>>;
 template struct SqlType<std::vector<Interval>>;
 template struct SqlType<std::map<std::string, OutputHistory>>;
+template struct SqlType<std::map<std::string, Time>>;
 
 std::string SqlType<DagPtr>::write(const DagPtr& value) { return json_text(*value); }
 DagPtr SqlType<DagPtr>::read(std::string_view text) { return std::make_shared<const Dag>(from_json_text<Dag>(text)); }

@@ -33,7 +33,14 @@ struct Table<DagRecord> {
     visit("rescheduled_at", &T::rescheduled_at); visit("last_success", &T::last_success);
     visit("succeeded_source", &T::succeeded_source); visit("failures_in_a_row", &T::failures_in_a_row);
     visit("silenced_until", &T::silenced_until); visit("heard_from", &T::heard_from);
+    visit("last_interval_end", &T::last_interval_end); visit("skips_in_a_row", &T::skips_in_a_row);
   }
+};
+
+template <>
+struct Table<SinceMarks> {
+  static constexpr std::string_view kName = "since_marks", kKey = "dag";
+  static void columns(auto visit) { visit("dag", &SinceMarks::dag); visit("ahead", &SinceMarks::ahead); }
 };
 
 template <>
@@ -47,7 +54,7 @@ struct Table<RunRecord> {
     visit("created_at", &T::created_at); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("deadline", &T::deadline); visit("halt", &T::halt); visit("reason", &T::reason); visit("cause", &T::cause);
     visit("doomed", &T::doomed); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
-    visit("beside_gate", &T::beside_gate);
+    visit("beside_gate", &T::beside_gate); visit("has_files", &T::has_files);
   }
 };
 
@@ -59,7 +66,7 @@ struct Table<BackfillRecord> {
     visit("id", &T::id); visit("dag", &T::dag); visit("first", &T::first); visit("last", &T::last);
     visit("total", &T::total); visit("started", &T::started); visit("parallel", &T::parallel);
     visit("params", &T::params); visit("cancelled", &T::cancelled); visit("created_at", &T::created_at);
-    visit("ended_at", &T::ended_at);
+    visit("ended_at", &T::ended_at); visit("ignores_cursors", &T::ignores_cursors); visit("cause", &T::cause);
   }
 };
 
@@ -83,7 +90,7 @@ struct Table<TaskRecord> {
     visit("instances", &T::instances); visit("part_of", &T::part_of); visit("place", &T::place);
     visit("axis_values", &T::values); visit("opened", &T::opened); visit("waits_for", &T::waits_for);
     visit("wait_until", &T::wait_until); visit("polls", &T::polls); visit("question", &T::question);
-    visit("approved", &T::approved);
+    visit("approved", &T::approved); visit("since", &T::since);
   }
 };
 

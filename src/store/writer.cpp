@@ -21,9 +21,27 @@ constexpr const char* kCountBatch =
     "last_incident = $5, boot = $6";
 
 template <class Row>
+std::vector<std::span<const Row>> in_parts(const std::vector<Row>& rows) {
+  std::vector<std::span<const Row>> parts;
+  for (std::size_t from = 0; from < rows.size(); from += kRowsAtOnce)
+    parts.push_back(std::span(rows).subspan(from, std::min(kRowsAtOnce, rows.size() - from)));
+  return parts;
+}
+
+template <class Row>
 void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& rows) {
-  for (std::size_t from = 0; from < rows.size(); from += kRowsAtOnce) {
-    statements.push_back(upsert(std::span(rows).subspan(from, std::min(kRowsAtOnce, rows.size() - from))));
+  for (const auto part : in_parts(rows)) statements.push_back(upsert(part));
+}
+
+void add_cursor_writes(std::vector<Statement>& statements, const std::vector<CursorWriteChange>& rows) {
+  using T = CursorWriteChange;
+  for (const auto part : in_parts(rows)) {
+    statements.push_back(
+        {"UPDATE tasks SET cursor_revision = sent.revision, cursor_write = sent.write "
+         "FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[]) AS sent (run, position, revision, write) "
+         "WHERE tasks.run = sent.run AND tasks.position = sent.position",
+         {array_cell(part, &T::run), array_cell(part, &T::index), array_cell(part, &T::cursor_revision),
+          array_cell(part, &T::cursor_write)}});
   }
 }
 
@@ -34,9 +52,11 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   add_upserts(statements, changes.plans);
   add_upserts(statements, changes.runs);
   add_upserts(statements, changes.tasks);
+  add_cursor_writes(statements, changes.cursor_writes);
   add_upserts(statements, changes.attempts);
   add_upserts(statements, changes.cursors);
   add_upserts(statements, changes.cursor_changes);
+  add_upserts(statements, changes.since_marks);
   add_upserts(statements, changes.missed);
   add_upserts(statements, changes.actions);
   add_upserts(statements, changes.baselines);
@@ -123,12 +143,14 @@ Snapshot Writer::snapshot() {
       select<Incident>("WHERE resolved_at IS NULL"),
       select<Message>("ORDER BY id"),
       select<BackfillRecord>("WHERE ended_at IS NULL ORDER BY id"),
-      select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id")};
+      select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id"),
+      select<SinceMarks>("WHERE ahead <> '{}'")};
   const std::vector<Rows> results = connection_->pipeline(statements);
 
   Snapshot snapshot{
       .counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].number(0, 2), results[0].text(0, 3)},
       .cursors = rows_as<CursorRecord>(results[6]),
+      .since_marks = rows_as<SinceMarks>(results[12]),
       .baselines = rows_as<Baseline>(results[7]),
       .incidents = rows_as<Incident>(results[8]),
       .messages = rows_as<Message>(results[9])};

@@ -26,6 +26,7 @@ static void each_field(Outcome*, auto visit) {
   visit("ended_at", &T::ended_at); visit("peak_memory", &T::peak_memory); visit("cpu_time", &T::cpu_time);
   visit("log_size", &T::log_size); visit("outputs", &T::outputs); visit("excerpt", &T::excerpt);
   visit("said_no_error", &T::said_no_error); visit("image_digest", &T::image_digest);
+  visit("run_dir_is_empty", &T::run_dir_is_empty);
 }
 
 namespace os {
@@ -65,7 +66,8 @@ static void each_field(Job*, auto visit) {
   visit("max_log_size", &T::max_log_size); visit("run_dir", &T::run_dir); visit("scratch", &T::scratch);
   visit("stall_timeout", &T::stall_timeout); visit("fail_if_log_matches", &T::fail_if_log_matches);
   visit("is_judged_later", &T::is_judged_later); visit("container", &T::container);
-  visit("ends_with_daemon", &T::ends_with_daemon);
+  visit("ends_with_daemon", &T::ends_with_daemon); visit("kills_leftovers", &T::kills_leftovers);
+  visit("needs_run_dir", &T::needs_run_dir);
 }
 
 static void each_field(Order*, auto visit) {

@@ -17,7 +17,8 @@ struct Limits {
   Bytes memory_budget = 0;
   bool start_runs = true;
   bool start_tasks = true;
-  std::string hold;  ///< In words, why either of those is false.
+  bool start_cleanups = false;  ///< `when: always` tasks start even while other tasks may not.
+  std::string hold;             ///< In words, why runs or tasks may not start.
   std::map<std::string, int> pools;
 
   bool operator==(const Limits&) const = default;

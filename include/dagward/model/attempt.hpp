@@ -14,6 +14,7 @@ struct Launch {
   TaskIndex spec = 0;  ///< Its task in `dag`.
   std::string name;    ///< Of that task, or of the instance.
   std::string run_folder;
+  bool needs_run_dir = false;  ///< Earlier tasks left files there, so this one must not start in a new, empty folder.
   std::vector<std::string> argv;  ///< With references filled in,
   std::string image;              ///< as this is.
   Variables variables;            ///< Those that Dagward sets, but for paths, and the `env` values that had references.
@@ -58,6 +59,7 @@ struct Outcome {
   Bytes log_size = 0;
   Variables outputs;
   std::string image_digest;
+  bool run_dir_is_empty = false;  ///< The worker saw the run's folder, with nothing in it, when the attempt had ended.
 
   bool operator==(const Outcome&) const = default;
 };

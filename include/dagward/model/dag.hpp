@@ -72,6 +72,8 @@ struct Task {
   std::vector<int> fatal_exit_codes;
   std::vector<int> skip_exit_codes;
   bool allow_failure = false;
+  bool allow_skip = false;       ///< Its skip is an ordinary branch, and counts as work that is done.
+  bool kills_leftovers = false;  ///< What outlives its main process is meant to be killed at once.
   Variables env;
   std::vector<std::string> secrets;
   std::string workdir;

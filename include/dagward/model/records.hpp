@@ -23,19 +23,29 @@ struct DagRecord {
   std::string error;
   bool paused = false;
   std::optional<Time> retired_at;
-  Time slot_mark;  ///< Every slot up to here has run or is recorded as missed. It never moves back.
-  std::optional<Time> since;
-  std::string took_over;  ///< The `renamed_from` that has been carried out.
+  Time slot_mark;             ///< Every slot up to here has run or is recorded as missed. It never moves back.
+  std::optional<Time> since;  ///< The work of every task is done up to here. It never moves back.
+  std::optional<Time> last_interval_end;  ///< A run without a slot begins its interval here, if there is no schedule.
+  std::string took_over;                  ///< The `renamed_from` that has been carried out.
 
   std::optional<Time> watched_since;   ///< When it was first loaded, or came back from retirement.
   std::optional<Time> rescheduled_at;  ///< When it was last paused, resumed, or given another schedule.
-  std::optional<Time> last_success;    ///< Runs in which every task was skipped do not count.
-  std::int64_t succeeded_source = 0;   ///< The checksum of the file of that success.
+  std::optional<Time> last_success;
+  std::int64_t succeeded_source = 0;  ///< The checksum of the file of that success.
   int failures_in_a_row = 0;
+  int skips_in_a_row = 0;
   std::optional<Time> silenced_until;
   std::vector<std::string> heard_from;  ///< Those of its `after` that have succeeded since its last such run.
 
   bool operator==(const DagRecord&) const = default;
+};
+
+/// The tasks and instances whose work is done beyond their DAG's `since`, by name, and how far.
+struct SinceMarks {
+  std::string dag;
+  std::map<std::string, Time> ahead;
+
+  bool operator==(const SinceMarks&) const = default;
 };
 
 struct RunRecord {
@@ -61,6 +71,8 @@ struct RunRecord {
   std::optional<std::string> key;
   std::optional<BackfillId> backfill;
   bool beside_gate = false;  ///< It counts against its backfill's own limit, and not against `max_active_runs`.
+  /// Whether a task has left files in its `DAGWARD_RUN_DIR`. It is unknown for the runs of Dagward 0.1.
+  std::optional<bool> has_files;
 };
 
 /// A run has a record for each task of its definition, in that order, and then one for each instance.
@@ -82,6 +94,7 @@ struct TaskRecord {
   std::string cursor_read;           ///< What the latest attempt began with.
   std::int64_t cursor_revision = 0;  ///< A write goes through only while the cursor is still at this revision.
   std::optional<CursorWrite> cursor_write;
+  std::optional<Time> since;  ///< Its `DAGWARD_SINCE`, where that is later than its run's.
 
   TaskIndex instances = 0;           ///< If any, they stand in its place, and its state sums theirs up.
   std::optional<TaskIndex> part_of;  ///< For an instance, its task.
@@ -101,6 +114,14 @@ struct TaskRecord {
   [[nodiscard]] bool has_run() const { return attempts > earlier_attempts; }
   /// Whether its `when` was met, since the last `retry` command.
   [[nodiscard]] bool had_turn() const { return opened || has_run(); }
+};
+
+/// What has become of a task's value for its cursor. It is stored without the task's outputs, which may be large.
+struct CursorWriteChange {
+  RunId run = 0;
+  TaskIndex index = 0;
+  std::int64_t cursor_revision = 0;
+  std::optional<CursorWrite> cursor_write;
 };
 
 /// How fast an attempt's numeric `progress` has been rising.
@@ -209,6 +230,8 @@ struct BackfillRecord {
   bool cancelled = false;
   Time created_at;
   std::optional<Time> ended_at;
+  bool ignores_cursors = false;  ///< Whoever asked for it knows that its runs read and write no cursor.
+  std::string cause;             ///< Why Dagward gave it up before all its slots had run.
 };
 
 /// A backfill's slots, oldest first. They are fixed when it is asked for, whatever becomes of the schedule.
@@ -254,9 +277,11 @@ struct Changes {
   std::vector<BackfillPlan> plans;
   std::vector<RunRecord> runs;
   std::vector<TaskRecord> tasks;
-  std::vector<AttemptRecord> attempts;  ///< In key order, so that an attempt ends before its retry starts.
+  std::vector<CursorWriteChange> cursor_writes;  ///< None is for a task that is in `tasks`.
+  std::vector<AttemptRecord> attempts;           ///< In key order, so that an attempt ends before its retry starts.
   std::vector<CursorRecord> cursors;
   std::vector<CursorChange> cursor_changes;
+  std::vector<SinceMarks> since_marks;
   std::vector<MissedSlots> missed;
   std::vector<Action> actions;
   std::vector<Baseline> baselines;
@@ -291,6 +316,7 @@ struct Snapshot {
   std::vector<StoredBackfill> backfills;  ///< The unfinished ones.
   std::vector<StoredRun> runs;
   std::vector<CursorRecord> cursors;
+  std::vector<SinceMarks> since_marks;
   std::vector<Baseline> baselines;
   std::vector<Incident> incidents;  ///< The open ones.
   std::vector<Message> messages;    ///< Those not yet delivered, oldest first.

@@ -18,8 +18,9 @@ constexpr std::array<std::string_view, sizeof...(Names)> names(Names... each) {
   return {each...};
 }
 
-enum class RunState : std::uint8_t { Queued, Running, Success, Failed, Cancelled };
-constexpr auto names_of(RunState) { return names("queued", "running", "success", "failed", "cancelled"); }
+/// A run is `Skipped` if nothing failed, and none of its last tasks got its work done.
+enum class RunState : std::uint8_t { Queued, Running, Success, Failed, Cancelled, Skipped };
+constexpr auto names_of(RunState) { return names("queued", "running", "success", "failed", "cancelled", "skipped"); }
 constexpr bool has_ended(RunState state) { return state > RunState::Running; }
 
 /// An attempt has these states too, from `Running` on.
@@ -41,11 +42,12 @@ enum class Reason : std::uint8_t {
   BadOutput,
   StartError,
   Rejected,
-  Lost
+  Lost,
+  Leftover
 };
 constexpr auto names_of(Reason) {
   return names("exit", "signal", "timeout", "run_timeout", "stalled", "memory", "expectation", "log_match",
-               "bad_output", "start_error", "rejected", "lost");
+               "bad_output", "start_error", "rejected", "lost", "leftover");
 }
 
 enum class Trigger : std::uint8_t { Schedule, Manual, Backfill, After };

@@ -53,6 +53,7 @@ struct Job {
   std::optional<std::uint64_t> open_files;
   Duration timeout{};
   Duration kill_grace{};
+  bool kills_leftovers = false;
   std::optional<SteadyTime> run_deadline;
   std::optional<Duration> stall_timeout;
   std::vector<std::string> fail_if_log_matches;
@@ -65,6 +66,7 @@ struct Job {
   std::string log;
   Bytes max_log_size = 0;
   std::string run_dir;
+  bool needs_run_dir = false;  ///< If `run_dir` is gone, the attempt fails to start, and the folder is not made anew.
   std::string scratch;  ///< The attempt's `TMPDIR`. Its other files lie beside it, under this name with an ending.
   std::optional<ContainerJob> container;
 
