@@ -1,9 +1,10 @@
 ALTER TABLE runs
   DROP CONSTRAINT runs_state_check,
-  ADD CONSTRAINT runs_state_check CHECK (state IN ('queued', 'running', 'success', 'failed', 'cancelled', 'skipped')),
-  ADD has_files boolean;
+  ADD CONSTRAINT runs_state_check CHECK (state IN ('queued', 'running', 'success', 'failed', 'cancelled', 'skipped'));
 
-ALTER TABLE tasks ADD since timestamptz;
+ALTER TABLE tasks
+  ADD since      timestamptz,
+  ADD left_files boolean;
 
 -- The backfills that exist were accepted under the rules of their time, and go on.
 ALTER TABLE backfills
@@ -13,7 +14,7 @@ ALTER TABLE backfills
 -- Apart from its DAG, whose row is written again for each slot.
 CREATE TABLE since_marks (
   dag   text PRIMARY KEY REFERENCES dags DEFERRABLE,
-  ahead jsonb NOT NULL
+  marks jsonb NOT NULL
 );
 
 ALTER TABLE dags

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "dagward/dagfile/dagfile.hpp"
 #include "dagward/logscan/log_file.hpp"
+#include "dagward/model/params.hpp"
 #include "dagward/model/text.hpp"
 #include "desk.hpp"
 
@@ -20,7 +20,7 @@ constexpr std::size_t kLongestKey = 512;
 Answer<DagPtr> prepare_run(const Engine& engine, const std::string& dag, Variables& params) {
   auto definition = engine.runnable(dag);
   if (!definition) return definition;
-  auto settled = dagfile::settle_params(**definition, params);
+  auto settled = settle_params(**definition, params);
   if (!settled) return refuse(Invalid, settled.error());
   params = std::move(*settled);
   return definition;

@@ -4,6 +4,7 @@
 #include "dagward/dagfile/dagfile.hpp"
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/instances.hpp"
+#include "dagward/model/params.hpp"
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
 
@@ -73,7 +74,7 @@ std::optional<std::string> set_cursor(Dag& dag, const std::string& value) {
 }  // namespace
 
 Parsed<Trial> prepare_trial(Dag dag, const TrialRequest& request) {
-  auto params = dagfile::settle_params(dag, request.params);
+  auto params = settle_params(dag, request.params);
   if (!params) return std::unexpected(params.error());
   std::set<std::string> wanted;
   if (request.task) {

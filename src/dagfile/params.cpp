@@ -1,3 +1,5 @@
+#include "dagward/model/params.hpp"
+
 #include <fmt/format.h>
 
 #include <array>
@@ -9,18 +11,6 @@
 
 namespace dagward::dagfile {
 namespace {
-
-constexpr std::size_t kMostParams = 1000;
-
-std::optional<std::string> value_problem(const Param& param, const std::string& value) {
-  if (param.name.size() + value.size() + std::string_view("PARAM_=").size() >= kArgumentLimit)
-    return fmt::format("is over Linux's limit of {} for a variable", format_size(kArgumentLimit));
-  if (!param.choices.empty() && std::ranges::find(param.choices, value) == param.choices.end())
-    return fmt::format("is {}, and must be one of: {}", in_quotes(value), one_line(some_of(param.choices, 20)));
-  if (!param.pattern.empty() && !logscan::matches_whole(param.pattern, value))
-    return fmt::format("is {}, and all of it must match {}", in_quotes(value), in_quotes(param.pattern));
-  return std::nullopt;
-}
 
 void read_default(const Value& value, Param& param) {
   if (!value.node().null) value.text(param.fallback.emplace());
@@ -66,37 +56,10 @@ void read_params(const Value& map, DagDraft& draft) {
     if (map.source().mistake_count() > mistakes_before) continue;
     if (!param.fallback) {
       draft.required_params.push_back(map.key_of(entry));
-    } else if (const auto problem = value_problem(param, *param.fallback)) {
+    } else if (const auto problem = param_value_problem(param, *param.fallback)) {
       value.report(fmt::format("the default of {} {}", in_quotes(param.name), *problem));
     }
   }
-}
-
-Parsed<Variables> settle_params(const Dag& dag, const Variables& given) {
-  std::vector<std::string> mistakes;
-  std::vector<std::string_view> known;
-  Variables settled;
-  for (const Param& param : dag.params) {
-    known.emplace_back(param.name);
-    const auto found = given.find(param.name);
-    const auto value = found != given.end() ? found->second : param.fallback;
-    if (!value) {
-      mistakes.push_back(fmt::format("the param {} is required{}; give it with --param {}=VALUE", in_quotes(param.name),
-                                     param.description.empty() ? "" : " (" + one_line(param.description, 200) + ")",
-                                     param.name));
-    } else if (const auto problem = value_problem(param, *value)) {
-      mistakes.push_back(fmt::format("the param {} {}", in_quotes(param.name), *problem));
-    }
-    settled[param.name] = value.value_or("");
-  }
-  for (const auto& [name, value] : given) {
-    if (settled.contains(name) || mistakes.size() > kMostParams) continue;
-    std::string hint = did_you_mean(name, known);
-    if (hint.empty() && !known.empty()) hint = one_line(fmt::format("; it has: {}", fmt::join(known, ", ")));
-    mistakes.insert(mistakes.begin(), fmt::format("{} has no param {}{}", dag.id, in_quotes(name), hint));
-  }
-  if (!mistakes.empty()) return std::unexpected(fmt::to_string(fmt::join(mistakes, "\n")));
-  return settled;
 }
 
 }  // namespace dagward::dagfile

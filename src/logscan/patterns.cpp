@@ -26,10 +26,6 @@ std::optional<std::string> pattern_problem(const std::string& pattern) {
   return fmt::format("this is not an RE2 pattern: {}", one_line(compiled.error(), 200));
 }
 
-bool matches_whole(const std::string& pattern, std::string_view text) {
-  return RE2::FullMatch(text, RE2(pattern, RE2::Quiet));
-}
-
 LineMatcher::LineMatcher(std::span<const std::string> patterns) {
   for (const std::string& pattern : patterns) patterns_.push_back(std::make_unique<RE2>(pattern, RE2::Quiet));
 }

@@ -40,7 +40,7 @@ struct Table<DagRecord> {
 template <>
 struct Table<SinceMarks> {
   static constexpr std::string_view kName = "since_marks", kKey = "dag";
-  static void columns(auto visit) { visit("dag", &SinceMarks::dag); visit("ahead", &SinceMarks::ahead); }
+  static void columns(auto visit) { visit("dag", &SinceMarks::dag); visit("marks", &SinceMarks::marks); }
 };
 
 template <>
@@ -54,7 +54,7 @@ struct Table<RunRecord> {
     visit("created_at", &T::created_at); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("deadline", &T::deadline); visit("halt", &T::halt); visit("reason", &T::reason); visit("cause", &T::cause);
     visit("doomed", &T::doomed); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
-    visit("beside_gate", &T::beside_gate); visit("has_files", &T::has_files);
+    visit("beside_gate", &T::beside_gate);
   }
 };
 
@@ -90,7 +90,7 @@ struct Table<TaskRecord> {
     visit("instances", &T::instances); visit("part_of", &T::part_of); visit("place", &T::place);
     visit("axis_values", &T::values); visit("opened", &T::opened); visit("waits_for", &T::waits_for);
     visit("wait_until", &T::wait_until); visit("polls", &T::polls); visit("question", &T::question);
-    visit("approved", &T::approved); visit("since", &T::since);
+    visit("approved", &T::approved); visit("since", &T::since); visit("left_files", &T::left_files);
   }
 };
 

@@ -144,7 +144,7 @@ Snapshot Writer::snapshot() {
       select<Message>("ORDER BY id"),
       select<BackfillRecord>("WHERE ended_at IS NULL ORDER BY id"),
       select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id"),
-      select<SinceMarks>("WHERE ahead <> '{}'")};
+      select<SinceMarks>("WHERE marks <> '{}'")};
   const std::vector<Rows> results = connection_->pipeline(statements);
 
   Snapshot snapshot{

@@ -24,9 +24,6 @@ Checked check_file(const os::Path& path, const std::string& default_timezone);
 /// Also refuses a file whose id an earlier one has, and one whose `after` leads back to it.
 std::vector<Checked> check_files(const std::vector<std::string>& paths, const std::string& default_timezone);
 
-/// What a run gets for these values: each is checked, and defaults fill in the rest. The error lists every mistake.
-Parsed<Variables> settle_params(const Dag& dag, const Variables& given);
-
 /// The JSON Schema of a DAG file.
 std::string json_schema();
 

@@ -15,9 +15,6 @@ namespace dagward::logscan {
 /// Why this is no RE2 pattern for a line; nothing if it is one.
 std::optional<std::string> pattern_problem(const std::string& pattern);
 
-/// Whether all of the text matches.
-bool matches_whole(const std::string& pattern, std::string_view text);
-
 struct Match {
   std::string pattern;
   std::string line;

@@ -24,7 +24,7 @@ struct DagRecord {
   bool paused = false;
   std::optional<Time> retired_at;
   Time slot_mark;             ///< Every slot up to here has run or is recorded as missed. It never moves back.
-  std::optional<Time> since;  ///< The work of every task is done up to here. It never moves back.
+  std::optional<Time> since;  ///< The work of each task without a mark of its own is done up to here.
   std::optional<Time> last_interval_end;  ///< A run without a slot begins its interval here, if there is no schedule.
   std::string took_over;                  ///< The `renamed_from` that has been carried out.
 
@@ -40,10 +40,10 @@ struct DagRecord {
   bool operator==(const DagRecord&) const = default;
 };
 
-/// The tasks and instances whose work is done beyond their DAG's `since`, by name, and how far.
+/// How far the work of a task or an instance is done, for those that do not simply follow their DAG's `since`.
 struct SinceMarks {
   std::string dag;
-  std::map<std::string, Time> ahead;
+  std::map<std::string, Time> marks;
 
   bool operator==(const SinceMarks&) const = default;
 };
@@ -71,8 +71,6 @@ struct RunRecord {
   std::optional<std::string> key;
   std::optional<BackfillId> backfill;
   bool beside_gate = false;  ///< It counts against its backfill's own limit, and not against `max_active_runs`.
-  /// Whether a task has left files in its `DAGWARD_RUN_DIR`. It is unknown for the runs of Dagward 0.1.
-  std::optional<bool> has_files;
 };
 
 /// A run has a record for each task of its definition, in that order, and then one for each instance.
@@ -94,7 +92,8 @@ struct TaskRecord {
   std::string cursor_read;           ///< What the latest attempt began with.
   std::int64_t cursor_revision = 0;  ///< A write goes through only while the cursor is still at this revision.
   std::optional<CursorWrite> cursor_write;
-  std::optional<Time> since;  ///< Its `DAGWARD_SINCE`, where that is later than its run's.
+  std::optional<Time> since;       ///< Its `DAGWARD_SINCE`, where that differs from its run's.
+  std::optional<bool> left_files;  ///< Whether `DAGWARD_RUN_DIR` held anything when it ended, if a worker has told.
 
   TaskIndex instances = 0;           ///< If any, they stand in its place, and its state sums theirs up.
   std::optional<TaskIndex> part_of;  ///< For an instance, its task.
