@@ -13,6 +13,9 @@ namespace dagward::dagfile {
 
 inline constexpr int kMostAtOnce = 1'000'000;
 
+enum class Leftovers : std::uint8_t { Wait, Kill };
+constexpr auto names_of(Leftovers) { return names("wait", "kill"); }
+
 struct TaskDraft {
   Task task;
   bool has_run = false;

@@ -78,6 +78,7 @@ std::string json_schema() {
                                 {"cursor_keys", map_of(cursor_keys())},
                                 {"expectation", map_of(expectation_keys())},
                                 {"when", {{"enum", names_of(When{})}}},
+                                {"leftovers", {{"enum", names_of(Leftovers{})}}},
                                 {"catchup", {{"enum", names_of(Catchup{})}}},
                                 {"order", {{"enum", names_of(CursorOrder{})}}}});
   return json_text(schema, 2);

@@ -119,6 +119,10 @@ void read_approval(const Value& value, TaskDraft& draft) {
   if (std::string question; value.filled_text(question)) read_template(value, draft.task.approval);
 }
 
+void read_leftovers(const Value& value, TaskDraft& draft) {
+  if (Leftovers choice{}; value.choice(choice)) draft.task.kills_leftovers = choice == Leftovers::Kill;
+}
+
 // clang-format off
 constexpr auto kExpectationKeys = std::to_array<Key<Expectation>>({
     {"min", [](const Value& v, Expectation& e) { read_bound(v, e.min); },
@@ -195,6 +199,10 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "exit_codes", "End as skipped."},
     {"allow_failure", [](const Value& v, TaskDraft& d) { v.boolean(d.task.allow_failure); },
      "boolean", "Its failure is shown, but counts as success for 'when' and for the run."},
+    {"allow_skip", [](const Value& v, TaskDraft& d) { v.boolean(d.task.allow_skip); },
+     "boolean", "Its skip is an ordinary branch, and counts as done for the run, for cursors and for DAGWARD_SINCE."},
+    {"leftovers", read_leftovers,
+     "leftovers", "What outlives its main process gets 'kill_grace' to finish, or is killed at once. The default is wait."},
     {"env", [](const Value& v, TaskDraft& d) { read_env(v, d.task.env); },
      "env", "Variables. References such as ${{ tasks.fetch.rows }} may stand in their values."},
     {"secrets", [](const Value& v, TaskDraft& d) { read_secrets(v, d.task.secrets); },

@@ -28,6 +28,17 @@ TEST(DagFile, DefaultsApplyUnlessATaskSaysOtherwise) {
   EXPECT_THAT(dag.tasks[1].needs, ElementsAre(0));
 }
 
+TEST(DagFile, SkipsAndLeftoversAreStrictUnlessATaskOrItsDefaultsSayOtherwise) {
+  const Task strict = valid("tasks: {a: {run: x}}").tasks[0];
+  EXPECT_EQ(std::pair(strict.allow_skip, strict.kills_leftovers), std::pair(false, false));
+  const Dag dag = valid(
+      "defaults: {allow_skip: true, leftovers: kill}\n"
+      "tasks: {a: {run: x}, b: {run: x, allow_skip: false, leftovers: wait}}");
+  EXPECT_EQ(std::pair(dag.tasks[0].allow_skip, dag.tasks[0].kills_leftovers), std::pair(true, true));
+  EXPECT_EQ(std::pair(dag.tasks[1].allow_skip, dag.tasks[1].kills_leftovers), std::pair(false, false));
+  EXPECT_THAT(mistakes("tasks: {a: {run: x, leftovers: keep}}"), says("must be wait or kill"));
+}
+
 TEST(DagFile, AllMistakesComeAtOnceWithTheNearestName) {
   EXPECT_THAT(mistakes("shedule: '@daily'\ntimezone: Asia/Seol\ntasks:\n  fetch:\n    run: x\n    timeout: 30\n  "
                        "load:\n    run: y\n    needs: fech\n    when: sucess\n"),

@@ -237,6 +237,8 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
       {"max_retry_delay", {"1h", "[]"}},
       {"fatal_exit_codes", {"[1, 255]", "0"}},
       {"skip_exit_codes", {"9", "[256]"}},
+      {"allow_skip", {"true", "sometimes"}},
+      {"leftovers", {"kill", "true"}},
       {"allow_failure", {"true", "1"}},
       {"env", {"{A: b}", "[A]"}},
       {"secrets", {"[A, B]", "a-b"}},
