@@ -68,6 +68,7 @@ Parsed<void> add_container(worker::Job& job, const Launch& launch, const Config&
   if (!client) return std::unexpected(client.error());
   // The files in it are open to any uid, so it is not.
   const os::Path private_folder = home.scratch() / "containers";
+  os::make_folder(home.scratch(), 0711);
   os::make_folder(private_folder, 0700);
   job.scratch = private_folder / os::Path(job.scratch).filename();
   job.workdir = launch.dag->folder;

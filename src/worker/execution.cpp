@@ -12,6 +12,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/spawn.hpp"
 #include "dagward/worker/engine_client.hpp"
+#include "run_dir.hpp"
 #include "verdict.hpp"
 
 namespace dagward::worker {
@@ -59,7 +60,7 @@ std::vector<std::string> Execution::command() const {
 }
 
 void Execution::start(const Scratch& scratch) {
-  os::make_folder(job_.run_dir, 0700);
+  provide_run_dir(job_);
   os::Fd output(os::checked(::fcntl(scratch.output().get(), F_DUPFD_CLOEXEC, 0), "cannot open the task's output file"));
   if (job_.account) {
     // Tasks of several users share the run's folder. Its parent cannot be listed, and its name cannot be guessed.
@@ -291,6 +292,7 @@ Outcome Execution::conclude() {
   // With colour codes and JSON escapes taken out, a secret that they had cut up is whole again.
   outcome_.cause = masker_.masked(outcome_.cause);
   outcome_.excerpt = masker_.masked(outcome_.excerpt);
+  outcome_.run_dir_is_empty = look_into(job_.run_dir) == FolderContent::Empty;
   outcome_.log_size = log_.size();
   outcome_.ended_at = os::now().wall;
   return std::move(outcome_);

@@ -26,7 +26,7 @@ namespace dagward::worker {
 /// With a container, a `Keeper` stands in the place of the tree.
 class Execution {
  public:
-  /// Throws `std::system_error`, as does `start`.
+  /// Throws `std::runtime_error`, as does `start`.
   explicit Execution(Job job);
   void start(const Scratch& scratch);
 

@@ -17,6 +17,7 @@
 #include "execution.hpp"
 #include "files.hpp"
 #include "record.hpp"
+#include "run_dir.hpp"
 #include "scratch.hpp"
 
 namespace dagward::worker {
@@ -109,6 +110,7 @@ class Worker {
 
   void start(Job job) {
     const AttemptKey key = job.key;
+    const std::string run_dir = job.run_dir;
     status_ = {.version = kProtocolVersion,
                .attempt = key,
                .run_folder = job.run_folder,
@@ -116,7 +118,7 @@ class Worker {
                .scratch = job.scratch};
     if (job.container) status_.container = job.container->handle;
     try {
-      scratch_.make(job.scratch);
+      make_scratch(job);
       Execution& execution = execution_.emplace(std::move(job));
       execution.describe(status_);
       record_.begin(status_);
@@ -125,8 +127,24 @@ class Worker {
       execution.start(scratch_);
       execution.describe(status_);
       record_.update(status_);
+    } catch (const std::runtime_error& error) {
+      finish({.key = key,
+              .reason = Reason::StartError,
+              .cause = one_line(error.what()),
+              .run_dir_is_empty = look_into(run_dir) != FolderContent::Something});
+    }
+  }
+
+  /// Makes the folders above it again if somebody has deleted them. A container's has one more, which is private.
+  void make_scratch(const Job& job) {
+    try {
+      scratch_.make(job.scratch);
     } catch (const std::system_error& error) {
-      finish({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
+      if (error.code() != std::errc::no_such_file_or_directory) throw;
+      const os::Path parent = os::Path(job.scratch).parent_path();
+      if (job.container) os::make_folder(parent.parent_path(), 0711);
+      os::make_folder(parent, job.container ? 0700 : 0711);
+      scratch_.make(job.scratch);
     }
   }
 
