@@ -68,7 +68,7 @@ void add_dags(Exposition& out, const std::map<std::string, DagMeasures>& dags) {
     pauses.push_back(sample(dag.paused, id));
     for (const auto& [kind, count] : dag.incidents) incidents.push_back(sample(count, id, name_of(kind)));
     // From 0, or `increase` would miss a DAG's first failure.
-    for (const RunState state : {RunState::Success, RunState::Failed, RunState::Cancelled})
+    for (const RunState state : {RunState::Success, RunState::Failed, RunState::Cancelled, RunState::Skipped})
       runs.push_back(sample(count_at(dag.runs, state), id, name_of(state)));
     for (const auto& [key, count] : dag.attempts) attempts.push_back(sample(count, id, key.first, name_of(key.second)));
     for (const auto& [key, value] : dag.outputs) outputs.push_back(sample(value, id, key.task, key.part, key.name));

@@ -36,7 +36,8 @@ std::string_view state_of(const BackfillView& backfill) {
   if (record.id == 0) return record.total == 0 ? "success" : "planned";
   if (!record.ended_at || count(RunState::Queued) + count(RunState::Running) > 0) return "running";
   if (count(RunState::Failed) > 0) return "failed";
-  return count(RunState::Success) == record.total ? "success" : "cancelled";
+  if (!record.cause.empty() || count(RunState::Success) + count(RunState::Skipped) != record.total) return "cancelled";
+  return count(RunState::Success) > 0 ? "success" : "skipped";
 }
 
 }  // namespace
@@ -158,6 +159,7 @@ Json render(const BackfillView& backfill) {
   Json json{{"id", record.id == 0 ? Json() : Json(record.id)},
             {"dag", record.dag},
             {"state", state_of(backfill)},
+            {"cause", or_null(record.cause)},
             {"from", record.first},
             {"to", record.last},
             {"total", record.total},

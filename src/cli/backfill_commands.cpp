@@ -29,7 +29,11 @@ std::string tally_of(const Json& backfill, std::initializer_list<const char*> st
 }
 
 std::int64_t ended_runs(const Json& backfill) {
-  return runs_that_are(backfill, "success") + runs_that_are(backfill, "failed") + runs_that_are(backfill, "cancelled");
+  std::int64_t ended = 0;
+  for (const auto& [state, count] : backfill["runs"].items()) {
+    if (has_ended(from_name<RunState>(state).value_or(RunState::Queued))) ended += count.get<std::int64_t>();
+  }
+  return ended;
 }
 
 Json await_backfill(const Client& client, Json backfill) {
@@ -40,7 +44,7 @@ Json await_backfill(const Client& client, Json backfill) {
   while (backfill["state"] == "running") {
     line.show(fmt::format("backfill {} {}  {}  {}", text_of(backfill, "id"),
                           progress_bar(ended_runs(backfill), backfill["total"]), stopwatch(os::now().steady - start),
-                          tally_of(backfill, {"running", "failed"})));
+                          tally_of(backfill, {"running", "skipped", "failed"})));
     Client::persist([&] {
       // A backfill that has ended is `running` again only while one of its runs is retried.
       for (const char* state : {"running", "queued"}) {
@@ -62,15 +66,19 @@ Exit print_ending(const Arguments& arguments, const Json& backfill) {
     print_line(fmt::format("{}: {}",
                            styled(fmt::format("Backfill {} of {}", id, text_of(backfill, "dag")), Tone::Strong),
                            styled(state, tone_of(state))));
-    const std::string tally = tally_of(backfill, {"success", "failed", "cancelled"});
+    const std::string tally = tally_of(backfill, {"success", "skipped", "failed", "cancelled"});
     print_line(
         fmt::format("{}: {}{}", count_of(backfill["total"], "slot"), tally,
                     unstarted > 0 ? fmt::format("{}{} never started", tally.empty() ? "" : ", ", unstarted) : ""));
+    if (const std::string cause = text_of(backfill, "cause"); !cause.empty())
+      print_line(fmt::format("{} {}", styled("It was given up:", Tone::Bad), one_line(cause, 2 * kKiB)));
+    if (runs_that_are(backfill, "skipped") > 0)
+      print_line(fmt::format("\nTo see which were skipped: dagward runs --backfill {} --state skipped", id));
     if (state == "failed")
       print_line(fmt::format("\nTo see which failed: dagward runs --backfill {} --state failed", id));
     if (state != "success") print_line("To run the rest: the same backfill again, with --missing");
   }
-  return state == "success" ? Exit::Done : Exit::Failed;
+  return exit_for(state);
 }
 
 void print_plan(const Json& plan, bool lists_slots) {
@@ -156,7 +164,7 @@ std::vector<Command> backfill_commands() {
             kParamOption,
             {"--ignore-cursors", "For a DAG with cursors: its runs get none, and move none"},
             {"--dry-run", "Only list the slots"},
-            {"--wait", "Wait for its end, and exit with 0 only if every run succeeds"}},
+            {"--wait", "Wait for its end, and exit with 0 only if every run succeeds or is skipped"}},
            backfill}};
 }
 

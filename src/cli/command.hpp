@@ -12,6 +12,11 @@ namespace dagward::cli {
 
 enum class Exit : std::uint8_t { Done, Failed, Usage, NoDaemon };
 
+/// For a command that has waited for a run or a backfill. A skip is no success, but nothing went wrong in it.
+inline Exit exit_for(std::string_view final_state) {
+  return final_state == "success" || final_state == "skipped" ? Exit::Done : Exit::Failed;
+}
+
 /// Ends the command with a message.
 struct Stop : std::runtime_error {
   Stop(Exit status, const std::string& message) : std::runtime_error(message), exit(status) {}

@@ -77,6 +77,11 @@ class PartialLine {
   }
 
   [[nodiscard]] Completion values_for(const std::string& placeholder) const {
+    if (placeholder == "STATE") {
+      constexpr auto kOfRuns = names_of(RunState{});
+      return {.words = name_ == "mark" ? std::vector<std::string>{"success"}
+                                       : std::vector<std::string>(kOfRuns.begin(), kOfRuns.end())};
+    }
     const Arguments arguments(given_);
     Json items = Json::array();
     if (placeholder == "DAG" || placeholder == "WHAT") items = Client(arguments).get("dags");

@@ -9,7 +9,7 @@
 namespace dagward::cli {
 
 inline constexpr std::string_view kPurpose = "Dagward runs DAGs of commands, written in YAML, on a schedule.";
-inline constexpr std::string_view kExitStatuses = "0 done, 1 failed or refused, 2 wrong usage, 3 no daemon.";
+inline constexpr std::string_view kExitStatuses = "0 done or skipped, 1 failed or refused, 2 wrong usage, 3 no daemon.";
 inline constexpr std::array kCommonOptions{Option{"--home DIR", "The daemon's folder (also DAGWARD_HOME)"},
                                            Option{"--json", "Print JSON, for a program"}};
 

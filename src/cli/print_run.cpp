@@ -111,6 +111,14 @@ void add_some(std::vector<std::string>& notes, const Json& run, std::string_view
     notes.push_back(fmt::format("and {} more {}", count - kMostNotesOfAKind, what_the_rest_do));
 }
 
+/// What the run's tasks do not say about how it ended.
+std::string ending_note(const Json& run, bool has_failed_tasks) {
+  const std::string cause = one_line(text_of(run, "cause"), 2 * kKiB);
+  if (run["state"] == "skipped")
+    return styled("Its work was not done: " + (cause.empty() ? "its last tasks were skipped" : cause), Tone::Skipped);
+  return has_failed_tasks ? "" : styled(cause, Tone::Bad);
+}
+
 std::vector<std::string> notes_on(const Json& run) {
   std::vector<std::string> notes;
   std::size_t failures = 0;
@@ -125,8 +133,7 @@ std::vector<std::string> notes_on(const Json& run) {
     if (last.value("log_bytes", Json(0)) != 0 && run.contains("id"))
       notes.push_back(fmt::format("  dagward logs {} {}", text_of(run, "id"), shell_word(text_of(task, "id"))));
   }
-  if (failures == 0 && !run.value("cause", Json()).is_null())
-    notes.push_back(styled(one_line(text_of(run, "cause")), Tone::Bad));
+  if (const std::string note = ending_note(run, failures > 0); !note.empty()) notes.push_back(note);
   if (failures > kMostFailuresExplained)
     notes.push_back(fmt::format("and {} more failed", failures - kMostFailuresExplained));
   add_some(notes, run, "wait", [&](const Json& task) { return wait_note(run, task); });
@@ -139,6 +146,8 @@ std::vector<std::string> notes_on(const Json& run) {
   }
   if (run["state"] == "failed" && run.contains("id"))
     notes.push_back("To run again what did not succeed: dagward retry " + text_of(run, "id"));
+  if (run["state"] == "skipped" && run.contains("id"))
+    notes.push_back("To run again what was skipped: dagward retry " + text_of(run, "id"));
   return notes;
 }
 

@@ -53,7 +53,7 @@ void print_as_asked(const Arguments& arguments, const Json& run) {
 Exit wait_and_print(const Client& client, const Arguments& arguments, RunId id) {
   const Json run = await_end(client, arguments, id);
   print_as_asked(arguments, run);
-  return run["state"] == "success" ? Exit::Done : Exit::Failed;
+  return exit_for(text_of(run, "state"));
 }
 
 Exit print_or_wait(const Client& client, const Arguments& arguments, Json run) {
@@ -175,7 +175,7 @@ std::vector<Command> run_commands() {
   constexpr Option kRun{"RUN", "The run's number"};
   constexpr Option kRunOrNot{"[RUN]", "The run's number"};
   constexpr Option kAsker{"TASK", "The task's id. That of a task with instances stands for all that wait"};
-  constexpr Option kWait{"--wait", "Wait for its end, and exit with 0 only on success"};
+  constexpr Option kWait{"--wait", "Wait for its end, and exit with 0 only if it succeeds or is skipped"};
   return {
       {"trigger",
        "Start a run now",
@@ -190,12 +190,12 @@ std::vector<Command> run_commands() {
        "dagward runs collector --state failed",
        {{"[DAG]", "Only this DAG's"},
         {"--limit N", "How many (default: 20)"},
-        {"--state STATE", "queued, running, success, failed or cancelled"},
+        {"--state STATE", "queued, running, success, failed, cancelled or skipped"},
         {"--backfill ID", "Only this backfill's"}},
        runs},
       {"show", "Show a run and its tasks", "dagward show 42", {kRun}, show},
       {"wait",
-       "Wait for a run's end, and exit with 0 only on success",
+       "Wait for a run's end, and exit with 0 only if it succeeds or is skipped",
        "dagward wait 42 && echo done",
        {kRunOrNot, {"--backfill ID", "A whole backfill, in place of RUN"}},
        wait},

@@ -37,12 +37,13 @@ Tone tone_of(std::string_view word) {
   if (is_among(names("success", "ok", "resolved"))) return Tone::Good;
   if (is_among(names("failed", "failing", "broken", "problem", "stale", "frozen", "critical"))) return Tone::Bad;
   if (is_among(names("upstream_failed", "cancelled", "waiting", "warning"))) return Tone::Notable;
+  if (word == "skipped") return Tone::Skipped;
   return word == "running" ? Tone::Active : Tone::Faint;
 }
 
 std::string styled(std::string_view text, Tone tone) {
   static const bool has_colour = is_terminal(STDOUT_FILENO) && os::environment("NO_COLOR").value_or("").empty();
-  constexpr auto kCodes = names("", "32", "31", "33", "36", "2", "1");
+  constexpr auto kCodes = names("", "32", "31", "33", "36", "35", "2", "1");
   if (!has_colour || tone == Tone::Plain || text.empty()) return std::string(text);
   return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(std::to_underlying(tone)), text);
 }

@@ -11,7 +11,7 @@
 
 namespace dagward::cli {
 
-enum class Tone : std::uint8_t { Plain, Good, Bad, Notable, Active, Faint, Strong };
+enum class Tone : std::uint8_t { Plain, Good, Bad, Notable, Active, Skipped, Faint, Strong };
 
 /// For a state, a health or a level.
 Tone tone_of(std::string_view word);

@@ -69,7 +69,7 @@ Exit try_file(const Arguments& arguments) {
                            styled(state, tone_of(state))));
     print_tasks_and_notes(run);
   }
-  return state == "success" ? Exit::Done : Exit::Failed;
+  return exit_for(state);
 }
 
 }  // namespace

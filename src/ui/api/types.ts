@@ -3,7 +3,7 @@
 /** RFC 3339. */
 export type Time = string;
 
-export type RunState = "queued" | "running" | "success" | "failed" | "cancelled";
+export type RunState = "queued" | "running" | "success" | "failed" | "cancelled" | "skipped";
 export type TaskState =
   "pending" | "waiting" | "running" | "success" | "failed" | "skipped" | "upstream_failed" | "cancelled";
 export type Health = "ok" | "new" | "failing" | "stale" | "frozen" | "broken";
@@ -172,7 +172,9 @@ export interface HistoryRun extends Run {
 
 export interface Backfill {
   id: number;
-  state: "running" | "success" | "failed" | "cancelled";
+  state: Exclude<RunState, "queued">;
+  /** Why the daemon gave it up. */
+  cause: string | null;
   from: Time;
   to: Time;
   total: number;

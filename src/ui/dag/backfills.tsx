@@ -18,7 +18,7 @@ const MOST_RUNS = 200;
 function BackfillRow({ backfill, zone }: { backfill: Backfill; zone: string }) {
   const { id, total } = backfill;
   const { queued, ...started } = backfill.runs;
-  const ended = started.success + started.failed + started.cancelled;
+  const ended = started.success + started.skipped + started.failed + started.cancelled;
   const cancel = (
     <ActionDialog
       title={`Cancel backfill ${id}`}
@@ -42,6 +42,7 @@ function BackfillRow({ backfill, zone }: { backfill: Backfill; zone: string }) {
       </td>
       <td>
         {formatSlot(backfill.from, zone)} to {formatSlot(backfill.to, zone)}
+        {backfill.cause && <p class="cause">Given up: {backfill.cause}</p>}
       </td>
       <td>
         <span class="progress">

@@ -30,7 +30,7 @@ function readingsOf(runs: HistoryRun[], read: (run: HistoryRun) => [number | nul
   return readings.sort((a, b) => a.time - b.time);
 }
 
-/** What there is to plot. A run that has not ended is left out, since half its work would look like a drop. */
+/** What there is to plot. Other runs than these have done a part of their work, which would look like a drop. */
 export function seriesOf(history: HistoryRun[]): Record<"outputs" | "durations" | "memory", Series[]> {
   const runs = history.filter((run) => run.state === "success" || run.state === "failed");
   const outputNames = new Map<string, Set<string>>();

@@ -1,7 +1,7 @@
 import type { Health, RunState, TaskState } from "../api/types";
 import { inWords } from "../text/format";
 
-export type Tone = "good" | "bad" | "warn" | "busy" | "idle";
+export type Tone = "good" | "bad" | "warn" | "busy" | "idle" | "skipped";
 export type State = RunState | TaskState | Health | "paused" | "warning" | "critical";
 
 const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5z";
@@ -24,7 +24,7 @@ const STATES: Record<State, Drawing & { tone: Tone }> = {
   queued: { tone: "idle", lines: `${RING}M5.2 8h.01M8 8h.01M10.8 8h.01` },
   pending: { tone: "idle", lines: RING },
   waiting: { tone: "warn", lines: `${RING}M8 4.8V8l2.2 1.4` },
-  skipped: { tone: "idle", lines: "M3.5 4.5L7 8l-3.5 3.5M9 4.5L12.5 8 9 11.5" },
+  skipped: { tone: "skipped", lines: "M3.5 4.5L7 8l-3.5 3.5M9 4.5L12.5 8 9 11.5" },
   upstream_failed: { tone: "warn", lines: `${RING}M8 11V5M5.5 7.5L8 5l2.5 2.5` },
   cancelled: { tone: "idle", lines: `${RING}M3.7 12.3l8.6-8.6` },
   ok: { tone: "good", solid: RING, lines: TICK },

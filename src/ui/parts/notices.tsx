@@ -3,8 +3,10 @@ import type { Resource } from "../api/resource";
 import { asSentence } from "../text/format";
 import { Icon } from "./icon";
 
+const BANNER_ICONS = { bad: "critical", warn: "warning", skipped: "skipped" } as const;
+
 interface BannerProps {
-  tone: "bad" | "warn";
+  tone: keyof typeof BANNER_ICONS;
   sticky?: boolean;
   children: ComponentChildren;
 }
@@ -12,7 +14,7 @@ interface BannerProps {
 export function Banner({ tone, sticky = false, children }: BannerProps) {
   return (
     <div class={`banner ${tone} ${sticky ? "sticky" : ""}`} role="alert">
-      <Icon name={tone === "bad" ? "critical" : "warning"} />
+      <Icon name={BANNER_ICONS[tone]} />
       <div>{children}</div>
     </div>
   );

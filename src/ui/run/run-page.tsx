@@ -67,6 +67,14 @@ function RunFacts({ run }: { run: Run }) {
   );
 }
 
+/** What the run's tasks do not say about how it ended. */
+function Ending({ run }: { run: RunGraph }) {
+  if (run.state === "skipped") {
+    return <Banner tone="skipped">Its work was not done: {run.cause ?? "its last tasks were skipped"}</Banner>;
+  }
+  return run.cause && !run.counts.failed ? <Banner tone="bad">{run.cause}</Banner> : null;
+}
+
 function RunView({ run, named }: { run: RunGraph; named?: string }) {
   const selected = useSelectedTask(run, named);
   const task = selected.data;
@@ -104,7 +112,7 @@ function RunView({ run, named }: { run: RunGraph; named?: string }) {
           <RunActions run={run} />
         </span>
       </div>
-      {run.cause && !run.counts.failed && <Banner tone="bad">{run.cause}</Banner>}
+      <Ending run={run} />
       <div class="run">
         <RunFacts run={run} />
         <section class="card task" ref={panel} aria-label="Task">
