@@ -5,13 +5,12 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "route.hpp"
+#include "session_secret.hpp"
 
 namespace dagward::api {
 namespace {
 
-Response respond_with_session(const std::string& actor, Role role) {
-  return respond(Json{{"name", actor}, {"role", role}});
-}
+Json render_session(const std::string& actor, Role role) { return {{"name", actor}, {"role", role}}; }
 
 /// Lax, so that a link from an alert arrives signed in. That is safe, since no GET changes anything.
 Response with_cookie(Response response, Service& service, const Call& call, std::string_view value, Duration life) {
@@ -22,7 +21,7 @@ Response with_cookie(Response response, Service& service, const Call& call, std:
 }
 
 Response who_am_i(Service&, const Call& call) {
-  return respond_with_session(call.actor(), call.caller().identity.value().role);
+  return respond(render_session(call.actor(), call.caller().identity.value().role));
 }
 
 Response sign_in(Service& service, const Call& call) {
@@ -35,8 +34,11 @@ Response sign_in(Service& service, const Call& call) {
     return ask_for_credentials(token ? "this token is unknown, or has been revoked"
                                      : "this link has been used or has expired; 'dagward ui' prints a new one");
   }
-  return with_cookie(respond_with_session(session->record.actor, session->record.role), service, call, session->secret,
-                     Keyring::kSessionLife);
+  const SessionSecret secret = SessionSecret::from_whole(session->secret);
+  // This is the only answer with the key in it. If the cookie alone could fetch the key, it would be enough to act.
+  Json json = render_session(session->record.actor, session->record.role);
+  json["key"] = secret.key;
+  return with_cookie(respond(json), service, call, secret.cookie, Keyring::kSessionLife);
 }
 
 Response sign_out(Service& service, const Call& call) {

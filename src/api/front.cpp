@@ -6,6 +6,7 @@
 #include "dagward/os/machine.hpp"
 #include "dagward/os/tcp.hpp"
 #include "dagward/ui/files.hpp"
+#include "session_secret.hpp"
 
 namespace dagward::api {
 namespace {
@@ -78,8 +79,12 @@ std::optional<Identity> Front::identify(const Request& request) const {
   const Keyring& keyring = service_.keyring();
   if (const auto token = bearer_token(request)) return keyring.by_token(*token);
   const std::string start = keyring.cookie_name() + '=';
+  // Another port of the host can set a cookie of the same name, so the first one may not be the right one.
   for (const std::string_view cookie : split(request.header("cookie"), ';')) {
-    if (trim(cookie).starts_with(start)) return keyring.by_session(trim(cookie).substr(start.size()), os::now().wall);
+    if (!trim(cookie).starts_with(start)) continue;
+    const SessionSecret secret{std::string(trim(cookie).substr(start.size())),
+                               std::string(request.header(kSessionKeyHeader))};
+    if (auto identity = keyring.by_session(secret.whole(), os::now().wall)) return identity;
   }
   return std::nullopt;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
+#include "session_secret.hpp"
 
 namespace dagward::api {
 namespace {
@@ -133,7 +134,7 @@ std::optional<Keyring::Link> Keyring::find_link(const std::string& hash, Time no
 }
 
 Answer<Issued<BrowserSession>> Keyring::open_session(BrowserSession session, Time now) {
-  const std::string secret = new_secret();
+  const std::string secret = SessionSecret{new_secret(), new_secret()}.whole();
   session.hash = hash_of(secret);
   session.expires_at = now + kSessionLife;
   CredentialChanges changes{.added = {.sessions = {session}}};

@@ -18,14 +18,16 @@ TEST_F(Access, ATokenIsShownOnceAndStoredNowhere) {
   const std::string printed = dagward({"token", "create", "ci", "--role", "operator"}).out;
   ASSERT_THAT(printed, ::testing::MatchesRegex("dagward_[0-9a-f]{64}\n"));
   const std::string token(trim(printed));
-  const std::string cookie = sign_in({{"token", token}}).at("cookie");
+  const Headers browser = sign_in({{"token", token}});
+  const std::string& cookie = browser.at("cookie");
 
   const Json run = Json::parse(http("POST", "dags/job/runs", bearer(token)).body);
   EXPECT_EQ(run["actions"][0]["actor"], "ci");
   json({"db", "backup", "backup"});
   for (const std::string& text : {box.read("backup"), daemon->err(), json({"token", "list"}).dump()}) {
     EXPECT_THAT(text, HasSubstr("operator"));
-    EXPECT_THAT(text, Not(AnyOf(HasSubstr(token.substr(8)), HasSubstr(cookie.substr(cookie.find('=') + 1)))));
+    EXPECT_THAT(text, Not(AnyOf(HasSubstr(token.substr(8)), HasSubstr(cookie.substr(cookie.find('=') + 1)),
+                                HasSubstr(browser.at("dagward-session-key")))));
   }
 }
 
@@ -47,11 +49,35 @@ TEST_F(Access, ALinkSignsInOneBrowserAsWhoeverAskedForIt) {
   const std::string code = link_code();
   EXPECT_EQ(http("GET", "session", bearer(code)).status, 401);
   const api::Response first = http("POST", "session", {}, {{"code", code}});
-  EXPECT_EQ(Json::parse(first.body), (Json{{"name", os::account_name(::geteuid())}, {"role", "operator"}}));
+  EXPECT_EQ(Json::parse(first.body)["name"], os::account_name(::geteuid()));
+  EXPECT_EQ(Json::parse(first.body)["role"], "operator");
   EXPECT_THAT(first.headers.at("set-cookie"), EndsWith("; HttpOnly; SameSite=Lax"));
   const api::Response second = http("POST", "session", {}, {{"code", code}});
   EXPECT_EQ(second.status, 401);
   EXPECT_THAT(second.body, HasSubstr("dagward ui"));
+}
+
+TEST_F(Access, NeitherHalfOfASignInWorksWithoutItsOwnOtherHalf) {
+  start();
+  const Headers admin = sign_in({{"code", link_code()}});
+  const Headers viewer = sign_in({{"token", new_token("wall", "viewer")}});
+  const std::string& cookie = admin.at("cookie");
+  const std::string& key = admin.at("dagward-session-key");
+  const std::string name = cookie.substr(0, cookie.find('=') + 1);
+  const std::string value = cookie.substr(name.size());
+  const auto status_with = [&](const std::string& cookies, const std::string& sent_key) {
+    return http("GET", "dags", {{"cookie", cookies}, {"dagward-session-key", sent_key}}).status;
+  };
+  EXPECT_EQ(status_with(cookie, key), 200);
+  EXPECT_EQ(status_with(cookie, ""), 401);
+  EXPECT_EQ(status_with(cookie, value), 401);
+  EXPECT_EQ(status_with(cookie, viewer.at("dagward-session-key")), 401);
+  EXPECT_EQ(status_with("", key), 401);
+  EXPECT_EQ(http("GET", "dags", bearer(value)).status, 401);
+  EXPECT_EQ(http("POST", "session", {}, {{"token", value}}).status, 401);
+  EXPECT_THAT(http("GET", "session", admin).body, Not(HasSubstr(key)));
+  // Another port may plant a cookie of that name, which comes first if its path is longer.
+  EXPECT_EQ(status_with(name + "planted; " + cookie, key), 200);
 }
 
 TEST_F(Access, BehindHttpsLinksLeadThereAndTheCookieIsSecure) {

@@ -108,7 +108,11 @@ tasks:
 
 TEST_F(Contract, EveryRouteRefusesThoseThatItSaysItDoes) {
   const Json actions = get("actions");
-  const Headers browser{*sign_in({{"token", viewer}}).begin(), {"content-type", "application/json"}};
+  Headers browser = sign_in({{"token", viewer}});
+  browser["content-type"] = "application/json";
+  // What another server on the same host gets from an operator's browser.
+  const Headers cookie_alone{{"cookie", sign_in({{"token", actor}}).at("cookie")},
+                             {"content-type", "application/json"}};
   for (const Operation& operation : described_operations()) {
     SCOPED_TRACE(operation.name());
     const std::string access = operation.spec.at("x-access");
@@ -119,6 +123,7 @@ TEST_F(Contract, EveryRouteRefusesThoseThatItSaysItDoes) {
 
     const int for_strangers = access == "anyone" ? 200 : 401;
     EXPECT_EQ(call(operation, {}).status, for_strangers);
+    EXPECT_EQ(call(operation, cookie_alone).status, for_strangers);
     EXPECT_EQ(call(operation, bearer(viewer + "0")).status, for_strangers);
     EXPECT_EQ(call(operation, bearer(viewer)).status, access == "anyone" || access == "viewer" ? 200 : 403);
     if (access != "operator" && access != "socket") continue;

@@ -43,7 +43,8 @@ TEST_F(Guards, ThePageIsServedToAnybodyUnderAStrictPolicy) {
 TEST_F(Guards, AWriteFromAnotherOriginIsRefused) {
   const Headers browser = sign_in({{"token", token}});
   const auto trigger_with = [&](Headers headers) {
-    headers.insert({*browser.begin(), {"host", "localhost:8780"}});
+    headers.insert(browser.begin(), browser.end());
+    headers.emplace("host", "localhost:8780");
     return http("POST", "dags/job/runs", headers, Json::object()).status;
   };
   for (const char* origin : {"https://other.test", "http://localhost:3000", "http://localhost:8780.other.test", "null"})

@@ -53,7 +53,9 @@ std::string Served::new_token(const std::string& name, const std::string& role) 
 }
 
 Headers Served::sign_in(const Json& proof) const {
-  return {{"cookie", std::string(split(http("POST", "session", {}, proof).headers.at("set-cookie"), ';').front())}};
+  const api::Response response = http("POST", "session", {}, proof);
+  return {{"cookie", std::string(split(response.headers.at("set-cookie"), ';').front())},
+          {"dagward-session-key", Json::parse(response.body).at("key")}};
 }
 
 std::string Served::link_code() const {
@@ -78,8 +80,9 @@ Json Served::get(const std::string& path) const {
 
 Wire Served::events(const Headers& headers) const {
   Wire stream(port());
-  stream.send(fmt::format("GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\n{}: {}\r\n\r\n", headers.begin()->first,
-                          headers.begin()->second));
+  std::string request = "GET /api/v1/events HTTP/1.1\r\nHost: localhost\r\n";
+  for (const auto& [name, value] : headers) request += fmt::format("{}: {}\r\n", name, value);
+  stream.send(request + "\r\n");
   wait_until([&] { return stream.received().contains("event: ping"); });
   return stream;
 }

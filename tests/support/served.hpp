@@ -38,7 +38,7 @@ class Served : public Site {
 
   [[nodiscard]] std::string new_token(const std::string& name, const std::string& role) const;
   static Headers bearer(const std::string& token) { return {{"authorization", "Bearer " + token}}; }
-  /// Signs in with `{"token": ...}` or `{"code": ...}`, and gives the header that a browser would send from then on.
+  /// Signs in with `{"token": ...}` or `{"code": ...}`, and gives the headers that a browser would send from then on.
   [[nodiscard]] Headers sign_in(const Json& proof) const;
   [[nodiscard]] std::string link_code() const;
 

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { createServer, type IncomingHttpHeaders } from "node:http";
 import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
-import { PATIENCE_MS, until } from "./daemon";
+import { listen, PATIENCE_MS, until } from "./daemon";
 
 export const PHONE: BrowserContextOptions = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
@@ -42,6 +43,18 @@ export async function signInAt(page: Page, url: string, token: string): Promise<
   await page.getByLabel("Token").fill(token);
   await button(page, "Sign in").click();
   await button(page, "Sign out").waitFor();
+}
+
+/** Visits another server on the daemon's host, and stays on its page. */
+export async function headersSentToAnotherPort(page: Page): Promise<IncomingHttpHeaders> {
+  const server = createServer((request, response) => response.end(JSON.stringify(request.headers)));
+  try {
+    const answer = await page.goto(`http://127.0.0.1:${await listen(server)}/`);
+    return (await answer?.json()) as IncomingHttpHeaders;
+  } finally {
+    server.closeAllConnections();
+    server.close();
+  }
 }
 
 export const button = (within: Page | Locator, name: string): Locator =>

@@ -1,4 +1,5 @@
 import { Store } from "../parts/store";
+import { sessionKey } from "./session-key";
 import type { Session } from "./types";
 
 /** Null once the daemon has said that nobody is signed in; undefined until it has said anything. */
@@ -27,7 +28,9 @@ const PATIENCE_MS = 60_000;
 
 export async function request(path: string, init: RequestInit = {}): Promise<Response> {
   const signal = AbortSignal.timeout(PATIENCE_MS);
-  const response = await fetch(`/api/v1${path}`, { cache: "no-store", signal, ...init });
+  const headers = new Headers(init.headers);
+  headers.set("Dagward-Session-Key", sessionKey());
+  const response = await fetch(`/api/v1${path}`, { cache: "no-store", signal, ...init, headers });
   if (response.ok) return response;
   if (response.status === 401) session.set(null);
   // A reverse proxy answers with a page of its own when the daemon is away.

@@ -1,6 +1,8 @@
 // The daemon's events. They say only what has changed; whoever shows that reads it again.
 
 import { Store } from "../parts/store";
+import { request } from "./client";
+import { eventsIn } from "./event-stream";
 import type { Change } from "./types";
 
 const NOTHING: Change = { all: false, dags: [], runs: [], incidents: false };
@@ -22,11 +24,11 @@ export function refreshAll(): void {
  * opens must be read again, so `onReady` says when to begin: once it is open, or has taken too long.
  */
 export function followEvents(onReady: () => void): () => void {
-  let source: EventSource | undefined;
+  let stream: AbortController | undefined;
   let timer: number | undefined;
 
   function disconnect() {
-    source?.close();
+    stream?.abort();
     clearTimeout(timer);
   }
 
@@ -39,9 +41,21 @@ export function followEvents(onReady: () => void): () => void {
   function lose() {
     disconnect();
     lostAt.set(lostAt.value ?? Date.now());
-    // A stream does not tell why it was refused. The reads that this prompts do, if the sign-in has ended.
+    // A stream does not tell why it has ended. The reads that this prompts do, if the sign-in has ended.
     changes.set(NOTHING);
     timer = window.setTimeout(connect, RECONNECT_MS);
+  }
+
+  async function listen(signal: AbortSignal) {
+    const { body } = await request("/events", { signal });
+    if (!body) return;
+    lostAt.set(null);
+    refreshAll();
+    onReady();
+    for await (const { name, data } of eventsIn(body)) {
+      if (signal.aborted) return;
+      hear(name === "change" ? (JSON.parse(data) as Change) : NOTHING);
+    }
   }
 
   function connect() {
@@ -49,15 +63,12 @@ export function followEvents(onReady: () => void): () => void {
     // A browser has only six connections to a host, which tabs in the background would use up.
     if (document.hidden) return;
     timer = window.setTimeout(lose, SILENCE_MS);
-    source = new EventSource("/api/v1/events");
-    source.addEventListener("open", () => {
-      lostAt.set(null);
-      refreshAll();
-      onReady();
-    });
-    source.addEventListener("ping", () => hear(NOTHING));
-    source.addEventListener("change", (event: MessageEvent<string>) => hear(JSON.parse(event.data) as Change));
-    source.addEventListener("error", lose);
+    stream = new AbortController();
+    const { signal } = stream;
+    const onEnd = () => {
+      if (!signal.aborted) lose();
+    };
+    listen(signal).then(onEnd, onEnd);
   }
 
   connect();

@@ -1,6 +1,6 @@
 // What the browser keeps between visits. Some settings forbid that, and the page then does without.
 
-type Key = "theme" | "wrap" | "wanted";
+type Key = "theme" | "wrap" | "wanted" | "session-key";
 
 export function recall(key: Key): string | null {
   try {

@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { asRefusal, get, post, session, write } from "../api/client";
+import { keepSessionKey } from "../api/session-key";
 import type { Session } from "../api/types";
 import { Banner } from "../parts/notices";
 import { Store, useStore } from "../parts/store";
@@ -33,7 +34,9 @@ function enter(who: Session): void {
 
 async function signIn(proof: { token: string } | { code: string }): Promise<void> {
   try {
-    enter(await post<Session>("/session", proof));
+    const { key, ...who } = await post<Session & { key: string }>("/session", proof);
+    keepSessionKey(key);
+    enter(who);
   } catch (error) {
     problem.set(asSentence(asRefusal(error).message));
   }
@@ -56,6 +59,7 @@ export async function findSession(): Promise<void> {
 
 export async function signOut(): Promise<void> {
   await write("/session", {}, "DELETE");
+  keepSessionKey("");
   session.set(null);
 }
 
@@ -67,11 +71,10 @@ export function SignIn() {
     noteWantedPage();
     // The person may sign in by a link in another tab, or paste one into this.
     const lookAgain = () => void findSession();
-    addEventListener("focus", lookAgain);
-    addEventListener("hashchange", lookAgain);
+    const signs = ["focus", "hashchange", "storage"];
+    for (const sign of signs) addEventListener(sign, lookAgain);
     return () => {
-      removeEventListener("focus", lookAgain);
-      removeEventListener("hashchange", lookAgain);
+      for (const sign of signs) removeEventListener(sign, lookAgain);
     };
   }, []);
 
