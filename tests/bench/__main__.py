@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import growth
 import scale
 import speed
 from deployment import Bench
@@ -31,6 +32,9 @@ LONG: dict[str, Case] = {
     "airflow": lambda bench: airflow_case(bench, PROJECT / "build-airflow"),
     "large-run": scale.large_run_case,
     "instances": scale.instances_case,
+    "shard-cursors": growth.shard_cursors_case,
+    "approvals": growth.approvals_case,
+    "changes-within": growth.changes_within_case,
     "history": scale.history_case,
     "soak": soak_case,
 }
