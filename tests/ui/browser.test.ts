@@ -1,10 +1,22 @@
 // The page as people use it, in Chromium, against the real daemon. Each test has DAGs of its own.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
 import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import type { Run } from "../../src/ui/api/types";
-import { assertFitsWidth, button, comesIntoView, launch, link, PHONE, runBecomes, signInAt, visit } from "./browser";
+import {
+  assertFitsWidth,
+  button,
+  comesIntoView,
+  headersSentToAnotherPort,
+  launch,
+  link,
+  PHONE,
+  runBecomes,
+  signInAt,
+  visit,
+} from "./browser";
 import { Daemon, until } from "./daemon";
 
 const daemon = new Daemon();
@@ -80,6 +92,39 @@ void describe("the page", () => {
     await page.goto(url);
     await page.getByRole("alert").waitFor();
     assert.equal(await button(page, "Sign out").count(), 0);
+  });
+
+  test("what another port of the host is sent does not sign it in", async (page) => {
+    await daemon.addDag("private", { tasks: { tell: { run: "echo confidential" } } });
+    await signInAt(page, "/", operator);
+    const headers = await headersSentToAnotherPort(page);
+    assert.match(headers.cookie ?? "", /dagward_session_/);
+    const stolen = { Cookie: headers.cookie ?? "", "Content-Type": "application/json" };
+    for (const method of ["GET", "POST"]) {
+      assert.equal((await fetch(`${daemon.url}/api/v1/dags/private/runs`, { method, headers: stolen })).status, 401);
+    }
+    assert.deepEqual(await daemon.ask("runs", "private"), []);
+    assert.equal(await page.evaluate(() => localStorage.length), 0);
+  });
+
+  test("a sign-in holds through a reload, in other tabs and for a download, also when it is replaced", async (page) => {
+    await daemon.addDag("saved", { tasks: { tell: { run: "echo worth keeping" } } });
+    const url = `/runs/${await daemon.trigger("saved")}`;
+    const other = await page.context().newPage();
+    await other.goto(url);
+    await other.getByLabel("Token").waitFor();
+    await signInAt(page, url, operator);
+    await runBecomes(other, "success");
+
+    await other.goto(await daemon.run("ui"));
+    await button(other, "Sign out").waitFor();
+    await page.reload();
+    await page.getByRole("log").getByText("worth keeping").waitFor();
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      page.getByRole("button", { name: "Download" }).click(),
+    ]);
+    assert.equal(readFileSync(await download.path(), "utf8"), "worth keeping\n");
   });
 
   test("a trigger takes params, and the form says what is wrong with them", async (page) => {
@@ -267,7 +312,8 @@ void describe("the page", () => {
       assert.deepEqual(await actions.allInnerTexts(), [], url);
     }
     const status = await page.evaluate(async (path) => {
-      const headers = { "Content-Type": "application/json" };
+      const key = localStorage.getItem("dagward.session-key") ?? "";
+      const headers = { "Content-Type": "application/json", "Dagward-Session-Key": key };
       return (await fetch(path, { method: "POST", headers, body: "{}" })).status;
     }, `/api/v1/runs/${run}/tasks/ask/approve`);
     assert.equal(status, 403);

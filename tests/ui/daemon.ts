@@ -32,7 +32,7 @@ export async function until<T>(what: string, ask: () => T | undefined | Promise<
   }
 }
 
-async function listen(server: Server): Promise<number> {
+export async function listen(server: Server): Promise<number> {
   await once(server.listen(0, "127.0.0.1"), "listening");
   return (server.address() as AddressInfo).port;
 }
@@ -109,6 +109,11 @@ export class Daemon {
   /** JSON is YAML too. */
   async addDag(id: string, dag: object): Promise<void> {
     this.write(`${id}.yaml`, JSON.stringify(dag, null, 2));
+    await this.run("reload");
+  }
+
+  async removeDag(id: string): Promise<void> {
+    rmSync(join(this.folder, "dags", `${id}.yaml`));
     await this.run("reload");
   }
 
