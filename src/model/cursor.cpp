@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
+#include "dagward/model/decimal.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
 
@@ -14,34 +15,25 @@ namespace {
 /// A cursor must fit in an environment variable, or no later attempt could start.
 constexpr Bytes kLargestCursor = 127 * kKiB;
 
-/// Kept as digits, since ids often have more of them than a double holds.
-struct Decimal {
-  bool negative = false;
-  std::string_view whole;
-  std::string_view fraction;
-
-  [[nodiscard]] auto magnitude() const { return std::tuple(whole.size(), whole, fraction); }
-  bool operator<(const Decimal& other) const {
-    if (negative != other.negative) return negative;
-    return negative ? other.magnitude() < magnitude() : magnitude() < other.magnitude();
-  }
-};
-
-std::optional<Decimal> parse_decimal(std::string_view text) {
+/// Digits, perhaps with a minus sign and a point. An exponent would show that a float has rounded the value.
+bool is_plain_decimal(std::string_view text) {
   // `psql -t` and `wc` pad their numbers.
   text = trim(text);
-  const bool minus = text.starts_with('-');
-  if (minus) text.remove_prefix(1);
-  const std::size_t point = std::min(text.find('.'), text.size());
-  std::string_view whole = text.substr(0, point);
-  std::string_view fraction = text.substr(std::min(point + 1, text.size()));
-  const auto all_digits = [](std::string_view part) {
-    return part.find_first_not_of("0123456789") == std::string_view::npos;
-  };
-  if ((whole.empty() && fraction.empty()) || !all_digits(whole) || !all_digits(fraction)) return std::nullopt;
-  whole.remove_prefix(std::min(whole.find_first_not_of('0'), whole.size()));
-  fraction = fraction.substr(0, fraction.find_last_not_of('0') + 1);
-  return Decimal{minus && !(whole.empty() && fraction.empty()), whole, fraction};
+  if (text.starts_with('-')) text.remove_prefix(1);
+  const auto points = std::ranges::count(text, '.');
+  return points <= 1 && points < std::ssize(text) && text.find_first_not_of("0123456789.") == std::string_view::npos;
+}
+
+/// The time, and the digits of its fraction that are finer than a `Time`'s microseconds.
+std::optional<std::pair<Time, std::string_view>> parse_exact_time(std::string_view text) {
+  constexpr std::size_t kDigitsInTime = 6;
+  const auto time = parse_time(trim(text));
+  if (!time) return std::nullopt;
+  const std::size_t point = text.find_first_of(".,");
+  std::string_view fraction = point == std::string_view::npos ? "" : text.substr(point + 1);
+  fraction = fraction.substr(0, fraction.find_first_not_of("0123456789"));
+  fraction.remove_prefix(std::min(kDigitsInTime, fraction.size()));
+  return std::pair(*time, fraction.substr(0, fraction.find_last_not_of('0') + 1));
 }
 
 }  // namespace
@@ -51,7 +43,7 @@ std::optional<std::string> cursor_problem(std::optional<CursorOrder> order, std:
     return fmt::format("the value is over the limit of {} for a cursor", format_size(kLargestCursor));
   }
   if (find_unstorable(value) != std::string_view::npos) return "the value is not UTF-8 text";
-  if (order == CursorOrder::Number && !parse_decimal(value)) {
+  if (order == CursorOrder::Number && !is_plain_decimal(value)) {
     return in_quotes(value) + " is not a decimal number, and the cursor has 'order: number'";
   }
   if (order == CursorOrder::Timestamp && !parse_time(trim(value))) {
@@ -63,8 +55,8 @@ std::optional<std::string> cursor_problem(std::optional<CursorOrder> order, std:
 bool steps_back(CursorOrder order, std::string_view from, std::string_view to) {
   const auto before = [](const auto& next, const auto& last) { return next && last && *next < *last; };
   switch (order) {
-    case CursorOrder::Number: return before(parse_decimal(to), parse_decimal(from));
-    case CursorOrder::Timestamp: return before(parse_time(trim(to)), parse_time(trim(from)));
+    case CursorOrder::Number: return is_plain_decimal(from) && is_number_below(to, from);
+    case CursorOrder::Timestamp: return before(parse_exact_time(to), parse_exact_time(from));
     case CursorOrder::Text: break;
   }
   return to < from;

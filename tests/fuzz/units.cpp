@@ -12,6 +12,6 @@ void try_input(std::string_view input) {
   }
   if (const auto size = parse_size(input)) invariant(*size >= 0, "a size is not negative");
   if (const auto time = parse_time(input))
-    invariant(!steps_back(CursorOrder::Timestamp, input, format_time(*time)), "a time reads back");
+    invariant(!steps_back(CursorOrder::Timestamp, format_time(*time), input), "a time is never rounded up");
   invariant(!steps_back(CursorOrder::Number, input, input), "no number is before itself");
 }

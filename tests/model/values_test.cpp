@@ -1,5 +1,6 @@
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/dag.hpp"
+#include "dagward/model/decimal.hpp"
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "support/process.hpp"
@@ -103,6 +104,36 @@ TEST(CursorOrders, NumbersAreComparedExactly) {
 TEST(CursorOrders, TimesAreComparedAsInstants) {
   EXPECT_TRUE(steps_back(CursorOrder::Timestamp, "2026-01-01T01:00:00Z", "2026-01-01T09:00:00+09:00"));
   EXPECT_TRUE(steps_back(CursorOrder::Text, "9", "10"));
+}
+
+TEST(CursorOrders, EveryDigitOfATimeCounts) {
+  const auto is_back = [](const std::string& from, const std::string& to) {
+    return steps_back(CursorOrder::Timestamp, "2026-01-01T" + from, "2026-01-01T" + to);
+  };
+  EXPECT_TRUE(is_back("00:00:00.123456789Z", "00:00:00.123456001Z"));
+  EXPECT_TRUE(is_back("00:00:00.0000000000001Z", "09:00:00+09:00"));
+  EXPECT_FALSE(is_back("00:00:00.123456700Z", "09:00:00,1234567+09:00"));
+  EXPECT_FALSE(is_back("00:00:00.123456999Z", "00:00:00.123457Z"));
+}
+
+TEST(Numbers, EveryDigitCounts) {
+  const std::vector<std::string> rising{"-1e30",
+                                        "-1.5",
+                                        "-1e-5000",
+                                        "0",
+                                        "1e-5000",
+                                        ".1",
+                                        "0.1000000000000000000000001",
+                                        "+9",
+                                        "1E1",
+                                        "100000000000000000000000000",
+                                        "100000000000000000000000001"};
+  for (std::size_t left = 0; left < rising.size(); ++left) {
+    for (std::size_t right = 0; right < rising.size(); ++right)
+      EXPECT_EQ(is_number_below(rising[left], rising[right]), left < right) << rising[left] << " " << rising[right];
+  }
+  for (const auto& [left, right] : Variables{{"-0", "0.00"}, {" 1500 ", "1.5e3"}, {"007.50", "75e-1"}, {"x", "1"}})
+    EXPECT_FALSE(is_number_below(left, right) || is_number_below(right, left)) << left;
 }
 
 TEST(RetryDelays, DoubleWithoutOverflow) {
