@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint32_t kNameEvents = IN_CREATE | IN_DELETE | IN_MOVE;
+constexpr std::uint32_t kNameEvents = IN_CREATE | IN_DELETE | IN_MOVE | IN_ONLYDIR;
 constexpr std::uint32_t kContentEvents = IN_MODIFY | IN_CLOSE_WRITE | IN_ATTRIB;
 constexpr int kMostSymlinks = 40;
 
@@ -37,8 +37,8 @@ void ChangeFeed::end_scan() {
   }
 }
 
-ChangeFeed::Watched* ChangeFeed::add_watch(const os::Path& folder, std::uint32_t events) {
-  const int watch = ::inotify_add_watch(fd(), folder.c_str(), events | IN_MASK_ADD | IN_ONLYDIR | IN_EXCL_UNLINK);
+ChangeFeed::Watched* ChangeFeed::add_watch(const os::Path& path, std::uint32_t events) {
+  const int watch = ::inotify_add_watch(fd(), path.c_str(), events | IN_MASK_ADD | IN_EXCL_UNLINK);
   if (watch >= 0) return &watches_[watch];
   has_blind_spots_ = has_blind_spots_ || errno == ENOSPC || errno == EBADF || errno == ENOMEM;
   return nullptr;
@@ -46,6 +46,10 @@ ChangeFeed::Watched* ChangeFeed::add_watch(const os::Path& folder, std::uint32_t
 
 void ChangeFeed::watch_folder(const os::Path& folder) {
   if (Watched* watched = add_watch(folder, kNameEvents | kContentEvents)) watched->folder = folder;
+}
+
+void ChangeFeed::watch_file(const std::string& path) {
+  if (Watched* watched = add_watch(path, kContentEvents)) watched->files.insert(path);
 }
 
 void ChangeFeed::watch_route(const os::Path& path) {
@@ -76,8 +80,11 @@ void ChangeFeed::watch_route(const os::Path& path) {
 
 void ChangeFeed::interpret(const inotify_event& event, std::vector<Change>& changes) const {
   const auto found = watches_.find(event.wd);
+  if (found != watches_.end()) {
+    for (const std::string& path : found->second.files) changes.push_back({path, kind_of(event)});
+  }
   if (found == watches_.end() || event.len == 0) {
-    // The queue overflowed, or something happened to a watched folder itself.
+    // The queue overflowed, or something happened to a watched folder or file itself.
     if (found != watches_.end() || (event.mask & IN_Q_OVERFLOW) != 0) changes.emplace_back();
     return;
   }

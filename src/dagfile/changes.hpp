@@ -30,6 +30,8 @@ class ChangeFeed {
   void watch_folder(const os::Path& folder);
   /// Watches each name on the way to `path`, through every symlink, so that a swap of any of them is seen.
   void watch_route(const os::Path& path);
+  /// For a file that can be written without passing through its folder, such as one that is mounted there.
+  void watch_file(const std::string& path);
   void end_scan();
 
   /// Whether the kernel refused a watch in the last scan, so that changes may go unseen.
@@ -40,10 +42,11 @@ class ChangeFeed {
  private:
   struct Watched {
     std::string folder;                           ///< Set if DAG files are listed in it.
+    std::set<std::string> files;                  ///< If it is a DAG file, its paths.
     std::multimap<std::string, std::string> via;  ///< For a name in it, each path whose route has that name.
   };
 
-  Watched* add_watch(const os::Path& folder, std::uint32_t events);
+  Watched* add_watch(const os::Path& path, std::uint32_t events);
   void interpret(const inotify_event& event, std::vector<Change>& changes) const;
 
   os::Fd fd_;

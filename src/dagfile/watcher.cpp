@@ -1,8 +1,8 @@
 #include "dagward/dagfile/watcher.hpp"
 
 #include <poll.h>
-#include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 #include <thread>
@@ -13,6 +13,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/os/signals.hpp"
+#include "stamp.hpp"
 
 namespace dagward::dagfile {
 namespace {
@@ -27,14 +28,11 @@ constexpr Duration kBlindInterval = 1s;
 
 constexpr std::size_t kLongestError = 16 * kKiB;
 
-using Stamp = std::array<std::int64_t, 5>;
+/// The time that a writer gets to finish, where the kernel does not tell when it has.
+constexpr Duration kUnannouncedWrite = 2s;
 
-Stamp stamp_of(const std::string& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) < 0) return {};
-  return {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino), status.st_size,
-          status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
-}
+/// Each folder, symlink and file as it was when a scan read it.
+using Snapshot = std::vector<std::pair<std::string, Stamp>>;
 
 struct Loaded {
   DagFile file;
@@ -52,7 +50,8 @@ struct Unsettled {
 
 class FolderWatcher::Thread {
  public:
-  explicit Thread(OnCatalog on_catalog) : on_catalog_(std::move(on_catalog)), thread_([this] { work(); }) {}
+  Thread(OnCatalog on_catalog, Duration compare_every)
+      : on_catalog_(std::move(on_catalog)), compare_every_(compare_every), thread_([this] { work(); }) {}
 
   ~Thread() {
     stopping_ = true;
@@ -70,19 +69,35 @@ class FolderWatcher::Thread {
   // In this order, since the thread sets the flag before it takes the changes.
   [[nodiscard]] bool has_news() const {
     pollfd changes{feed_.fd(), POLLIN, 0};
-    return ::poll(&changes, 1, 0) > 0 || has_taken_news_;
+    return ::poll(&changes, 1, 0) > 0 || has_taken_news_ || differs_from_snapshot();
   }
 
  private:
+  /// The kernel tells nothing of a mount, or of what another machine writes to a network file system.
+  [[nodiscard]] bool differs_from_snapshot() const {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const Snapshot> snapshot = snapshot_;
+    lock.unlock();
+    return std::ranges::any_of(*snapshot, [](const auto& each) { return stamp_of(each.first) != each.second; });
+  }
+
+  void compare_when_due() {
+    const SteadyTime now = os::now().steady;
+    if (now < compare_at_) return;
+    compare_at_ = now + compare_every_;
+    if (differs_from_snapshot()) scan_no_later_than(now + kUnannouncedWrite);
+  }
+
   void work() {
     while (!stopping_) {
       std::array<pollfd, 2> waits{{{wakeup_.fd(), POLLIN, 0}, {feed_.fd(), POLLIN, 0}}};
-      ::poll(waits.data(), waits.size(), os::poll_timeout(scan_at_));
+      ::poll(waits.data(), waits.size(), os::poll_timeout(std::min(scan_at_.value_or(compare_at_), compare_at_)));
       wakeup_.clear();
       has_taken_news_ = true;
       note_changes();
       const bool asked = take_request();
       if (asked || (scan_at_ && *scan_at_ <= os::now().steady)) scan(asked);
+      compare_when_due();
       has_taken_news_ = scan_at_.has_value();
     }
   }
@@ -107,18 +122,21 @@ class FolderWatcher::Thread {
     }
   }
 
-  Listing list() {
-    feed_.begin_scan();
+  Listing list(Snapshot& snapshot) {
+    const auto on_folder = [&](const os::Path& path) {
+      feed_.watch_folder(path);
+      snapshot.emplace_back(path, stamp_of(path));
+    };
+    const auto on_symlink = [&](const os::Path& path) {
+      feed_.watch_route(path);
+      // A link to anything else, such as a log, may change all day.
+      if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, Stamp());
+    };
     feed_.watch_route(settings_.folder);
-    Listing listing = list_dag_files(settings_.folder, settings_.left_out,
-                                     {.folder = [&](const os::Path& path) { feed_.watch_folder(path); },
-                                      .symlink = [&](const os::Path& path) { feed_.watch_route(path); }});
-    feed_.end_scan();
-    return listing;
+    return list_dag_files(settings_.folder, settings_.left_out, {.folder = on_folder, .symlink = on_symlink});
   }
 
-  Loaded load(const std::string& path) const {
-    const Stamp stamp = stamp_of(path);
+  Loaded load(const std::string& path, const Stamp& stamp) const {
     if (const auto known = loaded_.find(path); known != loaded_.end() && known->second.stamp == stamp) {
       return known->second;
     }
@@ -134,12 +152,17 @@ class FolderWatcher::Thread {
     std::erase_if(unsettled_,
                   [&](const auto& file) { return file.second.settles() <= now || (asked && !file.second.open); });
 
-    Listing listing = list();
+    Snapshot snapshot;
+    feed_.begin_scan();
+    Listing listing = list(snapshot);
     std::map<std::string, Loaded> found;
     for (const std::string& path : listing.files) {
       if (stopping_) return;
-      if (!unsettled_.contains(path)) found.emplace_hint(found.end(), path, load(path));
+      const Stamp stamp = snapshot.emplace_back(path, stamp_of(path)).second;
+      if (stamp.has_other_names) feed_.watch_file(path);
+      if (!unsettled_.contains(path)) found.emplace_hint(found.end(), path, load(path, stamp));
     }
+    feed_.end_scan();
     // What changed during the scan may have been read half written.
     note_changes();
     for (const auto& [path, file] : unsettled_) {
@@ -156,16 +179,22 @@ class FolderWatcher::Thread {
                     .has_parked_files = listing.has_parked_files};
     for (const auto& [path, each] : loaded_) catalog.files.push_back(each.file);
     on_catalog_(std::move(catalog), answered_);
+
+    compare_at_ = now + compare_every_;
+    const std::scoped_lock lock(mutex_);
+    snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
   }
 
   void scan_no_later_than(SteadyTime time) { scan_at_ = std::min(scan_at_.value_or(time), time); }
 
   OnCatalog on_catalog_;
+  Duration compare_every_;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> has_taken_news_ = false;
   os::Wakeup wakeup_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Snapshot> snapshot_ = std::make_shared<const Snapshot>();
   Settings wanted_;
   std::uint64_t requested_ = 0;
 
@@ -177,10 +206,12 @@ class FolderWatcher::Thread {
   std::map<std::string, Unsettled> unsettled_;
   std::optional<SteadyTime> first_change_;
   std::optional<SteadyTime> scan_at_;
+  SteadyTime compare_at_;
   std::thread thread_;
 };
 
-FolderWatcher::FolderWatcher(OnCatalog on_catalog) : thread_(std::make_unique<Thread>(std::move(on_catalog))) {}
+FolderWatcher::FolderWatcher(OnCatalog on_catalog, Duration compare_every)
+    : thread_(std::make_unique<Thread>(std::move(on_catalog), compare_every)) {}
 FolderWatcher::~FolderWatcher() = default;
 
 std::uint64_t FolderWatcher::read(Settings settings) { return thread_->read(std::move(settings)); }

@@ -1,5 +1,7 @@
 // The daemon must notice each of these by itself, so none of them asks it to reload.
 
+#include <sched.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "support/site.hpp"
@@ -67,6 +69,50 @@ TEST_F(Folder, ACommandSeesTheFileThatWasSavedJustBefore) {
   }
   save(0);
   EXPECT_EQ(dagward({"retry", "1", "--wait"}).status, 0);
+}
+
+/// Its mounts are seen only by the test and by the daemon that it starts.
+class MountedFolder : public Folder {
+ protected:
+  void SetUp() override {
+    if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0)
+      GTEST_SKIP() << "this takes the right to mount";
+  }
+
+  void TearDown() override {
+    ::umount2(target_.c_str(), MNT_DETACH);
+    Folder::TearDown();
+  }
+
+  void bind(const os::Path& source, const os::Path& target) {
+    target_ = box / target;
+    ASSERT_EQ(::mount((box / source).c_str(), target_.c_str(), nullptr, MS_BIND, nullptr), 0);
+  }
+
+ private:
+  os::Path target_;
+};
+
+TEST_F(MountedFolder, AMountedFileThatIsEditedAtItsSourceIsSeen) {
+  put("a", named("hidden"));
+  box.write("source.yaml", named("before"));
+  bind("source.yaml", "dags/a.yaml");
+  start();
+  expect_field("a", "name", "before");
+  box.write("source.yaml", named("after"));
+  expect_field("a", "name", "after");
+}
+
+TEST_F(MountedFolder, ACommandSeesAMountOverTheFolderAtOnce) {
+  put_job("echo under");
+  start();
+  run();
+  box.write("other/job.yaml", "tasks: {work: {run: echo over}}");
+  bind("other", "dags");
+  run();
+  EXPECT_EQ(log("2"), "over\n");
+  box.write("other/more.yaml", named("more"));
+  expect_dags({"job", "more"});
 }
 
 TEST_F(Folder, AMovedFileKeepsItsHistory) {

@@ -24,13 +24,14 @@ class FolderWatcher {
   /// Called on the watcher's thread. `request` is the last `read` that the catalog answers.
   using OnCatalog = std::function<void(Catalog catalog, std::uint64_t request)>;
 
-  explicit FolderWatcher(OnCatalog on_catalog);
+  /// Changes that the kernel does not report are found by comparing the size and time of each file at this interval.
+  explicit FolderWatcher(OnCatalog on_catalog, Duration compare_every = 30s);
   ~FolderWatcher();
 
   /// Reads the folder now, and watches it from then on. Returns the number of this request.
   std::uint64_t read(Settings settings);
 
-  /// Whether the folder may differ from the last catalog. For any thread.
+  /// Whether the folder may differ from the last catalog. For any thread. It makes that comparison too.
   [[nodiscard]] bool has_news() const;
 
  private:
