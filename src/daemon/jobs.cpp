@@ -9,6 +9,7 @@
 #include "container_jobs.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/store/embedded.hpp"
+#include "psqlrc.hpp"
 
 namespace dagward::daemon {
 
@@ -54,6 +55,7 @@ Parsed<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, cons
     job.env["LANG"] = "C.UTF-8";
     return add_container(job, launch, config, home_);
   }
+  job.env["PSQLRC"] = provide_psqlrc(home_);
   if (task.user.empty()) return {};
   const auto account = find_task_user(task.user, config);
   if (!account) return std::unexpected(account.error());

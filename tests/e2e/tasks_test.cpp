@@ -26,10 +26,10 @@ TEST_F(Tasks, GetOnlyTheDocumentedEnvironment) {
   const std::string printed = log();
   Words names;
   for (const auto line : split(trim(printed), '\n')) names.emplace_back(split(line, '=').front());
-  EXPECT_THAT(names, UnorderedElementsAre("PATH", "HOME", "USER", "LANG", "TZ", "PYTHONUNBUFFERED", "TMPDIR", "BOX",
-                                          "A", "B", "DAGWARD_DAG", "DAGWARD_RUN", "DAGWARD_TASK", "DAGWARD_ATTEMPT",
-                                          "DAGWARD_INTERVAL_START", "DAGWARD_INTERVAL_END", "DAGWARD_SINCE",
-                                          "DAGWARD_OUTPUT", "DAGWARD_RUN_DIR", "DAGWARD_HOME"));
+  EXPECT_THAT(names, UnorderedElementsAre("PATH", "HOME", "USER", "LANG", "TZ", "PYTHONUNBUFFERED", "PSQLRC", "TMPDIR",
+                                          "BOX", "A", "B", "DAGWARD_DAG", "DAGWARD_RUN", "DAGWARD_TASK",
+                                          "DAGWARD_ATTEMPT", "DAGWARD_INTERVAL_START", "DAGWARD_INTERVAL_END",
+                                          "DAGWARD_SINCE", "DAGWARD_OUTPUT", "DAGWARD_RUN_DIR", "DAGWARD_HOME"));
   EXPECT_THAT(printed, AllOf(HasSubstr("A=dag\nB=task\n"), HasSubstr("TZ=Asia/Seoul\n"), HasSubstr("+09:00\n"),
                              HasSubstr("DAGWARD_ATTEMPT=1\n")));
 }
