@@ -45,11 +45,14 @@ std::string yaml_scalar(std::string_view text) {
   return fmt::format("'{}'", fmt::join(split(text, '\''), "''"));
 }
 
-/// A word for `run` text, which may not hold `${{`.
+/// Whether the text has what a DAG file would take for a reference, or for a template that was left in it.
+bool has_braces(std::string_view text) { return text.contains("{{") || text.contains("{%"); }
+
+/// A word for `run` text, with such braces kept apart.
 std::string script_word(std::string_view text) {
   std::string word;
   for (const char byte : shell_word(text)) {
-    if (byte == '{' && word.ends_with("${")) word += "''";
+    if ((byte == '{' || byte == '%') && word.ends_with('{')) word += "''";
     word += byte;
   }
   return word;
@@ -58,7 +61,7 @@ std::string script_word(std::string_view text) {
 /// Whether `env` takes it as it is, and it leaves the bash that runs a script alone.
 bool fits_env(const std::string& name, const std::string& value) {
   return is_variable_name(name) && !name.starts_with("DAGWARD_") && !name.starts_with("BASH") && name != "SHELLOPTS" &&
-         !has_reference(value);
+         !has_braces(value) && !(name.ends_with("PATH") && value.contains('$'));
 }
 
 /// Nothing if the task cannot be sure to enter it. Cron runs a command whether it can or not.
@@ -67,12 +70,15 @@ std::optional<std::string> sure_home(const CronEntry& entry) {
   const std::string home =
       own != entry.env.end() ? own->second : os::find_account(entry.user).value_or(os::Account{}).home;
   std::error_code unreadable;
-  const bool is_sure = home.starts_with('/') && !has_reference(home) && std::filesystem::is_directory(home, unreadable);
+  const bool is_sure = home.starts_with('/') && !has_braces(home) && std::filesystem::is_directory(home, unreadable);
   return is_sure ? std::optional(home) : std::nullopt;
 }
 
+/// `check` refuses some commands that cron runs all the same. It does not read one that is in a variable.
+enum class Form : std::uint8_t { Plain, InVariable };
+
 /// Where a list cannot say it. The command still has cron's shell to itself, so bash's options do not reach it.
-std::string script_of(const CronEntry& entry, bool enters_home) {
+std::string script_of(const CronEntry& entry, bool enters_home, Form form) {
   std::string script;
   if (enters_home) {
     const auto own = entry.env.find("HOME");
@@ -85,34 +91,38 @@ std::string script_of(const CronEntry& entry, bool enters_home) {
   }
   const std::string& shell = entry.env.at("SHELL");
   const bool waits = runs_in_background(entry.command, shell);
+  if (form == Form::InVariable) script += fmt::format("set -- {}\n", script_word(entry.command));
   if (waits) script += "# cat ends once all that runs in the background has closed descriptor 9.\n";
   if (!assignments.empty()) script += "/usr/bin/env -- " + assignments;
-  script += fmt::format("{} -c {}", script_word(shell), script_word(entry.command));
+  script += fmt::format("{} -c {}", script_word(shell), form == Form::Plain ? script_word(entry.command) : "\"$1\"");
   if (entry.input) script += " <<< " + script_word(*entry.input);
   return waits ? script + " 9>&1 >&2 | /bin/cat" : script;
 }
 
-std::string run_key_of(const CronEntry& entry, bool is_at_home) {
+std::string run_key_of(const CronEntry& entry, bool is_at_home, Form form) {
   const std::string& shell = entry.env.at("SHELL");
-  if (is_at_home && !entry.input && !has_reference(entry.command) && !runs_in_background(entry.command, shell) &&
+  if (form == Form::Plain && is_at_home && !entry.input && !has_reference(entry.command) &&
+      !runs_in_background(entry.command, shell) &&
       std::ranges::all_of(entry.env, [](const auto& each) { return fits_env(each.first, each.second); }))
     return fmt::format("    run:\n      - {}\n      - -c\n      - |-\n        {}\n", yaml_scalar(shell), entry.command);
-  const std::string script = script_of(entry, !is_at_home);
+  const std::string script = script_of(entry, !is_at_home, form);
   return fmt::format("    run: |\n      {}\n", fmt::join(split(script, '\n'), "\n      "));
 }
 
-std::string dag_text_of(const CronEntry& entry, const std::string& mark) {
+std::string dag_text_of(const CronEntry& entry, const std::string& mark, Form form) {
   std::string env;
   for (const auto& [name, value] : entry.env) {
     if (fits_env(name, value)) env += fmt::format("      {}: {}\n", yaml_scalar(name), yaml_scalar(value));
   }
+  if (!entry.env.contains("PSQLRC"))
+    env += "      PSQLRC: ''  # as in cron, psql goes on after an error; without this line it stops and fails\n";
   const auto home = sure_home(entry);
   const std::string description =
       entry.description.empty() ? "" : fmt::format("description: {}\n", yaml_scalar(entry.description));
   return fmt::format(kImportedDag, fmt::arg("description", description),
                      fmt::arg("schedule", yaml_scalar(entry.schedule)), fmt::arg("timezone", entry.timezone),
                      fmt::arg("user", yaml_scalar(entry.user)), fmt::arg("workdir", yaml_scalar(home.value_or("/"))),
-                     fmt::arg("env", env), fmt::arg("run", run_key_of(entry, home.has_value())),
+                     fmt::arg("env", env), fmt::arg("run", run_key_of(entry, home.has_value(), form)),
                      fmt::arg("mark_key", kMarkKey), fmt::arg("mark", yaml_scalar(mark)));
 }
 
@@ -139,6 +149,22 @@ void add_notes(const CronEntry& entry, std::vector<Remark>& remarks) {
   const auto guard = find_guard(entry.command);
   if (guard == "&&") note("a false test fails the run; to skip it, write 'TEST || exit 99; ...' and 'skip_exit_codes'");
   if (guard == "||") note("when its test leaves nothing to do, the run is green all the same");
+}
+
+/// Nothing if no valid file can be made of the entry.
+std::optional<std::string> valid_text_of(const CronEntry& entry, const std::string& mark,
+                                         std::vector<Remark>& remarks) {
+  const auto check = [&](const std::string& text) { return check_text("/imported.yaml", text, entry.timezone); };
+  std::string text = dag_text_of(entry, mark, Form::Plain);
+  const Checked plain = check(text);
+  if (plain.dag) return text;
+  text = dag_text_of(entry, mark, Form::InVariable);
+  if (const Checked other = check(text); !other.dag) {
+    remarks.push_back({entry.line, RemarkKind::Mistake, other.diagnostics.front().message});
+    return std::nullopt;
+  }
+  remarks.push_back({entry.line, RemarkKind::Note, "it runs as in cron, but " + plain.diagnostics.front().message});
+  return text;
 }
 
 }  // namespace
@@ -174,11 +200,8 @@ std::vector<ImportedDag> dags_of(Crontab& crontab, ImportTarget target) {
     if (const auto id = target.find(mark)) {
       dags.push_back({&entry, *id});
     } else {
-      std::string text = dag_text_of(entry, mark);
-      if (const Checked checked = check_text("/imported.yaml", text, entry.timezone); !checked.dag) {
-        crontab.remarks.push_back({entry.line, RemarkKind::Mistake, checked.diagnostics.front().message});
-        continue;
-      }
+      auto text = valid_text_of(entry, mark, crontab.remarks);
+      if (!text) continue;
       dags.push_back({&entry, target.take_id(id_for_command(entry.command)), std::move(text)});
     }
     add_notes(entry, crontab.remarks);

@@ -18,6 +18,28 @@ constexpr std::size_t kMostSchedules = 100;
 
 std::string id_from_name(const os::Path& path) { return one_line(composed(path.stem())); }
 
+/// `every` counts elapsed time from a midnight in UTC, but whoever writes days beside a zone thinks of its calendar.
+void check_period_in_days(const Value& value, const DagDraft& draft, const schedule::Zone& zone) {
+  constexpr std::string_view kEvery = "every";
+  const std::string rule = lower_ascii(trim(value.node().text));
+  if (!rule.starts_with(kEvery) || !rule.ends_with('d')) return;
+  const Duration period = parse_duration(std::string_view(rule).substr(kEvery.size())).value_or(1s);
+  if (period % 24h != 0s) return;
+  // A fixed year, so that a file is as valid on one day as on the next.
+  const auto offset_in = [&](int month) {
+    return zone.lookup(cctz::convert(cctz::civil_second(2035, month, 15), zone)).offset;
+  };
+  const bool moves = offset_in(1) != offset_in(7);
+  if (!moves && (offset_in(1) == 0 || !draft.has_timezone)) return;
+  const auto days = period / 24h;
+  const std::string by_calendar = days == 1 ? "@daily" : days == 7 ? "@weekly" : fmt::format("0 0 */{} * *", days);
+  value.report(fmt::format(
+      "{} fires at midnight in UTC, which in {} is {}; write {}'every {}h' to keep these times", in_quotes(rule),
+      draft.dag.timezone, moves ? "a time that moves with summer time" : "not midnight",
+      days < 28 ? fmt::format("'{}' for midnight there, or ", by_calendar) : "cron fields such as '0 0 1 * *', or ",
+      period / 1h));
+}
+
 void read_schedules(DagDraft& draft) {
   if (draft.schedules.size() > kMostSchedules) {
     draft.schedules.back().report_must(fmt::format("have at most {} items", kMostSchedules));
@@ -27,7 +49,11 @@ void read_schedules(DagDraft& draft) {
   for (const Value& value : draft.schedules) {
     std::string& rule = draft.dag.schedules.emplace_back();
     if (!value.filled_text(rule)) continue;
-    if (const auto parsed = schedule::Schedule::parse({&rule, 1}, zone); !parsed) value.report(parsed.error());
+    if (const auto parsed = schedule::Schedule::parse({&rule, 1}, zone); !parsed) {
+      value.report(parsed.error());
+    } else {
+      check_period_in_days(value, draft, zone);
+    }
   }
 }
 

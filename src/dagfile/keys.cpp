@@ -24,6 +24,7 @@ void read_timezone(const Value& value, DagDraft& draft) {
   if (!value.filled_text(name)) return;
   if (const auto zone = schedule::find_zone(name)) {
     draft.dag.timezone = name;
+    draft.has_timezone = true;
   } else {
     value.report(zone.error());
   }

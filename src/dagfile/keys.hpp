@@ -1,7 +1,7 @@
 #pragma once
 
 // The keys of a DAG file. Each is read on its own by its table, from which the JSON Schema is made too. What depends
-// on several is checked in dagfile.cpp, tasks.cpp and references.cpp.
+// on several is checked in dagfile.cpp, tasks.cpp, references.cpp and run_checks.cpp.
 
 #include <optional>
 #include <vector>
@@ -32,9 +32,11 @@ struct TaskDraft {
 struct DagDraft {
   Dag dag;
   bool has_timeout = false;
+  bool has_timezone = false;
   std::vector<Value> schedules;
   std::vector<Value> after;
   std::vector<Value> required_params;
+  std::vector<Value> param_defaults;
   std::optional<Value> renamed_from;
   std::optional<Value> env;
   std::optional<Value> defaults;

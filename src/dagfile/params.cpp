@@ -50,8 +50,10 @@ void read_params(const Value& map, DagDraft& draft) {
     const std::size_t mistakes_before = map.source().mistake_count();
     if (entry.value->kind == Node::Kind::Map) {
       value.keys<Param>(kParamKeys, param, "default: today");
+      if (const Entry* fallback = entry.value->find("default")) draft.param_defaults.push_back(map.value_of(*fallback));
     } else {
       read_default(value, param);
+      draft.param_defaults.push_back(value);
     }
     if (map.source().mistake_count() > mistakes_before) continue;
     if (!param.fallback) {

@@ -5,6 +5,7 @@
 #include "dagward/dagfile/container.hpp"
 #include "dagward/logscan/patterns.hpp"
 #include "dagward/model/cursor.hpp"
+#include "dagward/model/decimal.hpp"
 #include "dagward/model/instances.hpp"
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
@@ -16,34 +17,19 @@ namespace {
 constexpr std::size_t kMostPatterns = 100;
 constexpr std::size_t kMostPools = 100;
 
-/// Whether the argument that follows these is the code of `sh -c`.
-bool comes_as_shell_code(std::span<const std::string> before) {
-  constexpr auto kShells = names("sh", "bash", "dash", "ash", "ksh", "zsh");
-  bool takes_code = false;
-  while (!before.empty() && before.back().starts_with('-')) {
-    takes_code = takes_code || (!before.back().starts_with("--") && before.back().contains('c'));
-    before = before.first(before.size() - 1);
-  }
-  return takes_code && std::ranges::any_of(before, [&](std::string_view word) {
-           return std::ranges::count(kShells, word.substr(word.rfind('/') + 1)) > 0;
-         });
-}
-
 void read_run(const Value& value, TaskDraft& draft) {
-  constexpr const char* kNeverPasted =
-      "'${{ }}' is never pasted into shell code; give the value a name under 'env', and use \"$NAME\" here";
   Task& task = draft.task;
   draft.has_run = true;
   task.script.clear();
   task.argv.clear();
   if (value.node().kind != Node::Kind::List) {
-    if (value.filled_text(task.script) && has_reference(task.script)) value.report(kNeverPasted);
+    if (value.filled_text(task.script) && has_reference(task.script)) {
+      value.report(
+          "'${{ }}' is never pasted into shell code; give the value a name under 'env', and use \"$NAME\" here");
+    }
     return;
   }
-  for (const Value& item : value.items()) {
-    if (has_reference(item.node().text) && comes_as_shell_code(task.argv)) item.report(kNeverPasted);
-    read_template(item, task.argv.emplace_back());
-  }
+  for (const Value& item : value.items()) read_template(item, task.argv.emplace_back());
   if (task.argv.empty() || task.argv.front().empty()) value.report_must("start with the program to run");
 }
 
@@ -155,8 +141,7 @@ void read_expect(const Value& map, TaskDraft& draft) {
     Expectation& expected = draft.task.expect.emplace_back();
     map.key_of(entry).id(expected.output);
     map.value_of(entry).keys<Expectation>(kExpectationKeys, expected, "min: 1");
-    if (expected.min && expected.max && parse_number(*expected.max) &&
-        parse_number(*expected.min) > parse_number(*expected.max)) {
+    if (expected.min && expected.max && is_number_below(*expected.max, *expected.min)) {
       map.value_of(entry).report("'min' is above 'max', so no value could pass");
     }
   }

@@ -7,6 +7,7 @@
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "references.hpp"
+#include "run_checks.hpp"
 
 namespace dagward::dagfile {
 namespace {
@@ -206,6 +207,7 @@ void read_tasks(const Value& tasks, DagDraft& draft) {
   } else {
     TaskReader(tasks, draft.dag).read(entries, defaults);
     check_references(tasks, draft);
+    check_runs(tasks, draft);
   }
 }
 

@@ -178,6 +178,7 @@ TEST(Crontab, WhatIsLeftOutOrMaySurpriseIsReportedByLine) {
                                               {"PATH=$PATH:/a", "not expanded"},
                                               {"PGPASSWORD=hunter2", "'secrets'"},
                                               {"@daily date +%F", "its input"},
+                                              {"@daily psql -Xf a", "runs as in cron, but"},
                                               {"@daily ./a &> log", "background"},
                                               {"@daily screen -dm ./a", "killed"},
                                               {"@daily [ -x a ] && ./a", "fails the run"},

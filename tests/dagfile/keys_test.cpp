@@ -96,6 +96,19 @@ TEST(DagFile, WhatCouldNeverWorkIsRefused) {
   }
 }
 
+TEST(DagFile, APeriodInDaysIsRefusedWhereItIsNotTheZonesDay) {
+  const auto in_zone = [](const std::string& zone, const std::string& rule) {
+    return mistakes(fmt::format("timezone: {}\nschedule: {}\ntasks: {{a: {{run: x}}}}", zone, rule));
+  };
+  EXPECT_THAT(in_zone("Europe/London", "every 1d"), one_mistake("2:11", "'@daily' for midnight there, or 'every 24h'"));
+  EXPECT_THAT(in_zone("Asia/Seoul", "['@hourly', every 7d]"), one_mistake("2:23", "'@weekly'"));
+  EXPECT_THAT(in_zone("Europe/London", "[every 24h, every 1d1h, every 15m]"), IsEmpty());
+  EXPECT_THAT(in_zone("Etc/UTC", "every 1d"), IsEmpty());
+  const std::string_view with_no_zone = "schedule: every 1d\ntasks: {a: {run: x}}";
+  EXPECT_THAT(dagfile::check_text("d.yaml", with_no_zone, "Australia/Sydney").diagnostics, SizeIs(1));
+  EXPECT_THAT(dagfile::check_text("d.yaml", with_no_zone, "Asia/Seoul").diagnostics, IsEmpty());
+}
+
 TEST(DagFile, TakesAHundredThousandTasksAndNotOneMore) {
   std::string yaml = "tasks:\n  t0: {run: x}\n";
   for (int i = 1; i < 100'000; ++i) yaml += fmt::format("  t{}: {{run: x, needs: t{}}}\n", i, i - 1);

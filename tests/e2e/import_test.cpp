@@ -92,6 +92,19 @@ TEST_F(Import, WorkInTheBackgroundIsWaitedForAndAFailureIsStillOne) {
   EXPECT_THAT(run("true")["cause"].dump(), HasSubstr("exited with 3"));
 }
 
+TEST_F(Import, WhatCheckWouldRefuseStillRunsAsInCron) {
+  const Postgres data(box / "data");
+  const std::string psql = fmt::format("@daily psql -At '{}' -c 'SELECT 1 / 0' -c 'SELECT 1' 2> /dev/null", data.url());
+  EXPECT_THAT(logs_of(fmt::format("{0}\n{0} -X\n", fmt::join(split(psql, '%'), "\\%")) + R"(
+@daily echo "[$PARAM_A]" '{{ ds }}' $#
+DAY={{ ds }}
+DATA=$HOME/data
+PATH=/opt/bin:$PATH
+@daily echo "$DAY $DATA $PATH"
+)"),
+              ElementsAre("1\n", "1\n", "[] {{ ds }} 0\n", "{{ ds }} $HOME/data /opt/bin:$PATH\n"));
+}
+
 TEST_F(Import, ASystemCrontabsEntriesRunAsTheirUsers) {
   SKIP_UNLESS_ROOT();
   EXPECT_THAT(logs_of("17 *\t* * *\troot\tid -un; pwd\r\n@daily nobody id -un; echo $LOGNAME $HOME\r\n"),

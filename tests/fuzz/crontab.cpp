@@ -19,7 +19,9 @@ void try_input(std::string_view input) {
       const Task& task = dag->tasks.at(0);
       invariant(task.argv.empty() || task.argv.back() == each.entry->command, "a command keeps its bytes");
       invariant(task.user == each.entry->user && dag->description == each.entry->description, "text stays text");
-      for (const auto& [name, value] : task.env) invariant(each.entry->env.at(name) == value, "a value stays as it is");
+      Variables env = each.entry->env;
+      env.emplace("PSQLRC", "");
+      for (const auto& [name, value] : task.env) invariant(env.at(name) == value, "a value stays as it is");
       target.add(each.id, *each.text);
     }
     for (const dagfile::ImportedDag& each : dagfile::dags_of(*crontab, target))

@@ -1,0 +1,62 @@
+#pragma once
+
+// Reads bash text far enough to tell its commands, comments and variables apart. Nothing is run or expanded, and text
+// with a mistake of syntax still gives a result. Every offset is into the text that was given.
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dagward::dagfile {
+
+struct Stretch {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+struct ShellWord : Stretch {
+  /// Without its quotes. A variable stays as it was written, and a command substitution is `$()`.
+  std::string text;
+  bool is_quoted = false;  ///< Some part of it was in quotes.
+};
+
+struct HereDocument {
+  Stretch opening;  ///< From `<<` to the end of the word after it.
+  ShellWord body;
+  bool is_closed = false;
+};
+
+/// A program with its arguments, wherever it stands: in a pipeline, a loop, a function or a substitution.
+struct ShellCommand {
+  std::vector<ShellWord> assignments;  ///< The `NAME=value` words before the program.
+  std::vector<ShellWord> words;
+  std::optional<HereDocument> here_document;  ///< Also for `<<<`.
+  std::optional<std::string> output_file;     ///< Where `>` or `>>` sends its standard output.
+  bool is_output_read = false;                ///< Its output goes into a pipe or a substitution.
+  bool is_tested = false;                     ///< It is a condition, or `|| true` follows it.
+};
+
+struct VariableUse {
+  std::string name;
+  std::size_t offset = 0;
+  bool allows_unset = false;  ///< As `${NAME:-default}`, `${NAME:+text}` and `${NAME:?}` do.
+};
+
+struct ShellScript {
+  std::deque<ShellCommand> commands;
+  std::vector<VariableUse> variables;  ///< Those that this shell expands, in the order of the text.
+  std::vector<Stretch> comments;       ///< In the order of the text.
+  bool is_unfinished = false;          ///< It ends inside quotes or a substitution.
+};
+
+ShellScript parse_shell(std::string_view text);
+
+/// The letters, digits and underscores with which the text starts.
+std::string_view leading_name(std::string_view text);
+
+/// Whether the word has the form `NAME=value`.
+bool is_assignment(std::string_view word);
+
+}  // namespace dagward::dagfile
