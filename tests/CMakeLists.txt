@@ -11,7 +11,7 @@ target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <
 # Tests take twice as long to compile if they are optimised, and only the simulation gains from it.
 target_compile_options(test_support PUBLIC -O0)
 set_source_files_properties(simulation/auditor.cpp simulation/limits.cpp simulation/pipelines.cpp simulation/world.cpp
-                            support/memory_store.cpp
+                            simulation/retries.cpp simulation/since.cpp simulation/work_done.cpp support/memory_store.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/test-cluster)
 

@@ -26,6 +26,13 @@ Answer<DagPtr> prepare_run(const Engine& engine, const std::string& dag, Variabl
   return definition;
 }
 
+engine::RunFolder look_at_folder(const os::Path& folder) {
+  std::error_code error;
+  const bool is_empty = std::filesystem::is_empty(folder, error);
+  if (error == std::errc::no_such_file_or_directory) return engine::RunFolder::Gone;
+  return is_empty ? engine::RunFolder::Empty : engine::RunFolder::HasFiles;
+}
+
 }  // namespace
 
 Answer<Triggered> Desk::trigger(TriggerRequest request, const std::string& actor) {
@@ -72,8 +79,20 @@ Answer<> Desk::reopen(RunId id, const std::function<Answer<>(Engine&, StoredRun,
 }
 
 Answer<> Desk::retry(RunId id, const std::optional<std::string>& from, const std::string& actor) {
-  return reopen(
-      id, [&](Engine& engine, StoredRun run, Instant now) { return engine.retry(std::move(run), from, actor, now); });
+  const auto stored = found_run(read([&] { return reader_.task_of_run(id, ""); }), id);
+  if (!stored) return std::unexpected(stored.error());
+  const engine::RetryRequest request{from, look_at_folder(home_.runs() / stored->record.folder)};
+  return reopen(id, [&](Engine& engine, StoredRun run, Instant now) {
+    return engine.retry(std::move(run), request, actor, now);
+  });
+}
+
+Answer<> Desk::rewind(const std::optional<std::string>& dag, const std::string& actor) {
+  const std::scoped_lock one_at_a_time(retry_mutex_);
+  if (auto settled = catch_up(); !settled) return settled;
+  const auto future = read([&] { return reader_.future_runs(os::now().wall); });
+  if (!future) return std::unexpected(future.error());
+  return ask([&](Engine& engine, Instant now) { return engine.rewind(dag, *future, actor, now); });
 }
 
 Answer<> Desk::mark_success(RunId id, const std::string& task, const std::string& actor) {

@@ -86,6 +86,7 @@ class Performance : public Storage {
       if (task.waits_for != Wait::Approval) questions_.erase(task.index);
       run_.tasks[task.index] = std::move(task);
     }
+    for (const CursorWriteChange& row : changes.cursor_writes) run_.tasks[row.index].cursor_write = row.cursor_write;
     for (const AttemptRecord& attempt : changes.attempts) take_attempt(attempt);
     if (!timer_.is_set()) timer_.set(os::now().steady + kGlance);
     loop_.post([this] { committed_(); });

@@ -7,6 +7,7 @@
 #include "cursor_book.hpp"
 #include "fanout.hpp"
 #include "runs.hpp"
+#include "since.hpp"
 #include "slots.hpp"
 #include "values.hpp"
 
@@ -22,13 +23,13 @@ RunId create_run(State& state, DagState& dag, RunRecord record) {
   record.created_at = state.now.wall;
   record.params = with_default_params(std::move(record.params), *dag.definition);
   state.ledger.save(record);
+  if (moves_since(record, *dag.definition)) count_since_from(state, dag, record.interval_start);
+  if (!record.backfill && dag.record.last_interval_end < record.interval_end) {
+    dag.record.last_interval_end = record.interval_end;
+    state.ledger.save(dag.record);
+  }
   StoredRun run{.record = std::move(record), .definition = dag.definition};
-  std::int64_t rows = 0;
-  for (const Task& task : dag.definition->tasks) rows += task.fans_out() ? 1 + count_instances(task) : 1;
-  run.tasks.reserve(static_cast<std::size_t>(rows));
-  for (const Task& task : dag.definition->tasks)
-    run.tasks.push_back({.run = id, .index = static_cast<TaskIndex>(run.tasks.size()), .id = task.id});
-  add_fixed_instances(run);
+  add_records(run, 0);
   for (const TaskRecord& task : run.tasks) state.ledger.save(task);
   add_run(state, std::move(run));
   return id;
@@ -40,6 +41,10 @@ RunRecord run_for_slot(const DagState& dag, Trigger trigger, Time slot) {
 }
 
 RunRecord run_for_now(const State& state, const DagState& dag, Trigger trigger) {
+  if (dag.definition->schedules.empty()) {
+    const Time start = dag.record.last_interval_end.value_or(state.now.wall);
+    return {.trigger = trigger, .interval_start = start, .interval_end = std::max(state.now.wall, start + 1us)};
+  }
   const auto latest_slot = dag.schedule ? dag.schedule->latest(state.now.wall) : std::nullopt;
   return run_for_slot(dag, trigger, latest_slot.value_or(state.now.wall));
 }
@@ -60,13 +65,8 @@ void offer_slot(State& state, DagState& dag) {
   dag.queued.push_front(id);
 }
 
-void let_in(State& state, DagState& dag, Run& run) {
-  RunRecord& record = run.record;
-  if (record.trigger == Trigger::Schedule && !dag.record.since) {
-    dag.record.since = record.interval_start;
-    state.ledger.save(dag.record);
-  }
-  if (!record.since) record.since = std::min(dag.record.since.value_or(record.interval_start), record.interval_start);
+void let_in(State& state, Run& run) {
+  fix_since(state, run);
   start_run(state, run);
 }
 
@@ -82,7 +82,7 @@ void admit_queue(State& state, DagState& dag) {
     Run& run = state.runs.at(dag.queued.front());
     if (run.uses_cursors && dag.cursor_holders > 0) break;
     dag.slot_went_last = run.record.trigger == Trigger::Schedule && !run.record.started_at;
-    let_in(state, dag, run);
+    let_in(state, run);
   }
 }
 
@@ -99,7 +99,7 @@ void admit_backfill(State& state, DagState& dag, Backfill& backfill) {
                                  .params = record.params,
                                  .backfill = record.id,
                                  .beside_gate = record.parallel > 0});
-    let_in(state, dag, state.runs.at(id));
+    let_in(state, state.runs.at(id));
   }
 }
 
@@ -117,6 +117,7 @@ std::int64_t runs_in_gate(const DagState& dag) { return std::ssize(dag.running) 
 void admit(State& state, DagState& dag) {
   state.to_review.insert(dag.record.id);
   if (state.limits.start_runs) {
+    const auto next_look = give_up_unfit_backfills(state, dag);
     if (!shard_conflict(dag)) {
       admit_queue(state, dag);
       if (dag.definition && !dag.record.retired_at) {
@@ -124,6 +125,7 @@ void admit(State& state, DagState& dag) {
       }
     }
     shed_late_slots(state, dag);
+    if (next_look) state.slots.bring_forward(dag.record.id, *next_look);
   }
   end_finished_backfills(state, dag);
 }

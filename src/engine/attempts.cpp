@@ -225,6 +225,8 @@ void record_outcome(State& state, const Outcome& outcome) {
   record.excerpt = attempt.state == TaskState::Failed ? outcome.excerpt : "";
   record.exit_code = attempt.reason == Reason::Exit ? attempt.exit_code : std::nullopt;
   record.said_no_error = outcome.said_no_error;
+  // Only a worker that saw the process exit has looked at the folder.
+  if (outcome.exit_code) record.left_files = !outcome.run_dir_is_empty;
   if (attempt.reason == Reason::Expectation || attempt.reason == Reason::LogMatch) {
     roll_back_checkpoints(state, *run, task);
   } else if (const auto checkpoint = outcome.outputs.find("checkpoint"); checkpoint != outcome.outputs.end()) {

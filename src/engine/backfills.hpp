@@ -19,6 +19,16 @@ std::optional<BackfillId> overlapping_backfill(const State& state, const DagStat
 /// Starts no more of its slots, and cancels the runs that it has.
 void cancel_backfill(State& state, Backfill& backfill);
 
+/// Starts no more slots of the DAG's backfills if its file is gone, or no longer fits what they were asked with, and
+/// tells why. If it is too early to say, it gives the time at which to look again.
+std::optional<Time> give_up_unfit_backfills(State& state, DagState& dag);
+
+/// Whether the incident tells of a backfill that was given up. Nothing mends that, so no review resolves it.
+bool is_about_backfill(const Topic& topic);
+
+/// After a new definition: a param that it no longer has does not stop a backfill that had left it at its default.
+void drop_unused_params(State& state, DagState& dag, const Dag& earlier);
+
 /// Ends those of the DAG's backfills that have neither slots nor runs left.
 void end_finished_backfills(State& state, DagState& dag);
 

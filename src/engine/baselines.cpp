@@ -9,7 +9,7 @@
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/text.hpp"
 #include "fanout.hpp"
-#include "review.hpp"
+#include "frozen.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -163,7 +163,7 @@ void learn_from_success(State& state, Run& run, const AttemptRecord& attempt) {
     note_value(history, run.tasks[attempt.task].record.outputs.at(expected.output), state.now.wall);
   }
   if (std::exchange(baseline, next) != next) state.ledger.save(baseline);
-  if (!spec.expect.empty()) review_for(state, *run.dag, key);
+  if (!spec.expect.empty() && !run.record.backfill) note_task_change(state, *run.dag, spec, false);
 }
 
 void remember_parts(State& state, Run& run, const Task& task, std::vector<std::string> parts) {

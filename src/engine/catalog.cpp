@@ -11,9 +11,11 @@
 #include "cursors.hpp"
 #include "dagward/engine/signature.hpp"
 #include "dagward/model/text.hpp"
+#include "frozen.hpp"
 #include "incidents.hpp"
 #include "review.hpp"
 #include "runs.hpp"
+#include "since.hpp"
 #include "slots.hpp"
 
 namespace dagward::engine {
@@ -61,12 +63,13 @@ void take_over(State& state, DagState& heir, DagState& old) {
     record.watched_since = old.record.watched_since;
     record.rescheduled_at = old.record.rescheduled_at;
     record.failures_in_a_row = old.record.failures_in_a_row;
+    record.skips_in_a_row = old.record.skips_in_a_row;
     record.heard_from = old.record.heard_from;
     use_definition(state, heir, old.definition);
   }
   record.slot_mark = std::max(record.slot_mark, old.record.slot_mark);
   record.paused = record.paused || old.record.paused;
-  if (old.record.since) record.since = std::min(record.since.value_or(*old.record.since), *old.record.since);
+  move_since(state, old, heir);
   record.silenced_until = std::max(record.silenced_until, old.record.silenced_until);
   if (old.record.last_success > record.last_success) {
     record.last_success = old.record.last_success;
@@ -103,13 +106,18 @@ void install(State& state, DagState& dag, const DagPtr& definition) {
     dag.record.paused = dag.record.paused || definition->start_paused;
     dag.record.slot_mark = std::max(dag.record.slot_mark, state.now.wall);
     dag.record.watched_since = state.now.wall;
+    if (!dag.record.last_interval_end) dag.record.last_interval_end = state.now.wall;
   } else if (old->schedules != definition->schedules || old->timezone != definition->timezone) {
     skip_due_slots(state, dag, MissReason::Rescheduled);
     dag.record.rescheduled_at = state.now.wall;
   }
   dag.record.version = state.ledger.add_version(definition);
   use_definition(state, dag, definition);
-  if (old) report_orphaned_cursors(state, dag, *old);
+  if (old) {
+    report_orphaned_cursors(state, dag, *old);
+    keep_since_of_removed(state, dag, *old);
+    drop_unused_params(state, dag, *old);
+  }
   state.ledger.note(Notice::Level::Info, fmt::format("{} {}", dag.record.id, old ? "is updated" : "is loaded"));
 }
 
@@ -171,6 +179,7 @@ void use_definition(State& state, DagState& dag, DagPtr definition) {
   dag.definition = std::move(definition);
   dag.schedule.reset();
   dag.watched_tasks.clear();
+  dag.watched_values.clear();
   state.to_admit.insert(dag.record.id);
   if (!dag.definition) return;
   state.dispatcher.set_limit(dag.share, dag.definition->max_active_tasks);
@@ -178,6 +187,7 @@ void use_definition(State& state, DagState& dag, DagPtr definition) {
     const Task& task = dag.definition->tasks[index];
     if (task.cursor || !task.expect.empty()) dag.watched_tasks.push_back(index);
   }
+  list_watched_values(dag);
   if (dag.definition->schedules.empty()) return;
   // A zone that has left the machine fails the file's own check too, so the DAG shows as broken.
   if (const auto zone = schedule::find_zone(dag.definition->timezone)) {
@@ -206,6 +216,7 @@ void apply_catalog(State& state, const Catalog& catalog) {
   }
 
   index_followers(state);
+  state.clock_check = Time();
 
   const auto earlier = std::exchange(state.folder_problems, {});
   for (const auto& [folder, problem] : doubts) {

@@ -6,6 +6,7 @@
 
 #include "admission.hpp"
 #include "backfills.hpp"
+#include "clock.hpp"
 #include "cursor_book.hpp"
 #include "dagward/engine/engine.hpp"
 #include "dagward/model/text.hpp"
@@ -161,7 +162,7 @@ void Engine::cancel_running(const std::string& actor, Instant now) {
   for (const RunId id : running) (void)cancel(id, false, actor, now);
 }
 
-Answer<> Engine::retry(StoredRun run, const std::optional<std::string>& from, const std::string& actor, Instant now) {
+Answer<> Engine::retry(StoredRun run, const RetryRequest& request, const std::string& actor, Instant now) {
   State& state = at(now);
   const RunId id = run.record.id;
   if (is_active(id) || !has_ended(run.record.state)) {
@@ -169,9 +170,15 @@ Answer<> Engine::retry(StoredRun run, const std::optional<std::string>& from, co
   }
   if (auto current = is_current(state, run.record); !current) return current;
   const std::string dag = run.record.dag;
-  auto reopened = reopen_run(state, std::move(run), from);
-  if (reopened) record_action(state, actor, "retry", dag, id, from ? "--from " + *from : "");
-  return reopened;
+  const auto remade = reopen_run(state, std::move(run), request);
+  if (!remade) return std::unexpected(remade.error());
+  std::string detail = request.from ? "--from " + *request.from : "";
+  if (!remade->empty()) {
+    detail += fmt::format("{}with {}, whose files the run's folder no longer has", detail.empty() ? "" : ", ",
+                          some_of(*remade));
+  }
+  record_action(state, actor, "retry", dag, id, std::move(detail));
+  return {};
 }
 
 Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now) {
@@ -200,6 +207,21 @@ Answer<std::vector<std::string>> Engine::set_paused(const std::optional<std::str
     ids.push_back(each);
   }
   return ids;
+}
+
+Answer<> Engine::rewind(const std::optional<std::string>& id, const FutureRuns& future, const std::string& actor,
+                        Instant now) {
+  State& state = at(now);
+  if (const auto found = id ? find_active_dag(state, *id) : nullptr; !found) return std::unexpected(found.error());
+  for (const RunRecord& run : future.runs) {
+    if (auto current = is_current(state, run); !current) return current;
+  }
+  for (auto& [each, dag] : state.dags) {
+    if ((id && each != *id) || !is_ahead_of_clock(dag.record, now.wall)) continue;
+    rewind_dag(state, dag, future);
+    record_action(state, actor, "rewind", each);
+  }
+  return {};
 }
 
 Answer<CursorView> Engine::move_cursor(const std::string& id, const std::string& name,

@@ -4,8 +4,10 @@
 
 #include <ranges>
 
+#include "dagward/model/cursor.hpp"
 #include "fanout.hpp"
-#include "review.hpp"
+#include "frozen.hpp"
+#include "work_done.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -13,10 +15,6 @@ namespace {
 CursorRecord stored_cursor(const DagState& dag, const std::string& name) {
   const auto found = dag.cursors.find(name);
   return found == dag.cursors.end() ? CursorRecord{} : found->second;
-}
-
-bool is_proven(const TaskProgress& task) {
-  return task.unneeded || (task.record.state == TaskState::Success && task.unproven_successors == 0);
 }
 
 void write_cursor(State& state, Run& run, TaskRecord& task, const std::string& value, CursorSource source) {
@@ -35,11 +33,19 @@ void write_cursor(State& state, Run& run, TaskRecord& task, const std::string& v
                    run.spec(task.index).shards);
 }
 
+/// A worker checks this only after an exit with 0.
+bool is_in_order(const Task& spec, const TaskRecord& task) {
+  const auto order = spec.cursor ? spec.cursor->order : std::nullopt;
+  const std::string& value = task.outputs.at("cursor");
+  return !cursor_problem(order, value) && !(order && steps_back(*order, task.cursor_read, value));
+}
+
 void write_if_pending(State& state, Run& run, TaskIndex task) {
   TaskRecord& record = run.tasks[task].record;
-  if (record.state != TaskState::Success || record.cursor_write != CursorWrite::Pending) return;
+  if (record.cursor_write != CursorWrite::Pending || !is_done(run, task)) return;
+  if (record.state == TaskState::Skipped && !is_in_order(run.spec(task), record)) return;
   write_cursor(state, run, record, record.outputs.at("cursor"), CursorSource::Cursor);
-  state.ledger.save(record);
+  state.ledger.save_cursor_write(record);
 }
 
 /// All that follows the task is proven.
@@ -71,7 +77,7 @@ void settle_cursors(State& state, Run& run, TaskIndex task) {
   TaskRecord& ended = run.tasks[task].record;
   if (!ended.cursor_name.empty() && ended.outputs.contains("cursor")) ended.cursor_write = CursorWrite::Pending;
   if (run.tasks[ended.spec()].unproven_successors == 0) write_if_pending(state, run, task);
-  if (ended.part_of || !is_proven(run.tasks[task])) return;
+  if (ended.part_of || !is_proven(run, task)) return;
   for (std::vector<TaskIndex> proven{task}; !proven.empty();) {
     const TaskIndex next = proven.back();
     proven.pop_back();
@@ -79,7 +85,7 @@ void settle_cursors(State& state, Run& run, TaskIndex task) {
       TaskProgress& above = run.tasks[need];
       if (--above.unproven_successors > 0) continue;
       write_own_cursors(state, run, need);
-      if (above.record.state == TaskState::Success) proven.push_back(need);
+      if (above.done && !above.unneeded) proven.push_back(need);
     }
   }
 }
@@ -96,9 +102,9 @@ void hold_back_cursors(State& state, DagState& dag, StoredRun& run) {
     if (task.cursor_name.empty()) continue;
     if (task.cursor_write == CursorWrite::Pending) {
       task.cursor_write = CursorWrite::HeldBack;
-      state.ledger.save(task);
+      state.ledger.save_cursor_write(task);
     }
-    if (run.record.state != RunState::Success) continue;
+    if (run.record.state != RunState::Success && run.record.state != RunState::Skipped) continue;
     CursorRecord cursor = stored_cursor(dag, task.cursor_name);
     // A run that found nothing new holds nothing back.
     const auto reported = task.outputs.find("cursor");
@@ -115,7 +121,7 @@ void hold_back_cursors(State& state, DagState& dag, StoredRun& run) {
 void count_unproven_successors(State& state, Run& run, const std::vector<TaskIndex>& needs_first) {
   for (const TaskIndex task : std::views::reverse(needs_first)) {
     if (run.tasks[task].unproven_successors == 0) write_own_cursors(state, run, task);
-    if (is_proven(run.tasks[task])) continue;
+    if (is_proven(run, task)) continue;
     for (const TaskIndex need : run.spec(task).needs) ++run.tasks[need].unproven_successors;
   }
 }
@@ -126,7 +132,7 @@ std::int64_t store_cursor(State& state, DagState& dag, CursorChange change, int 
   change.dag = dag.record.id;
   change.at = state.now.wall;
   state.ledger.save(dag.cursors[change.name] = {change.dag, change.name, change.value, revision, change.at, 0, shards});
-  review_for(state, dag, change.name);
+  note_cursor_change(state, dag, change.name);
   state.ledger.add(std::move(change));
   return revision;
 }

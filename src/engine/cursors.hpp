@@ -1,7 +1,7 @@
 #pragma once
 
-// When a cursor moves. A task is proven once it has succeeded and all its successors are proven, or if it was
-// never needed. Its `cursor=` takes effect at that moment, so it never passes data that is not loaded.
+// When a cursor moves. A task's `cursor=` takes effect once the task is proven, as work_done.hpp defines that,
+// so a cursor never passes data that is not loaded.
 // An instance is proven like a task of its own, whatever becomes of its siblings.
 
 #include "state.hpp"

@@ -19,6 +19,7 @@ void Dispatcher::add_ready(Share& share, TaskKey task, const Demand& demand) {
   Line& line = share.lines_.try_emplace(demand, Line{&share, demand}).first->second;
   unlist(line);
   line.tasks.insert(task);
+  if (demand.cleans_up) cleanups_.emplace(task, &line);
   ++ready_;
   list(line);
 }
@@ -29,6 +30,7 @@ bool Dispatcher::remove_ready(Share& share, TaskKey task, const Demand& demand) 
   Line& line = found->second;
   unlist(line);
   line.tasks.erase(task);
+  cleanups_.erase(task);
   --ready_;
   if (line.tasks.empty()) {
     stop_waiting(line);
@@ -56,7 +58,8 @@ void Dispatcher::remove_running(Share& share, const Demand& demand) {
 }
 
 std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
-  if (!limits.start_tasks || running_ >= limits.workers) return std::nullopt;
+  if (running_ >= limits.workers) return std::nullopt;
+  if (!limits.start_tasks) return limits.start_cleanups ? take_cleanup(limits) : std::nullopt;
   while (Line* line = next_line(limits)) {
     const bool has_waited = line->waits.has_value();
     unlist(*line);
@@ -72,6 +75,25 @@ std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
     return task;
   }
   return std::nullopt;
+}
+
+std::optional<TaskKey> Dispatcher::take_cleanup(const Limits& limits) {
+  if (cleanups_.empty()) return std::nullopt;
+  // The tasks that are held cannot use the slots that are set aside for them, and must not keep a clean-up from those.
+  while (!contended_.empty()) {
+    Line& line = *resources_.at(*contended_.begin()).waiting.begin()->second;
+    stop_waiting(line);
+    give_back(line);
+    list(line);
+  }
+  const auto is_free = [&](const Stake& stake) { return !resources_.contains(stake.resource) || fits(stake, limits); };
+  const auto found = std::ranges::find_if(cleanups_, [&](const auto& each) {
+    return each.second->share->has_room() && std::ranges::all_of(each.second->demand.stakes, is_free);
+  });
+  if (found == cleanups_.end()) return std::nullopt;
+  const auto [task, line] = *found;
+  remove_ready(*line->share, task, line->demand);
+  return task;
 }
 
 Dispatcher::Line* Dispatcher::next_line(const Limits& limits) const {

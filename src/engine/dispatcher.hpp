@@ -23,6 +23,7 @@ struct Stake {
 struct Demand {
   int priority = 0;
   bool yields = false;        ///< It lets its DAG's other tasks go first, as those of a backfill do.
+  bool cleans_up = false;     ///< It may start under `Limits::start_cleanups`.
   std::vector<Stake> stakes;  ///< Pools by name and then memory. One order for all, so no two wait for each other.
 
   auto operator<=>(const Demand&) const = default;
@@ -78,6 +79,7 @@ class Dispatcher {
     std::map<Turn, Line*> waiting;
   };
 
+  std::optional<TaskKey> take_cleanup(const Limits& limits);
   [[nodiscard]] Line* next_line(const Limits& limits) const;
   [[nodiscard]] bool fits(const Stake& stake, const Limits& limits) const;
   bool reserve_or_wait(Line& line, bool has_waited, const Limits& limits);
@@ -90,7 +92,8 @@ class Dispatcher {
   int running_ = 0;
   std::size_t ready_ = 0;
   std::uint64_t ticket_ = 0;
-  std::map<Turn, Share*> turns_;  ///< Shares that could start a task.
+  std::map<Turn, Share*> turns_;       ///< Shares that could start a task.
+  std::map<TaskKey, Line*> cleanups_;  ///< The ready tasks that clean up.
   std::map<std::string, Resource> resources_;
   std::set<std::string> contended_;  ///< The resources that someone waits for.
 };

@@ -5,8 +5,10 @@
 #include "attempts.hpp"
 #include "backfills.hpp"
 #include "catalog.hpp"
+#include "clock.hpp"
 #include "dagward/engine/signature.hpp"
 #include "failures.hpp"
+#include "frozen.hpp"
 #include "incidents.hpp"
 #include "pace.hpp"
 #include "progress.hpp"
@@ -49,9 +51,12 @@ void mind_incidents(State& state) {
   if (!state.policy) return;
   while (const auto dag = state.reviews.take_due(now.wall)) state.to_review.insert(*dag);
   for (const std::string& dag : std::exchange(state.to_review, {})) review(state, state.dags.at(dag));
+  while (const auto topic = state.frozen_checks.take_due(now.wall)) check_frozen(state, *topic);
+  if (state.clock_check && *state.clock_check <= now.wall) state.clock_check = check_clock(state);
   while (const auto topic = state.notices.take_due(now.wall)) {
-    // A reminder says how long it has been.
-    if (const auto dag = state.dags.find(topic->dag); dag != state.dags.end()) review(state, dag->second);
+    // The reminders of these two kinds say how long it has been, so their words are made anew.
+    if (topic->kind == IncidentKind::Stale) review(state, state.dags.at(topic->dag));
+    if (topic->kind == IncidentKind::Frozen) check_frozen(state, *topic);
     tend(state, *topic);
   }
 }
@@ -73,6 +78,7 @@ Engine::Engine(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t
     use_definition(state, dag, std::move(stored.definition));
   }
   for (const CursorRecord& cursor : snapshot.cursors) state.dags.at(cursor.dag).cursors[cursor.name] = cursor;
+  for (SinceMarks& stored : snapshot.since_marks) state.dags.at(stored.dag).since_marks = std::move(stored.marks);
   for (const Baseline& baseline : snapshot.baselines) state.dags.at(baseline.dag).baselines[baseline.task] = baseline;
   for (StoredBackfill& backfill : snapshot.backfills)
     state.dags.at(backfill.record.dag).backfills[backfill.record.id] = {backfill.record, std::move(backfill.slots)};
@@ -102,6 +108,7 @@ State& Engine::at(Instant now) {
   // A slot's wake-up may lie far ahead after the clock has gone back, and nearer slots may now come first.
   if (now.wall < state_->now.wall) {
     for (const auto& [id, dag] : state_->dags) state_->to_admit.insert(id);
+    state_->clock_check = Time();
   }
   state_->now = now;
   return *state_;
@@ -206,9 +213,10 @@ Batch Engine::decide(Instant now) {
 
 Wakeups Engine::wakeups() const {
   const State& state = *state_;
-  return {
-      state.policy ? earliest({state.slots.next(), state.reviews.next(), state.notices.next()}) : state.slots.next(),
-      earliest({state.retries.next(), state.waits.next(), state.deadlines.next(), state.paces.next()})};
+  return {state.policy ? earliest({state.slots.next(), state.reviews.next(), state.frozen_checks.next(),
+                                   state.clock_check, state.notices.next()})
+                       : state.slots.next(),
+          earliest({state.retries.next(), state.waits.next(), state.deadlines.next(), state.paces.next()})};
 }
 
 std::optional<RunProgress> Engine::progress(RunId id) const {

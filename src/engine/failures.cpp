@@ -8,7 +8,7 @@
 #include "dagward/engine/signature.hpp"
 #include "dagward/model/text.hpp"
 #include "incidents.hpp"
-#include "progress.hpp"
+#include "work_done.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -143,14 +143,11 @@ void report_failure(State& state, StoredRun& run) {
 void report_success(State& state, const StoredRun& run) {
   const RunRecord& record = run.record;
   DagRecord& dag = state.dags.at(record.dag).record;
-  const auto did_work = [](const TaskRecord& task) { return task.is_listed() && task.state != TaskState::Skipped; };
   if (!record.backfill) {
     dag.failures_in_a_row = 0;
-    if (std::ranges::any_of(run.tasks, did_work)) {
-      dag.last_success = state.now.wall;
-      dag.succeeded_source = source_checksum(*run.definition);
-      tell_followers(state, record.dag);
-    }
+    dag.last_success = state.now.wall;
+    dag.succeeded_source = source_checksum(*run.definition);
+    tell_followers(state, record.dag);
     state.ledger.save(dag);
   }
 
@@ -209,6 +206,10 @@ void report_doomed_runs(State& state) {
 }
 
 void report_ending(State& state, StoredRun& run) {
+  if (DagRecord& dag = state.dags.at(run.record.dag).record; !run.record.backfill) {
+    const int skips = run.record.state == RunState::Skipped ? dag.skips_in_a_row + 1 : 0;
+    if (std::exchange(dag.skips_in_a_row, skips) != skips) state.ledger.save(dag);
+  }
   if (run.record.state == RunState::Success) report_success(state, run);
   // A newer run may have made good this one's failure before its other tasks ended.
   const bool was_resolved = run.record.doomed && state.dags.at(run.record.dag).record.failures_in_a_row == 0 &&

@@ -6,8 +6,9 @@
 
 #include "baselines.hpp"
 #include "dagward/model/text.hpp"
-#include "progress.hpp"
+#include "since.hpp"
 #include "values.hpp"
+#include "work_done.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -30,8 +31,14 @@ Parsed<std::vector<Axis>> made_axes(Run& run, TaskIndex task) {
 
 }  // namespace
 
-void add_fixed_instances(StoredRun& run) {
-  for (TaskIndex task = 0; const Task& spec : run.definition->tasks) {
+void add_records(StoredRun& run, TaskIndex first) {
+  const auto specs = std::span(run.definition->tasks).subspan(first);
+  auto rows = std::ssize(run.tasks);
+  for (const Task& spec : specs) rows += spec.fans_out() ? 1 + count_instances(spec) : 1;
+  run.tasks.reserve(static_cast<std::size_t>(rows));
+  for (const Task& spec : specs)
+    run.tasks.push_back({.run = run.record.id, .index = static_cast<TaskIndex>(run.tasks.size()), .id = spec.id});
+  for (TaskIndex task = first; const Task& spec : specs) {
     if (spec.fans_out() && !is_made_at_run_time(spec)) {
       each_instance(axes_of(spec), [&](const std::string& part, const std::vector<std::string>& values) {
         const TaskIndex place = run.tasks[task].instances++;
@@ -74,8 +81,11 @@ std::optional<std::string> make_instances(State& state, Run& run, TaskIndex task
   each_instance(*axes, [&](const std::string& part, const std::vector<std::string>& values) {
     const auto found = earlier.find(spec.id + part);
     const auto index = found != earlier.end() ? found->second : static_cast<TaskIndex>(run.tasks.size());
-    if (found == earlier.end())
+    if (found == earlier.end()) {
       run.tasks.push_back({{.run = run.record.id, .index = index, .id = spec.id + part, .part_of = task}});
+      fix_since_of(*run.dag, run.record, *run.definition, run.tasks.back().record,
+                   run.tasks[task].record.since.or_else([&] { return run.record.since; }));
+    }
     TaskRecord& record = run.tasks[index].record;
     record.state = TaskState::Pending;
     record.place = static_cast<TaskIndex>(group.instances.size());

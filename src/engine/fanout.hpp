@@ -8,8 +8,9 @@
 
 namespace dagward::engine {
 
-/// For a new run: appends the instances that its file fixes.
-void add_fixed_instances(StoredRun& run);
+/// Appends a record for each of the definition's tasks from `first` on, and then for the instances that the file fixes
+/// for those. The run has no instances yet, unless there is no such task.
+void add_records(StoredRun& run, TaskIndex first);
 
 /// Derives `groups` and `instance_count` from the records.
 void gather_groups(Run& run);

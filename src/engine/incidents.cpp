@@ -98,6 +98,14 @@ std::vector<Topic> open_topics(const State& state, const std::string& dag) {
   return topics;
 }
 
+std::vector<Topic> open_topics(const State& state, const std::string& dag, IncidentKind kind) {
+  std::vector<Topic> topics;
+  for (auto each = state.incidents.lower_bound({dag, kind});
+       each != state.incidents.end() && each->first.dag == dag && each->first.kind == kind; ++each)
+    topics.push_back(each->first);
+  return topics;
+}
+
 void save(State& state, const Incident& incident) {
   state.ledger.save(incident);
   state.notices.set(incident.topic(), incident.due);

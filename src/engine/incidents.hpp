@@ -8,6 +8,7 @@ namespace dagward::engine {
 
 Incident* find_incident(State& state, const Topic& topic);
 std::vector<Topic> open_topics(const State& state, const std::string& dag);
+std::vector<Topic> open_topics(const State& state, const std::string& dag, IncidentKind kind);
 
 /// Opens the incident, or brings it up to date. It is sent again if one of the `signatures` is new to it.
 /// The caller may change it further, and then calls `save`.

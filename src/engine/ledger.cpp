@@ -25,6 +25,16 @@ void Ledger::add(Action action) {
 void Ledger::save(const TaskRecord& row) {
   const auto [place, is_new] = tasks_.try_emplace({row.run, row.index}, appended_.tasks.size());
   (is_new ? appended_.tasks.emplace_back() : appended_.tasks[place->second]) = row;
+  cursor_writes_.erase({row.run, row.index});
+}
+
+void Ledger::save_cursor_write(const TaskRecord& row) {
+  if (const auto place = tasks_.find({row.run, row.index}); place != tasks_.end()) {
+    appended_.tasks[place->second].cursor_revision = row.cursor_revision;
+    appended_.tasks[place->second].cursor_write = row.cursor_write;
+  } else {
+    cursor_writes_[{row.run, row.index}] = {row.run, row.index, row.cursor_revision, row.cursor_write};
+  }
 }
 
 void Ledger::save(const Incident& row) {
@@ -43,7 +53,7 @@ Batch Ledger::take() {
   // Versions, plans, cursor changes, messages and renames each come with a row of one of these.
   if (!std::exchange(insists_, false) && dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() &&
       cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() && backfills_.empty() &&
-      appended_.actions.empty() && appended_.delivered.empty()) {
+      cursor_writes_.empty() && since_marks_.empty() && appended_.actions.empty() && appended_.delivered.empty()) {
     return batch;
   }
   Changes& changes = batch.changes.emplace(std::exchange(appended_, {}));
@@ -52,6 +62,8 @@ Batch Ledger::take() {
   changes.backfills = take_rows(backfills_);
   changes.runs = take_rows(runs_);
   tasks_.clear();
+  changes.cursor_writes = take_rows(cursor_writes_);
+  changes.since_marks = take_rows(since_marks_);
   changes.attempts = take_rows(attempts_);
   changes.cursors = take_rows(cursors_);
   changes.missed = take_rows(missed_);

@@ -22,6 +22,9 @@ class Ledger {
   void save(const DagRecord& row) { dags_[row.id] = row; }
   void save(const RunRecord& row) { runs_[row.id] = row; }
   void save(const TaskRecord& row);
+  /// For a task that is stored, and of which only `cursor_write` and `cursor_revision` have changed.
+  void save_cursor_write(const TaskRecord& row);
+  void save(SinceMarks row) { since_marks_[row.dag] = std::move(row); }
   void save(const AttemptRecord& row) { attempts_[row.key()] = row; }
   void save(const CursorRecord& row) { cursors_[{row.dag, row.name}] = row; }
   void save(const MissedSlots& row) { missed_[row.id] = row; }
@@ -48,6 +51,8 @@ class Ledger {
   std::map<std::string, DagRecord> dags_;
   std::map<RunId, RunRecord> runs_;
   std::map<TaskKey, std::size_t> tasks_;  ///< Places in `appended_`, so that 100,000 rows are not held twice.
+  std::map<TaskKey, CursorWriteChange> cursor_writes_;
+  std::map<std::string, SinceMarks> since_marks_;
   std::map<AttemptKey, AttemptRecord> attempts_;
   std::map<std::pair<std::string, std::string>, CursorRecord> cursors_;
   std::map<std::int64_t, MissedSlots> missed_;

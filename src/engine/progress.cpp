@@ -9,9 +9,11 @@
 #include "dagward/model/invariant.hpp"
 #include "failures.hpp"
 #include "fanout.hpp"
+#include "frozen.hpp"
 #include "readiness.hpp"
 #include "runs.hpp"
 #include "waits.hpp"
+#include "work_done.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -19,17 +21,6 @@ namespace {
 /// Tasks whose needs have ended, or whose last instance has. A list rather than recursion, since a skip can run down a
 /// chain of 100,000 tasks.
 using Unblocked = std::vector<TaskIndex>;
-
-/// Derives what a task inherits from its needs, once they have ended.
-void look_at_needs(Run& run, TaskIndex task) {
-  TaskProgress& progress = run.tasks[task];
-  for (const TaskIndex index : run.spec(task).needs) {
-    const TaskProgress& need = run.tasks[index];
-    const bool failed = counts_as_failure(run.spec(index), need.record);
-    progress.follows_failure = progress.follows_failure || failed || need.follows_failure;
-    progress.follows_cancel = progress.follows_cancel || need.record.state == TaskState::Cancelled;
-  }
-}
 
 /// What a task becomes without running, once its needs have ended; nothing if it should run.
 std::optional<TaskState> verdict(const Run& run, TaskIndex task) {
@@ -52,14 +43,6 @@ std::optional<TaskState> verdict(const Run& run, TaskIndex task) {
   return std::nullopt;
 }
 
-void note_if_unneeded(Run& run, TaskIndex task) {
-  TaskProgress& progress = run.tasks[task];
-  const Task& spec = run.spec(task);
-  progress.unneeded = progress.record.state == TaskState::Skipped && !progress.record.had_turn() &&
-                      (spec.when == When::Failure ||
-                       std::ranges::any_of(spec.needs, [&](TaskIndex need) { return run.tasks[need].unneeded; }));
-}
-
 void close_task(State& state, Run& run, TaskIndex task, TaskState final_state, Unblocked& unblocked) {
   TaskRecord& record = run.tasks[task].record;
   invariant(!has_ended(record.state), "a task ends once");
@@ -69,14 +52,14 @@ void close_task(State& state, Run& run, TaskIndex task, TaskState final_state, U
   if (std::exchange(record.waits_for, std::nullopt) == Wait::Approval) mind_approval(state, run, task);
   if (final_state == TaskState::Failed && record.is_listed() && counts_as_failure(run.spec(task), record))
     note_doom(state, run, task);
-  if (!record.part_of) note_if_unneeded(run, task);
+  if (!record.part_of) look_at_ending(run, task);
   settle_cursors(state, run, task);
   state.ledger.save(record);
   if (record.part_of) {
     if (--run.groups.at(*record.part_of).open == 0) unblocked.push_back(*record.part_of);
     return;
   }
-  if (record.instances > 0) state.to_review.insert(run.record.dag);
+  if (record.instances > 0) note_task_change(state, *run.dag, run.spec(task), true);
   --run.open_tasks;
   for (const TaskIndex next : run.successors[task]) {
     if (--run.tasks[next].open_needs == 0) unblocked.push_back(next);
@@ -147,11 +130,6 @@ void give_up(State& state, Run& run, TaskIndex task, Unblocked& unblocked) {
 
 }  // namespace
 
-bool counts_as_failure(const Task& spec, const TaskRecord& record) {
-  if (record.state == TaskState::Failed) return !spec.allow_failure || record.reason == Reason::RunTimeout;
-  return record.state == TaskState::UpstreamFailed;
-}
-
 bool survives_halt(const Run& run, TaskIndex task) {
   return run.spec(task).when == When::Always && run.record.halt != Halt::Force;
 }
@@ -171,7 +149,7 @@ void take_up_tasks(State& state, Run& run) {
     }
     if (has_ended(record.state)) {
       look_at_needs(run, task);
-      note_if_unneeded(run, task);
+      look_at_ending(run, task);
       continue;
     }
     ++run.open_tasks;

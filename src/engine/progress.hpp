@@ -17,7 +17,4 @@ bool survives_halt(const Run& run, TaskIndex task);
 /// The one way in which a task ends. Its record already has its reason, cause and outputs.
 void end_task(State& state, Run& run, TaskIndex task, TaskState final_state);
 
-/// Whether the task has ended in a way that fails the run and what needs it.
-bool counts_as_failure(const Task& spec, const TaskRecord& record);
-
 }  // namespace dagward::engine

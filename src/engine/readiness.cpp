@@ -29,7 +29,7 @@ void make_room(State& state, Run& run, TaskIndex task) {
 
 Demand demand_of(const Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
-  Demand demand{spec.priority, run.record.backfill.has_value()};
+  Demand demand{spec.priority, run.record.backfill.has_value(), spec.when == When::Always};
   for (const auto& [pool, slots] : spec.pools) demand.stakes.push_back({pool, slots});
   if (spec.memory > 0) demand.stakes.push_back({kMemory, spec.memory});
   return demand;

@@ -4,50 +4,18 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_map>
 
 #include "baselines.hpp"
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "failures.hpp"
-#include "progress.hpp"
+#include "retry_plan.hpp"
 #include "runs.hpp"
-#include "values.hpp"
 #include "waits.hpp"
+#include "work_done.hpp"
 
 namespace dagward::engine {
 namespace {
-
-/// For each of a run's records, whether it starts afresh. A task's instances do if it does.
-using Chosen = std::vector<bool>;
-
-/// The run's own graph and instances, with every other key from the present file.
-Dag with_present_keys(const Dag& old, const Dag& present) {
-  std::unordered_map<std::string_view, const Task*> present_tasks;
-  for (const Task& task : present.tasks) present_tasks.emplace(task.id, &task);
-  Dag merged = present;
-  merged.tasks.clear();
-  for (const Task& task : old.tasks) {
-    const auto found = present_tasks.find(task.id);
-    Task& kept = merged.tasks.emplace_back(found == present_tasks.end() ? task : *found->second);
-    kept.needs = task.needs;
-    kept.matrix = task.matrix;
-    kept.shards = task.shards;
-  }
-  return merged;
-}
-
-std::optional<std::string> task_with_other_shards(const Dag& own, const Dag& present) {
-  std::map<std::string_view, int> shards;
-  for (const Task& task : present.tasks) {
-    if (task.cursor) shards.emplace(task.cursor->name, task.shards);
-  }
-  for (const Task& task : own.tasks) {
-    const auto found = task.cursor ? shards.find(task.cursor->name) : shards.end();
-    if (found != shards.end() && found->second != task.shards) return task.id;
-  }
-  return std::nullopt;
-}
 
 /// A skip or an allowed failure stands if work that succeeded was built on it, so that no such work is repeated.
 Chosen unfinished_tasks(const Dag& dag, const StoredRun& run, const std::vector<TaskIndex>& order) {
@@ -99,6 +67,7 @@ void start_afresh(TaskRecord& record, bool is_made_anew) {
             .state = is_left_out ? TaskState::Cancelled : TaskState::Pending,
             .attempts = record.attempts,
             .earlier_attempts = record.attempts,
+            .since = record.since,
             .instances = is_made_anew ? 0 : record.instances,
             .part_of = record.part_of,
             .place = is_left_out ? std::nullopt : record.place,
@@ -133,7 +102,7 @@ void reopen_tasks(State& state, StoredRun& run, const std::vector<TaskIndex>& or
       sum_up_again(state, record);
     } else if (record.cursor_write == CursorWrite::HeldBack && record.outputs.contains("cursor")) {
       record.cursor_write = CursorWrite::Pending;
-      state.ledger.save(record);
+      state.ledger.save_cursor_write(record);
     }
   }
 }
@@ -195,36 +164,36 @@ Answer<Chosen> kept_from_running(const StoredRun& run, const TaskRecord& marked,
 
 }  // namespace
 
-Answer<> reopen_run(State& state, StoredRun run, const std::optional<std::string>& from) {
+Answer<std::vector<std::string>> reopen_run(State& state, StoredRun run, const RetryRequest& request) {
   RunRecord& record = run.record;
   const DagState& dag = state.dags.at(record.dag);
-  const DagPtr present = dag.definition ? dag.definition : run.definition;
-  const Dag merged = with_present_keys(*run.definition, *present);
-  if (const auto task = record.backfill ? std::nullopt : task_with_other_shards(merged, *present)) {
-    return refuse(Refusal::Kind::Conflict,
-                  fmt::format("the 'shards' of {} have changed since run {}, so its cursors would skip data; trigger a "
-                              "new run",
-                              *task, record.id));
-  }
-  const std::vector<TaskIndex> order = needs_first(merged, successors_of(merged));
-  const auto reopened = from ? only_task(merged, run, *from) : unfinished_tasks(merged, run, order);
+  const DagPtr own = run.definition;
+  const auto outdated = take_present_file(dag, run);
+  if (!outdated) return std::unexpected(outdated.error());
+  const Dag& definition = *run.definition;
+  const std::vector<TaskIndex> order = needs_first(definition, successors_of(definition));
+  auto reopened = request.from ? only_task(definition, run, *request.from) : unfinished_tasks(definition, run, order);
   if (!reopened) return std::unexpected(reopened.error());
-  if (record.state == RunState::Success && std::ranges::find(*reopened, true) == reopened->end()) {
-    return refuse(Refusal::Kind::Conflict,
-                  fmt::format("run {0} succeeded; to run part of it again: dagward retry {0} --from TASK", record.id));
+  for (const TaskRecord& task : run.tasks) {
+    if ((*outdated)[task.index]) (*reopened)[task.index] = true;
   }
 
-  if (dag.record.version && merged == *present) {
-    run.definition = present;
+  const bool ended_well = record.state == RunState::Success || record.state == RunState::Skipped;
+  if (ended_well && std::ranges::find(*reopened, true) == reopened->end()) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("run {0} {1}; to run part of it again: dagward retry {0} --from TASK", record.id,
+                              record.state == RunState::Success ? "succeeded" : "has nothing unfinished"));
+  }
+  std::vector<std::string> remade = choose_to_remake_files(run, request.folder, *reopened);
+
+  if (dag.record.version && run.definition == dag.definition) {
     record.version = *dag.record.version;
-  } else if (merged != *run.definition) {
-    run.definition = std::make_shared<const Dag>(merged);
+  } else if (definition != *own) {
     record.version = state.ledger.add_version(run.definition);
   }
-  record.params = with_default_params(std::move(record.params), *run.definition);
   reopen_tasks(state, run, order, *reopened);
   queue_again(state, std::move(run));
-  return {};
+  return remade;
 }
 
 Answer<> mark_task(State& state, StoredRun stored, const std::string& id) {

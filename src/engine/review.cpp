@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "after.hpp"
+#include "backfills.hpp"
 #include "cursor_book.hpp"
 #include "dagward/engine/signature.hpp"
 #include "dagward/model/text.hpp"
@@ -69,18 +70,17 @@ class Review {
   /// A failure that has not been sent yet, such as that of a last run, is sent first.
   void wind_up() {
     for (const Topic& topic : open_topics(state_, id_)) {
-      if (topic != Topic{id_, Orphaned} && topic.kind != Slow && topic.kind != Approval)
+      if (topic != Topic{id_, Orphaned} && !is_about_backfill(topic) && topic.kind != Slow && topic.kind != Approval)
         resolve(state_, topic, id_ + " is retired, and is no longer watched");
     }
   }
 
   void check_definition() {
     check_stale();
-    if (const auto next = review_frozen(state_, dag_)) has_come(*next);
-    for (const Topic& topic : open_topics(state_, id_)) {
-      if (topic.kind == Missed && (dag_.record.paused || !dag_.schedule))
-        resolve(state_, topic, id_ + " has no slots to miss now");
-      if (topic.kind == Orphaned && left_behind(dag_, topic.subject).empty()) {
+    check_all_frozen(state_, dag_);
+    if (dag_.record.paused || !dag_.schedule) resolve(state_, {id_, Missed}, id_ + " has no slots to miss now");
+    for (const Topic& topic : open_topics(state_, id_, Orphaned)) {
+      if (!is_about_backfill(topic) && left_behind(dag_, topic.subject).empty()) {
         resolve(state_, topic, fmt::format("{}: the cursor {} is no longer left behind", id_, topic.subject));
       }
     }
@@ -165,6 +165,17 @@ class Review {
     }
   }
 
+  [[nodiscard]] std::string why_no_success(Time since) const {
+    if (const int failures = dag_.record.failures_in_a_row; failures > 0)
+      return failures == 1 ? "its last run failed" : fmt::format("its last {} runs failed", failures);
+    if (!dag_.schedule) {
+      return dag_.definition->after.empty() ? "it has no schedule, and no run that was triggered has succeeded"
+                                            : "it waits for a success of " + some_of(unheard_of(dag_));
+    }
+    if (dag_.schedule->next(since).value_or(Time::max()) >= now_) return "its schedule has had no slot in that time";
+    return "its slots were missed, or their runs were cancelled";
+  }
+
   [[nodiscard]] Trouble describe_stale(Time since) const {
     const auto freshness = dag_.definition->freshness;
     Trouble trouble{.summary = fmt::format("{} is stale: no success for {}", id_, brief(now_ - since))};
@@ -176,12 +187,12 @@ class Review {
     } else if (dag_.record.paused) {
       trouble.cause = "it is paused";
       trouble.steps = {{"Resume it", "dagward resume " + id_}};
+    } else if (const int skips = dag_.record.skips_in_a_row; skips > 0) {
+      trouble.cause = skips == 1 ? "its last run was skipped" : fmt::format("its last {} runs were skipped", skips);
+      trouble.notes.emplace_back("If that skip is an ordinary branch, give its task 'allow_skip: true'.");
+      trouble.steps = {{"See those runs", fmt::format("dagward runs {} --state skipped", id_)}};
     } else {
-      trouble.cause =
-          !dag_.schedule
-              ? (dag_.definition->after.empty() ? "it has no schedule, and no run that was triggered has succeeded"
-                                                : "it waits for a success of " + some_of(unheard_of(dag_)))
-              : "its runs were missed, cancelled, skipped or failed, or its schedule is too seldom";
+      trouble.cause = why_no_success(since);
       trouble.steps = {{"Run it now", "dagward trigger " + id_}};
     }
     trouble.steps.push_back(ask_why(id_));
@@ -198,15 +209,6 @@ class Review {
 }  // namespace
 
 void review(State& state, DagState& dag) { Review(state, dag).carry_out(); }
-
-// A review looks at every instance, so theirs are gathered for a moment.
-void review_for(State& state, const DagState& dag, std::string_view name) {
-  if (family_of(name) == name) {
-    state.to_review.insert(dag.record.id);
-  } else {
-    state.reviews.bring_forward(dag.record.id, state.now.wall + 1s);
-  }
-}
 
 void report_missed(State& state, const DagState& dag, const MissedSlots& slots) {
   const std::string& id = dag.record.id;

@@ -9,9 +9,6 @@ namespace dagward::engine {
 
 void review(State& state, DagState& dag);
 
-/// The cursor or the history of this name has changed.
-void review_for(State& state, const DagState& dag, std::string_view name);
-
 void report_missed(State& state, const DagState& dag, const MissedSlots& slots);
 void report_slot_started(State& state, const DagState& dag, bool on_time);
 

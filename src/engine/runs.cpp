@@ -10,7 +10,9 @@
 #include "fanout.hpp"
 #include "progress.hpp"
 #include "readiness.hpp"
+#include "since.hpp"
 #include "waits.hpp"
+#include "work_done.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -34,8 +36,10 @@ RunRecord summed_up(const Run& run) {
     record.state = RunState::Failed;
     record.reason = Reason::RunTimeout;
     record.cause = run_timeout_cause(*run.definition);
+  } else if (cut_short || record.halt >= Halt::Cancel) {
+    record.state = RunState::Cancelled;
   } else {
-    record.state = cut_short || record.halt >= Halt::Cancel ? RunState::Cancelled : RunState::Success;
+    record.state = has_done_nothing(run) ? RunState::Skipped : RunState::Success;
   }
   return record;
 }
@@ -62,9 +66,7 @@ void add_run(State& state, StoredRun stored) {
   run.record = std::move(stored.record);
   run.definition = std::move(stored.definition);
   run.dag = &state.dags.at(run.record.dag);
-  run.uses_cursors = !run.record.backfill && std::ranges::any_of(run.definition->tasks, [](const Task& task) {
-    return task.cursor.has_value();
-  });
+  run.uses_cursors = !run.record.backfill && has_cursors(*run.definition);
   for (TaskRecord& record : std::exchange(stored.tasks, {})) run.tasks.push_back({.record = std::move(record)});
   for (AttemptRecord& attempt : stored.attempts) {
     auto& live = run.tasks[attempt.task].attempt;
@@ -125,6 +127,7 @@ void start_run(State& state, Run& run) {
 
 void end_run(State& state, Run& run) {
   RunRecord record = summed_up(run);
+  pass_span(state, run);
   StoredRun ended = remove_run(state, record.id);
   ended.record = std::move(record);
   close_run(state, std::move(ended));
@@ -137,11 +140,6 @@ void close_run(State& state, StoredRun run) {
   forget_approvals(state, run);
   record.ended_at = state.now.wall;
   record.deadline.reset();
-  if (record.state == RunState::Success && record.trigger == Trigger::Schedule &&
-      dag.record.since < record.interval_end) {
-    dag.record.since = record.interval_end;
-    state.ledger.save(dag.record);
-  }
   const bool failed = record.state == RunState::Failed;
   state.ledger.note(failed ? Notice::Level::Error : Notice::Level::Info,
                     fmt::format("run {} of {}: {}{}{}", record.id, record.dag, name_of(record.state),

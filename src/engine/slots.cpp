@@ -4,6 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "review.hpp"
+#include "since.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -41,7 +42,11 @@ void miss_until(State& state, DagState& dag, Time until, MissReason reason) {
                     format_time(*first), name_of(reason)));
   }
   state.ledger.save(*range);
-  if (reason == MissReason::Late) report_missed(state, dag, {.first = *first, .last = last, .count = count});
+  if (reason == MissReason::Late) {
+    // The DAG's very first slots may be missed too, and the first run that it gets has to make up for them.
+    if (!dag.record.since) count_since_from(state, dag, dag.schedule->previous(*first).value_or(*first));
+    report_missed(state, dag, {.first = *first, .last = last, .count = count});
+  }
   move_mark(state, dag, last);
 }
 

@@ -3,6 +3,7 @@
 // What the engine's parts share. Whatever is not inside a record is derived from the records, and is rebuilt
 // from them at a start.
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -16,10 +17,20 @@
 
 namespace dagward::engine {
 
+inline bool has_cursors(const Dag& dag) {
+  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.cursor.has_value(); });
+}
+
 struct Backfill {
   BackfillRecord record;
   std::vector<Interval> slots;
   std::set<RunId> runs;  ///< Those that have not ended.
+};
+
+/// A cursor, or an output with `changes_within`.
+struct WatchedValue {
+  TaskIndex task = 0;
+  std::optional<std::size_t> expectation;  ///< Its place in the task's `expect`, if it is an output.
 };
 
 struct DagState {
@@ -27,9 +38,11 @@ struct DagState {
   DagPtr definition;
   std::optional<schedule::Schedule> schedule;
   std::map<std::string, CursorRecord> cursors;
+  std::map<std::string, Time> since_marks;
   std::map<std::string, Baseline> baselines;
-  std::vector<TaskIndex> watched_tasks;    ///< Those with a cursor or an `expect`.
-  std::optional<MissedSlots> last_missed;  ///< Grows while slots go on being missed for one reason.
+  std::map<std::string, WatchedValue> watched_values;  ///< By the subject of its `frozen` incident.
+  std::vector<TaskIndex> watched_tasks;                ///< Those with a cursor or an `expect`.
+  std::optional<MissedSlots> last_missed;              ///< Grows while slots go on being missed for one reason.
   std::deque<RunId> queued;
   std::set<RunId> running;
   std::map<BackfillId, Backfill> backfills;  ///< Only unfinished ones.
@@ -49,6 +62,12 @@ struct TaskProgress {
   bool unneeded = false;                  ///< A `when: failure` task that had no failure, or was skipped for one.
   bool follows_failure = false;           ///< Something upstream has failed.
   bool follows_cancel = false;            ///< One of its needs was cancelled.
+  bool follows_allowed_skip = false;      ///< A need was skipped, and each such skip is an ordinary branch.
+  bool follows_handler = false;           ///< It is a `when: always` or `when: failure` task, or is downstream of one.
+  bool follows_files = false;             ///< One of its needs has left files in the run's folder.
+  bool done = false;                      ///< It, or each of its instances, has succeeded or has an allowed skip.
+  bool is_allowed_skip = false;           ///< All of it was skipped, and that is an ordinary branch.
+  bool passes_files = false;              ///< The run's folder had files in it when it ended.
 };
 
 /// The instances of one task. What concerns the graph is kept with that task, and not with them.
@@ -72,6 +91,7 @@ struct Run {
   std::map<TaskIndex, std::vector<TaskIndex>> left_out;  ///< The instances of matrices that a retry makes anew.
   std::int64_t instance_count = 0;
   std::map<TaskIndex, std::set<TaskIndex>> asking;  ///< For each task with `approval`, who waits for an answer.
+  std::map<std::string, TaskIndex> askers;          ///< Those tasks and instances, by id.
 
   // Filled as references need them.
   std::map<std::string_view, TaskIndex> indexes;
@@ -106,6 +126,8 @@ struct State {
   std::map<Topic, Incident> incidents;  ///< Only open ones.
   Agenda<Time, Topic> notices;
   Agenda<Time, std::string> reviews;
+  Agenda<Time, Topic> frozen_checks;
+  std::optional<Time> clock_check = Time();
   Agenda<SteadyTime, TaskKey> paces;
   std::set<std::string> to_review;
   std::set<RunId> doomed;

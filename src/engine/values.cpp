@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "cursor_book.hpp"
@@ -63,7 +64,7 @@ Parsed<std::string> output_of(Run& run, std::string_view name) {
     const auto found = run.indexes.find(id);
     return found == run.indexes.end() ? std::nullopt : std::optional(found->second);
   });
-  // A retry keeps the run's graph, while the file may have gained a task or an edge.
+  // A run that Dagward 0.1 retried has its own graph with the keys of a later file.
   if (!named || !has_ended(run.tasks[named->task].record.state))
     return std::unexpected(fmt::format("tasks.{} is not upstream in this run; trigger a new one", name));
   const std::string output(named->output);
@@ -97,13 +98,14 @@ Variables variables_of(const Run& run, TaskIndex task) {
   const RunRecord& record = run.record;
   const TaskProgress& progress = run.tasks[task];
   const auto zone = schedule::find_zone(run.definition->timezone).value_or(schedule::Zone());
+  const Time since = progress.record.since.value_or(record.since.value_or(record.interval_start));
   Variables variables{{"DAGWARD_DAG", record.dag},
                       {"DAGWARD_RUN", std::to_string(record.id)},
                       {"DAGWARD_TASK", progress.record.id},
                       {"DAGWARD_ATTEMPT", std::to_string(progress.attempt->number)},
                       {"DAGWARD_INTERVAL_START", schedule::format_in_zone(record.interval_start, zone)},
                       {"DAGWARD_INTERVAL_END", schedule::format_in_zone(record.interval_end, zone)},
-                      {"DAGWARD_SINCE", schedule::format_in_zone(record.since.value_or(record.interval_start), zone)}};
+                      {"DAGWARD_SINCE", schedule::format_in_zone(since, zone)}};
   if (!progress.record.cursor_name.empty()) variables["DAGWARD_CURSOR"] = progress.record.cursor_read;
   if (spec.when == When::Always) variables["DAGWARD_UPSTREAM"] = upstream_state(run, task);
   if (spec.shards > 0) {
@@ -145,11 +147,14 @@ Parsed<std::string> fill_in(Run& run, TaskIndex task, std::string_view text, std
 Launch launch_of(const State& state, Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
   const TaskRecord& record = run.tasks[task].record;
+  const TaskProgress& whole = run.tasks[record.spec()];
   Launch launch{.key = run.tasks[task].attempt->key(),
                 .dag = run.definition,
                 .spec = record.spec(),
                 .name = record.id,
                 .run_folder = run.record.folder,
+                // A clean-up must run whatever has become of the folder, and may itself have removed it.
+                .needs_run_dir = whole.follows_files && !whole.follows_handler,
                 .variables = variables_of(run, task),
                 .cursor = record.cursor_read,
                 .refusal = impossible_claim(state.limits, demand_of(run, task))};
@@ -175,6 +180,16 @@ Launch launch_of(const State& state, Run& run, TaskIndex task) {
 Variables with_default_params(Variables params, const Dag& definition) {
   for (const Param& param : definition.params) {
     if (param.fallback) params.try_emplace(param.name, *param.fallback);
+  }
+  return params;
+}
+
+Variables without_dropped_defaults(Variables params, const Dag& earlier, const Dag& present) {
+  for (const Param& param : earlier.params) {
+    const auto value = params.find(param.name);
+    if (value != params.end() && value->second == param.fallback &&
+        std::ranges::find(present.params, param.name, &Param::name) == present.params.end())
+      params.erase(value);
   }
   return params;
 }

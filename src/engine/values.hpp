@@ -15,4 +15,7 @@ Launch launch_of(const State& state, Run& run, TaskIndex task);
 /// The run's params, with the definition's defaults for those that it has gained since they were given.
 Variables with_default_params(Variables params, const Dag& definition);
 
+/// The params without those that `present` no longer has and that stood at their default in `earlier`.
+Variables without_dropped_defaults(Variables params, const Dag& earlier, const Dag& present);
+
 }  // namespace dagward::engine

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "incidents.hpp"
 #include "progress.hpp"
@@ -50,16 +51,16 @@ bool ask_for_approval(State& state, Run& run, TaskIndex task) {
 }
 
 Answer<std::vector<TaskIndex>> find_askers(const Run& run, const std::string& id) {
-  std::vector<TaskIndex> askers;
+  if (const auto asker = run.askers.find(id); asker != run.askers.end()) return std::vector{asker->second};
+  if (const auto first = run.askers.lower_bound(id + '['); first != run.askers.end() && family_of(first->first) == id) {
+    const std::set<TaskIndex>& instances = run.asking.at(run.tasks[first->second].record.spec());
+    return std::vector(instances.begin(), instances.end());
+  }
+
   std::vector<std::string> others;
   for (const auto& [whole, tasks] : run.asking) {
-    for (const TaskIndex task : tasks) {
-      const std::string& name = run.tasks[task].record.id;
-      if (name == id || run.spec(task).id == id) askers.push_back(task);
-      others.push_back(name);
-    }
+    for (const TaskIndex task : tasks) others.push_back(run.tasks[task].record.id);
   }
-  if (!askers.empty()) return askers;
   const auto named = std::ranges::find_if(run.tasks, [&](const TaskProgress& task) { return task.record.id == id; });
   std::string why = fmt::format("run {} has no task {}", run.record.id, in_quotes(id));
   if (named != run.tasks.end()) {
@@ -96,8 +97,13 @@ void mind_approval(State& state, Run& run, TaskIndex task) {
   if (spec.approval.empty()) return;
   const TaskRecord& record = run.tasks[task].record;
   std::set<TaskIndex>& asking = run.asking[record.spec()];
-  if (record.waits_for == Wait::Approval) asking.insert(task);
-  if (record.waits_for != Wait::Approval) asking.erase(task);
+  if (record.waits_for == Wait::Approval) {
+    asking.insert(task);
+    run.askers.emplace(record.id, task);
+  } else {
+    asking.erase(task);
+    run.askers.erase(record.id);
+  }
   if (asking.empty()) return resolve_approval(state, run.record, spec, "no longer waits for approval");
 
   const TaskRecord& first = run.tasks[*asking.begin()].record;

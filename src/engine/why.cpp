@@ -95,8 +95,10 @@ Explanation explain_after(const DagState& dag) {
 Explanation explain_backfill(const Backfill& backfill) {
   const BackfillRecord& record = backfill.record;
   return {.text = fmt::format("Backfill {} {} started {} of its {}, {}.", record.id,
-                              record.cancelled ? "is being cancelled. It has" : "has", record.started,
-                              count_of(record.total, "slot"),
+                              !record.cause.empty() ? "is given up. It has"
+                              : record.cancelled    ? "is being cancelled. It has"
+                                                    : "has",
+                              record.started, count_of(record.total, "slot"),
                               record.parallel > 0 ? fmt::format("{} at a time", record.parallel)
                                                   : "each when max_active_runs has room that no other run wants"),
           .steps = {{"Watch it", fmt::format("dagward wait --backfill {}", record.id)},
@@ -175,11 +177,15 @@ std::optional<std::vector<Explanation>> Engine::explain_run(RunId id, Instant no
 
 std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {
   const RunRecord& record = run.record;
-  constexpr auto kEndings = names("", "", "succeeded", "failed", "was cancelled");
+  constexpr auto kEndings = names("", "", "succeeded", "failed", "was cancelled", "was skipped");
   std::vector<Explanation> out{
       {fmt::format("Run {} of {} {} {} ago.", record.id, record.dag, kEndings.at(std::to_underlying(record.state)),
                    brief(now - record.ended_at.value_or(now)))}};
   if (record.state == RunState::Failed) explain_failure(run, out);
+  if (record.state == RunState::Skipped) {
+    out.back().text += " Nothing failed, but none of its last tasks got its work done, so it is no success.";
+    out.back().steps = {{"Try again", fmt::format("dagward retry {}", record.id)}};
+  }
   if (record.state == RunState::Cancelled)
     out.back().steps = {{"Run the rest", fmt::format("dagward retry {}", record.id)}};
   for (const TaskRecord& task : run.tasks) {
@@ -188,9 +194,13 @@ std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {
     const Task& spec = run.definition->tasks[task.spec()];
     if (task.state == TaskState::Failed && spec.allow_failure && task.reason != Reason::RunTimeout)
       out.push_back({fmt::format("{} failed, which it is allowed to: {}", task.id, task.cause)});
-    if (task.state == TaskState::Skipped && task.had_turn())
-      out.push_back({task.id + (task.has_run() ? " was skipped by one of its skip_exit_codes."
-                                               : " was skipped, as its matrix is empty.")});
+    if (task.state == TaskState::Skipped && task.had_turn()) {
+      out.push_back(
+          {task.id + (!task.has_run()   ? " was skipped, as its matrix is empty."
+                      : spec.allow_skip ? " was skipped by one of its skip_exit_codes, as it is allowed to."
+                                        : " was skipped by one of its skip_exit_codes. If that is an ordinary "
+                                          "branch, give it 'allow_skip: true'.")});
+    }
     if (task.cursor_write == CursorWrite::HeldBack)
       out.push_back({fmt::format("The cursor {} was held back, since not everything downstream of {} succeeded.",
                                  task.cursor_name, task.id)});

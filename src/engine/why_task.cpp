@@ -60,7 +60,8 @@ std::optional<std::string> why_not_granted(const State& state, TaskKey task, con
 
 std::string why_not_started(const State& state, const Run& run, const TaskRecord& record, Holders& holders) {
   const int limit = run.dag->definition ? run.dag->definition->max_active_tasks : 0;
-  if (!state.limits.start_tasks) return "no task starts: " + state.limits.hold;
+  const bool is_exempt = state.limits.start_cleanups && demand_of(run, record.index).cleans_up;
+  if (!state.limits.start_tasks && !is_exempt) return "no task starts: " + state.limits.hold;
   if (record.place && run.groups.at(record.spec()).held.contains(*record.place))
     return fmt::format("{} is at its max_parallel of {}", run.spec(record.index).id,
                        run.spec(record.index).max_parallel);

@@ -177,6 +177,23 @@ std::set<Time> Reader::succeeded_slots(const std::string& dag, Time first, Time 
   return slots;
 }
 
+FutureRuns Reader::future_runs(Time now) {
+  constexpr std::string_view kMadeLater = "WHERE greatest(created_at, interval_end) > $1 AND backfill IS NULL";
+  const std::vector<Statement> statements{
+      kOneMoment,
+      select<RunRecord>(kMadeLater, {cell(now)}),
+      {fmt::format("SELECT dag, min(least(since, (SELECT min(since) FROM tasks WHERE run = runs.id))) FROM runs {} "
+                   "AND since IS NOT NULL GROUP BY dag",
+                   kMadeLater),
+       {cell(now)}},
+      kCommit};
+  const auto results = connection_.use([&](Connection& connection) { return connection.pipeline(statements); });
+  FutureRuns future{rows_as<RunRecord>(results[1])};
+  for (int row = 0; row < results[2].size(); ++row)
+    future.earliest_since[results[2].text(row, 0)] = SqlType<Time>::read(results[2].text(row, 1));
+  return future;
+}
+
 std::optional<BackfillView> Reader::backfill(BackfillId id) {
   const auto found =
       connection_.use([&](Connection& connection) { return read_backfills(connection, "WHERE id = $1", cell(id)); });

@@ -93,7 +93,7 @@ TEST_F(Catalogs, ARunThatWasReadBeforeARenameIsNotReopenedUnderTheOldId) {
   const StoredRun stale = store.run(run);
   files.clear();
   put("new", "renamed_from: old" + kTasks);
-  EXPECT_FALSE(engine->retry(stale, std::nullopt, "tester", now));
+  EXPECT_FALSE(engine->retry(stale, {}, "tester", now));
   EXPECT_FALSE(engine->mark_success(stale, "a", "tester", now));
   EXPECT_TRUE(retry(run));
 }

@@ -117,5 +117,14 @@ TEST_F(Cursors, CanBeSetBeforeTheFirstRunAndKeptAcrossATaskRename) {
   EXPECT_EQ(store.cursor_changes.at(0).actor, "operator");
 }
 
+TEST_F(Cursors, MovingOneDoesNotStoreItsTasksOutputsAgain) {
+  const RunId run = fetched("load: {run: x, needs: fetch}");
+  engine->finish({.key = launch("load").key, .exit_code = 0}, now);
+  const Changes changes = engine->decide(now).changes.value();
+  EXPECT_THAT(changes.tasks, ElementsAre(::testing::Field(&TaskRecord::id, "load")));
+  store.apply(changes);
+  EXPECT_EQ(task(run, "fetch").cursor_write, CursorWrite::Written);
+}
+
 }  // namespace
 }  // namespace dagward::test

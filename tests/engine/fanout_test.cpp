@@ -307,12 +307,12 @@ TEST_F(Values, AnOutputThatIsMissingOrTooLargeIsRefusedByName) {
               HasSubstr("tasks.a.rows }} is too large"));
 }
 
-TEST_F(Values, ARetryKeepsItsParamsAndInstancesAndGainsNewDefaults) {
+TEST_F(Values, ARetryKeepsItsParamsAndGainsNewDefaults) {
   put("d", "params: {a: old}\ntasks: {t: {run: x, matrix: {k: [one]}}}");
   const RunId run = trigger("d", {{"a", "given"}});
   fail("t[one]");
   put("d",
-      R"({params: {a: new, b: added}, tasks: {t: {run: [x, "${{ params.a }} ${{ params.b }}"], matrix: {k: [two]}}}})");
+      R"({params: {a: new, b: added}, tasks: {t: {run: [x, "${{ params.a }} ${{ params.b }}"], matrix: {k: [one]}}}})");
   retry(run).value();
   EXPECT_THAT(launch("t[one]").argv, ElementsAre("x", "given added"));
 }

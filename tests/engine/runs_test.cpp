@@ -148,13 +148,13 @@ TEST_F(Runs, ACancelledRunHoldsItsPlaceUntilItsTaskIsGoneAndItsRetryQueues) {
   EXPECT_EQ(state(first), RunState::Running);
 }
 
-TEST_F(Runs, RetryReopensWhatDidNotSucceedWithThePresentKeysAndTheOldGraph) {
+TEST_F(Runs, RetryReopensWhatDidNotSucceedWithThePresentFile) {
   put("d", "tasks: {a: {run: x}, b: {run: old, needs: a, retries: 1, retry_delay: 0s}, c: {run: x, needs: b}}");
   const RunId run = trigger("d");
   succeed("a");
   fail("b");
   fail("b");
-  put("d", "tasks: {added: {run: x}, b: {run: new, retries: 1, retry_delay: 0s}, c: {run: x}}");
+  put("d", "tasks: {c: {run: x, needs: b}, b: {run: new, needs: a, retries: 1, retry_delay: 0s}, a: {run: x}}");
   ASSERT_TRUE(retry(run));
   EXPECT_EQ(states(run), "a:success b:running c:pending");
   EXPECT_EQ(launch("b").dag->tasks[1].script, "new");

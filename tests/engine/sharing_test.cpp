@@ -110,5 +110,24 @@ TEST_F(Sharing, AHugeFanOutGivesUpHalfTheWorkersAndGetsThemBack) {
   EXPECT_THAT(running(), AllOf(SizeIs(4), Each(StartsWith("huge"))));
 }
 
+TEST_F(Sharing, WhileTasksAreHeldTimeoutsHoldAndCleanUpsStart) {
+  set_limits(8, {{"p", 1}, {"q", 1}});
+  put("holder", "tasks: {hold: {run: x, pool: q}, wait: {run: x, pool: {p: 1, q: 1}}}");
+  put("d",
+      "timeout: 1m\ntasks: {fill: {run: x}, use: {run: x, needs: fill}, tidy: {run: x, needs: use, when: always, "
+      "pool: p}}");
+  trigger("holder");
+  const RunId run = trigger("d");
+  limits.start_tasks = false;
+  limits.start_cleanups = true;
+  engine->set_limits(limits);
+  succeed("fill");
+  EXPECT_THAT(running(), ElementsAre("hold"));
+  pass(1min);
+  EXPECT_THAT(running(), ElementsAre("hold", "tidy"));
+  succeed("tidy");
+  EXPECT_EQ(store.runs.at(run).reason, Reason::RunTimeout);
+}
+
 }  // namespace
 }  // namespace dagward::test

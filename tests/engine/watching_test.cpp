@@ -169,7 +169,7 @@ TEST_F(Watching, ADagThatRunsOnlyByHandGoesStaleAndARunOfSkipsDoesNotCount) {
   fail("a", 9);
   pass(days(1));
   EXPECT_THAT(news(), ElementsAre("opened stale"));
-  EXPECT_THAT(last_alert().trouble.cause, HasSubstr("no schedule"));
+  EXPECT_THAT(last_alert().trouble.cause, HasSubstr("was skipped"));
   trigger("d");
   succeed("a");
   EXPECT_THAT(news(), ElementsAre("resolved stale"));

@@ -18,11 +18,13 @@ void Auditor::before_commit(const Changes& changes) {
   };
   newly_running_.clear();
   new_runs_.clear();
+  first_started_.clear();
   for (const RunRecord& run : changes.runs) {
     const auto old = store_.runs.find(run.id);
     const auto state = old == store_.runs.end() ? RunState::Queued : old->second.state;
     require(!has_ended(state) || is_retried(run.id), "a run's final state is final");
     if (old == store_.runs.end()) new_runs_.push_back(run.id);
+    if (run.since && (old == store_.runs.end() || !old->second.since)) first_started_.push_back(run.id);
     if (run.state == RunState::Running && state != RunState::Running) newly_running_.push_back(run.id);
   }
   newly_ended_.clear();
@@ -53,6 +55,7 @@ void Auditor::after_commit(const Changes& changes, const engine::Limits& limits)
   check_approvals(changes);
   check_backfills(changes);
   check_after(changes);
+  check_retries(changes);
   for (const AttemptKey key : new_attempts_) serial_at_start_[key] = changes.counters.last_serial;
   for (const RunRecord& run : changes.runs) check_verdict(run);
   for (const AttemptRecord& attempt : changes.attempts) check_attempt(attempt);
@@ -65,6 +68,7 @@ void Auditor::after_commit(const Changes& changes, const engine::Limits& limits)
     if (dag.version && dag.version == before->second.version && changes.renames.empty())
       check_slots(dag, before->second.slot_mark);
   }
+  check_since(changes);
 }
 
 const Task& Auditor::spec(TaskKey task) const {
@@ -100,14 +104,14 @@ bool Auditor::is_failure(TaskKey task) const {
 }
 
 void Auditor::check_verdict(const RunRecord& run) const {
-  require(!run.since || *run.since <= run.interval_start, "DAGWARD_SINCE is never after the interval's start");
+  if (run.state == RunState::Success || run.state == RunState::Skipped) check_work_was_done(run);
   if (!has_ended(run.state)) return;
   for (const TaskRecord& task : store_.run(run.id).tasks) {
     require(has_ended(task.state), "a run ends only with all its tasks");
     if (task.part_of && !task.place) continue;
     require(run.state == RunState::Failed || !is_failure({run.id, task.index}), "any failed task fails the run");
-    require(run.state != RunState::Success || task.state != TaskState::Cancelled,
-            "a run that was cut short is not green");
+    require(run.state == RunState::Failed || run.state == RunState::Cancelled || task.state != TaskState::Cancelled,
+            "a run that was cut short says so");
   }
 }
 
@@ -136,6 +140,8 @@ void Auditor::process_started(const Launch& launch) {
   }
   require(failures <= spec.retries, "a task has no more attempts than its retries allow");
   check_values(launch);
+  check_since_given(launch);
+  check_start_after_change(launch);
   bool any_failed = false;
   bool any_skipped = false;
   bool any_cancelled = false;
@@ -162,30 +168,6 @@ void Auditor::process_ended(const Outcome& outcome) {
   outcomes_[outcome.key] = outcome;
 }
 
-// NOLINTBEGIN(misc-no-recursion): these DAGs are small.
-bool Auditor::is_unneeded(TaskKey task) const {
-  for (const TaskRecord* record : members(task)) {
-    if (record->state != TaskState::Skipped || record->attempts > record->earlier_attempts || record->opened)
-      return false;
-  }
-  return spec(task).when == When::Failure ||
-         std::ranges::any_of(spec(task).needs, [&](TaskIndex need) { return is_unneeded({task.run, need}); });
-}
-
-bool Auditor::is_followed_by_loaded(TaskKey task) const {
-  const auto& tasks = store_.definition(task.run).tasks;
-  for (TaskIndex other = 0; other < tasks.size(); ++other) {
-    if (std::ranges::count(tasks[other].needs, task.task) > 0 && !is_loaded({task.run, other})) return false;
-  }
-  return true;
-}
-
-bool Auditor::is_loaded(TaskKey task) const {
-  const auto succeeded = [](const TaskRecord* record) { return record->state == TaskState::Success; };
-  return is_unneeded(task) || (std::ranges::all_of(members(task), succeeded) && is_followed_by_loaded(task));
-}
-// NOLINTEND(misc-no-recursion)
-
 void Auditor::check_cursor(const CursorChange& change) const {
   if (!change.run) return;
   require(!store_.runs.at(*change.run).backfill, "a backfill moves no cursor");
@@ -207,8 +189,7 @@ void Auditor::check_cursor(const CursorChange& change) const {
     require(checkpoints_.contains({*change.run, change.value.value()}), "a checkpoint is one that a task reported");
     return;
   }
-  require(task->state == TaskState::Success && is_followed_by_loaded({task->run, task->part_of.value_or(task->index)}),
-          "no cursor passes data that is not loaded");
+  require(is_loaded(*task), "no cursor passes data that is not loaded");
   const std::int64_t read_at = serial_at_start_.at({task->run, task->index, task->attempts});
   for (const CursorChange& other : store_.cursor_changes) {
     const bool came_between = other.revision > read_at && other.revision < change.revision;
@@ -269,10 +250,8 @@ void Auditor::at_rest() const {
             "whoever heard of an incident hears of its end");
     require(incident.resolved_at || incident.kind != IncidentKind::Slow, "no attempt is slow once it has ended");
   }
-  for (const auto& [id, backfill] : store_.backfills) {
-    const DagRecord& dag = store_.dags.at(backfill.record.dag);
-    require(backfill.record.ended_at || dag.retired_at || !dag.version, "once faults stop, every backfill ends");
-  }
+  for (const auto& [id, backfill] : store_.backfills)
+    require(backfill.record.ended_at.has_value(), "once faults stop, every backfill ends");
   for (const auto& [id, run] : store_.runs) require(has_ended(run.state), "once faults stop, every run ends");
   require(alive_.empty(), "no process outlives its run");
 }

@@ -24,12 +24,44 @@ class Auditor {
   void process_checkpointed(AttemptKey key, const std::string& value);
   void process_ended(const Outcome& outcome);
 
+  /// An operator has reopened the run, and the files of these tasks had gone from its folder since it ended.
+  void files_lost(RunId run, const std::set<TaskIndex>& tasks);
   void message_delivered(const Message& message);
 
   /// Once faults have stopped and all has had time to end.
   void at_rest() const;
 
  private:
+  /// How far a task or an instance has loaded. Where it began is known only within bounds.
+  struct Account {
+    Time at_least;
+    Time at_most;
+    bool owes = false;  ///< A run has ended without loading its span.
+  };
+
+  // In since.cpp.
+  void check_since(const Changes& changes);
+  void check_since_given(const Launch& launch);
+  void check_since_goes_on(const RunRecord& run);
+  void open_accounts(const RunRecord& run);
+  void credit_loaded_spans(const std::vector<const RunRecord*>& ended);
+  [[nodiscard]] bool carries_since(const RunRecord& run) const;
+  [[nodiscard]] Time since_of(const TaskRecord& task) const;
+  [[nodiscard]] std::string account_name(const TaskRecord& task) const;
+  [[nodiscard]] std::optional<Time> loaded_until(const TaskRecord& task);
+
+  // In work_done.cpp.
+  void check_work_was_done(const RunRecord& run) const;
+  [[nodiscard]] bool is_unneeded(TaskKey task) const;
+  [[nodiscard]] bool is_done(const TaskRecord& record) const;
+  [[nodiscard]] bool is_loaded(const TaskRecord& record) const;
+  [[nodiscard]] bool is_followed_by_loaded(TaskKey task) const;
+  [[nodiscard]] bool follows_handler(TaskKey task) const;
+
+  // In retries.cpp.
+  void check_retries(const Changes& changes) const;
+  void check_start_after_change(const Launch& launch);
+
   // In limits.cpp.
   void check_task_limits(const engine::Limits& limits) const;
   void check_run_limits() const;
@@ -54,15 +86,13 @@ class Auditor {
   [[nodiscard]] std::vector<const TaskRecord*> members(TaskKey task) const;
   /// Those of all that it needs.
   [[nodiscard]] std::vector<const TaskRecord*> needed(TaskKey task) const;
-  [[nodiscard]] bool is_followed_by_loaded(TaskKey task) const;
   [[nodiscard]] bool is_failure(TaskKey task) const;
-  [[nodiscard]] bool is_unneeded(TaskKey task) const;
-  [[nodiscard]] bool is_loaded(TaskKey task) const;
 
   const MemoryStore& store_;
   std::vector<AttemptKey> new_attempts_;
   std::vector<RunId> newly_running_;
   std::vector<RunId> new_runs_;
+  std::vector<RunId> first_started_;
   std::vector<TaskKey> newly_ended_;
   std::vector<TaskKey> newly_approved_;
   std::map<std::string, DagRecord> dags_before_;
@@ -75,6 +105,11 @@ class Auditor {
   std::map<std::string, int> shards_of_value_;  ///< For each value that a task gave a cursor.
   std::map<std::string, std::int64_t> successes_;
   std::map<std::pair<std::string, std::string>, std::int64_t> successes_used_;  ///< By follower and leader.
+  std::map<std::string, std::map<std::string, Account>> loaded_;                ///< By DAG, and by task or instance.
+  std::map<std::string, Time> first_interval_;
+  std::map<std::string, Time> interval_end_;
+  std::map<AttemptKey, std::set<std::string>> waited_for_;
+  std::set<TaskKey> lost_files_;
   std::int64_t last_delivered_ = 0;
   std::map<IncidentId, std::vector<AlertEvent>> events_;
 };

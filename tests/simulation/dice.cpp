@@ -1,5 +1,7 @@
 #include "simulation/dice.hpp"
 
+#include <algorithm>
+
 namespace dagward::test {
 
 namespace {
@@ -22,6 +24,37 @@ void add_pipeline_keys(Dice& dice, Task& task) {
     task.script.clear();
 }
 
+Task random_task(Dice& dice, TaskIndex index) {
+  Task task{.id = "t" + std::to_string(index),
+            .script = "x",
+            .retries = dice.percent(40) ? dice.between(1, 2) : 0,
+            .retry_delay = dice.percent(50) ? 0s : 20s,
+            .fatal_exit_codes = {kFatalCode},
+            .skip_exit_codes = {kSkipCode},
+            .allow_failure = dice.percent(10),
+            .allow_skip = dice.percent(25),
+            .memory = dice.percent(25) ? dice.between(1, 4) * kMiB : 0};
+  for (TaskIndex need = 0; need < index; ++need) {
+    if (dice.percent(40)) task.needs.push_back(need);
+  }
+  if (!task.needs.empty() && dice.percent(40)) task.when = dice.any<When>();
+  if (dice.percent(20)) task.cursor = CursorSpec{.name = task.id, .initial = "0"};
+  if (dice.percent(15)) task.expect = {{.output = "rows", .min = "1", .changes_within = 10min}};
+  if (dice.percent(15)) task.slow_after = 1min;
+  add_pipeline_keys(dice, task);
+  return task;
+}
+
+std::vector<std::string> random_schedules(Dice& dice) {
+  if (dice.percent(30)) return {};
+  return {dice.percent(50) ? "every 1m" : "every 5m"};
+}
+
+std::vector<Param> random_params(Dice& dice) {
+  const std::string value = dice.percent(50) ? "a" : "b";
+  return {{.name = "p", .fallback = value, .choices = {value}}};
+}
+
 }  // namespace
 
 Dag random_dag(Dice& dice, const std::string& id) {
@@ -30,30 +63,35 @@ Dag random_dag(Dice& dice, const std::string& id) {
           .max_active_runs = dice.between(1, 3),
           .max_active_tasks = dice.between(0, 3),
           .timeout = dice.percent(30) ? dice.up_to(5min) : 24h};
-  if (dice.percent(70)) dag.schedules = {dice.percent(50) ? "every 1m" : "every 5m"};
+  dag.schedules = random_schedules(dice);
   if (dice.percent(20)) dag.freshness = 10min;
   for (const char* leader : {"dag1", "dag2"}) {
     if (id != leader && dice.percent(15)) dag.after.emplace_back(leader);
   }
   const auto size = static_cast<TaskIndex>(dice.between(1, 6));
-  for (TaskIndex index = 0; index < size; ++index) {
-    Task task{.id = "t" + std::to_string(index),
-              .script = "x",
-              .retries = dice.percent(40) ? dice.between(1, 2) : 0,
-              .retry_delay = dice.percent(50) ? 0s : 20s,
-              .fatal_exit_codes = {kFatalCode},
-              .skip_exit_codes = {kSkipCode},
-              .allow_failure = dice.percent(10),
-              .memory = dice.percent(25) ? dice.between(1, 4) * kMiB : 0};
-    for (TaskIndex need = 0; need < index; ++need) {
-      if (dice.percent(40)) task.needs.push_back(need);
-    }
-    if (!task.needs.empty() && dice.percent(40)) task.when = dice.any<When>();
-    if (dice.percent(20)) task.cursor = CursorSpec{.name = task.id, .initial = "0"};
-    if (dice.percent(15)) task.expect = {{.output = "rows", .min = "1", .changes_within = 10min}};
-    if (dice.percent(15)) task.slow_after = 1min;
-    add_pipeline_keys(dice, task);
-    dag.tasks.push_back(std::move(task));
+  for (TaskIndex index = 0; index < size; ++index) dag.tasks.push_back(random_task(dice, index));
+  if (dice.percent(20)) dag.params = random_params(dice);
+  return dag;
+}
+
+Dag edited_dag(Dice& dice, Dag dag) {
+  const auto size = static_cast<TaskIndex>(dag.tasks.size());
+  const auto index = static_cast<TaskIndex>(dice.next() % size);
+  Task& task = dag.tasks[index];
+  const int roll = dice.between(1, 7);
+  if (roll <= 2 && size < 8) {
+    dag.tasks.push_back(random_task(dice, size));
+  } else if (roll == 3 && size > 1) {
+    dag.tasks.pop_back();
+  } else if (roll == 4 && index > 0) {
+    const auto need = static_cast<TaskIndex>(dice.next() % index);
+    if (std::ranges::count(task.needs, need) == 0) task.needs.push_back(need);
+  } else if (roll == 5) {
+    dag.schedules = random_schedules(dice);
+  } else if (roll == 6) {
+    dag.params = dice.percent(70) ? random_params(dice) : std::vector<Param>();
+  } else {
+    task.allow_skip = !task.allow_skip;
   }
   return dag;
 }

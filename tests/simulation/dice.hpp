@@ -34,4 +34,7 @@ inline constexpr int kSkipCode = 9;
 
 Dag random_dag(Dice& dice, const std::string& id);
 
+/// The DAG with one small change, such as an author makes to mend a run.
+Dag edited_dag(Dice& dice, Dag dag);
+
 }  // namespace dagward::test

@@ -32,6 +32,8 @@ void Auditor::check_task_limits(const engine::Limits& limits) const {
   require(all <= limits.workers, "workers is never passed");
   for (const AttemptKey attempt : new_attempts_) {
     const TaskKey started{attempt.run, attempt.task};
+    require(limits.start_tasks || (limits.start_cleanups && spec(started).when == When::Always),
+            "only a clean-up starts while tasks are held");
     const DagPtr dag = present_definition(started.run);
     const int of_dag =
         count_live([&](TaskKey task) { return store_.runs.at(task.run).dag == store_.runs.at(started.run).dag; });
@@ -85,10 +87,11 @@ bool Auditor::could_start(const TaskRecord& task) const {
 }
 
 void Auditor::check_nothing_idles(const engine::Limits& limits) const {
-  if (!limits.start_tasks) return;
   for (const auto& [key, task] : store_.tasks) {
-    if (!could_start(task)) continue;
+    if (!could_start(task) || !(limits.start_tasks || (limits.start_cleanups && spec(key).when == When::Always)))
+      continue;
     require(count_live([](TaskKey) { return true; }) >= limits.workers, "no worker idles while a task could have it");
+    if (!limits.start_tasks) continue;
     for (const AttemptKey started : new_attempts_)
       require(spec({started.run, started.task}).priority >= spec(key).priority, "a higher priority starts first");
   }

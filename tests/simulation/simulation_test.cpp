@@ -21,22 +21,47 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     }
     for (const auto& [key, task] : world.store().tasks) {
       if (task.part_of) ++seen[task.place ? "instances" : "instances that a retry left out"];
+      if (task.since) ++seen["tasks with a DAGWARD_SINCE of their own"];
       if (task.approved) ++seen["approvals"];
       if (task.polls > 0) ++seen["polls"];
       if (task.cursor_write) ++seen[fmt::format("{} cursor values", name_of(*task.cursor_write))];
     }
     for (const auto& [id, incident] : world.store().incidents)
       ++seen[fmt::format("{} incidents", incident.subject == "shards" ? "shards" : name_of(incident.kind))];
+    for (const Action& action : world.store().actions) {
+      if (action.detail.contains("whose files")) ++seen["retries that made files anew"];
+    }
+    for (const auto& [id, backfill] : world.store().backfills) {
+      if (!backfill.record.cause.empty()) ++seen["backfills that were given up"];
+    }
     seen["attempts"] += std::ssize(world.store().attempts);
   }
   for (const auto& [what, count] : seen) std::cout << count << " " << what << "\n";
   if (seeds < 1000) return;
   // A world in which nothing happens would pass too.
-  for (const char* what :
-       {"success runs", "failed runs", "cancelled runs", "written cursor values", "held_back cursor values",
-        "dropped cursor values", "failed incidents", "stale incidents", "frozen incidents", "slow incidents",
-        "missed incidents", "approval incidents", "shards incidents", "backfill runs", "after runs", "instances",
-        "instances that a retry left out", "approvals", "polls"}) {
+  for (const char* what : {"success runs",
+                           "failed runs",
+                           "cancelled runs",
+                           "written cursor values",
+                           "held_back cursor values",
+                           "dropped cursor values",
+                           "failed incidents",
+                           "stale incidents",
+                           "frozen incidents",
+                           "slow incidents",
+                           "missed incidents",
+                           "approval incidents",
+                           "shards incidents",
+                           "backfill runs",
+                           "after runs",
+                           "instances",
+                           "instances that a retry left out",
+                           "approvals",
+                           "polls",
+                           "skipped runs",
+                           "tasks with a DAGWARD_SINCE of their own",
+                           "retries that made files anew",
+                           "backfills that were given up"}) {
     EXPECT_GT(seen[what], 0) << what;
   }
 }

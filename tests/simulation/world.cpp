@@ -1,5 +1,7 @@
 #include "simulation/world.hpp"
 
+#include <ranges>
+
 #include "support/sandbox.hpp"
 
 namespace dagward::test {
@@ -32,7 +34,8 @@ void World::random_step() {
   if (roll <= 55) return decide();
   if (roll <= 110) return land();
   if (roll <= 155) return pass_time(dice_.percent(95) ? 30s : 20min);
-  if (roll <= 168) return give_command();
+  if (roll <= 165) return give_command();
+  if (roll <= 168) return mend_and_retry();
   if (roll <= 173) return give_pipeline_command();
   if (roll <= 179) return edit_files();
   if (roll <= 187) return crash();
@@ -42,6 +45,7 @@ void World::random_step() {
   } else if (roll <= 191) {
     limits_.workers = dice_.between(1, 5);
     limits_.start_tasks = dice_.percent(80);
+    limits_.start_cleanups = dice_.percent(70);
     limits_.pools["q"] = dice_.between(2, 4);
   } else if (!processes_.empty()) {
     Process& process = dice_.among(processes_).second;
@@ -196,10 +200,14 @@ Outcome World::natural_end(const Process& process) {
   const std::array lists{"[]", R"(["a"])", R"(["a","b"])", R"(["c","b","a"])", R"(["b","d"])", "no list"};
   outcome.outputs["items"] = dice_.among(lists);
   if (dice_.percent(process.launch.poll_deadline ? 60 : 18)) {
-    const std::array codes{1, 1, 1, kFatalCode, kSkipCode};
+    const std::array codes{1, 1, 1, kFatalCode, kSkipCode, kSkipCode};
     outcome.reason = Reason::Exit;
     outcome.exit_code = dice_.among(codes);
   }
+  std::set<TaskIndex>& files = run_folders_[process.launch.key.run];
+  files.erase(process.launch.key.task);
+  if (dice_.percent(30)) files.insert(process.launch.key.task);
+  outcome.run_dir_is_empty = files.empty();
   return outcome;
 }
 
@@ -223,6 +231,8 @@ void World::edit_files() {
     for (Task& task : resharded.tasks)
       task.shards = task.cursor && task.matrix.empty() ? dice_.between(0, 3) : task.shards;
     files_[file.id] = file_of(std::move(resharded));
+  } else if (roll <= 5 && file.dag && dice_.percent(75)) {
+    files_[file.id] = file_of(edited_dag(dice_, *file.dag));
   } else if (roll <= 5) {
     files_[file.id] = file_of(random_dag(dice_, file.id));
   } else if (roll <= 7) {
@@ -278,6 +288,27 @@ void World::give_pipeline_command() {
   decide();
 }
 
+void World::mend_and_retry() {
+  if (!engine_ || in_flight_) return;
+  const auto runs = store_.runs | std::views::values | std::views::reverse;
+  const auto failed = std::ranges::find(runs, RunState::Failed, &RunRecord::state);
+  if (failed == runs.end()) return;
+  if (const auto file = files_.find((*failed).dag); file != files_.end() && file->second.dag && dice_.percent(70)) {
+    file->second = file_of(edited_dag(dice_, *file->second.dag));
+    load_files();
+  }
+  retry((*failed).id, std::nullopt);
+  decide();
+}
+
+void World::retry(RunId run, const std::optional<std::string>& from) {
+  using enum engine::RunFolder;
+  const bool loses_files = dice_.percent(25);
+  const auto folder = loses_files ? (dice_.percent(50) ? Gone : Empty) : run_folders_[run].empty() ? Empty : HasFiles;
+  if (!engine_->retry(store_.run(run), {from, folder}, "operator", now_)) return;
+  auditor_.files_lost(run, loses_files ? std::exchange(run_folders_[run], {}) : std::set<TaskIndex>());
+}
+
 // As in the daemon, the engine gets commands only between commits. Many are refused, which is part of the test.
 void World::give_command() {
   if (!engine_ || in_flight_ || store_.dags.empty()) return;
@@ -288,14 +319,13 @@ void World::give_command() {
   if (roll == -1) {
     std::ignore = engine_->silence(dag, dice_.up_to(10min), "operator", now_);
   } else if (roll == 0 && store_.runs.contains(run)) {
-    std::ignore = engine_->mark_success(store_.run(run), task, "operator", now_);
+    if (engine_->mark_success(store_.run(run), task, "operator", now_)) auditor_.files_lost(run, {});
   } else if (roll <= 4) {
     std::ignore = engine_->trigger({dag}, "operator", now_);
   } else if (roll <= 6) {
     std::ignore = engine_->cancel(run, dice_.percent(25), "operator", now_);
   } else if (roll <= 9 && store_.runs.contains(run)) {
-    std::ignore =
-        engine_->retry(store_.run(run), dice_.percent(30) ? std::optional(task) : std::nullopt, "operator", now_);
+    retry(run, dice_.percent(30) ? std::optional(task) : std::nullopt);
   } else if (roll <= 11) {
     std::ignore = engine_->set_paused(dag, dice_.percent(40), "operator", now_);
   } else {

@@ -47,6 +47,8 @@ class World {
   void edit_files();
   void give_command();
   void give_pipeline_command();
+  void mend_and_retry();
+  void retry(RunId run, const std::optional<std::string>& from);
   void reset_changed_shards();
   std::string some_task();
 
@@ -62,6 +64,7 @@ class World {
   std::optional<engine::Batch> in_flight_;
   engine::Limits limits_of_flight_;
   std::map<AttemptKey, Process> processes_;
+  std::map<RunId, std::set<TaskIndex>> run_folders_;  ///< The tasks that have left a file in each.
 };
 
 }  // namespace dagward::test

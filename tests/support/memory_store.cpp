@@ -34,6 +34,15 @@ void MemoryStore::apply(const Changes& changes) {
     require(runs.contains(row.run), "a task's run exists");
     tasks[{row.run, row.index}] = row;
   }
+  for (const CursorWriteChange& row : changes.cursor_writes) {
+    TaskRecord& task = tasks.at({row.run, row.index});
+    task.cursor_revision = row.cursor_revision;
+    task.cursor_write = row.cursor_write;
+  }
+  for (const SinceMarks& row : changes.since_marks) {
+    require(dags.contains(row.dag), "the DAG of marks exists");
+    since_marks[row.dag] = row;
+  }
   for (const AttemptRecord& row : changes.attempts) {
     require(row.ended_at.has_value() == has_ended(row.state), "an attempt ends with its state");
     const auto earlier = attempts.find({row.run, row.task, row.number - 1});
@@ -77,6 +86,7 @@ Snapshot MemoryStore::snapshot() const {
     if (!backfill.record.ended_at) snapshot.backfills.push_back(backfill);
   }
   for (const auto& [key, cursor] : cursors) snapshot.cursors.push_back(cursor);
+  for (const auto& [id, marks] : since_marks) snapshot.since_marks.push_back(marks);
   for (const auto& [key, baseline] : baselines) {
     if (!baseline.seconds.empty() || !baseline.parts.empty()) snapshot.baselines.push_back(baseline);
   }

@@ -22,6 +22,7 @@ struct MemoryStore {
   std::map<AttemptKey, AttemptRecord> attempts;
   std::map<std::pair<std::string, std::string>, CursorRecord> cursors;
   std::vector<CursorChange> cursor_changes;
+  std::map<std::string, SinceMarks> since_marks;
   std::map<std::int64_t, MissedSlots> missed;
   std::vector<Action> actions;
   std::map<std::pair<std::string, std::string>, Baseline> baselines;

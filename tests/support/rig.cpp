@@ -77,7 +77,7 @@ RunId Rig::trigger(const std::string& dag, const Variables& params) {
 }
 
 Answer<> Rig::retry(RunId run, const std::optional<std::string>& from) {
-  auto answer = engine->retry(store.run(run), from, "tester", now);
+  auto answer = engine->retry(store.run(run), {from, run_folder}, "tester", now);
   decide();
   return answer;
 }

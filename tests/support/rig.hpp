@@ -71,6 +71,7 @@ class Rig : public ::testing::Test {
   Instant now{at("2026-03-02T00:00:30Z"), SteadyTime(1h)};
   engine::Limits limits{.workers = 8, .memory_budget = kGiB};
   std::string boot = "first boot";
+  engine::RunFolder run_folder = engine::RunFolder::HasFiles;  ///< As the next retry finds it.
   /// If set, it ends each attempt as soon as it starts.
   std::function<std::optional<Outcome>(const Launch&)> performer;
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dagward/model/attempt.hpp"
+#include "dagward/model/future_runs.hpp"
 #include "dagward/model/views.hpp"
 
 namespace dagward::engine {
@@ -29,6 +30,14 @@ struct AlertPolicy {
   Duration remind_every = 12h;
 
   bool operator==(const AlertPolicy&) const = default;
+};
+
+/// What has become of a run's `DAGWARD_RUN_DIR`.
+enum class RunFolder : std::uint8_t { HasFiles, Empty, Gone };
+
+struct RetryRequest {
+  std::optional<std::string> from;  ///< Without a task, all that is unfinished runs again.
+  RunFolder folder = RunFolder::HasFiles;
 };
 
 /// The subject of the `broken` incident for a configuration that is invalid.
@@ -120,12 +129,15 @@ class Engine {
   Answer<> cancel(RunId id, bool force, const std::string& actor, Instant now);
   void cancel_running(const std::string& actor, Instant now);
   /// `run` is as stored, with all that was decided about it committed.
-  Answer<> retry(StoredRun run, const std::optional<std::string>& from, const std::string& actor, Instant now);
+  Answer<> retry(StoredRun run, const RetryRequest& request, const std::string& actor, Instant now);
   /// `run` is as for `retry`, and is not looked at if it has not ended.
   Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now);
   /// Without `id`, every DAG. Gives the ids that it applied to.
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& id, bool paused,
                                               const std::string& actor, Instant now);
+  /// Takes a DAG, or without `id` every DAG, back to the present after the clock had been ahead.
+  Answer<> rewind(const std::optional<std::string>& id, const FutureRuns& future, const std::string& actor,
+                  Instant now);
   /// `source` is `Set` or `Reset`. Without a value, the cursor goes back to its `initial`.
   Answer<CursorView> move_cursor(const std::string& id, const std::string& name,
                                  const std::optional<std::string>& value, CursorSource source, const std::string& actor,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "dagward/model/brief_run.hpp"
+#include "dagward/model/future_runs.hpp"
 #include "dagward/model/views.hpp"
 #include "dagward/store/shared_connection.hpp"
 
@@ -35,6 +36,7 @@ class Reader {
 
   /// Those whose scheduled or backfilled run succeeded.
   std::set<Time> succeeded_slots(const std::string& dag, Time first, Time last);
+  FutureRuns future_runs(Time now);
   std::optional<BackfillView> backfill(BackfillId id);
   /// The latest hundred, newest first.
   std::vector<BackfillView> backfills(const std::string& dag);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "dagward/model/records.hpp"
+
+namespace dagward {
+
+/// The stored runs that were made while the clock was ahead of the present.
+struct FutureRuns {
+  std::vector<RunRecord> runs;
+  std::map<std::string, Time> earliest_since;  ///< For each DAG, the least `DAGWARD_SINCE` that their tasks had.
+};
+
+}  // namespace dagward
