@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <system_error>
 
 #include "dagward/os/machine.hpp"
 #include "transfer.hpp"
@@ -26,9 +27,10 @@ constexpr Duration kPagerDutyBurst = 10s;
 /// One channel's queue. All of it lives on the loop, and only the sending itself is on the lane.
 class Courier::Outbox {
  public:
-  explicit Outbox(Courier& courier) : courier_(courier), timer_(courier.loop_, [this] { send(); }) {}
+  explicit Outbox(Courier& courier) : courier_(courier) {}
 
   void configure(const std::optional<Channel>& channel) {
+    if (channel) lane();
     if (std::exchange(channel_, channel) != channel) forget_failures();
   }
 
@@ -36,7 +38,7 @@ class Courier::Outbox {
     backoff_ = {};
     not_before_ = {};
     failing_since_.reset();
-    timer_.set(std::nullopt);
+    due_.reset();
     schedule();
   }
 
@@ -54,8 +56,23 @@ class Courier::Outbox {
 
   [[nodiscard]] bool is_failing() const { return failing_since_.has_value(); }
   [[nodiscard]] bool is_idle() const { return waiting_.empty(); }
+  [[nodiscard]] std::optional<SteadyTime> due() const { return due_; }
+
+  void send_if_due(SteadyTime now) {
+    if (!due_ || now < *due_) return;
+    due_.reset();
+    send();
+  }
 
  private:
+  os::Lane& lane() {
+    try {
+      return lane_ ? *lane_ : lane_.emplace();
+    } catch (const std::system_error&) {
+      return courier_.shared_lane_;
+    }
+  }
+
   [[nodiscard]] bool merges() const {
     return channel_ && (channel_->type == ChannelType::Slack || channel_->type == ChannelType::Email);
   }
@@ -67,18 +84,20 @@ class Courier::Outbox {
       courier_.listener_.tried(channel_->name, {Result::Kind::Refused, "10,000 messages are waiting for it"}, {},
                                take(waiting_.size() - kMostWaiting));
     }
-    if (!waiting_.empty() && !timer_.is_set())
-      timer_.set(std::max(not_before_, os::now().steady + (merges() ? kGathering : Duration())));
+    if (waiting_.empty() || due_) return;
+    due_ = std::max(not_before_, os::now().steady + (merges() ? kGathering : Duration()));
+    courier_.set_timer();
   }
 
   void send() {
     if (!channel_ || waiting_.empty() || std::exchange(is_sending_, true)) return;
     std::vector<Alert> alerts(std::min(waiting_.size(), merges() ? kMostAtOnce : 1));
     for (std::size_t next = 0; next < alerts.size(); ++next) alerts[next] = waiting_[next].alert;
-    if (!lane_) lane_.emplace();
-    lane_->post([this, channel = *channel_, origin = courier_.origin_, alerts = std::move(alerts)] {
+    lane().post([this, channel = *channel_, origin = courier_.origin_, alerts = std::move(alerts)] {
       const std::size_t count = how_many_fit(channel, origin, alerts);
-      Result result = deliver(channel, origin, std::span(alerts).first(count), courier_.stopping_);
+      Result result;
+      courier_.reserve_.lend_to(
+          [&] { result = deliver(channel, origin, std::span(alerts).first(count), courier_.stopping_); });
       courier_.loop_.post([this, channel, count, result = std::move(result)] { conclude(channel, count, result); });
     });
   }
@@ -133,19 +152,33 @@ class Courier::Outbox {
   Duration gathering_ = kGathering;
   SteadyTime paid_until_;
   SteadyTime not_before_;
-  os::Timer<SteadyTime> timer_;
+  std::optional<SteadyTime> due_;
   std::optional<os::Lane> lane_;
 };
 
 Courier::Courier(os::Loop& loop, Origin origin, Listener listener)
-    : loop_(loop), origin_(std::move(origin)), listener_(std::move(listener)) {}
+    : loop_(loop), origin_(std::move(origin)), listener_(std::move(listener)), timer_(loop, [this] {
+        for (const auto& [name, outbox] : outboxes_) outbox->send_if_due(os::now().steady);
+        set_timer();
+      }) {}
 
 Courier::~Courier() {
   stopping_ = true;
+  shared_lane_.stop();
   outboxes_.clear();
 }
 
+// One timer serves all channels, so that adding a channel takes no descriptor.
+void Courier::set_timer() {
+  std::optional<SteadyTime> first;
+  for (const auto& [name, outbox] : outboxes_) {
+    if (const auto due = outbox->due(); due && (!first || due < first)) first = due;
+  }
+  timer_.set(first);
+}
+
 void Courier::configure(const std::vector<Channel>& channels) {
+  if (!channels.empty()) reserve_.hold(std::ranges::count(channels, ChannelType::Command, &Channel::type) > 0);
   for (const Channel& channel : channels) {
     if (!outboxes_.contains(channel.name)) outboxes_.emplace(channel.name, std::make_unique<Outbox>(*this));
   }
@@ -179,8 +212,7 @@ bool Courier::is_idle() const {
 
 void Courier::beat(const std::string& url, std::function<void(std::string)> done) {
   if (std::exchange(is_beating_, true)) return;
-  if (!heart_) heart_.emplace();
-  heart_->post([this, url, done = std::move(done)] {
+  shared_lane_.post([this, url, done = std::move(done)] {
     const Reply reply = get(url, stopping_);
     const std::string error =
         !reply.failure.empty() || reply.status / 100 == 2 ? reply.failure : fmt::format("it answered {}", reply.status);

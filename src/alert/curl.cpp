@@ -1,11 +1,14 @@
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <netdb.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
+#include "dagward/os/machine.hpp"
 #include "transfer.hpp"
 
 namespace dagward::alert {
@@ -15,11 +18,11 @@ constexpr long kConnectSeconds = 10;
 constexpr long kTotalSeconds = 20;
 constexpr std::size_t kKeptReply = 1000;
 
-std::optional<std::string> part_of(const std::string& url, CURLUPart part) {
+std::optional<std::string> part_of(const std::string& url, CURLUPart part, unsigned flags = 0) {
   const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
   char* text = nullptr;
-  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK ||
-      curl_url_get(parsed.get(), part, &text, 0) != CURLUE_OK)
+  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), flags) != CURLUE_OK ||
+      curl_url_get(parsed.get(), part, &text, flags) != CURLUE_OK)
     return std::nullopt;
   return std::unique_ptr<char, decltype(&curl_free)>(text, curl_free).get();
 }
@@ -30,6 +33,38 @@ bool is_loopback(const std::string& url) {
          (host.starts_with("127.") && host.find_first_not_of("0123456789.") == std::string::npos);
 }
 
+/// Looks the URL's host up on this thread, and gives `HOST:PORT:ADDRESS,...` as libcurl takes it.
+std::optional<std::string> look_up(const std::string& url, const std::string& port) {
+  const std::string host = part_of(url, CURLUPART_HOST, CURLU_GUESS_SCHEME | CURLU_NON_SUPPORT_SCHEME).value_or("");
+  const addrinfo hints{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (host.empty() || ::getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return std::nullopt;
+  const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> owned(found, ::freeaddrinfo);
+  std::vector<std::string> addresses;
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    std::array<char, NI_MAXHOST> text{};
+    if (::getnameinfo(each->ai_addr, each->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0)
+      addresses.push_back(each->ai_family == AF_INET6 ? fmt::format("[{}]", text.data()) : text.data());
+  }
+  return fmt::format("{}:{}:{}", host, port, fmt::join(addresses, ","));
+}
+
+std::vector<std::string> look_up_host(const std::string& url) {
+  const auto entry = look_up(url, part_of(url, CURLUPART_PORT, CURLU_DEFAULT_PORT).value_or(""));
+  return entry ? std::vector{*entry} : std::vector<std::string>();
+}
+
+std::vector<std::string> look_up_proxies() {
+  std::vector<std::string> entries;
+  for (const char* variable : {"http_proxy", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}) {
+    const std::string proxy = os::environment(variable).value_or("");
+    const std::string port = part_of(proxy, CURLUPART_PORT, CURLU_GUESS_SCHEME | CURLU_NON_SUPPORT_SCHEME)
+                                 .value_or(proxy.starts_with("https:") ? "443" : "1080");
+    if (auto entry = look_up(proxy, port)) entries.push_back(std::move(*entry));
+  }
+  return entries;
+}
+
 /// `Name <a@b>` gives `<a@b>`.
 std::string envelope_address(const std::string& address) {
   return address.contains('<') ? address.substr(address.rfind('<')) : "<" + address + ">";
@@ -37,7 +72,8 @@ std::string envelope_address(const std::string& address) {
 
 class Transfer {
  public:
-  Transfer(const std::string& url, const std::string& ca_file, const std::atomic<bool>& give_up) : give_up_(give_up) {
+  Transfer(const std::string& url, const std::string& ca_file, const std::atomic<bool>& give_up)
+      : url_(url), give_up_(give_up) {
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https,smtp,smtps");
     set(CURLOPT_NOSIGNAL, 1L);
@@ -71,7 +107,10 @@ class Transfer {
 
   // libcurl's longer message names the host and the path, and a webhook's URL is a secret.
   Reply perform() {
-    const CURLcode result = curl_easy_perform(handle_.get());
+    CURLcode result = curl_easy_perform(handle_.get());
+    // libcurl starts a thread for each lookup, and reports a name as unknown when it gets no thread.
+    if (result == CURLE_COULDNT_RESOLVE_HOST) result = perform_with(look_up_host(url_)).value_or(result);
+    if (result == CURLE_COULDNT_RESOLVE_PROXY) result = perform_with(look_up_proxies()).value_or(result);
     if (result != CURLE_OK) reply_.failure = curl_easy_strerror(result);
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &reply_.status);
@@ -81,12 +120,23 @@ class Transfer {
   }
 
  private:
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+  std::optional<CURLcode> perform_with(const std::vector<std::string>& addresses) {
+    if (addresses.empty()) return std::nullopt;
+    for (const std::string& each : addresses) addresses_.reset(curl_slist_append(addresses_.release(), each.c_str()));
+    set(CURLOPT_RESOLVE, addresses_.get());
+    return curl_easy_perform(handle_.get());
+  }
+
   static CURL* new_handle() {
     [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
     return curl_easy_init();
   }
 
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> list_{nullptr, curl_slist_free_all};
+  std::string url_;
+  List list_{nullptr, curl_slist_free_all};
+  List addresses_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{new_handle(), curl_easy_cleanup};
   const std::atomic<bool>& give_up_;
   Reply reply_;

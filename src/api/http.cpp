@@ -173,7 +173,8 @@ void converse(int socket, int give_up, Host& host) {
     http::read(stream, buffer, parser, error);
     if (error) return turn_away(stream, refusal_of(error));
     request.body = std::move(parser.get().body());
-    goes_on = send(stream, host.answer(request), parser.get().keep_alive(), parser.get().method() == http::verb::head);
+    goes_on = send(stream, host.answer(request), parser.get().keep_alive() && host.keeps_alive(),
+                   parser.get().method() == http::verb::head);
   }
 }
 

@@ -1,6 +1,7 @@
 // Who gets a thread, and for how long.
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <atomic>
@@ -9,7 +10,7 @@
 #include <thread>
 
 #include "conversation.hpp"
-#include "dagward/os/signals.hpp"
+#include "dagward/os/lane.hpp"
 
 namespace dagward::api {
 namespace {
@@ -18,6 +19,17 @@ constexpr std::size_t kMostConnections = 1024;
 constexpr std::size_t kMostGuardedConnections = 256;
 /// One at a time and this far apart, strangers' requests take a small part of one core, however many there are.
 constexpr Duration kStrangersGap = 1ms;
+/// Clients leave this many descriptors to workers, the database and alerts, but a few clients are always let in.
+constexpr rlim_t kSpareDescriptors = 64;
+constexpr std::size_t kLeastConnections = 4;
+
+/// The kernel gives out the lowest free number, so a high one means that few are left.
+bool is_short_of_descriptors(const os::Fd& any) {
+  const os::Fd lowest(::fcntl(any.get(), F_DUPFD_CLOEXEC, 0));
+  rlimit limit{};
+  return !lowest || (::getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+                     static_cast<rlim_t>(lowest.get()) + kSpareDescriptors >= limit.rlim_cur);
+}
 
 struct House {
   Server::Handler handler;
@@ -29,7 +41,19 @@ struct House {
 /// A connection and its thread.
 class Visit : public Host {
  public:
-  Visit(House& house, os::Fd socket) : house_(house), socket_(std::move(socket)), thread_([this] { attend(); }) {}
+  Visit(House& house, os::Fd socket, os::Lane& standby) : house_(house), socket_(std::move(socket)) {
+    try {
+      thread_ = std::jthread([this] { attend(); });
+    } catch (const std::system_error&) {
+      shares_thread_ = true;
+      standby.post([this] { attend(); });
+    }
+  }
+  /// `attend` may still hold the mutex just after it has said that it is over.
+  ~Visit() override {
+    if (thread_.joinable()) thread_.join();
+    const std::scoped_lock lock(closing_);
+  }
 
   [[nodiscard]] bool is_over() const { return over_; }
   [[nodiscard]] bool is_dismissed() const { return dismissed_; }
@@ -53,11 +77,15 @@ class Visit : public Host {
 
   Response answer(const Request& request) override {
     try {
-      return house_.handler(request);
+      Response response = house_.handler(request);
+      if (!response.stream || !shares_thread_) return response;
+      return error_response(503, "the daemon can start no thread just now, so it serves no stream");
     } catch (const std::exception& error) {
       return error_response(500, error.what());
     }
   }
+
+  [[nodiscard]] bool keeps_alive() const override { return !shares_thread_; }
 
  private:
   void attend() {
@@ -74,6 +102,7 @@ class Visit : public Host {
   House& house_;
   std::mutex closing_;  ///< So that `dismiss` never meets a descriptor that has been closed and given out again.
   os::Fd socket_;
+  bool shares_thread_ = false;
   std::atomic<bool> was_known_ = false;
   std::atomic<bool> dismissed_ = false;
   std::atomic<bool> over_ = false;
@@ -90,14 +119,26 @@ class Server::Threads {
         acceptor_([this] { accept_all(); }) {}
   ~Threads() { house_.stopping.raise(); }
 
+  void listen_on(os::Fd listener) {
+    const std::scoped_lock lock(mutex_);
+    next_listener_ = std::move(listener);
+    has_next_listener_.raise();
+  }
+
  private:
   void accept_all() {
     for (bool rests = false; true;) {
-      // Clients wait in the listen queue while there is no thread or descriptor for them.
-      std::array<pollfd, 2> waits{{{house_.stopping.fd(), POLLIN, 0}, {rests ? -1 : listener_.get(), POLLIN, 0}}};
+      // Clients wait in the listen queue while there is no room or descriptor for them.
+      std::array<pollfd, 3> waits{{{house_.stopping.fd(), POLLIN, 0},
+                                   {rests ? -1 : listener_.get(), POLLIN, 0},
+                                   {has_next_listener_.fd(), POLLIN, 0}}};
       ::poll(waits.data(), waits.size(), rests ? 50 : -1);
       if (waits[0].revents != 0) return;
       rests = waits[1].revents != 0 && !(make_room() && accept_one());
+      if (waits[1].revents != 0 || waits[2].revents == 0) continue;
+      const std::scoped_lock lock(mutex_);
+      has_next_listener_.clear();
+      listener_ = std::move(next_listener_);
     }
   }
 
@@ -105,7 +146,8 @@ class Server::Threads {
     visits_.remove_if(std::mem_fn(&Visit::is_over));
     const std::size_t most = house_.doorman ? kMostGuardedConnections : kMostConnections;
     const auto leaving = static_cast<std::size_t>(std::ranges::count_if(visits_, &Visit::is_dismissed));
-    if (visits_.size() - leaving < most) return true;
+    const std::size_t staying = visits_.size() - leaving;
+    if (staying < kLeastConnections || (staying < most && !is_short_of_descriptors(listener_))) return true;
     const auto oldest_stranger = std::ranges::find_if(visits_, &Visit::may_be_dismissed);
     if (oldest_stranger == visits_.end() || leaving >= most) return false;
     oldest_stranger->dismiss();
@@ -115,22 +157,24 @@ class Server::Threads {
   bool accept_one() {
     os::Fd socket(::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!socket) return false;
-    try {
-      visits_.emplace_back(house_, std::move(socket));
-      return true;
-    } catch (const std::system_error&) {
-      return false;
-    }
+    visits_.emplace_back(house_, std::move(socket), standby_);
+    return true;
   }
 
   os::Fd listener_;
+  std::mutex mutex_;  ///< Guards the next listener.
+  os::Fd next_listener_;
+  os::Wakeup has_next_listener_;
   House house_;
   std::list<Visit> visits_;
+  os::Lane standby_;
   std::jthread acceptor_;
 };
 
 Server::Server(os::Fd listener, Handler handler, Doorman doorman)
     : threads_(std::make_unique<Threads>(std::move(listener), std::move(handler), std::move(doorman))) {}
 Server::~Server() = default;
+
+void Server::listen_on(os::Fd listener) { threads_->listen_on(std::move(listener)); }
 
 }  // namespace dagward::api

@@ -60,6 +60,7 @@ Answer<Incident> Desk::acknowledge(IncidentId id, const std::string& actor) {
 }
 
 Answer<Time> Desk::silence(const std::string& dag, Duration span, const std::string& actor) {
+  if (const auto seen = see_saved_files(); !seen) return std::unexpected(seen.error());
   return ask([&](Engine& engine, Instant now) { return engine.silence(dag, span, actor, now); });
 }
 
@@ -76,7 +77,8 @@ Answer<std::vector<ChannelTest>> Desk::test_channels(const std::optional<std::st
   for (const alert::Channel& channel : channels) {
     known.push_back(channel.name);
     if (name && name != channel.name) continue;
-    tries.push_back(std::async(std::launch::async, [&] {
+    // If no thread can be had, the channel is tried on this one, in its turn.
+    tries.push_back(std::async(std::launch::async | std::launch::deferred, [&] {
       return ChannelTest{channel.name, alert::test_channel(channel, setup->second, actor)};
     }));
   }

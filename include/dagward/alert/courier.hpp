@@ -5,12 +5,14 @@
 #include <memory>
 
 #include "dagward/alert/channel.hpp"
+#include "dagward/alert/reserve.hpp"
 #include "dagward/os/lane.hpp"
 
 namespace dagward::alert {
 
 /// Delivers messages, at least once and in order. Each channel has a thread of its own, so one that is slow or dead
-/// delays nothing else. It is called, and calls back, on the loop.
+/// delays nothing else. Threads start as channels are configured, since none may be left when an alert is due.
+/// It is called, and calls back, on the loop.
 class Courier {
  public:
   struct Listener {
@@ -48,13 +50,17 @@ class Courier {
  private:
   class Outbox;
 
+  void set_timer();
+
   os::Loop& loop_;
   Origin origin_;
   Listener listener_;
   std::map<std::string, std::unique_ptr<Outbox>> outboxes_;
   std::atomic<bool> stopping_ = false;
   bool is_beating_ = false;
-  std::optional<os::Lane> heart_;
+  Reserve reserve_;
+  os::Timer<SteadyTime> timer_;
+  os::Lane shared_lane_;  ///< For the heartbeat, and for a channel that could get no thread of its own.
 };
 
 }  // namespace dagward::alert

@@ -50,7 +50,8 @@ struct Response {
 Response error_response(int status, const std::string& message);
 
 /// Serves HTTP/1.1. Each connection has a thread, so a handler may block, and no client can hold up
-/// the daemon's loop or another client. Slow and oversized requests are cut off.
+/// the daemon's loop or another client. Slow and oversized requests are cut off. While no new thread can be had,
+/// connections take turns at one that was started beforehand, for one request each.
 class Server {
  public:
   using Handler = std::function<Response(const Request&)>;
@@ -61,6 +62,9 @@ class Server {
   Server(os::Fd listener, Handler handler, Doorman doorman = {});
   /// Waits for the handlers that are running.
   ~Server();
+
+  /// Takes connections from this socket from now on, in place of the last one, which may have been empty.
+  void listen_on(os::Fd listener);
 
  private:
   class Threads;
