@@ -12,6 +12,7 @@ namespace {
 /// A commit that is cut off is safe, but its caller would get no answer.
 constexpr Duration kLastCommitPatience = 1s;
 constexpr Duration kLastAlertPatience = 3s;
+constexpr Duration kDrainInterval = 500ms;
 
 }  // namespace
 
@@ -32,12 +33,14 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
                  .disk_shortage = [this] { return housekeeper_.shortage(); },
                  .prove_health = [this](std::function<void()> healthy) { prove_health(std::move(healthy)); },
                  .link_base = [this] { return link_base(); }}),
-      storage_(
-          loop, home_, database, options_.adopt, [&web] { web.load_credentials(); },
-          [this](const std::string& reason) {
-            failure_ = reason;
-            loop_.stop();
-          }),
+      storage_(loop, home_, database, options_.adopt,
+               {.claimed = [&web] { web.load_credentials(); },
+                .failed =
+                    [this](const std::string& reason) {
+                      failure_ = reason;
+                      loop_.stop();
+                    },
+                .checked = std::bind_front(&Watchman::database_checked, &watchman_)}),
       driver_(loop, storage_,
               {.worker_folder = home_.workers(),
                .worker_program = worker_program(),
@@ -49,7 +52,11 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
                .before_decision = std::bind_front(&Watchman::brief, &watchman_),
                .committed = std::bind_front(&Watchman::committed, &watchman_),
                .lost = std::bind_front(&Daemon::database_lost, this),
-               .opened = std::bind_front(&Herald::opened, &herald_),
+               .opened =
+                   [this](Snapshot& snapshot) {
+                     watchman_.opened(snapshot.counters);
+                     herald_.opened(snapshot);
+                   },
                .storing = std::bind_front(&Herald::storing, &herald_),
                .stored =
                    [this](const engine::Effects& effects, std::optional<Duration> commit) {
@@ -57,6 +64,7 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
                      herald_.stored();
                    }}),
       exit_timer_(loop, [this] { loop_.stop(); }),
+      drain_timer_(loop, [this] { after_turn(); }),
       watcher_([this](Catalog catalog, std::uint64_t request) {
         loop_.post(
             [this, catalog = std::move(catalog), request]() mutable { take_catalog(std::move(catalog), request); });
@@ -89,6 +97,7 @@ void Daemon::reload(Driver::Done done) {
     listener_.reconfigured(config_);
   }
   if (config_problem_) log::error(config_problem_->text);
+  watchman_.reload_requested();
   watchman_.reconfigure(config_problem_);
   herald_.anything_may_have_changed();
   reload_dags(std::move(done));
@@ -114,6 +123,7 @@ void Daemon::prove_health(std::function<void()> healthy) {
 }
 
 void Daemon::database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident) {
+  if (!ready_) listener_.waiting(reason);
   watchman_.database_lost(reason, since, last_incident);
   // The engine is about to go, and scrapes must not find its series missing.
   if (const engine::Engine* engine = driver_.engine()) meter_.look_at(*engine, os::now());
@@ -163,12 +173,22 @@ void Daemon::after_turn() {
   if (!exit_timer_.is_set()) exit_timer_.set(os::now().steady + kLastAlertPatience);
 }
 
-bool Daemon::may_exit() const {
+bool Daemon::has_running_tasks() {
+  if (driver_.has_adopted_workers()) return driver_.has_unfinished_attempts();
+  // The last daemon's workers are not heard until there is a database, so their records are read instead.
+  drain_timer_.set(os::now().steady + kDrainInterval);
+  try {
+    return worker::has_living_tasks(home_.workers());
+  } catch (const std::system_error&) {
+    return true;
+  }
+}
+
+bool Daemon::may_exit() {
   if (!stopping_) return false;
   const engine::Engine* engine = driver_.engine();
   // With the database away, results wait in the workers' records for the next daemon.
-  if (engine == nullptr || !driver_.outage().empty())
-    return stopping_ == StopMode::Detach || !driver_.has_unfinished_attempts();
+  if (engine == nullptr || !driver_.outage().empty()) return stopping_ == StopMode::Detach || !has_running_tasks();
   if (!driver_.is_settled()) return false;
   const engine::Load load = engine->current_load();
   return stopping_ == StopMode::Detach ||

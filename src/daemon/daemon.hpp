@@ -20,6 +20,8 @@ namespace dagward::daemon {
 class Daemon {
  public:
   struct Listener {
+    /// The database is away as the daemon starts. `ready` follows once it is back.
+    std::function<void(const std::string& reason)> waiting;
     std::function<void()> ready;
     std::function<void()> run_ended;
     std::function<void(const Config&)> reconfigured;
@@ -36,6 +38,9 @@ class Daemon {
   /// For any thread.
   [[nodiscard]] bool has_unread_dags() const { return watcher_.has_news(); }
 
+  /// For any thread: a read has failed, or a file of the embedded server may be gone.
+  void check_database() { storage_.check_soon(); }
+
   /// A milder mode never replaces a harsher one, but `Detach` always ends the wait. Returns the mode that holds.
   StopMode stop(StopMode mode, const std::string& actor);
   /// The first drains, the second cancels, and the third leaves at once.
@@ -48,7 +53,7 @@ class Daemon {
   [[nodiscard]] const std::optional<os::Endpoint>& bound() const { return bound_; }
   [[nodiscard]] std::string link_base() const { return daemon::link_base(config_, bound_); }
   DaemonStatus status();
-  [[nodiscard]] bool is_healthy() const { return driver_.outage().empty() && !stopping_; }
+  [[nodiscard]] bool is_healthy() const { return ready_ && driver_.outage().empty() && !stopping_; }
   Measures measures();
   /// Why the loop was stopped, if the daemon could not start.
   [[nodiscard]] const std::string& failure() const { return failure_; }
@@ -60,7 +65,8 @@ class Daemon {
   void prove_health(std::function<void()> healthy);
   void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
   void after_turn();
-  [[nodiscard]] bool may_exit() const;
+  [[nodiscard]] bool has_running_tasks();
+  [[nodiscard]] bool may_exit();
 
   os::Loop& loop_;
   Home home_;
@@ -84,6 +90,7 @@ class Daemon {
   PostgresStorage storage_;
   Driver driver_;
   os::Timer<SteadyTime> exit_timer_;
+  os::Timer<SteadyTime> drain_timer_;
   dagfile::FolderWatcher watcher_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "dagward/store/connection_limit.hpp"
 #include "disk.hpp"
 
 namespace dagward::daemon {
@@ -12,13 +13,15 @@ namespace {
 constexpr Duration kExternalPatience = 5s;
 /// Recovery after a crash takes as long as it takes to replay the log.
 constexpr Duration kEmbeddedPatience = 10min;
-/// The server needs a moment to notice that the last daemon has died.
-constexpr Duration kLockPatience = 2s;
+/// With the writer's, that makes four.
+constexpr std::size_t kMostConnectionsBesideWriter = 3;
 
 }  // namespace
 
 Database::Database(const Home& home, const Config& config, bool may_replace)
-    : home_(home), address_{config.database, std::make_shared<os::Wakeup>()} {
+    : home_(home),
+      address_{config.database, std::make_shared<os::Wakeup>(),
+               std::make_shared<store::ConnectionLimit>(kMostConnectionsBesideWriter)} {
   if (!config.database.empty()) return;
   if (!may_replace && !home.identity().database.empty() && !store::EmbeddedServer::exists_in(home.postgres())) {
     throw store::Unsuitable(
@@ -38,7 +41,11 @@ Database::~Database() {
 
 void Database::revive() {
   release_reserve_if_full(home_);
-  if (server_) server_->ensure_running();
+  try {
+    if (server_) server_->ensure_running();
+  } catch (const store::Unavailable& error) {
+    throw store::Misconfigured(error.what());
+  }
 }
 
 void Database::first_contact(const std::function<void()>& connect) {
@@ -52,11 +59,8 @@ void Database::first_contact(const std::function<void()>& connect) {
     } catch (const store::Taken&) {
       if (!goes_on(kLockPatience)) throw;
     } catch (const store::Unavailable& error) {
-      // It is refusing us rather than starting, and waiting will not change that.
-      const bool is_refusal = std::string_view(error.what()).contains("authentication failed");
-      if (is_refusal || !goes_on(is_embedded() ? kEmbeddedPatience : kExternalPatience)) {
+      if (!goes_on(is_embedded() ? kEmbeddedPatience : kExternalPatience))
         throw store::Unavailable(std::string("cannot reach the database: ") + error.what());
-      }
     }
   }
 }

@@ -7,6 +7,9 @@
 
 namespace dagward::daemon {
 
+/// The server needs a moment to notice that the last daemon has died, and to release its lock.
+inline constexpr Duration kLockPatience = 2s;
+
 /// A home's database, embedded or not, for the holder of the home's lock. Calls block.
 class Database {
  public:
@@ -20,10 +23,15 @@ class Database {
   [[nodiscard]] const store::Address& address() const { return address_; }
   [[nodiscard]] bool is_embedded() const { return server_.has_value(); }
 
-  /// Starts the embedded server if it is not running.
+  /// Starts the embedded server if it is not running. Throws `Misconfigured` if its last start failed.
   void revive();
+  /// A file that has been removed under the embedded server. `revive` makes it again.
+  std::optional<os::Path> lost_file() { return server_ ? server_->lost_file() : std::nullopt; }
+  /// Where such files are. For any thread.
+  [[nodiscard]] std::vector<os::Path> folders() const { return server_ ? server_->folders() : std::vector<os::Path>(); }
 
-  /// Calls `connect` until it no longer throws `Unavailable` or `Taken`, or until that has gone on for too long.
+  /// For a command that works without a daemon: calls `connect` until it no longer throws `Unavailable` or `Taken`, or
+  /// until that has gone on for too long.
   void first_contact(const std::function<void()>& connect);
 
   /// Returns false at once if `give_up` is or has been called.

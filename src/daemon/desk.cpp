@@ -66,6 +66,10 @@ Answer<> Desk::wait_for_an_end(Duration patience, const std::function<bool(Engin
   }
 }
 
+std::string Desk::outage() {
+  return on_loop([&] { return daemon_.driver().outage(); }).value_or("the daemon is stopping");
+}
+
 Answer<DaemonStatus> Desk::status() {
   return on_loop([&] { return daemon_.status(); });
 }
@@ -103,6 +107,7 @@ Answer<std::vector<Finding>> Desk::findings() {
   });
   if (!config) return std::unexpected(config.error());
   findings.push_back(check_database(reader_, *config));
+  if (findings.back().level == Finding::Level::Problem) daemon_.check_database();
   for (Finding& finding : has_engine ? check_setup(home_, *config, dags, errors) : check_setup(home_, *config)) {
     const bool is_contradicted =
         finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;
@@ -131,6 +136,7 @@ Answer<StopMode> Desk::stop(std::optional<StopMode> mode, const std::string& act
 
 Answer<std::vector<std::string>> Desk::set_paused(const std::optional<std::string>& dag, bool paused,
                                                   const std::string& actor) {
+  if (const auto seen = see_saved_files(); !seen) return std::unexpected(seen.error());
   return ask([&](Engine& engine, Instant now) { return engine.set_paused(dag, paused, actor, now); });
 }
 
@@ -141,6 +147,7 @@ Answer<std::vector<CursorView>> Desk::cursors(const std::string& dag) {
 Answer<CursorView> Desk::move_cursor(const std::string& dag, const std::string& name,
                                      const std::optional<std::string>& value, CursorSource source,
                                      const std::string& actor) {
+  if (const auto seen = see_saved_files(); !seen) return std::unexpected(seen.error());
   return ask([&](Engine& engine, Instant now) { return engine.move_cursor(dag, name, value, source, actor, now); });
 }
 

@@ -21,6 +21,8 @@ class Desk : public api::Service {
   void note_run_ended();
   /// Once the loop has stopped: refuses all who wait for it.
   void close();
+  /// Why the database takes no writes; empty while it does.
+  std::string outage();
 
   api::Keyring& keyring() override { return web_.keyring(); }
   api::Feed& feed() override { return web_.feed(); }
@@ -88,7 +90,7 @@ class Desk : public api::Service {
 
   /// Returns once all that was asked before is committed, even if its caller has given up on an answer.
   Answer<> catch_up();
-  /// Whoever saves a file and then starts a run means that file, and not the one before.
+  /// Whoever saves a file and then gives a command about its DAG means that file, and not the one before.
   Answer<> see_saved_files();
   /// Asks at the start, after each run's end, and once `patience` has run out.
   Answer<> wait_for_an_end(Duration patience, const std::function<bool(engine::Engine&)>& has_ended);
@@ -156,7 +158,11 @@ template <class Query>
 auto Desk::read(Query query) -> Answer<decltype(query())> {
   try {
     return query();
+  } catch (const store::Rejected& error) {
+    return refuse(Refusal::Kind::Invalid,
+                  fmt::format("the database refuses a value in this request: {}", error.what()));
   } catch (const store::Error& error) {
+    daemon_.check_database();
     return refuse(Refusal::Kind::Unavailable, fmt::format("the database is unavailable ({})", error.what()));
   }
 }

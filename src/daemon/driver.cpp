@@ -11,9 +11,8 @@
 namespace dagward::daemon {
 namespace {
 
-constexpr Duration kStall = 5s;
-/// A healthy database takes seconds over the rows of a large fan-out, and that is no outage.
-constexpr Duration kStallPerThousandTasks = 250ms;
+/// How long a command waits to hear whether a commit whose answer was lost has landed.
+constexpr Duration kDoubtPatience = 5s;
 /// A worker that is stopped must not keep the others' work waiting.
 constexpr Duration kAdoptionPatience = 2s;
 /// The allocator keeps what a large run has used, unless it is told not to.
@@ -50,11 +49,12 @@ Driver::Driver(os::Loop& loop, Storage& storage, Surroundings surroundings)
              .changed = [this] { decide_soon(); }}),
       wall_timer_(loop, [this] { decide_soon(); }),
       steady_timer_(loop, [this] { decide_soon(); }),
-      stall_timer_(loop, [this] { check_for_stall(); }) {
+      doubt_timer_(loop, [this] { answer_in_doubt(); }) {
   os::take_short_turns(true);
   storage_.open({.opened = [this](Snapshot snapshot, bool landed) { on_opened(std::move(snapshot), landed); },
                  .committed = [this] { on_committed(); },
-                 .lost = [this](const std::string& reason) { on_lost(reason); }});
+                 .lost = [this](const std::string& reason) { on_lost(reason); },
+                 .stalled = [this](const std::string& reason) { on_stalled(reason); }});
 }
 
 void Driver::load(Catalog catalog) {
@@ -65,7 +65,7 @@ void Driver::load(Catalog catalog) {
 
 void Driver::submit(Command command, Done done) {
   waiting_.emplace_back(std::move(command), std::move(done));
-  if (!outage_.empty()) refuse_waiting();
+  if (refuses_commands_) refuse_waiting();
   decide_soon();
 }
 
@@ -90,8 +90,12 @@ engine::Limits Driver::limits() const {
 
 void Driver::on_opened(Snapshot snapshot, bool landed) {
   answer_decided(landed ? Answer<>() : unavailable(outage_, "nothing was changed, so try again"));
-  if (!std::exchange(outage_, {}).empty()) log::info("the database is back");
-  if (engine::Tally tally = std::exchange(in_doubt_, {}); landed) surroundings_.stored({.tally = std::move(tally)}, {});
+  doubt_timer_.set(std::nullopt);
+  refuses_commands_ = false;
+  if (engine::Tally tally = std::exchange(in_doubt_, {}); landed) {
+    surroundings_.stored({.tally = std::move(tally)}, {});
+    surroundings_.committed({}, snapshot.counters.last_incident);
+  }
   surroundings_.opened(snapshot);
   const Instant now = os::now();
   engine::Engine& engine = engine_.emplace(std::move(snapshot), limits(), os::boot_id(), os::random_number(), now);
@@ -102,7 +106,8 @@ void Driver::on_opened(Snapshot snapshot, bool landed) {
 }
 
 void Driver::on_committed() {
-  if (!std::exchange(outage_, {}).empty()) log::info("the database answers again");
+  if (!std::exchange(outage_, {}).empty()) log::info("the database is back");
+  refuses_commands_ = false;
   if (auto flight = std::exchange(in_flight_, std::nullopt)) {
     const Duration took = os::now().steady - flight->since;
     act(std::move(*flight), took);
@@ -112,10 +117,10 @@ void Driver::on_committed() {
 }
 
 void Driver::on_lost(const std::string& reason) {
-  log::error(fmt::format("the database is unavailable: {}; running tasks go on, and nothing new starts", reason));
+  if (reason != outage_)
+    log::error(fmt::format("the database is unavailable: {}; running tasks go on, and nothing new starts", reason));
   note_outage(reason);
-  // The timer may still be set for an earlier commit, and this one gets its whole time to be settled.
-  if (in_flight_) stall_timer_.set(in_flight_->since + in_flight_->patience);
+  if (in_flight_) doubt_timer_.set(os::now().steady + kDoubtPatience);
   if (in_flight_) in_doubt_ = std::move(in_flight_->effects.tally);
   engine_.reset();
   in_flight_.reset();
@@ -123,21 +128,20 @@ void Driver::on_lost(const std::string& reason) {
   surroundings_.turned();
 }
 
-void Driver::check_for_stall() {
-  if (in_flight_ && os::now().steady < in_flight_->since + in_flight_->patience) {
-    stall_timer_.set(std::min(in_flight_->since + in_flight_->patience, os::now().steady + kStall));
-    return;
-  }
-  if (in_flight_) {
-    note_outage(fmt::format("a commit has taken over {}", format_duration(in_flight_->patience)));
-    log::warning("the database is slow: " + outage_);
-    surroundings_.turned();
-  }
+void Driver::on_stalled(const std::string& reason) {
+  if (reason != outage_) log::warning("the database is slow: " + reason);
+  note_outage(reason);
+  answer_in_doubt();
+  decide_soon();
+}
+
+void Driver::answer_in_doubt() {
   answer_decided(unavailable(outage_, "this may or may not take effect, so look before you try again"));
 }
 
 void Driver::note_outage(std::string reason) {
   outage_ = std::move(reason);
+  refuses_commands_ = true;
   refuse_waiting();
   surroundings_.lost(outage_, in_flight_ ? in_flight_->since : os::now().steady,
                      engine_ ? engine_->last_incident() : 0);
@@ -166,6 +170,8 @@ void Driver::decide() {
     command(*engine_, now);
     decided_.push_back(std::move(done));
   }
+  // An outage is over when a commit has worked, and not when a connection has.
+  if (!outage_.empty()) engine_->insist_on_commit();
   engine::Batch batch = engine_->decide(now);
   const engine::Wakeups wakeups = engine_->wakeups();
   wall_timer_.set(wakeups.wall);
@@ -179,9 +185,7 @@ void Driver::decide() {
   const auto has_an_end = [](const auto& row) { return row.ended_at.has_value(); };
   flight.ends_a_run =
       std::ranges::any_of(batch.changes->runs, has_an_end) || std::ranges::any_of(batch.changes->backfills, has_an_end);
-  flight.patience = kStall + (std::ssize(batch.changes->tasks) / 1000 * kStallPerThousandTasks);
   rows_since_trim_ += batch.changes->tasks.size();
-  if (!stall_timer_.is_set()) stall_timer_.set(flight.since + kStall);
   in_flight_ = std::move(flight);
   surroundings_.storing(*batch.changes);
   storage_.commit(std::move(*batch.changes));

@@ -25,12 +25,14 @@ class Driver {
     /// Also as a backfill ends.
     std::function<void()> run_ended;
     std::function<void(engine::Engine&, Instant)> before_decision;
+    /// Also for a batch that had nothing to store, and for one that turns out to have landed, just before `opened`.
     std::function<void(std::vector<Message>, IncidentId last_incident)> committed;
     /// The storage has taken no writes since then.
     std::function<void(const std::string& reason, SteadyTime since, IncidentId last_incident)> lost;
+    /// A new engine is about to start from this. It knows nothing that the last one was told and did not commit.
+    std::function<void(Snapshot&)> opened = [](Snapshot&) {};
 
     // For those who only look on.
-    std::function<void(const Snapshot&)> opened = [](const Snapshot&) {};
     std::function<void(const Changes&)> storing = [](const Changes&) {};
     /// Also for a batch that had nothing to store, or whose answer was lost; neither has a `commit` time.
     std::function<void(const engine::Effects&, std::optional<Duration> commit)> stored = [](const auto&, auto) {};
@@ -52,10 +54,12 @@ class Driver {
 
   /// Null while the storage is away, and until the first decision is stored.
   [[nodiscard]] const engine::Engine* engine() const { return has_acted_ && engine_ ? &*engine_ : nullptr; }
-  /// Why the storage takes no writes; empty while it does.
+  /// Why the storage takes no writes; empty once a commit has worked again.
   [[nodiscard]] const std::string& outage() const { return outage_; }
   /// All that the engine knows is stored.
   [[nodiscard]] bool is_settled() const { return !in_flight_ && !decision_posted_; }
+  /// That happens when the storage first opens.
+  [[nodiscard]] bool has_adopted_workers() const { return adoption_deadline_.has_value(); }
   [[nodiscard]] bool has_unfinished_attempts() const { return pool_.has_unfinished_attempts(); }
 
  private:
@@ -63,13 +67,13 @@ class Driver {
     engine::Effects effects;
     bool ends_a_run = false;
     SteadyTime since;
-    Duration patience{};  ///< After this long, the storage counts as away.
   };
 
   void on_opened(Snapshot snapshot, bool landed);
   void on_committed();
   void on_lost(const std::string& reason);
-  void check_for_stall();
+  void on_stalled(const std::string& reason);
+  void answer_in_doubt();
   void decide();
   void act(Flight flight, std::optional<Duration> commit = {});
   void note_outage(std::string reason);
@@ -88,6 +92,7 @@ class Driver {
   bool decision_posted_ = false;
   std::optional<SteadyTime> adoption_deadline_;
   std::string outage_;
+  bool refuses_commands_ = false;  ///< The storage is lost or stalled, so a command could wait for any time.
   std::size_t rows_since_trim_ = 0;
 
   std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.
@@ -97,7 +102,7 @@ class Driver {
 
   os::Timer<Time> wall_timer_;
   os::Timer<SteadyTime> steady_timer_;
-  os::Timer<SteadyTime> stall_timer_;
+  os::Timer<SteadyTime> doubt_timer_;
 };
 
 }  // namespace dagward::daemon

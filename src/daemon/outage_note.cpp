@@ -8,6 +8,11 @@
 #include "log.hpp"
 
 namespace dagward::daemon {
+namespace {
+
+os::Path last_incident_path(const Home& home) { return home.root() / "last_incident"; }
+
+}  // namespace
 
 void write_outage_note(const os::Path& path, const UnstoredIncidents& incidents) try {
   std::string lines;
@@ -24,7 +29,7 @@ void write_outage_note(const os::Path& path, const UnstoredIncidents& incidents)
   log::warning(error.what());
 }
 
-UnstoredIncidents read_outage_note(const os::Path& path, IncidentId last_stored) {
+UnstoredIncidents read_outage_note(const os::Path& path) {
   UnstoredIncidents incidents;
   const std::string lines = os::try_read_file(path, kKiB).value_or("");
   for (const std::string_view line : split(lines, '\n')) {
@@ -32,13 +37,25 @@ UnstoredIncidents read_outage_note(const os::Path& path, IncidentId last_stored)
     if (fields.size() != 4) continue;
     const auto kind = from_name<IncidentKind>(fields[0]);
     const IncidentId id = parse_integer(fields[1]).value_or(0);
-    if (!kind || id <= last_stored) continue;
+    if (!kind) continue;
     Incident incident{
         .id = id, .kind = *kind, .opened_at = Time(parse_integer(fields[2]).value_or(0) * 1us), .told = true};
     incident.trouble.summary = fields[3];
     incidents.emplace(incident.topic(), incident);
   }
   return incidents;
+}
+
+void write_last_incident(const Home& home, IncidentId id) try {
+  if (read_last_incident(home) != id) os::replace_file(last_incident_path(home), fmt::format("{}\n", id));
+} catch (const std::system_error&) {
+  std::error_code absent;
+  std::filesystem::remove(last_incident_path(home), absent);
+}
+
+std::optional<IncidentId> read_last_incident(const Home& home) {
+  if (const auto text = os::try_read_file(last_incident_path(home), kKiB)) return parse_integer(trim(*text));
+  return std::nullopt;
 }
 
 }  // namespace dagward::daemon

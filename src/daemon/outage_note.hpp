@@ -1,21 +1,25 @@
 #pragma once
 
-// The incidents that were told while the database was away. A daemon that dies before it is back leaves this note in
-// the home, so that the next one can tell their end.
+// What the home keeps so that alerts can be sent while the database is away.
 
 #include <map>
 
+#include "dagward/daemon/home.hpp"
 #include "dagward/model/incident.hpp"
-#include "dagward/os/file.hpp"
 
 namespace dagward::daemon {
 
 using UnstoredIncidents = std::map<Topic, Incident>;
 
-/// With none, it removes the note. A failure is only logged, since the disk may be the trouble.
+/// The note has the incidents that were told during an outage. If the daemon dies before the database is back, the next
+/// one tells their end. With no incident, the note is removed. A failure is only logged, as the disk may be the
+/// trouble.
 void write_outage_note(const os::Path& path, const UnstoredIncidents& incidents);
+UnstoredIncidents read_outage_note(const os::Path& path);
 
-/// Leaves out those that the database has by now.
-UnstoredIncidents read_outage_note(const os::Path& path, IncidentId last_stored);
+/// No stored incident has a higher id than this, so a daemon that starts during an outage can number its own. If the
+/// id cannot be written, the home forgets it.
+void write_last_incident(const Home& home, IncidentId id);
+std::optional<IncidentId> read_last_incident(const Home& home);
 
 }  // namespace dagward::daemon

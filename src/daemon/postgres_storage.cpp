@@ -4,29 +4,50 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "dagward/engine/engine.hpp"
 #include "dagward/os/scheduling.hpp"
 #include "dagward/store/backup.hpp"
+#include "dagward/store/connection_limit.hpp"
 #include "log.hpp"
+#include "outage_note.hpp"
 
 namespace dagward::daemon {
+namespace {
 
-PostgresStorage::PostgresStorage(os::Loop& loop, Home home, Database& database, bool adopt,
-                                 std::function<void()> claimed, std::function<void(const std::string&)> failed)
+constexpr Duration kCheckInterval = 15s;
+constexpr Duration kShortestPause = 20ms;
+constexpr Duration kLongestPause = 1s;
+/// A server that starts together with the daemon is usually ready by then, and that is no outage.
+constexpr Duration kExternalStartGrace = 2s;
+constexpr Duration kEmbeddedStartGrace = 5s;
+/// A daemon that died during the outage holds the lock until the server's keepalives have found it gone.
+constexpr Duration kLockPatienceAfterOutage = 30s;
+
+bool is_shortage(const std::system_error& error) {
+  return std::ranges::count(std::array{EAGAIN, ENOMEM, EMFILE, ENFILE, ENOSPC, EDQUOT}, error.code().value()) > 0;
+}
+
+}  // namespace
+
+PostgresStorage::PostgresStorage(os::Loop& loop, Home home, Database& database, bool adopt, Hooks hooks)
     : loop_(loop),
       home_(std::move(home)),
       database_(database),
-      claimed_(std::move(claimed)),
-      failed_(std::move(failed)),
+      hooks_(std::move(hooks)),
       claim_{
           .identity = home_.identity(),
           .holder = fmt::format("pid {} on {}, with the home {}", ::getpid(), os::host_name(), home_.root().string()),
-          .adopt = adopt} {
+          .adopt = adopt,
+          .stalled = [this](const std::string& reason) { loop_.post([this, reason] { listener_.stalled(reason); }); }} {
   if (!database_.is_embedded()) return;
-  claim_.before_upgrade = [this](int version) {
+  // An upgrade that fails is tried again and again, and one backup is enough.
+  claim_.before_upgrade = [this, is_backed_up = false](int version) mutable {
+    if (is_backed_up) return;
     const os::Path file = home_.new_backup_path(fmt::format("schema-{}", version));
     store::write_backup(database_.address(), std::nullopt, file);
+    is_backed_up = true;
     log::info("the database is about to be upgraded; its backup is " + file.string());
   };
 }
@@ -38,7 +59,15 @@ PostgresStorage::~PostgresStorage() {
 
 void PostgresStorage::open(Listener listener) {
   listener_ = std::move(listener);
-  lane_.post([this] { open_first(); });
+  lane_.post([this] {
+    // For an embedded server too. Otherwise each step of a commit waits behind the tasks, which then wait for it.
+    os::take_short_turns(true);
+    try {
+      open_first();
+    } catch (const std::exception& error) {
+      loop_.post([this, reason = std::string(error.what())] { hooks_.failed(reason); });
+    }
+  });
 }
 
 void PostgresStorage::commit(Changes changes) {
@@ -47,42 +76,106 @@ void PostgresStorage::commit(Changes changes) {
   });
 }
 
-void PostgresStorage::open_first() {
-  // For an embedded server too. Otherwise each step of a commit waits behind the tasks, which then wait for it.
-  os::take_short_turns(true);
-  try {
-    database_.first_contact([this] {
-      const std::string database_id = writer_.open(database_.address(), claim_).database_id;
-      if (std::exchange(claim_.identity.database, database_id) != database_id) home_.remember(claim_.identity);
-      claim_.adopt = false;
-      claimed_();
-      announce(writer_.snapshot(), false);
-    });
-  } catch (const std::exception& error) {
-    loop_.post([this, reason = std::string(error.what())] { failed_(reason); });
-  }
+void PostgresStorage::check_soon() {
+  if (check_is_posted_.exchange(true)) return;
+  lane_.post([this] {
+    check_is_posted_ = false;
+    if (opening_ > 0) check();
+  });
 }
 
-void PostgresStorage::announce(Snapshot snapshot, bool landed) {
+/// Waits for as long as the database may yet come, and throws otherwise.
+void PostgresStorage::open_first() {
+  // A refusal of a home that has never had a database is a mistake in setting it up, and somebody is there to read it.
+  const bool is_being_set_up = claim_.identity.database.empty();
+  // The embedded server's time counts from its start, since making a new cluster comes first and takes seconds.
+  auto grace_ends = database_.is_embedded() ? std::nullopt : std::optional(os::now().steady + kExternalStartGrace);
+  std::optional<SteadyTime> taken_since;
+  do {
+    std::optional<std::string> reason;
+    try {
+      claim_database();
+      return;
+    } catch (const store::Taken&) {
+      if (!taken_since) taken_since = os::now().steady;
+      if (os::now().steady - *taken_since >= (reported_loss_ ? kLockPatienceAfterOutage : kLockPatience)) throw;
+    } catch (const store::Unsuitable&) {
+      throw;
+    } catch (const store::Unavailable& error) {
+      reason = error.what();
+    } catch (const store::Error& error) {
+      if (is_being_set_up) throw store::Error(fmt::format("cannot use the database: {}", error.what()));
+      reason = error.what();
+    } catch (const std::system_error& error) {
+      if (!is_shortage(error)) throw;
+      reason = error.what();
+    }
+    writer_.close();
+    if (!grace_ends) grace_ends = os::now().steady + kEmbeddedStartGrace;
+    if (reason && os::now().steady >= *grace_ends) report_loss(*reason);
+  } while (reported_loss_ ? back_off() : database_.pause(kShortestPause));
+}
+
+void PostgresStorage::claim_database() {
+  database_.revive();
+  const std::string database_id = writer_.open(database_.address(), claim_).database_id;
+  if (claim_.identity.database != database_id) {
+    store::Identity identity = claim_.identity;
+    identity.database = database_id;
+    home_.remember(identity);
+    claim_.identity = std::move(identity);
+  }
+  claim_.adopt = false;
+  hooks_.claimed();
+  announce(false);
+}
+
+void PostgresStorage::announce(bool landed) {
+  check_condition();
+  Snapshot snapshot = writer_.snapshot();
+  note_last_incident(snapshot.counters.last_incident);
+  reported_loss_.reset();
   loop_.post([this, opening = ++opening_, snapshot = std::move(snapshot), landed]() mutable {
     opening_on_loop_ = opening;
     listener_.opened(std::move(snapshot), landed);
   });
+  // This is also when the embedded server's process becomes known, while its pid file is still there.
+  if (database_.lost_file()) check_soon();
   watch_connection();
 }
 
-// So a server that dies is noticed, and an embedded one restarted, without a poll.
+// A server that dies closes the connection, so it is noticed at once, and an embedded one is restarted.
 void PostgresStorage::watch_connection() {
-  lane_.watch_while_idle(writer_.fd(), [this] {
-    if (writer_.is_alive()) {
-      watch_connection();
-    } else {
-      recover("it closed the connection");
-    }
-  });
+  lane_.watch_while_idle(writer_.fd(), os::now().steady + kCheckInterval, [this] { check(); });
+}
+
+void PostgresStorage::check() {
+  std::string reason;
+  try {
+    database_.address().limit->collect_closed();
+    if (!writer_.is_alive()) throw store::Unavailable("it closed the connection");
+    if (const auto file = database_.lost_file())
+      throw store::Unavailable(fmt::format("{} has been removed, so the embedded server is restarted", file->string()));
+    check_condition();
+    watch_connection();
+    return;
+  } catch (const store::Error& error) {
+    reason = error.what();
+  }
+  recover(reason);
+}
+
+void PostgresStorage::check_condition() {
+  const store::Writer::Condition condition = writer_.check();
+  if (std::exchange(condition_, condition) != condition) loop_.post([this, condition] { hooks_.checked(condition); });
+}
+
+void PostgresStorage::note_last_incident(IncidentId id) {
+  if (std::exchange(noted_incident_, id) != id) write_last_incident(home_, id);
 }
 
 void PostgresStorage::write(const Changes& changes) {
+  note_last_incident(changes.counters.last_incident);
   std::string reason;
   std::vector<RunRecord> at_fault;
   try {
@@ -102,21 +195,30 @@ void PostgresStorage::write(const Changes& changes) {
   recover(reason, at_fault);
 }
 
+void PostgresStorage::report_loss(const std::string& reason) {
+  if (std::exchange(reported_loss_, reason) != reason) loop_.post([this, reason] { listener_.lost(reason); });
+}
+
+/// Returns false if the daemon is stopping.
+bool PostgresStorage::back_off() {
+  return database_.pause(std::exchange(pause_, std::clamp<Duration>(2 * pause_, kShortestPause, kLongestPause)));
+}
+
 void PostgresStorage::recover(std::string reason, const std::vector<RunRecord>& at_fault) {
-  lane_.watch_while_idle(-1, {});
+  lane_.watch_while_idle(-1, std::nullopt, {});
   const std::string cause = "the database would not store it: " + reason;
   bool landed = false;
-  for (std::string told; true;) {
+  while (true) {
     writer_.close();
-    if (std::exchange(told, reason) != reason) loop_.post([this, reason] { listener_.lost(reason); });
-    if (!database_.pause(pause_)) return;
-    pause_ = std::clamp<Duration>(2 * pause_, 20ms, 1s);
+    report_loss(reason);
+    if (!back_off()) return;
     try {
       database_.revive();
       const bool last_landed = writer_.open(database_.address(), claim_).last_commit_landed;
       if (std::exchange(in_doubt_, false)) landed = last_landed;
       if (!at_fault.empty()) abandon(at_fault, cause);
-      announce(writer_.snapshot(), landed);
+      announce(landed);
+      database_.address().limit->forget_closing();
       return;
     } catch (const std::exception& error) {
       reason = error.what();

@@ -4,12 +4,12 @@
 
 #include <csignal>
 
+#include "api_servers.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
-#include "dagward/os/socket.hpp"
-#include "desk.hpp"
 #include "disk.hpp"
 #include "log.hpp"
+#include "removal_watch.hpp"
 #include "supervisor.hpp"
 
 namespace dagward::daemon {
@@ -54,25 +54,37 @@ void serve(const Home& home, const ServeOptions& options) {
   Web web(home, database.address());
   std::optional<Desk> desk;
   std::optional<api::Front> front;
-  std::optional<api::Server> control_server;
-  std::optional<api::Server> web_server;
-  const auto open_doors = [&] {
-    control_server.emplace(os::listen_at(home.control_socket(), 0660),
-                           [&](const api::Request& request) { return api::route_from_control_socket(*desk, request); });
-    if (port) {
-      web_server.emplace(std::move(port->socket), std::bind_front(&api::Front::answer, &*front),
-                         [&](const api::Request& request) { return front->identify(request).has_value(); });
-    }
-    say_ready(home, *config, bound);
-    supervisor.ready();
+  std::optional<ApiServers> servers;
+  std::optional<RemovalWatch> removals;
+  const auto open_servers = [&] {
+    for (const os::Path& folder : database.folders()) removals->add(folder);
+    removals->add(home.root());
+    servers->open();
   };
   Daemon daemon(loop, home, options, *config, bound, database, web,
-                {.ready = open_doors,
+                {.waiting =
+                     [&](const std::string& reason) {
+                       open_servers();
+                       supervisor.waiting_for_database(reason);
+                     },
+                 .ready =
+                     [&] {
+                       servers->set_ready();
+                       open_servers();
+                       say_ready(home, *config, bound);
+                       supervisor.ready();
+                     },
                  .run_ended = [&] { desk->note_run_ended(); },
                  .reconfigured = [&](const Config& now) { front->rename(web_names(now)); }});
   desk.emplace(loop, daemon, web, home, database.address());
   front.emplace(*desk, web_names(*config));
+  servers.emplace(*desk, *front, home.control_socket(), std::move(port));
+  removals.emplace(loop, [&] {
+    servers->repair();
+    if (database.is_embedded()) daemon.check_database();
+  });
   const os::Watch signal_watch(loop, signals.fd(), [&] {
+    servers->repair();
     while (const auto signal = signals.take()) obey(*signal, daemon, supervisor);
   });
 
@@ -87,8 +99,7 @@ void serve(const Home& home, const ServeOptions& options) {
   supervisor.stopping();
   desk->close();
   database.give_up();
-  web_server.reset();
-  control_server.reset();
+  servers.reset();
   desk.reset();
   if (!failure.empty()) throw std::runtime_error(failure);
   log::info("stopped");

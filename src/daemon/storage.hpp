@@ -14,8 +14,10 @@ class Storage {
     /// At the start, and after each loss. `landed` settles the commit that was in flight then, if any.
     std::function<void(Snapshot snapshot, bool landed)> opened;
     std::function<void()> committed;
-    /// Again whenever the reason changes. Until `opened`, there must be no commit.
+    /// Also before the first `opened`, and again whenever the reason changes. Until `opened`, there must be no commit.
     std::function<void(const std::string& reason)> lost;
+    /// The storage makes no progress, and may yet go on. A commit waits for that, and it is not said when it is over.
+    std::function<void(const std::string& reason)> stalled;
   };
 
   virtual ~Storage() = default;

@@ -37,7 +37,14 @@ Supervisor::Supervisor(os::Loop& loop, Supervision supervision)
   enter(Phase::Starting, "");
 }
 
+void Supervisor::waiting_for_database(const std::string& reason) {
+  has_status_ = true;
+  enter(phase_, fmt::format("STATUS=waiting for the database: {}\n", one_line(reason)));
+  if (phase_ == Phase::Starting) enter(Phase::Running, "READY=1\n");
+}
+
 void Supervisor::ready() {
+  if (std::exchange(has_status_, false)) enter(phase_, "STATUS=\n");
   if (phase_ == Phase::Starting) enter(Phase::Running, "READY=1\n");
 }
 

@@ -20,6 +20,9 @@ class Supervisor {
  public:
   Supervisor(os::Loop& loop, Supervision supervision);
 
+  /// The daemon is up and alerts, though its database is away. It counts as started, since the boot, or an upgrade of
+  /// the package, would otherwise wait for as long as the outage lasts.
+  void waiting_for_database(const std::string& reason);
   void ready();
   void reloading();
   void reloaded();
@@ -33,6 +36,7 @@ class Supervisor {
 
   Supervision supervision_;
   Phase phase_ = Phase::Starting;
+  bool has_status_ = false;
   os::Timer<SteadyTime> timer_;
 };
 

@@ -2,11 +2,14 @@
 
 #include <map>
 #include <set>
+#include <variant>
 
 #include "dagward/alert/courier.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/engine/engine.hpp"
+#include "dagward/store/writer.hpp"
 #include "outage_note.hpp"
+#include "told_channels.hpp"
 
 namespace dagward::daemon {
 
@@ -34,11 +37,17 @@ class Watchman {
   /// Once the daemon is ready, and after each reload.
   void reconfigure(std::optional<ConfigProblem> problem);
 
+  /// The operator has asked for a reload, which is also how an alert about lost commits is closed.
+  void reload_requested();
+
+  /// Before each new engine. It raises the last incident's id past those that were given out without the database.
+  void opened(Counters& counters);
   /// Before each decision.
   void brief(engine::Engine& engine, Instant now);
   /// After each commit.
   void committed(std::vector<Message> messages, IncidentId last_incident);
   void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
+  void database_checked(const store::Writer::Condition& condition);
 
   /// As after a delivery: the channel works.
   void channel_works(const std::string& channel);
@@ -52,13 +61,29 @@ class Watchman {
     SteadyTime since;
   };
 
+  /// A trouble to raise, or else the words that resolve it.
+  using TroubleNews = std::map<Topic, std::variant<Trouble, std::string>>;
+
+  /// What the engine was told for the batch in flight. It is told to the next engine too, unless that batch lands.
+  struct Briefing {
+    TroubleNews news;
+    std::optional<ChannelChecksums> told_channels;
+    std::vector<Topic> unstored;
+    std::vector<Alert> endings;  ///< Of the unstored incidents that the engine could not take over.
+    bool ends_outage = false;
+    bool has_disk_shortage = false;
+  };
+
   void on_tried(const std::string& channel, const alert::Result& result, Duration failing_for,
                 const std::vector<Alert>& dropped);
-  void brief_on_channels(engine::Engine& engine, Instant now);
+  void brief_on_settings(engine::Engine& engine, Instant now);
+  void hand_over_unstored(engine::Engine& engine, Instant now);
+  void tell_new_channels(engine::Engine& engine, Instant now);
   void look_around();
   void alert_without_database(const Topic& topic, const Trouble& trouble);
   void beat();
 
+  Home home_;
   const Config& config_;
   Surroundings surroundings_;
   alert::Origin origin_;
@@ -67,18 +92,17 @@ class Watchman {
   bool has_news_for_engine_ = true;
 
   std::vector<std::int64_t> delivered_;
-  std::set<std::string> changed_channels_;
-  std::map<std::string, std::optional<Trouble>> channel_news_;  ///< No trouble if it works.
+  ChannelChecksums told_channels_;
+  TroubleNews news_;
+  Briefing in_flight_;
   std::map<std::string, std::int64_t> dropped_;
+  std::int64_t lost_commits_ = 0;
 
   std::optional<Outage> outage_;
-  bool is_storing_outage_ = false;  ///< The batch in flight has its end.
-  IncidentId last_incident_ = 0;
-  bool disk_is_being_stored_ = false;
+  std::optional<IncidentId> last_incident_;  ///< Unknown only if neither the home nor the database has told it.
   bool disk_is_stored_ = false;
   UnstoredIncidents unstored_;
-  os::Path outage_note_;
-  bool has_read_outage_note_ = false;
+  std::set<IncidentId> reserved_ids_;  ///< Those of unstored incidents that the present engine will not give out.
   std::string heartbeat_error_;
 
   os::Timer<SteadyTime> look_timer_;

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "dagward/os/machine.hpp"
+
 namespace dagward::os {
 
 Lane::Lane() : thread_([this] { work(); }) {}
@@ -25,9 +27,10 @@ void Lane::stop() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Lane::watch_while_idle(int fd, Callback on_readable) {
+void Lane::watch_while_idle(int fd, std::optional<SteadyTime> deadline, Callback callback) {
   watched_ = fd;
-  on_readable_ = std::move(on_readable);
+  deadline_ = deadline;
+  on_watched_ = std::move(callback);
 }
 
 void Lane::work() {
@@ -43,11 +46,12 @@ void Lane::work() {
     }
     if (!job) {
       std::array<pollfd, 2> waits{{{wakeup_.fd(), POLLIN, 0}, {watched_, POLLIN, 0}}};
-      ::poll(waits.data(), waits.size(), -1);
+      ::poll(waits.data(), waits.size(), poll_timeout(deadline_));
       wakeup_.clear();
-      if (waits[1].revents == 0) continue;
+      if (waits[1].revents == 0 && (!deadline_ || now().steady < *deadline_)) continue;
       watched_ = -1;
-      job = std::move(on_readable_);
+      deadline_.reset();
+      job = std::move(on_watched_);
     }
     job();
   }

@@ -3,21 +3,33 @@
 #include <fmt/format.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
+#include "dagward/store/connection_limit.hpp"
 
 namespace dagward::store {
 namespace {
 
-// A lock must not outlive a daemon that the network has lost, and no role's or server's setting may weaken a commit.
+constexpr Duration kConnectPatience = 4s;
+constexpr Duration kSuspiciousSilence = 5s;
+constexpr Duration kObserverPatience = 2s;
+/// A backend that is frozen in the middle of a statement looks busy for ever.
+constexpr Duration kLongestStatement = 10min;
+
+// No setting of the role or the server may weaken a commit or hide rows. `synchronous_commit` is set even where it is
+// right, because a session follows a reload of the server's configuration in what it has not set itself.
+// A backend must not outlive a client that has given up or that the network has lost: it would keep its place and its
+// locks. Servers on some other systems refuse the setting that makes a busy backend look for its client.
 constexpr const char* kSessionSettings = R"(
   SET search_path = dagward; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET client_min_messages = error;
-  SET statement_timeout = 0; SET lock_timeout = 0; SET idle_session_timeout = 0; SET jit = off;
-  SET default_transaction_isolation = 'read committed';
+  SET statement_timeout = 0; SET lock_timeout = {}; SET idle_session_timeout = 0; SET jit = off;
+  SET default_transaction_isolation = 'read committed'; SET row_security = off;
   SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off')";
+  SELECT set_config('client_connection_check_interval', '1s', false) WHERE version() LIKE '%-linux-%';
+  SELECT set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false))";
 
 std::string first_line(const char* message) { return one_line(trim(split(message, '\n').front())); }
 
@@ -44,11 +56,31 @@ void throw_if_failed(const Rows& rows) {
   const char* code = PQresultErrorField(rows.get(), PG_DIAG_SQLSTATE);
   const char* primary = PQresultErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY);
   const std::string message = first_line(primary != nullptr ? primary : PQresultErrorMessage(rows.get()));
-  // Connection, read-only state, rollback, resources, shutdown, system and internal errors say nothing about the data.
-  for (const char* passing : {"08", "25", "40", "53", "55", "57", "58", "XX"}) {
-    if (code == nullptr || std::string_view(code).starts_with(passing)) throw Unavailable(message);
+  const auto is_of = [&](std::initializer_list<const char*> classes) {
+    return std::ranges::any_of(classes, [&](const char* each) { return std::string_view(code).starts_with(each); });
+  };
+  // These pass by themselves: a lost connection, a read-only server, a rollback, a lack of resources, a lock, a
+  // cancel or a shutdown, and errors of the system or of the server.
+  if (code == nullptr || is_of({"08", "25", "40", "53", "55", "57", "58", "XX"})) throw Unavailable(message);
+  // Only these can come from the values sent: a row twice, a bad value, a constraint, and a value that is too large.
+  if (is_of({"21", "22", "23", "54"})) throw Rejected(message);
+  throw Misconfigured(message);
+}
+
+/// libpq gives no SQLSTATE for a connection that fails, so its words are all there is to go by.
+[[noreturn]] void throw_for_failed_connection(const std::string& message) {
+  if (message.starts_with("invalid ")) throw Unsuitable("the 'database' setting has an " + message);
+  for (const char* refusal : {"authentication failed", "no password supplied", "pg_hba.conf", " does not exist"}) {
+    if (message.contains(refusal)) throw Misconfigured(message);
   }
-  throw Rejected(message);
+  throw Unavailable(message);
+}
+
+/// The copy of the socket lets the limit see when the server has closed its end.
+void disconnect(const std::shared_ptr<ConnectionLimit>& limit, PGconn* connection) {
+  os::Fd socket(limit ? ::fcntl(PQsocket(connection), F_DUPFD_CLOEXEC, 0) : -1);
+  PQfinish(connection);
+  if (limit) limit->release(std::move(socket));
 }
 
 }  // namespace
@@ -68,19 +100,33 @@ std::vector<std::string> Rows::column(int column) const {
 }
 
 Connection::Connection(Address address, const char* role, Duration patience)
-    : address_(std::move(address)), patience_(patience), connection_(nullptr, PQfinish) {
+    : address_(std::move(address)),
+      patience_(patience),
+      connection_(nullptr, std::bind_front(disconnect, address_.limit)) {
   check_url(address_.url);
   const std::string name = fmt::format("dagward {}", role);
+  const std::string seconds = std::to_string(std::min(patience, kConnectPatience) / 1s);
   // What stands before `dbname` is a default that the URL may override.
   const std::array<const char*, 8> keys{
       "connect_timeout",  "keepalives_idle", "keepalives_interval", "keepalives_count",
       "application_name", "dbname",          "client_encoding",     nullptr};
-  const std::array<const char*, 8> values{"4", "10", "5", "3", name.c_str(), address_.url.c_str(), "UTF8", nullptr};
+  const std::array<const char*, 8> values{seconds.c_str(),      "10",   "5",    "3", name.c_str(),
+                                          address_.url.c_str(), "UTF8", nullptr};
+  if (address_.limit && !address_.limit->acquire(address_.give_up.get()))
+    throw Unavailable("it has not let go of earlier connections that it did not answer");
   connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
-  expect(static_cast<int>(PQstatus(get()) == CONNECTION_OK && PQsetnonblocking(get(), 1) == 0));
+  if (!connection_) disconnect(address_.limit, nullptr);
+  if (PQstatus(get()) != CONNECTION_OK) throw_for_failed_connection(first_line(PQerrorMessage(get())));
+  expect(static_cast<int>(PQsetnonblocking(get(), 1) == 0));
   PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
   if (PQserverVersion(get()) < 140000) throw Unsuitable("Dagward needs PostgreSQL 14 or later");
-  script(kSessionSettings);
+  // The server gives up on a lock a little sooner than this side does, so that the error says what was wrong.
+  script(fmt::format(kSessionSettings, patience * 9 / 10 / 1ms));
+}
+
+void Connection::watch_for_stalls(Address observer, std::function<void(const std::string&)> stalled) {
+  observer_ = std::move(observer);
+  stalled_ = std::move(stalled);
 }
 
 void Connection::fail() const { throw Unavailable(first_line(PQerrorMessage(get()))); }
@@ -89,15 +135,48 @@ void Connection::expect(int succeeded) const {
   if (succeeded == 0) fail();
 }
 
-void Connection::wait_for_server(bool to_write) {
+bool Connection::is_ready_within(Duration span, bool to_write) {
   if (fd() < 0) fail();
   std::array<pollfd, 2> waits{{{fd(), static_cast<short>(to_write ? POLLIN | POLLOUT : POLLIN), 0},
                                {address_.give_up ? address_.give_up->fd() : -1, POLLIN, 0}}};
-  if (::poll(waits.data(), waits.size(), os::poll_timeout(os::now().steady + patience_)) == 0) {
-    throw Unavailable(fmt::format("it has not answered for {}", format_duration(patience_)));
-  }
+  if (::poll(waits.data(), waits.size(), os::poll_timeout(os::now().steady + span)) == 0) return false;
   if (waits[1].revents != 0) throw Unavailable("the daemon is stopping");
   if ((waits[0].revents & ~POLLOUT) != 0) expect(PQconsumeInput(get()));
+  return true;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the observer's connection does not watch for stalls itself.
+std::optional<std::string> Connection::find_obstacle() const {
+  const std::string silence = "it does not answer";
+  try {
+    const Rows backend =
+        Connection(observer_, "observer", kObserverPatience)
+            .query(
+                "SELECT wait_event_type, wait_event, (pg_blocking_pids(pid))[1] FROM pg_stat_activity WHERE pid = $1",
+                {std::to_string(PQbackendPID(get()))});
+    const std::string waits_for = backend.text(0, 0);
+    if (backend.size() == 0 || waits_for == "Client") return silence;
+    if (waits_for == "Lock")
+      return "a write waits for a lock that the server's process " + backend.text(0, 2) + " holds";
+    if (backend.text(0, 1) == "SyncRep") return "a commit waits for a synchronous standby";
+    return std::nullopt;
+  } catch (const Error&) {
+    return silence;
+  }
+}
+
+void Connection::wait_for_server(bool to_write) {
+  const SteadyTime start = os::now().steady;
+  while (!is_ready_within(stalled_ ? kSuspiciousSilence : patience_, to_write)) {
+    const std::optional<std::string> obstacle = stalled_ ? find_obstacle() : std::nullopt;
+    // The answer may have come while the observer was asking.
+    if (is_ready_within({}, to_write)) return;
+    const Duration silence = os::now().steady - start;
+    if (!stalled_ || silence >= (obstacle ? patience_ : std::max(patience_, kLongestStatement)))
+      throw Unavailable(obstacle.value_or(fmt::format("it has not answered for {}", brief(silence))));
+    if (obstacle || silence >= patience_)
+      stalled_(obstacle.value_or(fmt::format("a statement has taken over {}", brief(patience_))));
+  }
 }
 
 void Connection::flush() {

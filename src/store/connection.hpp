@@ -38,7 +38,7 @@ class Rows {
 };
 
 /// A libpq connection for one thread at a time. Every call blocks, but gives up once the server has been silent for
-/// `patience`. Calls throw `Unavailable` or `Rejected`.
+/// `patience`. Calls throw `Error`.
 class Connection {
  public:
   Connection(Address address, const char* role, Duration patience);
@@ -57,6 +57,11 @@ class Connection {
   /// For an idle connection: false if the server has hung up.
   [[nodiscard]] bool is_alive() const;
 
+  /// From now on a silence of a few seconds is looked into, through a brief connection to `observer`. If the server
+  /// is not at work on the statement, `stalled` is called with the reason, and the call goes on waiting. A statement
+  /// that the server is at work on counts as stalled only after `patience`, and is given up much later.
+  void watch_for_stalls(Address observer, std::function<void(const std::string& reason)> stalled);
+
   void set_patience(Duration patience) { patience_ = patience; }
   [[nodiscard]] int fd() const { return PQsocket(connection_.get()); }
   [[nodiscard]] PGconn* get() const { return connection_.get(); }
@@ -64,14 +69,18 @@ class Connection {
  private:
   [[noreturn]] void fail() const;
   void expect(int succeeded) const;
+  bool is_ready_within(Duration span, bool to_write);
   void wait_for_server(bool to_write);
+  [[nodiscard]] std::optional<std::string> find_obstacle() const;
   void flush();
   std::optional<Rows> next_result();
   void finish_command();
 
   Address address_;
   Duration patience_;
-  std::unique_ptr<PGconn, decltype(&PQfinish)> connection_;
+  Address observer_;
+  std::function<void(const std::string&)> stalled_;
+  std::unique_ptr<PGconn, std::function<void(PGconn*)>> connection_;
   std::map<std::string, std::string> prepared_;  ///< Names by SQL.
 };
 

@@ -83,6 +83,32 @@ std::string EmbeddedServer::url() const {
 
 bool EmbeddedServer::is_running() const { return !os::try_lock(os::open_file(folder_, O_RDONLY | O_DIRECTORY)); }
 
+std::vector<os::Path> EmbeddedServer::runtime_files() const {
+  return {folder_ / kSocketName, folder_ / fmt::format("{}.lock", kSocketName), folder_ / "data/postmaster.pid"};
+}
+
+/// The pid file is written only by a server that holds the lock, but one that was killed leaves it behind.
+void EmbeddedServer::find_postmaster() {
+  constexpr std::size_t kSocketFolderLine = 4;
+  if (postmaster_) return;
+  const std::string pid_file = os::try_read_file(folder_ / "data/postmaster.pid", 8 * kKiB).value_or("");
+  const auto lines = split(pid_file, '\n');
+  if (lines.size() <= kSocketFolderLine || lines[kSocketFolderLine].empty()) return;
+  const auto process = os::find_process(static_cast<pid_t>(parse_integer(lines.front()).value_or(0)));
+  if (process && process->name == "postgres" &&
+      os::try_read_file(os::proc_path(process->pid, "cmdline"), kKiB).value_or("").contains(kOwnFolder))
+    postmaster_ = process;
+}
+
+std::optional<os::Path> EmbeddedServer::lost_file() {
+  find_postmaster();
+  if (!postmaster_) return std::nullopt;
+  for (const os::Path& file : runtime_files()) {
+    if (::access(file.c_str(), F_OK) < 0 && errno == ENOENT) return file;
+  }
+  return std::nullopt;
+}
+
 os::Path EmbeddedServer::programs_for_cluster() const {
   const std::string major(trim(os::read_file(folder_ / "data/PG_VERSION", 100)));
   const auto servers = installed_servers();
@@ -156,14 +182,15 @@ void EmbeddedServer::ensure_running() {
       throw Unavailable("the embedded server has exited: " + last_words());
   }
   const os::Fd lock = os::open_file(folder_, O_RDONLY | O_DIRECTORY);
+  if (is_running() && lost_file()) stop();
   if (!os::try_lock(lock)) return;
+  postmaster_.reset();
   if (child_ != 0) os::reap(std::exchange(child_, 0));
   hand_over_folder();
   if (!exists_in(folder_)) create_cluster(lock);
   const os::Path programs = programs_for_cluster();
   // The pids in these may be anybody's by now, and would keep the server from starting.
-  fs::remove(folder_ / "data/postmaster.pid");
-  fs::remove(folder_ / fmt::format("{}.lock", kSocketName));
+  for (const os::Path& file : runtime_files()) fs::remove(file);
   write_own_file(folder_ / "data/pg_hba.conf", "local all dagward peer map=daemon\n");
   write_own_file(folder_ / "data/pg_ident.conf", fmt::format("daemon \"{}\" dagward\n", os::account_name(::geteuid())));
   child_ = run(
@@ -173,15 +200,12 @@ void EmbeddedServer::ensure_running() {
 void EmbeddedServer::stop() {
   const SteadyTime deadline = os::now().steady + 20s;
   for (bool told = false; is_running() && os::now().steady < deadline; std::this_thread::sleep_for(5ms)) {
-    const std::string pid_file = os::try_read_file(folder_ / "data/postmaster.pid", 100).value_or("");
-    const auto server = os::find_process(static_cast<pid_t>(parse_integer(split(pid_file, '\n').front()).value_or(0)));
-    if (told || !server) continue;
-    // The file is written only by a server that holds the lock, but one that was killed leaves it behind.
-    told = server->name == "postgres" &&
-           os::try_read_file(os::proc_path(server->pid, "cmdline"), kKiB).value_or("").contains(kOwnFolder);
-    if (told) os::signal_process(*server, SIGINT);
+    find_postmaster();
+    if (postmaster_ && !std::exchange(told, true)) os::signal_process(*postmaster_, SIGINT);
   }
-  if (child_ != 0 && !is_running()) os::reap(std::exchange(child_, 0));
+  if (is_running()) return;
+  postmaster_.reset();
+  if (child_ != 0) os::reap(std::exchange(child_, 0));
 }
 
 }  // namespace dagward::store

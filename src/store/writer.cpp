@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dagward/store/connection_limit.hpp"
 #include "schema.hpp"
 #include "tables.hpp"
 
@@ -10,6 +11,7 @@ namespace dagward::store {
 namespace {
 
 constexpr Duration kWritePatience = 30s;
+constexpr Duration kWritePatiencePerMiB = 1s;
 constexpr Duration kMigrationPatience = 1h;
 
 /// Bounds one statement's size, and the silence before its answer.
@@ -19,6 +21,8 @@ constexpr std::size_t kRowsAtOnce = 5000;
 constexpr const char* kCountBatch =
     "UPDATE daemon SET batch = CASE WHEN epoch = $1 THEN $2::bigint END, last_run = $3, last_serial = $4, "
     "last_incident = $5, boot = $6";
+
+constexpr const char* kDeleteMessages = "DELETE FROM messages WHERE id = ANY ($1)";
 
 template <class Row>
 std::vector<std::span<const Row>> in_parts(const std::vector<Row>& rows) {
@@ -62,8 +66,7 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   add_upserts(statements, changes.baselines);
   add_upserts(statements, changes.incidents);
   add_upserts(statements, changes.messages);
-  if (!changes.delivered.empty())
-    statements.push_back({"DELETE FROM messages WHERE id = ANY ($1)", {array_cell(changes.delivered)}});
+  if (!changes.delivered.empty()) statements.push_back({kDeleteMessages, {array_cell(changes.delivered)}});
   for (const Rename& rename : changes.renames) {
     const auto move = [&](const char* table, const char* number, std::int64_t last) {
       statements.push_back({fmt::format("UPDATE {} SET dag = $2 WHERE dag = $1 AND {} <= $3", table, number),
@@ -75,6 +78,33 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
     move("backfills", "id", rename.last_serial);
     move("actions", "id", rename.last_serial);
   }
+}
+
+/// A write of no rows still needs each table, its columns, its lock, the permission and a server that is not read-only.
+template <class... Row>
+std::vector<Statement> empty_upserts() {
+  return {upsert(std::span<const Row>())...};
+}
+
+Duration patience_for(const std::vector<Statement>& statements) {
+  Bytes size = 0;
+  for (const Statement& statement : statements) {
+    for (const Cell& parameter : statement.parameters) size += parameter ? std::ssize(*parameter) : 0;
+  }
+  return kWritePatience + (size / kMiB * kWritePatiencePerMiB);
+}
+
+/// A run with nothing unusual in it, under ids that nothing else has.
+Changes ordinary_run() {
+  constexpr std::int64_t kId = std::numeric_limits<std::int64_t>::max();
+  const std::string dag = "(ordinary)";
+  return {.versions = {{kId, std::make_shared<Dag>()}},
+          .dags = {{.id = dag, .version = kId}},
+          .runs = {{.id = kId, .dag = dag, .version = kId}},
+          .tasks = {{.run = kId, .id = "task"}},
+          .attempts = {{.run = kId, .number = 1}},
+          .cursors = {{.dag = dag, .name = "task"}},
+          .cursor_changes = {{.revision = kId, .dag = dag, .name = "task", .run = kId}}};
 }
 
 /// Each run's own rows.
@@ -93,12 +123,37 @@ std::map<RunId, Changes> split_by_run(const Changes& changes) {
 
 }  // namespace
 
-Writer::Writer() = default;
+Writer::Writer() : limit_(std::make_shared<ConnectionLimit>(1)) {}
 Writer::~Writer() = default;
+
+std::unique_ptr<Connection> Writer::connect(const Address& address, const Claim& claim) {
+  // The last connection gets a moment to end, and no more: another server may have taken the place of one that hangs.
+  if (limit_->acquire(address.give_up.get())) limit_->release({});
+  limit_->forget_closing();
+  auto connection =
+      std::make_unique<Connection>(Address{address.url, address.give_up, limit_}, "writer", kWritePatience);
+  connection->watch_for_stalls(address, claim.stalled);
+  return connection;
+}
+
+/// A replica that lagged, or a crash of a server with `fsync` off, takes back commits that have been acted on. An
+/// attempt that seems never to have ended must not be sent again then, and no number may be given out a second time.
+void Writer::make_up_for_lost_commits(Connection& connection) {
+  const std::int64_t lost = confirmed_batch_ - connection.query("SELECT batch FROM daemon").number(0, 0);
+  if (lost <= 0) return;
+  lost_commits_ += lost;
+  const std::vector<Statement> statements{
+      {"UPDATE attempts SET boot = '' WHERE state = 'running'"},
+      {"UPDATE daemon SET batch = $1, last_run = greatest(last_run, $2), last_serial = greatest(last_serial, $3), "
+       "last_incident = greatest(last_incident, $4)",
+       {cell(confirmed_batch_), cell(confirmed_counters_.last_run), cell(confirmed_counters_.last_serial),
+        cell(confirmed_counters_.last_incident)}}};
+  connection.pipeline(statements);
+}
 
 Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   close();
-  auto connection = std::make_unique<Connection>(address, "writer", kWritePatience);
+  auto connection = connect(address, claim);
   if (const std::string encoding = connection->query("SHOW server_encoding").text(0, 0);
       encoding != "UTF8" && encoding != "SQL_ASCII") {
     throw Unsuitable(fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
@@ -113,6 +168,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   connection->set_patience(kMigrationPatience);
   for (int next = version + 1; next <= latest_version(); ++next) connection->script(migration_script(next));
   connection->set_patience(kWritePatience);
+  make_up_for_lost_commits(*connection);
 
   // Another home's workers cannot be asked, so their attempts must count as lost and never be sent again.
   const std::vector<Statement> statements{
@@ -123,6 +179,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   const Rows row = std::move(connection->pipeline(statements).back());
   epoch_ = row.number(0, 0);
   const bool landed = std::exchange(batch_, row.number(0, 1)) == row.number(0, 1);
+  confirmed_batch_ = batch_;
   connection_ = std::move(connection);
   return {row.text(0, 2), landed};
 }
@@ -180,7 +237,22 @@ void Writer::commit(const Changes& changes) {
                                       cell(counters.last_incident), counters.boot}}};
   if (!connection_) throw Unavailable("the connection is closed");
   add_changes(statements, changes);
+  connection_->set_patience(patience_for(statements));
   connection_->pipeline(statements);
+  connection_->set_patience(kWritePatience);
+  confirmed_batch_ = batch_;
+  confirmed_counters_ = counters;
+}
+
+Writer::Condition Writer::check() {
+  std::vector<Statement> statements =
+      empty_upserts<VersionRecord, DagRecord, BackfillRecord, BackfillPlan, RunRecord, TaskRecord, AttemptRecord,
+                    CursorRecord, CursorChange, SinceMarks, MissedSlots, Action, Baseline, Incident, Message>();
+  statements.push_back({kDeleteMessages, {"{}"}});
+  statements.push_back({"UPDATE daemon SET batch = batch WHERE false"});
+  statements.push_back({"SELECT current_setting('fsync')"});
+  if (!connection_) throw Unavailable("the connection is closed");
+  return {connection_->pipeline(statements).back().text(0, 0) == "on", lost_commits_};
 }
 
 std::vector<RunRecord> Writer::runs_at_fault(const Changes& changes) {
@@ -196,7 +268,9 @@ std::vector<RunRecord> Writer::runs_at_fault(const Changes& changes) {
   };
   std::vector<RunRecord> at_fault;
   connection_->script("BEGIN");
-  if (is_accepted({.versions = changes.versions, .dags = changes.dags})) {
+  // The ordinary run goes twice, as an insert and as an update.
+  if (is_accepted({.versions = changes.versions, .dags = changes.dags}) && is_accepted(ordinary_run()) &&
+      is_accepted(ordinary_run())) {
     connection_->script("SAVEPOINT trial");
     for (const auto& [id, part] : split_by_run(changes)) {
       if (!is_accepted(part)) at_fault.push_back(part.runs.empty() ? RunRecord{.id = id} : part.runs.front());

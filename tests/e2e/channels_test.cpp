@@ -162,6 +162,70 @@ TEST_F(Channels, OneThatRefusesForGoodIsReportedToTheOthersWithoutItsUrlAndToldA
   EXPECT_THAT(mended.accepted().at(0).body, HasSubstr("no token"));
 }
 
+TEST_F(Channels, OneThatIsAddedIsToldOfOpenIncidentsOnceWhetherTheCommitOrItsAnswerIsLost) {
+  Wiretap wire(box.root(), use_external_database());
+  env["DAGWARD_DATABASE"] = wire.url();
+  run_job("echo no token; false");
+  expect_alert("opened", "failed");
+  for (const Wiretap::Loss loss : {Wiretap::Loss::Request, Wiretap::Loss::Answer}) {
+    const Receiver added;
+    use_channels(fmt::format("newcomer: {{type: webhook, url: '{}'}}", added.url()));
+    wire.cut_at("newcomer", loss);
+    dagward({"reload"});
+    wait_until([&] { return !added.accepted().empty(); });
+    EXPECT_TRUE(wire.has_cut());
+    expect_no_other_alert();
+    ASSERT_THAT(added.bodies(), SizeIs(1));
+    EXPECT_EQ(added.bodies()[0]["cause"], "no token");
+  }
+  stop();
+}
+
+TEST_F(Channels, OneThatIsAddedWhileNoDaemonRunsIsToldOfOpenIncidentsAndTheOthersAreNot) {
+  run_job("echo no token; false");
+  expect_alert("opened", "failed");
+  expect_no_other_alert();
+  stop();
+  const Receiver added;
+  use_channels(fmt::format("added: {{type: webhook, url: '{}'}}", added.url()));
+  for (int starts = 0; starts < 2; ++starts) {
+    start();
+    expect_no_other_alert();
+    ASSERT_THAT(added.bodies(), SizeIs(1));
+    stop();
+  }
+  EXPECT_EQ(added.bodies()[0]["cause"], "no token");
+}
+
+TEST_F(Channels, OneThatIsAddedDuringAnOutageIsToldOfWhatWasSentWithoutTheDatabase) {
+  Postgres& server = use_external_database();
+  start();
+  server.stop();
+  wait_until([&] { return json({"ping"})["database_up"] == false; });
+  use_channels("", "min_free_disk: 1000TiB");
+  daemon->signal(SIGHUP);
+  const Json disk = expect_alert("opened", "disk");
+  const Receiver added;
+  use_channels(fmt::format("added: {{type: webhook, url: '{}'}}", added.url()), "min_free_disk: 1000TiB");
+  daemon->signal(SIGHUP);
+  wait_until([&] { return !added.accepted().empty(); });
+  EXPECT_EQ(added.bodies()[0]["id"], disk["id"]);
+}
+
+TEST_F(Channels, ARefusalIsReportedEvenIfTheCommitThatHasItIsLost) {
+  Wiretap wire(box.root(), use_external_database());
+  env["DAGWARD_DATABASE"] = wire.url();
+  const Receiver gone(answering(404));
+  use_channels(fmt::format("chat: {{type: slack, url: '{}'}}", gone.url()));
+  start();
+  wire.cut_at("takes no alerts", Wiretap::Loss::Request);
+  run_job("false");
+  expect_alert("opened", "failed");
+  expect_alert("opened", "delivery", "404");
+  EXPECT_TRUE(wire.has_cut());
+  stop();
+}
+
 TEST_F(Channels, OneThatKeepsFailingIsReportedAndLosesNothing) {
   Receiver flaky(answering(502));
   use_channels(fmt::format("flaky: {{type: webhook, url: '{}', headers: {{Authorization: Bearer x}}}}", flaky.url()));

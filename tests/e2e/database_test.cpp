@@ -208,12 +208,13 @@ TEST_F(Database, AnOlderSchemaIsBackedUpAndUpgradedAndThatBackupRestores) {
 }
 
 TEST_F(Database, NoMessageShowsItsPassword) {
-  for (const std::string& url :
-       {"postgresql://u:hunter2@/d?host=" + box.root().string(), std::string("postgresql://u:hunter2%zz@127.0.0.1/d"),
-        std::string("postgresql://u:p@hunter2@127.0.0.1/d"),
-        std::string("postgresql://127.0.0.1:hunter2/x@127.0.0.1/d")}) {
+  for (const char* url : {"postgresql://u:hunter2%zz@127.0.0.1/d", "postgresql://u:p@hunter2@127.0.0.1/d",
+                          "postgresql://127.0.0.1:hunter2/x@127.0.0.1/d"}) {
     EXPECT_THAT(refusal({"--database", url}), AllOf(HasSubstr("database"), Not(HasSubstr("hunter2"))));
   }
+  daemon = spawn({"serve", "--database", "postgresql://u:hunter2@/d?host=" + box.root().string()});
+  wait_until([&] { return dagward({"ping"}).err.contains("database is unavailable"); });
+  EXPECT_THAT(daemon->err() + dagward({"ping"}).err, Not(HasSubstr("hunter2")));
 }
 
 class Backups : public Database {

@@ -99,8 +99,20 @@ TEST_F(Systemd, HearsOfEachChangeOfStateOnceAndInOrder) {
 }
 
 TEST_F(Systemd, ADaemonThatCannotStartIsNeverReady) {
-  EXPECT_EQ(dagward({"serve", "--database", "host=" + box.root().string()}).status, 1);
+  EXPECT_EQ(dagward({"serve", "--database", "sslmode=sometimes host=" + box.root().string()}).status, 1);
   EXPECT_THAT(systemd.states(), ElementsAre("STOPPING=1"));
+}
+
+TEST_F(Systemd, ADaemonThatWaitsForItsDatabaseHoldsUpNoBootAndIsWatched) {
+  Postgres& server = use_external_database();
+  server.stop();
+  daemon = spawn({"serve"});
+  wait_until([&] { return systemd.count("READY=1") == 1; });
+  EXPECT_EQ(systemd.count("STATUS=waiting"), 1);
+  systemd.await_more("WATCHDOG=1", 3);
+  server.start();
+  wait_until([&] { return systemd.states().back() == "STATUS="; });
+  EXPECT_EQ(systemd.count("READY=1"), 1);
 }
 
 TEST_F(Systemd, ASlowDatabaseGetsTheDaemonKilledNeitherAtTheStartNorLater) {

@@ -1,7 +1,11 @@
+#include <csignal>
+
 #include "dagward/dagfile/dagfile.hpp"
+#include "dagward/store/connection_limit.hpp"
 #include "dagward/store/reader.hpp"
 #include "dagward/store/retention.hpp"
 #include "dagward/store/writer.hpp"
+#include "store/connection.hpp"
 #include "support/postgres.hpp"
 #include "support/process.hpp"
 #include "support/sandbox.hpp"
@@ -231,6 +235,41 @@ TEST_F(Store, RefusesASecondRunOfASlotAndFindsWhichItIs) {
   EXPECT_THAT(writer.runs_at_fault(changes), ElementsAre(::testing::Field(&RunRecord::id, 3)));
 }
 
+TEST_F(Store, NoRunIsAtFaultIfAnOrdinaryOneIsRefusedToo) {
+  server.sql("ALTER TABLE tasks ADD owner text NOT NULL");
+  EXPECT_THROW(writer.commit(run(1)), store::Rejected);
+  EXPECT_THAT(writer.runs_at_fault(run(1)), IsEmpty());
+}
+
+TEST_F(Store, TheCheckFindsWhatWouldStopACommitAndWritesNothing) {
+  const auto next_transaction = [&] { return server.sql("SELECT pg_snapshot_xmax(pg_current_snapshot())"); };
+  server.sql("ALTER SYSTEM SET autovacuum = off");
+  server.sql("SELECT pg_reload_conf()");
+  const std::string before = next_transaction();
+  EXPECT_TRUE(writer.check().flushes_to_disk);
+  EXPECT_EQ(next_transaction(), before);
+  server.sql("ALTER TABLE cursors RENAME value TO other");
+  EXPECT_THROW(writer.check(), store::Misconfigured);
+}
+
+TEST_F(Store, AConnectionKeepsItsPlaceInTheLimitUntilTheServerHasLetGoOfIt) {
+  const store::Address limited{.url = server.url(), .limit = std::make_shared<store::ConnectionLimit>(1)};
+  std::optional<store::Connection> first(std::in_place, limited, "test", 60s);
+  const os::Process backend = os::find_process(PQbackendPID(first->get())).value();
+  os::signal_process(backend, SIGSTOP);
+  first.reset();
+  EXPECT_THROW(store::Connection(limited, "test", 60s), store::Unavailable);
+  os::signal_process(backend, SIGCONT);
+  wait_until([&] { return is_gone(backend.pid); });
+  EXPECT_EQ(store::Connection(limited, "test", 60s).query("SELECT 1").text(0, 0), "1");
+}
+
+TEST_F(Store, AStatementThatIsGivenUpEndsOnTheServerToo) {
+  EXPECT_THROW(store::Connection(address, "impatient", 2s).script("SELECT pg_sleep(1000)"), store::Unavailable);
+  wait_until(
+      [&] { return server.sql("SELECT pid FROM pg_stat_activity WHERE application_name ~ 'impatient'").empty(); });
+}
+
 TEST_F(Store, ARenameLeavesTheRunsOfANewDagWithTheOldId) {
   writer.commit(run(1));
   Changes changes = run(2);
@@ -248,6 +287,15 @@ TEST_F(Store, AWriterOfAnEarlierEpochIsShutOut) {
 TEST_F(Store, CommitsAreSynchronousWhateverTheServersDefault) {
   server.sql("ALTER DATABASE postgres SET synchronous_commit = off");
   EXPECT_EQ(server.sql("SELECT current_setting('synchronous_commit')"), "on");
+}
+
+TEST_F(Store, CommitsStaySynchronousWhenTheServerIsReloaded) {
+  store::Connection connection(address, "test", 60s);
+  server.sql("ALTER SYSTEM SET synchronous_commit = off");
+  server.sql("ALTER SYSTEM SET work_mem = '5MB'");
+  server.sql("SELECT pg_reload_conf()");
+  wait_until([&] { return connection.query("SHOW work_mem").text(0, 0) == "5MB"; });
+  EXPECT_EQ(connection.query("SHOW synchronous_commit").text(0, 0), "on");
 }
 
 TEST_F(Store, RetentionKeepsTheLastTwentyRunsTheLastSuccessAndWhatIsUnfinishedOrBeingRetried) {

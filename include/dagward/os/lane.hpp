@@ -12,6 +12,7 @@ namespace dagward::os {
 /// A thread that runs blocking jobs in order, so that the loop never has to.
 class Lane {
  public:
+  /// Throws `std::system_error` if there is no thread or descriptor to be had.
   Lane();
   ~Lane() { stop(); }
 
@@ -21,8 +22,9 @@ class Lane {
   /// Finishes the job in hand and drops the rest.
   void stop();
 
-  /// From a job: between jobs, call back once when `fd` is readable. An `fd` of -1 ends the watch.
-  void watch_while_idle(int fd, Callback on_readable);
+  /// From a job: between jobs, call back once when `fd` is readable or `deadline` has passed. It replaces the last
+  /// such call.
+  void watch_while_idle(int fd, std::optional<SteadyTime> deadline, Callback callback);
 
  private:
   void work();
@@ -32,7 +34,8 @@ class Lane {
   bool stopping_ = false;
   Wakeup wakeup_;
   int watched_ = -1;
-  Callback on_readable_;
+  std::optional<SteadyTime> deadline_;
+  Callback on_watched_;
   std::thread thread_;
 };
 

@@ -19,7 +19,13 @@ struct Unavailable : Error {
   using Error::Error;
 };
 
-/// The database works, and will not have this statement.
+/// The server answers, but a password, a permission, a trigger or a change to the schema is in the way. Trying again
+/// helps only once an administrator has acted.
+struct Misconfigured : Error {
+  using Error::Error;
+};
+
+/// The database works, and refuses a value in this statement.
 struct Rejected : Error {
   using Error::Error;
 };
@@ -34,9 +40,12 @@ struct Taken : Unsuitable {
   using Unsuitable::Unsuitable;
 };
 
+class ConnectionLimit;
+
 struct Address {
   std::string url;
   std::shared_ptr<const os::Wakeup> give_up;  ///< If set, raising it ends every wait for the database.
+  std::shared_ptr<ConnectionLimit> limit;     ///< If set, every connection to this address takes a place in it.
 };
 
 /// A home's own id, and that of the database that it remembers; empty before its first start.

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dagward/os/machine.hpp"
+#include "dagward/os/process.hpp"
 
 namespace dagward::store {
 
@@ -16,11 +17,16 @@ class EmbeddedServer {
   explicit EmbeddedServer(os::Path folder);
 
   /// Creates the cluster if there is none, and starts the server unless one lives. It may not be ready yet.
+  /// A server that has lost a file is restarted, since it makes them only as it starts.
   /// Throws `Unavailable`, with the server's last words, if the one that the last call started has exited.
   void ensure_running();
   void stop();
 
   [[nodiscard]] bool is_running() const;
+  /// The socket, its lock file or the pid file, if one has been removed since the server started.
+  std::optional<os::Path> lost_file();
+  /// The folders that hold those files.
+  [[nodiscard]] std::vector<os::Path> folders() const { return {folder_, folder_ / "data"}; }
 
   /// It holds for as long as this process lives, and beyond if the folder's path is short enough for a socket.
   [[nodiscard]] std::string url() const;
@@ -35,6 +41,8 @@ class EmbeddedServer {
 
  private:
   [[nodiscard]] os::Path programs_for_cluster() const;
+  [[nodiscard]] std::vector<os::Path> runtime_files() const;
+  void find_postmaster();
   void create_cluster(const os::Fd& lock);
   pid_t run(std::vector<std::string> argv, const os::Fd& lock);
   void hand_over(const os::Path& path) const;
@@ -46,6 +54,7 @@ class EmbeddedServer {
   std::optional<os::Account> account_;
   os::Fd folder_handle_;
   pid_t child_ = 0;
+  std::optional<os::Process> postmaster_;  ///< Known once it has made its socket.
 };
 
 }  // namespace dagward::store
