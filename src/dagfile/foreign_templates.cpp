@@ -113,7 +113,7 @@ std::string refusal_for(std::string_view written, std::string_view start, bool i
                                is_run_text ? ", outside of single quotes" : " in 'run' text, where a shell expands it");
 }
 
-void check_text(Source& source, const Node& node, bool is_run, bool is_run_text) {
+void check_templates_in(Source& source, const Node& node, bool is_run, bool is_run_text) {
   const std::string_view text = node.text;
   // A task that runs Jinja itself may give it any names.
   if ((!text.contains("{{") && !text.contains("{%")) || lower_ascii(text).contains("jinja")) return;
@@ -147,7 +147,7 @@ void check_foreign_templates(Source& source, const Node& value, std::string_view
   for (std::vector nodes{&value}; !nodes.empty();) {
     const Node& node = *nodes.back();
     nodes.pop_back();
-    check_text(source, node, key == "run", key == "run" && &node == &value);
+    check_templates_in(source, node, key == "run", key == "run" && &node == &value);
     nodes.insert(nodes.end(), node.items.begin(), node.items.end());
     for (const Entry& entry : node.entries) nodes.push_back(entry.value);
   }

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kFileTools =
     "cp mv rm mkdir rmdir touch cat ls ln chmod chown tar gzip gunzip zip unzip rsync wc";
-constexpr std::string_view kInterpreters = "python node ruby perl php Rscript bash sh";
+constexpr std::string_view kScriptRunners = "python node ruby perl php Rscript bash sh";
 constexpr std::string_view kOtherPrograms =
     "curl wget psql pg_dump pg_restore mysql mysqldump sqlite dbt pip npm java docker kubectl git aws gsutil gcloud "
     "rclone poetry uv pytest spark-submit sleep ssh scp sudo npx";
@@ -45,7 +45,7 @@ struct JoinedLine {
   [[nodiscard]] bool awaits_command() const {
     const auto is_in_name = [&](std::string_view part) { return program().contains(part); };
     const auto is_launch = [](std::string_view each) { return is_listed(each, "-exec -execdir -- run exec"); };
-    if (is_listed(program(), kInterpreters)) return before.size() == 1 || before.back() == "-m";
+    if (is_listed(program(), kScriptRunners)) return before.size() == 1 || before.back() == "-m";
     return is_listed(program(), "parallel watch strace valgrind proxychains") || program().ends_with("run") ||
            std::ranges::any_of(names("env", "with", "wrap", "retry", "wait-for"), is_in_name) ||
            (!is_listed(program(), "dbt npm") &&
@@ -75,10 +75,10 @@ struct JoinedLine {
     const std::string_view name = program_name(word);
     if (is_listed(program(), kTakersOfNames)) return false;
     if (is_listed(before.front(), "source .")) return before.size() > 1;
-    if (!next.empty() && (is_listed(name, kInterpreters) || is_listed(name, kOtherPrograms))) return true;
+    if (!next.empty() && (is_listed(name, kScriptRunners) || is_listed(name, kOtherPrograms))) return true;
     const bool takes_no_file = is_listed(program(), "echo printf date pwd sleep");
     const bool has_script = is_script(before.front()) || is_in_this_folder(before.front()) ||
-                            (is_listed(program(), kInterpreters) && before.size() > 1 && is_script(before[1]));
+                            (is_listed(program(), kScriptRunners) && before.size() > 1 && is_script(before[1]));
     if (!next.empty() && is_listed(name, kFileTools)) {
       return takes_no_file || has_script || is_listed(program(), kFileTools) ||
              is_listed(program(), "curl wget psql pg_dump mysqldump dbt");

@@ -61,7 +61,8 @@ std::string refusal_for(const HandedCode& code) {
         program);
   }
   return fmt::format(
-      "'${{{{ }}}}' is never pasted into shell code, which this is to {}; give the value a name under 'env', and use "
+      "'${{{{ }}}}' is never pasted into shell code, such as this item for {}; give the value a name under 'env', and "
+      "use "
       "\"$NAME\" here",
       program);
 }

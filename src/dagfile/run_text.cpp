@@ -8,7 +8,7 @@ namespace dagward::dagfile {
 namespace {
 
 /// As in `ssh host "sudo sh -c 'su -c ...'"`.
-constexpr int kMostLevels = 4;
+constexpr int kMostHandovers = 4;
 
 }  // namespace
 
@@ -38,7 +38,7 @@ const PlacedText& RunText::text_of(const Command& command, std::size_t word, std
   return text.size() == size ? item : texts_.emplace_back(item, Stretch{size - text.size(), size}, text);
 }
 
-// `kMostLevels` bounds the recursion.
+// `kMostHandovers` bounds the recursion.
 // NOLINTBEGIN(misc-no-recursion)
 void RunText::add_shell_text(const PlacedText& placed, bool is_elsewhere, int level) {
   const ShellText& shell = shell_texts_.emplace_back(ShellText{&placed, parse_shell(placed.text()), is_elsewhere});
@@ -54,7 +54,7 @@ void RunText::add_command(Command command, int level) {
   command.calls = calls_in(command.words);
   command.code = code_in(command.words);
   const Command& added = commands_.emplace_back(std::move(command));
-  if (level == kMostLevels) return;
+  if (level == kMostHandovers) return;
   const bool is_elsewhere = added.shell != nullptr && added.shell->is_elsewhere;
   for (const HandedCode& code : added.code) {
     // Code in several words is a command, which `calls` has followed already.

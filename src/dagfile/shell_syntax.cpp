@@ -10,7 +10,7 @@ namespace dagward::dagfile {
 namespace {
 
 /// Reading ends at anything that is nested deeper, so that no file can use up the stack.
-constexpr int kMostLevels = 50;
+constexpr int kMostNestings = 50;
 /// It also ends after so many words, comments and variables, each of which takes far more memory than its text.
 constexpr int kMostParts = 100'000;
 
@@ -37,7 +37,7 @@ struct ListState {
   bool in_condition = false;
 };
 
-// The grammar is recursive, and `kMostLevels` bounds it.
+// The grammar is recursive, and `kMostNestings` bounds it.
 // NOLINTBEGIN(misc-no-recursion)
 class ShellParser {
  public:
@@ -60,7 +60,8 @@ class ShellParser {
   }
 
   template <class Choices>
-  std::string_view skip_one_of(const Choices& choices) {
+  std::string_view skip_operator(const Choices& choices) {
+    if (at_end() || !kWordEnds.contains(text_[at_])) return "";
     const auto* found = std::ranges::find_if(choices, [&](std::string_view each) { return skip(each); });
     return found == choices.end() ? "" : *found;
   }
@@ -83,7 +84,7 @@ class ShellParser {
   template <class Read>
   void nested(Read read) {
     count_part();
-    if (++levels_ > kMostLevels) at_ = text_.size();
+    if (++levels_ > kMostNestings) at_ = text_.size();
     read();
     --levels_;
   }
@@ -136,7 +137,7 @@ class ShellParser {
   }
 
   bool read_separator(ListState& list) {
-    const std::string_view separator = skip_one_of(kSeparators);
+    const std::string_view separator = skip_operator(kSeparators);
     if (separator.empty()) return false;
     if (separator.size() > 1 && separator.front() == ';') list.in_pattern = list.cases > 0;
     if (list.command && (separator == "|" || separator == "|&")) script_.commands[*list.command].is_output_read = true;
@@ -157,7 +158,7 @@ class ShellParser {
     const std::size_t begin = at_;
     const std::string_view descriptor = rest().substr(0, rest().find_first_not_of("0123456789"));
     at_ += descriptor.size();
-    const std::string_view sign = is_next("<(") || is_next(">(") ? "" : skip_one_of(kRedirections);
+    const std::string_view sign = is_next("<(") || is_next(">(") ? "" : skip_operator(kRedirections);
     if (sign.empty()) {
       at_ = begin;
       return false;
