@@ -160,13 +160,17 @@ class CodeFinder {
   /// Programs whose code has no option of its own, so that only their place in the command tells them from other words.
   void look_at_known(const Call& call) {
     const Wrapper* wrapper = find_program(kWrappers, call.name);
-    const OptionSyntax own{"nfFvjS", "--interval --file --assign --jobs"};
-    const Options options = read_options(words_, call.arguments, wrapper != nullptr ? wrapper->syntax : own);
+    const OptionSyntax syntax =
+        wrapper != nullptr ? wrapper->syntax : OptionSyntax{"nfFvjS", "--interval --file --assign --jobs"};
+    const Options options = read_options(words_, call.arguments, syntax);
     if (is_listed(call.name, "ssh autossh")) {
-      for (const Option& option : options.all) {
-        if (option.name == "o" && option.value.contains("Command")) add(call, option, true);
+      const Options after_host = read_options(words_, options.end + 1, syntax);
+      for (const Options* some : {&options, &after_host}) {
+        for (const Option& option : some->all) {
+          if (option.name == "o" && option.value.contains("Command")) add(call, option, true);
+        }
       }
-      add(call, read_options(words_, options.end + 1, wrapper->syntax).end, true, words_.size());
+      add(call, after_host.end, true, words_.size());
     } else if (call.name == "eval" || (call.name == "watch" && options.find("x --exec") == nullptr) ||
                (call.name == "sudo" && options.find("s i --shell --login") != nullptr)) {
       add(call, options.end, true, words_.size());

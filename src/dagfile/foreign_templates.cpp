@@ -113,6 +113,15 @@ std::string refusal_for(std::string_view written, std::string_view start, bool i
                                is_run_text ? ", outside of single quotes" : " in 'run' text, where a shell expands it");
 }
 
+/// The `{{ }}` or `{% %}` that starts at this offset; empty if none does, or if it is a reference.
+std::string_view template_at(std::string_view text, std::size_t offset) {
+  const std::string_view rest = text.substr(offset, kLongestTemplate);
+  const bool opens = (rest.starts_with("{{") || rest.starts_with("{%")) && !rest.substr(2).starts_with('{');
+  if (!opens || text.substr(0, offset).ends_with('$')) return "";
+  const std::size_t end = rest.find(rest[1] == '{' ? "}}" : "%}", 2);
+  return end == std::string_view::npos ? "" : rest.substr(0, end + 2);
+}
+
 void check_templates_in(Source& source, const Node& node, bool is_run, bool is_run_text) {
   const std::string_view text = node.text;
   // A task that runs Jinja itself may give it any names.
@@ -121,11 +130,9 @@ void check_templates_in(Source& source, const Node& node, bool is_run, bool is_r
   int found = 0;
   for (std::size_t at = text.find('{'); at != std::string_view::npos && found < kMostPerValue;
        at = text.find('{', at + 1)) {
-    const std::string_view rest = text.substr(at, kLongestTemplate);
-    const bool opens = (rest.starts_with("{{") || rest.starts_with("{%")) && (at == 0 || text[at - 1] != '$');
-    const std::size_t end = opens ? rest.find(rest[1] == '{' ? "}}" : "%}", 2) : std::string_view::npos;
-    if (end == std::string_view::npos || rest.substr(2).starts_with('{')) continue;
-    const std::string_view expression = trim(rest.substr(2, end - 2));
+    const std::string_view written = template_at(text, at);
+    if (written.empty()) continue;
+    const std::string_view expression = trim(written.substr(2, written.size() - 4));
     const bool lacks_dollar = expression.starts_with("matrix.") || expression.starts_with("tasks.");
     const std::string_view start = from_template_name(expression);
     if (start.empty() && !lacks_dollar) continue;
@@ -135,7 +142,7 @@ void check_templates_in(Source& source, const Node& node, bool is_run, bool is_r
     if ((is_run && is_searched_for(line_before)) || (may_have_comments && is_in_comment(line_before))) continue;
     placed.report(at, lacks_dollar ? fmt::format("without its '$' this is plain text; write ${{{{ {} }}}}{}",
                                                  one_line(expression), is_run_text ? " under 'env'" : "")
-                                   : refusal_for(rest.substr(0, end + 2), start, is_run_text));
+                                   : refusal_for(written, start, is_run_text));
   }
 }
 

@@ -87,11 +87,26 @@ bool runs_its_arguments(const RunText& run, const PlacedText* script) {
   });
 }
 
+/// A host such as `-oProxyCommand=...` is an option to ssh, which has a shell run it.
+void check_ssh_host(const Command& list, const Dag& dag, const Task& task) {
+  const auto ssh = std::ranges::find(list.calls, "ssh", &Call::name);
+  if (ssh == list.calls.end() || ssh + 1 == list.calls.end()) return;
+  std::size_t host = (ssh + 1)->index - 1;
+  while (host > ssh->arguments && (list.words[host] == "--" || is_assignment(list.words[host]))) --host;
+  if (list.words[host].starts_with("${{") && list.words[host - 1] != "--" &&
+      takes_any_value(list.words[host], dag, task)) {
+    list.report(host,
+                "ssh would take a value that starts with '-' for an option, which can run shell code; put the item "
+                "'--' before this one");
+  }
+}
+
 }  // namespace
 
 void check_pasted_code(const RunText& run, const Dag& dag, const Task& task) {
   const Command* list = run.list();
   if (list == nullptr || std::ranges::none_of(list->words, has_reference)) return;
+  check_ssh_host(*list, dag, task);
   std::vector<HandedCode> all = list->code;
   // A program that is itself a value may be any shell or language, and a word with blanks is no file for its `-c`.
   if (const Call& last = list->calls.back(); has_reference(list->words[last.index]) &&

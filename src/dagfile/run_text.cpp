@@ -72,7 +72,7 @@ void RunText::add_command(Command command, int level) {
       other_texts_.push_back({&text_of(added, word, added.words[word]), "--"});
   }
   const bool reads_code = (is_shell(last.name) || last.name == "ssh") && added.code.empty();
-  if (reads_code && added.syntax != nullptr && added.syntax->here_document) {
+  if (reads_code && added.shell != nullptr && added.syntax->here_document) {
     const ShellWord& body = added.syntax->here_document->body;
     add_shell_text(texts_.emplace_back(*added.shell->placed, body, body.text),
                    is_elsewhere || last.is_elsewhere || last.name == "ssh", level + 1);

@@ -41,6 +41,7 @@ TEST(PastedCode, EveryUsualWayToAShellIsRefused) {
                             "script -qec @ /dev/null",
                             "find . -exec sh -c @ ;",
                             "ssh host echo @",
+                            "ssh host -o RemoteCommand=@",
                             "ssh -p 22 -i key host -t @",
                             "sshpass -e ssh host -- echo @",
                             "ssh -oProxyCommand=@ host a",
@@ -58,6 +59,7 @@ TEST(PastedCode, EveryUsualWayToAShellIsRefused) {
                             "sh -c ssh~host~\"x~$1\" sh @"}) {
     EXPECT_THAT(list_mistakes(words), says("never pasted")) << words;
   }
+  EXPECT_THAT(list_mistakes("ssh -p 22 @ uptime"), one_mistake("8:8", "'--' before"));
   EXPECT_THAT(script_mistakes("x", "env: {BASH_ENV: '${{ params.table }}'}"), says("never pasted"));
   EXPECT_THAT(script_mistakes("#!/usr/bin/env python3\nprint('${{ params.table }}')"), says("never pasted"));
 }
@@ -82,7 +84,7 @@ TEST(PastedCode, AValueThatStaysAWordPasses) {
                             "awk -f a.awk @",
                             "head -c @",
                             "@ -c @",
-                            "ssh -p @ @ uptime",
+                            "ssh -p @ -- @ uptime",
                             "sudo -u @ ./a @",
                             "flock a.lock ./a -c @",
                             "docker run -e A=@ image ./a -c @",
