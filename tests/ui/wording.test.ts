@@ -18,7 +18,7 @@ await test("durations, sizes and times read well at their edges", () => {
 await test("a fan-out is green only when nothing is wrong or left to do", () => {
   assert.equal(foldedState({ success: 99, running: 4, failed: 1 }), "failed");
   assert.equal(foldedState({ success: 99, pending: 1, failed: 0 }), "pending");
-  assert.equal(foldedState({ success: 99, skipped: 1 }), "success");
+  assert.equal(foldedState({ success: 99, skipped: 1 }), "skipped");
   assert.equal(describeCounts({ success: 1200, upstream_failed: 1 }), "1 upstream failed, 1,200 success");
 });
 

@@ -1,7 +1,7 @@
 import type { Counts, TaskState } from "../api/types";
 import { formatNumber, inWords } from "./format";
 
-/** From what most needs a look to what least does. */
+/** From what most needs a look to what least does. One skip makes a whole fan-out skipped, as it does in the daemon. */
 const BY_URGENCY: TaskState[] = [
   "failed",
   "running",
@@ -9,8 +9,8 @@ const BY_URGENCY: TaskState[] = [
   "upstream_failed",
   "cancelled",
   "pending",
-  "success",
   "skipped",
+  "success",
 ];
 
 /** The states that occur, the most urgent first. */
