@@ -167,6 +167,31 @@ void describe("the page", () => {
     assert.equal((await daemon.ask<Run>("show", String(second))).reason, "rejected");
   });
 
+  test("a skipped run is not green and can be retried, and a backfill shows its skips", async (page) => {
+    await daemon.addDag("idle", { schedule: "@yearly", tasks: { look: { run: "test -e news", skip_exit_codes: 1 } } });
+    await daemon.run("backfill", "idle", "--from", "2020-01-01", "--to", "2021-01-01", "--wait");
+    await signInAt(page, "/dags/idle?view=backfills", operator);
+    await page.getByRole("row", { name: /skipped.*2 of 2/ }).waitFor();
+
+    await page.goto(`/runs/${await daemon.trigger("idle")}`);
+    await runBecomes(page, "skipped");
+    await page.getByRole("alert").getByText("Its work was not done").waitFor();
+    const icon = page.getByRole("status", { name: "State of the run" }).locator("svg");
+    assert.equal(await icon.evaluate((shape) => getComputedStyle(shape).color), "rgb(125, 63, 184)");
+    daemon.write("news");
+    await button(page, "Retry").click();
+    await runBecomes(page, "success");
+  });
+
+  test("a backfill that was given up says why", async (page) => {
+    await daemon.addDag("dropped", { schedule: "@yearly", tasks: { work: { run: waitFor("dropped") } } });
+    await daemon.run("backfill", "dropped", "--from", "2020-01-01", "--to", "2022-01-01");
+    await signInAt(page, "/dags/dropped?view=backfills", operator);
+    await daemon.removeDag("dropped");
+    daemon.write("dropped");
+    await page.getByRole("row", { name: /cancelled.*Given up: / }).waitFor();
+  });
+
   test("a fan-out is one node that opens at its failed instance, which can be marked", async (page) => {
     await daemon.addDag("crawl", { tasks: { part: { shards: 12, run: '[ "$DAGWARD_SHARD" != 7 ]' } } });
     await signInAt(page, `/runs/${await daemon.trigger("crawl")}`, operator);
