@@ -23,7 +23,9 @@ Exit set_paused(const Arguments& arguments) {
   arguments.refuse_together("DAG", "--all");
   if (!arguments.has("DAG") && !arguments.has("--all")) throw Stop(Exit::Usage, "name a DAG, or give --all");
   const std::string verb = kPauses ? "pause" : "resume";
-  const Json answer = Client(arguments).post(arguments.has("DAG") ? dag_path(arguments) + "/" + verb : verb);
+  const bool rewinds = arguments.has("--rewind");
+  const Json answer = Client(arguments).post(arguments.has("DAG") ? dag_path(arguments) + "/" + verb : verb,
+                                             rewinds ? Json{{"rewind", true}} : Json::object());
   if (printed_as_json(arguments, answer)) return Exit::Done;
   print_line(fmt::format("{}d {}{}", verb, arguments.find("DAG").value_or(count_of(std::ssize(answer["dags"]), "DAG")),
                          kPauses ? "; runs that have begun go on, and 'trigger' still works" : ""));
@@ -33,11 +35,16 @@ Exit set_paused(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> dag_commands() {
-  const std::vector<Option> which{{"[DAG]", "The DAG's id"}, {"--all", "Every DAG"}};
+  constexpr Option kDag{"[DAG]", "The DAG's id"};
+  constexpr Option kAll{"--all", "Every DAG"};
   return {
       {"status", "Show how each DAG is doing", "dagward status", {}, status},
-      {"pause", "Stop a DAG's schedule", "dagward pause collector", which, set_paused<true>},
-      {"resume", "Let a DAG's schedule go on", "dagward resume --all", which, set_paused<false>},
+      {"pause", "Stop a DAG's schedule", "dagward pause collector", {kDag, kAll}, set_paused<true>},
+      {"resume",
+       "Let a DAG's schedule go on",
+       "dagward resume --all",
+       {kDag, kAll, {"--rewind", "After the clock had jumped ahead: take the schedule back to now"}},
+       set_paused<false>},
   };
 }
 

@@ -203,6 +203,26 @@ TEST_F(Commands, AScheduleFiresUntilItIsPausedAndAgainOnceItIsResumed) {
   EXPECT_EQ(std::ranges::adjacent_find(slots, std::greater_equal()), slots.end());
 }
 
+TEST_F(Commands, ARewindLetsSlotsRunAgainAfterTheClockWasAhead) {
+  const Postgres& server = use_external_database();
+  for (const char* dag : {"first", "second"})
+    put(dag, "schedule: every 1s\nstart_paused: true\ntasks: {work: {run: 'true'}}");
+  start();
+  stop();
+  server.sql("UPDATE dagward.dags SET slot_mark = now() + interval '1 year', paused = false");
+  start();
+  wait_until([&] { return dagward({"incidents"}).out.contains("2 DAGs are ahead"); });
+  EXPECT_EQ(dagward({"resume", "third", "--rewind"}).status, 1);
+  EXPECT_EQ(dagward({"pause", "first", "--rewind"}).status, 2);
+  json({"resume", "--all"});
+
+  EXPECT_EQ(dagward({"resume", "first", "--rewind"}).out, "resumed first\n");
+  wait_until([&] { return !json({"runs", "first"}).empty(); });
+  EXPECT_THAT(json({"runs", "second"}), IsEmpty());
+  json({"resume", "--all", "--rewind"});
+  wait_until([&] { return !json({"runs", "second"}).empty() && !dagward({"incidents"}).out.contains("ahead"); });
+}
+
 TEST_F(Commands, CheckAndNextNeedNoDaemon) {
   put("good", "schedule: 0 3 * * *\ntimezone: Asia/Seoul\ntasks: {a: {run: x}}");
   EXPECT_EQ(dagward({"check"}).status, 0);
