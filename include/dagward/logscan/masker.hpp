@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -7,7 +8,10 @@
 
 namespace dagward::logscan {
 
-/// Replaces each line of each secret with `***`, however the stream is cut into pieces.
+class SecretFinder;
+
+/// Replaces each line of each secret with `***`, however the stream is cut into pieces. It also knows a secret that is
+/// escaped for a URL, JSON, a shell or a markup language, or is encoded in base64 or hexadecimal.
 class Masker {
  public:
   explicit Masker(std::span<const std::string> secrets);
@@ -23,11 +27,15 @@ class Masker {
   [[nodiscard]] bool finds_secret_in(std::string_view text) const;
 
  private:
-  [[nodiscard]] std::size_t undecided_length(std::string_view text) const;
-  /// Appends `text` up to `end`, of which `covered` bytes are masked already. Returns how far masks reach past `end`.
-  std::size_t append_masked(std::string& out, std::string_view text, std::size_t end, std::size_t covered) const;
+  struct Progress {
+    std::size_t decided = 0;  ///< How much of the text has been dealt with.
+    std::size_t covered = 0;  ///< How far the last mask reaches past that.
+  };
 
-  std::vector<std::string> needles_;
+  /// Appends what is decided of `text`, whose first `covered` bytes are masked already.
+  Progress append_masked(std::string& out, std::string_view text, std::size_t covered, bool is_whole) const;
+
+  std::shared_ptr<const SecretFinder> finder_;  ///< None if there is no secret.
   std::string held_;
   std::size_t covered_ = 0;
   std::string out_;

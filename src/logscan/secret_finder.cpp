@@ -1,0 +1,116 @@
+#include "secret_finder.hpp"
+
+#include <algorithm>
+
+namespace dagward::logscan {
+namespace {
+
+using Find = SecretFinder::Find;
+
+std::uint16_t pair_of(char first, char second) {
+  return static_cast<std::uint16_t>(static_cast<unsigned char>(first) | (static_cast<unsigned char>(second) << 8U));
+}
+
+/// Compares one form with the text at one place. A `\` or a `%` may stand for itself or begin an escape, so it follows
+/// every reading at once.
+class Comparison {
+ public:
+  Comparison(std::string_view text, Find& find) : text_(text), find_(find) {}
+
+  void run(const SecretForm& form) {
+    static const Spellings wraps{"\n", "\r\n", "\\n", "\\r\\n"};
+    // Most comparisons fail within the first letters, which have one spelling each.
+    std::size_t done = 0;
+    std::size_t at = find_.from;
+    for (; done < form.required && at < text_.size() && form.characters[done]->size() == 1; ++done, ++at) {
+      if (text_[at] == form.characters[done]->front().front()) continue;
+      if (!may_wrap_before(form, done) || !std::string_view("\n\r\\").contains(text_[at])) return;
+      break;
+    }
+    for (std::vector<std::size_t> places{at}; !places.empty(); ++done) {
+      if (done >= form.required) find_.to = std::max(find_.to, places.back());
+      if (done == form.characters.size()) return;
+      if (may_wrap_before(form, done)) std::ranges::copy(after(places, wraps), std::back_inserter(places));
+      places = after(places, *form.characters[done]);
+    }
+  }
+
+ private:
+  static bool may_wrap_before(const SecretForm& form, std::size_t character) {
+    return form.may_wrap && character >= kCharactersBeforeWrap && character < form.required;
+  }
+
+  /// Where the text goes on after one of these spellings at one of these places, in rising order.
+  std::vector<std::size_t> after(const std::vector<std::size_t>& places, const Spellings& spellings) {
+    std::vector<std::size_t> ends;
+    for (const std::size_t at : places) {
+      const std::string_view rest = text_.substr(at);
+      for (const std::string& spelling : spellings) {
+        if (!rest.empty() && rest.front() != spelling.front()) continue;
+        if (rest.starts_with(spelling)) {
+          ends.push_back(at + spelling.size());
+        } else if (spelling.starts_with(rest)) {
+          find_.is_undecided = true;
+        }
+      }
+    }
+    std::ranges::sort(ends);
+    ends.erase(std::ranges::unique(ends).begin(), ends.end());
+    return ends;
+  }
+
+  std::string_view text_;
+  Find& find_;
+};
+
+}  // namespace
+
+SecretFinder::SecretFinder(std::span<const std::string> secrets) : forms_(secrets) {
+  for (const SecretForm& form : forms_.all()) add_starts(form);
+  std::ranges::sort(starts_);
+  starts_.erase(std::ranges::unique(starts_).begin(), starts_.end());
+  for (const Start& start : starts_) is_start_[start.bytes] = true;
+}
+
+void SecretFinder::add_starts(const SecretForm& form) {
+  for (const std::string& first : *form.characters.front()) {
+    if (first.size() > 1) {
+      starts_.push_back({pair_of(first[0], first[1]), &form});
+    } else if (form.required > 1) {
+      for (const std::string& second : *form.characters[1]) starts_.push_back({pair_of(first[0], second[0]), &form});
+    } else {
+      for (int any = 0; any < 256; ++any) starts_.push_back({pair_of(first[0], static_cast<char>(any)), &form});
+    }
+  }
+}
+
+/// The last byte has no second one to be judged by, so it always is a candidate.
+std::size_t SecretFinder::next_candidate(std::string_view text, std::size_t from) const {
+  // Every byte of a log passes through this loop, so it does without checked indexing.
+  const char* bytes = text.data();
+  const bool* is_start = is_start_.data();
+  const std::size_t last = text.size() - 1;
+  while (from < last && !is_start[pair_of(bytes[from], bytes[from + 1])]) ++from;
+  return from;
+}
+
+Find SecretFinder::next(std::string_view text, std::size_t from, bool is_whole) const {
+  for (; from < text.size(); ++from) {
+    from = next_candidate(text, from);
+    Find find{from, from};
+    Comparison comparison(text, find);
+    if (from + 1 < text.size() || is_whole) {
+      // At the end of a whole text only a secret of one byte fits, and that is listed with every second byte.
+      const std::uint16_t bytes = pair_of(text[from], from + 1 < text.size() ? text[from + 1] : '\0');
+      for (const Start& start : std::ranges::equal_range(starts_, bytes, {}, &Start::bytes))
+        comparison.run(*start.form);
+    } else {
+      for (const SecretForm& form : forms_.all()) comparison.run(form);
+    }
+    if (is_whole) find.is_undecided = false;
+    if (find.to > from || find.is_undecided) return find;
+  }
+  return {text.size(), text.size()};
+}
+
+}  // namespace dagward::logscan

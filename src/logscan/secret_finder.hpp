@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "secret_forms.hpp"
+
+namespace dagward::logscan {
+
+/// Finds the forms of secrets in one pass over a text, however many there are.
+class SecretFinder {
+ public:
+  struct Find {
+    std::size_t from = 0;
+    std::size_t to = 0;
+    bool is_undecided = false;  ///< The text ends within what may be a secret, so `to` means nothing yet.
+  };
+
+  explicit SecretFinder(std::span<const std::string> secrets);
+
+  /// The first that begins at `from` or later, and the longest of those that begin there. If there is none, its `from`
+  /// is the size of the text. Nothing is undecided in a text that `is_whole`.
+  [[nodiscard]] Find next(std::string_view text, std::size_t from, bool is_whole) const;
+
+ private:
+  struct Start {
+    std::uint16_t bytes;
+    const SecretForm* form;
+
+    auto operator<=>(const Start&) const = default;
+  };
+
+  void add_starts(const SecretForm& form);
+  [[nodiscard]] std::size_t next_candidate(std::string_view text, std::size_t from) const;
+
+  SecretForms forms_;
+  std::vector<Start> starts_;               ///< The first two bytes that each form can have, in order.
+  std::array<bool, 1U << 16U> is_start_{};  ///< Whether `starts_` has these two bytes.
+};
+
+}  // namespace dagward::logscan

@@ -1,0 +1,51 @@
+#pragma once
+
+// The forms in which programs print a secret: as it is, escaped for a URL, JSON, a shell or a markup language, and in
+// base64 or hexadecimal. Encoders differ in which characters they escape, so each character has its own spellings, and
+// any mixture of them counts.
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace dagward::logscan {
+
+/// The ways to write one character. None is empty.
+using Spellings = std::vector<std::string>;
+
+/// A line break counts as a wrap only after this many characters. Otherwise the end of any line could be the start of
+/// a secret, and would be held back.
+inline constexpr std::size_t kCharactersBeforeWrap = 3;
+
+struct SecretForm {
+  std::vector<const Spellings*> characters;
+  std::size_t required = 0;  ///< The characters after these, such as padding, are masked too where they follow.
+  bool may_wrap = false;     ///< The encoder may have broken it into lines.
+};
+
+/// Owns the spellings that its forms point to.
+class SecretForms {
+ public:
+  explicit SecretForms(std::span<const std::string> secrets);
+  SecretForms(const SecretForms&) = delete;
+  SecretForms& operator=(const SecretForms&) = delete;
+
+  [[nodiscard]] const std::vector<SecretForm>& all() const { return forms_; }
+
+ private:
+  const Spellings* spellings_of(std::string_view character);
+  /// One character that may be any of these.
+  const Spellings* any_of(std::string_view characters);
+  void add_text(std::string_view text);
+  void add_base64(std::string_view bytes);
+  void add_hexadecimal(std::string_view bytes);
+  void add_wrapping(SecretForm form, std::size_t shortest);
+
+  std::map<std::string, Spellings, std::less<>> characters_;
+  std::map<std::string, Spellings, std::less<>> choices_;
+  std::vector<SecretForm> forms_;
+};
+
+}  // namespace dagward::logscan
