@@ -1,6 +1,7 @@
 #include "dagward/logscan/log_file.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <system_error>
@@ -40,38 +41,62 @@ LogWriter::LogWriter(os::Path path, Bytes cap) : path_(std::move(path)), cap_(ca
 void LogWriter::append(std::string_view bytes) {
   const Bytes end = size_ + std::ssize(bytes);
   try {
-    while (size_ < end && (file_ || os::now().steady >= next_try_)) {
-      if (!file_ || size_ == file_end_) open_next();
-      const std::string_view part = bytes.substr(0, static_cast<std::size_t>(file_end_ - size_));
-      os::write_at(file_, size_ - file_start_, part);
-      size_ += std::ssize(part);
-      bytes.remove_prefix(part.size());
+    while (size_ < end && (is_writing_ || os::now().steady >= next_try_)) {
+      if (!is_writing_ || size_ == part_end_) open_next();
+      const std::string_view fitting = bytes.substr(0, static_cast<std::size_t>(part_end_ - size_));
+      os::write_at(parts_.back().file, size_ - parts_.back().start, fitting);
+      size_ += std::ssize(fitting);
+      bytes.remove_prefix(fitting.size());
     }
   } catch (const std::system_error& error) {
     failure_ = error.code().message();
     next_try_ = os::now().steady + 1s;
     // An empty segment must not push out one that has something to say.
-    if (file_ && file_start_ > 0 && os::size_of(file_) == 0) {
-      os::remove_tree(piece_path(path_, file_start_));
-      segments_.pop_back();
+    if (is_writing_ && parts_.back().start > 0 && os::size_of(parts_.back().file) == 0) {
+      ::unlink(piece_path(path_, parts_.back().start).c_str());
+      parts_.pop_back();
     }
-    file_ = {};
+    is_writing_ = false;
   }
   size_ = end;
 }
 
-void LogWriter::open_next() {
-  file_ = {};
+os::Fd LogWriter::create_part(Bytes start) const {
+  constexpr int kFlags = O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW;
+  if (os::Fd file = os::try_open(piece_path(path_, start), kFlags, kFileMode)) return file;
+  // The folder of all logs may have been deleted, as well as the run's.
+  os::make_folder(path_.parent_path().parent_path(), kFolderMode);
   os::make_folder(path_.parent_path(), kFolderMode);
-  if (size_ > 0) os::make_folder(segment_folder(path_), kFolderMode);
-  file_ = os::open_file(piece_path(path_, size_), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, kFileMode);
+  if (start > 0) os::make_folder(segment_folder(path_), kFolderMode);
+  return os::open_file(piece_path(path_, start), kFlags, kFileMode);
+}
+
+void LogWriter::open_next() {
+  is_writing_ = false;
+  parts_.push_back({size_, create_part(size_)});
+  is_writing_ = true;
   const Bytes segment = cap_ / 2 / kSegments;
-  file_start_ = size_;
-  file_end_ = size_ + (size_ == 0 ? cap_ - (kSegments * segment) : segment);
-  if (size_ > 0) segments_.push_back(size_);
-  if (std::ssize(segments_) > kSegments) {
-    os::remove_tree(piece_path(path_, segments_.front()));
-    segments_.pop_front();
+  part_end_ = size_ + (size_ == 0 ? cap_ - (kSegments * segment) : segment);
+  if (const auto oldest = parts_.begin() + (parts_.front().start == 0 ? 1 : 0); parts_.end() - oldest > kSegments) {
+    ::unlink(piece_path(path_, oldest->start).c_str());
+    parts_.erase(oldest);
+  }
+}
+
+void LogWriter::restore_if_deleted() {
+  for (Part& part : parts_) {
+    const os::Path path = piece_path(path_, part.start);
+    if (::access(path.c_str(), F_OK) == 0 || errno != ENOENT) continue;
+    try {
+      os::Fd copy = create_part(part.start);
+      for (Bytes at = 0, size = os::size_of(part.file); at < size; at += kMiB)
+        os::write_at(copy, at, os::read_at(part.file, at, kMiB));
+      part.file = std::move(copy);
+    } catch (const std::system_error& error) {
+      failure_ = error.code().message();
+      // With half a copy in its place, the next look would find nothing to restore.
+      ::unlink(path.c_str());
+    }
   }
 }
 

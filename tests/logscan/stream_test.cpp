@@ -83,6 +83,17 @@ TEST_F(Logs, OneOverItsCapKeepsItsStartAndItsEnd) {
   EXPECT_LE(on_disk, 10'000);
 }
 
+TEST_F(Logs, OneThatIsDeletedIsRestoredWithItsSegmentsAndGoesOn) {
+  const std::string text = numbers(9000);
+  logscan::LogWriter writer(box / "logs/run/task.log", 10'000);
+  writer.append(text.substr(0, 8000));
+  std::filesystem::remove_all(box / "logs");
+  writer.restore_if_deleted();
+  writer.append(text.substr(8000));
+  path = box / "logs/run/task.log";
+  EXPECT_EQ(read(writer.size()), text);
+}
+
 TEST_F(Logs, OneThatIsGoneSaysSo) { EXPECT_THAT(read(120), HasSubstr("120 bytes are left out")); }
 
 TEST_F(Logs, AnEmptyOneMakesNoFile) {

@@ -20,21 +20,29 @@ class LogWriter {
 
   void append(std::string_view bytes);
 
+  /// Writes again each part that somebody has deleted, from the file that is still open.
+  void restore_if_deleted();
+
   /// All that was appended, kept or not.
   [[nodiscard]] Bytes size() const { return size_; }
   /// Why some of it could not be written; empty if all could.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
+  struct Part {
+    Bytes start;
+    os::Fd file;
+  };
+
+  [[nodiscard]] os::Fd create_part(Bytes start) const;
   void open_next();
 
   os::Path path_;
   Bytes cap_;
   Bytes size_ = 0;
-  os::Fd file_;
-  Bytes file_start_ = 0;
-  Bytes file_end_ = 0;
-  std::deque<Bytes> segments_;
+  std::deque<Part> parts_;   ///< The file itself, if it could be made, and then the segments that are kept.
+  bool is_writing_ = false;  ///< To the last part.
+  Bytes part_end_ = 0;
   std::string failure_;
   SteadyTime next_try_;
 };
