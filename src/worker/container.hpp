@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "dagward/worker/job.hpp"
+#include "leftovers.hpp"
 
 namespace dagward::worker {
 
@@ -12,6 +13,8 @@ struct ContainerEnd {
   std::optional<int> exit_code;
   std::optional<Reason> reason;  ///< For what the exit code does not tell.
   std::string cause;             ///< For `StartError`, empty if the end of the log has it.
+  LeftoverReport leftovers;
+  bool has_lost_output = false;  ///< For some time, nothing copied its output to the log.
 };
 
 /// Work that is no descendant of the worker: start it, stop it, prove that it is gone.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dagward/model/text.hpp"
+#include "first_process.hpp"
 #include "scratch.hpp"
 
 namespace dagward::worker {
@@ -10,17 +11,6 @@ namespace {
 
 /// Both engines refuse a line of 64 KiB in a file of variables.
 constexpr std::size_t kLongestVariableLine = 60 * kKiB;
-
-constexpr const char* kScriptInside = "/.dagward-run.sh";
-
-/// A container's first process ignores signals that it has no handler for, and its exit kills all others. So `run` text
-/// is the second, and after SIGTERM the first waits for the rest. One stream keeps the log in order.
-/// Without `pipefail`, which Debian 12's sh lacks, `./fails | gzip` would be green.
-constexpr const char* kFirstProcess =
-    R"(exec 2> /dev/null; trap 'set -- stopped' TERM; )"
-    R"((for shell in /bin/sh bash; do $shell -o pipefail -c : && exec $shell -e -o pipefail "$0" 2>&1; done; )"
-    R"(exec /bin/sh -e "$0" 2>&1); code=$?; )"
-    R"(while [ $# != 0 ] && kill -0 -1; do sleep 0.1; done; exit $code)";
 
 std::string csv_field(std::string_view text) {
   std::string field = "\"";
@@ -71,8 +61,7 @@ Parsed<CreateRequest> create_request(const Job& job, const ContainerJob& contain
     if (const auto added = add_variable(request, name, value); !added) return std::unexpected(added.error());
   }
   if (!job.script.empty()) {
-    add({mount_option(script_path(job.scratch), kScriptInside) + ",readonly", "--entrypoint=/bin/sh", handle.image,
-         "-c", kFirstProcess, kScriptInside});
+    add(first_process_arguments(job, handle));
   } else if (!job.argv.empty()) {
     add({"--entrypoint=" + job.argv.front(), handle.image});
     add({job.argv.begin() + 1, job.argv.end()});

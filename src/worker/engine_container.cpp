@@ -3,6 +3,7 @@
 // own.
 
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@
 #include "container.hpp"
 #include "container_request.hpp"
 #include "dagward/model/text.hpp"
+#include "engine_events.hpp"
+#include "first_process.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -22,6 +25,16 @@ constexpr std::size_t kMostFoldersAtOnce = 500;
 
 /// Unless the container shares its processes with others: then the first one has another root.
 constexpr const char* kTerminateAll = "[ /proc/1/root -ef / ] && kill -TERM -1";
+
+/// Docker records this when it has lost a container's exit code.
+constexpr int kLostCode = 255;
+constexpr int kKilledCode = 137;
+
+constexpr const char* kStoppedFromOutside =
+    "its container was stopped from outside, as when the container engine restarts";
+
+/// `kill 0` sends SIGTERM to the first process too, which then is no sign of a stop from outside.
+bool signals_own_group(const std::string& script) { return RE2::PartialMatch(script, R"(\bkill( +[-A-Z]\S*)* +0\b)"); }
 
 /// Another account's folder, which this one cannot empty.
 bool is_foreign_folder(const os::Path& path) {
@@ -52,9 +65,11 @@ class EngineContainer : public Container {
     log_ = log;
     memory_ = job.memory;
     has_shell_ = !job.script.empty();
+    signals_own_group_ = has_shell_ && signals_own_group(job.script);
     try {
       nothing_ = os::open_file("/dev/null", O_RDWR);
       os::make_folder(handle_.client_folder, 0700);
+      if (has_shell_) write_first_process_files(job, handle_);
       const os::Fd input = memory_file(request->input);
       ClientCall call(handle_.client, {.argv = std::move(request->arguments),
                                        .env = std::move(request->env),
@@ -64,8 +79,11 @@ class EngineContainer : public Container {
     } catch (const std::system_error& error) {
       return std::unexpected(one_line(error.what()));
     }
-    const auto facts = inspect("{{.Image}} {{.HostConfig.Memory}}", 2, stop);
+    const auto facts =
+        inspect(R"({{.Image}} {{.Id}} {{printf "%.20s" (json .State)}} {{.HostConfig.Memory}})", 4, stop);
     if (!facts) return std::unexpected(facts.error());
+    id_ = facts->at(1);
+    is_podman_ = facts->at(2).contains("OciVersion");
     if (memory_ > 0 && facts->back() == "0")
       return std::unexpected("the container engine cannot limit memory on this machine, so 'memory' would not hold");
     return digest_of(facts->front(), stop);
@@ -77,6 +95,7 @@ class EngineContainer : public Container {
     if (follower_ && !follower_->wait(stop)) return std::unexpected("");
     const auto state = inspect("{{.State.Status}} {{.State.ExitCode}} {{.State.OOMKilled}}", 3, stop);
     if (!state) {
+      was_engine_away_ = true;
       if (exists(stop).value_or(true)) return std::unexpected(state.error());
       return ContainerEnd{.reason = Reason::Lost, .cause = "its container was removed from outside"};
     }
@@ -85,16 +104,23 @@ class EngineContainer : public Container {
       return ContainerEnd{.reason = Reason::StartError, .cause = follow_error_};
     if (std::ranges::count(names("exited", "stopped", "dead"), status) == 0) {
       // The client was killed, or its engine was restarted.
+      has_lost_output_ = true;
       follow({"attach", "--no-stdin", "--sig-proxy=false", handle_.name});
       return std::unexpected("its output was cut off for a while, and the log lacks that part");
     }
     const auto code = static_cast<int>(parse_integer(state->at(1)).value_or(-1));
-    if (code < 0) return ContainerEnd{.reason = Reason::Lost, .cause = "the container engine lost its exit code"};
-    if (memory_ == 0 || (state->back() != "true" && !has_left_oom_note())) return ContainerEnd{code};
-    return ContainerEnd{code, Reason::Memory, "its container passed its 'memory' of " + format_size(memory_)};
+    const bool ran_out_of_memory = state->back() == "true" || has_left_oom_note();
+    if (memory_ > 0 && ran_out_of_memory && code >= 0)
+      return ContainerEnd{code, Reason::Memory, "its container passed its 'memory' of " + format_size(memory_)};
+    Parsed<ContainerEnd> end = has_shell_ ? end_of_text(code, ran_out_of_memory) : end_of_program(code, stop);
+    // A client that has followed a container to its end exits with that container's code.
+    if (end)
+      end->has_lost_output = has_lost_output_ || (end->exit_code == 0 && !(follower_ && follower_->has_succeeded()));
+    return end;
   }
 
   void terminate(std::stop_token stop) override {
+    is_terminated_ = true;
     // It may not be running yet.
     while (!ask({"kill", "--signal=TERM", handle_.name}, stop)) {
       if (stop.stop_requested() || !follower_ || follower_->wait(stop, 100ms)) return;
@@ -141,6 +167,36 @@ class EngineContainer : public Container {
   }
 
  private:
+  /// The first process knows better than the engine, which may have lost the exit code or have killed it.
+  [[nodiscard]] ContainerEnd end_of_text(int code, bool ran_out_of_memory) const {
+    FirstProcessReport report = read_first_process_report(handle_);
+    if (report.lacks_pipefail) {
+      return {.reason = Reason::StartError,
+              .cause =
+                  "'run' has a pipeline, and no shell in the image has 'pipefail', so a failure in it would go "
+                  "unnoticed; use an image with bash, or pass the data through a file in TMPDIR"};
+    }
+    const bool was_killed = !report.exit_code && (code < 0 || code == kLostCode || code == kKilledCode);
+    if ((was_killed && !ran_out_of_memory) || (report.got_sigterm && !signals_own_group_))
+      return {.reason = Reason::Lost, .cause = kStoppedFromOutside, .leftovers = std::move(report.leftovers)};
+    return {.exit_code = report.exit_code.value_or(code), .leftovers = std::move(report.leftovers)};
+  }
+
+  /// A program may answer SIGTERM with any code, 0 too, so only the engine can tell whether it ended by itself.
+  [[nodiscard]] Parsed<ContainerEnd> end_of_program(int code, const std::stop_token& stop) {
+    if (code < 0) return ContainerEnd{.reason = Reason::Lost, .cause = "the container engine lost its exit code"};
+    if (is_terminated_ || is_podman_) return ContainerEnd{code};
+    const auto account = ask_how_it_ended(handle_.client, id_, stop);
+    if (!account) {
+      was_engine_away_ = true;
+      return std::unexpected("the container engine failed: " + account.error());
+    }
+    const bool is_lost = *account == EngineAccount::Stopped ||
+                         (*account == EngineAccount::Forgotten && (was_engine_away_ || code == kLostCode)) ||
+                         (*account == EngineAccount::OutlivedEngine && code == kLostCode);
+    return is_lost ? ContainerEnd{.reason = Reason::Lost, .cause = kStoppedFromOutside} : ContainerEnd{code};
+  }
+
   Parsed<std::string> ask(Arguments arguments, const std::stop_token& stop) const {
     auto answer = ask_engine(handle_.client, std::move(arguments), stop);
     if (answer) return answer;
@@ -188,7 +244,13 @@ class EngineContainer : public Container {
   os::Fd nothing_;
   int log_ = -1;
   Bytes memory_ = 0;
+  std::string id_;
+  bool is_podman_ = false;  ///< It has no engine that could stop, and its events do not show a stop.
   bool has_shell_ = false;
+  bool signals_own_group_ = false;
+  bool is_terminated_ = false;
+  bool has_lost_output_ = false;
+  bool was_engine_away_ = false;
   std::optional<ClientCall> follower_;  ///< Copies the output to the log, and exits when the container does.
   std::string follow_error_;
 };

@@ -6,40 +6,34 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/spawn.hpp"
 #include "dagward/worker/engine_client.hpp"
 #include "run_dir.hpp"
+#include "script.hpp"
 #include "verdict.hpp"
 
 namespace dagward::worker {
 namespace {
 
-constexpr Duration kLinger = 100ms;
 constexpr Duration kUnkillableAfter = 10s;
 /// Too short to have started a container or a service, which would not be its descendant and could keep its files.
 constexpr Duration kBrief = 20ms;
+/// A task can shed processes as fast as they are reaped, and its timeout must not wait for that to end.
+constexpr int kMostReapedAtOnce = 256;
 
 /// Often while an attempt is young, and seldom once it is old, so that 500 sleepers cost next to nothing.
 Duration pace(Duration age, Duration least, Duration most) { return std::clamp(age / 4, least, most); }
 
 Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec); }
 
+bool needs_script_file(const Job& job) { return job.script.size() >= kArgumentLimit || job.script.starts_with("#!"); }
+
 }  // namespace
 
-Execution::Execution(Job job)
-    : job_(std::move(job)),
-      log_pipe_(os::make_pipe()),
-      masker_(job_.secrets),
-      log_(job_.log, job_.max_log_size),
-      matcher_(job_.fail_if_log_matches) {
-  struct stat pipe_status{};
-  os::checked(::fstat(log_pipe_.read.get(), &pipe_status), "cannot make a pipe");
-  os::checked(::fcntl(log_fd(), F_SETFL, O_NONBLOCK), "cannot make a pipe");
-  log_pipe_inode_ = pipe_status.st_ino;
+Execution::Execution(Job job) : job_(std::move(job)), log_(job_) {
   outcome_.key = job_.key;
   if (!job_.container) outcome_.cpu_time = Duration();
 }
@@ -51,12 +45,17 @@ void Execution::hand_over(const os::Fd& file) const {
 
 std::vector<std::string> Execution::command() const {
   if (job_.script.empty()) return job_.argv;
-  if (job_.script.size() < kArgumentLimit)
-    return {"/bin/bash", "-e", "-o", "pipefail", "-c", "--", job_.script, "bash"};
+  std::vector<std::string> command = command_on_machine(interpreter_of(job_.script));
+  if (!needs_script_file(job_)) {
+    command.insert(command.end(), {"-c", "--", job_.script, "bash"});
+    return command;
+  }
+  // The file is an argument and is not executed, so its folder may be mounted with `noexec`.
   const os::Fd file = os::open_file(script_path(job_.scratch), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
   os::write_at(file, 0, job_.script);
   hand_over(file);
-  return {"/bin/bash", "-e", "-o", "pipefail", script_path(job_.scratch)};
+  command.push_back(script_path(job_.scratch));
+  return command;
 }
 
 void Execution::start(const Scratch& scratch) {
@@ -67,7 +66,7 @@ void Execution::start(const Scratch& scratch) {
     os::checked(::chmod(job_.run_dir.c_str(), 0777), "cannot open the run's folder to the task's user");
     hand_over(scratch.folder());
     hand_over(output);
-    hand_over(log_pipe_.write);
+    hand_over(log_.pipe().write);
   }
   outputs_.emplace(std::move(output), job_);
   job_.env["DAGWARD_OUTPUT"] = output_path(job_.scratch);
@@ -76,7 +75,7 @@ void Execution::start(const Scratch& scratch) {
 
   const Instant now = os::now();
   if (job_.container) {
-    keeper_.emplace(job_, log_pipe_.write.get());
+    keeper_.emplace(job_, log_.pipe().write.get());
   } else {
     spawn_leader();
   }
@@ -92,7 +91,7 @@ void Execution::spawn_leader() {
   const os::Spawn spawn{.argv = command(),
                         .env = std::move(job_.env),
                         .workdir = job_.workdir,
-                        .descriptors = {nothing.get(), log_pipe_.write.get(), log_pipe_.write.get()},
+                        .descriptors = {nothing.get(), log_.pipe().write.get(), log_.pipe().write.get()},
                         .account = job_.account,
                         .open_files = job_.open_files,
                         .is_task = true};
@@ -104,51 +103,76 @@ void Execution::spawn_leader() {
 }
 
 void Execution::stop(std::optional<Reason> reason, std::string cause) {
-  // A task that has exited by itself keeps its own result.
-  if (!ending_) is_anything_left();
-  if (ending_) return;
-  words_before_stop_ = tail_.text();
+  // The main process may just have exited by itself. In a shutdown, though, it has had the same SIGTERM as its worker.
+  if (!ending_ && reason != Reason::Lost) is_anything_left();
+  if (std::exchange(is_stopping_, true)) return;
+  if (ending_) {
+    stop_leftovers(reason, std::move(cause));
+  } else {
+    take_reason(reason, std::move(cause));
+    next_kill_ = ending_.emplace(os::now().steady + job_.kill_grace);
+    if (keeper_) {
+      keeper_->terminate();
+    } else {
+      for (const os::Process& process : signal_descendants(SIGTERM)) os::signal_process(process, SIGCONT);
+    }
+  }
+  if (reason == Reason::Memory) cut_grace_short();
+}
+
+void Execution::take_reason(std::optional<Reason> reason, std::string cause) {
+  words_before_stop_ = log_.tail();
+  log_.stop_matching();
   outcome_.stopped = !reason;
   outcome_.reason = reason;
   outcome_.cause = std::move(cause);
-  // Memory that is over the limit cannot wait for a grace period.
-  next_kill_ = ending_.emplace(os::now().steady + (reason == Reason::Memory ? 0s : job_.kill_grace));
-  if (keeper_) return keeper_->terminate();
-  for (const os::Process& process : signal_descendants(SIGTERM)) os::signal_process(process, SIGCONT);
 }
 
-void Execution::keep_log(std::string_view masked) {
-  log_.append(masked);
-  tail_.append(masked);
-  matcher_.feed(masked);
+/// A task that has exited keeps its own result, unless that says that all is well while this cuts its work off.
+void Execution::stop_leftovers(std::optional<Reason> reason, std::string cause) {
+  if (!leftovers_ || job_.kills_leftovers || os::now().steady >= *ending_) return;
+  if (!leftovers_->terminate() && reason != Reason::Lost) return;
+  if (WIFEXITED(*leader_status_) && claims_success(job_, WEXITSTATUS(*leader_status_)))
+    take_reason(reason, std::move(cause));
 }
 
-bool Execution::read_log_piece() {
-  static std::array<char, 64 * kKiB> buffer;
-  const ssize_t got = ::read(log_fd(), buffer.data(), buffer.size());
-  if (got > 0) keep_log(masker_.feed({buffer.data(), static_cast<std::size_t>(got)}));
-  return got > 0;
+/// Memory or an output file that is over its limit would go on growing for all of `kill_grace`.
+void Execution::cut_grace_short() {
+  if (const SteadyTime now = os::now().steady; now < *ending_) next_kill_ = ending_.emplace(now);
 }
 
-// Bounded, so that a flood cannot put off a timeout. It is more than a pipe can hold.
-void Execution::read_log() {
-  for (int pieces = 0; pieces < 256 && read_log_piece(); ++pieces) {
-  }
-}
+bool Execution::is_under_limits() const { return !is_stopping_ && (!ending_ || leftovers_); }
 
 /// Returns whether any child is left.
 bool Execution::reap_children() {
-  while (true) {
+  for (int reaped = 0; reaped < kMostReapedAtOnce; ++reaped) {
+    // Looking first keeps the child's name and session in `/proc`. A task without leftovers gets ECHILD here.
+    siginfo_t ended{};
+    has_more_to_reap_ = false;
+    if (leftovers_) {
+      if (::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0) return false;
+      if (ended.si_pid == 0) return true;
+      leftovers_->judge(ended.si_pid, ended.si_code == CLD_EXITED ? W_EXITCODE(ended.si_status, 0) : ended.si_status);
+    }
     int status = 0;
     rusage usage{};
-    const pid_t child = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
+    const pid_t child = ::wait4(leftovers_ ? ended.si_pid : -1, &status, WNOHANG | __WALL, &usage);
     if (child <= 0) return child == 0;
     outcome_.cpu_time = outcome_.cpu_time.value_or(0s) + duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
     outcome_.peak_memory = std::max(outcome_.peak_memory.value_or(0), usage.ru_maxrss * kKiB);
-    if (child != leader_ || leader_status_) continue;
-    leader_status_ = status;
-    if (!ending_) next_kill_ = ending_.emplace(os::now().steady + kLinger);
+    if (child == leader_ && !leader_status_) note_leader_exit(status);
   }
+  has_more_to_reap_ = true;
+  return true;
+}
+
+void Execution::note_leader_exit(int status) {
+  leader_status_ = status;
+  if (ending_) return;
+  const SteadyTime now = os::now().steady;
+  leftovers_.emplace(leader_, now);
+  ending_ = now + time_for_leftovers(job_);
+  next_kill_ = now + kLinger;
 }
 
 /// Returns whether the container may still be there.
@@ -156,7 +180,7 @@ bool Execution::hear_keeper() {
   if (!keeper_) return false;
   Keeper::News news = keeper_->news();
   outcome_.image_digest = std::move(news.image_digest);
-  if (!news.warning.empty()) warning_ = masker_.masked(news.warning);
+  if (!news.warning.empty()) warning_ = log_.masker().masked(news.warning);
   container_end_ = std::move(news.end);
   if (container_end_ && !ending_) next_kill_ = ending_.emplace(os::now().steady);
   return !news.is_gone;
@@ -173,22 +197,33 @@ void Execution::check_limits(SteadyTime now) {
                      format_duration(*job_.stall_timeout)));
   }
   if (job_.run_deadline && now >= *job_.run_deadline) stop(Reason::RunTimeout, "");
-  if (now < next_sample_) return;
-  next_sample_ = now + (job_.memory > 0 ? 100ms : pace(now - started_, 250ms, 10s));
-  if (const Bytes used = gauge_.sample(); job_.memory > 0 && used > job_.memory) {
+  if (is_stopping_ || now < next_sample_) return;
+  const Bytes used = gauge_.sample();
+  // From the end of the sample, which takes long for a large tree, so that the log is read in between.
+  next_sample_ = os::now().steady + (job_.memory > 0 ? 100ms : pace(now - started_, 250ms, 10s));
+  if (job_.memory > 0 && used > job_.memory) {
     stop(Reason::Memory,
          fmt::format("it used {}, over its 'memory' of {}", format_size(used), format_size(job_.memory)));
   }
 }
 
-void Execution::kill_leftovers(SteadyTime now) {
+void Execution::kill_what_is_due() {
+  const SteadyTime now = os::now().steady;
   if (!ending_ || now < next_kill_) return;
   if (keeper_) {
     next_kill_ = SteadyTime::max();
     return keeper_->kill();
   }
-  const auto left = signal_descendants(SIGKILL);
-  next_kill_ = now + pace(now - *ending_, 10ms, 5s);
+  if (now < *ending_) {
+    leftovers_->kill_daemons();
+    next_kill_ = std::min(*ending_, os::now().steady + pace(now - leftovers_->exited_at(), 20ms, 1s));
+    return;
+  }
+  const Descendants descendants(leader_);
+  if (leftovers_) leftovers_->note_all_killed(descendants);
+  descendants.kill_all();
+  next_kill_ = os::now().steady + pace(now - *ending_, 10ms, 5s);
+  const std::vector<os::Process> left = descendants.all();
   if (now - *ending_ < kUnkillableAfter || left.empty()) return;
   warning_ = fmt::format("its process {} ({}) cannot be killed; the attempt, and any retry, waits until it is gone",
                          left.front().pid, one_line(left.front().name));
@@ -201,30 +236,37 @@ void Execution::read_outputs(SteadyTime now) {
   const std::pair position(lines.value("progress"), lines.value("checkpoint"));
   if (std::exchange(position_, position) != position) last_moved_ = now;
   // So a stall is judged on a fresh look.
-  if (job_.stall_timeout && !ending_) next_read_ = std::min(next_read_, last_moved_ + *job_.stall_timeout);
+  if (job_.stall_timeout && is_under_limits()) next_read_ = std::min(next_read_, last_moved_ + *job_.stall_timeout);
   if (!lines.problem().empty()) stop(Reason::BadOutput, lines.problem());
+  if (outputs_->is_too_large()) cut_grace_short();
 }
 
 std::optional<Outcome> Execution::advance() {
   if (!is_anything_left()) return conclude();
   const SteadyTime now = os::now().steady;
-  if (matcher_.match()) stop(Reason::LogMatch, "");
-  if (now >= next_read_) read_outputs(now);
-  if (!ending_) check_limits(now);
-  kill_leftovers(now);
+  if (log_.match()) stop(Reason::LogMatch, "");
+  if (now >= next_read_) {
+    read_outputs(now);
+    log_.restore_if_deleted(now);
+  }
+  if (is_under_limits()) check_limits(now);
+  kill_what_is_due();
   return std::nullopt;
 }
 
 SteadyTime Execution::next_wakeup() const {
-  if (ending_) return std::min(next_read_, next_kill_);
-  return std::min({next_read_, next_sample_, started_ + job_.timeout, job_.run_deadline.value_or(SteadyTime::max())});
+  if (has_more_to_reap_) return started_;
+  const SteadyTime next = std::min(next_read_, ending_ ? next_kill_ : SteadyTime::max());
+  if (!is_under_limits()) return next;
+  return std::min({next, next_sample_, started_ + job_.timeout, job_.run_deadline.value_or(SteadyTime::max())});
 }
 
 bool Execution::describe(Status& status) {
-  status.log_pipe = log_pipe_inode_;
+  status.log_pipe = log_.pipe_inode();
   status.leader = leader_;
   status.leader_start_time = leader_start_time_;
-  if (warning_.empty() && !log_.failure().empty()) warning_ = "part of its log is lost: " + log_.failure();
+  if (warning_.empty() && !log_.file().failure().empty())
+    warning_ = "part of its log is lost: " + log_.file().failure();
   const bool warns = std::exchange(status.warning, warning_) != warning_;
   // The record keeps it for an attempt that is lost.
   const bool has_new_digest = std::exchange(status.image_digest, outcome_.image_digest) != outcome_.image_digest;
@@ -242,7 +284,7 @@ bool Execution::describe(Status& status) {
 }
 
 bool Execution::may_pass_on_scratch(const Outcome& outcome) const {
-  return !job_.container && !outcome.reason && !outcome.stopped && job_.script.size() < kArgumentLimit &&
+  return !job_.container && !outcome.reason && !outcome.stopped && !needs_script_file(job_) &&
          os::now().steady < started_ + kBrief;
 }
 
@@ -259,41 +301,61 @@ void Execution::take_exit_status() {
   if (outcome_.stopped || outcome_.reason || !container_end_->reason) return;
   outcome_.reason = container_end_->reason;
   outcome_.cause = container_end_->cause;
-  if (outcome_.cause.empty()) outcome_.cause = "cannot start its container: " + engine_complaint(tail_.text());
+  if (outcome_.cause.empty()) outcome_.cause = "cannot start its container: " + engine_complaint(log_.tail());
+}
+
+LeftoverReport Execution::leftover_report() const {
+  if (container_end_) return container_end_->leftovers;
+  return leftovers_ ? leftovers_->report() : LeftoverReport{};
+}
+
+bool Execution::has_unchecked_output() const {
+  return container_end_ && container_end_->has_lost_output && !job_.fail_if_log_matches.empty() && outcome_.exit_code &&
+         claims_success(job_, *outcome_.exit_code);
 }
 
 /// What would have stopped it, had it lived a moment longer, counts before its exit status: timing changes no result.
-void Execution::judge_own_end() {
+void Execution::judge_own_end(const LeftoverReport& leftovers) {
   if (!outputs_) return;
   OutputLines& lines = outputs_->lines();
-  if (outcome_.exit_code == 0) lines.finish_normally();
+  const std::string cut_off = outcome_.exit_code ? leftover_cause(leftovers, job_, *outcome_.exit_code) : "";
+  // A leftover that was killed may have written half a line.
+  if (outcome_.exit_code == 0 && cut_off.empty()) lines.finish_normally();
   outcome_.cause =
       outputs_->was_replaced() ? "it removed or replaced DAGWARD_OUTPUT; append to it with >>" : lines.problem();
-  if (matcher_.match()) {
+  if (log_.match()) {
     outcome_.reason = Reason::LogMatch;
   } else if (!outcome_.cause.empty()) {
     outcome_.reason = Reason::BadOutput;
+  } else if (!cut_off.empty()) {
+    outcome_.reason = Reason::Leftover;
+    outcome_.cause = cut_off;
+  } else if (has_unchecked_output()) {
+    outcome_.reason = Reason::Lost;
+    outcome_.cause = "its container's output was cut off for a while, so 'fail_if_log_matches' has not seen all of it";
   } else if (outcome_.exit_code != 0) {
     outcome_.reason = outcome_.signal ? Reason::Signal : Reason::Exit;
   }
 }
 
 Outcome Execution::conclude() {
-  read_log();
-  keep_log(masker_.finish());
-  matcher_.finish();
+  const LeftoverReport leftovers = leftover_report();
+  const bool has_gap = container_end_ && container_end_->has_lost_output;
+  log_.finish(
+      log_lines(leftovers) +
+      (has_gap ? "[dagward: the container's output was cut off for a while, and this log lacks that part]\n" : ""));
   take_exit_status();
   if (outputs_) outputs_->read_all();
-  if (!outcome_.stopped && !outcome_.reason) judge_own_end();
+  if (!outcome_.stopped && !outcome_.reason) judge_own_end(leftovers);
   if (outputs_) outcome_.outputs = outputs_->lines().values();
   if (outcome_.reason || outcome_.stopped || job_.is_judged_later)
-    explain(outcome_, words_before_stop_.value_or(std::string(tail_.text())), matcher_.match());
+    explain(outcome_, words_before_stop_.value_or(std::string(log_.tail())), log_.match());
   if (job_.container) add_container_hint(outcome_);
   // With colour codes and JSON escapes taken out, a secret that they had cut up is whole again.
-  outcome_.cause = masker_.masked(outcome_.cause);
-  outcome_.excerpt = masker_.masked(outcome_.excerpt);
+  outcome_.cause = log_.masker().masked(outcome_.cause);
+  outcome_.excerpt = log_.masker().masked(outcome_.excerpt);
   outcome_.run_dir_is_empty = look_into(job_.run_dir) == FolderContent::Empty;
-  outcome_.log_size = log_.size();
+  outcome_.log_size = log_.file().size();
   outcome_.ended_at = os::now().wall;
   return std::move(outcome_);
 }

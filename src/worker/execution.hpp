@@ -4,12 +4,11 @@
 
 #include <optional>
 
-#include "dagward/logscan/cause.hpp"
-#include "dagward/logscan/log_file.hpp"
-#include "dagward/logscan/patterns.hpp"
+#include "attempt_log.hpp"
 #include "dagward/worker/outputs.hpp"
 #include "dagward/worker/protocol.hpp"
 #include "keeper.hpp"
+#include "leftovers.hpp"
 #include "scratch.hpp"
 #include "tree.hpp"
 
@@ -18,10 +17,10 @@ namespace dagward::worker {
 /// One attempt, from its spawn until its whole process tree is gone. The process must be a child subreaper with no
 /// other children: only then does `ECHILD` prove that.
 ///
-///   Running  --main process exits-->        Ending, with a moment for `> >(tee log)` to finish
-///   Running  --timeout, stop, bad output--> Ending, with SIGTERM and `kill_grace`
-///   Ending   --time is up-->                SIGKILL, again and again
-///   any      --no child is left-->          the outcome
+///   Running           --main process exits-->        Waiting, while its leftovers have `kill_grace` to finish
+///   Running, Waiting  --timeout, stop, bad output--> Stopping, with SIGTERM
+///   Waiting, Stopping --time is up-->                SIGKILL, again and again
+///   any               --no child is left-->          the outcome
 ///
 /// With a container, a `Keeper` stands in the place of the tree.
 class Execution {
@@ -30,14 +29,14 @@ class Execution {
   explicit Execution(Job job);
   void start(const Scratch& scratch);
 
-  /// It is stopped for `reason`, or else at the daemon's wish. The first word stands.
+  /// It is stopped for `reason`, or else at the daemon's wish. Only the first call counts.
   void stop(std::optional<Reason> reason, std::string cause);
 
-  void read_log();
+  void read_log() { log_.read_some(); }
   /// Does what is due, and gives the outcome once there is one.
   std::optional<Outcome> advance();
 
-  [[nodiscard]] int log_fd() const { return log_pipe_.read.get(); }
+  [[nodiscard]] int log_fd() const { return log_.pipe().read.get(); }
   [[nodiscard]] SteadyTime next_wakeup() const;
   [[nodiscard]] bool ends_with_daemon() const { return job_.ends_with_daemon; }
 
@@ -50,31 +49,34 @@ class Execution {
   [[nodiscard]] std::vector<std::string> command() const;
   void hand_over(const os::Fd& file) const;
   void spawn_leader();
-  void keep_log(std::string_view masked);
-  bool read_log_piece();
+  void take_reason(std::optional<Reason> reason, std::string cause);
+  void stop_leftovers(std::optional<Reason> reason, std::string cause);
+  void cut_grace_short();
+  [[nodiscard]] bool is_under_limits() const;
+  void note_leader_exit(int status);
   bool reap_children();
   bool hear_keeper();
   bool is_anything_left() { return keeper_ ? hear_keeper() : reap_children(); }
   void check_limits(SteadyTime now);
-  void kill_leftovers(SteadyTime now);
+  void kill_what_is_due();
   void read_outputs(SteadyTime now);
   void take_exit_status();
-  void judge_own_end();
+  [[nodiscard]] LeftoverReport leftover_report() const;
+  [[nodiscard]] bool has_unchecked_output() const;
+  void judge_own_end(const LeftoverReport& leftovers);
   Outcome conclude();
 
   Job job_;
-  os::Pipe log_pipe_;  ///< Both ends stay open, so that a task's exit wakes the worker once, and not twice.
-  std::uint64_t log_pipe_inode_ = 0;
-  logscan::Masker masker_;
-  logscan::LogWriter log_;
-  logscan::Tail tail_;
-  logscan::LineMatcher matcher_;
+  AttemptLog log_;
   std::optional<OutputFile> outputs_;
   MemoryGauge gauge_;
 
   pid_t leader_ = 0;
   std::int64_t leader_start_time_ = 0;
   std::optional<int> leader_status_;
+  std::optional<LeftoverWatch> leftovers_;  ///< Once the main process has exited by itself.
+  bool has_more_to_reap_ = false;
+  bool is_stopping_ = false;
   Outcome outcome_;
   std::optional<std::string> words_before_stop_;  ///< What it says about SIGTERM is not why it got it.
   std::string warning_;

@@ -76,7 +76,10 @@ class Worker {
   }
 
   void take_signals() {
-    while (const auto signal = signals_.take()) {
+    // A task that sheds processes without pause raises SIGCHLD as fast as it is taken. The rest wait for the next turn.
+    for (int taken = 0; taken < 8; ++taken) {
+      const auto signal = signals_.take();
+      if (!signal) return;
       if (*signal != SIGTERM && *signal != SIGINT) continue;
       if (!told_to_quit_) told_to_quit_ = os::now().steady;
       if (execution_) execution_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");

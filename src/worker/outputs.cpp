@@ -13,6 +13,8 @@ constexpr Bytes kLargestValue = kMiB;
 constexpr Bytes kLongestLine = kLargestValue + kKiB;
 constexpr Bytes kLargestTotal = 4 * kMiB;
 constexpr std::size_t kMostNames = 1000;
+constexpr Bytes kLargestFile = 64 * kMiB;
+constexpr Bytes kStretch = 256 * kKiB;
 
 std::string too_large() {
   return fmt::format("an output is over the limit of {} for a value", format_size(kLargestValue));
@@ -40,6 +42,10 @@ void OutputLines::start_over() {
   size_ = std::ssize(value("checkpoint").value_or(""));
 }
 
+void OutputLines::refuse(std::string problem) {
+  if (problem_.empty()) problem_ = std::move(problem);
+}
+
 void OutputLines::finish_normally() {
   take_line(std::exchange(partial_, {}));
   if (const auto cursor = value("cursor"); cursor && problem_.empty()) problem_ = move_problem("cursor", *cursor);
@@ -54,8 +60,7 @@ void OutputLines::take_line(std::string_view line) {
   if (line.ends_with('\r')) line.remove_suffix(1);
   if (!problem_.empty() || trim(line).empty()) return;
   // Quoting a line takes out its colour codes, which may put a secret together again.
-  problem_ = masker_.masked(line_problem(line));
-  if (!problem_.empty()) return;
+  if (const std::string problem = line_problem(line); !problem.empty()) return refuse(masker_.masked(problem));
 
   const std::string name(line.substr(0, line.find('=')));
   const std::string_view text = line.substr(name.size() + 1);
@@ -98,8 +103,15 @@ std::string OutputLines::move_problem(std::string_view name, std::string_view va
 }
 
 bool OutputFile::read_some() {
-  constexpr Bytes kStretch = kMiB;
   constexpr std::size_t kRemembered = 4 * kKiB;
+  const Bytes size = os::size_of(file_);
+  is_too_large_ = size > kLargestFile;
+  if (is_too_large_) {
+    lines_.refuse(fmt::format("DAGWARD_OUTPUT is over the limit of {} for the file; write to it less often",
+                              format_size(kLargestFile)));
+    return false;
+  }
+  if (size == 0 && offset_ == 0) return false;
   const Bytes most = std::ssize(last_read_) + kStretch;
   const std::string bytes = os::read_at(file_, offset_ - std::ssize(last_read_), most);
   if (!bytes.starts_with(last_read_)) {
@@ -115,7 +127,10 @@ bool OutputFile::read_some() {
 }
 
 void OutputFile::read_all() {
-  while (read_some()) {
+  // A service that the task has left behind could overwrite the file for ever. This is enough to start over once.
+  for (Bytes read = 0; read_some(); read += kStretch) {
+    if (read > 2 * kLargestFile)
+      return lines_.refuse("DAGWARD_OUTPUT was still being written after the task had ended");
   }
 }
 

@@ -67,7 +67,7 @@ static void each_field(Job*, auto visit) {
   visit("stall_timeout", &T::stall_timeout); visit("fail_if_log_matches", &T::fail_if_log_matches);
   visit("is_judged_later", &T::is_judged_later); visit("container", &T::container);
   visit("ends_with_daemon", &T::ends_with_daemon); visit("kills_leftovers", &T::kills_leftovers);
-  visit("needs_run_dir", &T::needs_run_dir);
+  visit("needs_run_dir", &T::needs_run_dir); visit("skip_exit_codes", &T::skip_exit_codes);
 }
 
 static void each_field(Order*, auto visit) {

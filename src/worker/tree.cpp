@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
+#include <set>
 
 namespace dagward::worker {
 namespace {
@@ -18,6 +20,22 @@ std::vector<os::Process> find_processes(const std::vector<pid_t>& pids) {
 
 std::vector<os::Process> own_descendants(const std::vector<os::Process>& processes) {
   return with_descendants(processes, [self = ::getpid()](const os::Process& each) { return each.parent == self; });
+}
+
+std::set<pid_t> pids_of(const std::vector<os::Process>& processes) {
+  std::set<pid_t> pids;
+  for (const os::Process& process : processes) pids.insert(process.pid);
+  return pids;
+}
+
+void kill_groups(const std::vector<os::Process>& children, const std::function<bool(const os::Process&)>& is_chosen) {
+  std::set<pid_t> groups;
+  for (const os::Process& child : children) {
+    if (is_chosen(child)) groups.insert(::getpgid(child.pid));
+  }
+  for (const pid_t group : groups) {
+    if (group > 1 && group != ::getpgrp()) ::kill(-group, SIGKILL);
+  }
 }
 
 }  // namespace
@@ -42,6 +60,32 @@ std::vector<os::Process> with_descendants(const std::vector<os::Process>& proces
   return found;
 }
 
+Descendants::Descendants(pid_t session) : session_(session) {
+  const std::vector<os::Process> processes = all_processes();
+  std::ranges::copy_if(processes, std::back_inserter(children_),
+                       [self = ::getpid()](const os::Process& each) { return each.parent == self; });
+  others_ = own_descendants(processes);
+  of_session_ = with_descendants(others_, [&](const os::Process& each) { return each.session == session; });
+  std::erase_if(others_, [pids = pids_of(of_session_)](const os::Process& each) { return pids.contains(each.pid); });
+}
+
+std::vector<os::Process> Descendants::all() const {
+  std::vector<os::Process> processes = of_session_;
+  processes.insert(processes.end(), others_.begin(), others_.end());
+  return processes;
+}
+
+void Descendants::kill_others() const {
+  kill_groups(children_, [&](const os::Process& child) { return child.session != session_; });
+  for (const os::Process& process : others_) os::signal_process(process, SIGKILL);
+}
+
+void Descendants::kill_all() const {
+  kill_groups(children_, [&](const os::Process& child) { return child.session == session_; });
+  for (const os::Process& process : of_session_) os::signal_process(process, SIGKILL);
+  kill_others();
+}
+
 std::vector<os::Process> signal_descendants(int signal) {
   auto descendants = own_descendants(all_processes());
   for (const os::Process& process : descendants) os::signal_process(process, signal);
@@ -63,7 +107,7 @@ Bytes MemoryGauge::sample() {
   std::erase_if(strangers_, [&](pid_t pid) { return !std::ranges::binary_search(pids, pid); });
   for (const os::Process& process : strangers) strangers_.push_back(process.pid);
   std::ranges::sort(strangers_);
-  std::erase_if(strangers_, [&](pid_t pid) { return std::ranges::find(ours, pid, &os::Process::pid) != ours.end(); });
+  std::erase_if(strangers_, [own = pids_of(ours)](pid_t pid) { return own.contains(pid); });
 
   Bytes total = 0;
   for (const os::Process& process : ours) total += process.resident;

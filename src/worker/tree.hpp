@@ -14,6 +14,28 @@ std::vector<os::Process> all_processes();
 std::vector<os::Process> with_descendants(const std::vector<os::Process>& processes,
                                           const std::function<bool(const os::Process&)>& is_root);
 
+/// This process's living descendants at one moment.
+class Descendants {
+ public:
+  explicit Descendants(pid_t session);
+
+  /// Those that are in the session, or descend from one that is.
+  [[nodiscard]] const std::vector<os::Process>& of_session() const { return of_session_; }
+  [[nodiscard]] const std::vector<os::Process>& others() const { return others_; }
+  [[nodiscard]] std::vector<os::Process> all() const;
+
+  /// These also kill whole process groups, which no process escapes by forking. No child may have been reaped since
+  /// the moment, because a child is what keeps the id of its group from being given to a stranger.
+  void kill_others() const;
+  void kill_all() const;
+
+ private:
+  pid_t session_;
+  std::vector<os::Process> of_session_;
+  std::vector<os::Process> others_;
+  std::vector<os::Process> children_;  ///< The dead ones too.
+};
+
 /// Signals every living descendant of this process, and gives them.
 std::vector<os::Process> signal_descendants(int signal);
 

@@ -64,7 +64,8 @@ void explain(Outcome& outcome, std::string_view log, const std::optional<logscan
   if (outcome.reason == Reason::Exit || outcome.reason == Reason::Signal) {
     outcome.cause = cause_of_exit(outcome, found);
     outcome.said_no_error = !found.is_error && outcome.cause == found.line;
-  } else if (found.is_error && (outcome.reason == Reason::Timeout || outcome.reason == Reason::Stalled)) {
+  } else if (found.is_error && (outcome.reason == Reason::Timeout || outcome.reason == Reason::Stalled ||
+                                outcome.reason == Reason::Leftover)) {
     outcome.cause += "; it logged: " + found.line;
   } else if (found.is_error && !outcome.reason && !outcome.stopped) {
     outcome.cause = found.line;

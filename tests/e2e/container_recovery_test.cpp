@@ -24,6 +24,14 @@ class ContainerRecovery : public ContainerSite {
     wait_until([&] { return workers().empty(); });
   }
 
+  void kill_client() const {
+    const pid_t worker = workers().at(0).pid;
+    for (const os::Process& process : descendants()) {
+      if (process.parent == worker) os::signal_process(process, SIGKILL);
+    }
+    wait_for_warning("output was cut off");
+  }
+
   void wait_for_warning(const std::string& words) const {
     wait_until([&] { return daemon->err().contains(words); });
   }
@@ -105,13 +113,17 @@ TEST_F(ContainerRecovery, ItsResultOutlastsAnEngineThatIsAway) {
 
 TEST_F(ContainerRecovery, TheDeathOfTheClientIsNotTheEndOfTheTask) {
   begin("gate g; exit 5");
-  const pid_t worker = workers().at(0).pid;
-  for (const os::Process& process : descendants()) {
-    if (process.parent == worker) os::signal_process(process, SIGKILL);
-  }
-  wait_for_warning("output was cut off");
+  kill_client();
   open("shared/g");
   EXPECT_EQ(wait("1")["tasks"][0]["attempts"][0]["exit_code"], 5);
+  EXPECT_THAT(log(), HasSubstr("output was cut off"));
+}
+
+TEST_F(ContainerRecovery, ALogWithAGapCannotPassItsPatterns) {
+  begin("gate g", "fail_if_log_matches: ERROR");
+  kill_client();
+  open("shared/g");
+  EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
 }
 
 }  // namespace

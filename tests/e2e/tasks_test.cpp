@@ -130,20 +130,40 @@ TEST_F(Tasks, ATimeoutGivesChildrenTheirGraceAndAnExitWithZeroDoesNotHideIt) {
   EXPECT_EQ(log(), "tidied\n");
 }
 
-TEST_F(Tasks, WhatTheMainProcessLeavesBehindIsKilled) {
-  EXPECT_EQ(run_job("trap '' TERM; sleep 600 & echo $! > $BOX/pids; echo done", "kill_grace: 10m")["state"], "success");
-  EXPECT_EQ(log(), "done\n");
-  expect_gone("pids", 1);
+TEST_F(Tasks, AnEncodedSecretReachesNeitherTheLogNorTheCauseNorAnOutput) {
+  env["TOKEN"] = R"(tea@time/"42)";
+  const Json task = run_job(R"(printf bobby:%s "$TOKEN" | base64; echo 'error: GET /?key=tea%40time%2F%2242'; exit 1)",
+                            "secrets: TOKEN");
+  EXPECT_EQ(log(), "Ym9iYnk6***\nerror: GET /?key=***\n");
+  EXPECT_EQ(task["cause"], "error: GET /?key=***");
+  const Json output = run_job(R"(echo 'body={"key": "tea@time\/\"42"}' >> $DAGWARD_OUTPUT)", "secrets: TOKEN");
+  EXPECT_EQ(output["reason"], "bad_output");
+  EXPECT_THAT(output.dump(), Not(HasSubstr("tea@")));
 }
 
 TEST_F(Tasks, OneThatIsKilledFromOutsideFailsAsSignal) {
-  put_job("gate g; true");
+  put_job("gate g; true", "kill_grace: 200ms");
   start();
   trigger();
   ::kill(reached("g"), SIGKILL);
   const Json task = wait("1")["tasks"][0];
   EXPECT_EQ(task["reason"], "signal");
   EXPECT_THAT(task["cause"].get<std::string>(), HasSubstr("SIGKILL"));
+}
+
+TEST_F(Tasks, AShutdownThatReachesTheTaskAndItsWorkerAtOnceIsNoSuccess) {
+  put_job("trap 'exit 0' TERM; gate g & wait");
+  start();
+  trigger();
+  const pid_t task = reached("g");
+  const os::Process worker = workers().at(0);
+  // The worker finds both signals' effects when it wakes.
+  os::signal_process(worker, SIGSTOP);
+  os::signal_process(worker, SIGTERM);
+  ::kill(-task, SIGTERM);
+  wait_until([&] { return is_gone(task); });
+  os::signal_process(worker, SIGCONT);
+  EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
 }
 
 TEST_F(Tasks, ARunTimeoutEndsTheTaskAndTheCleanUpStillRuns) {

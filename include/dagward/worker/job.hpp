@@ -54,6 +54,7 @@ struct Job {
   Duration timeout{};
   Duration kill_grace{};
   bool kills_leftovers = false;
+  std::vector<int> skip_exit_codes;  ///< Like 0, these must not hide work that was cut off.
   std::optional<SteadyTime> run_deadline;
   std::optional<Duration> stall_timeout;
   std::vector<std::string> fail_if_log_matches;

@@ -19,6 +19,9 @@ class OutputLines {
   /// The file was overwritten. A checkpoint has taken effect already, so it stays.
   void start_over();
 
+  /// Makes this the problem, unless there is one.
+  void refuse(std::string problem);
+
   /// The task has exited with 0: a last line needs no newline, and `cursor` has its final value.
   void finish_normally();
 
@@ -51,6 +54,9 @@ class OutputFile {
   bool read_some();
   void read_all();
 
+  /// Whether the last read found the file over its limit. That is a problem of its lines, and nothing more is read.
+  [[nodiscard]] bool is_too_large() const { return is_too_large_; }
+
   /// Whether the path no longer leads to this file, so that what the task writes there is not seen.
   [[nodiscard]] bool was_replaced() const;
 
@@ -60,6 +66,7 @@ class OutputFile {
   os::Fd file_;
   OutputLines lines_;
   Bytes offset_ = 0;
+  bool is_too_large_ = false;
   std::string last_read_;  ///< The bytes before `offset_`. If they change, the file was overwritten.
 };
 

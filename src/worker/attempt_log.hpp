@@ -1,0 +1,49 @@
+#pragma once
+
+#include "dagward/logscan/cause.hpp"
+#include "dagward/logscan/log_file.hpp"
+#include "dagward/logscan/masker.hpp"
+#include "dagward/logscan/patterns.hpp"
+#include "dagward/worker/job.hpp"
+
+namespace dagward::worker {
+
+/// Takes what a task prints from its pipe, masks it, writes it to the log, and tries it against the task's patterns.
+class AttemptLog {
+ public:
+  /// Throws `std::system_error`.
+  explicit AttemptLog(const Job& job);
+
+  [[nodiscard]] const os::Pipe& pipe() const { return pipe_; }
+  [[nodiscard]] std::uint64_t pipe_inode() const { return pipe_inode_; }
+
+  /// Reads for some milliseconds at most, so that a flood puts off neither a timeout nor a cancel.
+  void read_some();
+  /// Writes the log again if somebody has deleted it. It looks once a second at most.
+  void restore_if_deleted(SteadyTime now);
+  /// The attempt's result is settled, so no time goes into patterns any more.
+  void stop_matching() { is_matching_ = false; }
+  /// Reads the rest, and ends the log with Dagward's own lines, which no pattern sees and no cause quotes.
+  void finish(std::string_view own_lines);
+
+  [[nodiscard]] const logscan::Masker& masker() const { return masker_; }
+  [[nodiscard]] const logscan::LogWriter& file() const { return file_; }
+  [[nodiscard]] std::string_view tail() const { return tail_.text(); }
+  [[nodiscard]] const std::optional<logscan::Match>& match() const { return matcher_.match(); }
+
+ private:
+  /// Gives the number of bytes that it has read.
+  Bytes read_piece();
+  void keep(std::string_view masked);
+
+  os::Pipe pipe_;  ///< Both ends stay open, so that a task's exit wakes the worker once, and not twice.
+  std::uint64_t pipe_inode_ = 0;
+  logscan::Masker masker_;
+  logscan::LogWriter file_;
+  logscan::Tail tail_;
+  logscan::LineMatcher matcher_;
+  bool is_matching_;
+  SteadyTime next_look_;
+};
+
+}  // namespace dagward::worker

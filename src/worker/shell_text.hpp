@@ -1,0 +1,19 @@
+#pragma once
+
+// Versions of a shell script for the shells of images that cannot be made strict by options alone.
+
+#include <string>
+#include <string_view>
+
+namespace dagward::worker {
+
+/// A text that parses if the script does and has no pipeline. So a shell's own `-n` tells a pipe from a `|` in quotes,
+/// in a comment or in a `case` pattern.
+std::string with_pipes_made_invalid(std::string_view script);
+
+/// The script with `set -e` at the start of each command substitution, where BusyBox turns that option off. Text in
+/// single quotes, comments and here-documents stays as it is. So does everything from the first construct on whose
+/// quoting is in doubt, and all of a script that turns the option off itself.
+std::string with_strict_substitutions(std::string_view script);
+
+}  // namespace dagward::worker
