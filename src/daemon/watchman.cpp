@@ -189,7 +189,11 @@ void Watchman::hand_over_unstored(engine::Engine& engine, Instant now) {
 }
 
 void Watchman::tell_new_channels(engine::Engine& engine, Instant now) {
-  for (const auto& channel : in_flight_.told_channels.emplace(checksums_of(channels_))) {
+  in_flight_.told_channels = checksums_of(channels_);
+  // With the first channel ever, each open incident is about to be sent anyway, and would arrive twice.
+  const auto is_about_to_be_sent = [&](const Incident& incident) { return !incident.told && incident.due <= now.wall; };
+  if (std::ranges::all_of(engine.open_incidents(), is_about_to_be_sent)) return;
+  for (const auto& channel : *in_flight_.told_channels) {
     if (std::ranges::count(told_channels_, channel) == 0) engine.retell(channel.first, now);
   }
 }

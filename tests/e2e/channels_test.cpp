@@ -197,6 +197,16 @@ TEST_F(Channels, OneThatIsAddedWhileNoDaemonRunsIsToldOfOpenIncidentsAndTheOther
   EXPECT_EQ(added.bodies()[0]["cause"], "no token");
 }
 
+TEST_F(Channels, TheFirstOneEverIsToldOfAnOpenIncidentOnce) {
+  configure("");
+  run_job("false");
+  stop();
+  use_channels("");
+  start();
+  expect_alert("opened", "failed");
+  expect_no_other_alert();
+}
+
 TEST_F(Channels, OneThatIsAddedDuringAnOutageIsToldOfWhatWasSentWithoutTheDatabase) {
   Postgres& server = use_external_database();
   start();
