@@ -34,7 +34,7 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
                  .prove_health = [this](std::function<void()> healthy) { prove_health(std::move(healthy)); },
                  .link_base = [this] { return link_base(); }}),
       storage_(loop, home_, database, options_.adopt,
-               {.claimed = [&web] { web.load_credentials(); },
+               {.claimed = listener_.claimed,
                 .failed =
                     [this](const std::string& reason) {
                       failure_ = reason;

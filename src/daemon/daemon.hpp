@@ -20,6 +20,8 @@ namespace dagward::daemon {
 class Daemon {
  public:
   struct Listener {
+    /// Called off the loop, before `ready`, once the database has its schema. It may throw `store::Error`.
+    std::function<void()> claimed;
     /// The database is away as the daemon starts. `ready` follows once it is back.
     std::function<void(const std::string& reason)> waiting;
     std::function<void()> ready;

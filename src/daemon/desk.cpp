@@ -14,8 +14,8 @@ using engine::Engine;
 
 }  // namespace
 
-Desk::Desk(os::Loop& loop, Daemon& daemon, Web& web, Home home, const store::Address& address)
-    : loop_(loop), daemon_(daemon), web_(web), home_(std::move(home)), url_(address.url), reader_(address) {}
+Desk::Desk(os::Loop& loop, Daemon& daemon, Web& web, Home home, store::Reader& reader, std::string database_url)
+    : loop_(loop), daemon_(daemon), web_(web), home_(std::move(home)), url_(std::move(database_url)), reader_(reader) {}
 
 void Desk::note_run_ended() {
   const std::scoped_lock lock(mutex_);

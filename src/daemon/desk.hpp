@@ -15,7 +15,7 @@ namespace dagward::daemon {
 /// Answers the API's threads: the present from the daemon, by way of its loop, and the past from the store.
 class Desk : public api::Service {
  public:
-  Desk(os::Loop& loop, Daemon& daemon, Web& web, Home home, const store::Address& address);
+  Desk(os::Loop& loop, Daemon& daemon, Web& web, Home home, store::Reader& reader, std::string database_url);
 
   /// Wakes those who wait for a run.
   void note_run_ended();
@@ -108,7 +108,7 @@ class Desk : public api::Service {
   Web& web_;
   Home home_;
   std::string url_;
-  store::Reader reader_;
+  store::Reader& reader_;
 
   std::mutex mutex_;
   std::condition_variable run_ended_;

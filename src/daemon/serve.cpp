@@ -25,6 +25,16 @@ void obey(int signal, Daemon& daemon, Supervisor& supervisor) {
   }
 }
 
+void connect_readers(Web& web, store::Reader& reader) {
+  web.load_credentials();
+  try {
+    reader.connect();
+  } catch (const store::Error& error) {
+    // Tasks can run without it, and each read tries again.
+    log::warning(fmt::format("cannot connect to the database for reading history: {}", error.what()));
+  }
+}
+
 void say_ready(const Home& home, const Config& config, const std::optional<os::Endpoint>& bound) {
   log::info(fmt::format("dagward {} is ready: {}, DAGs from {}, home {}, {} database{}", version(),
                         count_of(config.workers, "worker"), config.dags.string(), home.root().string(),
@@ -52,6 +62,7 @@ void serve(const Home& home, const ServeOptions& options) {
   os::Loop loop;
   Supervisor supervisor(loop, supervision);
   Web web(home, database.address());
+  store::Reader reader(database.address());
   std::optional<Desk> desk;
   std::optional<api::Front> front;
   std::optional<ApiServers> servers;
@@ -62,7 +73,8 @@ void serve(const Home& home, const ServeOptions& options) {
     servers->open();
   };
   Daemon daemon(loop, home, options, *config, bound, database, web,
-                {.waiting =
+                {.claimed = [&] { connect_readers(web, reader); },
+                 .waiting =
                      [&](const std::string& reason) {
                        open_servers();
                        supervisor.waiting_for_database(reason);
@@ -76,7 +88,7 @@ void serve(const Home& home, const ServeOptions& options) {
                      },
                  .run_ended = [&] { desk->note_run_ended(); },
                  .reconfigured = [&](const Config& now) { front->rename(web_names(now)); }});
-  desk.emplace(loop, daemon, web, home, database.address());
+  desk.emplace(loop, daemon, web, home, reader, database.address().url);
   front.emplace(*desk, web_names(*config));
   servers.emplace(*desk, *front, home.control_socket(), std::move(port));
   removals.emplace(loop, [&] {

@@ -29,7 +29,8 @@ exec unshare --map-current-user --keep-caps --mount sh -c \
     program = box / "bin/dagward";
   }
 
-  /// A task that takes every process that is left, and holds them until `open("hog")`.
+  /// A task that takes every process that is left, and holds them until `open("hog")`. It starts by itself, so
+  /// that no command has reached the daemon or its database before.
   void put_hog() {
     box.write("dags/hog.py", R"(import os, threading, time
 box = os.environ["BOX"]
@@ -46,7 +47,7 @@ while not os.path.exists(box + "/hog.open"):
         open(box + "/hog.full", "w").close()
     time.sleep(0.02)
 )");
-    put("hog", "tasks: {work: {run: [/usr/bin/python3, hog.py]}}");
+    put("hog", "schedule: every 1s\ntasks: {work: {run: [/usr/bin/python3, hog.py]}}");
   }
 
   [[nodiscard]] os::Fd connect() const { return os::connect_to(home() / "control.sock").value(); }
@@ -59,19 +60,19 @@ TEST_F(Exhaustion, WithNoProcessLeftAFailureIsToldAndCommandsAreAnswered) {
   put_hog();
   put_job("true");
   start_limited("--nproc=80");
-  const std::string hog = trigger("hog");
   wait_until([&] { return box.has("hog.full"); });
   trigger();
   EXPECT_EQ(expect_alert("opened", "failed", "Resource temporarily unavailable")["dag"], "job");
   EXPECT_EQ(api::exchange(connect(), {"GET", "/healthz"}, 60s).status, 200);
   EXPECT_EQ(dagward({"alert", "test"}).status, 0);
+  EXPECT_THAT(json({"runs", "job"}), SizeIs(1));
 
   const Receiver added;
   configure(fmt::format("channels: {{added: {{type: webhook, url: '{}'}}}}", added.url()));
   api::exchange(connect(), {"POST", "/api/v1/daemon/reload"}, 60s);
   wait_until([&] { return !added.accepted().empty(); });
   open("hog");
-  EXPECT_EQ(wait(hog)["state"], "success");
+  EXPECT_EQ(wait("1")["state"], "success");
   EXPECT_EQ(run()["state"], "success");
 }
 
@@ -80,7 +81,6 @@ TEST_F(Exhaustion, WithNoProcessLeftAChannelCanStillRunItsCommand) {
   put_hog();
   put_job("false");
   start_limited("--nproc=80");
-  trigger("hog");
   wait_until([&] { return box.has("hog.full"); });
   box.write("hog.rests", "");
   trigger();
@@ -111,9 +111,11 @@ TEST_F(Exhaustion, ClientsCannotTakeTheDescriptorsThatTasksAndAlertsNeed) {
 TEST_F(Exhaustion, WhenWorkersTakeEveryDescriptorTheFailureIsTold) {
   put("job", "tasks: {work: {run: [sleep, '600'], shards: 80}}");
   env["DAGWARD_WORKERS"] = "80";
+  configure("channels: {script: {type: command, run: 'cat > $BOX/draft; mv $BOX/draft $BOX/alert'}}");
   start_limited("--nofile=100");
   const std::string id = trigger();
-  expect_alert("opened", "failed", "Too many open files");
+  wait_until([&] { return box.has("alert"); });
+  EXPECT_THAT(box.read("alert"), HasSubstr("Too many open files"));
   json({"cancel", id});
   wait_until([&] { return dagward({"show", id, "--json"}).out.contains("cancelled"); });
 }

@@ -5,6 +5,7 @@
 #include "dagward/os/socket.hpp"
 #include "e2e/alerting.hpp"
 #include "store/connection.hpp"
+#include "support/served.hpp"
 
 namespace dagward::test {
 namespace {
@@ -198,6 +199,28 @@ TEST_F(Outage, ADaemonThatStartsDuringOneWaitsAlertsAndGoesOn) {
   EXPECT_EQ(wait(long_run)["state"], "success");
   EXPECT_EQ(server.sql("SELECT kind FROM incidents ORDER BY id"), "failed\ndatabase");
   expect_no_other_alert();
+}
+
+using OutageOverTcp = Served;
+
+TEST_F(OutageOverTcp, ADaemonThatWaitsCallsNoTokenInvalidAndShowsNoReason) {
+  Postgres& server = use_external_database();
+  const int chosen = unused_port();
+  env["DAGWARD_LISTEN"] = fmt::format("127.0.0.1:{}", chosen);
+  start();
+  const Headers viewer = bearer(new_token("monitor", "viewer"));
+  stop();
+  server.stop();
+  daemon = spawn({"serve"});
+  wait_until([&] { return dagward({"ping"}).err.contains("waits for it"); });
+  for (const char* path : {"/healthz", "/metrics", "/api/v1/dags"}) {
+    const api::Response response = api::exchange(Wire(chosen).socket(), {"GET", path, "", viewer}, 60s);
+    EXPECT_EQ(response.status, 503);
+    EXPECT_THAT(response.body, Not(HasSubstr("No such file")));
+  }
+  server.start();
+  wait_until([&] { return daemon->err().contains(" is ready"); });
+  EXPECT_EQ(http("GET", "dags", viewer).status, 200);
 }
 
 TEST_F(Outage, AnAlertFromAHomeThatKnowsNoIdOverwritesNoIncident) {

@@ -17,6 +17,11 @@ class Reader {
  public:
   explicit Reader(Address address) : connection_(std::move(address), "reader") {}
 
+  /// Connects now rather than at the first read, when the server may be unable to start a process for it.
+  void connect() {
+    connection_.use([](Connection&) { return true; });
+  }
+
   std::optional<RunDetail> run(RunId id);
   /// None for a run that is small, or has over a thousand tasks that need a look.
   std::optional<BriefRun> brief_run(RunId id);
