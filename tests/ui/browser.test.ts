@@ -168,7 +168,10 @@ void describe("the page", () => {
   });
 
   test("a skipped run is not green and can be retried, and a backfill shows its skips", async (page) => {
-    await daemon.addDag("idle", { schedule: "@yearly", tasks: { look: { run: "test -e news", skip_exit_codes: 1 } } });
+    await daemon.addDag("idle", {
+      schedule: "@yearly",
+      tasks: { begin: { run: "true" }, look: { needs: "begin", run: "test -e news", skip_exit_codes: 1 } },
+    });
     await daemon.run("backfill", "idle", "--from", "2020-01-01", "--to", "2021-01-01", "--wait");
     await signInAt(page, "/dags/idle?view=backfills", operator);
     await page.getByRole("row", { name: /skipped.*2 of 2/ }).waitFor();
@@ -176,7 +179,8 @@ void describe("the page", () => {
     await page.goto(`/runs/${await daemon.trigger("idle")}`);
     await runBecomes(page, "skipped");
     await page.getByRole("alert").getByText("Its work was not done").waitFor();
-    const icon = page.getByRole("status", { name: "State of the run" }).locator("svg");
+    await page.getByRole("heading", { name: "look" }).waitFor();
+    const icon = page.getByRole("alert").locator("svg");
     assert.equal(await icon.evaluate((shape) => getComputedStyle(shape).color), "rgb(125, 63, 184)");
     daemon.write("news");
     await button(page, "Retry").click();

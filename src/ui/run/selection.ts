@@ -16,7 +16,8 @@ interface Choice {
 /** The query for the instance to show, of one fan-out or of the whole run. Null if none stands out. */
 function standingOut(run: RunGraph, fanOut?: string): string | null {
   const counts = run.nodes.find((node) => node.id === fanOut)?.counts ?? run.counts;
-  const state = WORTH_A_LOOK.find((each) => counts[each]);
+  const states: TaskState[] = run.state === "skipped" ? ["skipped"] : WORTH_A_LOOK;
+  const state = states.find((each) => counts[each]);
   // Naming the task makes the query change, and so the choice move on, as the run goes from task to task.
   const task = fanOut ?? run.nodes.find((node) => state && node.counts[state])?.id;
   return state ? withQuery(`${runPath(run.id)}/tasks`, { task, state, limit: 1 }) : null;
@@ -24,7 +25,8 @@ function standingOut(run: RunGraph, fanOut?: string): string | null {
 
 /**
  * The task that the run's page shows: the one in the URL. Where that is a whole fan-out, or there is none, it is the
- * first that failed, waits or runs. Once none does, it stays the one that was shown.
+ * first that failed, waits or runs, or in a skipped run the first that was skipped. Once there is no such task, it
+ * stays the one that was shown.
  */
 export function useSelectedTask(run: RunGraph, named?: string): Resource<Task> {
   const isFanOut = (id: string) => run.nodes.some((node) => node.id === id && node.fan_out);
