@@ -114,7 +114,10 @@ void Execution::stop(std::optional<Reason> reason, std::string cause) {
     if (keeper_) {
       keeper_->terminate();
     } else {
-      for (const os::Process& process : signal_descendants(SIGTERM)) os::signal_process(process, SIGCONT);
+      const Descendants descendants(leader_);
+      descendants.signal_session(SIGTERM);
+      descendants.signal_others(SIGTERM);
+      signal_descendants(SIGCONT);
     }
   }
   if (reason == Reason::Memory) cut_grace_short();
@@ -221,7 +224,8 @@ void Execution::kill_what_is_due() {
   }
   const Descendants descendants(leader_);
   if (leftovers_) leftovers_->note_all_killed(descendants);
-  descendants.kill_all();
+  descendants.signal_session(SIGKILL);
+  descendants.signal_others(SIGKILL);
   next_kill_ = os::now().steady + pace(now - *ending_, 10ms, 5s);
   const std::vector<os::Process> left = descendants.all();
   if (now - *ending_ < kUnkillableAfter || left.empty()) return;

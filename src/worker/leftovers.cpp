@@ -11,8 +11,8 @@
 namespace dagward::worker {
 namespace {
 
-constexpr std::size_t kMostNames = 1000;
-constexpr std::size_t kMostNamesInCause = 5;
+constexpr std::size_t kMostPrograms = 1000;
+constexpr std::size_t kMostProgramsInCause = 5;
 constexpr std::size_t kMostNoted = 100'000;
 
 /// The time that a large process takes to die, after a script's last act was to kill it.
@@ -31,7 +31,7 @@ Duration time_for_leftovers(const Job& job) {
 
 void ProgramCounts::add(std::string_view name) {
   const std::string shown = one_line(name, 64);
-  ++counts_[counts_.size() < kMostNames || counts_.contains(shown) ? shown : "other programs"];
+  ++counts_[counts_.size() < kMostPrograms || counts_.contains(shown) ? shown : "other programs"];
 }
 
 std::string ProgramCounts::in_words(std::size_t most_names) const {
@@ -47,11 +47,11 @@ std::string log_lines(const LeftoverReport& report) {
   if (!report.failure.empty()) lines += fmt::format("[dagward: {}]\n", report.failure);
   if (!report.killed.is_empty()) {
     lines += fmt::format("[dagward: killed what was left running after the main process had exited: {}]\n",
-                         report.killed.in_words(kMostNames + 1));
+                         report.killed.in_words(kMostPrograms + 1));
   }
   if (!report.killed_daemons.is_empty()) {
     lines += fmt::format("[dagward: killed what had made itself a daemon: {}]\n",
-                         report.killed_daemons.in_words(kMostNames + 1));
+                         report.killed_daemons.in_words(kMostPrograms + 1));
   }
   return lines;
 }
@@ -66,7 +66,7 @@ std::string leftover_cause(const LeftoverReport& report, const Job& job, int exi
   return fmt::format(
       "{} had not finished {} after the main process exited, and was killed; 'wait' for it in the script, raise "
       "'kill_grace', or set 'leftovers: kill' if it is only a helper",
-      report.killed.in_words(kMostNamesInCause), format_duration(time_for_leftovers(job)));
+      report.killed.in_words(kMostProgramsInCause), format_duration(time_for_leftovers(job)));
 }
 
 void LeftoverWatch::note(ProgramCounts& counts, const std::vector<os::Process>& processes) {
@@ -79,16 +79,14 @@ void LeftoverWatch::note(ProgramCounts& counts, const std::vector<os::Process>& 
 bool LeftoverWatch::terminate() {
   const Descendants descendants(session_);
   note(report_.killed, descendants.of_session());
-  for (const int signal : {SIGTERM, SIGCONT}) {
-    for (const os::Process& process : descendants.of_session()) os::signal_process(process, signal);
-  }
+  for (const int signal : {SIGTERM, SIGCONT}) descendants.signal_session(signal);
   return !descendants.of_session().empty();
 }
 
 void LeftoverWatch::kill_daemons() {
   const Descendants descendants(session_);
   note(report_.killed_daemons, descendants.others());
-  descendants.kill_others();
+  descendants.signal_others(SIGKILL);
 }
 
 void LeftoverWatch::note_all_killed(const Descendants& descendants) {

@@ -28,16 +28,6 @@ std::set<pid_t> pids_of(const std::vector<os::Process>& processes) {
   return pids;
 }
 
-void kill_groups(const std::vector<os::Process>& children, const std::function<bool(const os::Process&)>& is_chosen) {
-  std::set<pid_t> groups;
-  for (const os::Process& child : children) {
-    if (is_chosen(child)) groups.insert(::getpgid(child.pid));
-  }
-  for (const pid_t group : groups) {
-    if (group > 1 && group != ::getpgrp()) ::kill(-group, SIGKILL);
-  }
-}
-
 }  // namespace
 
 std::vector<os::Process> all_processes() { return find_processes(os::list_pids()); }
@@ -75,15 +65,16 @@ std::vector<os::Process> Descendants::all() const {
   return processes;
 }
 
-void Descendants::kill_others() const {
-  kill_groups(children_, [&](const os::Process& child) { return child.session != session_; });
-  for (const os::Process& process : others_) os::signal_process(process, SIGKILL);
-}
-
-void Descendants::kill_all() const {
-  kill_groups(children_, [&](const os::Process& child) { return child.session == session_; });
-  for (const os::Process& process : of_session_) os::signal_process(process, SIGKILL);
-  kill_others();
+void Descendants::signal_part(bool is_session, int signal) const {
+  std::set<pid_t> groups;
+  for (const os::Process& child : children_) {
+    if ((child.session == session_) == is_session) groups.insert(::getpgid(child.pid));
+  }
+  std::erase_if(groups, [own = ::getpgrp()](pid_t group) { return group <= 1 || group == own; });
+  for (const pid_t group : groups) ::kill(-group, signal);
+  for (const os::Process& process : is_session ? of_session_ : others_) {
+    if (!groups.contains(::getpgid(process.pid))) os::signal_process(process, signal);
+  }
 }
 
 std::vector<os::Process> signal_descendants(int signal) {

@@ -24,12 +24,14 @@ class Descendants {
   [[nodiscard]] const std::vector<os::Process>& others() const { return others_; }
   [[nodiscard]] std::vector<os::Process> all() const;
 
-  /// These also kill whole process groups, which no process escapes by forking. No child may have been reaped since
-  /// the moment, because a child is what keeps the id of its group from being given to a stranger.
-  void kill_others() const;
-  void kill_all() const;
+  /// These signal whole process groups, which no process escapes by forking, and each process once. No child may have
+  /// been reaped since the moment, because a child is what keeps the id of its group from being given to a stranger.
+  void signal_session(int signal) const { signal_part(true, signal); }
+  void signal_others(int signal) const { signal_part(false, signal); }
 
  private:
+  void signal_part(bool is_session, int signal) const;
+
   pid_t session_;
   std::vector<os::Process> of_session_;
   std::vector<os::Process> others_;

@@ -46,6 +46,10 @@ TEST_F(Floods, TheOutputFileIsBoundedEvenIfSigtermIsIgnored) {
   EXPECT_THAT(task["cause"].get<std::string>(), HasSubstr("64MiB"));
 }
 
+TEST_F(Floods, AProcessThatIsBornAsTheTimeoutStrikesGetsSigtermToo) {
+  EXPECT_EQ(run_job("while :; do sleep 999 & done", "timeout: 500ms, kill_grace: 1h")["reason"], "timeout");
+}
+
 TEST_F(Floods, ProcessesThatAreShedWithoutPauseAllGoAtTheTimeout) {
   const Json task = run_job("echo $$ > $BOX/session; trap '' TERM; while :; do (sleep 999 &); (true &); done",
                             "timeout: 500ms, kill_grace: 100ms");
