@@ -3,7 +3,6 @@
 // own.
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 #include "dagward/model/text.hpp"
 #include "engine_events.hpp"
 #include "first_process.hpp"
+#include "shell_text.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -32,9 +32,6 @@ constexpr int kKilledCode = 137;
 
 constexpr const char* kStoppedFromOutside =
     "its container was stopped from outside, as when the container engine restarts";
-
-/// `kill 0` sends SIGTERM to the first process too, which then is no sign of a stop from outside.
-bool signals_own_group(const std::string& script) { return RE2::PartialMatch(script, R"(\bkill( +[-A-Z]\S*)* +0\b)"); }
 
 /// Another account's folder, which this one cannot empty.
 bool is_foreign_folder(const os::Path& path) {
@@ -247,7 +244,7 @@ class EngineContainer : public Container {
   std::string id_;
   bool is_podman_ = false;  ///< It has no engine that could stop, and its events do not show a stop.
   bool has_shell_ = false;
-  bool signals_own_group_ = false;
+  bool signals_own_group_ = false;  ///< Then a SIGTERM to the first process is no sign of a stop from outside.
   bool is_terminated_ = false;
   bool has_lost_output_ = false;
   bool was_engine_away_ = false;

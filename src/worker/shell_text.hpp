@@ -1,11 +1,15 @@
 #pragma once
 
-// Versions of a shell script for the shells of images that cannot be made strict by options alone.
+// What a container's first process must know of a shell script, and versions of the script for those shells that
+// options alone cannot make strict.
 
 #include <string>
 #include <string_view>
 
 namespace dagward::worker {
+
+/// Whether it has a `kill 0`, which signals every process of its group.
+bool signals_own_group(std::string_view script);
 
 /// A text that parses if the script does and has no pipeline. So a shell's own `-n` tells a pipe from a `|` in quotes,
 /// in a comment or in a `case` pattern.
