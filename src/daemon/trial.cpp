@@ -9,6 +9,7 @@
 
 #include "dagward/logscan/log_file.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/os/file_tree.hpp"
 #include "dagward/os/signals.hpp"
 #include "driver.hpp"
 #include "jobs.hpp"
@@ -21,20 +22,23 @@ constexpr RunId kOnlyRun = 1;
 
 class PassingFolder {
  public:
-  PassingFolder() {
+  explicit PassingFolder(const TrialListener& listener) : listener_(listener) {
     std::string name = std::filesystem::temp_directory_path() / "dagward-try-XXXXXX";
     if (::mkdtemp(name.data()) == nullptr) os::throw_errno("cannot create " + name);
     path_ = name;
     // As in a real home, tasks with `user` pass through it.
     ::chmod(name.c_str(), 0711);
   }
-  ~PassingFolder() { os::remove_tree(path_); }
+  ~PassingFolder() {
+    if (const auto removed = os::remove_tree_or_explain(path_); !removed) listener_.said(removed.error());
+  }
   PassingFolder(const PassingFolder&) = delete;
   PassingFolder& operator=(const PassingFolder&) = delete;
 
   [[nodiscard]] const os::Path& path() const { return path_; }
 
  private:
+  const TrialListener& listener_;
   os::Path path_;
 };
 
@@ -172,7 +176,7 @@ class Performance : public Storage {
   const TrialListener& listener_;
   std::string actor_ = os::account_name(::geteuid());
   os::Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
-  PassingFolder folder_;
+  PassingFolder folder_{listener_};
   Home home_{folder_.path() / "home"};
   os::Fd lock_ = home_.lock();
   JobMaker jobs_{home_};

@@ -102,23 +102,6 @@ void make_folder(const Path& path, mode_t mode) {
   }
 }
 
-bool remove_tree(const Path& path) {
-  if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return true;
-  std::error_code error;
-  // It gives up at a file that another process has just removed.
-  while (fs::remove_all(path, error), error == std::errc::no_such_file_or_directory) {
-  }
-  if (error != std::errc::permission_denied || ::geteuid() == 0) return !error;
-  const auto open_up = [](const Path& folder) {
-    std::error_code not_ours;
-    if (fs::is_directory(fs::symlink_status(folder, not_ours))) fs::permissions(folder, fs::perms::owner_all, not_ours);
-  };
-  open_up(path);
-  for (fs::recursive_directory_iterator walk(path, error), end; walk != end; walk.increment(error)) open_up(*walk);
-  fs::remove_all(path, error);
-  return !error;
-}
-
 bool try_lock(const Fd& file) {
   if (::flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
   if (errno != EWOULDBLOCK) throw_errno("cannot take a file lock");

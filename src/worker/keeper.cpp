@@ -6,6 +6,8 @@
 
 #include <csignal>
 
+#include "container_request.hpp"
+#include "dagward/os/file_tree.hpp"
 #include "dagward/worker/engine_client.hpp"
 #include "scratch.hpp"
 
@@ -20,9 +22,10 @@ void open_files_to_container(const Job& job) {
   const auto set_mode = [](const std::string& path, mode_t mode) {
     if (::chmod(path.c_str(), mode) < 0) os::throw_errno("cannot open " + path + " to the container");
   };
-  // An earlier container may have made it its own.
-  if (struct stat status{}; ::stat(job.run_dir.c_str(), &status) < 0 || (status.st_mode & 0777) != 0777)
-    set_mode(job.run_dir, 0777);
+  // An earlier container may have made it its own. What an earlier task has mounted there keeps its own mode.
+  struct stat status{};
+  const bool is_open = ::stat(job.run_dir.c_str(), &status) == 0 && (status.st_mode & 0777) == 0777;
+  if (!is_open && !os::leads_elsewhere(job.run_dir)) set_mode(job.run_dir, 0777);
   set_mode(job.scratch, 01777);
   set_mode(output_path(job.scratch), 0666);
   if (job.script.empty()) return;
@@ -30,13 +33,33 @@ void open_files_to_container(const Job& job) {
   set_mode(script_path(job.scratch), 0644);
 }
 
+/// The same container, with the machine's programs and libraries over its own, for an image that has no `chmod`.
+ContainerHandle with_programs_of_machine(ContainerHandle handle) {
+  for (const char* folder : {"/usr", "/bin", "/lib", "/lib64"}) {
+    if (::access(folder, X_OK) == 0) handle.client.options.push_back(mount_option(folder, folder) + ",readonly");
+  }
+  handle.client.options.emplace_back("--env=PATH=/usr/bin:/bin");
+  return handle;
+}
+
+/// The change of modes would go on into a mount, so a folder that holds one is left as it is. Its removal says so
+/// later.
+Parsed<void> release_files(ContainerHandle handle, const std::stop_token& stop) {
+  if (::geteuid() == 0) return {};
+  std::erase_if(handle.folders,
+                [](const std::string& folder) { return os::leads_elsewhere(folder) || os::holds_mount(folder); });
+  auto released = container_of(handle)->release_files(stop);
+  if (released || container_of(with_programs_of_machine(std::move(handle)))->release_files(stop)) return {};
+  return released;
+}
+
 }  // namespace
 
-bool clear_away(Container& container, const std::stop_token& stop, const Warn& warn) {
+bool clear_away(Container& container, const ContainerHandle& handle, const std::stop_token& stop, const Warn& warn) {
   for (Duration pause = kFirstPause; !stop.stop_requested(); pause = std::min(2 * pause, kLongestPause)) {
     const auto removed = container.remove(stop);
     if (removed) {
-      if (const auto released = container.release_files(stop); !released) warn(released.error());
+      if (const auto released = release_files(handle, stop); !released) warn(released.error());
       return true;
     }
     warn("the attempt, and any retry, waits until its container is known to be gone; " + removed.error());
@@ -45,7 +68,8 @@ bool clear_away(Container& container, const std::stop_token& stop, const Warn& w
   return false;
 }
 
-Keeper::Keeper(const Job& job, int log) : container_(container_of(job.container.value_or(ContainerJob{}).handle)) {
+Keeper::Keeper(const Job& job, int log)
+    : handle_(job.container.value_or(ContainerJob{}).handle), container_(container_of(handle_)) {
   open_files_to_container(job);
   thread_ = std::jthread([this, &job, log](const std::stop_token& quitting) {
     ::prctl(PR_SET_CHILD_SUBREAPER, 0);
@@ -85,7 +109,8 @@ void Keeper::see_through(const Job& job, int log, const std::stop_token& quittin
     container_->terminate(killing_.get_token());
     await_end(killing_.get_token());
   }
-  clear_away(*container_, quitting, [this](const std::string& words) { tell([&](News& n) { n.warning = words; }); });
+  clear_away(*container_, handle_, quitting,
+             [this](const std::string& words) { tell([&](News& n) { n.warning = words; }); });
 }
 
 bool Keeper::await_end(const std::stop_token& stop) {

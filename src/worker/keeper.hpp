@@ -10,8 +10,9 @@ namespace dagward::worker {
 
 using Warn = std::function<void(const std::string&)>;
 
-/// Asks until the container is proved gone, however long its engine is away. False if a stop came first.
-bool clear_away(Container& container, const std::stop_token& stop, const Warn& warn);
+/// Asks until the container is proved gone, however long its engine is away, and then lets this account remove what it
+/// wrote. False if a stop came first.
+bool clear_away(Container& container, const ContainerHandle& handle, const std::stop_token& stop, const Warn& warn);
 
 /// Sees an attempt's container through on a thread of its own, so that a slow engine puts off neither the log, the
 /// deadlines nor the daemon. It raises SIGCHLD when it has news, as a task's process would.
@@ -41,6 +42,7 @@ class Keeper {
   bool await_end(const std::stop_token& stop);
   void tell(const std::function<void(News&)>& change);
 
+  ContainerHandle handle_;
   std::unique_ptr<Container> container_;
   std::stop_source terminating_;
   std::stop_source killing_;

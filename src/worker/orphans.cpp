@@ -13,7 +13,8 @@ void Orphans::remove(Status status, std::function<void(Status)> waiting, std::fu
       status.warning = words;
       if (!stop.stop_requested()) loop_.post([waiting, status] { waiting(status); });
     };
-    if (!clear_away(*container_of(status.container.value_or(ContainerHandle{})), stop, warn)) return;
+    const ContainerHandle handle = status.container.value_or(ContainerHandle{});
+    if (!clear_away(*container_of(handle), handle, stop, warn)) return;
     loop_.post([this, self, gone, status] {
       threads_.erase(self);
       gone(status);

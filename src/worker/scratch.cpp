@@ -6,6 +6,8 @@
 #include <array>
 #include <cstdio>
 
+#include "dagward/os/file_tree.hpp"
+
 namespace dagward::worker {
 namespace {
 
@@ -24,13 +26,32 @@ bool is_unchanged(const std::string& path, const struct stat& before) {
   return ::lstat(path.c_str(), &now) == 0 && traits(now) == traits(before);
 }
 
+/// What is there already may be a mount that an earlier attempt left, so it is never used.
+void make_new_folder(const os::Path& path) {
+  const auto make = [&] { return ::mkdir(path.c_str(), 0700) == 0; };
+  if (make()) return;
+  if (errno == EEXIST) remove_scratch(path);
+  if (!make()) os::throw_errno("cannot create " + path.string());
+}
+
 }  // namespace
 
-void remove_scratch(const std::string& scratch) {
-  if (scratch.empty()) return;
-  ::unlink(output_path(scratch).c_str());
-  ::unlink(script_path(scratch).c_str());
-  os::remove_tree(scratch);
+std::string remove_scratch(const std::string& scratch) {
+  if (scratch.empty()) return {};
+  std::string left;
+  const auto remove = [&](const std::string& path) {
+    if (const auto removed = os::remove_tree_or_explain(path); !removed)
+      left += (left.empty() ? "" : "; ") + removed.error();
+  };
+  for (const std::string& file : {output_path(scratch), script_path(scratch)}) {
+    if (::unlink(file.c_str()) < 0 && errno != ENOENT) remove(file);
+  }
+  remove(scratch);
+  return left;
+}
+
+bool is_partly_removed(const std::string& scratch) {
+  return ::access(scratch.c_str(), F_OK) != ::access(output_path(scratch).c_str(), F_OK);
 }
 
 void Scratch::make(const std::string& path) {
@@ -39,9 +60,10 @@ void Scratch::make(const std::string& path) {
   if (!is_renamed) remove();
   path_ = path;
   if (is_renamed) return;
-  os::make_folder(path, 0700);
+  make_new_folder(path);
   folder_ = os::open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  output_ = os::open_file(output_path(path), O_RDONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  ::unlink(output_path(path).c_str());
+  output_ = os::open_file(output_path(path), O_RDONLY | O_CREAT | O_EXCL);
   os::checked(::fstat(folder_.get(), &new_folder_), "cannot make the task's TMPDIR");
   os::checked(::fstat(output_.get(), &new_output_), "cannot make the task's output file");
 }

@@ -11,7 +11,12 @@ namespace dagward::worker {
 inline std::string output_path(const std::string& scratch) { return scratch + ".output"; }
 inline std::string script_path(const std::string& scratch) { return scratch + ".sh"; }
 
-void remove_scratch(const std::string& scratch);
+/// Says what had to stay, such as a mount; empty if all is gone.
+std::string remove_scratch(const std::string& scratch);
+
+/// A worker removes both the folder and the output file before it reports an outcome, or keeps both for the next
+/// attempt. If only one is there, its removal has failed.
+bool is_partly_removed(const std::string& scratch);
 
 /// A worker's `TMPDIR` and output file. Making and removing them is the dearest step of a short attempt, so unused
 /// ones can be renamed for the next.
