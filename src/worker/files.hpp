@@ -7,9 +7,15 @@
 namespace dagward::worker {
 
 inline constexpr int kListenerFd = 3;
+inline constexpr std::string_view kWorkerName = "dagward-worker";
+inline constexpr mode_t kWorkerFolderMode = 0700;
 
+inline os::Path home_of(const os::Path& stem) { return stem.parent_path().parent_path(); }
 inline os::Path socket_path(const os::Path& stem) { return stem.native() + ".sock"; }
 inline os::Path record_path(const os::Path& stem) { return stem.native() + ".record"; }
+
+/// It ends as a record does, so that a pattern that deletes the records deletes it too. See `UnrecordedList`.
+inline os::Path unrecorded_path(const os::Path& folder) { return folder / "daemon.record"; }
 
 inline void remove_worker_files(const os::Path& stem) {
   std::error_code already_gone;

@@ -1,24 +1,46 @@
 #include "record.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <system_error>
 
+#include "files.hpp"
+
 namespace dagward::worker {
+
+void RecordFile::create(const Status& status) {
+  os::make_folder(path_.parent_path(), kWorkerFolderMode);
+  os::Fd file = os::open_file(path_, O_WRONLY | O_CREAT | O_NOFOLLOW);
+  // Room for an ordinary result, should the disk fill while the task runs.
+  ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, 16 * kKiB);
+  const std::string frame = encode(status);
+  os::write_at(file, 0, frame);
+  file_ = std::move(file);
+  first_frame_size_ = std::ssize(frame);
+}
+
+/// If the whole home is gone it keeps the deleted file, which a daemon can still read while the worker lives.
+bool RecordFile::replace_if_deleted(const Status& status) try {
+  struct stat file{};
+  if (::fstat(file_.get(), &file) < 0 || file.st_nlink > 0) return false;
+  create(status);
+  return true;
+} catch (const std::system_error&) {
+  return false;
+}
 
 void RecordFile::begin(const Status& status) {
   first_frame_size_ = 0;
-  if (!file_) {
-    file_ = os::open_file(path_, O_WRONLY | O_CREAT | O_NOFOLLOW);
-    // Room for an ordinary result, should the disk fill while the task runs.
-    ::fallocate(file_.get(), FALLOC_FL_KEEP_SIZE, 0, 16 * kKiB);
-  }
+  if (!file_) return create(status);
+  if (replace_if_deleted(status)) return;
   const std::string frame = encode(status);
   os::write_at(file_, 0, frame);
   first_frame_size_ = std::ssize(frame);
 }
 
 void RecordFile::update(const Status& status) {
+  replace_if_deleted(status);
   try {
     os::write_at(file_, first_frame_size_, encode(status));
     current_ = true;

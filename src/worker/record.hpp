@@ -7,7 +7,8 @@
 namespace dagward::worker {
 
 /// A worker's record: what a daemon learns from it when the worker is gone. See `parse_record` for the format.
-/// It outlives the worker at once, and the machine once it has been synced.
+/// It outlives the worker at once, and the machine once it has been synced. If it is deleted, the next write makes
+/// it again.
 class RecordFile {
  public:
   explicit RecordFile(os::Path path) : path_(std::move(path)) {}
@@ -25,6 +26,9 @@ class RecordFile {
   void cancel_sync() { sync_due_.reset(); }
 
  private:
+  void create(const Status& status);
+  bool replace_if_deleted(const Status& status);
+
   os::Path path_;
   os::Fd file_;
   Bytes first_frame_size_ = 0;

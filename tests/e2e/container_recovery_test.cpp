@@ -89,7 +89,7 @@ TEST_F(ContainerRecovery, AfterARebootItIsRemovedBeforeTheRetry) {
   kill_daemon(SIGKILL);
   kill_worker();
   for (const auto& entry : fs::directory_iterator(home() / "workers")) {
-    if (entry.path().extension() != ".record") continue;
+    if (entry.path().extension() != ".record" || entry.path().stem() == "daemon") continue;
     worker::Status status = worker::parse_record(os::read_file(entry.path(), kMiB)).value();
     status.boot = "earlier";
     box.write(entry.path(), encode(status));

@@ -29,7 +29,7 @@ class Recovery : public Site {
 
   [[nodiscard]] os::Path record() const {
     for (const auto& entry : fs::directory_iterator(home() / "workers")) {
-      if (entry.path().extension() == ".record") return entry.path();
+      if (entry.path().extension() == ".record" && entry.path().stem() != "daemon") return entry.path();
     }
     throw std::runtime_error("there is no record");
   }
@@ -67,7 +67,7 @@ TEST_P(Outliving, ATaskKeepsItsExitCodeOutputsCheckpointAndLog) {
   EXPECT_EQ(dagward({"cursor", "get", "job"}).out, "2\n");
   EXPECT_EQ(log(), "before\nafter\n");
   EXPECT_THAT(box.lines("starts"), SizeIs(1));
-  wait_until([&] { return std::distance(fs::directory_iterator(home() / "workers"), {}) == 1; });
+  wait_until([&] { return std::distance(fs::directory_iterator(home() / "workers"), {}) == 2; });
 }
 INSTANTIATE_TEST_SUITE_P(TheDaemon, Outliving,
                          ::testing::Combine(::testing::Values(SIGKILL, SIGTERM), ::testing::Bool()));
@@ -139,6 +139,17 @@ TEST_F(Recovery, TheSurvivorsOfAKilledWorkerAreGoneBeforeTheRetryWhichResumes) {
   EXPECT_EQ(log(), "from 3\n");
 }
 
+TEST_F(Recovery, AProcessWithNoSessionVariableLogOrParentOfTheTaskIsStillFound) {
+  begin(
+      "exec 9> $BOX/lock; flock -n 9 || exit 77; [ $DAGWARD_ATTEMPT = 2 ] && exit\n"
+      "(env -i BOX=$BOX PATH=$PATH setsid gate hidden > /dev/null 2>&1 &); gate g; true",
+      "retries: 1, retry_delay: 0s");
+  const pid_t hidden = reached("hidden");
+  os::signal_process(workers().at(0), SIGKILL);
+  EXPECT_EQ(wait("1")["state"], "success");
+  EXPECT_TRUE(is_gone(hidden));
+}
+
 TEST_F(Recovery, AProcessThatHasGotARecordedPidIsLeftAlone) {
   const pid_t task = begin("gate g; true");
   kill_daemon(SIGKILL);
@@ -162,32 +173,42 @@ TEST_F(Recovery, AProcessThatHasGotARecordedPidIsLeftAlone) {
 class WithoutARecord : public Recovery {
  protected:
   /// As if the daemon had died between its commit and its order, or the record had never reached the disk.
-  void begin_and_erase_all_trace() {
+  void begin_and_erase_record(bool keeps_scratch) {
     use_external_database();
     const pid_t task = begin("echo start >> $BOX/starts; gate g; true");
     kill_daemon(SIGKILL);
     kill_workers();
     ::kill(-task, SIGKILL);
     fs::remove(record());
+    for (const auto& entry : fs::directory_iterator(home() / "tmp")) {
+      if (!keeps_scratch) fs::remove(entry);
+    }
     open("g");
   }
 };
 
 TEST_F(WithoutARecord, OnTheSameBootTheAttemptIsSent) {
-  begin_and_erase_all_trace();
+  begin_and_erase_record(false);
   start();
   const Json task = wait("1")["tasks"][0];
   EXPECT_EQ(task["state"], "success");
   EXPECT_THAT(task["attempts"], SizeIs(1));
 }
 
+TEST_F(WithoutARecord, AnAttemptThatHasLeftItsTmpdirIsLostAndNotRunAgain) {
+  begin_and_erase_record(true);
+  start();
+  EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
+  EXPECT_THAT(box.lines("starts"), SizeIs(1));
+  EXPECT_TRUE(fs::is_empty(home() / "tmp"));
+}
+
 TEST_F(WithoutARecord, AfterARebootTheAttemptIsLostAndNotRunAgain) {
-  begin_and_erase_all_trace();
+  begin_and_erase_record(false);
   external->sql("UPDATE attempts SET boot = 'earlier'; UPDATE daemon SET boot = 'earlier'");
   start();
   EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
   EXPECT_THAT(box.lines("starts"), SizeIs(1));
-  wait_until([&] { return fs::is_empty(home() / "tmp"); });
 }
 
 TEST_F(Recovery, AResultThatReachedTheDiskOutlivesAReboot) {

@@ -11,8 +11,8 @@
 namespace dagward::worker {
 
 /// The daemon's side of the workers. It starts them on demand, retires idle ones, adopts those of an earlier daemon,
-/// and clears up after dead ones. It keeps each outcome until `settle`, so a new engine can be told again.
-/// It lives on the loop. Destroying it leaves running tasks running.
+/// continues or kills frozen ones, and clears up after dead ones. It keeps each outcome until `settle`, so a new engine
+/// can be told again. It lives on the loop. Destroying it leaves running tasks running.
 class Pool {
  public:
   /// Called on the loop, also from within the calls below.

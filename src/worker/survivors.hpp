@@ -1,0 +1,21 @@
+#pragma once
+
+// Finding the processes of an attempt whose worker has died.
+
+#include <vector>
+
+#include "dagward/os/process.hpp"
+#include "dagward/worker/protocol.hpp"
+
+namespace dagward::worker {
+
+/// Marks the worker, and so every process that it starts from now on, as belonging to this job.
+void mark_worker(pid_t worker, const Job& job);
+
+/// What is left of the attempt's process tree.
+std::vector<os::Process> find_survivors(const Status& status);
+
+/// Returns whether there were any.
+bool kill_survivors(const Status& status);
+
+}  // namespace dagward::worker

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "dagward/model/attempt.hpp"
+#include "dagward/os/file.hpp"
+
+namespace dagward::worker {
+
+/// An attempt that has no record never began, unless records have been deleted or the folder is a copy. This file in
+/// the folder of workers tells the difference. It names the folder that it was written in, and lists the attempts that
+/// were running when the file was last found missing. Without the file, any attempt may have begun.
+class UnrecordedList {
+ public:
+  explicit UnrecordedList(os::Path folder) : folder_(std::move(folder)) {}
+
+  static std::string entry_for(const Launch& launch);
+
+  /// Nothing if the file is missing, is torn, or was written in another folder.
+  [[nodiscard]] std::optional<std::set<std::string>> read() const;
+  /// Makes the folder too, if need be. A failure leaves a file that `read` refuses.
+  void write(const std::set<std::string>& entries) const;
+
+ private:
+  [[nodiscard]] std::string heading() const;
+
+  os::Path folder_;
+};
+
+}  // namespace dagward::worker
