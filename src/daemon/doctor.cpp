@@ -11,6 +11,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
 #include "dagward/store/embedded.hpp"
+#include "dagward/worker/health.hpp"
 #include "disk.hpp"
 #include "jobs.hpp"
 
@@ -21,13 +22,32 @@ using enum Finding::Level;
 namespace fs = std::filesystem;
 
 Finding check_disk(const Home& home, const Config& config) {
+  if (const auto problem = home.unusable_folder()) {
+    return {"disk", Problem, *problem + ", so new tasks wait",
+            "make it a folder that the daemon's user owns, or remove it, and the daemon makes a new one"};
+  }
   if (const auto shortage = disk_shortage(home, config.min_free_disk)) {
-    return {"disk", Problem, *shortage + ", so new tasks wait",
+    const SteadyTime deadline = os::now().steady + 10s;
+    const auto largest = largest_task_folder(home, *shortage, [&] { return os::now().steady < deadline; });
+    return {"disk", Problem,
+            fmt::format("{}, so new tasks wait{}", shortage->text, largest ? "; " + largest->text : ""),
             "free some space, or lower retention, max_log_size or min_free_disk"};
   }
   os::Path existing = home.root();
   while (!fs::exists(existing)) existing = existing.parent_path();
   return {"disk", Ok, fmt::format("{} free for {}", format_size(os::disk_space(existing).free), home.root().string())};
+}
+
+void check_workers(const Home& home, std::vector<Finding>& findings) {
+  std::vector<std::string> pids;
+  for (const os::Process& each : worker::find_unresponsive_workers(home.workers()))
+    pids.push_back(std::to_string(each.pid));
+  if (pids.empty()) return;
+  findings.push_back(
+      {"workers", Problem,
+       fmt::format("{} stopped or frozen: pid {}", pids.size() == 1 ? "one is" : "some are", some_of(pids)),
+       "run 'kill -CONT PID', or end what holds it, such as a debugger or a disk that hangs; a daemon "
+       "kills a frozen worker once its attempt times out or is cancelled"});
 }
 
 Finding check_time_zones(const Config& config) {
@@ -171,6 +191,7 @@ void check_deliveries(const std::vector<Incident>& open, std::vector<Finding>& f
 std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
                                  const std::vector<std::string>& errors) {
   std::vector<Finding> findings{check_disk(home, config), check_time_zones(config), check_file_limit(config)};
+  check_workers(home, findings);
   check_dags(config, dags, errors, findings);
   check_containers(config, dags, findings);
   check_alerts(config, dags, findings);

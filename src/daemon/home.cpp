@@ -1,11 +1,13 @@
 #include "dagward/daemon/home.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
+#include "dagward/os/socket.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -16,6 +18,29 @@ std::optional<pid_t> holder_of(const os::Fd& file) {
   struct flock lock = kWholeFile;
   if (::fcntl(file.get(), F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK) return std::nullopt;
   return lock.l_pid;
+}
+
+std::optional<pid_t> listener_at(const os::Path& socket) {
+  const auto connection = os::connect_to(socket);
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (!connection || ::getsockopt(connection->get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return std::nullopt;
+  return peer.pid;
+}
+
+std::runtime_error in_use(const os::Path& root, std::optional<pid_t> holder) {
+  return std::runtime_error(fmt::format("the home {} is in use by a running dagward{}; 'dagward stop' stops it",
+                                        root.string(), holder ? fmt::format(" (pid {})", *holder) : ""));
+}
+
+bool is_missing(const os::Path& path) {
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) < 0 && errno == ENOENT;
+}
+
+/// False with `errno` set. The last part of the path makes the call fail for anything but a folder.
+bool is_usable_folder(const os::Path& path) {
+  return ::faccessat(AT_FDCWD, (path / ".").c_str(), R_OK | W_OK | X_OK, AT_EACCESS) == 0;
 }
 
 /// The system's home is made for its account. Any other may be a folder that somebody has lent, and so belongs to
@@ -82,22 +107,64 @@ os::Fd Home::lock() const {
                     root_.string(), owner->name, start_command(), shell_word(root_.native())));
   }
   std::filesystem::create_directories(root_.parent_path());
-  // Tasks with `user` pass through to their own folders, and can list nothing on the way.
-  os::make_folder(root_, 0751);
-  os::Fd file = os::open_file(root_ / "lock", O_RDWR | O_CREAT, 0640);
-  if (struct flock lock = kWholeFile; ::fcntl(file.get(), F_SETLK, &lock) < 0) {
-    const auto holder = holder_of(file);
-    throw std::runtime_error(fmt::format("the home {} is in use by a running dagward{}; 'dagward stop' stops it",
-                                         root_.string(), holder ? fmt::format(" (pid {})", *holder) : ""));
-  }
-  os::make_folder(workers(), 0700);
-  os::make_folder(logs(), 0750);
-  os::make_folder(runs(), 0711);
-  os::make_folder(scratch(), 0711);
-  return file;
+  os::make_folder(root_, folders().front().mode);
+  // The lock's file can be deleted from under a daemon, so the home itself is locked too. The file tells who has it.
+  os::Fd home = os::open_file(root_, O_RDONLY | O_DIRECTORY);
+  if (!os::try_lock(home)) throw in_use(root_, lock_holder());
+  lock_file();
+  for (const Folder& folder : folders()) os::make_folder(folder.path, folder.mode);
+  return home;
 }
 
-std::optional<pid_t> Home::lock_holder() const { return holder_of(os::try_open(root_ / "lock", O_RDONLY)); }
+void Home::lock_file() const {
+  // It stays open until the process exits. So once it has no holder, the lock on the home is free as well.
+  static os::Fd file;
+  file = os::open_file(root_ / "lock", O_RDWR | O_CREAT, 0640);
+  if (struct flock lock = kWholeFile; ::fcntl(file.get(), F_SETLK, &lock) < 0) throw in_use(root_, holder_of(file));
+}
+
+// Tasks with `user` pass through to their own folders, and can list nothing on the way.
+std::vector<Home::Folder> Home::folders() const {
+  return {{root_, 0751}, {workers(), 0700}, {logs(), 0750}, {runs(), 0711}, {scratch(), 0711}};
+}
+
+std::vector<std::string> Home::repair(const std::optional<store::Identity>& identity) const {
+  std::vector<std::string> made;
+  bool is_usable = true;
+  for (const Folder& folder : folders()) {
+    if (is_usable_folder(folder.path)) continue;
+    if (is_missing(folder.path)) {
+      os::make_folder(folder.path, folder.mode);
+      made.push_back(folder.path.filename().native() + '/');
+    } else {
+      is_usable = false;
+    }
+  }
+  if (is_missing(root_ / "lock")) {
+    lock_file();
+    made.emplace_back("lock");
+  }
+  if (identity && is_missing(root_ / "identity")) {
+    remember(*identity);
+    made.emplace_back("identity");
+  }
+  if (const auto problem = is_usable ? std::nullopt : unusable_folder()) throw std::runtime_error(*problem);
+  return made;
+}
+
+std::optional<std::string> Home::unusable_folder() const {
+  for (const Folder& folder : folders()) {
+    if (is_missing(folder.path) || is_usable_folder(folder.path)) continue;
+    const std::string why = errno == ENOENT ? "it is a link that leads nowhere" : os::error_text(errno);
+    return fmt::format("the daemon cannot use the folder {}: {}", folder.path.string(), why);
+  }
+  return std::nullopt;
+}
+
+std::optional<pid_t> Home::lock_holder() const {
+  const os::Fd file = os::try_open(root_ / "lock", O_RDONLY);
+  return file || errno != ENOENT ? holder_of(file) : listener_at(control_socket());
+}
 
 store::Identity Home::identity() const {
   if (!std::filesystem::exists(root_ / "identity"))

@@ -6,26 +6,20 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "disk.hpp"
 #include "log.hpp"
 
 namespace dagward::daemon {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr Duration kLargeClockStep = 1h;
 constexpr Duration kSuspension = 24h;
-constexpr std::string_view kDiscarded = ".discarded";
-
-/// A rename is quick whatever the folder holds, so it can be done while the run's row is locked.
-void put_away(const os::Path& folder, std::vector<os::Path>& discarded) {
-  std::error_code absent;
-  fs::rename(folder, discarded.emplace_back(folder.native() + std::string(kDiscarded)), absent);
-  if (absent) discarded.back() = folder;
-}
-
-bool is_run_folder(const std::string& name) { return parse_integer(split(name, '-').front()) && name.contains('-'); }
+/// Short enough that a command after a deletion finds the home whole, and long enough to cost a busy daemon nothing.
+constexpr Duration kRepairInterval = 2ms;
+constexpr Duration kEmergencyInterval = 1min;
+/// The first alert must name the large folder and cannot wait for the lane, so the loop measures for this long.
+constexpr Duration kFirstMeasurement = 200ms;
+/// How long a run that has filled the disk gets to empty its folder, before old logs go so that others can work.
+constexpr Duration kCleanUpPatience = 5min;
 
 }  // namespace
 
@@ -43,24 +37,52 @@ Housekeeper::Housekeeper(os::Loop& loop, Home home, const Config& config, store:
 Housekeeper::~Housekeeper() { stopping_ = true; }
 
 void Housekeeper::start() {
-  started_ = true;
+  if (!identity_) identity_ = home_.identity();
   next_look_ = {};
   sweep();
 }
 
 const std::optional<std::string>& Housekeeper::shortage() {
   const SteadyTime now = os::now().steady;
-  if (now < next_look_) return shortage_;
+  if (now >= next_repair_) repair_home(now);
+  if (now >= next_look_) look_at_disk(now);
+  return shortage_ ? shortage_ : damage_;
+}
+
+void Housekeeper::repair_home(SteadyTime now) {
+  next_repair_ = now + kRepairInterval;
+  try {
+    const std::vector<std::string> made = home_.repair(identity_);
+    if (!made.empty())
+      log::warning(fmt::format("made again what was deleted from {}: {}", home_.root().string(), some_of(made, 10)));
+    if (std::exchange(damage_, std::nullopt)) log::info("the home is whole again");
+  } catch (const std::runtime_error& error) {
+    if (!std::exchange(damage_, one_line(error.what()))) log::error(*damage_ + ", so new tasks wait");
+    if (!look_timer_.is_set()) look_timer_.set(now + 1s);
+  }
+}
+
+void Housekeeper::look_at_disk(SteadyTime now) {
   next_look_ = now + 1s;
-  const bool was_short = std::exchange(shortage_, disk_shortage(home_, config_.min_free_disk)).has_value();
-  if (shortage_ && !was_short) log::error(*shortage_ + "; old logs are removed, and new tasks wait");
-  if (!shortage_ && was_short) log::info("the disk has room again");
-  if (shortage_) look_timer_.set(next_look_);
-  if (shortage_ && started_ && now >= next_emergency_) {
-    next_emergency_ = now + 1min;
+  const auto shortage = disk_shortage(home_, config_.min_free_disk);
+  if (!shortage) {
+    if (std::exchange(shortage_, std::nullopt)) log::info("the disk has room again");
+    // A reserve that cannot be made is left to the ordinary passes.
+    if (identity_ && !sweeping_ && std::exchange(had_reserve_, !lacks_reserve(home_)) && !had_reserve_) sweep();
+    return;
+  }
+  const bool is_new = !shortage_;
+  if (is_new) {
+    short_since_ = next_emergency_ = now;
+    largest_ = largest_task_folder(home_, *shortage, [&] { return os::now().steady < now + kFirstMeasurement; });
+  }
+  shortage_ = largest_ ? fmt::format("{}; {}", shortage->text, largest_->text) : shortage->text;
+  if (is_new) log::error(*shortage_ + "; new tasks wait");
+  look_timer_.set(next_look_);
+  if (identity_ && !sweeping_ && now >= next_emergency_) {
+    next_emergency_ = now + kEmergencyInterval;
     sweep();
   }
-  return shortage_;
 }
 
 /// A clock that has jumped ahead would make all history look old.
@@ -77,68 +99,29 @@ void Housekeeper::sweep() {
   if (std::exchange(sweeping_, true)) return;
   const Instant now = os::now();
   const auto cutoff = trusts_clock(now) ? std::optional(now.wall - config_.retention) : std::nullopt;
-  lane_.post([this, cutoff, min_free = config_.min_free_disk] {
+  const bool is_patient = !shortage_ || now.steady < short_since_ + kCleanUpPatience;
+  lane_.post([this, cutoff, is_patient, min_free = config_.min_free_disk] {
     try {
       store::Retention retention(address_);
-      if (cutoff) remove_old(retention, *cutoff);
-      remove_logs(retention, min_free);
+      if (cutoff) sweeper_.remove_old(retention, *cutoff);
+      if (const auto shortage = disk_shortage(home_, min_free)) {
+        const auto largest = largest_task_folder(home_, *shortage, goes_on_);
+        loop_.post([this, largest] { largest_ = largest; });
+        sweeper_.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
+      }
       keep_reserve(home_);
     } catch (const store::Unavailable&) {  // NOLINT(bugprone-empty-catch): the driver tells of outages.
     } catch (const std::exception& error) {
       log::warning(fmt::format("cannot clear away old runs: {}", error.what()));
     }
-    loop_.post([this] { schedule_sweep(); });
+    loop_.post([this] { conclude_sweep(); });
   });
 }
 
-void Housekeeper::schedule_sweep() {
+void Housekeeper::conclude_sweep() {
   sweeping_ = false;
   sweep_timer_.set(os::now().steady + std::clamp<Duration>(config_.retention / 4, 1s, 1h));
   changed_();
-}
-
-void Housekeeper::remove_old(store::Retention& retention, Time cutoff) {
-  for (bool more = true; more && !stopping_;) {
-    std::vector<os::Path> discarded;
-    more = retention.remove_some_runs(cutoff, [&](const std::string& folder) {
-      if (!is_run_folder(folder) || folder.contains('/')) return;
-      put_away(home_.logs() / folder, discarded);
-      put_away(home_.runs() / folder, discarded);
-    });
-    for (const os::Path& path : discarded) os::remove_tree(path);
-  }
-  retention.remove_leftovers(cutoff);
-  remove_unknown_folders(retention, cutoff);
-}
-
-/// Those of runs that a restore took away, and those that were put away just before a crash.
-void Housekeeper::remove_unknown_folders(store::Retention& retention, Time cutoff) {
-  for (const os::Path& parent : {home_.logs(), home_.runs()}) {
-    std::vector<std::string> old;
-    for (const auto& entry : fs::directory_iterator(parent)) {
-      const std::string name = entry.path().filename();
-      std::error_code gone;
-      const bool is_old = std::chrono::file_clock::to_sys(entry.last_write_time(gone)) < cutoff;
-      if (is_run_folder(name) && !gone && (is_old || name.ends_with(kDiscarded))) old.push_back(name);
-    }
-    if (old.empty()) continue;
-    for (const std::string& name : retention.unknown_folders(old)) os::remove_tree(parent / name);
-  }
-}
-
-void Housekeeper::remove_logs(store::Retention& retention, Bytes min_free) {
-  std::int64_t removed = 0;
-  const auto must_go_on = [&] { return !stopping_ && disk_shortage(home_, min_free); };
-  for (RunId after = 0; must_go_on();) {
-    const std::vector<RunRecord> runs = retention.spare_runs(after);
-    if (runs.empty()) break;
-    after = runs.back().id;
-    for (const RunRecord& run : runs) {
-      const os::Path folder = home_.logs() / run.folder;
-      if (is_run_folder(run.folder) && fs::exists(folder) && must_go_on() && os::remove_tree(folder)) ++removed;
-    }
-  }
-  if (removed > 0) log::warning(fmt::format("the logs of {} are removed, to make room", count_of(removed, "old run")));
 }
 
 }  // namespace dagward::daemon

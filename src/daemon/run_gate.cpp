@@ -8,7 +8,7 @@
 #include <linux/posix_acl_xattr.h>
 
 #include <cstring>
-#include <vector>
+#include <set>
 
 namespace dagward::daemon {
 namespace {
@@ -46,23 +46,21 @@ std::string access_list(const std::set<uid_t>& users, bool others_pass) {
 
 }  // namespace
 
-void RunGate::close() {
-  if (is_closed_) return;
+void RunGate::close() const {
+  os::make_folder(folder_, 0710);
   // The group's bit is the mask of the access list.
   if (::chmod(folder_.c_str(), 0710) < 0) os::throw_errno("cannot close " + folder_.string() + " to other accounts");
-  is_closed_ = true;
 }
 
-void RunGate::admit(uid_t user) {
-  if (admitted_.contains(user)) return;
+void RunGate::admit(uid_t user) const {
+  os::make_folder(folder_, 0711);
   std::set<uid_t> users = listed_users(folder_);
-  users.insert(user);
+  if (!users.insert(user).second) return;
   struct stat status{};
   const bool others_pass = ::stat(folder_.c_str(), &status) == 0 && (status.st_mode & S_IXOTH) != 0;
   const std::string list = access_list(users, others_pass);
   if (::setxattr(folder_.c_str(), kAccessList, list.data(), list.size(), 0) < 0 && !others_pass)
     os::throw_errno("cannot let the task's user into " + folder_.string() + " with an access control list");
-  admitted_.insert(user);
 }
 
 }  // namespace dagward::daemon

@@ -61,6 +61,13 @@ std::vector<RunRecord> Retention::spare_runs(RunId after) {
                           {cell(after)});
 }
 
+std::set<RunId> Retention::unfinished_runs() {
+  const Rows rows = connection_->query("SELECT id FROM runs WHERE ended_at IS NULL");
+  std::set<RunId> ids;
+  for (int row = 0; row < rows.size(); ++row) ids.insert(rows.number(row, 0));
+  return ids;
+}
+
 std::vector<std::string> Retention::unknown_folders(const std::vector<std::string>& folders) {
   return connection_->query("SELECT unnest($1::text[]) EXCEPT SELECT folder FROM runs", {array_cell(folders)})
       .column(0);

@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "dagward/model/text.hpp"
 #include "support/site.hpp"
 
 namespace dagward::test {
@@ -179,6 +180,61 @@ TEST_F(SmallDisk, OldLogsGoFirst) {
   EXPECT_EQ(run()["state"], "success");
   EXPECT_TRUE(log("2").contains("left out"));
   EXPECT_EQ(log("5").size(), 256 * kKiB);
+}
+
+/// One disk holds the logs of 30 runs, of which 10 are spare, and a run's folder that goes past `min_free_disk`.
+class FilledByARun : public SmallDisk {
+ protected:
+  void fill(const std::string& size, const std::string& keys) {
+    put_job("head -c 256K /dev/zero");
+    start();
+    for (int i = 0; i < 29; ++i) trigger();
+    run();
+    const Bytes min_free = os::disk_space(home()).free - (16 * kMiB);
+    configure(fmt::format("min_free_disk: {}KiB\nchannels: {{pager: {{type: command, run: 'cat >> {}'}}}}",
+                          min_free / kKiB, (box / "alerts").string()));
+    put("big", fmt::format(R"({}
+tasks:
+  fetch: {{run: 'head -c {} /dev/zero > $DAGWARD_RUN_DIR/data; gate g'}}
+  load: {{needs: fetch, run: 'true'}}
+  tidy: {{needs: load, when: always, run: 'rm $DAGWARD_RUN_DIR/data'}})",
+                           keys, size));
+    EXPECT_EQ(trigger("big"), "31");
+    reached("g");
+    wait_until([&] { return dagward({"status"}).out.contains("the disk of"); });
+  }
+
+  void expect_every_log_and_work_to_go_on() {
+    EXPECT_EQ(run()["state"], "success");
+    EXPECT_EQ(log("1").size(), 256 * kKiB);
+    EXPECT_THAT(daemon->err(), Not(HasSubstr("to make room")));
+  }
+};
+
+TEST_F(FilledByARun, TheAlertNamesTheFolderTheRunTimesOutAndItsCleanUpMakesRoom) {
+  use_external_database();
+  MOUNT_OR_SKIP(home(), "size=64m");
+  configure("");
+  fill("32M", "timeout: 6s");
+  open("g");
+  const Json run = wait("31");
+  EXPECT_EQ(run["reason"], "run_timeout");
+  EXPECT_EQ(task_of(run, "tidy")["state"], "success");
+  wait_until([&] { return box.read("alerts").contains("min_free_disk"); });
+  const std::string alerts = box.read("alerts");
+  const std::string_view first = split(std::string_view(alerts).substr(alerts.find("min_free_disk")), '\n').front();
+  EXPECT_THAT(first, AllOf(HasSubstr((home() / "runs/31-").string()), HasSubstr("DAGWARD_RUN_DIR of run 31")));
+  expect_every_log_and_work_to_go_on();
+}
+
+TEST_F(FilledByARun, OldLogsThatWouldBeEnoughStayWhileTheRunMayYetCleanUp) {
+  use_external_database();
+  MOUNT_OR_SKIP(home(), "size=64m");
+  configure("");
+  fill("17M", "");
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("DAGWARD_RUN_DIR of run 31"));
+  json({"cancel", "31", "--wait"});
+  expect_every_log_and_work_to_go_on();
 }
 
 TEST_F(SmallDisk, WithTheWholeHomeFullTheDaemonAndItsDatabaseRestart) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dagward/model/ids.hpp"
 #include "dagward/os/machine.hpp"
@@ -30,6 +31,7 @@ class Home {
   [[nodiscard]] os::Path logs() const { return root_ / "logs"; }
   [[nodiscard]] os::Path runs() const { return root_ / "runs"; }
   [[nodiscard]] os::Path scratch() const { return root_ / "tmp"; }
+  [[nodiscard]] os::Path container_scratch() const { return scratch() / "containers"; }
   [[nodiscard]] os::Path backups() const { return root_ / "backups"; }
   [[nodiscard]] os::Path outage_note() const { return root_ / "outage"; }
   [[nodiscard]] os::Path reserve() const { return root_ / "reserve"; }
@@ -44,6 +46,11 @@ class Home {
   /// Creates what is missing, and takes the lock, which no child inherits. Throws if another process has it, or if root
   /// would leave its files in another account's home.
   [[nodiscard]] os::Fd lock() const;
+  /// For the holder of the lock: makes again the folders, the lock's file and the identity, and names those that were
+  /// missing. Throws if one cannot be made or used.
+  [[nodiscard]] std::vector<std::string> repair(const std::optional<store::Identity>& identity) const;
+  /// Why one of the folders that is there cannot be used; nothing if all can.
+  [[nodiscard]] std::optional<std::string> unusable_folder() const;
   /// Never call it from the holder: closing the file would drop the lock.
   [[nodiscard]] std::optional<pid_t> lock_holder() const;
 
@@ -55,6 +62,14 @@ class Home {
   [[nodiscard]] os::Path new_backup_path(std::string_view occasion) const;
 
  private:
+  struct Folder {
+    os::Path path;
+    mode_t mode;
+  };
+  /// Those that a daemon cannot work without, parents first.
+  [[nodiscard]] std::vector<Folder> folders() const;
+  void lock_file() const;
+
   os::Path root_;
 };
 

@@ -28,6 +28,8 @@ class Retention {
   /// The next few spare runs after this id, oldest first.
   std::vector<RunRecord> spare_runs(RunId after);
 
+  std::set<RunId> unfinished_runs();
+
   /// Those of these run folders that belong to no run.
   std::vector<std::string> unknown_folders(const std::vector<std::string>& folders);
 
