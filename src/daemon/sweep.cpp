@@ -21,15 +21,29 @@ void put_away(const os::Path& folder, std::vector<os::Path>& discarded) {
   if (absent) discarded.back() = folder;
 }
 
-/// The names of runs' entries that are discarded, or have not changed since `cutoff`.
-std::vector<std::string> old_entries(const os::Path& parent, Time cutoff) {
+/// As in `12-00c0ffee00c0ffee`. Other entries, such as an operator's `2026-archive`, are not the daemon's to remove.
+bool is_run_folder(std::string_view name) {
+  if (name.ends_with(kDiscarded)) name.remove_suffix(kDiscarded.size());
+  const auto parts = split(name, '-');
+  return parts.size() == 2 && parse_integer(parts[0]) && parts[1].size() == 16 &&
+         parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+/// As in `12-0-1` or `12-0-1.output`.
+bool is_scratch(std::string_view name) {
+  const auto parts = split(split(name, '.').front(), '-');
+  return parts.size() == 3 && std::ranges::all_of(parts, [](auto part) { return parse_integer(part).has_value(); });
+}
+
+/// The names of the daemon's own entries that are discarded, or have not changed since `cutoff`.
+std::vector<std::string> old_entries(const os::Path& parent, bool (*is_own)(std::string_view), Time cutoff) {
   std::vector<std::string> names;
   std::error_code absent;
   for (const auto& entry : fs::directory_iterator(parent, absent)) {
     const std::string name = entry.path().filename();
     std::error_code gone;
     const bool is_old = std::chrono::file_clock::to_sys(entry.last_write_time(gone)) < cutoff;
-    if (run_of_entry(name) && !gone && (is_old || name.ends_with(kDiscarded))) names.push_back(name);
+    if (is_own(name) && !gone && (is_old || name.ends_with(kDiscarded))) names.push_back(name);
   }
   return names;
 }
@@ -61,7 +75,7 @@ void Sweeper::remove_old(store::Retention& retention, Time cutoff) {
 /// Those of runs that a restore took away, and those that were put away just before a crash.
 void Sweeper::remove_unknown_folders(store::Retention& retention, Time cutoff) {
   for (const os::Path& parent : {home_.logs(), home_.runs()}) {
-    const std::vector<std::string> old = old_entries(parent, cutoff);
+    const std::vector<std::string> old = old_entries(parent, is_run_folder, cutoff);
     if (old.empty()) continue;
     for (const std::string& name : retention.unknown_folders(old)) remove(parent / name);
   }
@@ -69,8 +83,10 @@ void Sweeper::remove_unknown_folders(store::Retention& retention, Time cutoff) {
 
 /// A `TMPDIR` outlives its attempt if it held a mount at the time, or came with a copy of the home.
 void Sweeper::remove_abandoned_scratch(store::Retention& retention, Time cutoff) {
+  // Elsewhere, a name of three numbers may well be somebody's date.
+  if (os::leads_elsewhere(home_.scratch())) return;
   for (const os::Path& parent : {home_.scratch(), home_.container_scratch()}) {
-    const std::vector<std::string> old = old_entries(parent, cutoff);
+    const std::vector<std::string> old = old_entries(parent, is_scratch, cutoff);
     if (old.empty()) continue;
     // An attempt is committed before its folder is made, so the database is asked after the listing.
     const std::set<RunId> unfinished = retention.unfinished_runs();

@@ -120,6 +120,16 @@ TEST_F(Machine, RetentionRemovesOldRowsLogsAndFoldersAndKeepsTheCursor) {
   EXPECT_THAT(json({"cursor", "history", "job"}), SizeIs(2));
 }
 
+TEST_F(Machine, RetentionRemovesAnOldFolderOfNoRunButNotAnOperatorsOwn) {
+  configure("retention: 1s");
+  box.write("home/logs/2026-archive/file", "");
+  box.write("home/logs/99-00c0ffee00c0ffee/file", "");
+  box.write("home/runs/99-00c0ffee00c0ffee/file", "");
+  start();
+  wait_until([&] { return !box.has("home/logs/99-00c0ffee00c0ffee") && !box.has("home/runs/99-00c0ffee00c0ffee"); });
+  EXPECT_TRUE(box.has("home/logs/2026-archive/file"));
+}
+
 class SmallDisk : public Site {
  protected:
   void TearDown() override {
