@@ -220,8 +220,12 @@ TEST_F(EmptiedWorkers, TheTaskOfAWorkerThatIsThenKilledIsKilledAndNotRunAgain) {
 
 class DeletedUnderTheDaemon : public HomeTest {
  protected:
+  /// Each goes in one step, since the daemon may be removing or making files in it.
   void remove(const Words& names) const {
-    for (const std::string& name : names) fs::remove_all(home() / name);
+    for (const std::string& name : names) {
+      fs::rename(home() / name, box / "deleted");
+      wait_until([&] { return os::remove_tree(box / "deleted"); });
+    }
   }
 
   [[nodiscard]] mode_t mode_of(const std::string& name) const {
