@@ -86,34 +86,39 @@ void PostgresStorage::check_soon() {
 
 /// Waits for as long as the database may yet come, and throws otherwise.
 void PostgresStorage::open_first() {
-  // A refusal of a home that has never had a database is a mistake in setting it up, and somebody is there to read it.
-  const bool is_being_set_up = claim_.identity.database.empty();
+  std::optional<SteadyTime> grace_ends;
   // The embedded server's time counts from its start, since making a new cluster comes first and takes seconds.
-  auto grace_ends = database_.is_embedded() ? std::nullopt : std::optional(os::now().steady + kExternalStartGrace);
+  if (!database_.is_embedded()) grace_ends = os::now().steady + kExternalStartGrace;
   std::optional<SteadyTime> taken_since;
   do {
-    std::optional<std::string> reason;
     try {
-      claim_database();
-      return;
+      const std::optional<std::string> reason = try_to_claim_database();
+      if (!reason) return;
+      if (!grace_ends) grace_ends = os::now().steady + kEmbeddedStartGrace;
+      if (os::now().steady >= *grace_ends) report_loss(*reason);
     } catch (const store::Taken&) {
       if (!taken_since) taken_since = os::now().steady;
       if (os::now().steady - *taken_since >= (reported_loss_ ? kLockPatienceAfterOutage : kLockPatience)) throw;
-    } catch (const store::Unsuitable&) {
-      throw;
-    } catch (const store::Unavailable& error) {
-      reason = error.what();
-    } catch (const store::Error& error) {
-      if (is_being_set_up) throw store::Error(fmt::format("cannot use the database: {}", error.what()));
-      reason = error.what();
-    } catch (const std::system_error& error) {
-      if (!is_shortage(error)) throw;
-      reason = error.what();
     }
     writer_.close();
-    if (!grace_ends) grace_ends = os::now().steady + kEmbeddedStartGrace;
-    if (reason && os::now().steady >= *grace_ends) report_loss(*reason);
   } while (reported_loss_ ? back_off() : database_.pause(kShortestPause));
+}
+
+/// Gives the reason for a failure that may pass, and throws for any other.
+std::optional<std::string> PostgresStorage::try_to_claim_database() try {
+  claim_database();
+  return std::nullopt;
+} catch (const store::Unsuitable&) {
+  throw;
+} catch (const store::Unavailable& error) {
+  return error.what();
+} catch (const store::Error& error) {
+  // A refusal of a home that has never had a database is a mistake in setting it up, and somebody is there to read it.
+  if (claim_.identity.database.empty()) throw store::Error(fmt::format("cannot use the database: {}", error.what()));
+  return error.what();
+} catch (const std::system_error& error) {
+  if (!is_shortage(error)) throw;
+  return error.what();
 }
 
 void PostgresStorage::claim_database() {

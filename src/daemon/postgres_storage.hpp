@@ -35,6 +35,7 @@ class PostgresStorage : public Storage {
  private:
   // These run on the lane.
   void open_first();
+  std::optional<std::string> try_to_claim_database();
   void claim_database();
   void write(const Changes& changes);
   void recover(std::string reason, const std::vector<RunRecord>& at_fault = {});

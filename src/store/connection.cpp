@@ -15,7 +15,6 @@ namespace {
 
 constexpr Duration kConnectPatience = 4s;
 constexpr Duration kSuspiciousSilence = 5s;
-constexpr Duration kObserverPatience = 2s;
 /// A backend that is frozen in the middle of a statement looks busy for ever.
 constexpr Duration kLongestStatement = 10min;
 
@@ -124,11 +123,6 @@ Connection::Connection(Address address, const char* role, Duration patience)
   script(fmt::format(kSessionSettings, patience * 9 / 10 / 1ms));
 }
 
-void Connection::watch_for_stalls(Address observer, std::function<void(const std::string&)> stalled) {
-  observer_ = std::move(observer);
-  stalled_ = std::move(stalled);
-}
-
 void Connection::fail() const { throw Unavailable(first_line(PQerrorMessage(get()))); }
 
 void Connection::expect(int succeeded) const {
@@ -145,37 +139,17 @@ bool Connection::is_ready_within(Duration span, bool to_write) {
   return true;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the observer's connection does not watch for stalls itself.
-std::optional<std::string> Connection::find_obstacle() const {
-  const std::string silence = "it does not answer";
-  try {
-    const Rows backend =
-        Connection(observer_, "observer", kObserverPatience)
-            .query(
-                "SELECT wait_event_type, wait_event, (pg_blocking_pids(pid))[1] FROM pg_stat_activity WHERE pid = $1",
-                {std::to_string(PQbackendPID(get()))});
-    const std::string waits_for = backend.text(0, 0);
-    if (backend.size() == 0 || waits_for == "Client") return silence;
-    if (waits_for == "Lock")
-      return "a write waits for a lock that the server's process " + backend.text(0, 2) + " holds";
-    if (backend.text(0, 1) == "SyncRep") return "a commit waits for a synchronous standby";
-    return std::nullopt;
-  } catch (const Error&) {
-    return silence;
-  }
-}
-
 void Connection::wait_for_server(bool to_write) {
   const SteadyTime start = os::now().steady;
-  while (!is_ready_within(stalled_ ? kSuspiciousSilence : patience_, to_write)) {
-    const std::optional<std::string> obstacle = stalled_ ? find_obstacle() : std::nullopt;
+  while (!is_ready_within(watch_ ? kSuspiciousSilence : patience_, to_write)) {
+    const std::optional<std::string> obstacle = watch_ ? watch_->find_obstacle(PQbackendPID(get())) : std::nullopt;
     // The answer may have come while the observer was asking.
     if (is_ready_within({}, to_write)) return;
     const Duration silence = os::now().steady - start;
-    if (!stalled_ || silence >= (obstacle ? patience_ : std::max(patience_, kLongestStatement)))
+    if (!watch_ || silence >= (obstacle ? patience_ : std::max(patience_, kLongestStatement)))
       throw Unavailable(obstacle.value_or(fmt::format("it has not answered for {}", brief(silence))));
     if (obstacle || silence >= patience_)
-      stalled_(obstacle.value_or(fmt::format("a statement has taken over {}", brief(patience_))));
+      watch_->stalled(obstacle.value_or(fmt::format("a statement has taken over {}", brief(patience_))));
   }
 }
 

@@ -57,10 +57,14 @@ class Connection {
   /// For an idle connection: false if the server has hung up.
   [[nodiscard]] bool is_alive() const;
 
-  /// From now on a silence of a few seconds is looked into, through a brief connection to `observer`. If the server
-  /// is not at work on the statement, `stalled` is called with the reason, and the call goes on waiting. A statement
-  /// that the server is at work on counts as stalled only after `patience`, and is given up much later.
-  void watch_for_stalls(Address observer, std::function<void(const std::string& reason)> stalled);
+  struct StallWatch {
+    /// Asked after each few seconds of silence. Gives nothing if that backend is at work on its statement.
+    std::function<std::optional<std::string>(int backend_pid)> find_obstacle;
+    /// Told of each obstacle, and of a statement that has outlasted `patience`. The call goes on waiting.
+    std::function<void(const std::string& reason)> stalled;
+  };
+  /// From now on, a statement that the server is at work on is given up only long after `patience`.
+  void watch_for_stalls(StallWatch watch) { watch_ = std::move(watch); }
 
   void set_patience(Duration patience) { patience_ = patience; }
   [[nodiscard]] int fd() const { return PQsocket(connection_.get()); }
@@ -71,15 +75,13 @@ class Connection {
   void expect(int succeeded) const;
   bool is_ready_within(Duration span, bool to_write);
   void wait_for_server(bool to_write);
-  [[nodiscard]] std::optional<std::string> find_obstacle() const;
   void flush();
   std::optional<Rows> next_result();
   void finish_command();
 
   Address address_;
   Duration patience_;
-  Address observer_;
-  std::function<void(const std::string&)> stalled_;
+  std::optional<StallWatch> watch_;
   std::unique_ptr<PGconn, std::function<void(PGconn*)>> connection_;
   std::map<std::string, std::string> prepared_;  ///< Names by SQL.
 };

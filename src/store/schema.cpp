@@ -65,6 +65,11 @@ void check_identity(Connection& connection, const Identity& identity) {
     }
   }
   if (identity.database.empty() || identity.database == database) return;
+  if (database.empty()) {
+    throw Unsuitable(
+        "this database has none of Dagward's tables, and this home remembers one that has its history and cursors; "
+        "check the 'database' setting, restore a backup, or start afresh with --adopt");
+  }
   throw Unsuitable(
       "this home remembers another database, which has its history and cursors; check the 'database' "
       "setting, or go on with this one with --adopt");

@@ -12,6 +12,7 @@ namespace {
 
 constexpr Duration kWritePatience = 30s;
 constexpr Duration kWritePatiencePerMiB = 1s;
+constexpr Duration kObserverPatience = 2s;
 constexpr Duration kMigrationPatience = 1h;
 
 /// Bounds one statement's size, and the silence before its answer.
@@ -94,6 +95,25 @@ Duration patience_for(const std::vector<Statement>& statements) {
   return kWritePatience + (size / kMiB * kWritePatiencePerMiB);
 }
 
+/// Asks the server, on a brief connection of its own, why a backend is silent. Gives nothing if it is at work.
+std::optional<std::string> find_obstacle(const Address& address, int backend_pid) {
+  constexpr const char* kSilence = "it does not answer";
+  try {
+    Connection observer(address, "observer", kObserverPatience);
+    const Rows backend = observer.query(
+        "SELECT wait_event_type, wait_event, (pg_blocking_pids(pid))[1] FROM pg_stat_activity WHERE pid = $1",
+        {std::to_string(backend_pid)});
+    const std::string waits_for = backend.text(0, 0);
+    if (backend.size() == 0 || waits_for == "Client") return kSilence;
+    if (waits_for == "Lock")
+      return fmt::format("a write waits for a lock that the server's process {} holds", backend.text(0, 2));
+    if (backend.text(0, 1) == "SyncRep") return "a commit waits for a synchronous standby";
+    return std::nullopt;
+  } catch (const Error&) {
+    return kSilence;
+  }
+}
+
 /// A run with nothing unusual in it, under ids that nothing else has.
 Changes ordinary_run() {
   constexpr std::int64_t kId = std::numeric_limits<std::int64_t>::max();
@@ -132,7 +152,7 @@ std::unique_ptr<Connection> Writer::connect(const Address& address, const Claim&
   limit_->forget_closing();
   auto connection =
       std::make_unique<Connection>(Address{address.url, address.give_up, limit_}, "writer", kWritePatience);
-  connection->watch_for_stalls(address, claim.stalled);
+  connection->watch_for_stalls({std::bind_front(find_obstacle, address), claim.stalled});
   return connection;
 }
 
