@@ -120,7 +120,9 @@ TEST_F(Outage, AServerThatHangsIsNoticedAndToldThoughNobodyAsksItAnything) {
 
 TEST_F(Outage, AReadThatFailsMakesTheDaemonCheck) {
   const Postgres& server = use_external_database();
-  start();
+  run_job("false");
+  expect_alert("opened", "failed");
+  expect_no_other_alert();
   const auto last_check = [&] {
     return server.sql("SELECT query_start FROM pg_stat_activity WHERE application_name = 'dagward writer'");
   };
