@@ -4,12 +4,12 @@ target_precompile_headers(dagward_precompiled PRIVATE
   <algorithm> <chrono> <deque> <expected> <filesystem> <functional> <map> <memory> <optional> <set> <span> <string>
   <unordered_map> <vector>)
 
-# A module is a library of the files in its folder, but for a main.cpp.
+# A module is a library of the files in its folder and the rooms below it, but for a main.cpp.
 function(dagward_module name)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(dagward_${name} STATIC ${sources})
-  target_include_directories(dagward_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(dagward_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(dagward_${name} PUBLIC ${ARGN})
   target_precompile_headers(dagward_${name} REUSE_FROM dagward_precompiled)
 endfunction()
@@ -23,6 +23,7 @@ dagward_module(engine dagward_model dagward_schedule)
 dagward_module(worker dagward_logscan)
 
 add_executable(dagward-worker worker/main.cpp)
+target_include_directories(dagward-worker PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(dagward-worker PRIVATE dagward_worker)
 
 dagward_module(store dagward_os PostgreSQL::PostgreSQL)

@@ -17,7 +17,7 @@ add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm
 
 function(dagward_tests name)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
   target_precompile_headers(${name} REUSE_FROM test_support)

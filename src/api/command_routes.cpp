@@ -58,10 +58,8 @@ Response set_paused(Service& service, const Call& call) {
       Json{{"paused", kPaused}, {"dags", granted(service.set_paused(call.text("dag"), kPaused, call.actor()))}});
 }
 
-/// It rewinds first, so that a rewind that is refused resumes nothing.
-Response resume(Service& service, const Call& call) {
-  if (call.flag("rewind")) granted(service.rewind(call.text("dag"), call.actor()));
-  return set_paused<false>(service, call);
+Response rewind(Service& service, const Call& call) {
+  return respond(Json{{"dags", granted(service.rewind(call.actor()))}});
 }
 
 Response trigger(Service& service, const Call& call) {
@@ -178,9 +176,10 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "daemon/reload",               "", reload},
     {"POST", "daemon/stop",                 "mode", stop, Access::Socket},
     {"POST", "pause",                       "", set_paused<true>},
-    {"POST", "resume",                      "rewind", resume},
+    {"POST", "resume",                      "", set_paused<false>},
+    {"POST", "rewind",                      "", rewind},
     {"POST", "dags/{dag}/pause",            "", set_paused<true>},
-    {"POST", "dags/{dag}/resume",           "rewind", resume},
+    {"POST", "dags/{dag}/resume",           "", set_paused<false>},
     {"POST", "dags/{dag}/runs",             "params key brief", trigger},
     {"GET",  "dags/{dag}/runs",             "state limit", runs},
     {"GET",  "dags/{dag}/cursors",          "", [](Service& s, const Call& c) { return respond(s.cursors(c.dag())); }},

@@ -43,7 +43,7 @@ class Desk : public api::Service {
   Answer<std::vector<Action>> actions(const std::optional<std::string>& dag, Paging paging) override;
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
                                               const std::string& actor) override;
-  Answer<> rewind(const std::optional<std::string>& dag, const std::string& actor) override;
+  Answer<std::vector<std::string>> rewind(const std::string& actor) override;
 
   Answer<Triggered> trigger(TriggerRequest request, const std::string& actor) override;
   Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor) override;

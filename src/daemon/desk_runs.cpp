@@ -87,12 +87,12 @@ Answer<> Desk::retry(RunId id, const std::optional<std::string>& from, const std
   });
 }
 
-Answer<> Desk::rewind(const std::optional<std::string>& dag, const std::string& actor) {
+Answer<std::vector<std::string>> Desk::rewind(const std::string& actor) {
   const std::scoped_lock one_at_a_time(retry_mutex_);
-  if (auto settled = catch_up(); !settled) return settled;
+  if (const auto settled = catch_up(); !settled) return std::unexpected(settled.error());
   const auto future = read([&] { return reader_.future_runs(os::now().wall); });
   if (!future) return std::unexpected(future.error());
-  return ask([&](Engine& engine, Instant now) { return engine.rewind(dag, *future, actor, now); });
+  return ask([&](Engine& engine, Instant now) { return engine.rewind(*future, actor, now); });
 }
 
 Answer<> Desk::mark_success(RunId id, const std::string& task, const std::string& actor) {

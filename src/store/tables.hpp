@@ -53,8 +53,8 @@ struct Table<RunRecord> {
     visit("interval_start", &T::interval_start); visit("interval_end", &T::interval_end); visit("since", &T::since);
     visit("created_at", &T::created_at); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("deadline", &T::deadline); visit("halt", &T::halt); visit("reason", &T::reason); visit("cause", &T::cause);
-    visit("doomed", &T::doomed); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
-    visit("beside_gate", &T::beside_gate);
+    visit("doomed", &T::certain_to_fail); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
+    visit("beside_gate", &T::has_own_limit);
   }
 };
 

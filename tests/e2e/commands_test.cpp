@@ -212,15 +212,12 @@ TEST_F(Commands, ARewindLetsSlotsRunAgainAfterTheClockWasAhead) {
   server.sql("UPDATE dagward.dags SET slot_mark = now() + interval '1 year', paused = false");
   start();
   wait_until([&] { return dagward({"incidents"}).out.contains("2 DAGs are ahead"); });
-  EXPECT_EQ(dagward({"resume", "third", "--rewind"}).status, 1);
-  EXPECT_EQ(dagward({"pause", "first", "--rewind"}).status, 2);
-  json({"resume", "--all"});
+  json({"pause", "second"});
 
-  EXPECT_EQ(dagward({"resume", "first", "--rewind"}).out, "resumed first\n");
-  wait_until([&] { return !json({"runs", "first"}).empty(); });
-  EXPECT_THAT(json({"runs", "second"}), IsEmpty());
-  json({"resume", "--all", "--rewind"});
-  wait_until([&] { return !json({"runs", "second"}).empty() && !dagward({"incidents"}).out.contains("ahead"); });
+  EXPECT_EQ(dagward({"rewind"}).out, "rewound first, second\n");
+  wait_until([&] { return !json({"runs", "first"}).empty() && !dagward({"incidents"}).out.contains("ahead"); });
+  EXPECT_EQ(status_of("second")["paused"], true);
+  EXPECT_THAT(json({"rewind"})["dags"], IsEmpty());
 }
 
 TEST_F(Commands, CheckAndNextNeedNoDaemon) {

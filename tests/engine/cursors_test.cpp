@@ -117,6 +117,15 @@ TEST_F(Cursors, CanBeSetBeforeTheFirstRunAndKeptAcrossATaskRename) {
   EXPECT_EQ(store.cursor_changes.at(0).actor, "operator");
 }
 
+TEST_F(Cursors, ACheckpointIsTakenBackIfWorkWasCutOff) {
+  put("d", "tasks: {fetch: {run: x, cursor: {initial: '1'}}}");
+  trigger("d");
+  report("fetch", {.checkpoint = "5"});
+  EXPECT_EQ(cursor("d"), "5");
+  end("fetch", {.reason = Reason::Leftover, .exit_code = 0, .outputs = {{"checkpoint", "5"}}});
+  EXPECT_EQ(cursor("d"), "1");
+}
+
 TEST_F(Cursors, MovingOneDoesNotStoreItsTasksOutputsAgain) {
   const RunId run = fetched("load: {run: x, needs: fetch}");
   engine->finish({.key = launch("load").key, .exit_code = 0}, now);

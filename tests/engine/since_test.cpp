@@ -186,10 +186,10 @@ TEST_F(Since, AClockThatWasAYearAheadOpensAnIncidentThatARewindMends) {
   step_clock(-8760h);
   pass(5min);
   EXPECT_THAT(news(), ElementsAre("opened broken"));
-  EXPECT_EQ(last_alert().trouble.steps.back().command, "dagward resume --all --rewind");
+  EXPECT_EQ(last_alert().trouble.steps.back().command, "dagward rewind");
 
   FutureRuns future{{store.runs.at(2), store.runs.at(3)}, {{"d", store.runs.at(2).since.value()}}};
-  ASSERT_TRUE(engine->rewind(std::nullopt, future, "operator", now));
+  ASSERT_TRUE(engine->rewind(future, "operator", now));
   performer = nullptr;
   decide();
   EXPECT_THAT(news(), Contains("resolved broken"));

@@ -36,6 +36,13 @@ TEST_F(Expectations, BoundsAreInclusiveAndNumbersAreNumbers) {
   for (const char* rows : {"101", "", "nan", "inf", "0x10", "1,000", "12 rows"}) EXPECT_NE(judge(rows), "") << rows;
 }
 
+TEST_F(Expectations, BoundsAreComparedByEveryDigit) {
+  expect("{min: 100000000000000000000000001, max: 100000000000000000000000002}");
+  EXPECT_EQ(judge("100000000000000000000000002"), "");
+  EXPECT_THAT(judge("100000000000000000000000000"), HasSubstr("below its min"));
+  EXPECT_THAT(judge("100000000000000000000000003"), HasSubstr("above its max"));
+}
+
 TEST_F(Expectations, EqualsIsExact) {
   expect("{equals: 123456789012345678901234567890}");
   EXPECT_EQ(judge("123456789012345678901234567890.0"), "");

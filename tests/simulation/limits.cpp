@@ -58,10 +58,12 @@ void Auditor::check_run_limits() const {
     int alike = 0;
     for (const auto& [other, run] : store_.runs) {
       if (run.state != RunState::Running || run.dag != started.dag) continue;
-      alike += run.beside_gate == started.beside_gate && (!run.beside_gate || run.backfill == started.backfill) ? 1 : 0;
+      alike += run.has_own_limit == started.has_own_limit && (!run.has_own_limit || run.backfill == started.backfill)
+                   ? 1
+                   : 0;
       require(other == id || !uses_cursors(other) || !uses_cursors(id), "one run has a DAG's cursors at a time");
     }
-    if (started.beside_gate) {
+    if (started.has_own_limit) {
       require(alike <= store_.backfills.at(started.backfill.value()).record.parallel, "--parallel is never passed");
     } else {
       require(!present_definition(id) || alike <= present_definition(id)->max_active_runs,

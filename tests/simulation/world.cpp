@@ -118,6 +118,7 @@ void World::decide() {
   if (!engine_ || in_flight_) return;
   engine_->set_limits(limits_of_flight_ = limits_);
   in_flight_ = engine_->decide(now_);
+  for (const std::string& wrong : engine_->wrong_counters()) throw std::logic_error(wrong);
 }
 
 void World::land() {

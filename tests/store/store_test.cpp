@@ -173,7 +173,7 @@ TEST_F(Store, InstancesWaitsAndBackfillsComeBackWhole) {
   Changes changes = run(1);
   changes.runs[0].params = {{"p", "y"}};
   changes.runs[0].backfill = 7;
-  changes.runs[0].beside_gate = true;
+  changes.runs[0].has_own_limit = true;
   changes.tasks[1] = {.run = 1,
                       .index = 1,
                       .instances = 3,
@@ -195,7 +195,7 @@ TEST_F(Store, InstancesWaitsAndBackfillsComeBackWhole) {
   const Snapshot snapshot = writer.snapshot();
   const StoredRun& stored = snapshot.runs.at(0);
   EXPECT_TRUE(new_fields(stored.tasks.at(1)) == new_fields(changes.tasks[1]));
-  EXPECT_EQ(std::tuple(stored.record.params, stored.record.backfill, stored.record.beside_gate),
+  EXPECT_EQ(std::tuple(stored.record.params, stored.record.backfill, stored.record.has_own_limit),
             std::tuple(changes.runs[0].params, 7, true));
   ASSERT_THAT(snapshot.backfills, SizeIs(1));
   EXPECT_TRUE(snapshot.backfills[0].slots == changes.plans[1].slots);

@@ -42,8 +42,8 @@ class Service {
   virtual Answer<std::vector<Action>> actions(const std::optional<std::string>& dag, Paging paging) = 0;
   virtual Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
                                                       const std::string& actor) = 0;
-  /// Takes the DAG, or without one every DAG, back to the present if the clock had been ahead. It resumes nothing.
-  virtual Answer<> rewind(const std::optional<std::string>& dag, const std::string& actor) = 0;
+  /// Takes the DAGs that are ahead of the clock back to the present, and gives their ids.
+  virtual Answer<std::vector<std::string>> rewind(const std::string& actor) = 0;
 
   virtual Answer<Triggered> trigger(TriggerRequest request, const std::string& actor) = 0;
   virtual Answer<> answer(RunId run, const std::string& task, bool approves, const std::string& actor) = 0;

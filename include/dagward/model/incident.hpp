@@ -26,19 +26,65 @@ enum class IncidentKind : std::uint8_t {
   Delivery,
   Test
 };
-constexpr auto names_of(IncidentKind) {
-  return names("failed", "stale", "frozen", "broken", "slow", "missed", "orphaned", "approval", "database", "disk",
-               "delivery", "test");
-}
 
 enum class Severity : std::uint8_t { Warning, Critical };
 constexpr auto names_of(Severity) { return names("warning", "critical"); }
 
-constexpr Severity severity_of(IncidentKind kind) {
+/// All that differs between kinds of incident, apart from when one opens and what it says.
+struct IncidentTraits {
+  std::string_view name;
+  Severity severity = Severity::Critical;
+  /// A deploy can cause it for a moment, so its first alert waits a little. It ends when its DAG is renamed.
+  bool is_about_file = false;
+  /// It lasts as long as something in a run does, even if the run's DAG is retired meanwhile.
+  bool is_about_live_run = false;
+  /// There may be nothing to mend, so it has no reminders and closes by itself.
+  bool is_sent_once = false;
+  /// It can be open, and so has a metric.
+  bool is_stored = true;
+};
+
+/// The table of kinds. The compiler refuses a kind that has no row.
+constexpr IncidentTraits traits_of(IncidentKind kind) {
   using enum IncidentKind;
-  const bool warns = kind == Slow || kind == Missed || kind == Orphaned || kind == Approval || kind == Test;
-  return warns ? Severity::Warning : Severity::Critical;
+  using enum Severity;
+  // clang-format off
+  switch (kind) {
+    case Failed:   return {"failed", Critical};
+    case Stale:    return {"stale", Critical};
+    case Frozen:   return {"frozen", Critical};
+    case Broken:   return {.name = "broken", .severity = Critical, .is_about_file = true};
+    case Slow:     return {.name = "slow", .severity = Warning, .is_about_live_run = true};
+    case Missed:   return {"missed", Warning};
+    case Orphaned: return {.name = "orphaned", .severity = Warning, .is_about_file = true, .is_sent_once = true};
+    case Approval: return {.name = "approval", .severity = Warning, .is_about_live_run = true};
+    case Database: return {"database", Critical};
+    case Disk:     return {"disk", Critical};
+    case Delivery: return {"delivery", Critical};
+    case Test:     return {.name = "test", .severity = Warning, .is_stored = false};
+  }
+  // clang-format on
+  return {};
 }
+
+inline constexpr auto kIncidentKinds = [] {
+  constexpr std::size_t kCount = [] {
+    std::size_t count = 0;
+    while (!traits_of(static_cast<IncidentKind>(count)).name.empty()) ++count;
+    return count;
+  }();
+  std::array<IncidentKind, kCount> kinds{};
+  for (std::size_t index = 0; index < kCount; ++index) kinds[index] = static_cast<IncidentKind>(index);
+  return kinds;
+}();
+
+constexpr auto names_of(IncidentKind) {
+  std::array<std::string_view, kIncidentKinds.size()> all;
+  for (const IncidentKind kind : kIncidentKinds) all[std::to_underlying(kind)] = traits_of(kind).name;
+  return all;
+}
+
+constexpr Severity severity_of(IncidentKind kind) { return traits_of(kind).severity; }
 
 enum class AlertEvent : std::uint8_t { Opened, Updated, Reminder, Resolved };
 constexpr auto names_of(AlertEvent) { return names("opened", "updated", "reminder", "resolved"); }

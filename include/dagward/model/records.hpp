@@ -64,13 +64,13 @@ struct RunRecord {
   std::optional<Time> ended_at;
   std::optional<Instant> deadline;
   std::optional<Halt> halt;
-  bool doomed = false;  ///< It has been counted as a failure, perhaps while other tasks still went on.
+  bool certain_to_fail = false;  ///< It has been counted as a failure, perhaps while other tasks still went on.
   std::optional<Reason> reason;
   std::string cause;
   Variables params;
   std::optional<std::string> key;
   std::optional<BackfillId> backfill;
-  bool beside_gate = false;  ///< It counts against its backfill's own limit, and not against `max_active_runs`.
+  bool has_own_limit = false;  ///< It counts against its backfill's own limit, and not against `max_active_runs`.
 };
 
 /// A run has a record for each task of its definition, in that order, and then one for each instance.
@@ -91,8 +91,8 @@ struct TaskRecord {
   std::string cursor_name;
   std::string cursor_read;           ///< What the latest attempt began with.
   std::int64_t cursor_revision = 0;  ///< A write goes through only while the cursor is still at this revision.
+  std::optional<Time> since;         ///< Its `DAGWARD_SINCE`, where that differs from its run's.
   std::optional<CursorWrite> cursor_write;
-  std::optional<Time> since;       ///< Its `DAGWARD_SINCE`, where that differs from its run's.
   std::optional<bool> left_files;  ///< Whether `DAGWARD_RUN_DIR` held anything when it ended, if a worker has told.
 
   TaskIndex instances = 0;           ///< If any, they stand in its place, and its state sums theirs up.

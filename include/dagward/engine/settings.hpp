@@ -1,0 +1,35 @@
+#pragma once
+
+// What the daemon's configuration and state allow the engine to do.
+
+#include <map>
+#include <string>
+
+#include "dagward/model/incident.hpp"
+#include "dagward/model/units.hpp"
+
+namespace dagward::engine {
+
+struct Limits {
+  int workers = 1;
+  Bytes memory_budget = 0;
+  bool start_runs = true;
+  bool start_tasks = true;
+  bool start_cleanups = false;  ///< `when: always` tasks start even while other tasks may not.
+  std::string hold;             ///< In words, why runs or tasks may not start.
+  std::map<std::string, int> pools;
+
+  bool operator==(const Limits&) const = default;
+};
+
+struct AlertPolicy {
+  std::map<std::string, Severity> channels;  ///< Each with the least severity that it takes.
+  Duration remind_every = 12h;
+
+  bool operator==(const AlertPolicy&) const = default;
+};
+
+/// The subject of the `broken` incident for a configuration that is invalid.
+inline const std::string kConfiguration = "configuration";
+
+}  // namespace dagward::engine

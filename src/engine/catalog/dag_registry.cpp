@@ -1,0 +1,206 @@
+#include "engine/catalog/dag_registry.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// A file that is back this soon was only being replaced, so its slots are late rather than void.
+constexpr Duration kBriefAbsence = 1min;
+
+std::optional<schedule::Schedule> schedule_of(const Dag& definition) {
+  if (definition.schedules.empty()) return std::nullopt;
+  // A zone that has left the machine fails the file's own check too, so the DAG shows as broken.
+  const auto zone = schedule::find_zone(definition.timezone);
+  auto parsed = zone ? schedule::Schedule::parse(definition.schedules, *zone) : std::unexpected(zone.error());
+  return parsed ? std::optional(std::move(*parsed)) : std::nullopt;
+}
+
+}  // namespace
+
+DagRegistry::DagRegistry(Context& context, std::vector<StoredDag> stored) : context_(context) {
+  for (StoredDag& each : stored) {
+    DagEntry& dag = dags_[each.record.id];
+    dag.record = std::move(each.record);
+    use_definition(dag, std::move(each.definition));
+  }
+}
+
+void DagRegistry::update(const DagEntry& dag, const std::function<void(DagRecord&)>& change) {
+  DagRecord& record = dags_.at(dag.id()).record;
+  const DagRecord before = record;
+  change(record);
+  if (record != before) context_.batch.save(record);
+}
+
+Answer<const DagEntry*> DagRegistry::find(const std::string& id) const {
+  if (const auto found = dags_.find(id); found != dags_.end()) return &found->second;
+  std::vector<std::string_view> ids;
+  for (const auto& [known, dag] : dags_) {
+    if (!dag.is_retired()) ids.push_back(known);
+  }
+  const std::string hint = did_you_mean(id, ids);
+  return refuse(Refusal::Kind::NotFound,
+                "there is no DAG " + in_quotes(id) + (hint.empty() ? "; 'dagward status' lists them" : hint));
+}
+
+Answer<const DagEntry*> DagRegistry::find_active(const std::string& id) const {
+  auto dag = find(id);
+  if (dag && (*dag)->is_retired())
+    return refuse(Refusal::Kind::NotFound, in_quotes(id) + " is retired: no file has that id");
+  return dag;
+}
+
+void DagRegistry::load(const Catalog& catalog) {
+  find_doubtful_folders(catalog);
+  const auto holders = find_id_holders(catalog, dags_);
+  for (const auto& [id, file] : holders) take_file(id, file);
+  for (auto& [id, dag] : dags_) {
+    if (!dag.is_retired() && !dag.is_being_renamed && !holders.contains(id)) note_absence(dag);
+  }
+  context_.emit(FolderRead{});
+}
+
+void DagRegistry::find_doubtful_folders(const Catalog& catalog) {
+  folder_ = catalog.folder;
+  doubtful_folders_ = catalog.unreadable;
+  const bool had_dags = std::ranges::any_of(dags_, [](const auto& dag) { return !dag.second.is_retired(); });
+  if (catalog.files.empty() && !catalog.has_parked_files && had_dags) {
+    doubtful_folders_.try_emplace(
+        folder_, fmt::format("the folder {} has no DAG files, so nothing is retired; if that is meant, leave a "
+                             "file named _none.yaml in it",
+                             one_line(folder_)));
+  }
+  const auto earlier = std::exchange(folder_problems_, {});
+  for (const auto& [folder, problem] : doubtful_folders_) {
+    folder_problems_.push_back(problem);
+    if (std::ranges::find(earlier, problem) == earlier.end()) context_.batch.log(Notice::Level::Error, problem);
+  }
+}
+
+void DagRegistry::take_file(const std::string& id, const IdHolder& file) {
+  DagEntry& dag = dags_[id];
+  const DagRecord before = dag.record;
+  dag.record.id = id;
+  dag.record.path = file.path;
+  if (file.dag && std::exchange(dag.record.took_over, file.dag->renamed_from) != file.dag->renamed_from) {
+    if (const auto old = dags_.find(file.dag->renamed_from); old != dags_.end() && !old->second.is_being_renamed)
+      begin_rename(dag, old->second);
+  }
+  if (dag.is_retired()) return_from_retirement(dag, file.dag != nullptr);
+  if (file.dag) install(dag, file.dag);
+  if (std::exchange(dag.record.error, file.error) != file.error && !file.error.empty()) {
+    context_.batch.log(
+        Notice::Level::Error,
+        fmt::format("{} is broken{}:\n{}", id, dag.definition ? "; its last good version goes on" : "", file.error));
+  }
+  if (dag.record == before) return;
+  context_.batch.save(dag.record);
+  context_.emit(DagChanged{id});
+}
+
+void DagRegistry::use_definition(DagEntry& dag, DagPtr definition) {
+  context_.emit(DefinitionReplaced{dag.id(), std::exchange(dag.definition, std::move(definition))});
+  dag.schedule = dag.definition ? schedule_of(*dag.definition) : std::nullopt;
+  dag.watched_tasks.clear();
+  for (TaskIndex index = 0; dag.definition && index < dag.definition->tasks.size(); ++index) {
+    const Task& task = dag.definition->tasks[index];
+    if (task.cursor || !task.expect.empty()) dag.watched_tasks.push_back(index);
+  }
+}
+
+void DagRegistry::install(DagEntry& dag, const DagPtr& definition) {
+  const DagPtr old = dag.definition;
+  const Time now = context_.now.wall;
+  if (old && dag.record.version && (old == definition || *old == *definition)) {
+    dag.definition = definition;
+    return;
+  }
+  if (!old) {
+    dag.record.paused = dag.record.paused || definition->start_paused;
+    dag.record.slot_mark = std::max(dag.record.slot_mark, now);
+    dag.record.watched_since = now;
+    if (!dag.record.last_interval_end) dag.record.last_interval_end = now;
+  } else if (old->schedules != definition->schedules || old->timezone != definition->timezone) {
+    context_.emit(SlotsVoided{dag.id(), dag.schedule, MissReason::Rescheduled});
+    dag.record.rescheduled_at = now;
+  }
+  dag.record.version = context_.batch.add_version(definition);
+  use_definition(dag, definition);
+  context_.batch.log(Notice::Level::Info, fmt::format("{} {}", dag.id(), old ? "is updated" : "is loaded"));
+}
+
+// The new id may have run for a while already, if `renamed_from` was added only after the rename.
+void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
+  DagRecord& record = heir.record;
+  if (!heir.definition && old.definition) {
+    record.slot_mark = old.record.slot_mark;
+    record.retired_at = old.record.retired_at;
+    record.paused = old.record.paused;
+    record.watched_since = old.record.watched_since;
+    record.rescheduled_at = old.record.rescheduled_at;
+    record.failures_in_a_row = old.record.failures_in_a_row;
+    record.skips_in_a_row = old.record.skips_in_a_row;
+    record.heard_from = old.record.heard_from;
+    // The file's own definition replaces this one next, and is compared with it as with any earlier version.
+    heir.definition = old.definition;
+    heir.schedule = old.schedule;
+  }
+  record.slot_mark = std::max(record.slot_mark, old.record.slot_mark);
+  record.last_interval_end = std::max(record.last_interval_end, old.record.last_interval_end);
+  record.paused = record.paused || old.record.paused;
+  record.silenced_until = std::max(record.silenced_until, old.record.silenced_until);
+  if (old.record.last_success > record.last_success) {
+    record.last_success = old.record.last_success;
+    record.succeeded_source = old.record.succeeded_source;
+  }
+  // The old id must not be taken for one whose file was deleted, and a second heir must find nothing left to inherit.
+  old.is_being_renamed = true;
+  context_.emit(DagRenamed{old.id(), heir.id()});
+}
+
+void DagRegistry::finish_rename(const DagRenamed& rename) {
+  DagEntry& old = dags_.at(rename.from);
+  old.record = {.id = old.id(), .retired_at = context_.now.wall, .slot_mark = old.record.slot_mark};
+  old.is_being_renamed = false;
+  use_definition(old, nullptr);
+  context_.batch.save(old.record);
+  old.renamed_up_to = context_.batch.add_rename(rename.from, rename.to).last_run;
+  dags_.at(rename.to).renamed_up_to = 0;
+  context_.batch.log(Notice::Level::Info,
+                     fmt::format("{} takes over the history and cursors of {}", rename.to, rename.from));
+}
+
+void DagRegistry::return_from_retirement(DagEntry& dag, bool has_valid_file) {
+  if (context_.now.wall - *std::exchange(dag.record.retired_at, std::nullopt) > kBriefAbsence) {
+    context_.emit(SlotsVoided{dag.id(), dag.schedule, MissReason::Retired});
+    dag.record.watched_since = context_.now.wall;
+  }
+  // An invalid file must not bring back a version that was deleted on purpose.
+  if (has_valid_file) return;
+  dag.record.version.reset();
+  use_definition(dag, nullptr);
+}
+
+// A DAG whose file is missing retires, unless its folder is in doubt, where the absence of a file proves nothing.
+void DagRegistry::note_absence(DagEntry& dag) {
+  const auto doubt = std::ranges::find_if(doubtful_folders_, [&](const auto& each) {
+    return each.first == folder_ || dag.record.path.starts_with(each.first + "/");
+  });
+  if (doubt == doubtful_folders_.end()) {
+    dag.record.retired_at = context_.now.wall;
+    dag.record.error.clear();
+    context_.batch.log(Notice::Level::Info, dag.id() + " is retired: its file is gone, and its history stays");
+    context_.emit(DagRetired{dag.id()});
+  } else if (std::exchange(dag.record.error, doubt->second) == doubt->second) {
+    return;
+  }
+  context_.batch.save(dag.record);
+  context_.emit(DagChanged{dag.id()});
+}
+
+}  // namespace dagward::engine

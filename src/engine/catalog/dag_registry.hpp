@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "dagward/model/views.hpp"
+#include "engine/catalog/dag_entry.hpp"
+#include "engine/catalog/id_holders.hpp"
+#include "engine/core/context.hpp"
+
+namespace dagward::engine {
+
+/// Owns the DAGs' records and definitions, and keeps them equal to the files in the DAG folder.
+class DagRegistry {
+ public:
+  DagRegistry(Context& context, std::vector<StoredDag> stored);
+
+  /// Takes in a reading of the folder: DAGs appear, change, are renamed or retire.
+  void load(const Catalog& catalog);
+  /// Empties the old id's entry, once every room has handled the `DagRenamed` event.
+  void finish_rename(const DagRenamed& rename);
+
+  /// Lets `change` edit the DAG's record, and saves the record if that made a difference. The record holds a few fields
+  /// for each of several rooms, and this is how they change them.
+  void update(const DagEntry& dag, const std::function<void(DagRecord&)>& change);
+
+  [[nodiscard]] const std::map<std::string, DagEntry>& all() const { return dags_; }
+  [[nodiscard]] const DagEntry& at(const std::string& id) const { return dags_.at(id); }
+  /// These look up an id that a person has typed, and word the refusal. Only `find` also finds a retired DAG.
+  [[nodiscard]] Answer<const DagEntry*> find(const std::string& id) const;
+  [[nodiscard]] Answer<const DagEntry*> find_active(const std::string& id) const;
+
+  [[nodiscard]] const std::string& folder() const { return folder_; }
+  /// For each folder that could not be read or was found empty, what is wrong with it.
+  [[nodiscard]] const std::map<std::string, std::string>& doubtful_folders() const { return doubtful_folders_; }
+  [[nodiscard]] const std::vector<std::string>& folder_problems() const { return folder_problems_; }
+
+ private:
+  void take_file(const std::string& id, const IdHolder& file);
+  void use_definition(DagEntry& dag, DagPtr definition);
+  void install(DagEntry& dag, const DagPtr& definition);
+  void begin_rename(DagEntry& heir, DagEntry& old);
+  void return_from_retirement(DagEntry& dag, bool has_valid_file);
+  void note_absence(DagEntry& dag);
+  void find_doubtful_folders(const Catalog& catalog);
+
+  Context& context_;
+  std::map<std::string, DagEntry> dags_;
+  std::string folder_;
+  std::map<std::string, std::string> doubtful_folders_;
+  std::vector<std::string> folder_problems_;
+};
+
+}  // namespace dagward::engine

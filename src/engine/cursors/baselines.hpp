@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+
+#include "engine/catalog/dag_entry.hpp"
+#include "engine/core/context.hpp"
+
+namespace dagward::engine {
+
+/// Owns what is usual for each task and instance: its last durations and outputs, and the instances that its matrix
+/// last had. `expect`, and the `slow` and `frozen` incidents, measure against that.
+class Baselines {
+ public:
+  Baselines(Context& context, std::vector<Baseline> stored);
+
+  /// `task` is the id of a task or an instance. The result is null if it has no history.
+  [[nodiscard]] const Baseline* find(const std::string& dag, const std::string& task) const;
+  /// A backfill's runs have baselines of their own, so that old data neither fails by today's levels nor lowers them.
+  [[nodiscard]] const Baseline* find(const RunRecord& run, const std::string& task) const;
+  /// The median of the task's last successes. It gives nothing until there have been a few.
+  [[nodiscard]] std::optional<Duration> usual_duration(const RunRecord& run, const std::string& task) const;
+  /// What follows the task's id in the name of each instance, such as `[a,b]`. For a matrix that is made at run time,
+  /// these are the latest instances. A task that does not fan out has one part, which is empty.
+  [[nodiscard]] std::vector<std::string> parts_of(const std::string& dag, const Task& task) const;
+  /// Appends the numeric outputs of the last success of each of the DAG's tasks and instances.
+  void add_readings(const DagEntry& dag, std::vector<Reading>& readings) const;
+
+  void learn_from_success(const RunRecord& run, const Task& spec, const TaskRecord& task, Duration took);
+  /// Notes the instances that a matrix has just been given at run time.
+  void remember_parts(const RunRecord& run, const Task& spec, std::vector<std::string> parts);
+  /// Makes these outputs the only ones that count, since an operator has found them right.
+  void restart(const RunRecord& run, const std::string& task, const Variables& outputs);
+  void forget_backfills(const std::string& dag);
+  void rename(const DagRenamed& rename);
+  /// Sets back to the present each time that lies in the future.
+  void set_times_back(const std::string& dag);
+
+ private:
+  [[nodiscard]] std::vector<std::string> keys_under(const std::string& dag, const std::string& start);
+  void forget(const std::string& dag, const std::vector<std::string>& keys);
+
+  Context& context_;
+  std::map<std::string, std::map<std::string, Baseline>> by_dag_;
+};
+
+/// The part of an instance's name or of its cursor's name: `[2]` for `crawl[2]`. It is empty for a plain task.
+std::string part_of_name(const std::string& name);
+
+/// The same without its brackets, as a metric's label has it.
+std::string label_of_part(const std::string& part);
+
+}  // namespace dagward::engine

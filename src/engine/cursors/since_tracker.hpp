@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "engine/catalog/dag_registry.hpp"
+
+namespace dagward::engine {
+
+/// A task or an instance of a run that has ended.
+struct EndedTask {
+  const TaskRecord* record = nullptr;
+  bool is_proven = false;  ///< Its work is done, and so is that of every task downstream of it.
+};
+
+/// Owns `DAGWARD_SINCE`. Each task and instance has a mark, which is the time up to which its work is done. A run moves
+/// the marks of the tasks that it proves to the end of its interval, and no others.
+///
+/// Most marks are equal, so only the exceptions are stored. An instance without one follows its task, and a task
+/// without one follows its DAG. The DAG's mark is the earliest, so a task that is new or has a new id leaves no gap.
+class SinceTracker {
+ public:
+  SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored);
+
+  /// Gives the DAG its first mark, unless it has one.
+  void count_from(const DagEntry& dag, Time time);
+  /// The run's `DAGWARD_SINCE`, which is fixed when it first starts.
+  [[nodiscard]] Time since_of(const RunRecord& run, const Dag& definition) const;
+  /// The task's own `DAGWARD_SINCE`, or nothing if it is the same as its run's. For an instance that is made while its
+  /// run is going, `of_its_task` is that of its task.
+  [[nodiscard]] std::optional<Time> since_of(const RunRecord& run, const Dag& definition, const TaskRecord& task,
+                                             std::optional<Time> of_its_task = {}) const;
+
+  /// Moves the marks of the tasks that the run has proven. `tasks` has all of the run's records, in order.
+  void pass_span(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks);
+  /// Stores the marks of what the DAG's new definition leaves out, so that it goes on from there if it comes back.
+  void keep_removed(const DagEntry& dag, const Dag& earlier);
+  /// Where both ids have a mark, the earlier one counts, which at worst repeats work.
+  void rename(const DagRenamed& rename);
+  /// Sets back every mark of the DAG that is later than `time`.
+  void set_back(const DagEntry& dag, Time time);
+
+ private:
+  using Marks = std::map<std::string, Time>;
+
+  struct Move {
+    Time from;
+    Time to;
+  };
+
+  [[nodiscard]] const Marks& marks_of(const std::string& dag) const;
+  [[nodiscard]] std::optional<Time> mark_of(const DagEntry& dag, const std::string& name) const;
+  [[nodiscard]] std::vector<Move> moves_of(const RunRecord& run, const Dag& definition,
+                                           std::span<const EndedTask> tasks) const;
+  bool store_present_marks(const DagEntry& dag, const std::set<std::string>& names);
+  void save(const std::string& dag);
+
+  Context& context_;
+  DagRegistry& dags_;
+  std::map<std::string, Marks> by_dag_;
+};
+
+/// Whether a run of this kind moves marks. A manual run of a scheduled DAG and a backfill only repeat a slot.
+bool moves_since(const RunRecord& run, const Dag& definition);
+
+}  // namespace dagward::engine

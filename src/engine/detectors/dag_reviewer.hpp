@@ -1,0 +1,43 @@
+#pragma once
+
+#include "engine/detectors/frozen_detector.hpp"
+#include "engine/detectors/stale_detector.hpp"
+#include "engine/scheduling/followers.hpp"
+
+namespace dagward::engine {
+
+/// Reviews a DAG after anything about it has changed. It opens and resolves `broken`, has `stale` and `frozen` checked,
+/// and resolves `missed` and `orphaned` once they no longer apply. Each of those is open exactly while its condition
+/// holds, so a review can be repeated at will.
+class DagReviewer {
+ public:
+  DagReviewer(const DagRegistry& dags, const CursorStore& cursors, const Baselines& baselines,
+              const Followers& followers, IncidentTracker& incidents, StaleDetector& stale, FrozenDetector& frozen)
+      : dags_(dags),
+        cursors_(cursors),
+        baselines_(baselines),
+        followers_(followers),
+        incidents_(incidents),
+        stale_(stale),
+        frozen_(frozen) {}
+
+  void note_change(const std::string& dag) { changed_.insert(dag); }
+  void review_changed();
+
+ private:
+  void review(const DagEntry& dag);
+  void resolve_for_retired(const DagEntry& dag);
+  void check_broken(const DagEntry& dag);
+  [[nodiscard]] std::optional<std::string> unknown_channel(const DagEntry& dag) const;
+
+  const DagRegistry& dags_;
+  const CursorStore& cursors_;
+  const Baselines& baselines_;
+  const Followers& followers_;
+  IncidentTracker& incidents_;
+  StaleDetector& stale_;
+  FrozenDetector& frozen_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace dagward::engine

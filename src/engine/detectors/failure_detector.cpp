@@ -1,0 +1,139 @@
+#include "engine/detectors/failure_detector.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/engine/signature.hpp"
+#include "dagward/model/text.hpp"
+#include "engine/incidents/failure_report.hpp"
+
+namespace dagward::engine {
+namespace {
+
+constexpr std::size_t kMostFailedRuns = 100;
+
+/// `after_failures` does not apply to a backfill, since no later run makes up for one of its slots.
+int failures_until_alert(const DagEntry& dag, const RunRecord& run) {
+  return dag.definition && !run.backfill ? dag.definition->after_failures : 1;
+}
+
+std::string signature_of_failure(const TaskRecord& task) {
+  return fmt::format("{} {}: {}", task.reason ? name_of(*task.reason) : "", task.exit_code.value_or(0),
+                     signature_of(task.cause));
+}
+
+void add_failed_run(Incident& incident, const RunRecord& run) {
+  auto& runs = incident.failed_runs;
+  if (const auto place = std::ranges::lower_bound(runs, run.id, {}, &FailedRun::run);
+      place == runs.end() || place->run != run.id) {
+    runs.insert(place, {run.id, run.interval_start, run.interval_end, run.backfill.has_value()});
+  }
+  if (runs.size() > kMostFailedRuns) runs.erase(runs.begin());
+}
+
+/// A success makes good its own earlier failure, and those of earlier runs with its interval, which did the same work.
+bool makes_good(const RunRecord& success, const FailedRun& failed) {
+  return failed.run == success.id ||
+         (success.id > failed.run && failed.interval_start == success.interval_start &&
+          failed.interval_end == success.interval_end && success.interval_start != success.interval_end);
+}
+
+}  // namespace
+
+// A report looks at every task of the run, so one is made only where it can say something new.
+void FailureDetector::note_failed_task(TaskKey task) {
+  const Run& run = runs_.at(task.run);
+  const Incident* open = incidents_.find({run.record.dag, IncidentKind::Failed});
+  // If the incident has been resolved since the run's first failure, this failure opens a new one.
+  const int in_a_row = run.dag->record.failures_in_a_row;
+  if (open == nullptr && (in_a_row == 0 || in_a_row >= failures_until_alert(*run.dag, run.record)))
+    runs_.set_certain_to_fail(task.run, false);
+  if (!run.record.certain_to_fail ||
+      (open != nullptr && is_news(*open, signature_of_failure(run.tasks[task.task].record))))
+    to_report_.insert(task.run);
+}
+
+void FailureDetector::report_runs_certain_to_fail() {
+  for (const RunId id : std::exchange(to_report_, {})) {
+    const Run* run = runs_.find(id);
+    if (run == nullptr) continue;
+    const StoredRun records = run->records();
+    if (failed_tasks(records).empty()) continue;
+    report_failure(records);
+    runs_.set_certain_to_fail(id, true);
+  }
+}
+
+void FailureDetector::note_ended_run(const StoredRun& run) {
+  const RunRecord& record = run.record;
+  const DagEntry& dag = dags_.at(record.dag);
+  if (!record.backfill) {
+    dags_.update(dag, [&](DagRecord& of_dag) {
+      of_dag.skips_in_a_row = record.state == RunState::Skipped ? of_dag.skips_in_a_row + 1 : 0;
+      if (record.state != RunState::Success) return;
+      of_dag.failures_in_a_row = 0;
+      of_dag.last_success = context_.now.wall;
+      of_dag.succeeded_source = source_checksum(*run.definition);
+    });
+  }
+  if (record.state == RunState::Success) report_success(run);
+  // A newer run may have made good this one's failure before its other tasks ended.
+  const bool was_resolved = record.certain_to_fail && dag.record.failures_in_a_row == 0 &&
+                            incidents_.find({record.dag, IncidentKind::Failed}) == nullptr;
+  if (record.state == RunState::Failed && !was_resolved) report_failure(run);
+}
+
+void FailureDetector::report_failure(const StoredRun& run) {
+  const RunRecord& record = run.record;
+  const DagEntry& dag = dags_.at(record.dag);
+  const Topic topic{record.dag, IncidentKind::Failed};
+  const Incident* open = incidents_.find(topic);
+  const bool is_another = !record.certain_to_fail;
+  if (is_another) dags_.update(dag, [](DagRecord& of_dag) { ++of_dag.failures_in_a_row; });
+  if (open == nullptr && dag.record.failures_in_a_row < failures_until_alert(dag, record)) return;
+
+  std::vector<const TaskRecord*> failed = failed_tasks(run);
+  if (open != nullptr) {
+    const auto news = std::ranges::find_if(
+        failed, [&](const TaskRecord* task) { return is_news(*open, signature_of_failure(*task)); });
+    if (news != failed.end()) std::rotate(failed.begin(), news, news + 1);
+  }
+  std::vector<std::string> signatures;
+  signatures.reserve(failed.size());
+  for (const TaskRecord* task : failed) signatures.push_back(signature_of_failure(*task));
+  if (failed.empty()) signatures.push_back(signature_of(record.cause));
+
+  const bool was_pending = open != nullptr && open->pending;
+  incidents_.raise(topic, describe_failure(run, failed), signatures);
+  incidents_.update(topic, [&](Incident& incident) {
+    // Tasks of one run tend to fail together, so its further causes are gathered until it ends, or for a minute.
+    if (incident.pending && (is_another || has_ended(record.state))) {
+      incident.due = context_.now.wall;
+    } else if (incident.pending && !was_pending) {
+      incident.due = context_.now.wall + 1min;
+    }
+    incident.count = open == nullptr ? dag.record.failures_in_a_row : incident.count + (is_another ? 1 : 0);
+    add_failed_run(incident, record);
+  });
+}
+
+void FailureDetector::report_success(const StoredRun& run) {
+  const RunRecord& record = run.record;
+  const Topic topic{record.dag, IncidentKind::Failed};
+  const Incident* open = incidents_.find(topic);
+  if (open == nullptr) return;
+  const bool is_latest = open->failed_runs.empty() || record.id >= open->failed_runs.back().run;
+  const bool were_backfills =
+      !open->failed_runs.empty() && std::ranges::all_of(open->failed_runs, &FailedRun::is_backfill);
+  incidents_.update(topic, [&](Incident& incident) {
+    std::erase_if(incident.failed_runs, std::bind_front(makes_good, std::cref(record)));
+  });
+  // Old data that loads says nothing about whether today's does, so it can only make good a backfill's failures.
+  if (record.backfill ? !were_backfills || !open->failed_runs.empty() : !is_latest) return;
+  dags_.update(dags_.at(record.dag), [](DagRecord& of_dag) { of_dag.failures_in_a_row = 0; });
+  incidents_.resolve(topic, fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,
+                                        count_of(open->count, "failure")));
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "engine/incidents/incident_tracker.hpp"
+#include "engine/run/active_runs.hpp"
+
+namespace dagward::engine {
+
+/// Opens and resolves the `failed` incident, of which a DAG has one however many of its runs fail. It also keeps what
+/// the DAG's record says about its latest runs.
+class FailureDetector {
+ public:
+  FailureDetector(Context& context, DagRegistry& dags, ActiveRuns& runs, IncidentTracker& incidents)
+      : context_(context), dags_(dags), runs_(runs), incidents_(incidents) {}
+
+  void note_failed_task(TaskKey task);
+  /// Reports the runs in which a task has failed and that go on. So failures in one batch share an alert.
+  void report_runs_certain_to_fail();
+  void note_ended_run(const StoredRun& run);
+
+ private:
+  void report_failure(const StoredRun& run);
+  void report_success(const StoredRun& run);
+
+  Context& context_;
+  DagRegistry& dags_;
+  ActiveRuns& runs_;
+  IncidentTracker& incidents_;
+  std::set<RunId> to_report_;
+};
+
+}  // namespace dagward::engine

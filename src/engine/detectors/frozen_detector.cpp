@@ -1,0 +1,150 @@
+#include "engine/detectors/frozen_detector.hpp"
+
+#include <fmt/core.h>
+
+#include "dagward/model/instances.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::engine {
+namespace {
+
+constexpr int kHoldsUntilFrozen = 3;
+constexpr std::size_t kMostFrozenNamed = 10;
+
+std::string cursor_subject(std::string_view name) { return fmt::format("the cursor {}", name); }
+
+std::string output_subject(const Expectation& expected, std::string_view task) {
+  return fmt::format("the output {} of {}", expected.output, task);
+}
+
+Trouble describe_frozen(const std::string& dag, const Expectation* output, const std::vector<std::string>& names,
+                        std::string cause) {
+  Trouble trouble{.summary = fmt::format(
+                      "{} is frozen: {} stands still", dag,
+                      output != nullptr ? output_subject(*output, names.front()) : cursor_subject(names.front())),
+                  .cause = std::move(cause)};
+  if (names.size() > 1)
+    trouble.notes = {fmt::format("So do {}.", some_of(std::span(names).subspan(1), kMostFrozenNamed - 1))};
+  if (output == nullptr)
+    trouble.steps = {{"See its history", fmt::format("dagward cursor history {} {}", dag, shell_word(names.front()))}};
+  trouble.steps.push_back({"See the runs", "dagward runs " + dag});
+  return trouble;
+}
+
+}  // namespace
+
+void FrozenDetector::list_values(const DagEntry& dag) {
+  values_.erase(dag.id());
+  for (const TaskIndex index : dag.watched_tasks) {
+    const Task& task = dag.definition->tasks[index];
+    if (task.cursor) values_[dag.id()][cursor_subject(task.cursor->name)] = {dag.definition, &task};
+    for (const Expectation& output : task.expect) {
+      if (output.changes_within) values_[dag.id()][output_subject(output, task.id)] = {dag.definition, &task, &output};
+    }
+  }
+}
+
+const FrozenDetector::WatchedValue* FrozenDetector::find(const std::string& dag, const std::string& subject) const {
+  const auto of_dag = values_.find(dag);
+  if (of_dag == values_.end()) return nullptr;
+  const auto found = of_dag->second.find(subject);
+  return found == of_dag->second.end() ? nullptr : &found->second;
+}
+
+// A check looks at every instance of a task, so the more there are, the longer it waits for further changes.
+Duration FrozenDetector::pause_between_checks(const std::string& dag, const Task& task) const {
+  if (!task.fans_out()) return {};
+  const Baseline* baseline = baselines_.find(dag, task.id);
+  const std::int64_t latest = baseline == nullptr ? 0 : std::ssize(baseline->parts);
+  return std::max<Duration>(1s, std::max(latest, count_instances(task)) * 100us);
+}
+
+void FrozenDetector::check_soon(const std::string& dag, std::string subject, bool at_once) {
+  const WatchedValue* value = find(dag, subject);
+  if (value == nullptr) return;
+  const Duration pause = at_once ? 0s : pause_between_checks(dag, *value->task);
+  checks_.bring_forward({dag, IncidentKind::Frozen, std::move(subject)},
+                        pause == 0s ? Time() : context_.now.wall + pause);
+}
+
+void FrozenDetector::note_moved_cursor(const CursorMoved& cursor) {
+  check_soon(cursor.dag, cursor_subject(family_of(cursor.name)), false);
+}
+
+void FrozenDetector::note_task_change(const std::string& dag, const Task& task, bool is_final) {
+  if (task.cursor) check_soon(dag, cursor_subject(task.cursor->name), is_final);
+  for (const Expectation& output : task.expect) {
+    if (output.changes_within) check_soon(dag, output_subject(output, task.id), is_final);
+  }
+}
+
+FrozenDetector::Finding FrozenDetector::look_at_age(const DagEntry& dag, std::string_view what, std::string_view value,
+                                                    Time changed_at, Duration limit) const {
+  const Time now = context_.now.wall;
+  const Time since = std::max(changed_at, dag.record.watched_since.value_or(now));
+  if (since + limit > now) return {.frozen_at = since + limit};
+  return {fmt::format("{} has been {} for {}, and its changes_within is {}", what, in_quotes(value), brief(now - since),
+                      format_duration(limit))};
+}
+
+FrozenDetector::Finding FrozenDetector::look_at_cursor(const DagEntry& dag, const CursorSpec& spec,
+                                                       const std::string& name) const {
+  const CursorRecord cursor = cursors_.get(dag.id(), name);
+  const std::string value = cursor.value.value_or(spec.initial);
+  if (cursor.held_back >= kHoldsUntilFrozen) {
+    return {fmt::format("{} runs in a row have held it back at {}, as a task downstream was skipped or allowed to fail",
+                        cursor.held_back, in_quotes(value))};
+  }
+  return spec.changes_within ? look_at_age(dag, "it", value, cursor.changed_at, *spec.changes_within) : Finding();
+}
+
+FrozenDetector::Finding FrozenDetector::look_at_output(const DagEntry& dag, const Expectation& output,
+                                                       const std::string& task) const {
+  const Baseline* baseline = baselines_.find(dag.id(), task);
+  if (baseline == nullptr || !baseline->outputs.contains(output.output)) return {};
+  const OutputHistory& history = baseline->outputs.at(output.output);
+  return look_at_age(dag, output.output, history.latest, history.unchanged_since, *output.changes_within);
+}
+
+void FrozenDetector::check(const Topic& topic) {
+  const DagEntry& dag = dags_.at(topic.dag);
+  if (dag.is_retired() || !dag.definition) return;
+  const WatchedValue* value = find(topic.dag, topic.subject);
+  std::vector<std::string> frozen;
+  std::vector<std::string> signatures;
+  std::string cause;
+  std::optional<Time> next;
+  for (const std::string& part :
+       value != nullptr ? baselines_.parts_of(topic.dag, *value->task) : std::vector<std::string>()) {
+    const Task& task = *value->task;
+    const std::string name = (value->output != nullptr ? task.id : task.cursor->name) + part;
+    Finding finding =
+        value->output != nullptr ? look_at_output(dag, *value->output, name) : look_at_cursor(dag, *task.cursor, name);
+    next = earliest({next, finding.frozen_at});
+    if (!finding.cause) continue;
+    if (frozen.empty()) cause = std::move(*finding.cause);
+    frozen.push_back(name);
+    if (!part.empty() && signatures.size() < kMostFrozenNamed) signatures.push_back(part);
+  }
+  checks_.set(topic, next ? std::max(*next, context_.now.wall + pause_between_checks(topic.dag, *value->task)) : next);
+  if (frozen.empty()) {
+    incidents_.resolve(topic, fmt::format("{}: {} is no longer frozen", topic.dag, topic.subject));
+  } else {
+    incidents_.raise(topic, describe_frozen(topic.dag, value->output, frozen, std::move(cause)), signatures);
+  }
+}
+
+void FrozenDetector::check_all(const std::string& dag) {
+  if (const auto of_dag = values_.find(dag); of_dag != values_.end()) {
+    for (const auto& [subject, value] : of_dag->second) check({dag, IncidentKind::Frozen, subject});
+  }
+  for (const Topic& topic : incidents_.open_topics(dag, IncidentKind::Frozen)) {
+    if (find(dag, topic.subject) == nullptr) check(topic);
+  }
+}
+
+void FrozenDetector::check_due() {
+  while (const auto topic = checks_.take_due(context_.now.wall)) check(*topic);
+}
+
+}  // namespace dagward::engine

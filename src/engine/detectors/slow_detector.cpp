@@ -1,0 +1,89 @@
+#include "engine/detectors/slow_detector.hpp"
+
+#include <fmt/core.h>
+
+#include "dagward/model/text.hpp"
+#include "engine/graph/progress_rate.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// An attempt is slow once it has taken three times as long as usual, and this much more.
+constexpr Duration kSlowLeeway = 5min;
+
+std::string per_minute(double rate) {
+  return rate * 60 >= 10 ? fmt::format("{:.0f}", rate * 60) : fmt::format("{:.2g}", rate * 60);
+}
+
+Topic slow_topic(const Run& run, TaskIndex task) {
+  return {run.record.dag, IncidentKind::Slow, run.tasks[task].record.id};
+}
+
+}  // namespace
+
+bool SlowDetector::is_open_for(const Topic& topic, RunId run) const {
+  const Incident* incident = incidents_.find(topic);
+  return incident != nullptr && incident->trouble.run == run;
+}
+
+void SlowDetector::report(const Run& run, TaskIndex task, std::string cause, const char* signature) {
+  if (incidents_.find(slow_topic(run, task)) != nullptr && !is_open_for(slow_topic(run, task), run.record.id)) return;
+  const std::string& id = run.tasks[task].record.id;
+  Trouble trouble{
+      .summary = fmt::format("{} is slow at {}", run.record.dag, id),
+      .cause = std::move(cause),
+      .run = run.record.id,
+      .notes = {fmt::format("It goes on, until its timeout of {}.", format_duration(run.spec(task).timeout))},
+      .steps = {{"Watch it", fmt::format("dagward logs {} {} --follow", run.record.id, shell_word(id))},
+                {"Stop it", fmt::format("dagward cancel {}", run.record.id)}}};
+  incidents_.raise(slow_topic(run, task), std::move(trouble), {signature});
+}
+
+void SlowDetector::check(const Run& run, TaskIndex task) {
+  const Task& spec = run.spec(task);
+  const ActiveTask& active = run.tasks[task];
+  const SteadyTime now = context_.now.steady;
+  const std::optional<Pace>& pace = active.attempt->pace;
+  if (const auto overdue = pace ? overdue_at(*pace) : std::nullopt; overdue && *overdue <= now)
+    runs_.note_standstill(run.key(task));
+
+  const auto usual = baselines_.usual_duration(run.record, active.record.id);
+  const Duration allowed = spec.slow_after.value_or((3 * usual.value_or(0s)) + kSlowLeeway);
+  const bool has_measure = spec.slow_after || usual;
+  const bool is_long = has_measure && now >= active.began + allowed;
+
+  if (pace && pace->fallen_to) {
+    report(run, task,
+           fmt::format("its progress has fallen from {} to {} a minute", per_minute(pace->best_rate),
+                       per_minute(*pace->fallen_to)),
+           "rate");
+  } else if (is_long) {
+    const std::string measure = spec.slow_after ? "its slow_after is " + format_duration(*spec.slow_after)
+                                                : "it usually takes " + brief(usual.value_or(0s));
+    // The age is in whole minutes once it is past one, so that a stream of reports does not rewrite the incident.
+    const Duration age = now - active.began;
+    report(run, task,
+           fmt::format("it has run for {}, and {}", brief(age < 1min ? allowed : age / 1min * 1min), measure), "time");
+  } else if (is_open_for(slow_topic(run, task), run.record.id)) {
+    incidents_.resolve(slow_topic(run, task),
+                       fmt::format("{} has picked up speed at {}", run.record.dag, active.record.id));
+  }
+
+  std::optional<SteadyTime> next = pace ? overdue_at(*pace) : std::nullopt;
+  if (has_measure && !is_long) next = std::min(active.began + allowed, next.value_or(SteadyTime::max()));
+  checks_.set(run.key(task), next);
+}
+
+void SlowDetector::check_due() {
+  while (const auto task = checks_.take_due(context_.now.steady)) check(runs_.at(task->run), task->task);
+}
+
+void SlowDetector::note_end(const AttemptEnded& attempt) {
+  checks_.clear(attempt.task);
+  const Topic topic{attempt.dag, IncidentKind::Slow, attempt.name};
+  if (!is_open_for(topic, attempt.task.run)) return;
+  incidents_.resolve(topic, fmt::format("{}: the slow attempt of {} has ended ({}) after {}", attempt.dag, attempt.name,
+                                        name_of(attempt.state), brief(attempt.took)));
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,202 @@
+#include "engine/explain/explainer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/text.hpp"
+#include "engine/explain/open_tasks.hpp"
+#include "engine/incidents/failure_report.hpp"
+#include "engine/scheduling/followers.hpp"
+#include "engine/scheduling/slots.hpp"
+
+namespace dagward::engine {
+namespace {
+
+constexpr std::size_t kMostExplained = 10;
+
+void explain_failure(const StoredRun& run, std::vector<Explanation>& out) {
+  const Trouble trouble = describe_failure(run, failed_tasks(run));
+  const std::size_t first = out.size();
+  for (const TaskFailure& failure : trouble.failures) {
+    out.push_back(
+        {fmt::format("{} failed ({}){}: {}", failure.task, failure.how(),
+                     failure.attempts > 0 ? " after " + count_of(failure.attempts, "attempt") : "", failure.cause)});
+  }
+  if (out.size() == first && !has_ended(run.record.state)) return;
+  if (out.size() == first) out.push_back({trouble.cause});
+  out[first].log = trouble.log;
+  if (const auto more = trouble.failed_count - std::ssize(trouble.failures); more > 0)
+    out.push_back({fmt::format("{} more failed.", more)});
+  if (trouble.blocked_count > 0)
+    out.push_back(
+        {fmt::format("That blocks {}: {}.", count_of(trouble.blocked_count, "task"), some_of(trouble.blocked))});
+  out.back().steps = trouble.steps;
+}
+
+Explanation explain_after(const DagEntry& dag) {
+  const std::string& id = dag.record.id;
+  const std::vector<std::string> awaited = awaited_dags(dag);
+  if (awaited.empty())
+    return {fmt::format("All that {} runs after have succeeded, and its run starts once it can.", id)};
+  return {.text = fmt::format("{} runs after {}, and waits for a success of {}.", id, some_of(dag.definition->after),
+                              some_of(awaited)),
+          .steps = {{"See what holds that one", "dagward why " + awaited.front()}}};
+}
+
+Explanation explain_backfill(const BackfillRecord& record) {
+  return {.text = fmt::format("Backfill {} {} started {} of its {}, {}.", record.id,
+                              !record.cause.empty() ? "is given up. It has"
+                              : record.cancelled    ? "is being cancelled. It has"
+                                                    : "has",
+                              record.started, count_of(record.total, "slot"),
+                              record.parallel > 0 ? fmt::format("{} at a time", record.parallel)
+                                                  : "each when max_active_runs has room that no other run wants"),
+          .steps = {{"Watch it", fmt::format("dagward wait --backfill {}", record.id)},
+                    {"Stop it", fmt::format("dagward cancel --backfill {}", record.id)}}};
+}
+
+}  // namespace
+
+std::string Explainer::running_runs(const DagEntry& dag, bool with_cursors_only) const {
+  std::vector<std::string> names;
+  for (const RunId id : runs_.of_dag(dag.id()).running) {
+    const Run& run = runs_.at(id);
+    if (with_cursors_only ? run.uses_cursors : !run.record.has_own_limit) names.push_back(fmt::format("run {}", id));
+  }
+  return some_of(names);
+}
+
+Explanation Explainer::explain_queued(const Run& run) const {
+  const DagEntry& dag = *run.dag;
+  const DagRuns& of_dag = runs_.of_dag(dag.id());
+  const int most = dag.definition ? dag.definition->max_active_runs : 1;
+  Explanation explanation{fmt::format("Run {} is queued: ", run.record.id)};
+  if (!context_.limits.start_runs) {
+    explanation.text += context_.limits.hold + ".";
+  } else if (const auto conflict = cursors_.shard_conflict(dag)) {
+    explanation.text += conflict->cause + ".";
+  } else if (of_dag.counted() >= most) {
+    explanation.text +=
+        fmt::format("{} is at its max_active_runs of {}, with {}.", run.record.dag, most, running_runs(dag, false));
+  } else if (run.uses_cursors && of_dag.with_cursors > 0) {
+    explanation.text += fmt::format("{} has the DAG's cursors.", running_runs(dag, true));
+  } else {
+    explanation.text += fmt::format("run {} comes first.", of_dag.queued.front());
+  }
+  if (!of_dag.running.empty())
+    explanation.steps = {{"See what holds that one", fmt::format("dagward why {}", *of_dag.running.begin())}};
+  return explanation;
+}
+
+void Explainer::explain_run(const Run& run, std::vector<Explanation>& out) const {
+  if (run.record.state == RunState::Queued) return out.push_back(explain_queued(run));
+  const RunRecord& record = run.record;
+  out.push_back({fmt::format("Run {} has been running for {}.", record.id,
+                             brief(context_.now.wall - record.started_at.value_or(context_.now.wall)))});
+  if (record.halt) {
+    out.push_back({.text = fmt::format("It {}, and ends once its tasks are gone and its 'when: always' tasks have run.",
+                                       record.halt == Halt::Timeout ? "has passed its timeout" : "is being cancelled"),
+                   .steps = {{"Do without those", fmt::format("dagward cancel {} --force", record.id)}}});
+  }
+  explain_failure(run.records(), out);
+  explain_open_tasks(context_, runs_, run, out);
+}
+
+Explanation Explainer::explain_schedule(const DagEntry& dag) const {
+  const std::string& id = dag.record.id;
+  if (dag.record.retired_at)
+    return {fmt::format("{} is retired: no file has had that id for {}.", id,
+                        brief(context_.now.wall - *dag.record.retired_at))};
+  if (!dag.definition) return {id + " has never had a valid file, so it cannot run."};
+  if (dag.record.paused)
+    return {.text = fmt::format("{} is paused, so its {} starts nothing.", id,
+                                dag.schedule || dag.definition->after.empty() ? "schedule" : "'after'"),
+            .steps = {{"Resume it", "dagward resume " + id}}};
+  const auto slot = next_slot(dag, context_.now.wall);
+  if (!dag.schedule && !dag.definition->after.empty()) return explain_after(dag);
+  if (!slot || !dag.schedule)
+    return {.text = id + " has no schedule, so it runs only when it is triggered.",
+            .steps = {{"Run it now", "dagward trigger " + id}}};
+  const auto zone = zone_of(*dag.definition);
+  std::string text = fmt::format("The next slot of {} is in {}, at {}.", id, brief(*slot - context_.now.wall),
+                                 schedule::format_in_zone(*slot, zone));
+  if (const auto due = dag.schedule->next(dag.record.slot_mark); due && *due <= context_.now.wall) {
+    text += fmt::format(" That of {} is late: {}.", schedule::format_in_zone(*due, zone),
+                        !context_.limits.start_runs ? context_.limits.hold
+                        : cursors_.shard_conflict(dag)
+                            ? "its shards have changed"
+                            : fmt::format("the DAG is at its max_active_runs of {}, with {}",
+                                          dag.definition->max_active_runs, running_runs(dag, false)));
+  }
+  if (!dag.definition->after.empty()) text += " " + explain_after(dag).text;
+  return {text};
+}
+
+std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
+  const std::string& id = dag.id();
+  const Instant now = context_.now;
+  const DagRuns& of_dag = runs_.of_dag(id);
+  std::vector<Explanation> out;
+  if (dag.record.silenced_until > now.wall) {
+    out.push_back({.text = fmt::format("Its alerts are silenced for another {}.",
+                                       brief(dag.record.silenced_until.value_or(now.wall) - now.wall)),
+                   .steps = {{"End that", fmt::format("dagward silence {} --for 0s", id)}}});
+  }
+  for (const Topic& topic : incidents_.open_topics(id)) {
+    const Incident& incident = incidents_.all().at(topic);
+    Explanation& point = out.emplace_back(
+        fmt::format("Incident {}: {}: {}", incident.id, incident.trouble.summary, incident.trouble.cause),
+        incident.trouble.log, incident.trouble.steps);
+    for (const std::string& note : incident.trouble.notes) point.text += "\n" + note;
+    std::erase_if(point.steps, [&](const Step& step) { return step.command == "dagward why " + id; });
+  }
+  Explanation timing = explain_schedule(dag);
+  if (!dag.record.paused && (!out.empty() || !of_dag.running.empty())) timing.steps.clear();
+  out.push_back(std::move(timing));
+  for (const auto& [number, backfill] : backfills_.of_dag(id)) out.push_back(explain_backfill(backfill.record));
+  std::vector<RunId> active(of_dag.running.begin(), of_dag.running.end());
+  active.resize(std::min(active.size(), kMostExplained));
+  if (!of_dag.queued.empty()) active.push_back(of_dag.queued.front());
+  for (const RunId run : active) explain_run(runs_.at(run), out);
+  if (of_dag.queued.size() > 1) out.push_back({fmt::format("{} more are queued behind it.", of_dag.queued.size() - 1)});
+  return out;
+}
+
+std::vector<Explanation> explain_ending(const StoredRun& run, Time now) {
+  const RunRecord& record = run.record;
+  constexpr auto kEndings = names("", "", "succeeded", "failed", "was cancelled", "was skipped");
+  std::vector<Explanation> out{
+      {fmt::format("Run {} of {} {} {} ago.", record.id, record.dag, kEndings.at(std::to_underlying(record.state)),
+                   brief(now - record.ended_at.value_or(now)))}};
+  if (record.state == RunState::Failed) explain_failure(run, out);
+  if (record.state == RunState::Skipped) {
+    out.back().text += " Nothing failed, but none of its last tasks got its work done, so it is no success.";
+    out.back().steps = {{"Try again", fmt::format("dagward retry {}", record.id)}};
+  }
+  if (record.state == RunState::Cancelled)
+    out.back().steps = {{"Run the rest", fmt::format("dagward retry {}", record.id)}};
+  for (const TaskRecord& task : run.tasks) {
+    if (out.size() > 3 * kMostExplained) break;
+    if (!task.is_listed()) continue;
+    const Task& spec = run.definition->tasks[task.spec()];
+    if (task.state == TaskState::Failed && spec.allow_failure && task.reason != Reason::RunTimeout)
+      out.push_back({fmt::format("{} failed, which it is allowed to: {}", task.id, task.cause)});
+    if (task.state == TaskState::Skipped && task.had_turn()) {
+      out.push_back(
+          {task.id + (!task.has_run()   ? " was skipped, as its matrix is empty."
+                      : spec.allow_skip ? " was skipped by one of its skip_exit_codes, as it is allowed to."
+                                        : " was skipped by one of its skip_exit_codes. If that is an ordinary "
+                                          "branch, give it 'allow_skip: true'.")});
+    }
+    if (task.cursor_write == CursorWrite::HeldBack)
+      out.push_back({fmt::format("The cursor {} was held back, since not everything downstream of {} succeeded.",
+                                 task.cursor_name, task.id)});
+    if (task.cursor_write == CursorWrite::Dropped)
+      out.push_back({fmt::format("Its value for the cursor {} was dropped, since someone else had moved that.",
+                                 task.cursor_name)});
+  }
+  return out;
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,269 @@
+#include "engine/incidents/incident_tracker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// A cause that is new each time would be a message each time. Past this many, news waits for the reminder.
+constexpr std::size_t kMostSignatures = 20;
+
+/// A deploy that removes files and then writes them is over by then, and nobody need hear of it.
+constexpr Duration kDeployGrace = 3s;
+
+/// An incident that is sent only once stays open for this long.
+constexpr Duration kLifeWithoutReminders = 24h;
+
+constexpr Duration kAckLife = 24h;
+
+Duration grace_of(const Topic& topic) {
+  return traits_of(topic.kind).is_about_file && topic.subject != kConfiguration ? kDeployGrace : Duration();
+}
+
+}  // namespace
+
+bool is_news(const Incident& incident, const std::string& signature) {
+  return incident.signatures.size() < kMostSignatures &&
+         std::ranges::find(incident.signatures, signature) == incident.signatures.end();
+}
+
+IncidentTracker::IncidentTracker(Context& context, const DagRegistry& dags, std::vector<Incident> open)
+    : context_(context), dags_(dags) {
+  for (Incident& incident : open) {
+    const Topic topic = incident.topic();
+    due_.set(topic, incident.due);
+    open_.emplace(topic, std::move(incident));
+  }
+}
+
+bool IncidentTracker::set_policy(AlertPolicy policy) {
+  if (policy_ == policy) return false;
+  for (auto& [topic, incident] : open_) {
+    if (incident.pending || traits_of(topic.kind).is_sent_once) continue;
+    // What no channel has had is sent as soon as there may be one.
+    const Time due = context_.now.wall + (incident.told || policy.channels.empty() ? policy.remind_every : Duration());
+    if (incident.due <= due) continue;
+    incident.due = due;
+    save(incident);
+  }
+  policy_ = std::move(policy);
+  return true;
+}
+
+const Incident* IncidentTracker::find(const Topic& topic) const {
+  const auto found = open_.find(topic);
+  return found == open_.end() ? nullptr : &found->second;
+}
+
+std::vector<Topic> IncidentTracker::open_topics(const std::string& dag, std::optional<IncidentKind> kind) const {
+  std::vector<Topic> topics;
+  for (auto each = open_.lower_bound({dag, kind.value_or(kIncidentKinds.front())});
+       each != open_.end() && each->first.dag == dag && (!kind || each->first.kind == kind); ++each)
+    topics.push_back(each->first);
+  return topics;
+}
+
+const DagEntry* IncidentTracker::dag_of(const Incident& incident) const {
+  const auto found = dags_.all().find(incident.dag);
+  return found == dags_.all().end() ? nullptr : &found->second;
+}
+
+std::optional<Time> IncidentTracker::silence_end(const Incident& incident) const {
+  const DagEntry* dag = dag_of(incident);
+  return dag != nullptr && dag->record.silenced_until > context_.now.wall ? dag->record.silenced_until : std::nullopt;
+}
+
+Alert IncidentTracker::alert_for(const Incident& incident, AlertEvent event) const {
+  Alert alert{event,          incident.id,      incident.kind,        context_.now.wall, incident.opened_at,
+              incident.count, incident.trouble, incident.failed_runs, incident.dag};
+  const DagEntry* dag = dag_of(incident);
+  if (dag == nullptr || !dag->definition) return alert;
+  const Dag& definition = *dag->definition;
+  alert.name = one_line(definition.name, 200);
+  alert.owner = one_line(definition.owner, 200);
+  alert.runbook = one_line(definition.runbook, 1000);
+  alert.timezone = definition.timezone;
+  alert.last_success = dag->record.last_success;
+  // The definition is the last good one, which says nothing of a file that is broken or gone.
+  if (dag->record.succeeded_source != 0 && dag->record.error.empty() && !dag->record.retired_at)
+    alert.file_changed = source_checksum(definition) != dag->record.succeeded_source;
+  return alert;
+}
+
+// A DAG that names a channel that does not exist is sent to all, rather than to fewer than it meant.
+bool IncidentTracker::is_meant_for(const Incident& incident, const std::string& channel) const {
+  if (!policy_ || severity_of(incident.kind) < policy_->channels.at(channel)) return false;
+  const DagEntry* dag = dag_of(incident);
+  if (dag == nullptr || !dag->definition) return true;
+  const auto& chosen = dag->definition->channels;
+  return !chosen || std::ranges::any_of(*chosen, [&](const std::string& name) {
+    return name == channel || !policy_->channels.contains(name);
+  });
+}
+
+void IncidentTracker::send(Incident& incident, AlertEvent event) {
+  if (!policy_) return;
+  const Alert alert = alert_for(incident, event);
+  for (const auto& [channel, least] : policy_->channels) {
+    // A channel that is refusing gets its own reminders, which find out when it works again.
+    const bool is_about_itself =
+        incident.kind == IncidentKind::Delivery && incident.subject == channel && event < AlertEvent::Reminder;
+    if (is_about_itself || !is_meant_for(incident, channel)) continue;
+    context_.batch.add(Message{0, channel, alert});
+    incident.told = true;
+  }
+}
+
+void IncidentTracker::close(const Topic& topic) {
+  Incident incident = std::move(open_.extract(topic).mapped());
+  incident.resolved_at = context_.now.wall;
+  incident.pending.reset();
+  incident.due.reset();
+  context_.batch.save(incident);
+  due_.clear(topic);
+}
+
+void IncidentTracker::save(const Incident& incident) {
+  context_.batch.save(incident);
+  due_.set(incident.topic(), incident.due);
+}
+
+void IncidentTracker::raise(const Topic& topic, Trouble trouble, const std::vector<std::string>& signatures) {
+  const auto [entry, opens] = open_.try_emplace(topic);
+  Incident& incident = entry->second;
+  if (opens) {
+    incident = {.id = context_.batch.next_incident_id(),
+                .dag = topic.dag,
+                .kind = topic.kind,
+                .subject = topic.subject,
+                .opened_at = context_.now.wall};
+    context_.batch.log(Notice::Level::Warning,
+                       fmt::format("incident {} is open ({}): {}", incident.id, name_of(topic.kind), trouble.summary));
+  }
+  bool has_news = opens;
+  for (const std::string& signature : signatures) {
+    if (!is_news(incident, signature)) continue;
+    incident.signatures.push_back(signature);
+    has_news = true;
+  }
+  if (has_news && !incident.pending) {
+    incident.pending = incident.told ? AlertEvent::Updated : AlertEvent::Opened;
+    incident.due = context_.now.wall + grace_of(topic);
+  }
+  if (std::exchange(incident.trouble, trouble) != trouble || has_news) save(incident);
+}
+
+void IncidentTracker::resolve(const Topic& topic, std::string summary) {
+  if (!open_.contains(topic)) return;
+  Incident& incident = open_.at(topic);
+  // What opens and resolves between two decisions has happened all the same.
+  if (incident.pending && grace_of(topic) == 0s && !silence_end(incident)) send(incident, *incident.pending);
+  context_.batch.log(Notice::Level::Info, fmt::format("incident {} is resolved: {}", incident.id, summary));
+  if (incident.told) {
+    Incident ending = incident;
+    ending.trouble = {.summary = std::move(summary), .cause = incident.trouble.cause, .run = incident.trouble.run};
+    if (const DagEntry* dag = dag_of(ending); dag != nullptr && dag->record.retired_at) ending.failed_runs.clear();
+    send(ending, AlertEvent::Resolved);
+  }
+  close(topic);
+}
+
+void IncidentTracker::send_due(const Topic& topic) {
+  if (!open_.contains(topic) || !policy_) return;
+  Incident& incident = open_.at(topic);
+  const Time now = context_.now.wall;
+  const bool is_sent_once = traits_of(topic.kind).is_sent_once;
+  if (is_sent_once && !incident.pending) return close(topic);
+
+  if (const auto end = silence_end(incident)) {
+    incident.due = end;
+  } else if (!incident.pending && incident.acked_until > now) {
+    incident.due = incident.acked_until;
+  } else {
+    const AlertEvent event = std::exchange(incident.pending, std::nullopt)
+                                 .value_or(incident.told ? AlertEvent::Reminder : AlertEvent::Opened);
+    const bool is_overshadowed = topic.kind == IncidentKind::Stale && event == AlertEvent::Reminder &&
+                                 open_.contains({topic.dag, IncidentKind::Failed});
+    if (!is_overshadowed) send(incident, event);
+    if (event == AlertEvent::Reminder && incident.signatures.size() == kMostSignatures) incident.signatures.clear();
+    incident.due = now + (is_sent_once ? kLifeWithoutReminders : policy_->remind_every);
+  }
+  save(incident);
+}
+
+void IncidentTracker::retell(const std::string& channel) {
+  if (!policy_ || !policy_->channels.contains(channel)) return;
+  for (auto& [topic, incident] : open_) {
+    // One that is about to be sent to every channel would reach this one twice.
+    const bool is_about_to_be_sent = incident.pending || (!incident.told && incident.due <= context_.now.wall);
+    if (is_about_to_be_sent || silence_end(incident) || !is_meant_for(incident, channel)) continue;
+    context_.batch.add(
+        Message{0, channel, alert_for(incident, incident.told ? AlertEvent::Reminder : AlertEvent::Opened)});
+    incident.told = true;
+    save(incident);
+  }
+}
+
+void IncidentTracker::rename(const DagRenamed& rename) {
+  for (const Topic& topic : open_topics(rename.from)) {
+    const Topic heir{rename.to, topic.kind, topic.subject};
+    if (traits_of(topic.kind).is_about_file || open_.contains(heir)) {
+      resolve(topic, fmt::format("{} goes on as {}", rename.from, rename.to));
+      continue;
+    }
+    Incident& moved = open_[heir] = std::move(open_.extract(topic).mapped());
+    moved.dag = heir.dag;
+    due_.clear(topic);
+    save(moved);
+  }
+}
+
+void IncidentTracker::update(const Topic& topic, const std::function<void(Incident&)>& change) {
+  Incident& incident = open_.at(topic);
+  change(incident);
+  save(incident);
+}
+
+void IncidentTracker::adopt(Incident incident) {
+  if (open_.contains(incident.topic())) return;
+  // Its cause has been sent already, so raising it again must not count as news.
+  incident.signatures = {""};
+  save(open_[incident.topic()] = incident);
+}
+
+Answer<Incident> IncidentTracker::acknowledge(IncidentId id) {
+  const auto found = std::ranges::find_if(open_, [&](const auto& each) { return each.second.id == id; });
+  if (found == open_.end())
+    return refuse(Refusal::Kind::NotFound,
+                  fmt::format("there is no open incident {}; 'dagward incidents' lists them", id));
+  found->second.acked_until = context_.now.wall + kAckLife;
+  save(found->second);
+  return found->second;
+}
+
+void IncidentTracker::put_off(const std::string& dag, Time end) {
+  for (const Topic& topic : open_topics(dag)) {
+    Incident& incident = open_.at(topic);
+    if (!incident.pending && traits_of(topic.kind).is_sent_once) continue;
+    incident.due = end;
+    save(incident);
+  }
+}
+
+void IncidentTracker::set_times_back(const std::string& dag) {
+  const Time now = context_.now.wall;
+  for (const Topic& topic : open_topics(dag)) {
+    Incident& incident = open_.at(topic);
+    const bool was_sent_ahead = policy_ && incident.due > now + policy_->remind_every;
+    if (incident.opened_at <= now && !was_sent_ahead) continue;
+    incident.opened_at = std::min(incident.opened_at, now);
+    incident.due = now;
+    save(incident);
+  }
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "engine/catalog/dag_registry.hpp"
+#include "engine/core/due_times.hpp"
+
+namespace dagward::engine {
+
+/// Owns the open incidents, and decides when each is sent and to which channels. An incident opens once, is sent again
+/// for a new cause, reminds, and resolves with a message. What is wrong is for the detectors to say.
+class IncidentTracker {
+ public:
+  IncidentTracker(Context& context, const DagRegistry& dags, std::vector<Incident> open);
+
+  /// Until it has a policy, it keeps incidents and sends nothing. The result tells whether the policy is a new one.
+  bool set_policy(AlertPolicy policy);
+
+  /// Opens the incident, or brings it up to date. It is sent again if one of the `signatures` is new to it.
+  void raise(const Topic& topic, Trouble trouble, const std::vector<std::string>& signatures = {});
+  /// Lets `change` edit an open incident, and saves it.
+  void update(const Topic& topic, const std::function<void(Incident&)>& change);
+  /// It does nothing unless the incident is open.
+  void resolve(const Topic& topic, std::string summary);
+  /// Takes in an incident that was opened and sent while there was no database.
+  void adopt(Incident incident);
+
+  /// An incident whose alert or reminder is due. The caller brings its words up to date, and then calls `send_due`.
+  std::optional<Topic> take_due() { return due_.take_due(context_.now.wall); }
+  /// Sends what is pending, or a reminder, unless an ack or a silence puts that off.
+  void send_due(const Topic& topic);
+  /// Tells one channel of every open incident that it would have been told of.
+  void retell(const std::string& channel);
+
+  Answer<Incident> acknowledge(IncidentId id);
+  /// Puts off the DAG's alerts until its silence ends.
+  void put_off(const std::string& dag, Time end);
+  void rename(const DagRenamed& rename);
+  /// Sets back to the present each time that lies further in the future than it can.
+  void set_times_back(const std::string& dag);
+
+  [[nodiscard]] const std::optional<AlertPolicy>& policy() const { return policy_; }
+  [[nodiscard]] const std::map<Topic, Incident>& all() const { return open_; }
+  /// It gives null unless the incident is open.
+  [[nodiscard]] const Incident* find(const Topic& topic) const;
+  [[nodiscard]] std::vector<Topic> open_topics(const std::string& dag, std::optional<IncidentKind> kind = {}) const;
+  [[nodiscard]] std::optional<Time> next_due() const { return due_.next(); }
+
+ private:
+  void save(const Incident& incident);
+  void close(const Topic& topic);
+  void send(Incident& incident, AlertEvent event);
+  [[nodiscard]] const DagEntry* dag_of(const Incident& incident) const;
+  [[nodiscard]] std::optional<Time> silence_end(const Incident& incident) const;
+  [[nodiscard]] Alert alert_for(const Incident& incident, AlertEvent event) const;
+  [[nodiscard]] bool is_meant_for(const Incident& incident, const std::string& channel) const;
+
+  Context& context_;
+  const DagRegistry& dags_;
+  std::optional<AlertPolicy> policy_;
+  std::map<Topic, Incident> open_;
+  DueTimes<Time, Topic> due_;
+};
+
+/// Whether `raise` would send the incident again for this signature.
+bool is_news(const Incident& incident, const std::string& signature);
+
+}  // namespace dagward::engine

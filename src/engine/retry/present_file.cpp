@@ -1,0 +1,118 @@
+#include "engine/retry/present_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "dagward/model/instances.hpp"
+#include "dagward/model/params.hpp"
+#include "dagward/model/text.hpp"
+#include "engine/graph/instances.hpp"
+#include "engine/graph/references.hpp"
+
+namespace dagward::engine {
+namespace {
+
+using Places = std::unordered_map<std::string_view, TaskIndex>;
+
+/// The command that does the run's work anew with the present file.
+std::string new_run_command(const RunRecord& run, const Dag& present) {
+  std::string command = "dagward trigger " + run.dag;
+  // Cursors carry a new run over what this one left, and a manual run has the interval of the latest slot.
+  const bool is_of_slot = run.backfill || (run.trigger == Trigger::Schedule && !has_cursors(present));
+  if (is_of_slot && !present.schedules.empty()) {
+    command = fmt::format("dagward backfill {0} --from {1} --to {1}{2}", run.dag,
+                          schedule::format_in_zone(run.interval_end, zone_of(present)),
+                          has_cursors(present) ? " --ignore-cursors" : "");
+  }
+  for (const Param& param : present.params) {
+    const auto value = run.params.find(param.name);
+    const bool fits = value != run.params.end() && !param_value_problem(param, value->second);
+    if (fits ? value->second != param.fallback : value != run.params.end() || !param.fallback)
+      command += " --param " + shell_word(param.name + "=" + (fits ? value->second : "VALUE"));
+  }
+  return command;
+}
+
+Places places_in(const Dag& dag) {
+  Places places;
+  for (const Task& task : dag.tasks) places.emplace(task.id, places.size());
+  return places;
+}
+
+/// What has changed in a way that the run's records cannot follow, since attempts and logs are kept by their places.
+std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, const Dag& present) {
+  const Dag& own = *run.definition;
+  const Places places = places_in(present);
+  for (const Task& task : own.tasks) {
+    const auto place = places.find(task.id);
+    if (place == places.end()) return fmt::format("the file no longer has the task {}", task.id);
+    const Task& now = present.tasks[place->second];
+    if (now.shards != task.shards) return fmt::format("the 'shards' of {} have changed", task.id);
+    if (now.matrix != task.matrix && !(is_made_at_run_time(now) && is_made_at_run_time(task)))
+      return fmt::format("the 'matrix' of {} has changed", task.id);
+  }
+  if (present.tasks.size() > own.tasks.size() && run.tasks.size() > own.tasks.size()) {
+    const Places known = places_in(own);
+    const auto added = std::ranges::find_if(present.tasks, [&](const Task& task) { return !known.contains(task.id); });
+    return fmt::format("the file has the new task {}, which a run that has fanned out cannot take", added->id);
+  }
+  if (run.record.backfill && has_cursors(present) && !has_cursors(own))
+    return "the file has cursors now, and a run of a backfill gets no DAGWARD_CURSOR";
+  return std::nullopt;
+}
+
+/// The present definition, with the run's tasks in their old places and the new ones after them.
+Dag in_order_of(const Dag& own, const Dag& present) {
+  Places places = places_in(own);
+  for (const Task& task : present.tasks) places.try_emplace(task.id, places.size());
+  Dag ordered = present;
+  for (const Task& task : present.tasks) {
+    Task& placed = ordered.tasks[places.at(task.id)] = task;
+    for (TaskIndex& need : placed.needs) need = places.at(present.tasks[need].id);
+  }
+  return ordered;
+}
+
+/// A success stands unless the task now has to follow one that it did not wait for, or has other instances.
+bool result_still_applies(const Task& before, const Task& now, const TaskRecord& record) {
+  const std::set<TaskIndex> had(before.needs.begin(), before.needs.end());
+  const std::set<TaskIndex> has(now.needs.begin(), now.needs.end());
+  if (before.matrix != now.matrix || !std::ranges::includes(had, has)) return false;
+  return record.state == TaskState::Success || (had == has && before.when == now.when);
+}
+
+}  // namespace
+
+Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run) {
+  const DagPtr own = run.definition;
+  const DagPtr present = dag.definition ? dag.definition : own;
+  RunRecord& record = run.record;
+  const auto params = settle_params(*present, without_dropped_defaults(record.params, *own, *present));
+  const auto problem = params ? change_that_cannot_be_taken(run, *present) : one_line(params.error(), 2000);
+  if (problem) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("run {} no longer fits its DAG: {}\nPut that change back, or start a new run: {}",
+                              record.id, *problem, new_run_command(record, *present)));
+  }
+  record.params = *params;
+  Dag ordered = in_order_of(*own, *present);
+  run.definition = ordered == *present ? present : std::make_shared<const Dag>(std::move(ordered));
+
+  const std::vector<Task>& specs = run.definition->tasks;
+  const std::size_t earlier_records = run.tasks.size();
+  add_records(run, static_cast<TaskIndex>(own->tasks.size()));
+  Chosen outdated(run.tasks.size());
+  for (TaskRecord& task : run.tasks) {
+    if (task.index >= earlier_records) {
+      task.since = since.since_of(record, *run.definition, task);
+      outdated[task.index] = true;
+    } else if (!task.part_of) {
+      outdated[task.index] = !result_still_applies(own->tasks[task.index], specs[task.index], task);
+    }
+  }
+  return outdated;
+}
+
+}  // namespace dagward::engine

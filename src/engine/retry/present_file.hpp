@@ -1,0 +1,15 @@
+#pragma once
+
+// What a retry makes of a run whose DAG file has changed. It never goes on with half of a change: it takes the whole of
+// the present file, or is refused with what to type.
+
+#include "engine/cursors/since_tracker.hpp"
+#include "engine/retry/chosen_tasks.hpp"
+
+namespace dagward::engine {
+
+/// Gives the run the present file's tasks, needs and params, and a record for each task that is new. The result is
+/// the tasks whose earlier results no longer apply. Nothing is saved.
+Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run);
+
+}  // namespace dagward::engine

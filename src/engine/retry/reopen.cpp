@@ -1,0 +1,145 @@
+#include "engine/retry/reopen.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/instances.hpp"
+#include "engine/retry/lost_files.hpp"
+#include "engine/retry/present_file.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// Clears all that the task has done. If its matrix `is_made_anew`, an instance is left out until that has it again.
+void start_afresh(TaskRecord& record, bool is_made_anew) {
+  const bool is_left_out = is_made_anew && record.part_of;
+  record = {.run = record.run,
+            .index = record.index,
+            .id = record.id,
+            .state = is_left_out ? TaskState::Cancelled : TaskState::Pending,
+            .attempts = record.attempts,
+            .earlier_attempts = record.attempts,
+            .since = record.since,
+            .instances = is_made_anew ? 0 : record.instances,
+            .part_of = record.part_of,
+            .place = is_left_out ? std::nullopt : record.place,
+            .values = record.values};
+}
+
+}  // namespace
+
+// A task's state sums up those of its instances, so it is worked out again when one of them has changed.
+void RunReopener::sum_up_again(TaskRecord& task) {
+  task.state = TaskState::Pending;
+  task.reason.reset();
+  context_.batch.save(task);
+}
+
+void RunReopener::reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, Chosen afresh) {
+  const std::vector<Task>& specs = run.definition->tasks;
+  std::vector<bool> changes(specs.size());
+  for (const TaskRecord& record : run.tasks) {
+    if (afresh[record.index]) changes[record.spec()] = true;
+  }
+  for (const TaskIndex task : order) {
+    // What follows a task was judged, or ran, on its earlier result: a clean-up must clean up again.
+    if (std::ranges::any_of(specs[task].needs, [&](TaskIndex need) { return changes[need]; }))
+      changes[task] = afresh[task] = true;
+  }
+  for (TaskRecord& record : run.tasks) {
+    const TaskIndex task = record.spec();
+    if (record.part_of && !record.place) continue;
+    if (afresh[task] || afresh[record.index]) {
+      start_afresh(record, afresh[task] && is_made_at_run_time(specs[task]));
+      context_.batch.save(record);
+    } else if (record.instances > 0 && changes[task]) {
+      sum_up_again(record);
+    } else if (record.cursor_write == CursorWrite::HeldBack && record.outputs.contains("cursor")) {
+      record.cursor_write = CursorWrite::Pending;
+      context_.batch.save_cursor_write(record);
+    }
+  }
+}
+
+void RunReopener::queue_again(StoredRun run) {
+  RunRecord& record = run.record;
+  record.state = RunState::Queued;
+  record.ended_at.reset();
+  record.halt.reset();
+  record.certain_to_fail = false;
+  record.has_own_limit = false;
+  record.reason.reset();
+  record.cause.clear();
+  context_.batch.save(record);
+  runs_.add(std::move(run));
+}
+
+Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRequest& request) {
+  RunRecord& record = run.record;
+  const DagEntry& dag = dags_.at(record.dag);
+  const DagPtr own = run.definition;
+  const auto outdated = take_present_file(dag, since_, run);
+  if (!outdated) return std::unexpected(outdated.error());
+  const Dag& definition = *run.definition;
+  const std::vector<TaskIndex> order = needs_first(definition, successors_of(definition));
+  auto reopened = request.from ? only_task(run, *request.from) : unfinished_tasks(run, order);
+  if (!reopened) return std::unexpected(reopened.error());
+  for (const TaskRecord& task : run.tasks) {
+    if ((*outdated)[task.index]) (*reopened)[task.index] = true;
+  }
+
+  const bool ended_well = record.state == RunState::Success || record.state == RunState::Skipped;
+  if (ended_well && std::ranges::find(*reopened, true) == reopened->end()) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("run {0} {1}; to run part of it again: dagward retry {0} --from TASK", record.id,
+                              record.state == RunState::Success ? "succeeded" : "has nothing unfinished"));
+  }
+  std::vector<std::string> remade = choose_to_remake_files(run, request.folder, *reopened);
+
+  if (dag.record.version && run.definition == dag.definition) {
+    record.version = *dag.record.version;
+  } else if (definition != *own) {
+    record.version = context_.batch.add_version(run.definition);
+  }
+  reopen_tasks(run, order, *reopened);
+  queue_again(std::move(run));
+  return remade;
+}
+
+Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id) {
+  const Run* active = runs_.find(stored.record.id);
+  const bool is_active = active != nullptr;
+  StoredRun run = is_active ? active->records() : std::move(stored);
+  const auto index = find_task(run, id);
+  if (!index) return std::unexpected(index.error());
+  const std::vector<TaskIndex> order = needs_first(*run.definition, successors_of(*run.definition));
+  const auto reopened = kept_from_running(run, run.tasks[*index], order);
+  if (!reopened) return std::unexpected(reopened.error());
+  if (is_active) run = runs_.remove(run.record.id);
+
+  TaskRecord& task = run.tasks[*index];
+  // Only a task that finished its work has said where its cursor belongs.
+  const bool has_finished = task.reason == Reason::Expectation;
+  task.cursor_write = has_finished && !task.cursor_name.empty() && task.outputs.contains("cursor")
+                          ? std::optional(CursorWrite::Pending)
+                          : std::nullopt;
+  task.state = TaskState::Success;
+  task.reason.reset();
+  task.cause.clear();
+  task.retry_at.reset();
+  task.waits_for.reset();
+  task.wait_until.reset();
+  context_.batch.save(task);
+  if (task.part_of) sum_up_again(run.tasks[*task.part_of]);
+  baselines_.restart(run.record, task.id, has_finished ? task.outputs : Variables());
+  reopen_tasks(run, order, *reopened);
+  if (is_active) {
+    runs_.add(std::move(run));
+  } else {
+    queue_again(std::move(run));
+  }
+  return {};
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,136 @@
+#include "engine/rooms.hpp"
+
+#include "engine/detectors/event_reports.hpp"
+
+namespace dagward::engine {
+namespace {
+
+// There is one of these for each event, and together they are all the ways in which one room hears from another.
+
+void handle(Rooms& rooms, const DagChanged& event) {
+  rooms.starter.look_at(event.dag);
+  rooms.reviewer.note_change(event.dag);
+}
+
+void handle(Rooms& rooms, const DefinitionReplaced& event) {
+  const DagEntry& dag = rooms.dags.at(event.dag);
+  rooms.frozen.list_values(dag);
+  handle(rooms, DagChanged{event.dag});
+  if (!dag.definition) return;
+  rooms.runs.set_task_limit(event.dag, dag.definition->max_active_tasks);
+  if (!event.earlier) return;
+  rooms.since.keep_removed(dag, *event.earlier);
+  rooms.backfills.drop_unused_params(dag, *event.earlier);
+  report_orphaned_cursors(rooms.incidents, rooms.cursors, rooms.baselines, dag, *event.earlier);
+}
+
+void handle(Rooms& rooms, const SlotsVoided& event) {
+  rooms.slots.miss_all_due(rooms.dags.at(event.dag), event.schedule, event.reason);
+}
+
+void handle(Rooms& rooms, const DagRenamed& event) {
+  rooms.incidents.rename(event);
+  rooms.since.rename(event);
+  rooms.baselines.rename(event);
+  rooms.cursors.rename(event);
+  rooms.backfills.rename(event);
+  rooms.runs.rename(event);
+  rooms.slots.forget_missed(event.from);
+  rooms.dags.finish_rename(event);
+}
+
+void handle(Rooms& rooms, const DagRetired& event) {
+  report_retired(rooms.incidents, rooms.cursors, rooms.dags.at(event.dag));
+}
+
+void handle(Rooms& rooms, const FolderRead&) {
+  rooms.followers.index();
+  rooms.clock.note_change();
+  report_folder(rooms.incidents, rooms.dags);
+}
+
+void handle(Rooms& rooms, const CursorMoved& event) { rooms.frozen.note_moved_cursor(event); }
+
+void handle(Rooms& rooms, const AttemptProgressed& event) { rooms.slow.note_progress(event.task); }
+
+void handle(Rooms& rooms, const AttemptEnded& event) { rooms.slow.note_end(event); }
+
+void handle(Rooms& rooms, const WatchedValuesChanged& event) {
+  const Run& run = rooms.runs.at(event.task.run);
+  if (!run.record.backfill) rooms.frozen.note_task_change(run.record.dag, run.spec(event.task.task), event.is_final);
+}
+
+void handle(Rooms& rooms, const TaskFailed& event) { rooms.failures.note_failed_task(event.task); }
+
+void handle(Rooms& rooms, const ApprovalChanged& event) {
+  report_approval(rooms.incidents, rooms.runs.at(event.task.run), event);
+}
+
+void handle(Rooms& rooms, const RunEnded& event) { rooms.note_ended_run(rooms.runs.close(event.run)); }
+
+void handle(Rooms& rooms, const SlotsMissed& event) {
+  report_missed(rooms.incidents, rooms.cursors, rooms.dags.at(event.slots.dag), event);
+}
+
+void handle(Rooms& rooms, const SlotStarted& event) { report_started_slot(rooms.incidents, event); }
+
+void handle(Rooms& rooms, const BackfillGivenUp& event) { report_given_up(rooms.incidents, event.backfill); }
+
+Counters with_boot(Counters counters, std::string boot) {
+  counters.boot = std::move(boot);
+  return counters;
+}
+
+}  // namespace
+
+Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t seed, Instant now)
+    : context{.batch = BatchBuilder(with_boot(snapshot.counters, std::move(boot))),
+              .limits = std::move(limits),
+              .random = std::mt19937_64(seed),
+              .now = now,
+              .started_at = now.wall},
+      dags(context, std::move(snapshot.dags)),
+      cursors(context, std::move(snapshot.cursors)),
+      baselines(context, std::move(snapshot.baselines)),
+      since(context, dags, std::move(snapshot.since_marks)),
+      runs(context, dags, cursors, baselines, since),
+      reopener(context, dags, runs, baselines, since),
+      slots(context, dags, since, runs),
+      followers(context, dags, runs),
+      backfills(context, runs, baselines, std::move(snapshot.backfills)),
+      starter(context, dags, cursors, since, runs, slots, followers, backfills),
+      incidents(context, dags, std::move(snapshot.incidents)),
+      failures(context, dags, runs, incidents),
+      slow(context, runs, baselines, incidents),
+      stale(context, dags, runs, incidents),
+      frozen(context, dags, cursors, baselines, incidents),
+      clock(context, dags, incidents),
+      reviewer(dags, cursors, baselines, followers, incidents, stale, frozen),
+      explainer(context, cursors, runs, backfills, incidents) {
+  context.batch.effects().messages = std::move(snapshot.messages);
+  followers.index();
+  runs.take_over(std::move(snapshot.runs), snapshot.counters.boot != context.batch.boot());
+  handle_events();
+}
+
+void Rooms::set_time(Instant now) {
+  // A slot's wake-up may lie far ahead after the clock has gone back, and nearer slots may now come first.
+  if (now.wall < context.now.wall) {
+    starter.look_at_all();
+    clock.note_change();
+  }
+  context.now = now;
+}
+
+void Rooms::handle_events() {
+  for (; !context.events.empty(); context.events.pop_front())
+    std::visit([this](const auto& event) { handle(*this, event); }, context.events.front());
+}
+
+void Rooms::note_ended_run(const StoredRun& run) {
+  resolve_approvals(incidents, run);
+  failures.note_ended_run(run);
+  if (run.record.state == RunState::Success && !run.record.backfill) followers.note_success(run.record.dag);
+}
+
+}  // namespace dagward::engine

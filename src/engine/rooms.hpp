@@ -1,0 +1,65 @@
+#pragma once
+
+#include "engine/catalog/dag_registry.hpp"
+#include "engine/detectors/clock_detector.hpp"
+#include "engine/detectors/dag_reviewer.hpp"
+#include "engine/detectors/failure_detector.hpp"
+#include "engine/detectors/slow_detector.hpp"
+#include "engine/explain/explainer.hpp"
+#include "engine/retry/reopen.hpp"
+#include "engine/scheduling/run_starter.hpp"
+
+namespace dagward::engine {
+
+/// The parts of the engine, from the lowest layer up. Each owns its state, and may call only the parts before it. It
+/// tells those after it by an event, which `handle_events` hands on.
+struct Rooms {
+  Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t seed, Instant now);
+
+  /// Sets the engine's time, makes a change, and hands on the events that follow from it. Every call to the engine that
+  /// changes something goes through this, so no event is left over between calls.
+  auto change(Instant now, const auto& make) {
+    set_time(now);
+    if constexpr (std::is_void_v<decltype(make(*this))>) {
+      make(*this);
+      handle_events();
+    } else {
+      auto result = make(*this);
+      handle_events();
+      return result;
+    }
+  }
+  void set_time(Instant now);
+  /// Hands each event to the rooms that care, and then the events that follow from those.
+  void handle_events();
+  /// Tells the detectors and the followers of a run that has been removed with its final state.
+  void note_ended_run(const StoredRun& run);
+
+  Context context;
+  DagRegistry dags;
+
+  CursorStore cursors;
+  Baselines baselines;
+  SinceTracker since;
+
+  ActiveRuns runs;
+  RunReopener reopener;
+
+  Slots slots;
+  Followers followers;
+  Backfills backfills;
+  RunStarter starter;
+
+  IncidentTracker incidents;
+
+  FailureDetector failures;
+  SlowDetector slow;
+  StaleDetector stale;
+  FrozenDetector frozen;
+  ClockDetector clock;
+  DagReviewer reviewer;
+
+  Explainer explainer;
+};
+
+}  // namespace dagward::engine

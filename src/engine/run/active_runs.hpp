@@ -1,0 +1,94 @@
+#pragma once
+
+#include "engine/catalog/dag_registry.hpp"
+#include "engine/run/attempts.hpp"
+
+namespace dagward::engine {
+
+/// The runs of one DAG that have not ended.
+struct DagRuns {
+  std::deque<RunId> queued;  ///< They are in the order in which they will start.
+  std::set<RunId> running;
+  std::map<BackfillId, std::set<RunId>> of_backfill;
+  int with_own_limit = 0;  ///< How many running runs count against their backfill's `--parallel` instead.
+  int with_cursors = 0;    ///< How many running runs read and write the DAG's cursors.
+
+  /// How many runs count against `max_active_runs`.
+  [[nodiscard]] std::int64_t counted() const { return std::ssize(running) - with_own_limit; }
+};
+
+/// Owns the runs that are queued or running, and is the only way to change one. Other rooms read them.
+///
+/// No call removes a run by surprise. A run whose last task has ended stays here until the engine handles its
+/// `RunEnded` event by calling `close`.
+class ActiveRuns {
+ public:
+  ActiveRuns(Context& context, const DagRegistry& dags, CursorStore& cursors, Baselines& baselines,
+             SinceTracker& since);
+
+  /// Takes in the unfinished runs that an earlier engine left.
+  void take_over(std::vector<StoredRun> runs, bool has_rebooted);
+  /// Takes in a run whose records are saved, and derives all that they imply. A queued run goes last in its DAG's
+  /// queue.
+  void add(StoredRun stored);
+  /// Takes a run out as it is, so that its records can be changed and added again.
+  StoredRun remove(RunId id);
+  void move_to_front(RunId id);
+  /// Starts a queued run, and fixes its `DAGWARD_SINCE` if this is its first start.
+  void start(RunId id);
+  void halt(RunId id, Halt halt);
+  Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor);
+
+  /// Removes a run whose tasks have all ended, and gives it with its final state.
+  StoredRun close(RunId id);
+  /// Fails a run at once, and stores nothing that its tasks said. The driver ends whatever of it still runs.
+  StoredRun abandon(RunId id, const std::string& cause);
+
+  /// A report or an outcome that is not of a live attempt changes nothing.
+  void take_report(const Report& report);
+  void take_outcome(const Outcome& outcome);
+  /// Acts on one timeout or retry that is due, and tells whether there was one.
+  bool act_on_due_timer();
+  void start_ready_tasks();
+
+  void set_task_limit(const std::string& dag, int limit) { queue_.set_limit(dag, limit); }
+  void rename(const DagRenamed& rename);
+  void set_certain_to_fail(RunId id, bool is_certain);
+  /// Notes that the live attempt's progress has not risen for too long.
+  void note_standstill(TaskKey task);
+  /// Lets the slot of a run, which may have ended, have another run. This is for one that ran while the clock was
+  /// ahead.
+  void release_slot(RunRecord stored);
+
+  [[nodiscard]] const std::map<RunId, Run>& all() const { return runs_; }
+  [[nodiscard]] const Run& at(RunId id) const { return runs_.at(id); }
+  /// It gives null once the run has ended.
+  [[nodiscard]] const Run* find(RunId id) const;
+  [[nodiscard]] const DagRuns& of_dag(const std::string& dag) const;
+  [[nodiscard]] const std::set<RunId>& of_backfill(const BackfillRecord& backfill) const;
+  [[nodiscard]] std::vector<LiveAttempt> live_attempts() const;
+  [[nodiscard]] const Dispatcher& dispatcher() const { return queue_.dispatcher(); }
+  [[nodiscard]] std::optional<SteadyTime> next_due() const { return earliest({queue_.next_due(), deadlines_.next()}); }
+
+ private:
+  void activate(Run& run);
+  void begin(Run& run);
+  void finish(StoredRun& run);
+  [[nodiscard]] Run* run_of_live_attempt(AttemptKey key);
+
+  Context& context_;
+  const DagRegistry& dags_;
+  SinceTracker& since_;
+  TaskQueue queue_;
+  TaskCursors cursors_;
+  TaskFlow flow_;
+  Attempts attempts_;
+  std::map<RunId, Run> runs_;
+  std::map<std::string, DagRuns> by_dag_;
+  DueTimes<SteadyTime, RunId> deadlines_;
+};
+
+/// Counts again what the active runs keep count of, and names each count that differs.
+std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags, const Limits& limits);
+
+}  // namespace dagward::engine

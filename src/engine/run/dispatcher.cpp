@@ -1,0 +1,183 @@
+#include "engine/run/dispatcher.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+namespace dagward::engine {
+
+std::int64_t capacity_of(const std::string& resource, const Limits& limits) {
+  if (resource == kMemory) return limits.memory_budget;
+  const auto pool = limits.pools.find(resource);
+  return pool == limits.pools.end() ? 0 : pool->second;
+}
+
+void Dispatcher::set_limit(Share& share, int limit) {
+  share.limit_ = limit;
+  requeue(share);
+}
+
+void Dispatcher::add_ready(Share& share, TaskKey task, const Demand& demand) {
+  Queue& queue = share.queues_.try_emplace(demand, Queue{&share, demand}).first->second;
+  unlist(queue);
+  queue.tasks.insert(task);
+  if (demand.cleans_up) cleanups_.emplace(task, &queue);
+  ++ready_;
+  list(queue);
+}
+
+bool Dispatcher::remove_ready(Share& share, TaskKey task, const Demand& demand) {
+  const auto found = share.queues_.find(demand);
+  if (found == share.queues_.end() || !found->second.tasks.contains(task)) return false;
+  Queue& queue = found->second;
+  unlist(queue);
+  queue.tasks.erase(task);
+  cleanups_.erase(task);
+  --ready_;
+  if (queue.tasks.empty()) {
+    stop_waiting(queue);
+    give_back(queue);
+    share.queues_.erase(found);
+    requeue(share);
+  } else {
+    list(queue);
+  }
+  return true;
+}
+
+void Dispatcher::add_running(Share& share, const Demand& demand) {
+  ++running_;
+  ++share.running_;
+  for (const Claim& claim : demand.claims) resources_[claim.resource].used += claim.size;
+  requeue(share);
+}
+
+void Dispatcher::remove_running(Share& share, const Demand& demand) {
+  --running_;
+  --share.running_;
+  for (const Claim& claim : demand.claims) resources_[claim.resource].used -= claim.size;
+  requeue(share);
+}
+
+std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
+  if (running_ >= limits.workers) return std::nullopt;
+  if (!limits.start_tasks) return limits.start_cleanups ? take_cleanup(limits) : std::nullopt;
+  while (Queue* queue = next_queue(limits)) {
+    const bool has_waited = queue->waits.has_value();
+    unlist(*queue);
+    stop_waiting(*queue);
+    // A DAG that is at its limit must not keep a pool's slots idle.
+    const bool has_room = queue->share->has_room();
+    const bool starts = has_room && reserve_or_wait(*queue, has_waited, limits);
+    if (starts || !has_room) give_back(*queue);
+    list(*queue);
+    if (!starts) continue;
+    const TaskKey task = *queue->tasks.begin();
+    remove_ready(*queue->share, task, queue->demand);
+    return task;
+  }
+  return std::nullopt;
+}
+
+std::optional<TaskKey> Dispatcher::take_cleanup(const Limits& limits) {
+  if (cleanups_.empty()) return std::nullopt;
+  // The tasks that are held cannot use the slots that are set aside for them, and must not keep a clean-up from those.
+  while (!contended_.empty()) {
+    Queue& queue = *resources_.at(*contended_.begin()).waiting.begin()->second;
+    stop_waiting(queue);
+    give_back(queue);
+    list(queue);
+  }
+  const auto is_free = [&](const Claim& claim) { return !resources_.contains(claim.resource) || fits(claim, limits); };
+  const auto found = std::ranges::find_if(cleanups_, [&](const auto& each) {
+    return each.second->share->has_room() && std::ranges::all_of(each.second->demand.claims, is_free);
+  });
+  if (found == cleanups_.end()) return std::nullopt;
+  const auto [task, queue] = *found;
+  remove_ready(*queue->share, task, queue->demand);
+  return task;
+}
+
+Dispatcher::Queue* Dispatcher::next_queue(const Limits& limits) const {
+  Queue* best = turns_.empty() ? nullptr : turns_.begin()->second->open_.begin()->second;
+  const auto standing = [](const Queue& queue) { return std::pair(-queue.demand.priority, queue.share->running_); };
+  for (const std::string& name : contended_) {
+    Queue* first = resources_.at(name).waiting.begin()->second;
+    if (!fits(first->demand.claims[first->reserved], limits)) continue;
+    if (best == nullptr || standing(*first) <= standing(*best)) best = first;
+  }
+  return best;
+}
+
+// A claim that can never be met is let through to fail at its start, rather than block the others for ever.
+bool Dispatcher::fits(const Claim& claim, const Limits& limits) const {
+  const std::int64_t capacity = capacity_of(claim.resource, limits);
+  return claim.size > capacity || resources_.at(claim.resource).used + claim.size <= capacity;
+}
+
+bool Dispatcher::reserve_or_wait(Queue& queue, bool has_waited, const Limits& limits) {
+  const std::vector<Claim>& claims = queue.demand.claims;
+  if (std::ranges::any_of(claims, [&](const Claim& claim) { return claim.size > capacity_of(claim.resource, limits); }))
+    return true;
+  for (; queue.reserved < claims.size(); ++queue.reserved) {
+    const Claim& claim = claims[queue.reserved];
+    Resource& resource = resources_[claim.resource];
+    const Turn turn{-queue.demand.priority, 0, ++ticket_};
+    const bool is_next =
+        std::exchange(has_waited, false) || resource.waiting.empty() || turn < resource.waiting.begin()->first;
+    if (!is_next || !fits(claim, limits)) {
+      resource.waiting.emplace(queue.waits.emplace(turn), &queue);
+      contended_.insert(claim.resource);
+      return false;
+    }
+    resource.used += claim.size;
+  }
+  return true;
+}
+
+void Dispatcher::stop_waiting(Queue& queue) {
+  const auto turn = std::exchange(queue.waits, std::nullopt);
+  if (!turn) return;
+  const std::string& name = queue.demand.claims[queue.reserved].resource;
+  auto& waiting = resources_.at(name).waiting;
+  waiting.erase(*turn);
+  if (waiting.empty()) contended_.erase(name);
+}
+
+void Dispatcher::give_back(Queue& queue) {
+  for (const Claim& claim : std::span(queue.demand.claims).first(std::exchange(queue.reserved, 0)))
+    resources_.at(claim.resource).used -= claim.size;
+}
+
+void Dispatcher::unlist(Queue& queue) {
+  if (!queue.tasks.empty()) queue.share->open_.erase(queue.rank());
+}
+
+void Dispatcher::list(Queue& queue) {
+  if (!queue.waits) queue.share->open_.emplace(queue.rank(), &queue);
+  requeue(*queue.share);
+}
+
+void Dispatcher::requeue(Share& share) {
+  const bool could_start = !share.open_.empty() && share.has_room();
+  const int urgency = could_start ? std::get<0>(share.open_.begin()->first) : 0;
+  if (could_start && share.turn_ && *share.turn_ == Turn(urgency, share.running_, std::get<2>(*share.turn_))) return;
+  if (const auto turn = std::exchange(share.turn_, std::nullopt)) turns_.erase(*turn);
+  if (could_start) turns_.emplace(share.turn_.emplace(urgency, share.running_, ++ticket_), &share);
+}
+
+PoolUse Dispatcher::use_of(const std::string& resource, const Limits& limits) const {
+  PoolUse use{resource, capacity_of(resource, limits)};
+  const auto found = resources_.find(resource);
+  if (found == resources_.end()) return use;
+  use.used = found->second.used;
+  for (const auto& [turn, queue] : found->second.waiting) use.waiting += std::ssize(queue->tasks);
+  return use;
+}
+
+std::optional<TaskKey> Dispatcher::first_waiting(const std::string& resource) const {
+  if (!contended_.contains(resource)) return std::nullopt;
+  return *resources_.at(resource).waiting.begin()->second->tasks.begin();
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "dagward/engine/settings.hpp"
+#include "dagward/model/views.hpp"
+
+namespace dagward::engine {
+
+/// The name under which `memory_budget` stands among the pools. No pool can have this name.
+inline const std::string kMemory = "(memory)";
+
+/// So many slots of a pool, or so many bytes of the memory budget.
+struct Claim {
+  std::string resource;
+  std::int64_t size = 0;
+
+  auto operator<=>(const Claim&) const = default;
+};
+
+/// What a task needs in order to start, beside a worker.
+struct Demand {
+  int priority = 0;
+  bool yields = false;        ///< It lets its DAG's other tasks go first, as those of a backfill do.
+  bool cleans_up = false;     ///< It may start under `Limits::start_cleanups`.
+  std::vector<Claim> claims;  ///< Pools come by name, and memory last. With one order, no two tasks can deadlock.
+
+  auto operator<=>(const Demand&) const = default;
+};
+
+/// Says which ready task starts next, within `workers`, `max_active_tasks`, the pools and `memory_budget`.
+///
+/// A free worker goes to the highest priority, and then to the DAG with the fewest running tasks, so a wide DAG cannot
+/// starve a narrow one. Each pool serves those who wait for it in turn, so small claims cannot starve a large one.
+/// Tasks that do not need it pass by.
+class Dispatcher {
+  struct Queue;
+  /// A place in an order of waiting, made of the priority, the running tasks and a ticket. The least goes first.
+  using Turn = std::tuple<int, int, std::uint64_t>;
+
+ public:
+  /// One DAG's part in dispatching. It must stay at its address while it has tasks.
+  class Share;
+
+  /// Sets the DAG's `max_active_tasks`, where 0 is no limit.
+  void set_limit(Share& share, int limit);
+
+  void add_ready(Share& share, TaskKey task, const Demand& demand);
+  /// It tells whether the task was among the ready ones.
+  bool remove_ready(Share& share, TaskKey task, const Demand& demand);
+
+  /// Takes the next task out of the ready ones. The caller then calls `add_running`.
+  std::optional<TaskKey> take_next(const Limits& limits);
+
+  void add_running(Share& share, const Demand& demand);
+  void remove_running(Share& share, const Demand& demand);
+
+  [[nodiscard]] int running() const { return running_; }
+  [[nodiscard]] std::size_t ready() const { return ready_; }
+  [[nodiscard]] PoolUse use_of(const std::string& resource, const Limits& limits) const;
+  /// The task that gets the pool or the memory next.
+  [[nodiscard]] std::optional<TaskKey> first_waiting(const std::string& resource) const;
+
+ private:
+  /// One DAG's ready tasks with one demand. Only the first of them ever waits for a pool.
+  struct Queue {
+    Share* share = nullptr;
+    Demand demand;
+    std::set<TaskKey> tasks;    ///< The oldest run goes first.
+    std::size_t reserved = 0;   ///< So many of the claims are set aside for its first task.
+    std::optional<Turn> waits;  ///< Its place among those who wait for the next one.
+
+    [[nodiscard]] auto rank() const { return std::tuple(-demand.priority, demand.yields, *tasks.begin()); }
+  };
+
+  struct Resource {
+    std::int64_t used = 0;
+    std::map<Turn, Queue*> waiting;
+  };
+
+  std::optional<TaskKey> take_cleanup(const Limits& limits);
+  [[nodiscard]] Queue* next_queue(const Limits& limits) const;
+  [[nodiscard]] bool fits(const Claim& claim, const Limits& limits) const;
+  bool reserve_or_wait(Queue& queue, bool has_waited, const Limits& limits);
+  void stop_waiting(Queue& queue);
+  void give_back(Queue& queue);
+  static void unlist(Queue& queue);
+  void list(Queue& queue);
+  void requeue(Share& share);
+
+  int running_ = 0;
+  std::size_t ready_ = 0;
+  std::uint64_t ticket_ = 0;
+  std::map<Turn, Share*> turns_;        ///< Shares that could start a task.
+  std::map<TaskKey, Queue*> cleanups_;  ///< The ready tasks that clean up.
+  std::map<std::string, Resource> resources_;
+  std::set<std::string> contended_;  ///< The resources that someone waits for.
+};
+
+class Dispatcher::Share {
+  friend class Dispatcher;
+
+  [[nodiscard]] bool has_room() const { return limit_ == 0 || running_ < limit_; }
+
+  int limit_ = 0;
+  int running_ = 0;
+  std::map<Demand, Queue> queues_;
+  std::map<std::tuple<int, bool, TaskKey>, Queue*> open_;  ///< The queues that wait for no pool.
+  std::optional<Turn> turn_;
+};
+
+/// The size of a pool or of the memory budget. A pool that does not exist has the size 0.
+std::int64_t capacity_of(const std::string& resource, const Limits& limits);
+
+}  // namespace dagward::engine

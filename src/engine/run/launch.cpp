@@ -1,0 +1,101 @@
+#include "engine/run/launch.hpp"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "dagward/model/reference.hpp"
+#include "dagward/model/text.hpp"
+#include "engine/graph/references.hpp"
+#include "engine/run/task_queue.hpp"
+
+namespace dagward::engine {
+namespace {
+
+std::string upstream_state(const Run& run, TaskIndex task) {
+  const ActiveTask& whole = run.tasks[run.tasks[task].record.spec()];
+  if (run.record.halt == Halt::Timeout || whole.follows_failure) return "failed";
+  return run.record.halt || whole.follows_cancel ? "cancelled" : "success";
+}
+
+Variables variables_of(const Run& run, TaskIndex task) {
+  const Task& spec = run.spec(task);
+  const RunRecord& record = run.record;
+  const ActiveTask& progress = run.tasks[task];
+  const auto zone = zone_of(*run.definition);
+  const Time since = progress.record.since.value_or(record.since.value_or(record.interval_start));
+  Variables variables{{"DAGWARD_DAG", record.dag},
+                      {"DAGWARD_RUN", std::to_string(record.id)},
+                      {"DAGWARD_TASK", progress.record.id},
+                      {"DAGWARD_ATTEMPT", std::to_string(progress.attempt->number)},
+                      {"DAGWARD_INTERVAL_START", schedule::format_in_zone(record.interval_start, zone)},
+                      {"DAGWARD_INTERVAL_END", schedule::format_in_zone(record.interval_end, zone)},
+                      {"DAGWARD_SINCE", schedule::format_in_zone(since, zone)}};
+  if (!progress.record.cursor_name.empty()) variables["DAGWARD_CURSOR"] = progress.record.cursor_read;
+  if (spec.when == When::Always) variables["DAGWARD_UPSTREAM"] = upstream_state(run, task);
+  if (spec.shards > 0) {
+    variables["DAGWARD_SHARD"] = progress.record.values.at(0);
+    variables["DAGWARD_SHARDS"] = std::to_string(spec.shards);
+  }
+  for (std::size_t axis = 0; axis < spec.matrix.size(); ++axis)
+    variables["MATRIX_" + upper_ascii(spec.matrix[axis].name)] = progress.record.values.at(axis);
+  for (const auto& [name, value] : record.params) {
+    if (is_variable_name(name)) variables["PARAM_" + upper_ascii(name)] = value;
+  }
+  return variables;
+}
+
+/// Says which of the task's claims can never be met. The text is empty if all can.
+std::string impossible_claim(const Limits& limits, const Demand& demand) {
+  for (const auto& [resource, size] : demand.claims) {
+    const std::int64_t capacity = capacity_of(resource, limits);
+    if (size <= capacity) continue;
+    if (resource == kMemory) {
+      return fmt::format("its 'memory' of {} is more than the whole memory_budget of {}", format_size(size),
+                         format_size(capacity));
+    }
+    if (capacity > 0)
+      return fmt::format("it claims {} slots of the pool {}, which has only {}", size, resource, capacity);
+    const auto names = std::views::keys(limits.pools);
+    const std::string hint = did_you_mean(resource, std::vector<std::string_view>(names.begin(), names.end()));
+    return "the configuration has no pool " + in_quotes(resource) + (hint.empty() ? " under 'pools'" : hint);
+  }
+  return "";
+}
+
+}  // namespace
+
+Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const TaskCursors& cursors) {
+  const Task& spec = run.spec(task);
+  const TaskRecord& record = run.tasks[task].record;
+  const ActiveTask& whole = run.tasks[record.spec()];
+  Launch launch{.key = run.tasks[task].attempt->key(),
+                .dag = run.definition,
+                .spec = record.spec(),
+                .name = record.id,
+                .run_folder = run.record.folder,
+                // A clean-up must run whatever has become of the folder, and may itself have removed it.
+                .needs_run_dir = whole.follows_files && !whole.follows_handler,
+                .variables = variables_of(run, task),
+                .cursor = record.cursor_read,
+                .refusal = impossible_claim(limits, demand_of(run, task))};
+  if (spec.when != When::Always && run.record.deadline) launch.run_deadline = run.record.deadline->steady;
+  if (record.wait_until) launch.poll_deadline = record.wait_until->steady;
+  if (launch.refusal.empty()) launch.refusal = cursors.shards_problem(run, task);
+  const auto filled = [&](const std::string& text, std::size_t used) {
+    auto result = fill_in(run, task, text, kArgumentLimit - used);
+    if (!result && launch.refusal.empty()) launch.refusal = result.error();
+    return std::move(result).value_or("");
+  };
+  for (const std::string& argument : spec.argv) launch.argv.push_back(filled(argument, 0));
+  if (!spec.image.empty()) launch.image = filled(spec.image, 0);
+  for (const Variables* env : {&run.definition->env, &spec.env}) {
+    for (const auto& [name, text] : *env) {
+      if (has_reference(text) && (env == &spec.env || !spec.env.contains(name)))
+        launch.variables.emplace(name, filled(text, name.size() + 1));
+    }
+  }
+  return launch;
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "dagward/engine/settings.hpp"
+#include "dagward/model/attempt.hpp"
+#include "engine/run/task_cursors.hpp"
+
+namespace dagward::engine {
+
+/// The order to run the task's live attempt. It is the same each time, so it can be sent again after a crash.
+Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const TaskCursors& cursors);
+
+}  // namespace dagward::engine

@@ -1,0 +1,127 @@
+#include "engine/run/task_cursors.hpp"
+
+#include <fmt/core.h>
+
+#include <ranges>
+
+#include "dagward/model/cursor.hpp"
+#include "engine/cursors/baselines.hpp"
+#include "engine/graph/work_done.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// Whether the reported value fits the cursor's `order`. A worker checks that only after an exit with 0.
+bool is_in_order(const Task& spec, const TaskRecord& task) {
+  const auto order = spec.cursor ? spec.cursor->order : std::nullopt;
+  const std::string& value = task.outputs.at("cursor");
+  return !cursor_problem(order, value) && !(order && steps_back(*order, task.cursor_read, value));
+}
+
+}  // namespace
+
+void TaskCursors::write(const Run& run, TaskRecord& task, const std::string& value, CursorSource source) {
+  const CursorRecord current = cursors_.get(run.record.dag, task.cursor_name);
+  if (current.revision != task.cursor_revision) {
+    if (std::exchange(task.cursor_write, CursorWrite::Dropped) == CursorWrite::Dropped) return;
+    context_.batch.log(Notice::Level::Warning,
+                       fmt::format("run {} of {}: its value for the cursor {} is dropped, as someone else has moved it",
+                                   run.record.id, run.record.dag, task.cursor_name));
+    return;
+  }
+  task.cursor_write = CursorWrite::Written;
+  if (current.value.value_or(task.cursor_read) == value) return;
+  task.cursor_revision = cursors_.move(
+      {.dag = run.record.dag, .name = task.cursor_name, .value = value, .source = source, .run = run.record.id},
+      run.spec(task.index).shards);
+}
+
+void TaskCursors::write_if_pending(Run& run, TaskIndex task) {
+  TaskRecord& record = run.tasks[task].record;
+  if (record.cursor_write != CursorWrite::Pending || !is_done(run, task)) return;
+  if (record.state == TaskState::Skipped && !is_in_order(run.spec(task), record)) return;
+  write(run, record, record.outputs.at("cursor"), CursorSource::Cursor);
+  context_.batch.save_cursor_write(record);
+}
+
+void TaskCursors::write_for_all_instances(Run& run, TaskIndex task) {
+  const auto group = run.groups.find(task);
+  if (group == run.groups.end()) return write_if_pending(run, task);
+  for (const TaskIndex instance : group->second.instances) write_if_pending(run, instance);
+}
+
+void TaskCursors::read(Run& run, TaskIndex task) const {
+  TaskRecord& record = run.tasks[task].record;
+  CursorSpec spec = run.uses_cursors ? run.spec(task).cursor.value_or(CursorSpec{}) : CursorSpec{};
+  if (!spec.name.empty()) spec.name += part_of_name(record.id);
+  const CursorRecord current = cursors_.get(run.record.dag, spec.name);
+  record.cursor_name = spec.name;
+  record.cursor_read = current.value.value_or(spec.initial);
+  record.cursor_revision = current.revision;
+  record.cursor_write.reset();
+}
+
+void TaskCursors::write_checkpoint(Run& run, TaskIndex task, const std::string& value) {
+  TaskRecord& record = run.tasks[task].record;
+  if (!record.cursor_name.empty()) write(run, record, value, CursorSource::Checkpoint);
+}
+
+void TaskCursors::move_those_proven_by(Run& run, TaskIndex task) {
+  TaskRecord& ended = run.tasks[task].record;
+  if (!ended.cursor_name.empty() && ended.outputs.contains("cursor")) ended.cursor_write = CursorWrite::Pending;
+  if (run.tasks[ended.spec()].unproven_successors == 0) write_if_pending(run, task);
+  if (ended.part_of || !is_proven(run, task)) return;
+  for (std::vector<TaskIndex> proven{task}; !proven.empty();) {
+    const TaskIndex next = proven.back();
+    proven.pop_back();
+    for (const TaskIndex need : run.spec(next).needs) {
+      ActiveTask& above = run.tasks[need];
+      if (--above.unproven_successors > 0) continue;
+      write_for_all_instances(run, need);
+      if (above.done && !above.unneeded) proven.push_back(need);
+    }
+  }
+}
+
+void TaskCursors::roll_back_checkpoints(Run& run, TaskIndex task) {
+  TaskRecord& record = run.tasks[task].record;
+  if (record.cursor_write != CursorWrite::Written) return;
+  write(run, record, record.cursor_read, CursorSource::Rollback);
+  record.cursor_write = CursorWrite::HeldBack;
+}
+
+void TaskCursors::take_up(Run& run, const std::vector<TaskIndex>& needs_first) {
+  for (const TaskIndex task : std::views::reverse(needs_first)) {
+    if (run.tasks[task].unproven_successors == 0) write_for_all_instances(run, task);
+    if (is_proven(run, task)) continue;
+    for (const TaskIndex need : run.spec(task).needs) ++run.tasks[need].unproven_successors;
+  }
+}
+
+void TaskCursors::hold_back(StoredRun& run) {
+  const bool ended_well = run.record.state == RunState::Success || run.record.state == RunState::Skipped;
+  for (TaskRecord& task : run.tasks) {
+    if (task.cursor_name.empty()) continue;
+    if (task.cursor_write == CursorWrite::Pending) {
+      task.cursor_write = CursorWrite::HeldBack;
+      context_.batch.save_cursor_write(task);
+    }
+    // A run that has failed has an incident already, so only the others count towards `frozen`.
+    if (!ended_well) continue;
+    const auto reported = task.outputs.find("cursor");
+    const bool found_news =
+        reported != task.outputs.end() &&
+        reported->second != cursors_.get(run.record.dag, task.cursor_name).value.value_or(task.cursor_read);
+    cursors_.count_hold(run.record.dag, task.cursor_name, task.cursor_write == CursorWrite::HeldBack && found_news);
+  }
+}
+
+std::string TaskCursors::shards_problem(const Run& run, TaskIndex task) const {
+  const CursorRecord stored = cursors_.get(run.record.dag, run.tasks[task].record.cursor_name);
+  const int shards = run.spec(task).shards;
+  if (!stored.value || stored.shards == shards) return "";
+  return fmt::format("this run has {}, but the cursor {} is now for {}; trigger a new run", shards_in_words(shards),
+                     stored.name, shards_in_words(stored.shards));
+}
+
+}  // namespace dagward::engine

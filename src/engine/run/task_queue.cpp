@@ -1,0 +1,81 @@
+#include "engine/run/task_queue.hpp"
+
+namespace dagward::engine {
+namespace {
+
+/// The group of the instance if its task has a `max_parallel`, and otherwise null.
+InstanceGroup* limited_group(Run& run, TaskIndex task) {
+  const auto whole = run.tasks[task].record.part_of;
+  return whole && run.spec(task).max_parallel > 0 ? &run.groups.at(*whole) : nullptr;
+}
+
+}  // namespace
+
+Demand demand_of(const Run& run, TaskIndex task) {
+  const Task& spec = run.spec(task);
+  Demand demand{spec.priority, run.record.backfill.has_value(), spec.when == When::Always};
+  for (const auto& [pool, slots] : spec.pools) demand.claims.push_back({pool, slots});
+  if (spec.memory > 0) demand.claims.push_back({kMemory, spec.memory});
+  return demand;
+}
+
+void TaskQueue::hand_to_dispatcher(Run& run, TaskIndex task) {
+  run.tasks[task].began = context_.now.steady;
+  dispatcher_.add_ready(shares_[run.record.dag], run.key(task), demand_of(run, task));
+}
+
+void TaskQueue::release_instances(Run& run, TaskIndex sibling, InstanceGroup& group) {
+  for (; !group.held.empty() && group.released < run.spec(sibling).max_parallel; ++group.released)
+    hand_to_dispatcher(run, group.instances[group.held.extract(group.held.begin()).value()]);
+}
+
+void TaskQueue::make_room_for_sibling(Run& run, TaskIndex task) {
+  if (InstanceGroup* group = limited_group(run, task)) {
+    --group->released;
+    release_instances(run, task, *group);
+  }
+}
+
+void TaskQueue::make_ready(Run& run, TaskIndex task) {
+  TaskRecord& record = run.tasks[task].record;
+  if (record.state == TaskState::Waiting) {
+    record.state = TaskState::Pending;
+    record.retry_at.reset();
+    record.waits_for.reset();
+    context_.batch.save(record);
+  }
+  InstanceGroup* group = limited_group(run, task);
+  if (group == nullptr) return hand_to_dispatcher(run, task);
+  group->held.insert(*record.place);
+  release_instances(run, task, *group);
+}
+
+void TaskQueue::set_timers(const Run& run, TaskIndex task) {
+  const TaskRecord& record = run.tasks[task].record;
+  if (record.retry_at) retries_.set(run.key(task), record.retry_at->steady);
+  if (record.wait_until) timeouts_.set(run.key(task), record.wait_until->steady);
+}
+
+void TaskQueue::withdraw(Run& run, TaskIndex task) {
+  retries_.clear(run.key(task));
+  timeouts_.clear(run.key(task));
+  if (InstanceGroup* group = limited_group(run, task)) group->held.erase(*run.tasks[task].record.place);
+  if (dispatcher_.remove_ready(shares_[run.record.dag], run.key(task), demand_of(run, task)))
+    make_room_for_sibling(run, task);
+}
+
+void TaskQueue::note_start(const Run& run, TaskIndex task) {
+  dispatcher_.add_running(shares_[run.record.dag], demand_of(run, task));
+}
+
+void TaskQueue::note_takeover(Run& run, TaskIndex task) {
+  note_start(run, task);
+  if (InstanceGroup* group = limited_group(run, task)) ++group->released;
+}
+
+void TaskQueue::note_end(Run& run, TaskIndex task) {
+  dispatcher_.remove_running(shares_[run.record.dag], demand_of(run, task));
+  make_room_for_sibling(run, task);
+}
+
+}  // namespace dagward::engine

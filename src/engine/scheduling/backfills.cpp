@@ -1,0 +1,163 @@
+#include "engine/scheduling/backfills.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/params.hpp"
+#include "dagward/model/text.hpp"
+#include "engine/graph/references.hpp"
+
+namespace dagward::engine {
+namespace {
+
+constexpr std::size_t kMostBackfills = 100;
+
+/// A deploy that removes a file and writes it again is over by then.
+constexpr Duration kAbsenceUntilGivenUp = 5s;
+
+std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& backfill) {
+  if (dag.record.retired_at) return fmt::format("{} is gone, or has another id now", one_line(dag.record.path));
+  if (!dag.definition) return dag.id() + " has no valid file";
+  if (const auto params = settle_params(*dag.definition, backfill.params); !params)
+    return "its params no longer fit the file: " + one_line(params.error(), 2000);
+  if (!backfill.ignores_cursors && has_cursors(*dag.definition))
+    return "the file has cursors now, and it was not asked for with --ignore-cursors";
+  return std::nullopt;
+}
+
+}  // namespace
+
+Backfills::Backfills(Context& context, ActiveRuns& runs, Baselines& baselines, std::vector<StoredBackfill> stored)
+    : context_(context), runs_(runs), baselines_(baselines) {
+  for (StoredBackfill& backfill : stored) by_dag_[backfill.record.dag].emplace(backfill.record.id, std::move(backfill));
+}
+
+const Backfills::OfDag& Backfills::of_dag(const std::string& dag) const {
+  static const OfDag none;
+  const auto found = by_dag_.find(dag);
+  return found == by_dag_.end() ? none : found->second;
+}
+
+const BackfillRecord* Backfills::find(BackfillId id) const {
+  for (const auto& [dag, backfills] : by_dag_) {
+    if (const auto found = backfills.find(id); found != backfills.end()) return &found->second.record;
+  }
+  return nullptr;
+}
+
+// It finds a backfill with the same params that runs, or has yet to run, one of these slots.
+std::optional<BackfillId> Backfills::overlapping(const BackfillRequest& request,
+                                                 const std::vector<Interval>& slots) const {
+  const auto is_wanted = [&](Time slot) { return std::ranges::binary_search(slots, slot, {}, &Interval::end); };
+  const auto slot_of = [&](RunId run) { return runs_.at(run).record.interval_end; };
+  for (const auto& [id, other] : of_dag(request.dag)) {
+    const auto to_come = std::span(other.slots)
+                             .subspan(has_slots_left(other.record) ? static_cast<std::size_t>(other.record.started)
+                                                                   : other.slots.size());
+    if (other.record.params == request.params &&
+        (std::ranges::any_of(to_come, is_wanted, &Interval::end) ||
+         std::ranges::any_of(runs_.of_backfill(other.record), is_wanted, slot_of)))
+      return id;
+  }
+  return std::nullopt;
+}
+
+Answer<BackfillId> Backfills::add(const BackfillRequest& request, std::vector<Interval> slots) {
+  if (of_dag(request.dag).size() >= kMostBackfills) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{} is at the limit of {} backfills at once", in_quotes(request.dag), kMostBackfills));
+  }
+  if (const auto other = overlapping(request, slots)) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("backfill {0} is still at some of these slots, and they would run twice; wait for "
+                              "it, or first run 'dagward cancel --backfill {0} --wait'",
+                              *other));
+  }
+  if (of_dag(request.dag).empty()) baselines_.forget_backfills(request.dag);
+  const BackfillRecord record{.id = context_.batch.next_serial(),
+                              .dag = request.dag,
+                              .first = slots.front().end,
+                              .last = slots.back().end,
+                              .total = std::ssize(slots),
+                              .parallel = request.parallel,
+                              .params = request.params,
+                              .created_at = context_.now.wall,
+                              .ignores_cursors = request.ignore_cursors};
+  context_.batch.save(record);
+  context_.batch.add(BackfillPlan{record.id, slots});
+  by_dag_[request.dag][record.id] = {record, std::move(slots)};
+  context_.emit(DagChanged{request.dag});
+  return record.id;
+}
+
+Interval Backfills::take_slot(const BackfillRecord& backfill) {
+  auto& [record, slots] = by_dag_.at(backfill.dag).at(backfill.id);
+  const Interval slot = slots.at(static_cast<std::size_t>(record.started++));
+  context_.batch.save(record);
+  return slot;
+}
+
+void Backfills::cancel(const BackfillRecord& backfill) {
+  BackfillRecord& record = by_dag_.at(backfill.dag).at(backfill.id).record;
+  record.cancelled = true;
+  context_.batch.save(record);
+  context_.emit(DagChanged{record.dag});
+  for (const RunId id : runs_.of_backfill(record)) runs_.halt(id, Halt::Cancel);
+}
+
+std::optional<Time> Backfills::give_up_unfit(const DagEntry& dag) {
+  const auto backfills = by_dag_.find(dag.id());
+  if (backfills == by_dag_.end()) return std::nullopt;
+  for (auto& [id, backfill] : backfills->second) {
+    BackfillRecord& record = backfill.record;
+    if (!has_slots_left(record)) continue;
+    if (const auto retired_at = dag.record.retired_at;
+        retired_at && std::chrono::abs(context_.now.wall - *retired_at) < kAbsenceUntilGivenUp)
+      return *retired_at + kAbsenceUntilGivenUp;
+    auto cause = why_unfit(dag, record);
+    if (!cause) continue;
+    record.cancelled = true;
+    record.cause = std::move(*cause);
+    context_.batch.save(record);
+    context_.emit(BackfillGivenUp{record});
+  }
+  return std::nullopt;
+}
+
+void Backfills::end_finished(const std::string& dag) {
+  const auto backfills = by_dag_.find(dag);
+  if (backfills == by_dag_.end()) return;
+  std::erase_if(backfills->second, [&](const auto& entry) {
+    BackfillRecord record = entry.second.record;
+    if (has_slots_left(record) || !runs_.of_backfill(record).empty()) return false;
+    record.ended_at = context_.now.wall;
+    context_.batch.save(record);
+    context_.batch.log(Notice::Level::Info, fmt::format("backfill {} of {} has ended, after {} of {}{}{}", record.id,
+                                                        record.dag, record.started, count_of(record.total, "slot"),
+                                                        record.cause.empty() ? "" : ": ", record.cause));
+    return true;
+  });
+  if (backfills->second.empty()) by_dag_.erase(backfills);
+}
+
+void Backfills::drop_unused_params(const DagEntry& dag, const Dag& earlier) {
+  const auto backfills = by_dag_.find(dag.id());
+  if (backfills == by_dag_.end()) return;
+  for (auto& [id, backfill] : backfills->second) {
+    backfill.record.params = without_dropped_defaults(backfill.record.params, earlier, *dag.definition);
+    context_.batch.save(backfill.record);
+  }
+}
+
+void Backfills::rename(const DagRenamed& rename) {
+  auto moved = by_dag_.extract(rename.from);
+  if (!moved) return;
+  for (auto& [id, backfill] : moved.mapped()) {
+    backfill.record.dag = rename.to;
+    context_.batch.save(backfill.record);
+  }
+  by_dag_[rename.to].merge(moved.mapped());
+}
+
+}  // namespace dagward::engine

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "engine/scheduling/backfills.hpp"
+#include "engine/scheduling/followers.hpp"
+#include "engine/scheduling/slots.hpp"
+
+namespace dagward::engine {
+
+/// Makes every run, whatever triggers it, and starts it when its DAG's limits allow. It looks only at the DAGs that it
+/// has been told may have room, and at those whose next slot has come.
+class RunStarter {
+ public:
+  RunStarter(Context& context, DagRegistry& dags, const CursorStore& cursors, SinceTracker& since, ActiveRuns& runs,
+             Slots& slots, Followers& followers, Backfills& backfills)
+      : context_(context),
+        dags_(dags),
+        cursors_(cursors),
+        since_(since),
+        runs_(runs),
+        slots_(slots),
+        followers_(followers),
+        backfills_(backfills) {}
+
+  /// Queues a run of the DAG's present definition.
+  RunId queue_manual_run(const DagEntry& dag, const TriggerRequest& request);
+
+  void look_at(const std::string& dag) { to_look_at_.insert(dag); }
+  void look_at_all();
+  /// Starts what one of those DAGs has room for, and gives that DAG. It gives null when none is left to look at.
+  const DagEntry* look_at_next();
+  [[nodiscard]] std::optional<Time> next_due() const { return wakeups_.next(); }
+
+ private:
+  RunId queue_run(const DagEntry& dag, RunRecord record);
+  void queue_due_slot(const DagEntry& dag);
+  bool start_queued_runs(const DagEntry& dag);
+  bool start_backfill_runs(const DagEntry& dag);
+  [[nodiscard]] bool has_room(const DagEntry& dag) const;
+
+  Context& context_;
+  DagRegistry& dags_;
+  const CursorStore& cursors_;
+  SinceTracker& since_;
+  ActiveRuns& runs_;
+  Slots& slots_;
+  Followers& followers_;
+  Backfills& backfills_;
+  std::set<std::string> to_look_at_;
+  std::set<std::string> slot_went_last_;  ///< The DAGs whose latest start was that of a slot.
+  DueTimes<Time, std::string> wakeups_;
+};
+
+}  // namespace dagward::engine

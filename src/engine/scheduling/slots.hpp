@@ -1,0 +1,40 @@
+#pragma once
+
+#include "engine/catalog/dag_registry.hpp"
+#include "engine/core/due_times.hpp"
+#include "engine/run/active_runs.hpp"
+
+namespace dagward::engine {
+
+/// Decides which slots run and which are missed. A DAG's `slot_mark` passes each slot exactly once, in one of those
+/// ways.
+class Slots {
+ public:
+  Slots(Context& context, DagRegistry& dags, SinceTracker& since, const ActiveRuns& runs)
+      : context_(context), dags_(dags), since_(since), runs_(runs) {}
+
+  /// Gives the slot that should run now that the DAG has room, if there is one, and counts it as run.
+  std::optional<Time> take(const DagEntry& dag);
+  /// Records as missed the due slots that `catchup` will never run. The DAG has no room for another run.
+  void miss_late(const DagEntry& dag);
+  /// Records as missed each slot of this schedule that is due, and goes on from the present.
+  void miss_all_due(const DagEntry& dag, const std::optional<schedule::Schedule>& schedule, MissReason reason);
+  /// Makes the DAG's next missed slots start a range of their own.
+  void forget_missed(const std::string& dag) { last_missed_.erase(dag); }
+
+ private:
+  void move_mark(const DagEntry& dag, Time mark);
+  void miss_until(const DagEntry& dag, const schedule::Schedule& schedule, Time until, MissReason reason);
+  std::optional<Time> miss_all_but_newest(const DagEntry& dag);
+
+  Context& context_;
+  DagRegistry& dags_;
+  SinceTracker& since_;
+  const ActiveRuns& runs_;
+  std::map<std::string, MissedSlots> last_missed_;  ///< A range grows while slots go on being missed for one reason.
+};
+
+/// The DAG's next slot in the future. It gives nothing if the DAG is paused or retired, or has no schedule.
+std::optional<Time> next_slot(const DagEntry& dag, Time now);
+
+}  // namespace dagward::engine
