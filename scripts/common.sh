@@ -41,14 +41,24 @@ install_packages() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
-# The tests start their own Prometheus. Installing its package would start one for good, so it is only unpacked.
-unpack_prometheus() {
-  [[ ! -d build-prometheus/usr ]] || return 0
-  say "Unpacking Debian's prometheus in build-prometheus/"
+# The tests start their own Prometheus and Docker engine. Installing those packages would start them for good, so they
+# are only unpacked.
+#
+# Usage: unpack_packages FOLDER PACKAGE...
+unpack_packages() {
+  local folder=$1 package
+  shift
+  [[ ! -d $folder/usr ]] || return 0
+  say "Unpacking Debian's $* in $folder/"
   apt_get update
-  rm -rf build-prometheus
-  mkdir build-prometheus
-  (cd build-prometheus && apt-get -qq download prometheus && dpkg-deb --extract prometheus_*.deb draft && mv draft/usr .)
+  rm -rf "$folder"
+  mkdir "$folder"
+  (
+    cd "$folder"
+    apt-get -qq download "$@"
+    for package in *.deb; do dpkg-deb --extract "$package" draft; done
+    mv draft/usr .
+  )
 }
 
 # Usage: build FOLDER TARGET [CMAKE_OPTION...]
