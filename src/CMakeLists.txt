@@ -14,11 +14,12 @@ function(dagward_module name)
   target_precompile_headers(dagward_${name} REUSE_FROM dagward_precompiled)
 endfunction()
 
-dagward_module(model fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RE2 ${UTF8PROC})
-dagward_module(os dagward_model Boost::headers Threads::Threads)
+dagward_module(model Boost::headers fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RE2 ${UTF8PROC})
+dagward_module(os dagward_model Threads::Threads)
 dagward_module(schedule dagward_model ${CCTZ})
 dagward_module(logscan dagward_os)
 dagward_module(dagfile dagward_logscan dagward_schedule yaml-cpp)
+dagward_module(crontab dagward_dagfile)
 dagward_module(engine dagward_model dagward_schedule)
 dagward_module(worker dagward_logscan)
 
@@ -49,7 +50,7 @@ configure_file(api/openapi.cpp.in openapi.cpp @ONLY)
 target_sources(dagward_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 
 dagward_module(daemon dagward_alert dagward_api dagward_dagfile dagward_engine dagward_store dagward_worker spdlog::spdlog)
-dagward_module(cli dagward_daemon CLI11::CLI11)
+dagward_module(cli dagward_crontab dagward_daemon CLI11::CLI11)
 
 add_executable(dagward cli/main.cpp)
 target_link_libraries(dagward PRIVATE dagward_cli)

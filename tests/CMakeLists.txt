@@ -4,7 +4,7 @@ include(GoogleTest)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC dagward_daemon GTest::gmock)
+target_link_libraries(test_support PUBLIC dagward_crontab dagward_daemon GTest::gmock)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}")
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp> <fmt/format.h>
                                                <filesystem> <expected> <random>)
@@ -26,7 +26,7 @@ function(dagward_tests name)
   gtest_discover_tests(${name} TEST_FILTER "*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 endfunction()
 
-dagward_tests(unit_tests model os schedule dagfile engine logscan worker store alert api daemon simulation)
+dagward_tests(unit_tests model os schedule dagfile crontab engine logscan worker store alert api daemon simulation)
 dagward_tests(e2e_tests e2e)
 add_dependencies(e2e_tests dagward)
 

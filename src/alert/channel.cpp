@@ -4,16 +4,16 @@
 
 #include <algorithm>
 
+#include "alert/transfer.hpp"
 #include "dagward/alert/formats.hpp"
 #include "dagward/logscan/masker.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "transfer.hpp"
 
 namespace dagward::alert {
 namespace {
 
-using enum Result::Kind;
+using enum DeliveryResult::Kind;
 
 constexpr std::size_t kMostInAnEmail = 200;
 
@@ -23,7 +23,7 @@ bool is_final(ChannelType type, long status) {
   return status == 400 || status == 413 || status == 422;
 }
 
-Result result_of(const Channel& channel, const Reply& reply) {
+DeliveryResult result_of(const Channel& channel, const Reply& reply) {
   if (!reply.failure.empty()) return {TryAgain, reply.failure};
   if (reply.status / 100 == 2) return {};
   const std::string_view words = trim(reply.body).starts_with('<') ? "" : trim(reply.body);
@@ -31,10 +31,10 @@ Result result_of(const Channel& channel, const Reply& reply) {
           fmt::format("it answered {}{}{}", reply.status, words.empty() ? "" : ": ", words), reply.retry_after};
 }
 
-Result result_of(std::string error) { return {error.empty() ? Delivered : TryAgain, std::move(error)}; }
+DeliveryResult result_of(std::string error) { return {error.empty() ? Delivered : TryAgain, std::move(error)}; }
 
-Result send(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
-            const std::atomic<bool>& give_up) {
+DeliveryResult send(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
+                    const std::atomic<bool>& give_up) {
   switch (channel.type) {
     case ChannelType::Slack: return result_of(channel, post_json(channel, slack_body(alerts, origin), give_up));
     case ChannelType::PagerDuty:
@@ -69,9 +69,9 @@ std::size_t how_many_fit(const Channel& channel, const Origin& origin, std::span
   return std::min(alerts.size(), channel.type == ChannelType::Email ? kMostInAnEmail : 1);
 }
 
-Result deliver(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
-               const std::atomic<bool>& give_up) {
-  Result result = send(channel, origin, alerts, give_up);
+DeliveryResult deliver(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
+                       const std::atomic<bool>& give_up) {
+  DeliveryResult result = send(channel, origin, alerts, give_up);
   result.error = one_line(logscan::Masker(secrets_of(channel)).masked(result.error), 300);
   return result;
 }
@@ -85,7 +85,7 @@ std::string test_channel(const Channel& channel, const Origin& origin, const std
               .count = 1,
               .trouble = {.summary = fmt::format("This is a test of the channel {}", channel.name),
                           .cause = fmt::format("nothing is wrong; {} ran 'dagward alert test'", actor)}};
-  Result result = deliver(channel, origin, {&alert, 1}, never);
+  DeliveryResult result = deliver(channel, origin, {&alert, 1}, never);
   // It would stay open there until somebody closed it.
   alert.event = AlertEvent::Resolved;
   if (result.kind == Delivered && channel.type == ChannelType::PagerDuty)

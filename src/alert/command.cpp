@@ -9,11 +9,11 @@
 #include <csignal>
 #include <system_error>
 
+#include "alert/transfer.hpp"
 #include "dagward/logscan/cause.hpp"
 #include "dagward/logscan/masker.hpp"
 #include "dagward/os/process.hpp"
 #include "dagward/os/spawn.hpp"
-#include "transfer.hpp"
 
 namespace dagward::alert {
 namespace {

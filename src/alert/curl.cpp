@@ -6,10 +6,10 @@
 #include <array>
 #include <memory>
 
+#include "alert/transfer.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
 #include "dagward/os/machine.hpp"
-#include "transfer.hpp"
 
 namespace dagward::alert {
 namespace {

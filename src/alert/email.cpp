@@ -1,9 +1,9 @@
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
 
+#include "alert/wording.hpp"
 #include "dagward/alert/formats.hpp"
 #include "dagward/model/text.hpp"
-#include "wording.hpp"
 
 namespace dagward::alert {
 namespace {

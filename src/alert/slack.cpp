@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "alert/wording.hpp"
 #include "dagward/alert/formats.hpp"
 #include "dagward/model/json.hpp"
 #include "dagward/model/text.hpp"
-#include "wording.hpp"
 
 namespace dagward::alert {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "alert/wording.hpp"
 #include "dagward/alert/formats.hpp"
 #include "dagward/model/json.hpp"
 #include "dagward/model/text.hpp"
-#include "wording.hpp"
 
 namespace dagward::alert {
 

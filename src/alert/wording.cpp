@@ -1,4 +1,4 @@
-#include "wording.hpp"
+#include "alert/wording.hpp"
 
 #include <fmt/format.h>
 

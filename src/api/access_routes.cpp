@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "api/route.hpp"
+#include "api/session_secret.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "route.hpp"
-#include "session_secret.hpp"
 
 namespace dagward::api {
 namespace {

@@ -1,4 +1,4 @@
-#include "call.hpp"
+#include "api/call.hpp"
 
 #include <fmt/format.h>
 

@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "route.hpp"
+#include "api/route.hpp"
 
 namespace dagward::api {
 namespace {

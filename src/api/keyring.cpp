@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "api/session_secret.hpp"
 #include "dagward/model/text.hpp"
-#include "session_secret.hpp"
 
 namespace dagward::api {
 namespace {

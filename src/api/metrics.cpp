@@ -38,8 +38,9 @@ void add_daemon(Exposition& out, const Measures& measures) {
   out.histogram({"dagward_commit_duration_seconds", "How long the database took to store a batch."}, measures.commits);
 
   Samples incidents;
-  for (auto kind = IncidentKind::Failed; kind != IncidentKind::Test; kind = IncidentKind(std::to_underlying(kind) + 1))
-    incidents.push_back(sample(count_at(measures.incidents, kind), name_of(kind)));
+  for (const IncidentKind kind : kIncidentKinds) {
+    if (traits_of(kind).is_stored) incidents.push_back(sample(count_at(measures.incidents, kind), name_of(kind)));
+  }
   out.gauge({"dagward_incidents_open", "Open incidents.", {"kind"}}, incidents);
 }
 

@@ -1,9 +1,9 @@
 // The routes that show how things stand: to the web page, to monitors and to Prometheus.
 
+#include "api/route.hpp"
 #include "dagward/api/metrics.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "route.hpp"
 
 namespace dagward::api {
 namespace {

@@ -88,7 +88,7 @@ Json render(const TaskView& task) {
   return json;
 }
 
-Json render(const News& news) {
+Json render(const ChangeNotice& news) {
   return {{"all", news.all}, {"dags", news.dags}, {"runs", news.runs}, {"incidents", news.incidents}};
 }
 

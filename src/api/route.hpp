@@ -1,6 +1,6 @@
 #pragma once
 
-#include "call.hpp"
+#include "api/call.hpp"
 #include "dagward/api/render.hpp"
 
 namespace dagward::api {

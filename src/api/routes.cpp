@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "api/route.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "route.hpp"
 
 namespace dagward::api {
 namespace {

@@ -9,8 +9,8 @@
 #include <mutex>
 #include <thread>
 
-#include "conversation.hpp"
-#include "dagward/os/lane.hpp"
+#include "api/conversation.hpp"
+#include "dagward/os/serial_thread.hpp"
 
 namespace dagward::api {
 namespace {
@@ -41,7 +41,7 @@ struct House {
 /// A connection and its thread.
 class Visit : public Host {
  public:
-  Visit(House& house, os::Fd socket, os::Lane& standby) : house_(house), socket_(std::move(socket)) {
+  Visit(House& house, os::Fd socket, os::SerialThread& standby) : house_(house), socket_(std::move(socket)) {
     try {
       thread_ = std::jthread([this] { attend(); });
     } catch (const std::system_error&) {
@@ -167,7 +167,7 @@ class Server::Threads {
   os::Wakeup has_next_listener_;
   House house_;
   std::list<Visit> visits_;
-  os::Lane standby_;
+  os::SerialThread standby_;
   std::jthread acceptor_;
 };
 

@@ -3,11 +3,11 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
-#include "command.hpp"
+#include "cli/framework/command.hpp"
+#include "cli/framework/terminal.hpp"
+#include "cli/help/describe.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
-#include "describe.hpp"
-#include "terminal.hpp"
 
 namespace dagward::cli {
 namespace {

@@ -4,18 +4,18 @@
 
 #include <csignal>
 
-#include "api_servers.hpp"
+#include "daemon/home/disk.hpp"
+#include "daemon/host/log.hpp"
+#include "daemon/host/removal_watch.hpp"
+#include "daemon/host/systemd_notifier.hpp"
+#include "daemon/service/api_servers.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
-#include "disk.hpp"
-#include "log.hpp"
-#include "removal_watch.hpp"
-#include "supervisor.hpp"
 
 namespace dagward::daemon {
 namespace {
 
-void obey(int signal, Daemon& daemon, Supervisor& supervisor) {
+void obey(int signal, Daemon& daemon, SystemdNotifier& supervisor) {
   if (signal == SIGTERM || signal == SIGINT) supervisor.stopping();
   if (signal == SIGTERM) daemon.stop(daemon.config().on_sigterm, "SIGTERM");
   if (signal == SIGINT) daemon.interrupt();
@@ -25,7 +25,7 @@ void obey(int signal, Daemon& daemon, Supervisor& supervisor) {
   }
 }
 
-void connect_readers(Web& web, store::Reader& reader) {
+void connect_readers(PageBackend& web, store::Reader& reader) {
   web.load_credentials();
   try {
     reader.connect();
@@ -49,7 +49,7 @@ void serve(const Home& home, const ServeOptions& options) {
   // An ignored SIGCHLD would be inherited, and leave no child to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   os::Signals signals{SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
-  const Supervision supervision = Supervision::take_from_environment();
+  const SystemdSettings supervision = SystemdSettings::take_from_environment();
   const auto config = load_config(home, options.config);
   if (!config) throw std::runtime_error("the configuration is invalid:\n" + config.error());
   const os::Fd lock = home.lock();
@@ -60,11 +60,11 @@ void serve(const Home& home, const ServeOptions& options) {
 
   Database database(home, *config, options.adopt);
   os::Loop loop;
-  Supervisor supervisor(loop, supervision);
-  Web web(home, database.address());
+  SystemdNotifier supervisor(loop, supervision);
+  PageBackend web(home, database.address());
   store::Reader reader(database.address());
-  std::optional<Desk> desk;
-  std::optional<api::Front> front;
+  std::optional<ApiService> service;
+  std::optional<api::HttpGuard> front;
   std::optional<ApiServers> servers;
   std::optional<RemovalWatch> removals;
   const auto open_servers = [&] {
@@ -86,11 +86,11 @@ void serve(const Home& home, const ServeOptions& options) {
                        say_ready(home, *config, bound);
                        supervisor.ready();
                      },
-                 .run_ended = [&] { desk->note_run_ended(); },
+                 .run_ended = [&] { service->note_run_ended(); },
                  .reconfigured = [&](const Config& now) { front->rename(web_names(now)); }});
-  desk.emplace(loop, daemon, web, home, reader, database.address().url);
-  front.emplace(*desk, web_names(*config));
-  servers.emplace(*desk, *front, home.control_socket(), std::move(port));
+  service.emplace(loop, daemon, web, home, reader, database.address().url);
+  front.emplace(*service, web_names(*config));
+  servers.emplace(*service, *front, home.control_socket(), std::move(port));
   removals.emplace(loop, [&] {
     servers->repair();
     if (database.is_embedded()) daemon.check_database();
@@ -109,10 +109,10 @@ void serve(const Home& home, const ServeOptions& options) {
   }
   // Not as `dagward stop --drain` begins: systemd would no longer watch the daemon, nor send it SIGTERM.
   supervisor.stopping();
-  desk->close();
+  service->close();
   database.give_up();
   servers.reset();
-  desk.reset();
+  service.reset();
   if (!failure.empty()) throw std::runtime_error(failure);
   log::info("stopped");
 }

@@ -5,11 +5,11 @@
 
 #include <system_error>
 
+#include "dagfile/keys/keys.hpp"
+#include "dagfile/tasks.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/schedule/schedule.hpp"
-#include "keys.hpp"
-#include "tasks.hpp"
 
 namespace dagward::dagfile {
 namespace {

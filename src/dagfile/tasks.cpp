@@ -1,13 +1,13 @@
-#include "tasks.hpp"
+#include "dagfile/tasks.hpp"
 
 #include <fmt/format.h>
 
 #include <unordered_map>
 
+#include "dagfile/checks/run_checks.hpp"
+#include "dagfile/keys/references.hpp"
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
-#include "references.hpp"
-#include "run_checks.hpp"
 
 namespace dagward::dagfile {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "keys.hpp"
+#include "dagfile/keys/keys.hpp"
 
 namespace dagward::dagfile {
 

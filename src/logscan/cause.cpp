@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "clues.hpp"
 #include "dagward/model/text.hpp"
+#include "logscan/clues.hpp"
 
 namespace dagward::logscan {
 namespace {

@@ -1,4 +1,4 @@
-#include "clues.hpp"
+#include "logscan/clues.hpp"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

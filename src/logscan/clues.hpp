@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "lines.hpp"
+#include "logscan/lines.hpp"
 
 namespace dagward::logscan {
 

@@ -1,4 +1,4 @@
-#include "lines.hpp"
+#include "logscan/lines.hpp"
 
 #include <re2/re2.h>
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "secret_finder.hpp"
+#include "logscan/secret_finder.hpp"
 
 namespace dagward::logscan {
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "dagward/model/text.hpp"
-#include "lines.hpp"
+#include "logscan/lines.hpp"
 
 namespace dagward::logscan {
 namespace {

@@ -1,4 +1,4 @@
-#include "secret_finder.hpp"
+#include "logscan/secret_finder.hpp"
 
 #include <algorithm>
 

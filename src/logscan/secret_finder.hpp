@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "secret_forms.hpp"
+#include "logscan/secret_forms.hpp"
 
 namespace dagward::logscan {
 

@@ -1,4 +1,4 @@
-#include "secret_forms.hpp"
+#include "logscan/secret_forms.hpp"
 
 #include <fmt/format.h>
 

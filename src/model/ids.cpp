@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "characters.hpp"
 #include "dagward/model/text.hpp"
+#include "model/characters.hpp"
 
 namespace dagward {
 namespace {

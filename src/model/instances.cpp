@@ -108,7 +108,7 @@ std::optional<std::string> instances_problem(const std::string& task, std::span<
   return problem;
 }
 
-Parsed<std::vector<std::string>> parse_axis(std::string_view json) {
+Result<std::vector<std::string>> parse_axis(std::string_view json) {
   json = trim(json);
   // The library takes a NUL for the end, and would not check what follows it.
   if (!json.starts_with('[') || json.contains('\0') || !Json::accept(json))

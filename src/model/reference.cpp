@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kOpening = "${{";
 constexpr std::string_view kClosing = "}}";
 
-Parsed<Reference> parse_reference(std::string_view inside) {
+Result<Reference> parse_reference(std::string_view inside) {
   const std::size_t dot = std::min(inside.find('.'), inside.size());
   const auto scope = from_name<Scope>(inside.substr(0, dot));
   const std::string_view name = inside.substr(std::min(dot + 1, inside.size()));
@@ -26,7 +26,7 @@ Parsed<Reference> parse_reference(std::string_view inside) {
 
 std::string Reference::text() const { return fmt::format("{} {}.{} {}", kOpening, name_of(scope), name, kClosing); }
 
-Parsed<std::string> substitute(std::string_view text, const Lookup& lookup, std::size_t limit) {
+Result<std::string> substitute(std::string_view text, const Lookup& lookup, std::size_t limit) {
   std::string result;
   for (std::size_t start = 0; (start = text.find(kOpening)) != std::string_view::npos;) {
     result += text.substr(0, start);

@@ -11,7 +11,7 @@ Outline outline_of(const Dag& dag) {
   return outline;
 }
 
-void News::add(const News& more) {
+void ChangeNotice::add(const ChangeNotice& more) {
   constexpr std::size_t kMostListed = 100;
   if (!all) {
     dags.insert(more.dags.begin(), more.dags.end());

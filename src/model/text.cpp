@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "characters.hpp"
+#include "model/characters.hpp"
 
 namespace dagward {
 namespace {

@@ -60,7 +60,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
-Parsed<Duration> parse_duration(std::string_view text) {
+Result<Duration> parse_duration(std::string_view text) {
   const auto malformed = [&] {
     return std::unexpected(in_quotes(text) + " is not a duration; write it like 500ms, 90s, 1h30m or 7d");
   };
@@ -112,7 +112,7 @@ std::optional<long double> parse_number(std::string_view text) {
   return *end == '\0' && std::isfinite(static_cast<double>(value)) ? std::optional(value) : std::nullopt;
 }
 
-Parsed<Bytes> parse_size(std::string_view text) {
+Result<Bytes> parse_size(std::string_view text) {
   std::string_view rest = trim(text);
   const auto quantity = take_quantity(rest);
   if (quantity && rest.empty()) {

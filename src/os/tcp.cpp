@@ -47,7 +47,7 @@ std::optional<Endpoint> parse_endpoint(std::string_view text) {
   return is_name || endpoint.is_numeric() ? std::optional(endpoint) : std::nullopt;
 }
 
-Parsed<TcpListener> listen_on(const Endpoint& endpoint) {
+Result<TcpListener> listen_on(const Endpoint& endpoint) {
   const addrinfo hints{.ai_family = endpoint.host.starts_with('[') ? AF_INET6 : AF_INET, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int error =

@@ -25,7 +25,7 @@ constexpr Field kWeekday{"day of the week", 0, 7, "sun mon tue wed thu fri sat"}
 /// A 29 February falls on each weekday within this many years.
 constexpr int kLongestGapInYears = 41;
 
-Parsed<int> read_value(std::string_view text, const Field& field) {
+Result<int> read_value(std::string_view text, const Field& field) {
   const auto names = split_words(field.names);
   if (const auto named = std::ranges::find(names, lower_ascii(text)); named != names.end()) {
     return field.least + static_cast<int>(named - names.begin());
@@ -39,7 +39,7 @@ Parsed<int> read_value(std::string_view text, const Field& field) {
 }
 
 /// Adds one item of a list: `*`, `5` or `1-5`, each with an optional `/step`.
-Parsed<void> read_item(std::string_view item, const Field& field, std::bitset<60>& values) {
+Result<void> read_item(std::string_view item, const Field& field, std::bitset<60>& values) {
   const std::size_t slash = item.find('/');
   const bool stepped = slash != std::string_view::npos;
   const auto step = stepped ? parse_integer(item.substr(slash + 1)) : 1;
@@ -47,8 +47,8 @@ Parsed<void> read_item(std::string_view item, const Field& field, std::bitset<60
     return std::unexpected(fmt::format("the step in {} must be a number from 1 up", in_quotes(item)));
   }
   const std::string_view range = item.substr(0, slash);
-  Parsed<int> first = field.least;
-  Parsed<int> last = field.most;
+  Result<int> first = field.least;
+  Result<int> last = field.most;
   if (range != "*") {
     const std::size_t dash = range.find('-', 1);
     first = read_value(range.substr(0, dash), field);
@@ -68,7 +68,7 @@ Parsed<void> read_item(std::string_view item, const Field& field, std::bitset<60
   return {};
 }
 
-Parsed<void> read_list(std::string_view list, const Field& field, std::bitset<60>& values) {
+Result<void> read_list(std::string_view list, const Field& field, std::bitset<60>& values) {
   for (const std::string_view item : split(list, ',')) {
     if (auto read = read_item(item, field, values); !read) return read;
   }
@@ -79,7 +79,7 @@ std::size_t bit(int value) { return static_cast<std::size_t>(value); }
 
 }  // namespace
 
-Parsed<void> Cron::read_days(std::string_view field) {
+Result<void> Cron::read_days(std::string_view field) {
   for (const std::string_view item : split(field, ',')) {
     if (item == "L" || item == "l") {
       last_day_ = true;
@@ -90,7 +90,7 @@ Parsed<void> Cron::read_days(std::string_view field) {
   return {};
 }
 
-Parsed<void> Cron::read_weekdays(std::string_view field) {
+Result<void> Cron::read_weekdays(std::string_view field) {
   for (const std::string_view item : split(field, ',')) {
     const bool last = item.size() == 2 && (item[1] == 'L' || item[1] == 'l');
     const std::size_t hash = item.find('#');
@@ -100,7 +100,7 @@ Parsed<void> Cron::read_weekdays(std::string_view field) {
     }
     const auto weekday = read_value(item.substr(0, last ? 1 : hash), kWeekday);
     if (!weekday) return std::unexpected(weekday.error());
-    const auto nth = last ? Parsed<int>(0) : read_value(item.substr(hash + 1), {"number after '#'", 1, 5, ""});
+    const auto nth = last ? Result<int>(0) : read_value(item.substr(hash + 1), {"number after '#'", 1, 5, ""});
     if (!nth) return std::unexpected(nth.error());
     nth_weekdays_.at(bit(*weekday % 7)).set(bit(*nth));
   }
@@ -108,7 +108,7 @@ Parsed<void> Cron::read_weekdays(std::string_view field) {
   return {};
 }
 
-Parsed<Cron> Cron::parse(std::string_view text) {
+Result<Cron> Cron::parse(std::string_view text) {
   const auto fields = split_words(text);
   if (fields.size() != 5) {
     return std::unexpected(
@@ -116,7 +116,7 @@ Parsed<Cron> Cron::parse(std::string_view text) {
                     in_quotes(text), count_of(std::ssize(fields), "field")));
   }
   Cron cron;
-  for (const Parsed<void>& read :
+  for (const Result<void>& read :
        {read_list(fields[0], kMinute, cron.minutes_), read_list(fields[1], kHour, cron.hours_),
         cron.read_days(fields[2]), read_list(fields[3], kMonth, cron.months_), cron.read_weekdays(fields[4])}) {
     if (!read) return std::unexpected(read.error());

@@ -24,7 +24,7 @@ Time next_multiple(Time after, Duration period) {
 
 }  // namespace
 
-Parsed<Schedule::Rule> Schedule::parse_rule(std::string_view text) {
+Result<Schedule::Rule> Schedule::parse_rule(std::string_view text) {
   const std::string lower = lower_ascii(trim(text));
   if (lower.starts_with("every")) {
     const auto period = parse_duration(trim(trim(text).substr(std::string_view("every").size())));
@@ -44,7 +44,7 @@ Parsed<Schedule::Rule> Schedule::parse_rule(std::string_view text) {
   return *cron;
 }
 
-Parsed<Schedule> Schedule::parse(std::span<const std::string> rules, const Zone& zone) {
+Result<Schedule> Schedule::parse(std::span<const std::string> rules, const Zone& zone) {
   Schedule schedule;
   schedule.zone_ = zone;
   for (const std::string& text : rules) {

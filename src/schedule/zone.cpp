@@ -43,7 +43,7 @@ std::string zone_hint(const std::string& name) {
 
 }  // namespace
 
-Parsed<Zone> find_zone(const std::string& name) {
+Result<Zone> find_zone(const std::string& name) {
   Zone zone;
   if (looks_like_iana_name(name) && cctz::load_time_zone(name, &zone)) return zone;
   return std::unexpected("unknown time zone " + in_quotes(name) + zone_hint(name));
@@ -51,7 +51,7 @@ Parsed<Zone> find_zone(const std::string& name) {
 
 std::string format_in_zone(Time time, const Zone& zone) { return cctz::format("%E4Y-%m-%dT%H:%M:%E*S%Ez", time, zone); }
 
-Parsed<Time> parse_in_zone(const std::string& text, const Zone& zone) {
+Result<Time> parse_in_zone(const std::string& text, const Zone& zone) {
   const auto time = parse_time(text);
   if (!time) return std::unexpected(in_quotes(text) + " is not a time; write it like 2026-01-31T09:00:00+09:00");
   constexpr std::size_t kDateLength = 10;

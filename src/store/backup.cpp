@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cells.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "schema.hpp"
+#include "store/cells.hpp"
+#include "store/schema.hpp"
 
 namespace dagward::store {
 namespace {
@@ -44,7 +44,7 @@ constexpr const char* kEndUnfinishedWork = R"(
   UPDATE tasks SET state = 'cancelled' WHERE state = 'pending';
   UPDATE tasks SET cursor_write = 'held_back' WHERE cursor_write = 'pending';
   UPDATE runs SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), deadline = NULL WHERE ended_at IS NULL;
-  UPDATE backfills SET cancelled = true, ended_at = now() WHERE ended_at IS NULL;
+  UPDATE backfills SET cancelled = true, cause = '{0}', ended_at = now() WHERE ended_at IS NULL;
   UPDATE dags SET paused = true, rescheduled_at = now() WHERE retired_at IS NULL;
   UPDATE incidents SET resolved_at = now() WHERE kind IN ('slow', 'approval') AND resolved_at IS NULL;
   UPDATE incidents SET due = now(), acked_until = NULL WHERE resolved_at IS NULL;

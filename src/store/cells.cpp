@@ -1,4 +1,4 @@
-#include "cells.hpp"
+#include "store/cells.hpp"
 
 #include "dagward/model/json.hpp"
 #include "dagward/model/records.hpp"
@@ -8,33 +8,33 @@
 // clang-format off
 namespace dagward {
 
-static void each_field(Instant*, auto visit) { visit("wall", &Instant::wall); visit("steady", &Instant::steady); }
+static constexpr void each_field(Instant*, auto visit) { visit("wall", &Instant::wall); visit("steady", &Instant::steady); }
 
-static void each_field(CursorSpec*, auto visit) {
+static constexpr void each_field(CursorSpec*, auto visit) {
   using T = CursorSpec;
   visit("name", &T::name); visit("initial", &T::initial); visit("order", &T::order);
   visit("changes_within", &T::changes_within);
 }
 
-static void each_field(Expectation*, auto visit) {
+static constexpr void each_field(Expectation*, auto visit) {
   using T = Expectation;
   visit("output", &T::output); visit("min", &T::min); visit("max", &T::max); visit("equals", &T::equals);
   visit("max_drop", &T::max_drop); visit("changes_within", &T::changes_within);
 }
 
-static void each_field(Axis*, auto visit) {
+static constexpr void each_field(Axis*, auto visit) {
   visit("name", &Axis::name); visit("values", &Axis::values); visit("source", &Axis::source);
 }
 
-static void each_field(Param*, auto visit) {
+static constexpr void each_field(Param*, auto visit) {
   using T = Param;
   visit("name", &T::name); visit("default", &T::fallback); visit("description", &T::description);
   visit("choices", &T::choices); visit("pattern", &T::pattern);
 }
 
-static void each_field(Interval*, auto visit) { visit("start", &Interval::start); visit("end", &Interval::end); }
+static constexpr void each_field(Interval*, auto visit) { visit("start", &Interval::start); visit("end", &Interval::end); }
 
-static void each_field(Task*, auto visit) {
+static constexpr void each_field(Task*, auto visit) {
   using T = Task;
   visit("id", &T::id); visit("script", &T::script); visit("argv", &T::argv); visit("needs", &T::needs);
   visit("when", &T::when); visit("timeout", &T::timeout); visit("kill_grace", &T::kill_grace);
@@ -50,7 +50,7 @@ static void each_field(Task*, auto visit) {
   visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers);
 }
 
-static void each_field(Dag*, auto visit) {
+static constexpr void each_field(Dag*, auto visit) {
   using T = Dag;
   visit("id", &T::id); visit("name", &T::name); visit("description", &T::description); visit("owner", &T::owner);
   visit("runbook", &T::runbook); visit("tags", &T::tags); visit("renamed_from", &T::renamed_from);
@@ -62,34 +62,34 @@ static void each_field(Dag*, auto visit) {
   visit("after", &T::after); visit("params", &T::params);
 }
 
-static void each_field(Pace*, auto visit) {
+static constexpr void each_field(Pace*, auto visit) {
   using T = Pace;
   visit("window_start", &T::window_start); visit("window_value", &T::window_value); visit("value", &T::value);
   visit("step", &T::step); visit("total", &T::total); visit("best_rate", &T::best_rate);
   visit("risen_at", &T::risen_at); visit("fallen_to", &T::fallen_to);
 }
 
-static void each_field(OutputHistory*, auto visit) {
+static constexpr void each_field(OutputHistory*, auto visit) {
   using T = OutputHistory;
   visit("values", &T::values); visit("latest", &T::latest); visit("checksum", &T::checksum);
   visit("unchanged_since", &T::unchanged_since);
 }
 
-static void each_field(Step*, auto visit) { visit("purpose", &Step::purpose); visit("command", &Step::command); }
+static constexpr void each_field(Step*, auto visit) { visit("purpose", &Step::purpose); visit("command", &Step::command); }
 
-static void each_field(TaskFailure*, auto visit) {
+static constexpr void each_field(TaskFailure*, auto visit) {
   using T = TaskFailure;
   visit("task", &T::task); visit("reason", &T::reason); visit("cause", &T::cause); visit("attempts", &T::attempts);
   visit("exit_code", &T::exit_code);
 }
 
-static void each_field(FailedRun*, auto visit) {
+static constexpr void each_field(FailedRun*, auto visit) {
   using T = FailedRun;
   visit("run", &T::run); visit("interval_start", &T::interval_start); visit("interval_end", &T::interval_end);
   visit("is_backfill", &T::is_backfill);
 }
 
-static void each_field(Trouble*, auto visit) {
+static constexpr void each_field(Trouble*, auto visit) {
   using T = Trouble;
   visit("summary", &T::summary); visit("cause", &T::cause); visit("reason", &T::reason); visit("run", &T::run);
   visit("failed_tasks", &T::failed_tasks); visit("failed_count", &T::failed_count); visit("failures", &T::failures);
@@ -97,7 +97,7 @@ static void each_field(Trouble*, auto visit) {
   visit("notes", &T::notes); visit("steps", &T::steps);
 }
 
-static void each_field(Alert*, auto visit) {
+static constexpr void each_field(Alert*, auto visit) {
   using T = Alert;
   visit("event", &T::event); visit("id", &T::id); visit("kind", &T::kind); visit("at", &T::at);
   visit("opened_at", &T::opened_at); visit("count", &T::count); visit("trouble", &T::trouble);

@@ -4,8 +4,8 @@
 
 #include <concepts>
 
-#include "connection.hpp"
 #include "dagward/model/dag.hpp"
+#include "store/connection.hpp"
 
 namespace dagward::store {
 

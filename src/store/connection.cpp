@@ -1,4 +1,4 @@
-#include "connection.hpp"
+#include "store/connection.hpp"
 
 #include <fmt/format.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 #include "dagward/store/credentials.hpp"
 
-#include "tables.hpp"
+#include "store/tables.hpp"
 
 namespace dagward::store {
 
@@ -8,7 +8,7 @@ namespace dagward::store {
 template <>
 struct Table<Token> {
   static constexpr std::string_view kName = "tokens", kKey = "name";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = Token;
     visit("name", &T::name); visit("role", &T::role); visit("hash", &T::hash); visit("created_by", &T::created_by);
     visit("created_at", &T::created_at);
@@ -18,7 +18,7 @@ struct Table<Token> {
 template <>
 struct Table<BrowserSession> {
   static constexpr std::string_view kName = "browser_sessions", kKey = "hash";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = BrowserSession;
     visit("hash", &T::hash); visit("token", &T::token); visit("actor", &T::actor); visit("role", &T::role);
     visit("expires_at", &T::expires_at);

@@ -1,6 +1,6 @@
 #include "dagward/store/reader.hpp"
 
-#include "tables.hpp"
+#include "store/tables.hpp"
 
 namespace dagward::store {
 namespace {

@@ -1,6 +1,6 @@
 #include "dagward/store/retention.hpp"
 
-#include "tables.hpp"
+#include "store/tables.hpp"
 
 namespace dagward::store {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "connection.hpp"
+#include "store/connection.hpp"
 
 namespace dagward::store {
 

@@ -1,6 +1,6 @@
 #include "dagward/store/shared_connection.hpp"
 
-#include "connection.hpp"
+#include "store/connection.hpp"
 
 namespace dagward::store {
 

@@ -1,4 +1,4 @@
-#include "tables.hpp"
+#include "store/tables.hpp"
 
 namespace dagward::store {
 

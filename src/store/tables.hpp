@@ -7,8 +7,9 @@
 #include <algorithm>
 #include <map>
 
-#include "cells.hpp"
+#include "dagward/model/fields.hpp"
 #include "dagward/model/records.hpp"
+#include "store/cells.hpp"
 
 namespace dagward::store {
 
@@ -19,13 +20,13 @@ struct Table;
 template <>
 struct Table<VersionRecord> {
   static constexpr std::string_view kName = "versions", kKey = "id";
-  static void columns(auto visit) { visit("id", &VersionRecord::id); visit("definition", &VersionRecord::dag); }
+  static constexpr void columns(auto visit) { visit("id", &VersionRecord::id); visit("definition", &VersionRecord::dag); }
 };
 
 template <>
 struct Table<DagRecord> {
   static constexpr std::string_view kName = "dags", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = DagRecord;
     visit("id", &T::id); visit("version", &T::version); visit("path", &T::path); visit("error", &T::error);
     visit("paused", &T::paused); visit("retired_at", &T::retired_at); visit("slot_mark", &T::slot_mark);
@@ -40,13 +41,13 @@ struct Table<DagRecord> {
 template <>
 struct Table<SinceMarks> {
   static constexpr std::string_view kName = "since_marks", kKey = "dag";
-  static void columns(auto visit) { visit("dag", &SinceMarks::dag); visit("marks", &SinceMarks::marks); }
+  static constexpr void columns(auto visit) { visit("dag", &SinceMarks::dag); visit("marks", &SinceMarks::marks); }
 };
 
 template <>
 struct Table<RunRecord> {
   static constexpr std::string_view kName = "runs", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = RunRecord;
     visit("id", &T::id); visit("dag", &T::dag); visit("version", &T::version); visit("folder", &T::folder);
     visit("state", &T::state); visit("trigger", &T::trigger); visit("scheduled_by", &T::scheduled_by);
@@ -61,7 +62,7 @@ struct Table<RunRecord> {
 template <>
 struct Table<BackfillRecord> {
   static constexpr std::string_view kName = "backfills", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = BackfillRecord;
     visit("id", &T::id); visit("dag", &T::dag); visit("first", &T::first); visit("last", &T::last);
     visit("total", &T::total); visit("started", &T::started); visit("parallel", &T::parallel);
@@ -73,13 +74,13 @@ struct Table<BackfillRecord> {
 template <>
 struct Table<BackfillPlan> {
   static constexpr std::string_view kName = "backfill_plans", kKey = "id";
-  static void columns(auto visit) { visit("id", &BackfillPlan::id); visit("slots", &BackfillPlan::slots); }
+  static constexpr void columns(auto visit) { visit("id", &BackfillPlan::id); visit("slots", &BackfillPlan::slots); }
 };
 
 template <>
 struct Table<TaskRecord> {
   static constexpr std::string_view kName = "tasks", kKey = "run, position";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = TaskRecord;
     visit("run", &T::run); visit("position", &T::index); visit("id", &T::id); visit("state", &T::state);
     visit("reason", &T::reason); visit("cause", &T::cause); visit("attempts", &T::attempts);
@@ -97,7 +98,7 @@ struct Table<TaskRecord> {
 template <>
 struct Table<AttemptRecord> {
   static constexpr std::string_view kName = "attempts", kKey = "run, task, number";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = AttemptRecord;
     visit("run", &T::run); visit("task", &T::task); visit("number", &T::number); visit("state", &T::state);
     visit("reason", &T::reason); visit("cause", &T::cause); visit("exit_code", &T::exit_code);
@@ -111,7 +112,7 @@ struct Table<AttemptRecord> {
 template <>
 struct Table<CursorRecord> {
   static constexpr std::string_view kName = "cursors", kKey = "dag, name";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = CursorRecord;
     visit("dag", &T::dag); visit("name", &T::name); visit("value", &T::value); visit("revision", &T::revision);
     visit("changed_at", &T::changed_at); visit("held_back", &T::held_back); visit("shards", &T::shards);
@@ -121,7 +122,7 @@ struct Table<CursorRecord> {
 template <>
 struct Table<CursorChange> {
   static constexpr std::string_view kName = "cursor_changes", kKey = "revision";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = CursorChange;
     visit("revision", &T::revision); visit("dag", &T::dag); visit("name", &T::name); visit("value", &T::value);
     visit("source", &T::source); visit("run", &T::run); visit("actor", &T::actor); visit("at", &T::at);
@@ -131,7 +132,7 @@ struct Table<CursorChange> {
 template <>
 struct Table<MissedSlots> {
   static constexpr std::string_view kName = "missed_slots", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = MissedSlots;
     visit("id", &T::id); visit("dag", &T::dag); visit("first", &T::first); visit("last", &T::last);
     visit("count", &T::count); visit("reason", &T::reason);
@@ -141,7 +142,7 @@ struct Table<MissedSlots> {
 template <>
 struct Table<Action> {
   static constexpr std::string_view kName = "actions", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = Action;
     visit("id", &T::id); visit("at", &T::at); visit("actor", &T::actor); visit("verb", &T::verb); visit("dag", &T::dag);
     visit("run", &T::run); visit("detail", &T::detail);
@@ -151,7 +152,7 @@ struct Table<Action> {
 template <>
 struct Table<Baseline> {
   static constexpr std::string_view kName = "baselines", kKey = "dag, task";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = Baseline;
     visit("dag", &T::dag); visit("task", &T::task); visit("seconds", &T::seconds); visit("outputs", &T::outputs);
     visit("parts", &T::parts);
@@ -161,7 +162,7 @@ struct Table<Baseline> {
 template <>
 struct Table<Incident> {
   static constexpr std::string_view kName = "incidents", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     using T = Incident;
     visit("id", &T::id); visit("dag", &T::dag); visit("kind", &T::kind); visit("subject", &T::subject);
     visit("opened_at", &T::opened_at); visit("resolved_at", &T::resolved_at); visit("trouble", &T::trouble);
@@ -174,7 +175,7 @@ struct Table<Incident> {
 template <>
 struct Table<Message> {
   static constexpr std::string_view kName = "messages", kKey = "id";
-  static void columns(auto visit) {
+  static constexpr void columns(auto visit) {
     visit("id", &Message::id); visit("channel", &Message::channel); visit("alert", &Message::alert);
   }
 };
@@ -197,6 +198,8 @@ inline constexpr ColumnSet kEveryColumn = ~ColumnSet();
 
 template <class Row>
 std::vector<Column> columns_of() {
+  static_assert(has_every_field<Row>([](auto visit) { Table<Row>::columns(visit); }),
+                "each field must have one column");
   std::vector<Column> columns;
   Table<Row>::columns([&]<class Field>(const char* name, [[maybe_unused]] Field Row::* field) {
     Column& column = columns.emplace_back(name, SqlType<Field>::kName);

@@ -1,11 +1,13 @@
 #include "dagward/store/writer.hpp"
 
+#include <boost/pfr/tuple_size.hpp>
+
 #include <algorithm>
 #include <set>
 
 #include "dagward/store/connection_limit.hpp"
-#include "schema.hpp"
-#include "tables.hpp"
+#include "store/schema.hpp"
+#include "store/tables.hpp"
 
 namespace dagward::store {
 namespace {
@@ -51,6 +53,7 @@ void add_cursor_writes(std::vector<Statement>& statements, const std::vector<Cur
 }
 
 void add_changes(std::vector<Statement>& statements, const Changes& changes) {
+  static_assert(boost::pfr::tuple_size_v<Changes> == 19, "a new part of Changes must be written here");
   add_upserts(statements, changes.versions);
   add_upserts(statements, changes.dags);
   add_upserts(statements, changes.backfills);
@@ -207,6 +210,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
 void Writer::close() { connection_.reset(); }
 
 Snapshot Writer::snapshot() {
+  static_assert(boost::pfr::tuple_size_v<Snapshot> == 9, "a new part of Snapshot must be read here");
   const std::vector<Statement> statements{
       {"SELECT last_run, last_serial, last_incident, boot FROM daemon"},
       select<VersionRecord>(

@@ -10,15 +10,15 @@
 #include <csignal>
 #include <system_error>
 
-#include "channel.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/scheduling.hpp"
 #include "dagward/os/signals.hpp"
-#include "execution.hpp"
-#include "files.hpp"
-#include "record.hpp"
-#include "run_dir.hpp"
-#include "scratch.hpp"
+#include "worker/attempt/execution.hpp"
+#include "worker/files/record.hpp"
+#include "worker/files/run_dir.hpp"
+#include "worker/files/scratch.hpp"
+#include "worker/files/worker_files.hpp"
+#include "worker/protocol/channel.hpp"
 
 namespace dagward::worker {
 namespace {

@@ -8,7 +8,7 @@ namespace {
 
 class Configuration : public ::testing::Test {
  protected:
-  Parsed<daemon::Config> load(const std::string& yaml, std::map<std::string, std::string> flags = {}) {
+  Result<daemon::Config> load(const std::string& yaml, std::map<std::string, std::string> flags = {}) {
     box.write("config.yaml", yaml);
     return daemon::load_config(daemon::Home(box.root()), {.values = std::move(flags)});
   }

@@ -28,7 +28,7 @@ class ContainerSite : public Site {
                           box.root().string()));
     box.write("root/bin/gate",
               "#!/bin/sh\ntouch /shared/$1.reached\nuntil [ -e /shared/$1.open ]; do sleep 0.05; done\n");
-    const Result made = shell(
+    const Exited made = shell(
         fmt::format("mkdir -m 777 shared; cp /bin/busybox root/bin/; chmod 755 root root/bin\n"
                     "for name in $(busybox --list); do [ -e root/bin/$name ] || ln -s busybox root/bin/$name; done\n"
                     "tar -C root -c . | own-podman import -q --change 'ENTRYPOINT [\"echo\", \"entry\"]' --change 'CMD "
@@ -50,14 +50,14 @@ class ContainerSite : public Site {
     shell("own-podman rm --all --force --time 0; own-podman rmi --all --force; own-podman volume rm --all");
   }
 
-  Result shell(const std::string& script) const {
+  Exited shell(const std::string& script) const {
     Variables variables{{"PATH", env.at("PATH")}, {"HOME", box.root()}};
     if (const auto runtime = os::environment("XDG_RUNTIME_DIR")) variables["XDG_RUNTIME_DIR"] = *runtime;
     return Child({.argv = {"sh", "-ec", script}, .env = variables, .workdir = box.root()}).wait();
   }
 
   [[nodiscard]] Words containers() const {
-    const Result listed = shell("own-podman ps --all --format '{{.Names}}'");
+    const Exited listed = shell("own-podman ps --all --format '{{.Names}}'");
     EXPECT_EQ(listed.status, 0) << listed;
     const auto words = split_words(listed.out);
     return {words.begin(), words.end()};

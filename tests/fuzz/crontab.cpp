@@ -1,4 +1,4 @@
-#include "dagward/dagfile/crontab.hpp"
+#include "dagward/crontab/crontab.hpp"
 
 #include "dagward/dagfile/dagfile.hpp"
 #include "dagward/model/text.hpp"
@@ -6,14 +6,14 @@
 
 void try_input(std::string_view input) {
   using namespace dagward;
-  std::ignore = dagfile::read_environment_file(input);
+  std::ignore = crontab::read_environment_file(input);
   // Chance seldom spells a schedule, so the input is tried as a command, and as variables, too.
   for (const std::string& text : {std::string(input), "@daily ./" + std::string(input) + "\n@hourly ./job\n"}) {
-    auto crontab = dagfile::read_crontab(text, {.user = "root", .timezone = "UTC"});
+    auto crontab = crontab::read_crontab(text, {.user = "root", .timezone = "UTC"});
     if (!crontab) continue;
     std::set<std::string> ids;
-    dagfile::ImportTarget target;
-    for (const dagfile::ImportedDag& each : dagfile::dags_of(*crontab, {})) {
+    crontab::ImportTarget target;
+    for (const crontab::ImportedDag& each : crontab::dags_of(*crontab, {})) {
       const DagPtr dag = dagfile::check_text(each.id + ".yaml", each.text.value(), "UTC").dag;
       invariant(dag != nullptr && dag->id == each.id && ids.insert(each.id).second, "a file is valid, with its own id");
       const Task& task = dag->tasks.at(0);
@@ -24,9 +24,9 @@ void try_input(std::string_view input) {
       for (const auto& [name, value] : task.env) invariant(env.at(name) == value, "a value stays as it is");
       target.add(each.id, *each.text);
     }
-    for (const dagfile::ImportedDag& each : dagfile::dags_of(*crontab, target))
+    for (const crontab::ImportedDag& each : crontab::dags_of(*crontab, target))
       invariant(!each.text, "a second import writes nothing");
-    for (const dagfile::Remark& remark : crontab->remarks)
+    for (const crontab::Remark& remark : crontab->remarks)
       invariant(find_unstorable(remark.message) == std::string::npos, "a remark is text");
   }
 }

@@ -78,7 +78,7 @@ TEST(Causes, TheExcerptIsAroundTheCauseAndNotTheEnd) {
 /// What real programs print, wherever they are installed.
 class RealCauses : public ::testing::Test {
  protected:
-  [[nodiscard]] Result shell(const std::string& command) const {
+  [[nodiscard]] Exited shell(const std::string& command) const {
     return Child({.argv = {"bash", "-e", "-o", "pipefail", "-c", "exec 2>&1; " + command},
                   .env = {{"HOME", os::environment("HOME").value_or("/")},
                           {"GOCACHE", box / "cache"},
@@ -89,7 +89,7 @@ class RealCauses : public ::testing::Test {
 
   std::string cause_of(const std::string& command, const std::string& file = "none", const std::string& source = "") {
     box.write(file, source);
-    const Result result = shell(command);
+    const Exited result = shell(command);
     EXPECT_NE(result.status, 0) << result;
     return cause(result.out);
   }

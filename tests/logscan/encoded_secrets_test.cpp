@@ -16,7 +16,7 @@ using Secrets = std::vector<std::string>;
 const Secrets kSecrets{R"(tea@time/"42)", R"(it's a \ %41 <b>&amp;+~*)", "pä\tss€wörd😀!", R"(\\\\back\\)"};
 
 std::string printed_by(const std::vector<std::string>& command, const std::string& secret) {
-  const Result result = run_program(command, {{"S", secret}, {"PATH", "/usr/bin:/bin"}, {"PYTHONUTF8", "1"}});
+  const Exited result = run_program(command, {{"S", secret}, {"PATH", "/usr/bin:/bin"}, {"PYTHONUTF8", "1"}});
   EXPECT_EQ(result.status, 0) << result;
   return result.out;
 }

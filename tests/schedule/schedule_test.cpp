@@ -7,7 +7,7 @@ namespace {
 
 using schedule::Schedule;
 
-Parsed<Schedule> parse(std::vector<std::string> rules, const std::string& zone = "UTC") {
+Result<Schedule> parse(std::vector<std::string> rules, const std::string& zone = "UTC") {
   return Schedule::parse(rules, schedule::find_zone(zone).value());
 }
 

@@ -12,7 +12,7 @@
 #include "store/connection.hpp"
 #include "support/process.hpp"
 #include "support/sandbox.hpp"
-#include "worker/tree.hpp"
+#include "worker/process/tree.hpp"
 
 namespace dagward::test {
 namespace {
@@ -46,7 +46,7 @@ void copy_cluster(const os::Path& folder) {
   }
   std::filesystem::create_directories(folder);
   std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
-  if (const Result copy = run_program({"cp", "-r", original / "data", folder}); copy.status != 0)
+  if (const Exited copy = run_program({"cp", "-r", original / "data", folder}); copy.status != 0)
     throw std::runtime_error(copy.err);
 }
 

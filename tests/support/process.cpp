@@ -8,7 +8,7 @@
 #include <csignal>
 
 #include "support/sandbox.hpp"
-#include "worker/tree.hpp"
+#include "worker/process/tree.hpp"
 
 namespace dagward::test {
 namespace {
@@ -21,12 +21,12 @@ os::Fd memory_file() {
 
 }  // namespace
 
-Json Result::json() const {
+Json Exited::json() const {
   if (!Json::accept(out)) throw std::runtime_error("this is not JSON: " + out + err);
   return Json::parse(out);
 }
 
-std::ostream& operator<<(std::ostream& stream, const Result& result) {
+std::ostream& operator<<(std::ostream& stream, const Exited& result) {
   return stream << "exit " << result.status << "\n" << result.out << result.err;
 }
 
@@ -43,12 +43,12 @@ bool Child::has_exited() const { return is_gone(pid()); }
 std::string Child::out() const { return os::read_at(out_, 0, kGiB); }
 std::string Child::err() const { return os::read_at(err_, 0, kGiB); }
 
-Result Child::wait() const {
+Exited Child::wait() const {
   const int status = os::reap(pid());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), out(), err()};
 }
 
-Result run_program(std::vector<std::string> argv, Variables env) {
+Exited run_program(std::vector<std::string> argv, Variables env) {
   return Child({.argv = std::move(argv), .env = std::move(env)}).wait();
 }
 

@@ -10,14 +10,14 @@
 
 namespace dagward::test {
 
-struct Result {
+struct Exited {
   int status = 0;  ///< 128 and the number, for a signal.
   std::string out;
   std::string err;
 
   [[nodiscard]] Json json() const;
 };
-std::ostream& operator<<(std::ostream& stream, const Result& result);
+std::ostream& operator<<(std::ostream& stream, const Exited& result);
 
 /// A process whose output is kept.
 class Child {
@@ -29,7 +29,7 @@ class Child {
   [[nodiscard]] bool has_exited() const;
   [[nodiscard]] std::string out() const;
   [[nodiscard]] std::string err() const;
-  Result wait() const;
+  Exited wait() const;
 
  private:
   os::Fd out_;
@@ -37,7 +37,7 @@ class Child {
   os::Process process_;
 };
 
-Result run_program(std::vector<std::string> argv, Variables env = {});
+Exited run_program(std::vector<std::string> argv, Variables env = {});
 
 bool is_gone(pid_t pid);
 

@@ -25,7 +25,7 @@ void Site::TearDown() {
   if (daemon && HasFailure()) std::cout << "The daemon's log:\n" << daemon->err();
   if (daemon && !daemon->has_exited()) {
     daemon->signal(SIGCONT);
-    const Result stopped = kill_daemon(SIGTERM);
+    const Exited stopped = kill_daemon(SIGTERM);
     EXPECT_EQ(stopped.status, 0) << stopped;
   }
   EXPECT_EQ(box.read("home/workers/errors.log"), "");
@@ -60,13 +60,13 @@ void Site::start(Words arguments) {
   if (daemon->has_exited()) throw std::runtime_error("the daemon did not start: " + daemon->err());
 }
 
-Result Site::stop(Words arguments) {
+Exited Site::stop(Words arguments) {
   arguments.insert(arguments.begin(), "stop");
   json(std::move(arguments));
   return std::exchange(daemon, std::nullopt)->wait();
 }
 
-Result Site::kill_daemon(int signal) {
+Exited Site::kill_daemon(int signal) {
   daemon->signal(signal);
   wait_until([&] { return daemon->has_exited(); });
   return std::exchange(daemon, std::nullopt)->wait();
@@ -79,7 +79,7 @@ Postgres& Site::use_external_database() {
 
 Json Site::json(Words arguments) const {
   arguments.emplace_back("--json");
-  const Result result = dagward(arguments);
+  const Exited result = dagward(arguments);
   if (result.status != 0)
     throw std::runtime_error(
         fmt::format("dagward {} gave {}: {}", fmt::join(arguments, " "), result.status, result.err));

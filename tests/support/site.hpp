@@ -29,12 +29,12 @@ class Site : public ::testing::Test {
   [[nodiscard]] Child spawn(Words arguments) const;
   /// Returns once the daemon is ready. Unless `arguments` name a database, the home gets an embedded one.
   void start(Words arguments = {});
-  Result stop(Words arguments = {});
-  Result kill_daemon(int signal);
+  Exited stop(Words arguments = {});
+  Exited kill_daemon(int signal);
   /// Uses a server that the test controls from now on.
   Postgres& use_external_database();
 
-  Result dagward(Words arguments) const { return spawn(std::move(arguments)).wait(); }
+  Exited dagward(Words arguments) const { return spawn(std::move(arguments)).wait(); }
   /// Throws unless the command exits with 0.
   Json json(Words arguments) const;
   std::string trigger(const std::string& dag = "job") const { return json({"trigger", dag})["id"].dump(); }

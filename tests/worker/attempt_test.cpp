@@ -1,9 +1,9 @@
 // The parts of an attempt that need no process.
 
 #include "support/sandbox.hpp"
-#include "worker/leftovers.hpp"
-#include "worker/run_dir.hpp"
-#include "worker/shell_text.hpp"
+#include "worker/files/run_dir.hpp"
+#include "worker/process/leftovers.hpp"
+#include "worker/process/shell_text.hpp"
 
 namespace dagward::test {
 namespace {

@@ -44,7 +44,7 @@ struct Origin {
   std::string url;        ///< The base of links to its web page; empty if it has none.
 };
 
-struct Result {
+struct DeliveryResult {
   enum class Kind : std::uint8_t { Delivered, TryAgain, Refused };
 
   Kind kind = Kind::Delivered;
@@ -56,8 +56,8 @@ struct Result {
 std::size_t how_many_fit(const Channel& channel, const Origin& origin, std::span<const Alert> alerts);
 
 /// Sends them as one message. It blocks, for at most half a minute, or until `give_up` is set.
-Result deliver(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
-               const std::atomic<bool>& give_up);
+DeliveryResult deliver(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
+                       const std::atomic<bool>& give_up);
 
 /// Sends a made-up alert, and gives the error, if any.
 std::string test_channel(const Channel& channel, const Origin& origin, const std::string& actor);

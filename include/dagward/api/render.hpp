@@ -32,7 +32,7 @@ Json render(const RunSummary& run);
 Json render(const RunGraph& graph);
 Json render(const TaskPage& page);
 Json render(const TaskView& task);
-Json render(const News& news);
+Json render(const ChangeNotice& news);
 
 /// As text, since a tree of 100,000 tasks would take five times the memory.
 std::string render_run(const RunDetail& detail);

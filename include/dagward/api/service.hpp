@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dagward/api/feed.hpp"
+#include "dagward/api/event_feed.hpp"
 #include "dagward/api/keyring.hpp"
 #include "dagward/model/brief_run.hpp"
 #include "dagward/model/measures.hpp"
@@ -19,7 +19,7 @@ class Service {
   virtual ~Service() = default;
 
   virtual Keyring& keyring() = 0;
-  virtual Feed& feed() = 0;
+  virtual EventFeed& feed() = 0;
   /// The base of links to the web page; empty if none is served.
   virtual Answer<std::string> page_url() = 0;
 

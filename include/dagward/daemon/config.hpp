@@ -47,9 +47,9 @@ struct ConfigFlags {
 Config default_config();
 
 /// Each setting from its flag, else `DAGWARD_<KEY>`, else the file. The error lists every mistake, and no secret.
-Parsed<Config> load_config(const Home& home, const ConfigFlags& flags);
+Result<Config> load_config(const Home& home, const ConfigFlags& flags);
 
 /// From its file in `folder`, less one final newline, else from this process's environment.
-Parsed<std::string> read_secret(const os::Path& folder, const std::string& name);
+Result<std::string> read_secret(const os::Path& folder, const std::string& name);
 
 }  // namespace dagward::daemon

@@ -22,7 +22,7 @@ struct Trial {
 };
 
 /// Cuts the DAG down to what was asked for.
-Parsed<Trial> prepare_trial(Dag dag, const TrialRequest& request);
+Result<Trial> prepare_trial(Dag dag, const TrialRequest& request);
 
 struct TrialListener {
   std::function<void(const std::string& task, std::string_view bytes)> printed;

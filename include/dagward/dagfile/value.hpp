@@ -88,7 +88,7 @@ class Value {
   void report_unknown_key(std::span<const std::string_view> known, KeyAdvice advice) const;
 
   template <class T>
-  bool quantity(T& out, T least, Parsed<T> (*parse)(std::string_view), std::string (*format)(T)) const;
+  bool quantity(T& out, T least, Result<T> (*parse)(std::string_view), std::string (*format)(T)) const;
 
   Source* source_;
   const Node* node_;

@@ -33,7 +33,7 @@ std::optional<std::string> instances_problem(const std::string& task, std::span<
 inline std::string_view family_of(std::string_view name) { return name.substr(0, name.find('[')); }
 
 /// The items of a JSON array: a string's text, and anything else as it is written.
-Parsed<std::vector<std::string>> parse_axis(std::string_view json);
+Result<std::vector<std::string>> parse_axis(std::string_view json);
 
 /// A JSON string.
 std::string json_quoted(const std::string& text);

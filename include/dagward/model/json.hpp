@@ -7,6 +7,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "dagward/model/fields.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/model/time.hpp"
 
@@ -20,10 +21,6 @@ inline std::string json_text(const Json& value, int indent = -1) {
 }
 
 inline Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-/// A struct is serialisable once it has an `each_field(T*, visit)` overload that calls `visit(name, member)`.
-template <class T>
-concept Described = requires { each_field(static_cast<T*>(nullptr), [](const char*, auto) {}); };
 
 }  // namespace dagward
 
@@ -74,6 +71,8 @@ struct adl_serializer<E, void> {
 /// Fields at their initial value are left out, and unknown fields are passed over, so a format can gain fields.
 template <dagward::Described T>
 struct adl_serializer<T, void> {
+  static_assert(dagward::kIsFullyDescribed<T>, "each_field must list every field once");
+
   static void to_json(json& out, const T& value) {
     [[maybe_unused]] static const T initial{};
     out = json::object();

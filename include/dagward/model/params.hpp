@@ -12,6 +12,6 @@ inline constexpr std::size_t kMostParams = 1000;
 std::optional<std::string> param_value_problem(const Param& param, const std::string& value);
 
 /// What a run gets for these values: each is checked, and defaults fill in the rest. The error lists every mistake.
-Parsed<Variables> settle_params(const Dag& dag, const Variables& given);
+Result<Variables> settle_params(const Dag& dag, const Variables& given);
 
 }  // namespace dagward

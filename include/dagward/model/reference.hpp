@@ -26,11 +26,11 @@ struct Reference {
 
 inline bool has_reference(std::string_view text) { return text.contains("${{"); }
 
-using Lookup = std::function<Parsed<std::string>(const Reference&)>;
+using Lookup = std::function<Result<std::string>(const Reference&)>;
 
 /// Puts each reference's value in its place. A value is never read for references of its own. The error is the first
 /// of the syntax or of `lookup`, or says that the result would have `limit` bytes or more.
-Parsed<std::string> substitute(std::string_view text, const Lookup& lookup, std::size_t limit = std::string::npos);
+Result<std::string> substitute(std::string_view text, const Lookup& lookup, std::size_t limit = std::string::npos);
 
 /// Whether the text is one reference and nothing else.
 bool is_one_reference(std::string_view text);

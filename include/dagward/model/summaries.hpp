@@ -101,15 +101,15 @@ struct LogStretch {
 };
 
 /// What has changed, for those who show it and must read it again.
-struct News {
+struct ChangeNotice {
   bool all = false;  ///< Anything may have.
   std::set<std::string> dags;
   std::set<RunId> runs;
   bool incidents = false;
 
   /// Too much to list becomes `all`.
-  void add(const News& more);
-  bool operator==(const News&) const = default;
+  void add(const ChangeNotice& more);
+  bool operator==(const ChangeNotice&) const = default;
 };
 
 }  // namespace dagward

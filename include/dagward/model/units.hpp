@@ -12,7 +12,7 @@ namespace dagward {
 
 /// A value read from a user's text, or the message that says what is wrong with it.
 template <class T>
-using Parsed = std::expected<T, std::string>;
+using Result = std::expected<T, std::string>;
 
 using Bytes = std::int64_t;
 inline constexpr Bytes kKiB = 1024;
@@ -29,14 +29,14 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<long double> parse_number(std::string_view text);
 
 /// `500ms`, `90s`, `1h30m`, `1.5h`, `7d`.
-Parsed<Duration> parse_duration(std::string_view text);
+Result<Duration> parse_duration(std::string_view text);
 /// The inverse of `parse_duration`, to the millisecond.
 std::string format_duration(Duration span);
 /// For a person: `300ms`, `4.5s`, `3m12s`, `5h3m`, `2d4h`.
 std::string brief(Duration span);
 
 /// `512MiB`, `2GB`, `1.5GiB`.
-Parsed<Bytes> parse_size(std::string_view text);
+Result<Bytes> parse_size(std::string_view text);
 std::string format_size(Bytes size);
 
 }  // namespace dagward

@@ -27,6 +27,6 @@ struct TcpListener {
   Fd socket;
   Endpoint endpoint;  ///< With the port that the kernel chose, if it was 0.
 };
-Parsed<TcpListener> listen_on(const Endpoint& endpoint);
+Result<TcpListener> listen_on(const Endpoint& endpoint);
 
 }  // namespace dagward::os

@@ -12,7 +12,7 @@ namespace dagward::schedule {
 /// Five cron fields, with Debian cron's meaning.
 class Cron {
  public:
-  static Parsed<Cron> parse(std::string_view text);
+  static Result<Cron> parse(std::string_view text);
 
   /// The first firing later than `after`.
   [[nodiscard]] std::optional<Time> next(Time after, const Zone& zone) const;
@@ -20,8 +20,8 @@ class Cron {
  private:
   using Values = std::bitset<60>;
 
-  Parsed<void> read_days(std::string_view field);
-  Parsed<void> read_weekdays(std::string_view field);
+  Result<void> read_days(std::string_view field);
+  Result<void> read_weekdays(std::string_view field);
   [[nodiscard]] bool matches(cctz::civil_day day) const;
   [[nodiscard]] std::optional<cctz::civil_minute> first_match(cctz::civil_minute from, cctz::year_t last_year) const;
 

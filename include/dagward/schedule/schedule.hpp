@@ -14,7 +14,7 @@ namespace dagward::schedule {
 class Schedule {
  public:
   /// Each rule is five cron fields, a nickname such as `@daily`, or `every DURATION`.
-  static Parsed<Schedule> parse(std::span<const std::string> rules, const Zone& zone);
+  static Result<Schedule> parse(std::span<const std::string> rules, const Zone& zone);
 
   /// The first slot later than `after`.
   [[nodiscard]] std::optional<Time> next(Time after) const;
@@ -31,7 +31,7 @@ class Schedule {
  private:
   using Rule = std::variant<Cron, Duration>;
 
-  static Parsed<Rule> parse_rule(std::string_view text);
+  static Result<Rule> parse_rule(std::string_view text);
 
   std::vector<Rule> rules_;
   Zone zone_;

@@ -11,12 +11,12 @@ namespace dagward::schedule {
 using Zone = cctz::time_zone;
 
 /// The zone with this IANA name. Paths and `localtime` are refused: they mean something else on the next machine.
-Parsed<Zone> find_zone(const std::string& name);
+Result<Zone> find_zone(const std::string& name);
 
 /// RFC 3339 with the zone's offset, and with a fraction only where the time has one.
 std::string format_in_zone(Time time, const Zone& zone);
 
 /// Like `parse_time`, but a time without an offset is the zone's wall time.
-Parsed<Time> parse_in_zone(const std::string& text, const Zone& zone);
+Result<Time> parse_in_zone(const std::string& text, const Zone& zone);
 
 }  // namespace dagward::schedule

@@ -10,17 +10,17 @@
 namespace dagward::worker {
 
 /// A container engine's command-line client.
-struct EngineClient {
+struct ContainerCli {
   std::vector<std::string> command;
   Variables env;                     ///< What tells it where its engine is.
   std::vector<std::string> options;  ///< For every container.
 
-  bool operator==(const EngineClient&) const = default;
+  bool operator==(const ContainerCli&) const = default;
 };
 
 /// Enough to clear up after a container. It is kept on disk.
 struct ContainerHandle {
-  EngineClient client;
+  ContainerCli client;
   std::string name;
   std::string image;
   std::vector<std::string> folders;  ///< Those of the home that it may write to.

@@ -17,7 +17,7 @@ class Pool {
  public:
   /// Called on the loop, also from within the calls below.
   struct Listener {
-    std::function<Parsed<Job>(const Launch&)> prepare;
+    std::function<Result<Job>(const Launch&)> prepare;
     std::function<void(const Report&)> report;
     std::function<void(const Outcome&)> outcome;
     std::function<void(const Launch&, const std::string&)> warning;

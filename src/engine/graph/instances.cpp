@@ -13,7 +13,7 @@
 namespace dagward::engine {
 namespace {
 
-Parsed<std::vector<Axis>> made_axes(const Run& run, TaskIndex task) {
+Result<std::vector<Axis>> made_axes(const Run& run, TaskIndex task) {
   std::vector<Axis> axes = run.spec(task).matrix;
   for (Axis& axis : axes) {
     if (axis.source.empty()) continue;
@@ -67,7 +67,7 @@ void gather_groups(Run& run) {
   }
 }
 
-Parsed<std::vector<TaskIndex>> make_instances(Run& run, TaskIndex task) {
+Result<std::vector<TaskIndex>> make_instances(Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
   const auto axes = made_axes(run, task);
   if (!axes) return std::unexpected(axes.error());

@@ -15,7 +15,7 @@ void gather_groups(Run& run);
 
 /// Makes the instances of a matrix that is made at run time, of which there may be none, and gives the places of their
 /// records among the run's. The records are not saved. If the matrix cannot be made, the error says why.
-Parsed<std::vector<TaskIndex>> make_instances(Run& run, TaskIndex task);
+Result<std::vector<TaskIndex>> make_instances(Run& run, TaskIndex task);
 
 /// The state that a task comes to once all its instances have ended. It also sets the reason in the task's record.
 TaskState sum_up_instances(Run& run, TaskIndex task);

@@ -15,7 +15,7 @@ namespace {
 /// This is as much as one output may hold, so a gathered array is never larger than a plain output.
 constexpr std::size_t kLargestArray = kMiB;
 
-Parsed<std::string> reported_output(const TaskRecord& task, const std::string& name) {
+Result<std::string> reported_output(const TaskRecord& task, const std::string& name) {
   if (const auto found = task.outputs.find(name); found != task.outputs.end()) return found->second;
   const auto names = std::views::keys(task.outputs);
   const auto near = nearest(name, std::vector<std::string_view>(names.begin(), names.end()));
@@ -28,7 +28,7 @@ Parsed<std::string> reported_output(const TaskRecord& task, const std::string& n
                   task.run, shell_word(task.id)));
 }
 
-Parsed<std::string> gather_outputs(const Run& run, TaskIndex task, const std::string& name) {
+Result<std::string> gather_outputs(const Run& run, TaskIndex task, const std::string& name) {
   const auto group = run.groups.find(task);
   if (group == run.groups.end()) {
     // If the task was marked or allowed to fail before it had instances, an empty array would pass for a result.
@@ -54,7 +54,7 @@ Parsed<std::string> gather_outputs(const Run& run, TaskIndex task, const std::st
   return array + ']';
 }
 
-Parsed<std::string> output_of(const Run& run, std::string_view name) {
+Result<std::string> output_of(const Run& run, std::string_view name) {
   if (run.index_by_id.empty()) {
     for (const Task& task : run.definition->tasks) run.index_by_id.emplace(task.id, run.index_by_id.size());
   }
@@ -72,7 +72,7 @@ Parsed<std::string> output_of(const Run& run, std::string_view name) {
   return array->second;
 }
 
-Parsed<std::string> value_of(const Run& run, TaskIndex task, const Reference& reference) {
+Result<std::string> value_of(const Run& run, TaskIndex task, const Reference& reference) {
   if (reference.scope == Scope::Tasks) return output_of(run, reference.name);
   if (reference.scope == Scope::Params) {
     if (const auto found = run.record.params.find(std::string(reference.name)); found != run.record.params.end())
@@ -87,7 +87,7 @@ Parsed<std::string> value_of(const Run& run, TaskIndex task, const Reference& re
 
 }  // namespace
 
-Parsed<std::string> fill_in(const Run& run, TaskIndex task, std::string_view text, std::size_t limit) {
+Result<std::string> fill_in(const Run& run, TaskIndex task, std::string_view text, std::size_t limit) {
   return substitute(text, [&](const Reference& reference) { return value_of(run, task, reference); }, limit);
 }
 

@@ -8,7 +8,7 @@ namespace dagward::engine {
 
 /// The text with its references filled in for this task. It is an error if a reference has no value, or if the result
 /// has `limit` bytes or more.
-Parsed<std::string> fill_in(const Run& run, TaskIndex task, std::string_view text, std::size_t limit);
+Result<std::string> fill_in(const Run& run, TaskIndex task, std::string_view text, std::size_t limit);
 
 /// The params, with the definition's defaults for those that are not given.
 Variables with_default_params(Variables params, const Dag& definition);

@@ -54,7 +54,7 @@ struct Run {
 
   // These two are caches, which references fill as they need them.
   mutable std::map<std::string_view, TaskIndex> index_by_id;
-  mutable std::map<std::string, Parsed<std::string>> gathered_outputs;
+  mutable std::map<std::string, Result<std::string>> gathered_outputs;
 
   [[nodiscard]] const Task& spec(TaskIndex task) const { return definition->tasks[tasks[task].record.spec()]; }
   [[nodiscard]] TaskKey key(TaskIndex task) const { return {record.id, task}; }

@@ -16,7 +16,7 @@ constexpr std::size_t kMostSlots = 100'000;
 constexpr Time kEarliestSlot = std::chrono::sys_days(std::chrono::year(1800) / 1 / 1);
 
 /// A bare date is that whole day, which a clock change makes 23 or 25 hours long.
-Parsed<Time> parse_end(const std::string& text, const schedule::Zone& zone) {
+Result<Time> parse_end(const std::string& text, const schedule::Zone& zone) {
   auto time = schedule::parse_in_zone(text, zone);
   if (!time || text.size() > std::string_view("2026-01-31").size()) return time;
   const cctz::civil_day day(cctz::convert(std::chrono::floor<std::chrono::seconds>(*time), zone));

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "dagward/model/summaries.hpp"
+#include "dagward/store/shared_connection.hpp"
+
+namespace dagward::store {
+
+/// The web page's queries. They have a connection apart from the `Reader`'s, so that no open page delays a command.
+/// Any thread may call; calls block, and throw `Error`.
+class PageQueries {
+ public:
+  explicit PageQueries(SharedConnection& connection) : connection_(connection) {}
+
+  /// Newest first, here and in the next three.
+  std::map<std::string, std::vector<RunBrief>> latest_runs(const std::vector<std::string>& dags, std::int64_t each);
+  std::vector<RunSummary> history(const std::string& dag, Paging paging);
+  std::vector<MissedSlots> missed_slots(const std::string& dag, std::int64_t limit);
+  std::vector<Action> actions(const std::optional<std::string>& dag, Paging paging);
+
+  std::optional<RunGraph> graph(RunId id);
+  std::optional<TaskPage> tasks(const TaskFilter& filter);
+
+ private:
+  struct Kept {
+    std::string stamp;  ///< Changes if the run is reopened or marked.
+    RunSummary summary;
+  };
+
+  std::optional<RunSummary> summary(RunId id, bool needs_outputs);
+  std::shared_ptr<const Outline> outline(VersionId version);
+
+  SharedConnection& connection_;
+  // What takes long to read again and will not change. Only the thread whose turn it is uses these.
+  std::map<RunId, Kept> large_ended_runs_;
+  std::map<VersionId, std::shared_ptr<const Outline>> outlines_;
+};
+
+}  // namespace dagward::store

@@ -1,0 +1,153 @@
+// Commands that read files, and need no daemon.
+
+#include <fmt/core.h>
+
+#include "cli/framework/client.hpp"
+#include "cli/framework/terminal.hpp"
+#include "cli/printing/mermaid.hpp"
+#include "dagward/dagfile/dagfile.hpp"
+#include "dagward/dagfile/folder.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+#include "dagward/schedule/schedule.hpp"
+
+namespace dagward::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// An author may not be allowed to read the daemon's configuration, or its secrets.
+std::string default_timezone(const Arguments& arguments) {
+  return daemon::load_config(arguments.home(), arguments.config_flags()).value_or(daemon::Config()).timezone;
+}
+
+std::vector<std::string> files_to_check(const Arguments& arguments) {
+  std::vector<std::string> roots = arguments.all("PATH");
+  if (roots.empty()) roots.push_back(arguments.config().dags);
+  std::vector<std::string> files;
+  for (const std::string& root : roots) {
+    if (std::error_code unreadable; !fs::is_directory(root, unreadable)) {
+      files.push_back(root);
+      continue;
+    }
+    const dagfile::Listing listing = dagfile::list_dag_files(root, arguments.home().root());
+    if (!listing.unreadable.empty()) throw Stop(Exit::Failed, listing.unreadable.begin()->second);
+    if (listing.files.empty() && !listing.has_parked_files)
+      throw Stop(Exit::Failed, "there is no .yaml or .yml file in " + root);
+    files.insert(files.end(), listing.files.begin(), listing.files.end());
+  }
+  std::set<os::Path> seen;
+  std::erase_if(files, [&](const std::string& file) { return !seen.insert(os::absolute(file)).second; });
+  return files;
+}
+
+Json render(const std::string& path, const dagfile::Checked& file) {
+  Json errors = Json::array();
+  for (const dagfile::Diagnostic& each : file.diagnostics)
+    errors.push_back({{"line", each.line}, {"column", each.column}, {"message", each.message}});
+  return {{"file", path}, {"id", file.id}, {"valid", file.diagnostics.empty()}, {"errors", errors}};
+}
+
+Exit check(const Arguments& arguments) {
+  const std::vector<std::string> paths = files_to_check(arguments);
+  const std::vector<dagfile::Checked> files = dagfile::check_files(paths, default_timezone(arguments));
+  Json json = Json::array();
+  std::int64_t invalid = 0;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    json.push_back(render(paths[i], files[i]));
+    invalid += files[i].dag ? 0 : 1;
+    if (!arguments.wants_json() && !files[i].dag) print_error(dagfile::render(files[i].diagnostics) + "\n");
+  }
+  if (!printed_as_json(arguments, json)) {
+    const std::string all = count_of(std::ssize(files), "DAG file");
+    print_line(invalid == 0 ? styled("ok", Tone::Good) + ": " + all
+                            : fmt::format("{}: {} of {}", styled("invalid", Tone::Bad), invalid, all));
+  }
+  return invalid == 0 ? Exit::Done : Exit::Failed;
+}
+
+template <class T>
+T or_stop(Result<T> parsed, Exit exit) {
+  if (!parsed) throw Stop(exit, parsed.error());
+  return std::move(*parsed);
+}
+
+Exit next(const Arguments& arguments) {
+  const std::string subject = arguments.text("SCHEDULE");
+  Dag dag{.schedules = {subject}, .timezone = default_timezone(arguments)};
+  if (std::error_code no_file; dagfile::has_yaml_ending(subject) || fs::is_regular_file(subject, no_file))
+    dag = *valid_dag(subject, dag.timezone);
+  const auto zone = or_stop(schedule::find_zone(arguments.find("--timezone").value_or(dag.timezone)), Exit::Failed);
+  const auto slots = dag.schedules.empty()
+                         ? std::nullopt
+                         : std::optional(or_stop(schedule::Schedule::parse(dag.schedules, zone), Exit::Failed));
+  Time after = arguments.has("--after") ? or_stop(schedule::parse_in_zone(arguments.text("--after"), zone), Exit::Usage)
+                                        : os::now().wall;
+
+  Json times = Json::array();
+  Table table({"", ""});
+  for (auto left = arguments.number("--count", 1, 100'000).value_or(5); left > 0; --left) {
+    const auto slot = slots ? slots->next(after) : std::nullopt;
+    if (!slot) break;
+    after = *slot;
+    times.push_back(cctz::format("%Y-%m-%dT%H:%M:%E6S%Ez", after, zone));
+    table.add({cctz::format("%a %Y-%m-%d %H:%M:%S %Ez", after, zone), {relative(after), Tone::Faint}});
+  }
+  if (printed_as_json(arguments, times)) return Exit::Done;
+  if (!slots) print_line(dag.id + " has no schedule, so it runs only when it is triggered");
+  table.print();
+  return Exit::Done;
+}
+
+Exit graph(const Arguments& arguments) {
+  const DagPtr dag = valid_dag(arguments.text("FILE"), default_timezone(arguments));
+  const std::string text = mermaid_of(*dag);
+  Json tasks = Json::array();
+  for (const Task& task : dag->tasks) {
+    Json needs = Json::array();
+    for (const TaskIndex need : task.needs) needs.push_back(dag->tasks[need].id);
+    tasks.push_back({{"id", task.id}, {"needs", std::move(needs)}});
+  }
+  if (!printed_as_json(arguments, {{"id", dag->id}, {"mermaid", text}, {"tasks", std::move(tasks)}})) print(text);
+  return Exit::Done;
+}
+
+Exit schema(const Arguments&) {
+  print_line(dagfile::json_schema());
+  return Exit::Done;
+}
+
+}  // namespace
+
+std::vector<Command> file_commands() {
+  std::vector<Command> commands{
+      {"check",
+       "Validate DAG files; needs no daemon",
+       "dagward check dags/",
+       {{"[PATH...]", "Files or folders (default: the DAG folder)"}, kConfigOption},
+       check},
+      {"next",
+       "Show when a schedule fires; needs no daemon",
+       "dagward next '30 3 * * mon-fri' --timezone Asia/Seoul",
+       {{"SCHEDULE", "A schedule, or a DAG file"},
+        {"--timezone ZONE", "An IANA name (default: the file's, else the configuration's, else UTC)"},
+        {"--after TIME", "Start here and not now"},
+        {"--count N", "How many (default: 5)"},
+        kConfigOption},
+       next},
+      {"graph",
+       "Draw a DAG as Mermaid text; needs no daemon",
+       "dagward graph dags/hello.yaml",
+       {{"FILE", "A DAG file"}},
+       graph},
+      {"schema",
+       "Print the JSON Schema of DAG files, for editors; needs no daemon",
+       "dagward schema > dagward.schema.json",
+       {},
+       schema},
+  };
+  std::ranges::move(import_commands(), std::back_inserter(commands));
+  return commands;
+}
+
+}  // namespace dagward::cli

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include "cli/framework/client.hpp"
+#include "cli/framework/terminal.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::cli {
+namespace {
+
+Exit why(const Arguments& arguments) {
+  const Json points = Client(arguments).get("why/" + percent_encoded(arguments.text("WHAT")));
+  if (printed_as_json(arguments, points)) return Exit::Done;
+  for (const Json& point : points) {
+    print(indented(text_of(point, "text"), ""));
+    if (!point["log"].is_null()) print(styled(indented(text_of(point, "log"), "  | "), Tone::Faint));
+    for (const Json& step : point["steps"])
+      print_line(fmt::format("  {}: {}", text_of(step, "purpose"),
+                             styled(one_line(text_of(step, "command"), 4 * kKiB), Tone::Strong)));
+  }
+  return Exit::Done;
+}
+
+std::string state_of(const Json& incident) {
+  const auto is_ahead = [&](const char* field) { return relative_time_of(incident, field).starts_with("in "); };
+  if (incident["state"] == "resolved") return "resolved " + relative_time_of(incident, "resolved_at");
+  return is_ahead("acked_until") ? "open, acked" : "open";
+}
+
+Exit incidents(const Arguments& arguments) {
+  const Json found = Client(arguments).get("incidents", {{"all", arguments.has("--all")}});
+  if (printed_as_json(arguments, found)) return Exit::Done;
+  Table table({"ID", "KIND", "SEVERITY", "STATE", "OPENED", "COUNT", "WHAT"});
+  for (const Json& incident : found) {
+    const Tone tone = tone_of(text_of(incident, incident["state"] == "open" ? "severity" : "state"));
+    table.add({text_of(incident, "id"),
+               {text_of(incident, "kind"), tone},
+               text_of(incident, "severity"),
+               state_of(incident),
+               relative_time_of(incident, "opened_at"),
+               incident["count"] == 1 ? "" : text_of(incident, "count"),
+               fmt::format("{}: {}", text_of(incident, "summary"), text_of(incident, "cause"))});
+  }
+  if (found.empty()) print_line(arguments.has("--all") ? "There has been no incident." : "No incident is open.");
+  if (!found.empty()) table.print();
+  return Exit::Done;
+}
+
+Exit ack(const Arguments& arguments) {
+  const std::int64_t id = arguments.number("ID", 1, std::numeric_limits<std::int64_t>::max()).value_or(0);
+  const Json incident = Client(arguments).post(fmt::format("incidents/{}/ack", id));
+  if (!printed_as_json(arguments, incident))
+    print_line(fmt::format("incident {} sends no reminder for 24h; a new cause, and its end, are still sent", id));
+  return Exit::Done;
+}
+
+Exit silence(const Arguments& arguments) {
+  if (!arguments.has("--for")) throw Stop(Exit::Usage, "say how long, such as --for 2h; there is no silence for ever");
+  const auto span = parse_duration(arguments.text("--for"));
+  if (!span) throw Stop(Exit::Usage, span.error());
+  const Json answer = Client(arguments).post(dag_path(arguments) + "/silence", {{"for", arguments.text("--for")}});
+  if (printed_as_json(arguments, answer)) return Exit::Done;
+  print_line(*span == 0s ? arguments.text("DAG") + " is no longer silenced"
+                         : fmt::format("{} is silenced until {}; what is still open then is sent",
+                                       arguments.text("DAG"), local_time(answer["silenced_until"])));
+  return Exit::Done;
+}
+
+Exit test_channels(const Arguments& arguments) {
+  const Json results = Client(arguments).post("alerts/test", {{"channel", arguments.find("CHANNEL")}});
+  if (!printed_as_json(arguments, results)) {
+    Table table({"", "", ""});
+    for (const Json& result : results) {
+      table.add({text_of(result, "channel"),
+                 result["delivered"] == true ? Table::Cell("delivered", Tone::Good) : Table::Cell("failed", Tone::Bad),
+                 text_of(result, "error")});
+    }
+    table.print();
+  }
+  return std::ranges::all_of(results, [](const Json& result) { return result["delivered"] == true; }) ? Exit::Done
+                                                                                                      : Exit::Failed;
+}
+
+}  // namespace
+
+std::vector<Command> incident_commands() {
+  return {
+      {"why",
+       "Say why a DAG or a run is not running, waits or has failed",
+       "dagward why collector",
+       {{"WHAT", "A DAG's id, or a run's number"}},
+       why},
+      {"incidents",
+       "List the open incidents",
+       "dagward incidents --all",
+       {{"--all", "The last thousand that are resolved, too"}},
+       incidents},
+      {"ack", "Stop an incident's reminders for 24 hours", "dagward ack 7", {{"ID", "The incident's number"}}, ack},
+      {"silence",
+       "Hold back a DAG's alerts for a while",
+       "dagward silence collector --for 2h",
+       {{"DAG", "The DAG's id"}, {"--for DURATION", "How long; 0s ends a silence"}},
+       silence},
+      {"alert", "Try the alert channels", "dagward alert test"},
+      {"alert test",
+       "Send a test message",
+       "dagward alert test ops",
+       {{"[CHANNEL]", "Only to this one"}},
+       test_channels},
+  };
+}
+
+}  // namespace dagward::cli

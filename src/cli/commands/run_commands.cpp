@@ -1,0 +1,229 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "cli/commands/backfill_commands.hpp"
+#include "cli/framework/client.hpp"
+#include "cli/framework/terminal.hpp"
+#include "cli/printing/print_run.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+
+namespace dagward::cli {
+namespace {
+
+/// For a request whose answer is a run. Only `--json` prints every task, and with `--wait` only at the end.
+std::string as_brief_as_may_be(const Arguments& arguments, const std::string& path) {
+  return arguments.wants_json() && !arguments.has("--wait") ? path : path + "?brief=true";
+}
+
+Json get_run(const Client& client, const Arguments& arguments, RunId id) {
+  return client.get(run_path(id), {{"brief", !arguments.wants_json()}});
+}
+
+/// The run once it has ended.
+Json await_end(const Client& client, const Arguments& arguments, RunId id) {
+  say_on_interrupt(fmt::format("Run {0} goes on. To stop it: dagward cancel {0}", id));
+  const LiveLine line;
+  const SteadyTime start = os::now().steady;
+  std::set<std::string> announced;
+  Json run;
+  while (run.is_null() || run["ended_at"].is_null()) {
+    Client::persist([&] {
+      const Json progress = client.get(run_path(id) + "/progress", {{"wait", line.is_shown() ? "200ms" : "5s"}});
+      if (progress["ended"] == true) {
+        run = get_run(client, arguments, id);
+      } else {
+        for (const std::string task : progress["asking"]) {
+          if (!announced.insert(task).second) continue;
+          line.show("");
+          print_error(fmt::format("{} waits for: dagward approve {} {}\n", one_line(task), id, shell_word(task)));
+        }
+        line.show(progress_line(id, progress, os::now().steady - start));
+      }
+    });
+  }
+  return run;
+}
+
+void print_as_asked(const Arguments& arguments, const Json& run) {
+  if (!printed_as_json(arguments, run)) print_run(run);
+}
+
+Exit wait_and_print(const Client& client, const Arguments& arguments, RunId id) {
+  const Json run = await_end(client, arguments, id);
+  print_as_asked(arguments, run);
+  return exit_for(text_of(run, "state"));
+}
+
+Exit print_or_wait(const Client& client, const Arguments& arguments, Json run) {
+  if (arguments.has("--wait")) {
+    const RunId id = std::exchange(run, nullptr)["id"];
+    return wait_and_print(client, arguments, id);
+  }
+  print_as_asked(arguments, run);
+  if (!arguments.wants_json() && text_of(run, "ended_at").empty())
+    print_line(fmt::format("\nTo see it end: dagward wait {}", text_of(run, "id")));
+  return Exit::Done;
+}
+
+void tell_of_earlier_run(const Arguments& arguments, const Json& run) {
+  std::string others;
+  for (const auto& [name, value] : arguments.pairs("--param")) {
+    if (const std::string own = text_of(run["params"], name.c_str()); own != value)
+      others += fmt::format(" Its {} is {}, not {}.", one_line(name), in_quotes(own), in_quotes(value));
+  }
+  if (!others.empty() || !arguments.wants_json())
+    print_error(
+        fmt::format("Run {} has that key already, so no new one was started.{}\n\n", text_of(run, "id"), others));
+}
+
+Exit trigger(const Arguments& arguments) {
+  const Client client(arguments);
+  api::Response response = client.submit(as_brief_as_may_be(arguments, dag_path(arguments) + "/runs"),
+                                         {{"params", arguments.pairs("--param")}, {"key", arguments.find("--key")}});
+  Json run = Json::parse(std::exchange(response.body, {}));
+  if (response.status != 201) tell_of_earlier_run(arguments, run);
+  return print_or_wait(client, arguments, std::move(run));
+}
+
+Exit runs(const Arguments& arguments) {
+  const auto state = arguments.find("--state");
+  if (state && !from_name<RunState>(*state))
+    throw Stop(Exit::Usage, fmt::format("--state must be one of: {}", fmt::join(names_of(RunState{}), ", ")));
+  const Json found = Client(arguments).get("runs", {{"dag", arguments.find("DAG")},
+                                                    {"state", state},
+                                                    {"backfill", arguments.find("--backfill")},
+                                                    {"limit", arguments.number("--limit", 1, 1'000'000)}});
+  if (printed_as_json(arguments, found)) return Exit::Done;
+  if (found.empty()) {
+    print_line(state ? "There is no such run." : "There is no run yet. 'dagward trigger DAG' starts one.");
+  } else {
+    print_runs(found);
+  }
+  return Exit::Done;
+}
+
+Exit show(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  print_as_asked(arguments, get_run(Client(arguments), arguments, id));
+  return Exit::Done;
+}
+
+Exit wait(const Arguments& arguments) {
+  if (arguments.has("--backfill")) return wait_for_backfill(arguments);
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  // A daemon that goes away is waited for; one that is not there at all is not.
+  [[maybe_unused]] const Json daemon = client.get("daemon");
+  return wait_and_print(client, arguments, id);
+}
+
+Exit cancel(const Arguments& arguments) {
+  if (arguments.has("--backfill")) return cancel_backfill(arguments);
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  Json run =
+      client.post(as_brief_as_may_be(arguments, run_path(id) + "/cancel"), {{"force", arguments.has("--force")}});
+  if (arguments.has("--wait")) run = await_end(client, arguments, id);
+  if (printed_as_json(arguments, run)) return Exit::Done;
+  print_line(run["ended_at"].is_null()
+                 ? fmt::format("run {0} is being cancelled; 'dagward wait {0}' returns when its tasks are gone", id)
+                 : fmt::format("run {} has ended as {}", id, text_of(run, "state")));
+  return Exit::Done;
+}
+
+Exit retry(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  Json run = client.post(as_brief_as_may_be(arguments, run_path(id) + "/retry"), {{"from", arguments.find("--from")}});
+  Client::persist([&] {
+    for (const Json& dag : client.get("dags", {{"only", run["dag"]}})) {
+      if (dag["error"].is_null()) continue;
+      print_error(fmt::format("{} is broken, so the retry has its last good version:\n{}\n", text_of(dag, "id"),
+                              indented(text_of(dag, "error"), "  ")));
+    }
+  });
+  return print_or_wait(client, arguments, std::move(run));
+}
+
+std::string task_path(RunId run, const Arguments& arguments) {
+  return fmt::format("{}/tasks/{}", run_path(run), percent_encoded(arguments.text("TASK")));
+}
+
+template <bool kApproves>
+Exit answer(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  const Client client(arguments);
+  return print_or_wait(
+      client, arguments,
+      client.post(as_brief_as_may_be(arguments, task_path(id, arguments) + (kApproves ? "/approve" : "/reject"))));
+}
+
+Exit mark(const Arguments& arguments) {
+  const RunId id = arguments.run();
+  if (arguments.text("STATE") != "success") throw Stop(Exit::Usage, "a task can only be marked as 'success'");
+  const Client client(arguments);
+  return print_or_wait(
+      client, arguments,
+      client.post(as_brief_as_may_be(arguments, task_path(id, arguments) + "/mark"), {{"state", "success"}}));
+}
+
+}  // namespace
+
+std::vector<Command> run_commands() {
+  constexpr Option kRun{"RUN", "The run's number"};
+  constexpr Option kRunOrNot{"[RUN]", "The run's number"};
+  constexpr Option kAsker{"TASK", "The task's id. That of a task with instances stands for all that wait"};
+  constexpr Option kWait{"--wait", "Wait for its end, and exit with 0 only if it succeeds or is skipped"};
+  return {
+      {"trigger",
+       "Start a run now",
+       "dagward trigger hello --wait",
+       {{"DAG", "The DAG's id"},
+        kParamOption,
+        {"--key KEY", "The same key gives the same run, so the command is safe to repeat"},
+        kWait},
+       trigger},
+      {"runs",
+       "List runs, newest first",
+       "dagward runs collector --state failed",
+       {{"[DAG]", "Only this DAG's"},
+        {"--limit N", "How many (default: 20)"},
+        {"--state STATE", "queued, running, success, failed, cancelled or skipped"},
+        {"--backfill ID", "Only this backfill's"}},
+       runs},
+      {"show", "Show a run and its tasks", "dagward show 42", {kRun}, show},
+      {"wait",
+       "Wait for a run's end, and exit with 0 only if it succeeds or is skipped",
+       "dagward wait 42 && echo done",
+       {kRunOrNot, {"--backfill ID", "A whole backfill, in place of RUN"}},
+       wait},
+      {"cancel",
+       "Stop a run; its 'when: always' tasks still run",
+       "dagward cancel 42",
+       {kRunOrNot,
+        {"--backfill ID", "A whole backfill, in place of RUN"},
+        {"--force", "Stop its 'when: always' tasks too"},
+        {"--wait", "Wait until its tasks are gone"}},
+       cancel},
+      {"retry",
+       "Run again what did not succeed",
+       "dagward retry 42 --wait",
+       {kRun, {"--from TASK", "This task and all downstream of it, whatever their state"}, kWait},
+       retry},
+      {"mark",
+       "Declare that a task's work is done, and let the run go on",
+       "dagward mark 42 fetch success",
+       {kRun, {"TASK", "The task's id"}, {"STATE", "success"}, kWait},
+       mark},
+      {"approve",
+       "Say yes to a task that waits for approval",
+       "dagward approve 42 confirm",
+       {kRun, kAsker, kWait},
+       answer<true>},
+      {"reject", "Say no to it, which fails it", "dagward reject 42 confirm", {kRun, kAsker, kWait}, answer<false>},
+  };
+}
+
+}  // namespace dagward::cli

@@ -1,0 +1,224 @@
+#include "cli/printing/print_run.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/framework/client.hpp"
+#include "cli/framework/terminal.hpp"
+#include "dagward/model/brief_run.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+
+namespace dagward::cli {
+namespace {
+
+constexpr std::size_t kMostFailuresExplained = 10;
+constexpr std::size_t kMostNotesOfAKind = 10;
+
+std::string duration_of(const Json& run_or_attempt) {
+  const auto start = time_of(run_or_attempt, "started_at");
+  return start ? brief(time_of(run_or_attempt, "ended_at").value_or(os::now().wall) - *start) : "";
+}
+
+std::string pairs_in(const Json& object) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : object.items())
+    pairs.push_back(fmt::format("{}={}", name, one_line(value.get<std::string>(), 60)));
+  return fmt::to_string(fmt::join(pairs, " "));
+}
+
+std::vector<Table::Cell> task_row(const Json& task) {
+  const std::string state = task["state"];
+  const Json& attempts = task["attempts"];
+  // A task that a retry has put back has only attempts from before that.
+  const Json last = attempts.empty() || state == "pending" || text_of(task, "waits_for") == "approval"
+                        ? Json::object()
+                        : attempts.back();
+  return {text_of(task, "id"),
+          {state, tone_of(state)},
+          attempts.size() > 1 ? std::to_string(attempts.size()) : "",
+          duration_of(last),
+          text_of(last, "peak_memory_bytes").empty() ? "" : format_size(last["peak_memory_bytes"]),
+          pairs_in(task["outputs"])};
+}
+
+void print_tasks(const Json& run) {
+  const Json& tasks = run["tasks"];
+  const bool is_large = run.contains("left_out") || std::cmp_greater(tasks.size(), kMostTasksListed);
+  Table table({"TASK", "STATE", "ATTEMPTS", "TOOK", "MEMORY", "OUTPUTS"});
+  auto left_out = run.value("left_out", std::map<std::string, std::int64_t>());
+  std::int64_t listed = 0;
+  for (const Json& task : tasks) {
+    const std::string state = task["state"];
+    const bool needs_a_look = state == "failed" || state == "running" || state == "waiting";
+    if (is_large && (!needs_a_look || listed == kMostTasksListed)) {
+      ++left_out[state];
+    } else {
+      table.add(task_row(task));
+      ++listed;
+    }
+  }
+  if (listed > 0) table.print();
+  std::vector<std::string> counts;
+  counts.reserve(left_out.size());
+  for (const auto& [state, count] : left_out) counts.push_back(fmt::format("{} {}", count, state));
+  if (!counts.empty())
+    print_line(fmt::format("{}{} (--json lists every task)", listed > 0 ? "and " : "", fmt::join(counts, ", ")));
+}
+
+std::string cursor_note(const Json& task, bool is_trial) {
+  if (!task.contains("cursor")) return "";
+  const Json& cursor = task["cursor"];
+  const Json& outputs = task["outputs"];
+  const std::string write = text_of(cursor, "write");
+  const bool is_checkpoint = !outputs.contains("cursor");
+  const std::string value = in_quotes(text_of(outputs, is_checkpoint ? "checkpoint" : "cursor"));
+  const std::string start = fmt::format("cursor {}: ", text_of(cursor, "name"));
+  if (write == "written")
+    return start + fmt::format("{} from {} to {}{}", is_trial ? "would move" : "moved",
+                               in_quotes(text_of(cursor, "read")), value, is_checkpoint ? " by a checkpoint" : "");
+  if (write == "pending") return start + value + " waits until everything downstream has succeeded";
+  if (write == "held_back" && task["state"] == "failed")
+    return start + "stays at " + in_quotes(text_of(cursor, "read")) + ", where the attempt began";
+  if (write == "held_back")
+    return start + value + " was held back, since not all the work succeeded; the next run fetches the same data again";
+  if (write == "dropped")
+    return start + value +
+           " was dropped, since a later run or an operator has moved the cursor; 'dagward cursor history' says who";
+  return "";
+}
+
+std::string wait_note(const Json& run, const Json& task) {
+  const std::string id = text_of(task, "id");
+  const std::string kind = text_of(task, "waits_for");
+  if (kind == "approval") {
+    return fmt::format("{0} {1}\n  dagward approve {2} {3}\n  dagward reject {2} {3}",
+                       styled(one_line(id) + " asks:", Tone::Notable), one_line(text_of(task, "question"), 2 * kKiB),
+                       text_of(run, "id"), shell_word(id));
+  }
+  if (kind.empty()) return "";
+  return one_line(fmt::format("{} {} again {}, after: {}", id, kind == "poll" ? "polls" : "is tried",
+                              relative_time_of(task, "retry_at"), text_of(task, "cause")));
+}
+
+void add_some(std::vector<std::string>& notes, const Json& run, std::string_view what_the_rest_do,
+              const std::function<std::string(const Json&)>& note_on) {
+  std::size_t count = 0;
+  for (const Json& task : run["tasks"]) {
+    if (std::string note = note_on(task); !note.empty() && ++count <= kMostNotesOfAKind)
+      notes.push_back(std::move(note));
+  }
+  if (count > kMostNotesOfAKind)
+    notes.push_back(fmt::format("and {} more {}", count - kMostNotesOfAKind, what_the_rest_do));
+}
+
+/// What the run's tasks do not say about how it ended.
+std::string ending_note(const Json& run, bool has_failed_tasks) {
+  const std::string cause = one_line(text_of(run, "cause"), 2 * kKiB);
+  if (run["state"] == "skipped")
+    return styled("Its work was not done: " + (cause.empty() ? "its last tasks were skipped" : cause), Tone::Skipped);
+  return has_failed_tasks ? "" : styled(cause, Tone::Bad);
+}
+
+std::vector<std::string> notes_on(const Json& run) {
+  std::vector<std::string> notes;
+  std::size_t failures = 0;
+  for (const Json& task : run["tasks"]) {
+    if (task["state"] != "failed" || ++failures > kMostFailuresExplained) continue;
+    const Json last = task["attempts"].empty() ? Json::object() : task["attempts"].back();
+    const std::string how = task["reason"] == "exit" && !text_of(task, "cause").contains("exit ")
+                                ? "exit " + text_of(last, "exit_code")
+                                : text_of(task, "reason");
+    notes.push_back(fmt::format("{} {}", styled(fmt::format("{} failed ({}):", text_of(task, "id"), how), Tone::Bad),
+                                one_line(text_of(task, "cause"), 2 * kKiB)));
+    if (last.value("log_bytes", Json(0)) != 0 && run.contains("id"))
+      notes.push_back(fmt::format("  dagward logs {} {}", text_of(run, "id"), shell_word(text_of(task, "id"))));
+  }
+  if (const std::string note = ending_note(run, failures > 0); !note.empty()) notes.push_back(note);
+  if (failures > kMostFailuresExplained)
+    notes.push_back(fmt::format("and {} more failed", failures - kMostFailuresExplained));
+  add_some(notes, run, "wait", [&](const Json& task) { return wait_note(run, task); });
+  add_some(notes, run, "have cursors", [&](const Json& task) { return cursor_note(task, !run.contains("id")); });
+  for (const Json& action : run.value("actions", Json::array())) {
+    if (action["action"] == "trigger") continue;
+    notes.push_back(
+        one_line(fmt::format("{}{}{} by {}, {}", text_of(action, "action"), action["detail"].is_null() ? "" : " ",
+                             text_of(action, "detail"), text_of(action, "actor"), relative_time_of(action, "at"))));
+  }
+  if (run["state"] == "failed" && run.contains("id"))
+    notes.push_back("To run again what did not succeed: dagward retry " + text_of(run, "id"));
+  if (run["state"] == "skipped" && run.contains("id"))
+    notes.push_back("To run again what was skipped: dagward retry " + text_of(run, "id"));
+  return notes;
+}
+
+std::string origin_of(const Json& run) {
+  for (const Json& action : run.value("actions", Json::array())) {
+    if (action["action"] == "trigger") return "triggered by " + one_line(text_of(action, "actor"));
+  }
+  if (text_of(run, "trigger") == "after") return "set off by its 'after'";
+  const auto slot = time_of(run, "interval_end");
+  const std::string backfill = text_of(run, "backfill");
+  return slot ? fmt::format("{} for {}", backfill.empty() ? "scheduled" : "backfill " + backfill + ",",
+                            local_time(*slot))
+              : "";
+}
+
+}  // namespace
+
+void print_run(const Json& run) {
+  const std::string state = run["state"];
+  const std::string took = duration_of(run);
+  print_line(fmt::format("{}: {}{}{}",
+                         styled(fmt::format("Run {} of {}", text_of(run, "id"), text_of(run, "dag")), Tone::Strong),
+                         styled(state, tone_of(state)),
+                         took.empty() || state == "queued" ? ""
+                         : state == "running"              ? " for "
+                                                           : " after ",
+                         state == "queued" ? "" : took));
+  const std::string started = relative_time_of(run, "started_at");
+  print_line(styled(origin_of(run) + (started.empty() ? "" : ", started " + started), Tone::Faint));
+  if (const std::string params = pairs_in(run.value("params", Json::object())); !params.empty())
+    print_line("params: " + params);
+  print_line();
+  print_tasks_and_notes(run);
+}
+
+void print_tasks_and_notes(const Json& run) {
+  print_tasks(run);
+  const std::vector<std::string> notes = notes_on(run);
+  if (!notes.empty()) print_line(fmt::format("\n{}", fmt::join(notes, "\n")));
+}
+
+void print_runs(const Json& runs) {
+  Table table({"RUN", "DAG", "STATE", "TRIGGER", "SLOT", "STARTED", "TOOK", "CAUSE"});
+  for (const Json& run : runs) {
+    const std::string state = run["state"];
+    table.add({text_of(run, "id"),
+               text_of(run, "dag"),
+               {state, tone_of(state)},
+               text_of(run, "trigger"),
+               run["trigger"] == "backfill" ? local_time(run["interval_end"]) : "",
+               relative_time_of(run, "started_at"),
+               state == "queued" ? "" : duration_of(run),
+               text_of(run, "cause")});
+  }
+  table.print();
+}
+
+std::string progress_line(std::int64_t run, const Json& progress, Duration waited) {
+  if (progress["state"] == "queued") return fmt::format("run {} is queued behind another  {}", run, stopwatch(waited));
+  std::int64_t all = 0;
+  std::int64_t ended = 0;
+  for (const auto& [state, count] : progress["tasks"].items()) {
+    all += count.get<std::int64_t>();
+    if (has_ended(from_name<TaskState>(state).value_or(TaskState::Pending))) ended += count.get<std::int64_t>();
+  }
+  std::vector<std::string> doing;
+  for (const Json& task : progress["running"])
+    doing.emplace_back(trim(text_of(task, "id") + " " + one_line(text_of(task, "progress"), 40)));
+  if (progress["tasks"]["waiting"] != 0) doing.push_back(text_of(progress["tasks"], "waiting") + " waiting");
+  if (progress["tasks"]["failed"] != 0) doing.push_back(text_of(progress["tasks"], "failed") + " failed");
+  return fmt::format("run {} {}  {}  {}", run, progress_bar(ended, all), stopwatch(waited), fmt::join(doing, ", "));
+}
+
+}  // namespace dagward::cli

@@ -1,0 +1,236 @@
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "daemon/doctor/checks.hpp"
+#include "daemon/home/disk.hpp"
+#include "daemon/jobs/container_jobs.hpp"
+#include "daemon/jobs/job_maker.hpp"
+#include "dagward/dagfile/dagfile.hpp"
+#include "dagward/dagfile/folder.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/schedule/zone.hpp"
+#include "dagward/store/embedded.hpp"
+#include "dagward/worker/health.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+using enum Finding::Level;
+namespace fs = std::filesystem;
+
+Finding check_disk(const Home& home, const Config& config) {
+  if (const auto problem = home.unusable_folder()) {
+    return {"disk", Problem, *problem + ", so new tasks wait",
+            "make it a folder that the daemon's user owns, or remove it, and the daemon makes a new one"};
+  }
+  if (const auto shortage = disk_shortage(home, config.min_free_disk)) {
+    const SteadyTime deadline = os::now().steady + 10s;
+    const auto largest = largest_task_folder(home, *shortage, [&] { return os::now().steady < deadline; });
+    return {"disk", Problem,
+            fmt::format("{}, so new tasks wait{}", shortage->text, largest ? "; " + largest->text : ""),
+            "free some space, or lower retention, max_log_size or min_free_disk"};
+  }
+  os::Path existing = home.root();
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  return {"disk", Ok, fmt::format("{} free for {}", format_size(os::disk_space(existing).free), home.root().string())};
+}
+
+void check_workers(const Home& home, std::vector<Finding>& findings) {
+  std::vector<std::string> pids;
+  for (const os::Process& each : worker::find_unresponsive_workers(home.workers()))
+    pids.push_back(std::to_string(each.pid));
+  if (pids.empty()) return;
+  findings.push_back(
+      {"workers", Problem,
+       fmt::format("{} stopped or frozen: pid {}", pids.size() == 1 ? "one is" : "some are", some_of(pids)),
+       "run 'kill -CONT PID', or end what holds it, such as a debugger or a disk that hangs; a daemon "
+       "kills a frozen worker once its attempt times out or is cancelled"});
+}
+
+Finding check_time_zones(const Config& config) {
+  if (!schedule::find_zone("Europe/London"))
+    return {"time zones", Problem, "the zone files are missing, so only UTC works", "apt-get install tzdata"};
+  const std::string header = os::try_read_file("/usr/share/zoneinfo/tzdata.zi", 15).value_or("");
+  const std::string release = header.starts_with("# version ") ? "tzdata " + header.substr(10) : "tzdata";
+  return {"time zones", Ok, fmt::format("{}; schedules default to {}", one_line(release), config.timezone)};
+}
+
+Finding check_file_limit(const Config& config) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  // One for each worker, and the rest for clients, the database and files.
+  const auto wanted = static_cast<rlim_t>(config.workers) + (config.listen ? 896 : 256);
+  const std::string facts =
+      fmt::format("{} open files are allowed, for {}", limit.rlim_max, count_of(config.workers, "worker"));
+  if (limit.rlim_max >= wanted) return {"file limits", Ok, facts};
+  return {"file limits", Problem, facts,
+          fmt::format("raise the hard limit to {} or more (ulimit -Hn, or LimitNOFILE), or lower workers", wanted)};
+}
+
+/// What would fail at a task's start, found before it does.
+std::set<std::string> start_problems(const Config& config, const Dag& dag) {
+  std::set<std::string> problems;
+  std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
+  std::set<std::string> users;
+  for (const Task& task : dag.tasks) {
+    secrets.insert(task.secrets.begin(), task.secrets.end());
+    if (!task.user.empty() && task.image.empty()) users.insert(task.user);
+    if (task.memory > config.memory_budget) problems.insert("a task's 'memory' is more than the whole memory_budget");
+    for (const auto& [name, slots] : task.pools) {
+      const auto pool = config.pools.find(name);
+      if (pool == config.pools.end()) problems.insert("the configuration has no pool " + in_quotes(name));
+      if (pool != config.pools.end() && slots > pool->second)
+        problems.insert(
+            fmt::format("a task claims {} slots of the pool {}, which has only {}", slots, name, pool->second));
+    }
+  }
+  for (const std::string& name : secrets) {
+    if (const auto secret = read_secret(config.secrets_dir, name); !secret) problems.insert(secret.error());
+  }
+  for (const std::string& name : users) {
+    if (const auto user = find_task_user(name, config); !user) problems.insert(user.error());
+  }
+  return problems;
+}
+
+void check_dags(const Config& config, const std::vector<DagPtr>& dags, const std::vector<std::string>& errors,
+                std::vector<Finding>& findings) {
+  const std::size_t before = findings.size();
+  for (const std::string& error : errors)
+    findings.push_back({"DAG files", Problem, error,
+                        "mend it; 'dagward check " + shell_word(config.dags.native()) + "' shows every mistake"});
+  for (const DagPtr& dag : dags) {
+    for (const std::string& problem : start_problems(config, *dag)) {
+      findings.push_back({"DAG files", Problem, fmt::format("{} cannot start: {}", dag->id, problem),
+                          "provide it, or change the DAG file"});
+    }
+  }
+  if (findings.size() > before) return;
+  if (dags.empty()) {
+    findings.push_back({"DAG files", Warning, "there is none in " + config.dags.string(),
+                        "add a .yaml file there, or set 'dags' to the right folder"});
+  } else {
+    findings.push_back(
+        {"DAG files", Ok, fmt::format("{} in {}", count_of(std::ssize(dags), "valid DAG"), config.dags.string())});
+  }
+}
+
+void check_alerts(const Config& config, const std::vector<DagPtr>& dags, std::vector<Finding>& findings) {
+  if (config.channels.empty()) {
+    findings.push_back({"alerts", Warning, "no channel is configured, so nobody will be told of a failure",
+                        "add 'channels' to the configuration, then run 'dagward reload' and 'dagward alert test'"});
+    return;
+  }
+  std::vector<std::string> names;
+  names.reserve(config.channels.size());
+  for (const alert::Channel& channel : config.channels) names.push_back(channel.name);
+  findings.push_back({"alerts", Ok, fmt::format("they go to {}", fmt::join(names, ", "))});
+  for (const DagPtr& dag : dags) {
+    if (dag->channels && dag->channels->empty())
+      findings.push_back({"alerts", Warning, dag->id + " has 'channels: []', so nobody will be told of its failures",
+                          "name a channel there, unless that is meant"});
+  }
+  if (config.heartbeat_url.empty()) {
+    findings.push_back({"heartbeat", Warning, "nobody will be told if this machine or the daemon dies",
+                        "set 'heartbeat_url' to a monitor that alerts when it is not called"});
+  }
+}
+
+void check_web(const Config& config, std::vector<Finding>& findings) {
+  if (!config.listen) return;
+  const std::string address = config.listen->text();
+  if (!config.listen->is_loopback() && !config.public_url.starts_with("https://")) {
+    findings.push_back({"web page", Warning,
+                        "it is served on " + address + " with no TLS, so tokens travel in the clear",
+                        "put a reverse proxy with TLS in front, and set 'public_url' to its https address"});
+  } else if (config.public_url.empty() && !config.channels.empty()) {
+    findings.push_back({"web page", Warning,
+                        "links in alerts lead to " + address + ", which only this machine can open",
+                        "put a reverse proxy in front, and set 'public_url' to its address"});
+  } else {
+    findings.push_back(
+        {"web page", Ok, "its address is " + (config.public_url.empty() ? "http://" + address : config.public_url)});
+  }
+}
+
+Finding check_server_programs() {
+  if (const auto programs = store::EmbeddedServer::find_programs())
+    return {"database", Ok, "the embedded one will use " + programs->string()};
+  return {"database", Problem, "PostgreSQL's server is not installed",
+          "apt-get install postgresql, or set 'database' to the URL of one"};
+}
+
+}  // namespace
+
+Finding check_database(store::Reader& reader, const Config& config) {
+  try {
+    const auto facts = reader.server_facts();
+    const std::string summary = fmt::format("{}PostgreSQL {}, {}", config.database.empty() ? "embedded " : "",
+                                            split_words(facts.version).front(), format_size(facts.size));
+    if (facts.flushes_to_disk) return {"database", Ok, summary};
+    return {"database", Warning, summary + ", with fsync off: a power cut can lose runs and cursors",
+            "set 'fsync = on' in postgresql.conf"};
+  } catch (const store::Error& error) {
+    return {"database", Problem, error.what(),
+            config.database.empty() ? "read postgres/server.log in the home"
+                                    : "start the server, or correct the 'database' setting"};
+  }
+}
+
+void check_deliveries(const std::vector<Incident>& open, std::vector<Finding>& findings) {
+  for (const Incident& incident : open) {
+    if (incident.kind != IncidentKind::Delivery) continue;
+    findings.push_back({"alerts", Problem, fmt::format("{}: {}", incident.trouble.summary, incident.trouble.cause),
+                        "mend it, then run 'dagward alert test " + incident.subject + "'"});
+  }
+}
+
+std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
+                                 const std::vector<std::string>& errors) {
+  std::vector<Finding> findings{check_disk(home, config), check_time_zones(config), check_file_limit(config)};
+  check_workers(home, findings);
+  check_dags(config, dags, errors, findings);
+  check_containers(config, dags, findings);
+  check_alerts(config, dags, findings);
+  check_web(config, findings);
+  return findings;
+}
+
+std::vector<Finding> check_setup(const Home& home, const Config& config) {
+  const dagfile::Listing listing = dagfile::list_dag_files(config.dags, home.root());
+  std::vector<DagPtr> dags;
+  std::vector<std::string> errors;
+  errors.reserve(listing.unreadable.size());
+  for (const auto& [folder, error] : listing.unreadable) errors.push_back(error);
+  for (const dagfile::Checked& file : dagfile::check_files(listing.files, config.timezone)) {
+    if (file.dag) dags.push_back(file.dag);
+    if (!file.diagnostics.empty()) errors.push_back(file.diagnostics.front().headline());
+  }
+  return check_setup(home, config, dags, errors);
+}
+
+std::vector<Finding> examine_without_daemon(const Home& home, const ConfigFlags& flags) {
+  std::vector<Finding> findings{
+      {"daemon", Problem, "none runs in " + home.root().string() + ", so nothing is scheduled", home.start_command()}};
+  if (const auto owner = home.other_owner()) {
+    findings.push_back({"set-up", Warning,
+                        fmt::format("it is not checked, since you cannot read what {} can", owner->name),
+                        "sudo dagward doctor" + (home.root() == Home::of_system().root() ? "" : home.flag())});
+    return findings;
+  }
+  const auto config = load_config(home, flags);
+  if (!config) {
+    findings.push_back({"configuration", Problem, config.error(), "mend it; no daemon starts until then"});
+    return findings;
+  }
+  store::Reader reader({config->database});
+  findings.push_back(config->database.empty() ? check_server_programs() : check_database(reader, *config));
+
+  std::ranges::move(check_setup(home, *config), std::back_inserter(findings));
+  return findings;
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,104 @@
+#include "dagward/daemon/owner.hpp"
+
+#include <fmt/core.h>
+#include <grp.h>
+#include <unistd.h>
+
+#include "dagward/model/invariant.hpp"
+#include "dagward/store/backup.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+/// The saved ids stay root's, which is the way back. A program that is started meanwhile does not get them.
+class BorrowedIdentity {
+ public:
+  explicit BorrowedIdentity(const os::Account& account) {
+    groups_.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
+    os::checked(::getgroups(static_cast<int>(groups_.size()), groups_.data()), "cannot list this user's groups");
+    if (::setgroups(account.groups.size(), account.groups.data()) < 0 ||
+        ::setresgid(account.gid, account.gid, group_) < 0 || ::setresuid(account.uid, account.uid, 0) < 0) {
+      os::throw_errno("cannot switch to the user " + account.name);
+    }
+    // libpq looks there for passwords and certificates.
+    ::setenv("HOME", account.home.c_str(), 1);
+  }
+
+  ~BorrowedIdentity() {
+    invariant(::setresuid(0, 0, 0) == 0 && ::setresgid(group_, group_, group_) == 0 &&
+                  ::setgroups(groups_.size(), groups_.data()) == 0,
+              "root can return to its saved ids");
+  }
+
+  BorrowedIdentity(const BorrowedIdentity&) = delete;
+  BorrowedIdentity& operator=(const BorrowedIdentity&) = delete;
+
+ private:
+  gid_t group_ = ::getegid();
+  std::vector<gid_t> groups_;
+};
+
+void copy_bytes(const os::Fd& from, const os::Fd& to) {
+  Bytes done = 0;
+  for (std::string piece; !(piece = os::read_at(from, done, kMiB)).empty(); done += std::ssize(piece))
+    os::write_at(to, done, piece);
+}
+
+os::Path draft_of(const os::Path& path) { return fmt::format("{}.{:x}.part", path.native(), os::random_number()); }
+
+os::Fd open_and_unlink(const os::Path& path, int flags) {
+  os::Fd file = os::open_file(path, flags);
+  std::filesystem::remove(path);
+  return file;
+}
+
+}  // namespace
+
+void as_owner(const Home& home, const std::function<void()>& work) {
+  std::optional<BorrowedIdentity> disguise;
+  if (const auto owner = home.owner_in_place_of_root()) disguise.emplace(*owner);
+  work();
+}
+
+void write_as_owner(const Home& home, const os::Path& backup, const BackupWork& write) {
+  if (!home.owner_in_place_of_root()) return write(backup);
+  if (std::filesystem::exists(backup) &&
+      (!std::filesystem::is_regular_file(backup) || !std::filesystem::is_empty(backup)))
+    store::check_backup_header(backup);
+  if (const os::Path folder = os::absolute(backup).parent_path(); !std::filesystem::is_directory(folder))
+    throw std::runtime_error("there is no folder " + folder.string());
+  os::Fd written;
+  as_owner(home, [&] {
+    const os::Path path = draft_of(home.root() / "backup");
+    write(path);
+    written = open_and_unlink(path, O_RDONLY);
+  });
+  const os::Path draft = draft_of(backup);
+  try {
+    copy_bytes(written, os::open_file(draft, O_WRONLY | O_CREAT | O_EXCL));
+    os::publish(draft, backup);
+  } catch (const std::exception&) {
+    os::remove_tree(draft);
+    throw;
+  }
+}
+
+void read_as_owner(const Home& home, const os::Path& backup, const BackupWork& read) {
+  if (!home.owner_in_place_of_root()) return read(backup);
+  store::check_backup_header(backup);
+  const os::Fd original = os::open_file(backup, O_RDONLY);
+  as_owner(home, [&] {
+    const os::Fd copy = open_and_unlink(draft_of(home.root() / "restore"), O_WRONLY | O_CREAT | O_EXCL);
+    copy_bytes(original, copy);
+    const std::string path = fmt::format("/proc/self/fd/{}", copy.get());
+    try {
+      read(path);
+    } catch (const store::Unsuitable& error) {
+      const std::string_view message = error.what();
+      if (!message.starts_with(path)) throw;
+      throw store::Unsuitable(backup.string().append(message.substr(path.size())));
+    }
+  });
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,28 @@
+#include "daemon/host/log.hpp"
+
+#include <spdlog/async.h>
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+namespace dagward::daemon::log {
+
+void write(engine::Notice::Level level, std::string_view text) {
+  constexpr std::array kLevels{spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+  spdlog::default_logger_raw()->log(kLevels.at(std::to_underlying(level)),
+                                    spdlog::string_view_t(text.data(), text.size()));
+}
+
+Session::Session() {
+  constexpr std::size_t kQueuedLines = 2048;
+  spdlog::init_thread_pool(kQueuedLines, 1);
+  spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_color_sink_mt>("dagward"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%-7l%$ %v", spdlog::pattern_time_type::utc);
+}
+
+Session::~Session() {
+  // The logger goes only after its thread has been joined, which is an order that ThreadSanitizer can see.
+  const auto logger = spdlog::default_logger();
+  spdlog::shutdown();
+}
+
+}  // namespace dagward::daemon::log

@@ -1,0 +1,127 @@
+#include "daemon/housekeeping/housekeeper.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "daemon/host/log.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+constexpr Duration kLargeClockStep = 1h;
+constexpr Duration kSuspension = 24h;
+/// Short enough that a command after a deletion finds the home whole, and long enough to cost a busy daemon nothing.
+constexpr Duration kRepairInterval = 2ms;
+constexpr Duration kEmergencyInterval = 1min;
+/// The first alert must name the large folder and cannot wait for the thread, so the loop measures for this long.
+constexpr Duration kFirstMeasurement = 200ms;
+/// How long a run that has filled the disk gets to empty its folder, before old logs go so that others can work.
+constexpr Duration kCleanUpPatience = 5min;
+
+}  // namespace
+
+Housekeeper::Housekeeper(os::Loop& loop, Home home, const Config& config, store::Address address,
+                         std::function<void()> changed)
+    : loop_(loop),
+      home_(std::move(home)),
+      config_(config),
+      address_(std::move(address)),
+      changed_(std::move(changed)),
+      last_sweep_(os::now()),
+      sweep_timer_(loop, [this] { sweep(); }),
+      look_timer_(loop, [this] { changed_(); }) {}
+
+Housekeeper::~Housekeeper() { stopping_ = true; }
+
+void Housekeeper::start() {
+  if (!identity_) identity_ = home_.identity();
+  next_look_ = {};
+  sweep();
+}
+
+const std::optional<std::string>& Housekeeper::shortage() {
+  const SteadyTime now = os::now().steady;
+  if (now >= next_repair_) repair_home(now);
+  if (now >= next_look_) look_at_disk(now);
+  return shortage_ ? shortage_ : damage_;
+}
+
+void Housekeeper::repair_home(SteadyTime now) {
+  next_repair_ = now + kRepairInterval;
+  try {
+    const std::vector<std::string> made = home_.repair(identity_);
+    if (!made.empty())
+      log::warning(fmt::format("made again what was deleted from {}: {}", home_.root().string(), some_of(made, 10)));
+    if (std::exchange(damage_, std::nullopt)) log::info("the home is whole again");
+  } catch (const std::runtime_error& error) {
+    if (!std::exchange(damage_, one_line(error.what()))) log::error(*damage_ + ", so new tasks wait");
+    if (!look_timer_.is_set()) look_timer_.set(now + 1s);
+  }
+}
+
+void Housekeeper::look_at_disk(SteadyTime now) {
+  next_look_ = now + 1s;
+  const auto shortage = disk_shortage(home_, config_.min_free_disk);
+  if (!shortage) {
+    if (std::exchange(shortage_, std::nullopt)) log::info("the disk has room again");
+    // A reserve that cannot be made is left to the ordinary passes.
+    if (identity_ && !sweeping_ && std::exchange(had_reserve_, !lacks_reserve(home_)) && !had_reserve_) sweep();
+    return;
+  }
+  const bool is_new = !shortage_;
+  if (is_new) {
+    short_since_ = next_emergency_ = now;
+    largest_ = largest_task_folder(home_, *shortage, [&] { return os::now().steady < now + kFirstMeasurement; });
+  }
+  shortage_ = largest_ ? fmt::format("{}; {}", shortage->text, largest_->text) : shortage->text;
+  if (is_new) log::error(*shortage_ + "; new tasks wait");
+  look_timer_.set(next_look_);
+  if (identity_ && !sweeping_ && now >= next_emergency_) {
+    next_emergency_ = now + kEmergencyInterval;
+    sweep();
+  }
+}
+
+/// A clock that has jumped ahead would make all history look old.
+bool Housekeeper::trusts_clock(Instant now) {
+  const Instant last = std::exchange(last_sweep_, now);
+  if ((now.wall - last.wall) - (now.steady - last.steady) > kLargeClockStep) {
+    suspended_until_ = now.steady + kSuspension;
+    log::warning("the clock has jumped ahead, so retention removes nothing for a day");
+  }
+  return now.steady >= suspended_until_;
+}
+
+void Housekeeper::sweep() {
+  if (std::exchange(sweeping_, true)) return;
+  const Instant now = os::now();
+  const auto cutoff = trusts_clock(now) ? std::optional(now.wall - config_.retention) : std::nullopt;
+  const bool is_patient = !shortage_ || now.steady < short_since_ + kCleanUpPatience;
+  thread_.post([this, cutoff, is_patient, min_free = config_.min_free_disk] {
+    try {
+      store::Retention retention(address_);
+      if (cutoff) sweeper_.remove_old(retention, *cutoff);
+      if (const auto shortage = disk_shortage(home_, min_free)) {
+        const auto largest = largest_task_folder(home_, *shortage, goes_on_);
+        loop_.post([this, largest] { largest_ = largest; });
+        sweeper_.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
+      }
+      keep_reserve(home_);
+    } catch (const store::Unavailable&) {  // NOLINT(bugprone-empty-catch): the driver tells of outages.
+    } catch (const std::exception& error) {
+      log::warning(fmt::format("cannot clear away old runs: {}", error.what()));
+    }
+    loop_.post([this] { conclude_sweep(); });
+  });
+}
+
+void Housekeeper::conclude_sweep() {
+  sweeping_ = false;
+  sweep_timer_.set(os::now().steady + std::clamp<Duration>(config_.retention / 4, 1s, 1h));
+  changed_();
+}
+
+}  // namespace dagward::daemon

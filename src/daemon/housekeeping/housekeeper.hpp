@@ -1,0 +1,61 @@
+#pragma once
+
+#include <atomic>
+
+#include "daemon/housekeeping/sweep.hpp"
+#include "dagward/daemon/config.hpp"
+#include "dagward/os/serial_thread.hpp"
+
+namespace dagward::daemon {
+
+/// Keeps the home whole, and keeps the disk and the database from filling, on a thread and a connection of its own.
+/// It is called on the loop.
+class Housekeeper {
+ public:
+  /// `config` must outlive it. `changed` is called when `shortage` may have a new answer.
+  Housekeeper(os::Loop& loop, Home home, const Config& config, store::Address address, std::function<void()> changed);
+  ~Housekeeper();
+
+  /// Begins a pass, and from then on repeats it.
+  void start();
+
+  /// Why new tasks must wait; nothing if they need not. It first makes again what has been deleted from the home.
+  /// It looks at the free space at most once a second.
+  const std::optional<std::string>& shortage();
+
+ private:
+  void repair_home(SteadyTime now);
+  void look_at_disk(SteadyTime now);
+  void sweep();
+  void conclude_sweep();
+  [[nodiscard]] bool trusts_clock(Instant now);
+
+  os::Loop& loop_;
+  Home home_;
+  const Config& config_;
+  store::Address address_;
+  std::function<void()> changed_;
+
+  std::optional<store::Identity> identity_;  ///< Known from `start` on.
+  std::optional<std::string> damage_;        ///< Why a part of the home cannot be made again.
+  SteadyTime next_repair_;
+
+  std::optional<std::string> shortage_;
+  std::optional<TaskFolder> largest_;
+  SteadyTime short_since_;
+  SteadyTime next_look_;
+  SteadyTime next_emergency_;
+
+  bool had_reserve_ = true;
+  bool sweeping_ = false;
+  Instant last_sweep_;
+  SteadyTime suspended_until_;
+  std::atomic<bool> stopping_ = false;
+  std::function<bool()> goes_on_ = [this] { return !stopping_; };
+  Sweeper sweeper_{home_, goes_on_};  ///< Belongs to the thread.
+  os::Timer<SteadyTime> sweep_timer_;
+  os::Timer<SteadyTime> look_timer_;
+  os::SerialThread thread_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,126 @@
+#include "daemon/jobs/job_maker.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "daemon/jobs/container_jobs.hpp"
+#include "daemon/jobs/psqlrc.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/store/embedded.hpp"
+
+namespace dagward::daemon {
+
+Result<os::Account> find_task_user(const std::string& name, const Config& config) {
+  auto account = os::find_account(name);
+  if (const auto uid = parse_integer(name); !account && uid && std::in_range<uid_t>(*uid))
+    account = os::find_account(static_cast<uid_t>(*uid));
+  if (!account) return std::unexpected("this machine has no user " + in_quotes(name));
+  if (::geteuid() != 0 && account->uid != ::geteuid()) {
+    return std::unexpected(fmt::format("'user: {}' needs a daemon that runs as root", one_line(name)));
+  }
+  if (const auto reserved = store::EmbeddedServer::account();
+      config.database.empty() && reserved && reserved->uid == account->uid) {
+    return std::unexpected(fmt::format(
+        "the embedded database runs as {}, so no task may{}", in_quotes(name),
+        reserved->name == "postgres" ? "; to free that user, run 'useradd --system dagward-db' and restart the daemon"
+                                     : ""));
+  }
+  return *account;
+}
+
+JobMaker::JobMaker(Home home) : home_(std::move(home)) {
+  rlimit limit{};
+  os::checked(::getrlimit(RLIMIT_NOFILE, &limit), "cannot read the limit on open files");
+  open_files_ = std::exchange(limit.rlim_cur, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+
+  const os::Account own =
+      os::find_account(::geteuid()).value_or(os::Account{.name = std::to_string(::geteuid()), .home = "/"});
+  inherited_ = {{"PATH", os::environment("PATH").value_or("/usr/local/bin:/usr/bin:/bin")},
+                {"HOME", os::environment("HOME").value_or(own.home)},
+                {"USER", own.name},
+                {"LANG", os::environment("LANG").value_or("C.UTF-8")},
+                {"PYTHONUNBUFFERED", "1"}};
+}
+
+/// A container, another account, or neither.
+Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, const Config& config) const try {
+  const Task& task = launch.dag->tasks.at(launch.spec);
+  if (!task.image.empty()) {
+    gate_.close();
+    // Few images have the machine's locale.
+    job.env["LANG"] = "C.UTF-8";
+    return add_container(job, launch, config, home_);
+  }
+  job.env["PSQLRC"] = provide_psqlrc(home_);
+  if (task.user.empty()) return {};
+  const auto account = find_task_user(task.user, config);
+  if (!account) return std::unexpected(account.error());
+  job.env["HOME"] = account->home;
+  job.env["USER"] = account->name;
+  if (account->uid == ::geteuid()) return {};
+  gate_.admit(account->uid);
+  job.account = *account;
+  return {};
+} catch (const std::system_error& error) {
+  return std::unexpected(one_line(error.what()));
+}
+
+Result<worker::Job> JobMaker::make(const Launch& launch, const Config& config) const {
+  if (!launch.refusal.empty()) return std::unexpected(launch.refusal);
+  const Dag& dag = *launch.dag;
+  const AttemptKey key = launch.key;
+  const Task& task = dag.tasks.at(launch.spec);
+  worker::Job job{.key = key,
+                  .run_folder = launch.run_folder,
+                  .script = task.script,
+                  .argv = launch.argv,
+                  .env = inherited_,
+                  .workdir = task.workdir.empty() ? os::Path(dag.folder) : os::Path(dag.folder) / task.workdir,
+                  .open_files = open_files_,
+                  .timeout = task.timeout,
+                  .kill_grace = task.kill_grace,
+                  .kills_leftovers = task.kills_leftovers,
+                  .skip_exit_codes = task.skip_exit_codes,
+                  .run_deadline = launch.run_deadline,
+                  .stall_timeout = task.stall_timeout,
+                  .fail_if_log_matches = task.fail_if_log_matches,
+                  .is_judged_later = !task.expect.empty(),
+                  .memory = task.memory,
+                  .has_cursor = task.cursor.has_value(),
+                  .cursor_order = task.cursor ? task.cursor->order : std::nullopt,
+                  .cursor = launch.cursor,
+                  .log = home_.log(launch.run_folder, key, launch.name),
+                  .max_log_size = config.max_log_size,
+                  .run_dir = home_.runs() / launch.run_folder,
+                  .needs_run_dir = launch.needs_run_dir,
+                  .scratch = home_.scratch() / fmt::format("{}-{}-{}", key.run, key.task, key.number)};
+  if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
+  if (const auto placed = choose_place(job, launch, config); !placed) return std::unexpected(placed.error());
+  for (const std::string& name : config.pass_env) {
+    // The daemon's own `TMPDIR` is not the attempt's.
+    if (const auto value = os::environment(name); value && name != "TMPDIR") job.env[name] = *value;
+  }
+  if (job.container) {
+    // The image has its own.
+    for (const char* name : {"PATH", "HOME", "USER"}) job.env.erase(name);
+  }
+  job.env["TZ"] = dag.timezone;
+  job.env["DAGWARD_HOME"] = home_.root();
+  for (const Variables* layer : {&dag.env, &task.env, &launch.variables}) {
+    for (const auto& [name, value] : *layer) job.env[name] = value;
+  }
+  for (const auto* names : {&dag.secrets, &task.secrets}) {
+    for (const std::string& name : *names) {
+      const auto value = read_secret(config.secrets_dir, name);
+      if (!value) return std::unexpected(value.error());
+      job.env[name] = job.secrets.emplace_back(*value);
+    }
+  }
+  return job;
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+#include "dagward/model/summaries.hpp"
+
+namespace dagward::daemon {
+
+/// Turns each batch into news for the web page, and tells it once the batch is stored. It lives on the loop.
+class ChangePublisher {
+ public:
+  explicit ChangePublisher(std::function<void(const ChangeNotice&)> tell) : tell_(std::move(tell)) {}
+
+  void opened(const Snapshot& snapshot);
+  void storing(const Changes& changes);
+  void stored() { tell_(std::exchange(untold_, {})); }
+  void anything_may_have_changed() const { tell_({.all = true}); }
+
+ private:
+  std::function<void(const ChangeNotice&)> tell_;
+  std::map<RunId, std::string> dags_of_runs_;  ///< The unfinished ones, since a task's row does not name its DAG.
+  ChangeNotice untold_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,54 @@
+#include "dagward/daemon/offline.hpp"
+
+#include <fmt/core.h>
+
+#include "daemon/storage/database.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/worker/pool.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+RunId last_run_with_files(const Home& home) {
+  RunId last = 0;
+  for (const os::Path& parent : {home.logs(), home.runs()}) {
+    for (const auto& entry : std::filesystem::directory_iterator(parent)) {
+      last = std::max(last, parse_integer(split(entry.path().filename().native(), '-').front()).value_or(0));
+    }
+  }
+  return last;
+}
+
+}  // namespace
+
+void back_up(const Home& home, const Config& config, const os::Path& file) {
+  if (config.database.empty() && !store::EmbeddedServer::exists_in(home.postgres())) {
+    throw std::runtime_error(
+        fmt::format("{} has no embedded database; give the right --home, or --database", home.root().string()));
+  }
+  const os::Fd lock = home.lock();
+  const store::Identity identity = home.identity();
+  Database database(home, config, false);
+  // A home that has no database of its own may back up any.
+  database.first_contact([&] {
+    store::write_backup(database.address(), identity.database.empty() ? std::nullopt : std::optional(identity), file);
+  });
+}
+
+RestoreResult restore(const Home& home, const Config& config, const os::Path& file, bool adopt) {
+  store::check_backup_header(file);
+  const os::Fd lock = home.lock();
+  if (worker::has_living_tasks(home.workers())) {
+    throw std::runtime_error(
+        "tasks of this home are still running; wait for them, or start the daemon and run 'dagward stop --cancel'");
+  }
+  const store::RestoreRequest request{file, home.identity(), adopt, home.new_backup_path("before-restore"),
+                                      last_run_with_files(home)};
+  Database database(home, config, adopt);
+  store::Restored restored;
+  database.first_contact([&] { restored = store::restore_backup(database.address(), request); });
+  home.remember({request.identity.home, restored.database_id});
+  return {restored, restored.made_safety_copy ? std::optional(request.safety_copy) : std::nullopt};
+}
+
+}  // namespace dagward::daemon

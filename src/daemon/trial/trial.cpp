@@ -1,0 +1,212 @@
+#include "dagward/daemon/trial.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "daemon/driver/driver.hpp"
+#include "daemon/jobs/job_maker.hpp"
+#include "dagward/logscan/log_file.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/file_tree.hpp"
+#include "dagward/os/signals.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+constexpr Duration kGlance = 30ms;
+constexpr RunId kOnlyRun = 1;
+
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const TrialListener& listener) : listener_(listener) {
+    std::string name = std::filesystem::temp_directory_path() / "dagward-try-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) os::throw_errno("cannot create " + name);
+    path_ = name;
+    // As in a real home, tasks with `user` pass through it.
+    ::chmod(name.c_str(), 0711);
+  }
+  ~TemporaryFolder() {
+    if (const auto removed = os::remove_tree_or_explain(path_); !removed) listener_.said(removed.error());
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const os::Path& path() const { return path_; }
+
+ private:
+  const TrialListener& listener_;
+  os::Path path_;
+};
+
+/// In the place of the database, it keeps the one run, and tells a person what happens to it.
+class TrialStorage : public Storage {
+ public:
+  TrialStorage(const Trial& trial, Config config, const TrialListener& listener)
+      : config_(std::move(config)),
+        listener_(listener),
+        driver_(loop_, *this,
+                {.worker_folder = home_.workers(),
+                 .worker_program = worker_program(),
+                 .prepare = [this](const Launch& launch) { return prepare(launch); },
+                 .limits =
+                     [this] {
+                       return engine::Limits{
+                           .workers = config_.workers, .memory_budget = config_.memory_budget, .pools = config_.pools};
+                     },
+                 .note = [](engine::Notice::Level, std::string_view) {},
+                 .turned = [] {},
+                 .run_ended = [this] { loop_.stop(); },
+                 .before_decision = [](engine::Engine&, Instant) {},
+                 .committed = [](const std::vector<Message>&, IncidentId) {},
+                 .lost = [](const std::string&, SteadyTime, IncidentId) {}}) {
+    driver_.load({.folder = trial.dag->folder, .files = {{"file", trial.dag->id, trial.dag}}});
+    order([&](engine::Engine& engine, Instant now) {
+      engine.trigger({trial.dag->id, trial.params}, actor_, now).value();
+    });
+  }
+
+  StoredRun play() {
+    loop_.run();
+    for (auto& [key, attempt] : attempts_) run_.attempts.push_back(std::move(attempt));
+    return std::move(run_);
+  }
+
+  void open(Listener listener) override {
+    loop_.post([this, listener] {
+      committed_ = listener.committed;
+      listener.opened({}, false);
+    });
+  }
+
+  void commit(Changes changes) override {
+    for (RunRecord& record : changes.runs) run_.record = std::move(record);
+    for (TaskRecord& task : changes.tasks) {
+      run_.tasks.resize(std::max<std::size_t>(run_.tasks.size(), task.index + 1));
+      if (task.waits_for == Wait::Approval) questions_.insert(task.index);
+      if (task.waits_for != Wait::Approval) questions_.erase(task.index);
+      run_.tasks[task.index] = std::move(task);
+    }
+    for (const CursorWriteChange& row : changes.cursor_writes) run_.tasks[row.index].cursor_write = row.cursor_write;
+    for (const AttemptRecord& attempt : changes.attempts) take_attempt(attempt);
+    if (!timer_.is_set()) timer_.set(os::now().steady + kGlance);
+    loop_.post([this] { committed_(); });
+  }
+
+ private:
+  Result<worker::Job> prepare(const Launch& launch) const {
+    auto job = jobs_.make(launch, config_);
+    if (job) job->ends_with_daemon = true;
+    return job;
+  }
+
+  void order(Driver::Command command) {
+    driver_.submit(std::move(command), [](const Answer<>&) {});
+  }
+
+  void take_attempt(const AttemptRecord& attempt) {
+    attempts_[attempt.key()] = attempt;
+    offsets_.try_emplace(attempt.key());
+    if (!attempt.ended_at) return;
+    show_log(attempt);
+    offsets_.erase(attempt.key());
+    const TaskRecord& task = run_.tasks[attempt.task];
+    if (!task.retry_at) return;
+    listener_.said(fmt::format("{} {} again in {}, after: {}", task.id,
+                               task.waits_for == Wait::Poll ? "polls" : "is tried",
+                               brief(task.retry_at->steady - os::now().steady), task.cause));
+  }
+
+  void show_log(const AttemptRecord& attempt) {
+    const std::string& task = run_.tasks[attempt.task].id;
+    Bytes& offset = offsets_.at(attempt.key());
+    for (bool goes_on = true; goes_on;) {
+      const LogPiece piece = logscan::read_log(home_.log(run_.record.folder, attempt.key(), task), offset, 4 * kMiB,
+                                               attempt.ended_at ? std::optional(attempt.log_size) : std::nullopt);
+      offset = piece.next_offset;
+      goes_on = attempt.ended_at && !piece.complete && !piece.bytes.empty();
+      try {
+        listener_.printed(task, piece.bytes);
+      } catch (const std::exception&) {
+        // Nobody reads any more, as after `| head`. The tasks must not be left behind.
+        if (cancels_ == 0) cancel();
+      }
+    }
+  }
+
+  void glance() {
+    for (const auto& [key, offset] : offsets_) show_log(attempts_.at(key));
+    if (!questions_.empty() && driver_.is_settled()) ask(run_.tasks[*questions_.begin()]);
+    timer_.set(os::now().steady + kGlance);
+  }
+
+  /// The end of the input is a no.
+  void ask(const TaskRecord& task) {
+    if (std::exchange(asked_, task.id) != task.id)
+      listener_.said(fmt::format("{} asks: {} [y/N]", task.id, task.question));
+    char byte = 0;
+    for (pollfd input{STDIN_FILENO, POLLIN, 0}; byte != '\n'; typed_ += byte) {
+      if (::poll(&input, 1, 0) <= 0) return;
+      if (::read(STDIN_FILENO, &byte, 1) != 1 || typed_.size() > kKiB) byte = '\n';
+    }
+    const std::string word = lower_ascii(trim(std::exchange(typed_, {})));
+    order([this, id = task.id, approves = word == "y" || word == "yes"](engine::Engine& engine, Instant now) {
+      std::ignore = engine.answer(kOnlyRun, id, approves, actor_, now);
+    });
+  }
+
+  void cancel() {
+    const bool forces = cancels_++ > 0;
+    listener_.said(forces ? "Stopping every task." : "Cancelling. Ctrl-C again stops 'when: always' tasks too.");
+    order([this, forces](engine::Engine& engine, Instant now) {
+      std::ignore = engine.cancel(kOnlyRun, forces, actor_, now);
+    });
+  }
+
+  void take_signals() {
+    while (const auto signal = signals_.take()) {
+      if (signal != SIGPIPE) cancel();
+    }
+  }
+
+  Config config_;
+  const TrialListener& listener_;
+  std::string actor_ = os::account_name(::geteuid());
+  os::Signals signals_{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+  TemporaryFolder folder_{listener_};
+  Home home_{folder_.path() / "home"};
+  os::Fd lock_ = home_.lock();
+  JobMaker jobs_{home_};
+
+  StoredRun run_;
+  std::map<AttemptKey, AttemptRecord> attempts_;
+  std::map<AttemptKey, Bytes> offsets_;  ///< How much of each live attempt's log has been shown.
+  std::set<TaskIndex> questions_;
+  std::string asked_;
+  std::string typed_;
+  int cancels_ = 0;
+
+  std::function<void()> committed_;
+  os::Loop loop_;
+  os::Timer<SteadyTime> timer_{loop_, [this] { glance(); }};
+  os::Watch signal_watch_{loop_, signals_.fd(), [this] { take_signals(); }};
+  Driver driver_;
+};
+
+}  // namespace
+
+StoredRun run_trial(const Trial& trial, Config config, const TrialListener& listener) {
+  std::signal(SIGCHLD, SIG_DFL);
+  // An author's machine need not have the daemon's pools.
+  std::map<std::string, int> largest_claims;
+  for (const Task& task : trial.dag->tasks) {
+    for (const auto& [pool, slots] : task.pools) largest_claims[pool] = std::max(largest_claims[pool], slots);
+  }
+  config.pools.merge(largest_claims);
+  return TrialStorage(trial, std::move(config), listener).play();
+}
+
+}  // namespace dagward::daemon

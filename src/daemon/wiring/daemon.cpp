@@ -1,0 +1,231 @@
+#include "daemon/wiring/daemon.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "daemon/host/log.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+/// A commit that is cut off is safe, but its caller would get no answer.
+constexpr Duration kLastCommitPatience = 1s;
+constexpr Duration kLastAlertPatience = 3s;
+constexpr Duration kDrainInterval = 500ms;
+
+}  // namespace
+
+Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, std::optional<os::Endpoint> bound,
+               Database& database, PageBackend& web, Listener listener)
+    : loop_(loop),
+      home_(std::move(home)),
+      options_(std::move(options)),
+      config_(std::move(config)),
+      bound_(std::move(bound)),
+      listener_(std::move(listener)),
+      publisher_([&web](const ChangeNotice& news) { web.feed().publish(news); }),
+      metrics_(os::now().wall),
+      jobs_(home_),
+      housekeeper_(loop, home_, config_, database.address(), [this] { driver_.decide_soon(); }),
+      alerts_(loop, home_, config_,
+              {.decide_soon = [this] { driver_.decide_soon(); },
+               .disk_shortage = [this] { return housekeeper_.shortage(); },
+               .prove_health = [this](std::function<void()> healthy) { prove_health(std::move(healthy)); },
+               .link_base = [this] { return link_base(); }}),
+      storage_(loop, home_, database, options_.adopt,
+               {.claimed = listener_.claimed,
+                .failed =
+                    [this](const std::string& reason) {
+                      failure_ = reason;
+                      loop_.stop();
+                    },
+                .checked = std::bind_front(&AlertCoordinator::database_checked, &alerts_)}),
+      driver_(loop, storage_,
+              {.worker_folder = home_.workers(),
+               .worker_program = worker_program(),
+               .prepare = [this](const Launch& launch) { return jobs_.make(launch, config_); },
+               .limits = [this] { return limits(); },
+               .note = log::write,
+               .turned = [this] { after_turn(); },
+               .run_ended = listener_.run_ended,
+               .before_decision = std::bind_front(&AlertCoordinator::brief, &alerts_),
+               .committed = std::bind_front(&AlertCoordinator::committed, &alerts_),
+               .lost = std::bind_front(&Daemon::database_lost, this),
+               .opened =
+                   [this](Snapshot& snapshot) {
+                     alerts_.opened(snapshot.counters);
+                     publisher_.opened(snapshot);
+                   },
+               .storing = std::bind_front(&ChangePublisher::storing, &publisher_),
+               .stored =
+                   [this](const engine::Effects& effects, std::optional<Duration> commit) {
+                     metrics_.count(effects, commit, os::now().steady);
+                     publisher_.stored();
+                   }}),
+      exit_timer_(loop, [this] { loop_.stop(); }),
+      drain_timer_(loop, [this] { after_turn(); }),
+      watcher_([this](Catalog catalog, std::uint64_t request) {
+        loop_.post(
+            [this, catalog = std::move(catalog), request]() mutable { take_catalog(std::move(catalog), request); });
+      }) {
+  read_folder();
+}
+
+std::uint64_t Daemon::read_folder() { return watcher_.read({config_.dags, home_.root(), config_.timezone}); }
+
+void Daemon::take_catalog(Catalog catalog, std::uint64_t request) {
+  driver_.load(std::move(catalog));
+  for (; !reloads_.empty() && reloads_.front().first <= request; reloads_.pop_front()) {
+    driver_.submit([](engine::Engine&, Instant) {}, std::move(reloads_.front().second));
+  }
+}
+
+void Daemon::reload(Driver::Done done) {
+  auto config = load_config(home_, options_.config);
+  config_problem_.reset();
+  if (!config) {
+    config_problem_ = {.text = "the configuration is invalid, so the earlier one stays:\n" + config.error()};
+  } else {
+    if (std::exchange(config->database, config_.database) != config_.database)
+      config_problem_ = {.text = "'database' has changed, which takes a restart", .takes_restart = true};
+    if (std::exchange(config->listen, config_.listen) != config_.listen)
+      config_problem_ = {.text = "'listen' has changed, which takes a restart", .takes_restart = true};
+    if (*config != config_) log::info("the configuration is reloaded");
+    config_ = std::move(*config);
+    if (ready_) housekeeper_.start();
+    listener_.reconfigured(config_);
+  }
+  if (config_problem_) log::error(config_problem_->text);
+  alerts_.reload_requested();
+  alerts_.reconfigure(config_problem_);
+  publisher_.anything_may_have_changed();
+  reload_dags(std::move(done));
+}
+
+engine::Limits Daemon::limits() {
+  return {.workers = config_.workers,
+          .memory_budget = config_.memory_budget,
+          .start_runs = !stopping_,
+          // A cancel lets `when: always` tasks clean up.
+          .start_tasks = (!stopping_ || stopping_ == StopMode::Cancel) && !housekeeper_.shortage(),
+          // A clean-up may be the only thing that can free the disk.
+          .start_cleanups = !stopping_ || stopping_ == StopMode::Cancel,
+          .hold = stopping_ ? "the daemon is stopping" : housekeeper_.shortage().value_or(""),
+          .pools = config_.pools};
+}
+
+void Daemon::prove_health(std::function<void()> healthy) {
+  driver_.submit([](engine::Engine& engine, Instant) { engine.insist_on_commit(); },
+                 [this, healthy = std::move(healthy)](const Answer<>& answer) {
+                   if (answer && limits().start_tasks && !stopping_) healthy();
+                 });
+}
+
+void Daemon::database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident) {
+  if (!ready_) listener_.waiting(reason);
+  alerts_.database_lost(reason, since, last_incident);
+  // The engine is about to go, and scrapes must not find its series missing.
+  if (const engine::Engine* engine = driver_.engine()) metrics_.look_at(*engine, os::now());
+  publisher_.anything_may_have_changed();
+}
+
+StopMode Daemon::stop(StopMode mode, const std::string& actor) {
+  if (stopping_ && (stopping_ == StopMode::Detach || (mode != StopMode::Detach && mode <= *stopping_)))
+    return *stopping_;
+  stopping_ = mode;
+  if (mode == StopMode::Detach) {
+    log::info("stopping; running tasks go on, and the next daemon takes them over");
+    exit_timer_.set(os::now().steady + kLastCommitPatience);
+  } else if (mode == StopMode::Drain) {
+    log::info("stopping once the running tasks have finished; Ctrl-C, or 'dagward stop --cancel', cancels them");
+  } else {
+    log::info("cancelling the running runs, and then stopping");
+    canceller_ = actor;
+  }
+  after_turn();
+  driver_.decide_soon();
+  return mode;
+}
+
+void Daemon::interrupt() {
+  stop(!stopping_ ? StopMode::Drain : stopping_ == StopMode::Drain ? StopMode::Cancel : StopMode::Detach, "Ctrl-C");
+}
+
+void Daemon::after_turn() {
+  const bool is_up = driver_.engine() != nullptr && driver_.outage().empty();
+  if (!ready_ && is_up) {
+    ready_ = true;
+    listener_.ready();
+    housekeeper_.start();
+    alerts_.reconfigure(config_problem_);
+  }
+  if (canceller_ && is_up && !std::exchange(cancel_pending_, true)) {
+    driver_.submit([actor = *canceller_](engine::Engine& engine, Instant now) { engine.cancel_running(actor, now); },
+                   [this](const Answer<>& answer) {
+                     cancel_pending_ = false;
+                     if (answer) canceller_.reset();
+                   });
+  }
+  if (!may_exit()) return;
+  // An alert that is on its way would otherwise wait for the next daemon, or be sent twice.
+  if (alerts_.is_idle() || (!is_up && stopping_ == StopMode::Detach)) loop_.stop();
+  if (!exit_timer_.is_set()) exit_timer_.set(os::now().steady + kLastAlertPatience);
+}
+
+bool Daemon::has_running_tasks() {
+  if (driver_.has_adopted_workers()) return driver_.has_unfinished_attempts();
+  // The last daemon's workers are not heard until there is a database, so their records are read instead.
+  drain_timer_.set(os::now().steady + kDrainInterval);
+  try {
+    return worker::has_living_tasks(home_.workers());
+  } catch (const std::system_error&) {
+    return true;
+  }
+}
+
+bool Daemon::may_exit() {
+  if (!stopping_) return false;
+  const engine::Engine* engine = driver_.engine();
+  // With the database away, results wait in the workers' records for the next daemon.
+  if (engine == nullptr || !driver_.outage().empty()) return stopping_ == StopMode::Detach || !has_running_tasks();
+  if (!driver_.is_settled()) return false;
+  const engine::Load load = engine->current_load();
+  return stopping_ == StopMode::Detach ||
+         (stopping_ == StopMode::Drain ? load.running_tasks == 0 : load.running_runs == 0);
+}
+
+Measures Daemon::measures() {
+  if (const engine::Engine* engine = driver_.engine()) metrics_.look_at(*engine, os::now());
+  Measures measures = metrics_.measures();
+  measures.workers = config_.workers;
+  measures.database_up = driver_.outage().empty();
+  return measures;
+}
+
+DaemonStatus Daemon::status() {
+  DaemonStatus status{.pid = ::getpid(),
+                      .home = home_.root(),
+                      .dags = config_.dags,
+                      .workers = config_.workers,
+                      .database_up = driver_.outage().empty(),
+                      .stopping = stopping_};
+  if (const engine::Engine* engine = driver_.engine()) {
+    const engine::Load load = engine->current_load();
+    status.running_tasks = load.running_tasks;
+    status.ready_tasks = load.ready_tasks;
+    status.pools = engine->pools();
+    status.problems = engine->folder_problems();
+    for (const Incident& incident : engine->open_incidents()) {
+      ++status.open_incidents;
+      if (incident.kind == IncidentKind::Delivery)
+        status.problems.push_back(fmt::format("{}: {}", incident.trouble.summary, incident.trouble.cause));
+    }
+  }
+  if (!status.database_up) status.problems.push_back("the database is unavailable: " + driver_.outage());
+  if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");
+  if (config_problem_) status.problems.push_back(config_problem_->text);
+  return status;
+}
+
+}  // namespace dagward::daemon

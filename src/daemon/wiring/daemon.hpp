@@ -1,0 +1,99 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "daemon/alerts/alert_coordinator.hpp"
+#include "daemon/driver/driver.hpp"
+#include "daemon/housekeeping/housekeeper.hpp"
+#include "daemon/jobs/job_maker.hpp"
+#include "daemon/publishing/change_publisher.hpp"
+#include "daemon/publishing/metrics_collector.hpp"
+#include "daemon/publishing/page_backend.hpp"
+#include "daemon/storage/postgres_storage.hpp"
+#include "dagward/daemon/serve_options.hpp"
+#include "dagward/dagfile/watcher.hpp"
+
+namespace dagward::daemon {
+
+/// The wiring: which part tells which, and how the whole starts, reloads and stops. It lives on the loop.
+class Daemon {
+ public:
+  struct Listener {
+    /// Called off the loop, before `ready`, once the database has its schema. It may throw `store::Error`.
+    std::function<void()> claimed;
+    /// The database is away as the daemon starts. `ready` follows once it is back.
+    std::function<void(const std::string& reason)> waiting;
+    std::function<void()> ready;
+    std::function<void()> run_ended;
+    std::function<void(const Config&)> reconfigured;
+  };
+
+  /// `bound` is where it listens on TCP.
+  Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, std::optional<os::Endpoint> bound,
+         Database& database, PageBackend& web, Listener listener);
+
+  /// Reads the configuration and the DAG folder again.
+  void reload(Driver::Done done);
+  /// Only the folder.
+  void reload_dags(Driver::Done done) { reloads_.emplace_back(read_folder(), std::move(done)); }
+  /// For any thread.
+  [[nodiscard]] bool has_unread_dags() const { return watcher_.has_news(); }
+
+  /// For any thread: a read has failed, or a file of the embedded server may be gone.
+  void check_database() { storage_.check_soon(); }
+
+  /// A milder mode never replaces a harsher one, but `Detach` always ends the wait. Returns the mode that holds.
+  StopMode stop(StopMode mode, const std::string& actor);
+  /// The first drains, the second cancels, and the third leaves at once.
+  void interrupt();
+
+  Driver& driver() { return driver_; }
+  AlertCoordinator& alerts() { return alerts_; }
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const std::optional<ConfigProblem>& config_problem() const { return config_problem_; }
+  [[nodiscard]] const std::optional<os::Endpoint>& bound() const { return bound_; }
+  [[nodiscard]] std::string link_base() const { return daemon::link_base(config_, bound_); }
+  DaemonStatus status();
+  [[nodiscard]] bool is_healthy() const { return ready_ && driver_.outage().empty() && !stopping_; }
+  Measures measures();
+  /// Why the loop was stopped, if the daemon could not start.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
+
+ private:
+  std::uint64_t read_folder();
+  void take_catalog(Catalog catalog, std::uint64_t request);
+  engine::Limits limits();
+  void prove_health(std::function<void()> healthy);
+  void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
+  void after_turn();
+  [[nodiscard]] bool has_running_tasks();
+  [[nodiscard]] bool may_exit();
+
+  os::Loop& loop_;
+  Home home_;
+  ServeOptions options_;
+  Config config_;
+  std::optional<os::Endpoint> bound_;
+  Listener listener_;
+  std::optional<ConfigProblem> config_problem_;
+  std::string failure_;
+  bool ready_ = false;
+  std::optional<StopMode> stopping_;
+  std::optional<std::string> canceller_;  ///< Until the engine has been told.
+  bool cancel_pending_ = false;
+  std::deque<std::pair<std::uint64_t, Driver::Done>> reloads_;
+
+  ChangePublisher publisher_;
+  MetricsCollector metrics_;
+  JobMaker jobs_;
+  Housekeeper housekeeper_;
+  AlertCoordinator alerts_;
+  PostgresStorage storage_;
+  Driver driver_;
+  os::Timer<SteadyTime> exit_timer_;
+  os::Timer<SteadyTime> drain_timer_;
+  dagfile::FolderWatcher watcher_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,54 @@
+#pragma once
+
+// Checks for what would run, and end with success, without doing what its author meant. Each refuses only what it can
+// tell from the file, and its message says what to write.
+
+#include <set>
+
+#include "dagfile/checks/run_text.hpp"
+#include "dagfile/keys/keys.hpp"
+
+namespace dagward::dagfile {
+
+/// Once the tasks are read: makes all of the checks below.
+void check_runs(const Value& tasks, const DagDraft& draft);
+
+/// Reports code that YAML has changed, by joining its lines or by cutting it at a `#`.
+void check_line_breaks(const RunText& run);
+
+/// Reports a `${{ }}` in a word of a `run` list that a program would run as code.
+void check_pasted_code(const RunText& run, const Dag& dag, const Task& task);
+/// The same for the variables of an `env` that bash or git would run as code.
+void check_pasted_env(const Value& env);
+
+/// Reports a program that is called in such a way that it exits with 0 after an error.
+void check_hidden_errors(const RunText& run, const Dag& dag, const Task& task);
+
+/// Reports Airflow's templates, which nothing here fills in, in a value and all that is under it.
+void check_foreign_templates(Source& source, const Node& value, std::string_view key);
+
+/// Reports variables that would be empty, or that nothing would expand.
+class VariableChecker {
+ public:
+  explicit VariableChecker(const Dag& dag);
+
+  /// `is_shared` says that other tasks have the same `run`, so it may ask which variables this one has.
+  void check_run(const RunText& run, const Task& task, bool is_shared);
+  /// Only after every `run`. Without a task, it is the `env` of all.
+  void check_env(const Value& env, const Task* task) const;
+
+ private:
+  [[nodiscard]] bool has(const Task& task, const std::string& name) const;
+  [[nodiscard]] std::string advice_for(const Task& task, const std::string& name) const;
+  [[nodiscard]] bool is_meant_as_variable(const Task* task, std::string_view value, std::size_t offset,
+                                          const std::string& name) const;
+  void check_shell_text(const ShellText& shell, const Task& task, const std::set<std::string_view>& own_names,
+                        bool reads_files) const;
+  void note_expanded_variables(const RunText& run);
+
+  const Dag& dag_;
+  std::set<std::string> of_every_task_;
+  std::set<std::string> expanded_again_;  ///< The variables whose values some task hands to a shell.
+};
+
+}  // namespace dagward::dagfile

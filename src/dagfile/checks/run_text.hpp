@@ -1,0 +1,65 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "dagfile/shell/command_line.hpp"
+#include "dagfile/shell/placed_text.hpp"
+
+namespace dagward::dagfile {
+
+struct ShellText {
+  const PlacedText* placed = nullptr;
+  ShellScript script;
+  bool is_elsewhere = false;  ///< Its shell does not have the task's variables.
+};
+
+/// Code in a language that is not read here.
+struct OtherText {
+  const PlacedText* placed = nullptr;
+  std::string_view comment_sign;
+};
+
+struct Command {
+  std::vector<std::string_view> words;
+  std::vector<Call> calls;
+  std::vector<HandedCode> code;
+  std::vector<const PlacedText*> items;  ///< For a `run` list, each of its words; or else
+  const ShellText* shell = nullptr;      ///< the text that it stands in,
+  const ShellCommand* syntax = nullptr;  ///< and its entry there.
+
+  void report(std::size_t word, std::string message) const;
+};
+
+/// A task's `run`, taken apart. Text that a command hands to another shell is taken apart too. It refers to the node.
+class RunText {
+ public:
+  RunText(Source& source, const Node& run);
+  RunText(const RunText&) = delete;
+  RunText& operator=(const RunText&) = delete;
+
+  /// All of a `run` that is text, and null for a list.
+  [[nodiscard]] const PlacedText* whole() const { return is_list_ ? nullptr : &texts_.front(); }
+  /// The command of a `run` that is a list with items, and else null.
+  [[nodiscard]] const Command* list() const { return is_list_ && !commands_.empty() ? &commands_.front() : nullptr; }
+
+  [[nodiscard]] const std::list<ShellText>& shell_texts() const { return shell_texts_; }
+  [[nodiscard]] const std::vector<OtherText>& other_texts() const { return other_texts_; }
+  [[nodiscard]] const std::list<Command>& commands() const { return commands_; }
+
+ private:
+  void add_shell_text(const PlacedText& placed, bool is_elsewhere, int level);
+  void add_command(Command command, int level);
+  const PlacedText& text_of(const Command& command, std::size_t word, std::string_view text);
+
+  bool is_list_;
+  std::list<PlacedText> texts_;
+  std::list<ShellText> shell_texts_;
+  std::vector<OtherText> other_texts_;
+  std::list<Command> commands_;
+};
+
+/// Whether the text starts with a `#!` line that names something other than a shell.
+bool is_other_language(std::string_view text);
+
+}  // namespace dagward::dagfile

@@ -1,0 +1,220 @@
+#include "dagward/dagfile/watcher.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <thread>
+
+#include "dagfile/folder/changes.hpp"
+#include "dagfile/folder/stamp.hpp"
+#include "dagward/dagfile/dagfile.hpp"
+#include "dagward/dagfile/folder.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
+#include "dagward/os/signals.hpp"
+
+namespace dagward::dagfile {
+namespace {
+
+constexpr Duration kQuietMoment = 200ms;
+/// A steady stream of changes must not keep the settled ones from going live.
+constexpr Duration kLongestDelay = 800ms;
+/// A writer that never closes its file, or a `touch -m`, which looks the same.
+constexpr Duration kLongestWrite = 1min;
+/// Only while the kernel cannot tell of changes, such as a mount over a missing folder.
+constexpr Duration kBlindInterval = 1s;
+
+constexpr std::size_t kLongestError = 16 * kKiB;
+
+/// The time that a writer gets to finish, where the kernel does not tell when it has.
+constexpr Duration kUnannouncedWrite = 2s;
+
+/// Each folder, symlink and file as it was when a scan read it.
+using Snapshot = std::vector<std::pair<std::string, Stamp>>;
+
+struct Loaded {
+  DagFile file;
+  std::optional<Stamp> stamp;  ///< None once the file is known to have changed.
+};
+
+struct Unsettled {
+  SteadyTime touched;
+  bool open = false;
+
+  [[nodiscard]] SteadyTime settles() const { return touched + (open ? kLongestWrite : kQuietMoment); }
+};
+
+}  // namespace
+
+class FolderWatcher::Thread {
+ public:
+  Thread(OnCatalog on_catalog, Duration compare_every)
+      : on_catalog_(std::move(on_catalog)), compare_every_(compare_every), thread_([this] { work(); }) {}
+
+  ~Thread() {
+    stopping_ = true;
+    wakeup_.raise();
+    thread_.join();
+  }
+
+  std::uint64_t read(Settings settings) {
+    const std::scoped_lock lock(mutex_);
+    wanted_ = std::move(settings);
+    wakeup_.raise();
+    return ++requested_;
+  }
+
+  // In this order, since the thread sets the flag before it takes the changes.
+  [[nodiscard]] bool has_news() const {
+    pollfd changes{feed_.fd(), POLLIN, 0};
+    return ::poll(&changes, 1, 0) > 0 || has_taken_news_ || differs_from_snapshot();
+  }
+
+ private:
+  /// The kernel tells nothing of a mount, or of what another machine writes to a network file system.
+  [[nodiscard]] bool differs_from_snapshot() const {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const Snapshot> snapshot = snapshot_;
+    lock.unlock();
+    return std::ranges::any_of(*snapshot, [](const auto& each) { return stamp_of(each.first) != each.second; });
+  }
+
+  void compare_when_due() {
+    const SteadyTime now = os::now().steady;
+    if (now < compare_at_) return;
+    compare_at_ = now + compare_every_;
+    if (differs_from_snapshot()) scan_no_later_than(now + kUnannouncedWrite);
+  }
+
+  void work() {
+    while (!stopping_) {
+      std::array<pollfd, 2> waits{{{wakeup_.fd(), POLLIN, 0}, {feed_.fd(), POLLIN, 0}}};
+      ::poll(waits.data(), waits.size(), os::poll_timeout(std::min(scan_at_.value_or(compare_at_), compare_at_)));
+      wakeup_.clear();
+      has_taken_news_ = true;
+      note_changes();
+      const bool asked = take_request();
+      if (asked || (scan_at_ && *scan_at_ <= os::now().steady)) scan(asked);
+      compare_when_due();
+      has_taken_news_ = scan_at_.has_value();
+    }
+  }
+
+  bool take_request() {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(answered_, requested_) == requested_) return false;
+    if (std::exchange(settings_, wanted_) != wanted_) loaded_.clear();
+    return true;
+  }
+
+  void note_changes() {
+    const SteadyTime now = os::now().steady;
+    for (const auto& [path, kind] : feed_.take()) {
+      if (!first_change_) first_change_ = now;
+      scan_at_ = std::min(now + kQuietMoment, *first_change_ + kLongestDelay);
+      if (path.empty()) continue;
+      Unsettled& file = unsettled_[path];
+      file.touched = now;
+      if (kind != ChangeFeed::Change::Kind::Touched) file.open = kind == ChangeFeed::Change::Kind::Writing;
+      if (const auto known = loaded_.find(path); known != loaded_.end()) known->second.stamp.reset();
+    }
+  }
+
+  Listing list(Snapshot& snapshot) {
+    const auto on_folder = [&](const os::Path& path) {
+      feed_.watch_folder(path);
+      snapshot.emplace_back(path, stamp_of(path));
+    };
+    const auto on_symlink = [&](const os::Path& path) {
+      feed_.watch_route(path);
+      // A link to anything else, such as a log, may change all day.
+      if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, Stamp());
+    };
+    feed_.watch_route(settings_.folder);
+    return list_dag_files(settings_.folder, settings_.left_out, {.folder = on_folder, .symlink = on_symlink});
+  }
+
+  Loaded load(const std::string& path, const Stamp& stamp) const {
+    if (const auto known = loaded_.find(path); known != loaded_.end() && known->second.stamp == stamp) {
+      return known->second;
+    }
+    const Checked checked = check_file(path, settings_.timezone);
+    return {{storable(path), checked.id, checked.dag, storable(render(checked.diagnostics), kLongestError)}, stamp};
+  }
+
+  /// Whoever asks for a scan has finished writing, so a closed file need not be quiet first.
+  void scan(bool asked) {
+    const SteadyTime now = os::now().steady;
+    scan_at_.reset();
+    first_change_.reset();
+    std::erase_if(unsettled_,
+                  [&](const auto& file) { return file.second.settles() <= now || (asked && !file.second.open); });
+
+    Snapshot snapshot;
+    feed_.begin_scan();
+    Listing listing = list(snapshot);
+    std::map<std::string, Loaded> found;
+    for (const std::string& path : listing.files) {
+      if (stopping_) return;
+      const Stamp stamp = snapshot.emplace_back(path, stamp_of(path)).second;
+      if (stamp.has_other_names) feed_.watch_file(path);
+      if (!unsettled_.contains(path)) found.emplace_hint(found.end(), path, load(path, stamp));
+    }
+    feed_.end_scan();
+    // What changed during the scan may have been read half written.
+    note_changes();
+    for (const auto& [path, file] : unsettled_) {
+      found.erase(path);
+      found.insert(loaded_.extract(path));
+      scan_no_later_than(file.settles());
+    }
+    loaded_ = std::move(found);
+    if (feed_.has_blind_spots() || listing.unreadable.contains(settings_.folder))
+      scan_no_later_than(now + kBlindInterval);
+
+    Catalog catalog{.folder = storable(settings_.folder.native()),
+                    .unreadable = std::move(listing.unreadable),
+                    .has_parked_files = listing.has_parked_files};
+    for (const auto& [path, each] : loaded_) catalog.files.push_back(each.file);
+    on_catalog_(std::move(catalog), answered_);
+
+    compare_at_ = now + compare_every_;
+    const std::scoped_lock lock(mutex_);
+    snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
+  }
+
+  void scan_no_later_than(SteadyTime time) { scan_at_ = std::min(scan_at_.value_or(time), time); }
+
+  OnCatalog on_catalog_;
+  Duration compare_every_;
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> has_taken_news_ = false;
+  os::Wakeup wakeup_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Snapshot> snapshot_ = std::make_shared<const Snapshot>();
+  Settings wanted_;
+  std::uint64_t requested_ = 0;
+
+  // The rest belongs to the thread.
+  Settings settings_;
+  std::uint64_t answered_ = 0;
+  ChangeFeed feed_;
+  std::map<std::string, Loaded> loaded_;
+  std::map<std::string, Unsettled> unsettled_;
+  std::optional<SteadyTime> first_change_;
+  std::optional<SteadyTime> scan_at_;
+  SteadyTime compare_at_;
+  std::thread thread_;
+};
+
+FolderWatcher::FolderWatcher(OnCatalog on_catalog, Duration compare_every)
+    : thread_(std::make_unique<Thread>(std::move(on_catalog), compare_every)) {}
+FolderWatcher::~FolderWatcher() = default;
+
+std::uint64_t FolderWatcher::read(Settings settings) { return thread_->read(std::move(settings)); }
+bool FolderWatcher::has_news() const { return thread_->has_news(); }
+
+}  // namespace dagward::dagfile

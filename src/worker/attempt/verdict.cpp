@@ -1,0 +1,85 @@
+#include "worker/attempt/verdict.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "dagward/logscan/cause.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/process.hpp"
+
+namespace dagward::worker {
+namespace {
+
+/// A shell exits with this and the signal's number when its command is killed.
+constexpr int kKilledBase = 128;
+
+std::string signal_in_words(int signal) {
+  std::string name = os::signal_name(signal);
+  switch (signal) {
+    case SIGKILL: return name + ", as when the machine runs out of memory";
+    case SIGPIPE: return name + ": it wrote to a pipe whose reader had gone, as in '... | head'";
+    case SIGSEGV:
+    case SIGBUS: return name + ": it crashed on a bad memory access";
+    case SIGABRT: return name + ": it aborted";
+    case SIGTERM:
+    case SIGINT:
+    case SIGHUP: return name + ", which Dagward did not send";
+    default: return name;
+  }
+}
+
+/// Empty where the exit status is the program's own affair.
+std::string status_in_words(const Outcome& outcome) {
+  const int code = outcome.exit_code.value_or(0);
+  if (outcome.signal) return "it was killed by " + signal_in_words(*outcome.signal);
+  if (code == 126) return "exit 126: a command could not be executed";
+  if (code == 127) return "exit 127: a command was not found";
+  for (const int signal : {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGPIPE, SIGTERM}) {
+    if (code == kKilledBase + signal)
+      return fmt::format("exit {}: a command was killed by {}", code, signal_in_words(signal));
+  }
+  return "";
+}
+
+std::string cause_of_exit(const Outcome& outcome, const logscan::Cause& found) {
+  const std::string words = status_in_words(outcome);
+  if (words.empty())
+    return found.line.empty() ? fmt::format("it exited with {} and printed nothing", outcome.exit_code.value_or(0))
+                              : found.line;
+  // The last thing that a killed task happened to print is not why it died.
+  return found.is_error ? fmt::format("{} ({})", found.line, words) : words;
+}
+
+}  // namespace
+
+void explain(Outcome& outcome, std::string_view log, const std::optional<logscan::Match>& match) {
+  if (match && outcome.reason == Reason::LogMatch) {
+    outcome.cause = fmt::format("{} (it matches {})", match->line, in_quotes(match->pattern));
+    outcome.excerpt = logscan::excerpt_around(log, match->line);
+    return;
+  }
+  const logscan::Cause found = logscan::find_cause(log);
+  outcome.excerpt = found.excerpt;
+  if (outcome.reason == Reason::Exit || outcome.reason == Reason::Signal) {
+    outcome.cause = cause_of_exit(outcome, found);
+    outcome.said_no_error = !found.is_error && outcome.cause == found.line;
+  } else if (found.is_error && (outcome.reason == Reason::Timeout || outcome.reason == Reason::Stalled ||
+                                outcome.reason == Reason::Leftover)) {
+    outcome.cause += "; it logged: " + found.line;
+  } else if (found.is_error && !outcome.reason && !outcome.stopped) {
+    outcome.cause = found.line;
+  }
+}
+
+void add_container_hint(Outcome& outcome) {
+  std::string& cause = outcome.cause;
+  if (outcome.reason != Reason::StartError && (outcome.reason != Reason::Exit || outcome.exit_code != 127)) return;
+  if (cause.contains(R"(exec: "/bin/sh")")) {
+    cause += "; for an image with no shell, write 'run' as a list";
+  } else if (cause.contains(" ./")) {
+    cause += "; the DAG's folder is in a container only as a volume";
+  }
+}
+
+}  // namespace dagward::worker

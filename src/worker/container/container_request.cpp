@@ -1,0 +1,74 @@
+#include "worker/container/container_request.hpp"
+
+#include <fmt/core.h>
+
+#include "dagward/model/text.hpp"
+#include "worker/container/first_process.hpp"
+#include "worker/files/scratch.hpp"
+
+namespace dagward::worker {
+namespace {
+
+/// Both engines refuse a line of 64 KiB in a file of variables.
+constexpr std::size_t kLongestVariableLine = 60 * kKiB;
+
+std::string csv_field(std::string_view text) {
+  std::string field = "\"";
+  for (const char each : text) field.append(each == '"' ? 2 : 1, each);
+  return field + '"';
+}
+
+Result<void> add_variable(CreateRequest& request, const std::string& name, const std::string& value) {
+  if (find_unstorable(value) != std::string_view::npos)
+    return std::unexpected(fmt::format("{} is not UTF-8 text, which a container engine would alter", name));
+  if (value.find_first_of("\r\n") == std::string::npos && name.size() + value.size() < kLongestVariableLine) {
+    request.input += fmt::format("{}={}\n", name, value);
+  } else if (steers_client(name)) {
+    return std::unexpected(fmt::format(
+        "{} is too long or has several lines, and would steer the container engine's client; give it another name",
+        name));
+  } else {
+    request.env[name] = value;
+    request.arguments.push_back("--env=" + name);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string mount_option(const std::string& source, const std::string& target) {
+  return fmt::format("--mount=type=bind,{},{}", csv_field("source=" + source), csv_field("target=" + target));
+}
+
+Result<CreateRequest> create_request(const Job& job, const ContainerJob& container) {
+  const ContainerHandle& handle = container.handle;
+  CreateRequest request{.env = container.pull_env};
+  Arguments& arguments = request.arguments;
+  const auto add = [&](const Arguments& more) { arguments.insert(arguments.end(), more.begin(), more.end()); };
+  // The last of an option wins. The engine's own log would keep secrets unmasked, and has no cap.
+  add({"create", "--name=" + handle.name, "--log-driver=none", "--oom-score-adj=800"});
+  add(handle.client.options);
+  add(container.options);
+  // First, so that an option that lacks its value is refused by the engine, and swallows nothing that matters.
+  add({"--env-file", "/dev/stdin"});
+  // Under the same paths, so that one task can hand another the path of a file.
+  for (const std::string& path : {job.scratch, output_path(job.scratch), job.run_dir}) add({mount_option(path, path)});
+  for (const std::string& volume : container.volumes) add({"--volume=" + volume});
+  if (!container.workdir.empty()) add({"--workdir=" + container.workdir});
+  if (!container.user.empty()) add({"--user=" + container.user});
+  if (job.memory > 0) add({fmt::format("--memory={}", job.memory), fmt::format("--memory-swap={}", job.memory)});
+  for (const auto& [name, value] : job.env) {
+    if (const auto added = add_variable(request, name, value); !added) return std::unexpected(added.error());
+  }
+  if (!job.script.empty()) {
+    add(first_process_arguments(job, handle));
+  } else if (!job.argv.empty()) {
+    add({"--entrypoint=" + job.argv.front(), handle.image});
+    add({job.argv.begin() + 1, job.argv.end()});
+  } else {
+    add({handle.image});
+  }
+  return request;
+}
+
+}  // namespace dagward::worker

@@ -1,0 +1,29 @@
+#pragma once
+
+// The first process of a container that has `run` text. Such a process ignores signals that it has no handler for, and
+// its exit kills all others. So it is a shell script of Dagward's, which runs the text as the second process, waits for
+// what that leaves running, and writes down how it all ended.
+
+#include <optional>
+
+#include "dagward/worker/container_cli.hpp"
+#include "worker/process/leftovers.hpp"
+
+namespace dagward::worker {
+
+struct FirstProcessReport {
+  std::optional<int> exit_code;  ///< Of the text. There is none if the first process was killed.
+  bool got_sigterm = false;
+  bool lacks_pipefail = false;  ///< So the text, which has a pipeline, was not run.
+  LeftoverReport leftovers;
+};
+
+/// The mounts, the entrypoint, the image and the command, which end the arguments of `create`.
+Arguments first_process_arguments(const Job& job, const ContainerHandle& handle);
+
+/// Makes the files that those arguments mount from the client's folder. Throws `std::system_error`.
+void write_first_process_files(const Job& job, const ContainerHandle& handle);
+
+FirstProcessReport read_first_process_report(const ContainerHandle& handle);
+
+}  // namespace dagward::worker

@@ -1,0 +1,288 @@
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ranges>
+#include <system_error>
+
+#include "dagward/model/text.hpp"
+#include "dagward/os/socket.hpp"
+#include "dagward/os/spawn.hpp"
+#include "worker/files/scratch.hpp"
+#include "worker/files/worker_files.hpp"
+#include "worker/pool/pool_members.hpp"
+#include "worker/pool/survivors.hpp"
+
+namespace dagward::worker {
+namespace {
+
+constexpr Duration kIdleLife = 30s;
+
+/// When the task of an adopted worker started. The record of a container does not tell, so that counts from now.
+SteadyTime start_of(const Status& status) {
+  const std::int64_t ticks = status.leader == 0 ? 0 : os::ticks_since_boot() - status.leader_start_time;
+  return os::now().steady - (Duration(1s) * ticks / ::sysconf(_SC_CLK_TCK));
+}
+
+}  // namespace
+
+Pool::Members::Members(os::Loop& loop, os::Path folder, const os::Path& program, Listener listener)
+    : loop_(loop),
+      folder_(std::move(folder)),
+      program_(os::open_file(program, O_RDONLY)),
+      listener_(std::move(listener)),
+      idle_timer_(loop, [this] { retire_idle(); }),
+      look_timer_(loop, [this] { look_for_frozen(); }),
+      salvage_timer_(loop, [this] {
+        for (Member* member : std::exchange(to_salvage_, {})) salvage(*member);
+      }) {}
+
+void Pool::Members::reconcile(std::vector<LiveAttempt> live) {
+  auto earlier = std::exchange(attempts_, {});
+  for (LiveAttempt& each : live) {
+    const AttemptKey key = each.launch.key;
+    if (auto known = earlier.extract(key)) {
+      attempts_.insert(std::move(known));
+    } else {
+      attempts_.emplace(key, Attempt{.launch = std::move(each.launch), .sends_left = each.may_send ? 2 : 0});
+    }
+  }
+  if (!std::exchange(adopted_, true)) adopt_all();
+  for (auto next = members_.begin(); next != members_.end();) {
+    if (Member& member = *next++; member.status.attempt) review(member);
+  }
+  for (const auto& [key, attempt] : attempts_) {
+    if (attempt.own_outcome) listener_.outcome(*attempt.own_outcome);
+  }
+  place_unplaced();
+}
+
+void Pool::Members::turn_over(std::span<const AttemptKey> settled, std::vector<Launch> launches) {
+  for (const AttemptKey key : settled) {
+    const auto attempt = attempts_.extract(key);
+    if (attempt && attempt.mapped().member != nullptr) release(*attempt.mapped().member, Flush::Later);
+  }
+  for (Launch& launch : launches) {
+    const AttemptKey key = launch.key;
+    Attempt& attempt = attempts_.emplace(key, Attempt{.launch = std::move(launch), .sends_left = 2}).first->second;
+    place(attempt, prepare(attempt.launch));
+  }
+  for (Member* member : idle_ | std::views::reverse | std::views::take(settled.size())) flush(*member);
+}
+
+void Pool::Members::stop(AttemptKey key) {
+  const auto attempt = attempts_.find(key);
+  if (attempt == attempts_.end()) return;
+  attempt->second.stop_wanted = true;
+  if (attempt->second.member != nullptr) send_stop(*attempt->second.member);
+}
+
+bool Pool::Members::is_adopting() const { return unheard_ > 0; }
+
+bool Pool::Members::has_strays() const { return !strays_.empty(); }
+
+bool Pool::Members::has_unfinished_attempts() const {
+  return std::ranges::any_of(members_,
+                             [](const Member& member) { return member.status.attempt && !member.status.outcome; });
+}
+
+os::Path Pool::Members::new_stem() const { return folder_ / fmt::format("{:016x}", os::random_number()); }
+
+Member& Pool::Members::spawn_member() {
+  notice_deleted_records();
+  const os::Path stem = new_stem();
+  try {
+    const os::Fd listener = os::listen_at(socket_path(stem), 0600);
+    auto socket = os::connect_to(socket_path(stem));
+    if (!socket) throw std::system_error(socket.error(), std::generic_category(), "cannot reach a new worker");
+    const os::Fd nothing = os::open_file("/dev/null", O_RDWR);
+    const os::Fd errors = os::try_open(folder_ / "errors.log", O_WRONLY | O_CREAT | O_APPEND);
+    const pid_t child = os::spawn({.argv = {std::string(kWorkerName), stem},
+                                   .program = fmt::format("/proc/self/fd/{}", kListenerFd + 1),
+                                   .descriptors = {nothing.get(), nothing.get(), (errors ? errors : nothing).get(),
+                                                   listener.get(), program_.get()}});
+    Member& member = members_.emplace_back();
+    member.stem = stem;
+    member.child = child;
+    member.heard = true;
+    if (auto process = os::find_process(child)) member.worker = {std::move(*process), stem.filename()};
+    listen_to(member, std::move(*socket));
+    return member;
+  } catch (const std::system_error&) {
+    remove_worker_files(stem);
+    throw;
+  }
+}
+
+void Pool::Members::listen_to(Member& member, os::Fd socket) {
+  member.watch.emplace(loop_, member.channel.emplace(std::move(socket)).fd(), [this, &member] { receive(member); });
+}
+
+void Pool::Members::send(Member& member, const Order& order, Flush when) {
+  if (member.channel) member.channel->queue(encode(order));
+  if (when == Flush::Now) flush(member);
+}
+
+void Pool::Members::send_stop(Member& member) {
+  member.stop_sent = true;
+  member.next_look = std::min(member.next_look, os::now().steady + FreezeDetector::kInterval);
+  if (member.channel) return send(member, {.stop = member.status.attempt});
+  if (!member.is_own_process() || member.killed_at) return;
+  member.ending = {.stopped = true};
+  os::signal_process(member.worker->process, SIGTERM);
+}
+
+void Pool::Members::flush(Member& member) {
+  if (!member.channel || !member.watch || member.blocked) return;
+  member.channel->flush();
+  member.blocked = member.channel->has_unsent();
+  if (!member.blocked) return;
+  member.watch->when_writable([this, &member] {
+    member.blocked = false;
+    flush(member);
+  });
+}
+
+void Pool::Members::receive(Member& member) {
+  if (!member.channel) return;
+  const bool connected = member.channel->receive();
+  while (auto status = member.channel->next(take_status)) {
+    if (!member.is_current(*status)) continue;
+    const bool has_ended = status->outcome && !member.status.outcome;
+    hear(member, std::move(*status));
+    if (has_ended) report_what_stayed(member);
+  }
+  if (!connected) disconnect(member);
+}
+
+void Pool::Members::report_what_stayed(const Member& member) {
+  const Attempt* attempt = attempt_of(member);
+  if (attempt == nullptr || member.status.scratch.empty() || !is_partly_removed(member.status.scratch)) return;
+  thread_.post([this, launch = attempt->launch, scratch = member.status.scratch] {
+    const std::string left = remove_scratch(scratch);
+    if (!left.empty()) loop_.post([this, launch, left] { listener_.warning(launch, left); });
+  });
+}
+
+void Pool::Members::hear(Member& member, Status status) {
+  const bool was_awaited = !std::exchange(member.heard, true);
+  const bool warns = status.warning != member.status.warning;
+  if (was_awaited) member.since = start_of(status);
+  member.status = std::move(status);
+  if (const Attempt* attempt = attempt_of(member); attempt != nullptr && warns && !member.status.warning.empty()) {
+    listener_.warning(attempt->launch, member.status.warning);
+  }
+  review(member);
+  if (was_awaited && --unheard_ == 0) place_unplaced();
+  listener_.changed();
+}
+
+Attempt* Pool::Members::attempt_of(const Member& member) {
+  const auto found = attempts_.find(member.status.attempt.value_or(AttemptKey{}));
+  return found != attempts_.end() && found->second.launch.run_folder == member.status.run_folder ? &found->second
+                                                                                                 : nullptr;
+}
+
+void Pool::Members::review(Member& member) {
+  const Status& status = member.status;
+  Attempt* attempt = attempt_of(member);
+  if (attempt == nullptr && status.attempt && !status.outcome) {
+    strays_.insert(&member);
+    send_stop(member);
+  } else if (attempt == nullptr) {
+    release(member);
+  } else {
+    if (std::exchange(attempt->member, &member) == nullptr && attempt->stop_wanted) send_stop(member);
+    if (status.report) listener_.report(*status.report);
+    if (status.outcome) listener_.outcome(*status.outcome);
+  }
+}
+
+void Pool::Members::release(Member& member, Flush when) {
+  strays_.erase(&member);
+  if (member.status.attempt) send(member, {.forget = member.status.attempt}, member.child == 0 ? Flush::Now : when);
+  member.status = {};
+  if (member.salvaged) {
+    remove_worker_files(member.stem);
+    members_.remove_if([&](const Member& each) { return &each == &member; });
+  } else if (member.child == 0) {
+    // It may be of another build.
+    retire(member);
+  } else if (member.channel) {
+    member.since = os::now().steady;
+    idle_.push_back(&member);
+    if (!idle_timer_.is_set()) idle_timer_.set(member.since + kIdleLife);
+  }
+}
+
+void Pool::Members::retire(Member& member) {
+  member.retired = true;
+  keep_looking();
+  if (member.channel) ::shutdown(member.channel->fd(), SHUT_WR);
+}
+
+void Pool::Members::retire_idle() {
+  for (; !idle_.empty() && idle_.front()->since + kIdleLife <= os::now().steady + 1s; idle_.pop_front())
+    retire(*idle_.front());
+  if (!idle_.empty()) idle_timer_.set(idle_.front()->since + kIdleLife);
+}
+
+Result<Job> Pool::Members::prepare(const Launch& launch) {
+  auto job = listener_.prepare(launch);
+  if (job && job->container) job->container->handle.name += fmt::format("-{:08x}", checksum(folder_.native()) >> 32);
+  return job;
+}
+
+void Pool::Members::place(Attempt& attempt, Result<Job> job) {
+  const AttemptKey key = attempt.launch.key;
+  const auto end_here = [&](Outcome outcome) { listener_.outcome(attempt.own_outcome.emplace(std::move(outcome))); };
+  if (attempt.sends_left-- <= 0) {
+    end_here(
+        {.key = key, .reason = Reason::Lost, .cause = "no worker has it: the machine restarted, or its worker died"});
+  } else if (attempt.stop_wanted) {
+    end_here({.key = key, .stopped = true});
+  } else if (!job) {
+    end_here({.key = key, .reason = Reason::StartError, .cause = job.error()});
+  } else {
+    try {
+      Member& member = idle_.empty() ? spawn_member() : *idle_.back();
+      if (!idle_.empty()) idle_.pop_back();
+      assign(member, std::move(*job));
+      attempt.member = &member;
+    } catch (const std::system_error& error) {
+      end_here({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
+    }
+  }
+}
+
+void Pool::Members::assign(Member& member, Job job) {
+  member.status = {.attempt = job.key, .run_folder = job.run_folder};
+  member.since = os::now().steady;
+  member.next_look = {};
+  member.detector = {};
+  member.stop_sent = false;
+  mark_worker(member.child, job);
+  send(member, {.run = std::move(job)});
+  keep_looking();
+}
+
+void Pool::Members::warn(const Member& member, const std::string& text) {
+  if (const Attempt* attempt = attempt_of(member)) listener_.warning(attempt->launch, text);
+}
+
+Pool::Pool(os::Loop& loop, const os::Path& folder, const os::Path& program, Listener listener)
+    : members_(std::make_unique<Members>(loop, folder, program, std::move(listener))) {}
+Pool::~Pool() = default;
+
+void Pool::reconcile(std::vector<LiveAttempt> live) { members_->reconcile(std::move(live)); }
+void Pool::turn_over(std::span<const AttemptKey> settled, std::vector<Launch> launches) {
+  members_->turn_over(settled, std::move(launches));
+}
+void Pool::stop(AttemptKey key) { members_->stop(key); }
+bool Pool::is_adopting() const { return members_->is_adopting(); }
+bool Pool::has_strays() const { return members_->has_strays(); }
+bool Pool::has_unfinished_attempts() const { return members_->has_unfinished_attempts(); }
+
+}  // namespace dagward::worker

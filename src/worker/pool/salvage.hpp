@@ -1,0 +1,53 @@
+#pragma once
+
+// Following a worker that the daemon has no connection to, and clearing up once it has gone. Everything here may block,
+// and is safe to repeat.
+
+#include <optional>
+#include <set>
+
+#include "worker/pool/worker_process.hpp"
+
+namespace dagward::worker {
+
+std::set<os::Path> stems_in(const os::Path& folder);
+
+/// Nothing if it never began an attempt, or the record has been deleted.
+std::optional<Status> read_record(const os::Path& stem);
+
+/// A worker with no connection has died, is exiting, has had its socket deleted, or belongs to the home that this one
+/// was copied from. Another home's worker, task, container and files are never touched.
+class Salvage {
+ public:
+  struct Progress {
+    bool is_over = false;  ///< The worker and its task's processes are gone, or are another home's affair.
+    std::optional<Status> record;
+  };
+
+  /// `assumed` stands in for a record that has been deleted. No worker wrote it, so it has no `version`.
+  Salvage(os::Path stem, std::optional<WorkerProcess> worker, std::optional<Status> assumed = {})
+      : stem_(std::move(stem)), worker_(std::move(worker)), assumed_(std::move(assumed)) {}
+
+  /// What the daemon no longer wants to wait for.
+  struct Impatience {
+    bool for_own_worker = false;  ///< It has been killed, so it will do nothing more even if it lingers.
+    bool for_other_home = false;
+  };
+
+  /// Takes one look, and kills what a dead worker has left running. Throws `std::system_error`.
+  Progress advance(Impatience impatience);
+
+ private:
+  [[nodiscard]] Progress follow_other_home(std::optional<Status> copied, bool waits) const;
+
+  os::Path stem_;
+  std::optional<WorkerProcess> worker_;
+  std::optional<Status> assumed_;
+  os::Fd held_record_;  ///< It keeps a deleted record readable after the worker has exited.
+};
+
+/// The outcome of an attempt whose processes are all gone, with the last checkpoint that it wrote.
+/// Without the `job`, the output file cannot be checked for secrets, so it is left unread.
+Outcome lost_outcome(const Status& status, const std::optional<Job>& job);
+
+}  // namespace dagward::worker
