@@ -8,12 +8,13 @@
 
 #include <array>
 #include <csignal>
-#include <system_error>
+#include <stdexcept>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/scheduling.hpp"
 #include "dagward/os/signals.hpp"
-#include "worker/attempt/execution.hpp"
+#include "worker/attempt/running_attempt.hpp"
+#include "worker/attempt/runtimes.hpp"
 #include "worker/files/record.hpp"
 #include "worker/files/run_dir.hpp"
 #include "worker/files/scratch.hpp"
@@ -23,23 +24,24 @@
 namespace dagward::worker {
 namespace {
 
-constexpr Duration kEnginePatienceAtShutdown = 3s;
+constexpr Duration kRemovalTimeAtShutdown = 3s;
 
+/// The worker's event loop. It takes the daemon's orders, drives the attempt, and keeps its status in the record.
 class Worker {
  public:
   explicit Worker(const os::Path& stem) : stem_(stem), record_(record_path(stem)) {}
 
   void run() {
     accept_daemon();
-    while (has_purpose()) {
+    while (must_stay()) {
       wait_and_handle();
-      if (execution_) advance();
+      if (attempt_) advance();
       if (const auto due = record_.sync_due(); due && os::now().steady >= *due) record_.sync();
-      tell_daemon();
+      send_status();
       if (!status_.attempt) scratch_.remove();
       scratch_.close_if_removed();
     }
-    if (!execution_) scratch_.remove();
+    if (!attempt_) scratch_.remove();
     if (status_.attempt) {
       record_.sync();
     } else {
@@ -48,41 +50,42 @@ class Worker {
   }
 
  private:
-  /// With no daemon, a result can wait in the record as well as in a process.
-  [[nodiscard]] bool has_purpose() const {
-    if (execution_) return !leaves_its_container();
+  /// A worker with no daemon exits once its result is in the record, where the next daemon will find it.
+  [[nodiscard]] bool must_stay() const {
+    if (attempt_) return !gives_up_on_removal();
     return (status_.attempt && !record_.is_current()) || (daemon_ && !told_to_quit_);
   }
 
-  /// In a shutdown the engine does not come back. Whoever finds the record removes the container.
-  [[nodiscard]] bool leaves_its_container() const {
-    return told_to_quit_ && status_.container && !status_.warning.empty() &&
-           os::now().steady >= *told_to_quit_ + kEnginePatienceAtShutdown;
+  /// In a shutdown, a container engine that has stopped does not come back. The next daemon finds the task's handle in
+  /// the record, and removes the task then.
+  [[nodiscard]] bool gives_up_on_removal() const {
+    return told_to_quit_ && attempt_->runtime().traits().outlives_worker && !status_.warning.empty() &&
+           os::now().steady >= *told_to_quit_ + kRemovalTimeAtShutdown;
   }
 
   void wait_and_handle() {
     const auto daemon_events = static_cast<short>(daemon_ && daemon_->has_unsent() ? POLLIN | POLLOUT : POLLIN);
     std::array<pollfd, 4> waits{{{signals_.fd(), POLLIN, 0},
-                                 {execution_ ? execution_->log_fd() : -1, POLLIN, 0},
+                                 {attempt_ ? attempt_->log_fd() : -1, POLLIN, 0},
                                  {daemon_ ? daemon_->fd() : -1, daemon_events, 0},
                                  {kListenerFd, POLLIN, 0}}};
     auto wakeup = record_.sync_due();
-    if (execution_) wakeup = std::min(execution_->next_wakeup(), wakeup.value_or(SteadyTime::max()));
+    if (attempt_) wakeup = std::min(attempt_->next_wakeup(), wakeup.value_or(SteadyTime::max()));
     ::poll(waits.data(), waits.size(), os::poll_timeout(wakeup));
     if (waits[0].revents != 0) take_signals();
-    if (waits[1].revents != 0 && execution_) execution_->read_log();
+    if (waits[1].revents != 0 && attempt_) attempt_->read_log();
     if (waits[2].revents != 0) take_orders();
     if (waits[3].revents != 0) accept_daemon();
   }
 
   void take_signals() {
-    // A task that sheds processes without pause raises SIGCHLD as fast as it is taken. The rest wait for the next turn.
+    // A task that makes orphans without pause raises SIGCHLD as fast as it is taken. The rest wait for the next turn.
     for (int taken = 0; taken < 8; ++taken) {
       const auto signal = signals_.take();
       if (!signal) return;
       if (*signal != SIGTERM && *signal != SIGINT) continue;
       if (!told_to_quit_) told_to_quit_ = os::now().steady;
-      if (execution_) execution_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");
+      if (attempt_) attempt_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");
     }
   }
 
@@ -91,8 +94,8 @@ class Worker {
     os::Fd socket(::accept4(kListenerFd, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!socket) return;
     daemon_.emplace(std::move(socket));
-    has_news_ = true;
-    tell_daemon();
+    has_unsent_status_ = true;
+    send_status();
   }
 
   void take_orders() {
@@ -103,12 +106,12 @@ class Worker {
         status_ = {.version = kProtocolVersion};
         record_.cancel_sync();
       }
-      if (order->stop && order->stop == status_.attempt && execution_) execution_->stop(std::nullopt, "");
+      if (order->stop && order->stop == status_.attempt && attempt_) attempt_->stop(std::nullopt, "");
       if (order->run && !status_.attempt && !told_to_quit_) start(std::move(*order->run));
     }
     if (connected) return;
     daemon_.reset();
-    if (execution_ && execution_->ends_with_daemon()) execution_->stop(std::nullopt, "");
+    if (attempt_ && attempt_->ends_with_daemon()) attempt_->stop(std::nullopt, "");
   }
 
   void start(Job job) {
@@ -119,70 +122,58 @@ class Worker {
                .run_folder = job.run_folder,
                .boot = os::boot_id(),
                .scratch = job.scratch};
-    if (job.container) status_.container = job.container->handle;
+    const TaskRuntime& runtime = runtime_for(job);
+    runtime.write_handle(job, status_);
     try {
-      make_scratch(job);
-      Execution& execution = execution_.emplace(std::move(job));
-      execution.describe(status_);
+      scratch_.make(job.scratch, runtime.traits().needs_private_folders);
+      RunningAttempt& attempt = attempt_.emplace(std::move(job), runtime);
+      attempt.update_status(status_);
       record_.begin(status_);
-      // Unlike a process, a container is still there after a power cut.
-      if (status_.container) record_.sync();
-      execution.start(scratch_);
-      execution.describe(status_);
+      if (runtime.traits().outlives_worker) record_.sync();
+      attempt.start(scratch_);
+      attempt.update_status(status_);
       record_.update(status_);
     } catch (const std::runtime_error& error) {
       finish({.key = key,
               .reason = Reason::StartError,
               .cause = one_line(error.what()),
-              .run_dir_is_empty = look_into(run_dir) != FolderContent::Something});
-    }
-  }
-
-  /// Makes the folders above it again if somebody has deleted them. A container's has one more, which is private.
-  void make_scratch(const Job& job) {
-    try {
-      scratch_.make(job.scratch);
-    } catch (const std::system_error& error) {
-      if (error.code() != std::errc::no_such_file_or_directory) throw;
-      const os::Path parent = os::Path(job.scratch).parent_path();
-      if (job.container) os::make_folder(parent.parent_path(), 0711);
-      os::make_folder(parent, job.container ? 0700 : 0711);
-      scratch_.make(job.scratch);
+              .run_dir_is_empty = folder_content(run_dir) != FolderContent::Something});
     }
   }
 
   void advance() {
-    if (!execution_) return;
-    auto outcome = execution_->advance();
-    const bool changed = execution_->describe(status_);
+    if (!attempt_) return;
+    auto outcome = attempt_->advance();
+    const bool changed = attempt_->update_status(status_);
     if (outcome) {
       finish(std::move(*outcome));
     } else if (changed) {
       record_.update(status_);
-      has_news_ = true;
+      has_unsent_status_ = true;
     }
   }
 
   void finish(Outcome outcome) {
-    const bool may_pass_on_scratch = execution_ && execution_->may_pass_on_scratch(outcome);
-    execution_.reset();
+    const bool allows_scratch_reuse = attempt_ && attempt_->allows_scratch_reuse(outcome);
+    attempt_.reset();
     status_.report.reset();
     status_.outcome = std::move(outcome);
-    // The result first, since a large TMPDIR takes time; and again if it is TMPDIR that has filled the disk.
+    // The result is recorded first, since removing a large TMPDIR takes time. If that write fails, it is tried again
+    // afterwards, because it may be TMPDIR that has filled the disk.
     record_.update(status_);
-    if (!may_pass_on_scratch || !scratch_.is_unused()) scratch_.remove();
+    if (!allows_scratch_reuse || !scratch_.is_unused()) scratch_.remove();
     if (!record_.is_current()) {
       scratch_.close_if_removed();
       record_.update(status_);
     }
-    has_news_ = true;
+    has_unsent_status_ = true;
   }
 
   /// At most one status is on its way, so a daemon that does not read costs no memory.
-  void tell_daemon() {
+  void send_status() {
     if (!daemon_) return;
     daemon_->flush();
-    if (daemon_->has_unsent() || !std::exchange(has_news_, false)) return;
+    if (daemon_->has_unsent() || !std::exchange(has_unsent_status_, false)) return;
     daemon_->queue(encode(status_));
     daemon_->flush();
   }
@@ -190,11 +181,11 @@ class Worker {
   os::Path stem_;
   os::Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
   RecordFile record_;
-  Scratch scratch_;
+  ScratchFiles scratch_;
   std::optional<Channel> daemon_;
-  std::optional<Execution> execution_;
+  std::optional<RunningAttempt> attempt_;
   Status status_{.version = kProtocolVersion};
-  bool has_news_ = false;
+  bool has_unsent_status_ = false;
   std::optional<SteadyTime> told_to_quit_;
 };
 

@@ -2,8 +2,8 @@
 
 #include "support/sandbox.hpp"
 #include "worker/files/run_dir.hpp"
-#include "worker/process/leftovers.hpp"
-#include "worker/process/shell_text.hpp"
+#include "worker/runtime/leftover_report.hpp"
+#include "worker/shell/shell_text.hpp"
 
 namespace dagward::test {
 namespace {
@@ -16,12 +16,12 @@ TEST(RunDir, IsMadeWithTheFolderAboveItUnlessEarlierTasksLeftFiles) {
   const Sandbox box;
   worker::Job job{.key = {7, 0, 1}, .run_dir = box / "runs/7-a", .needs_run_dir = true};
   EXPECT_THAT([&] { worker::provide_run_dir(job); }, ThrowsMessage<std::runtime_error>(HasSubstr("'dagward retry 7'")));
-  EXPECT_EQ(worker::look_into(job.run_dir), FolderContent::Missing);
+  EXPECT_EQ(worker::folder_content(job.run_dir), FolderContent::Missing);
   job.needs_run_dir = false;
   worker::provide_run_dir(job);
-  EXPECT_EQ(worker::look_into(job.run_dir), FolderContent::Empty);
+  EXPECT_EQ(worker::folder_content(job.run_dir), FolderContent::Empty);
   box.write("runs/7-a/.hidden", "");
-  EXPECT_EQ(worker::look_into(job.run_dir), FolderContent::Something);
+  EXPECT_EQ(worker::folder_content(job.run_dir), FolderContent::Something);
 }
 
 TEST(LeftoverCause, IsGivenForEveryExitCodeThatIsNoFailure) {
@@ -50,6 +50,19 @@ TEST(StrictSubstitutions, AreFoundInCodeAndInDoubleQuotes) {
   expect_strict_at_marks(R"sh(a=$(@b "$(@c ')')" $(@ (d) )) e="it's `@f`" $(($g * (2 << 1))) ${#h} $# $(@i))sh");
   expect_strict_at_marks("case $a in b) c=$(@d);; esac # it's\ne=$(@f)");
   expect_strict_at_marks("cat <<-'E' <<F; a=$(@b)\n\tit's $(text)\n\tE\n$(c)\nF\nd=$(@e)");
+}
+
+TEST(StrictSubstitutions, AreFoundAfterQuotesThatEveryShellReadsAlike) {
+  expect_strict_at_marks(R"sh(IFS=$'\n\t$(text)'; a=$(@b))sh");
+  expect_strict_at_marks(R"sh(a="${b:-"c d"}" e=${f%"$g"} h=${i:-''}; j=$(@k) l='$(text)')sh");
+  expect_strict_at_marks(R"sh(a=${b:-'}'} c='$(text)')sh");
+}
+
+TEST(PipelineCheck, SeesAPipelineInTheArgumentsOfEval) {
+  for (const char* script : {"eval 'false | true'", "a\nif b; then eval \"$c | d\"; fi", "a=$(eval 'b|c')"})
+    EXPECT_EQ(worker::with_pipes_made_invalid(script), "|then|") << script;
+  for (const char* script : {"eval 'a || b'", "# eval 'a | b'", "echo 'we eval a|b'", "retrieval 'a|b'"})
+    EXPECT_NE(worker::with_pipes_made_invalid(script), "|then|") << script;
 }
 
 TEST(StrictSubstitutions, LeaveTextAndWhatIsInDoubtAlone) {

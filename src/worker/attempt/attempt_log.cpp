@@ -9,8 +9,8 @@
 namespace dagward::worker {
 namespace {
 
-constexpr Duration kLongestTurn = 10ms;
-/// Each line is tried against each pattern, so a full piece of short lines could take many turns' time.
+constexpr Duration kLongestRead = 10ms;
+/// Each line is tried against each pattern, so a full buffer of short lines could take far longer than that.
 constexpr std::size_t kPieceWithPatterns = 4 * kKiB;
 
 }  // namespace
@@ -27,7 +27,7 @@ AttemptLog::AttemptLog(const Job& job)
   pipe_inode_ = status.st_ino;
 }
 
-void AttemptLog::keep(std::string_view masked) {
+void AttemptLog::append(std::string_view masked) {
   file_.append(masked);
   tail_.append(masked);
   if (is_matching_) matcher_.feed(masked);
@@ -37,29 +37,32 @@ Bytes AttemptLog::read_piece() {
   static std::array<char, 64 * kKiB> buffer;
   const ssize_t got = ::read(pipe_.read.get(), buffer.data(), is_matching_ ? kPieceWithPatterns : buffer.size());
   if (got <= 0) return 0;
-  keep(masker_.feed({buffer.data(), static_cast<std::size_t>(got)}));
+  append(masker_.feed({buffer.data(), static_cast<std::size_t>(got)}));
   return got;
 }
 
 void AttemptLog::read_some() {
-  const SteadyTime end = os::now().steady + kLongestTurn;
+  const SteadyTime end = os::now().steady + kLongestRead;
   while (read_piece() > 0 && os::now().steady < end) {
   }
 }
 
 void AttemptLog::restore_if_deleted(SteadyTime now) {
-  if (now < next_look_) return;
-  next_look_ = now + 1s;
+  if (now < next_deletion_check_) return;
+  next_deletion_check_ = now + 1s;
   file_.restore_if_deleted();
 }
 
-void AttemptLog::finish(std::string_view own_lines) {
-  // Only what is there now, since the task may have handed its pipe to a service that goes on writing.
+void AttemptLog::read_rest() {
+  // Only what is there now is read, since the task may have handed its pipe to a service that goes on writing.
   int waiting = 0;
   ::ioctl(pipe_.read.get(), FIONREAD, &waiting);
   for (Bytes left = waiting, got = 1; left > 0 && got > 0; left -= got) got = read_piece();
-  keep(masker_.finish());
+  append(masker_.finish());
   if (is_matching_) matcher_.finish();
+}
+
+void AttemptLog::finish(std::string_view own_lines) {
   if (!own_lines.empty()) {
     if (!tail().empty() && !tail().ends_with('\n')) file_.append("\n");
     file_.append(masker_.masked(own_lines));

@@ -17,13 +17,15 @@ class AttemptLog {
   [[nodiscard]] const os::Pipe& pipe() const { return pipe_; }
   [[nodiscard]] std::uint64_t pipe_inode() const { return pipe_inode_; }
 
-  /// Reads for some milliseconds at most, so that a flood puts off neither a timeout nor a cancel.
+  /// Reads for some milliseconds at most, so that a flood of output delays neither a timeout nor a cancel.
   void read_some();
   /// Writes the log again if somebody has deleted it. It looks once a second at most.
   void restore_if_deleted(SteadyTime now);
-  /// The attempt's result is settled, so no time goes into patterns any more.
+  /// Stops trying the patterns. It is called once the attempt's result is settled.
   void stop_matching() { is_matching_ = false; }
-  /// Reads the rest, and ends the log with Dagward's own lines, which no pattern sees and no cause quotes.
+  /// Reads what is still in the pipe, once the task is gone.
+  void read_rest();
+  /// Ends the log with Dagward's own lines, which are not tried against the patterns and are not part of `tail`.
   void finish(std::string_view own_lines);
 
   [[nodiscard]] const logscan::Masker& masker() const { return masker_; }
@@ -32,9 +34,9 @@ class AttemptLog {
   [[nodiscard]] const std::optional<logscan::Match>& match() const { return matcher_.match(); }
 
  private:
-  /// Gives the number of bytes that it has read.
+  /// Returns the number of bytes that it has read.
   Bytes read_piece();
-  void keep(std::string_view masked);
+  void append(std::string_view masked);
 
   os::Pipe pipe_;  ///< Both ends stay open, so that a task's exit wakes the worker once, and not twice.
   std::uint64_t pipe_inode_ = 0;
@@ -43,7 +45,7 @@ class AttemptLog {
   logscan::Tail tail_;
   logscan::LineMatcher matcher_;
   bool is_matching_;
-  SteadyTime next_look_;
+  SteadyTime next_deletion_check_;
 };
 
 }  // namespace dagward::worker

@@ -14,9 +14,9 @@ constexpr Bytes kLongestLine = kLargestValue + kKiB;
 constexpr Bytes kLargestTotal = 4 * kMiB;
 constexpr std::size_t kMostNames = 1000;
 constexpr Bytes kLargestFile = 64 * kMiB;
-constexpr Bytes kStretch = 256 * kKiB;
+constexpr Bytes kMostReadAtOnce = 256 * kKiB;
 
-std::string too_large() {
+std::string value_too_large() {
   return fmt::format("an output is over the limit of {} for a value", format_size(kLargestValue));
 }
 
@@ -29,7 +29,7 @@ void OutputLines::feed(std::string_view bytes) {
   while (!bytes.empty() && problem_.empty()) {
     const std::size_t end = bytes.find('\n');
     partial_.append(bytes.substr(0, end));
-    if (std::ssize(partial_) > kLongestLine) problem_ = too_large();
+    if (std::ssize(partial_) > kLongestLine) problem_ = value_too_large();
     if (end == std::string_view::npos) return;
     take_line(std::exchange(partial_, {}));
     bytes.remove_prefix(end + 1);
@@ -88,7 +88,7 @@ std::string OutputLines::line_problem(std::string_view line) const {
   if (masker_.finds_secret_in(line) || (line.contains('\x1b') && masker_.finds_secret_in(one_line(line, kLongestLine))))
     return fmt::format("the output {} holds a secret", shown(line));
   if (const auto problem = id_problem(name)) return fmt::format("{} cannot name an output: {}", shown(name), *problem);
-  if (std::ssize(line.substr(equals + 1)) > kLargestValue) return too_large();
+  if (std::ssize(line.substr(equals + 1)) > kLargestValue) return value_too_large();
   if (find_unstorable(line) != std::string_view::npos)
     return fmt::format("the output {} is not UTF-8 text", shown(name));
   if (name == "cursor" && !has_cursor_)
@@ -112,7 +112,7 @@ bool OutputFile::read_some() {
     return false;
   }
   if (size == 0 && offset_ == 0) return false;
-  const Bytes most = std::ssize(last_read_) + kStretch;
+  const Bytes most = std::ssize(last_read_) + kMostReadAtOnce;
   const std::string bytes = os::read_at(file_, offset_ - std::ssize(last_read_), most);
   if (!bytes.starts_with(last_read_)) {
     lines_.start_over();
@@ -127,8 +127,8 @@ bool OutputFile::read_some() {
 }
 
 void OutputFile::read_all() {
-  // A service that the task has left behind could overwrite the file for ever. This is enough to start over once.
-  for (Bytes read = 0; read_some(); read += kStretch) {
+  // A service that the task has left behind could overwrite the file for ever. The limit allows one fresh start.
+  for (Bytes read = 0; read_some(); read += kMostReadAtOnce) {
     if (read > 2 * kLargestFile)
       return lines_.refuse("DAGWARD_OUTPUT was still being written after the task had ended");
   }

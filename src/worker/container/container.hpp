@@ -1,43 +1,63 @@
 #pragma once
 
-#include <memory>
 #include <stop_token>
 
-#include "dagward/worker/job.hpp"
-#include "worker/process/leftovers.hpp"
+#include "dagward/worker/container_cli.hpp"
+#include "worker/runtime/task_runtime.hpp"
 
 namespace dagward::worker {
 
-/// How the work in a container ended, if nobody stopped it.
-struct ContainerEnd {
-  std::optional<int> exit_code;
-  std::optional<Reason> reason;  ///< For what the exit code does not tell.
-  std::string cause;             ///< For `StartError`, empty if the end of the log has it.
-  LeftoverReport leftovers;
-  bool has_lost_output = false;  ///< For some time, nothing copied its output to the log.
-};
-
-/// Work that is no descendant of the worker: start it, stop it, prove that it is gone.
-/// Every call blocks, returns soon after a stop is requested, and gives its error in words for an operator.
+/// One container of Docker or Podman. Every call blocks, returns soon after a stop is requested, and gives its error
+/// in words for an operator. Destroying this object ends the engine's clients, and leaves the container as it is.
+///
+/// The container is created and started in two steps. So a client that is still running after its worker has died
+/// cannot start a container that has been removed meanwhile.
 class Container {
  public:
-  virtual ~Container() = default;
+  explicit Container(ContainerHandle handle) : handle_(std::move(handle)) {}
 
-  /// Gets it ready and gives its image's digest. Nothing has run yet. An empty error is at the end of the log.
-  virtual Result<std::string> create(const Job& job, int log, std::stop_token stop) = 0;
-  /// Once only. Its output goes to the log from now on.
-  virtual void start() = 0;
-  /// An error means that its end is not known yet, so call again.
-  virtual Result<ContainerEnd> wait(std::stop_token stop) = 0;
+  [[nodiscard]] const ContainerHandle& handle() const { return handle_; }
+
+  /// Creates the container without running anything, and returns its image's digest. If the error is empty, the client
+  /// has written it to `log`.
+  Result<std::string> create(const Job& job, int log, const std::stop_token& stop);
+  /// Starts the container, whose output goes to the log from now on. It must be called only once.
+  void start();
+  /// Waits for the container's end. An error means that the end is not known yet, so the caller tries again. If the
+  /// result is a `StartError` without a cause, the client has written the cause to the log.
+  Result<TaskEnd> wait(const std::stop_token& stop);
   /// Sends SIGTERM.
-  virtual void terminate(std::stop_token stop) = 0;
+  void terminate(const std::stop_token& stop);
 
-  /// Kills it, if need be. Success proves that it is gone. This and `release_files` need nothing but the handle.
-  virtual Result<void> remove(std::stop_token stop) = 0;
-  /// Once it is gone: lets this account remove what it wrote as another.
-  virtual Result<void> release_files(std::stop_token stop) = 0;
+  // These two need only the handle, so they also work for a container that another process has created.
+
+  [[nodiscard]] Result<bool> is_running() const;
+  /// Kills the container if it runs, and removes it. Success proves that it is gone.
+  Result<void> remove(const std::stop_token& stop);
+
+ private:
+  [[nodiscard]] TaskEnd end_of_script(int code, bool ran_out_of_memory) const;
+  Result<TaskEnd> end_of_program(int code, const std::stop_token& stop);
+  [[nodiscard]] Result<std::string> ask(Arguments arguments, const std::stop_token& stop) const;
+  [[nodiscard]] Result<Arguments> inspect(const char* format, std::size_t count, const std::stop_token& stop) const;
+  [[nodiscard]] Result<bool> exists(const std::stop_token& stop) const;
+  [[nodiscard]] Result<std::string> digest_of(const std::string& id, const std::stop_token& stop) const;
+  [[nodiscard]] bool has_oom_file() const;
+  void attach(Arguments arguments);
+
+  ContainerHandle handle_;
+  os::Fd dev_null_;
+  int log_ = -1;
+  Bytes memory_ = 0;
+  std::string id_;
+  bool is_podman_ = false;  ///< Podman has no service that could restart, and its events do not show a stop.
+  bool has_script_ = false;
+  bool signals_own_group_ = false;  ///< If so, a SIGTERM to the first process is no sign of a stop from outside.
+  bool is_terminated_ = false;
+  bool has_lost_output_ = false;
+  bool was_engine_unreachable_ = false;
+  std::optional<ClientCall> attached_client_;  ///< It copies the output to the log, and exits when the container does.
+  std::string attach_error_;
 };
-
-std::unique_ptr<Container> container_of(ContainerHandle handle);
 
 }  // namespace dagward::worker

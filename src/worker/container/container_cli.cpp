@@ -95,13 +95,13 @@ Result<std::string> ask_engine(const ContainerCli& client, Arguments arguments, 
 
 std::string engine_complaint(std::string_view printed) {
   auto lines = split(printed, '\n');
-  // Both engines end with advice on their usage.
+  // Both engines follow an error with advice on their usage, which is not the cause.
   std::erase_if(lines, [](std::string_view line) {
     return trim(line).empty() || line.starts_with("Usage:") || line.contains(" --help'") ||
            line.starts_with("Error: failed to start containers:");
   });
   if (lines.empty()) return "it failed and printed nothing";
-  // Each layer around the runtime puts its own words in front of the cause.
+  // Each program between the client and the container puts its own words in front of the cause.
   constexpr std::string_view kBeforeCause = "unable to start container process: ";
   const std::size_t at = lines.back().find(kBeforeCause);
   return one_line(trim(lines.back().substr(at == std::string_view::npos ? 0 : at + kBeforeCause.size())));

@@ -7,7 +7,7 @@
 namespace dagward::worker {
 namespace {
 
-/// Docker keeps this many events, in memory. So a new engine has none of the one before.
+/// Docker keeps this many events, and only in memory. So after a restart it has none from before.
 constexpr std::size_t kEventsKept = 256;
 
 Result<std::string> ask_for_events(const ContainerCli& client, const std::stop_token& stop) {
@@ -23,31 +23,31 @@ bool asks_to_end(std::string_view signal) { return signal != "1" && signal != "1
 
 }  // namespace
 
-Result<EngineAccount> ask_how_it_ended(const ContainerCli& client, const std::string& container_id,
-                                       const std::stop_token& stop) {
+Result<EndInEvents> ask_how_it_ended(const ContainerCli& client, const std::string& container_id,
+                                     const std::stop_token& stop) {
   auto events = ask_for_events(client, stop);
   if (!events) {
     if (const auto answer = ask_engine(client, {"ps", "--quiet"}, stop); !answer)
       return std::unexpected(answer.error());
     // An engine that answers other questions, and still not this one, does not show its events.
     events = ask_for_events(client, stop);
-    if (!events) return EngineAccount::Forgotten;
+    if (!events) return EndInEvents::Forgotten;
   }
   const auto lines = split(*events, '\n');
   for (const std::string_view line : lines) {
     const auto words = split_words(line);
     if (words.size() < 2 || words[0] != container_id) continue;
-    if (words[1] == "kill" && asks_to_end(words.back())) return EngineAccount::Stopped;
-    if (words[1] == "die") return EngineAccount::EndedByItself;
+    if (words[1] == "kill" && asks_to_end(words.back())) return EndInEvents::Stopped;
+    if (words[1] == "die") return EndInEvents::EndedByItself;
   }
-  if (lines.size() >= kEventsKept) return EngineAccount::Forgotten;
+  if (lines.size() >= kEventsKept) return EndInEvents::Forgotten;
   // Docker's client can also talk to Podman, whose containers need no engine.
   const auto version = ask_engine(client, {"version", "--format", "{{json .Server}}"}, stop);
   if (!version) return std::unexpected(version.error());
-  if (version->contains("Podman")) return EngineAccount::OutlivedEngine;
+  if (version->contains("Podman")) return EndInEvents::OutlivedEngine;
   const auto keeps_containers = ask_engine(client, {"info", "--format", "{{.LiveRestoreEnabled}}"}, stop);
   if (!keeps_containers) return std::unexpected(keeps_containers.error());
-  return *keeps_containers == "true" ? EngineAccount::OutlivedEngine : EngineAccount::Stopped;
+  return *keeps_containers == "true" ? EndInEvents::OutlivedEngine : EndInEvents::Stopped;
 }
 
 }  // namespace dagward::worker

@@ -7,15 +7,15 @@
 
 namespace dagward::worker {
 
-enum class EngineAccount : std::uint8_t {
+enum class EndInEvents : std::uint8_t {
   EndedByItself,
-  Stopped,         ///< Somebody stopped it, or the engine has stopped since it began, which ends every container.
+  Stopped,  ///< Somebody stopped it, or the engine has stopped since the container began, which ends every container.
   OutlivedEngine,  ///< The engine leaves its containers running when it stops, and did not see this one end.
-  Forgotten        ///< Later events may have pushed this container's out.
+  Forgotten        ///< The engine keeps only its latest events, and none of those is about this container.
 };
 
-/// For a container that has ended. An error means that the engine is away, so ask again.
-Result<EngineAccount> ask_how_it_ended(const ContainerCli& client, const std::string& container_id,
-                                       const std::stop_token& stop);
+/// The container must have ended. An error means that the engine is unreachable, so the caller asks again.
+Result<EndInEvents> ask_how_it_ended(const ContainerCli& client, const std::string& container_id,
+                                     const std::stop_token& stop);
 
 }  // namespace dagward::worker

@@ -4,6 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "worker/container/first_process.hpp"
+#include "worker/container/mount_option.hpp"
 #include "worker/files/scratch.hpp"
 
 namespace dagward::worker {
@@ -12,21 +13,16 @@ namespace {
 /// Both engines refuse a line of 64 KiB in a file of variables.
 constexpr std::size_t kLongestVariableLine = 60 * kKiB;
 
-std::string csv_field(std::string_view text) {
-  std::string field = "\"";
-  for (const char each : text) field.append(each == '"' ? 2 : 1, each);
-  return field + '"';
-}
-
 Result<void> add_variable(CreateRequest& request, const std::string& name, const std::string& value) {
   if (find_unstorable(value) != std::string_view::npos)
     return std::unexpected(fmt::format("{} is not UTF-8 text, which a container engine would alter", name));
   if (value.find_first_of("\r\n") == std::string::npos && name.size() + value.size() < kLongestVariableLine) {
     request.input += fmt::format("{}={}\n", name, value);
   } else if (steers_client(name)) {
-    return std::unexpected(fmt::format(
-        "{} is too long or has several lines, and would steer the container engine's client; give it another name",
-        name));
+    return std::unexpected(
+        fmt::format("{} is too long or has several lines, and would also affect the container engine's client; give it "
+                    "another name",
+                    name));
   } else {
     request.env[name] = value;
     request.arguments.push_back("--env=" + name);
@@ -36,22 +32,19 @@ Result<void> add_variable(CreateRequest& request, const std::string& name, const
 
 }  // namespace
 
-std::string mount_option(const std::string& source, const std::string& target) {
-  return fmt::format("--mount=type=bind,{},{}", csv_field("source=" + source), csv_field("target=" + target));
-}
-
 Result<CreateRequest> create_request(const Job& job, const ContainerJob& container) {
   const ContainerHandle& handle = container.handle;
   CreateRequest request{.env = container.pull_env};
   Arguments& arguments = request.arguments;
   const auto add = [&](const Arguments& more) { arguments.insert(arguments.end(), more.begin(), more.end()); };
-  // The last of an option wins. The engine's own log would keep secrets unmasked, and has no cap.
+  // These come first so that a user's options can override them. The engine's own log is off, because it would keep
+  // secrets unmasked and has no size limit.
   add({"create", "--name=" + handle.name, "--log-driver=none", "--oom-score-adj=800"});
   add(handle.client.options);
   add(container.options);
-  // First, so that an option that lacks its value is refused by the engine, and swallows nothing that matters.
+  // If the user's last option lacks its value, it swallows this one, and the engine refuses the command.
   add({"--env-file", "/dev/stdin"});
-  // Under the same paths, so that one task can hand another the path of a file.
+  // These have the same paths inside as outside, so that one task can hand another the path of a file.
   for (const std::string& path : {job.scratch, output_path(job.scratch), job.run_dir}) add({mount_option(path, path)});
   for (const std::string& volume : container.volumes) add({"--volume=" + volume});
   if (!container.workdir.empty()) add({"--workdir=" + container.workdir});

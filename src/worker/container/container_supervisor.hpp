@@ -5,49 +5,45 @@
 #include <thread>
 
 #include "worker/container/container.hpp"
+#include "worker/runtime/task_runtime.hpp"
 
 namespace dagward::worker {
 
-using Warn = std::function<void(const std::string&)>;
+/// Tries to remove the container until it is proved gone, however long its engine is unreachable, and then makes the
+/// files that it wrote removable. Returns false if a stop was requested first.
+bool remove_until_gone(Container& container, const std::stop_token& stop, const WarningHandler& warn);
 
-/// Asks until the container is proved gone, however long its engine is away, and then lets this account remove what it
-/// wrote. False if a stop came first.
-bool clear_away(Container& container, const ContainerHandle& handle, const std::stop_token& stop, const Warn& warn);
-
-/// Sees an attempt's container through on a thread of its own, so that a slow engine puts off neither the log, the
-/// deadlines nor the daemon. It raises SIGCHLD when it has news, as a task's process would.
+/// Creates, runs and removes an attempt's container on a thread of its own, so that a slow engine delays neither the
+/// log, the deadlines nor the answers to the daemon.
 ///
-/// While it lives the worker is no subreaper: Podman leaves helpers behind that other containers need.
-class ContainerSupervisor {
+/// While that thread runs, the worker is not a subreaper, because Podman leaves helper processes behind that other
+/// containers need.
+class ContainerSupervisor final : public StartedTask {
  public:
-  struct ChangeNotice {
-    std::string image_digest;
-    std::string warning;
-    std::optional<ContainerEnd> end;
-    bool is_gone = false;
-  };
-
-  /// `job` has a container, and outlives this. Throws `std::system_error`.
+  /// The job must have a container, and must outlive this object. Throws `std::system_error`.
   ContainerSupervisor(const Job& job, int log);
-  ~ContainerSupervisor();
-  ContainerSupervisor(const ContainerSupervisor&) = delete;
-  ContainerSupervisor& operator=(const ContainerSupervisor&) = delete;
+  ~ContainerSupervisor() override;
 
-  void terminate() { terminating_.request_stop(); }
-  void kill() { killing_.request_stop(); }
-  [[nodiscard]] ChangeNotice news() const;
+  TaskSnapshot poll() override;
+  bool terminate() override;
+  void kill() override;
+  [[nodiscard]] TaskEnd end(std::string_view log_tail) const override;
 
  private:
-  void see_through(const Job& job, int log, const std::stop_token& quitting);
-  bool await_end(const std::stop_token& stop);
-  void tell(const std::function<void(ChangeNotice&)>& change);
+  void run_container(const Job& job, int log, const std::stop_token& quitting);
+  /// Returns false if a stop was requested before the container had ended.
+  bool wait_for_end(const std::stop_token& stop);
+  /// Makes the change under the lock, and wakes the worker with SIGCHLD, as the exit of a child would.
+  void publish(const std::function<void()>& change);
+  void publish_end(TaskEnd ending);
+  void publish_warning(const std::string& warning);
 
-  ContainerHandle handle_;
-  std::unique_ptr<Container> container_;
+  Container container_;  ///< Only the thread uses it.
   std::stop_source terminating_;
   std::stop_source killing_;
-  mutable std::mutex mutex_;  ///< Guards `news_`.
-  ChangeNotice news_;
+  mutable std::mutex mutex_;  ///< It guards `snapshot_` and `end_`.
+  TaskSnapshot snapshot_;
+  TaskEnd end_;
   std::jthread thread_;
 };
 

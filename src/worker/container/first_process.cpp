@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "dagward/model/text.hpp"
-#include "worker/container/container_request.hpp"
+#include "worker/container/mount_option.hpp"
 #include "worker/files/scratch.hpp"
-#include "worker/process/script.hpp"
-#include "worker/process/shell_text.hpp"
+#include "worker/shell/interpreter.hpp"
+#include "worker/shell/shell_text.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -29,8 +29,9 @@ is_strict {bash} -O inherit_errexit && exec {bash} {options} -e -o pipefail -O i
 echo lacks_pipefail >> {report}; exit 126
 )sh";
 
-/// One stream keeps the log in order. After SIGTERM every process gets its grace, and so a daemon too. Where the
-/// container shares its processes with others, the first one has another root, and only the session is the task's.
+/// Runs the script, waits for its leftovers and writes the report. The script's errors go to its standard output, which
+/// keeps the log in order. After SIGTERM, daemons get `kill_grace` like every other process. If the container shares
+/// its pid namespace, process 1 has another root folder, and only processes of this session count as the task's.
 constexpr const char* kFirstProcess = R"sh(exec 2> /dev/null
 trap 'dagward_stopped=1' TERM
 ({launch})
@@ -100,7 +101,7 @@ Arguments first_process_arguments(const Job& job, const ContainerHandle& handle)
           kScriptInside};
 }
 
-// Any uid inside may use them. Other accounts of the machine cannot pass through the client's folder.
+// Any user in the container may use these files. Other accounts of the machine cannot pass through the client's folder.
 void write_first_process_files(const Job& job, const ContainerHandle& handle) {
   const auto write = [](const std::string& path, std::string_view text, mode_t mode) {
     const os::Fd file = os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);

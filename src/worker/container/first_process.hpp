@@ -7,18 +7,18 @@
 #include <optional>
 
 #include "dagward/worker/container_cli.hpp"
-#include "worker/process/leftovers.hpp"
+#include "worker/runtime/leftover_report.hpp"
 
 namespace dagward::worker {
 
 struct FirstProcessReport {
-  std::optional<int> exit_code;  ///< Of the text. There is none if the first process was killed.
+  std::optional<int> exit_code;  ///< The script's exit code. There is none if the first process was killed.
   bool got_sigterm = false;
-  bool lacks_pipefail = false;  ///< So the text, which has a pipeline, was not run.
+  bool lacks_pipefail = false;  ///< The script was not run, because it has a pipeline and no shell has `pipefail`.
   LeftoverReport leftovers;
 };
 
-/// The mounts, the entrypoint, the image and the command, which end the arguments of `create`.
+/// Returns the mounts, the entrypoint, the image and the command, which end the arguments of `create`.
 Arguments first_process_arguments(const Job& job, const ContainerHandle& handle);
 
 /// Makes the files that those arguments mount from the client's folder. Throws `std::system_error`.

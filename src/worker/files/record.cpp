@@ -12,7 +12,7 @@ namespace dagward::worker {
 void RecordFile::create(const Status& status) {
   os::make_folder(path_.parent_path(), kWorkerFolderMode);
   os::Fd file = os::open_file(path_, O_WRONLY | O_CREAT | O_NOFOLLOW);
-  // Room for an ordinary result, should the disk fill while the task runs.
+  // This reserves room for an ordinary result, should the disk fill while the task runs.
   ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, 16 * kKiB);
   const std::string frame = encode(status);
   os::write_at(file, 0, frame);
@@ -20,7 +20,8 @@ void RecordFile::create(const Status& status) {
   first_frame_size_ = std::ssize(frame);
 }
 
-/// If the whole home is gone it keeps the deleted file, which a daemon can still read while the worker lives.
+/// If the whole home is gone, the worker keeps the deleted file open, which a daemon can still read while the worker
+/// lives.
 bool RecordFile::replace_if_deleted(const Status& status) try {
   struct stat file{};
   if (::fstat(file_.get(), &file) < 0 || file.st_nlink > 0) return false;

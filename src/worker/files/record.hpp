@@ -6,17 +6,18 @@
 
 namespace dagward::worker {
 
-/// A worker's record: what a daemon learns from it when the worker is gone. See `parse_record` for the format.
-/// It outlives the worker at once, and the machine once it has been synced. If it is deleted, the next write makes
-/// it again.
+/// The file in which a worker keeps its status, so that a daemon can read it after the worker is gone. See
+/// `parse_record` for the format. A write survives the worker's death at once, and a power cut after `sync`. If the
+/// file is deleted, the next write makes it again.
 class RecordFile {
  public:
   explicit RecordFile(os::Path path) : path_(std::move(path)) {}
 
-  /// Before the spawn. If this throws, the task must not start: a later daemon would start it again.
+  /// Records a new attempt before its task starts. If this throws, the task must not start, because a later daemon
+  /// would find no trace of it and start it again.
   void begin(const Status& status);
 
-  /// A full disk is no error here, since the worker still has the status itself.
+  /// Records the latest status. A failed write only makes `is_current` false, since the worker still has the status.
   void update(const Status& status);
   [[nodiscard]] bool is_current() const { return current_; }
 

@@ -2,14 +2,17 @@
 
 #include <dirent.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <memory>
 #include <stdexcept>
 
+#include "dagward/os/file_tree.hpp"
+
 namespace dagward::worker {
 
-void provide_run_dir(const Job& job) {
+void provide_run_dir(const Job& job, bool is_private) {
   if (::access(job.run_dir.c_str(), F_OK) == 0) return;
   if (errno != ENOENT) os::throw_errno("cannot reach the run's folder " + job.run_dir);
   if (job.needs_run_dir) {
@@ -17,12 +20,16 @@ void provide_run_dir(const Job& job) {
         "the run's folder, where earlier tasks left files, is gone; 'dagward retry {}' runs those tasks again",
         job.key.run));
   }
-  // Any account can read the name of a folder that a container has mounted, so others may not pass through to it.
-  os::make_folder(os::Path(job.run_dir).parent_path(), job.container ? 0710 : 0711);
+  os::make_folder(os::Path(job.run_dir).parent_path(), is_private ? 0710 : 0711);
   os::make_folder(job.run_dir, 0700);
 }
 
-FolderContent look_into(const std::string& folder) {
+void open_run_dir_to_all_users(const Job& job) {
+  if (os::leads_elsewhere(job.run_dir)) return;
+  os::checked(::chmod(job.run_dir.c_str(), 0777), "cannot open the run's folder to the task's user");
+}
+
+FolderContent folder_content(const std::string& folder) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
   if (!listing) return errno == ENOENT ? FolderContent::Missing : FolderContent::Something;
   errno = 0;

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdio>
+#include <system_error>
 
 #include "dagward/os/file_tree.hpp"
 
@@ -36,6 +37,11 @@ void make_new_folder(const os::Path& path) {
 
 }  // namespace
 
+void give_to_task_user(const Job& job, const os::Fd& file) {
+  if (!job.account) return;
+  os::checked(::fchown(file.get(), job.account->uid, job.account->gid), "cannot hand a file to the task's user");
+}
+
 std::string remove_scratch(const std::string& scratch) {
   if (scratch.empty()) return {};
   std::string left;
@@ -54,7 +60,19 @@ bool is_partly_removed(const std::string& scratch) {
   return ::access(scratch.c_str(), F_OK) != ::access(output_path(scratch).c_str(), F_OK);
 }
 
-void Scratch::make(const std::string& path) {
+void ScratchFiles::make(const std::string& path, bool is_private) {
+  try {
+    rename_or_create(path);
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::no_such_file_or_directory) throw;
+    const os::Path parent = os::Path(path).parent_path();
+    if (is_private) os::make_folder(parent.parent_path(), 0711);
+    os::make_folder(parent, is_private ? 0700 : 0711);
+    rename_or_create(path);
+  }
+}
+
+void ScratchFiles::rename_or_create(const std::string& path) {
   const bool is_renamed = !path_.empty() && std::rename(path_.c_str(), path.c_str()) == 0 &&
                           std::rename(output_path(path_).c_str(), output_path(path).c_str()) == 0;
   if (!is_renamed) remove();
@@ -68,13 +86,13 @@ void Scratch::make(const std::string& path) {
   os::checked(::fstat(output_.get(), &new_output_), "cannot make the task's output file");
 }
 
-bool Scratch::is_unused() const {
+bool ScratchFiles::is_unused() const {
   return is_unchanged(output_path(path_), new_output_) && is_unchanged(path_, new_folder_) && is_empty(folder_);
 }
 
-void Scratch::remove() { remove_scratch(std::exchange(path_, {})); }
+void ScratchFiles::remove() { remove_scratch(std::exchange(path_, {})); }
 
-void Scratch::close_if_removed() {
+void ScratchFiles::close_if_removed() {
   if (!path_.empty()) return;
   folder_ = {};
   output_ = {};

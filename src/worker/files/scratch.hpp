@@ -1,41 +1,50 @@
 #pragma once
 
-// The files that an attempt has only while it runs, all named after its `TMPDIR`.
+// An attempt's scratch files exist only while it runs. They are its `TMPDIR`, whose path is `Job::scratch`, and the
+// output file and the script, which lie beside that folder and are named after it.
 
 #include <sys/stat.h>
 
 #include "dagward/os/file.hpp"
+#include "dagward/worker/job.hpp"
 
 namespace dagward::worker {
 
 inline std::string output_path(const std::string& scratch) { return scratch + ".output"; }
 inline std::string script_path(const std::string& scratch) { return scratch + ".sh"; }
 
-/// Says what had to stay, such as a mount; empty if all is gone.
+/// Makes the task's user the owner of the file, if the job names a user. Throws `std::system_error`.
+void give_to_task_user(const Job& job, const os::Fd& file);
+
+/// Removes the scratch files. Returns what had to stay, such as a mount, or an empty string if all is gone.
 std::string remove_scratch(const std::string& scratch);
 
 /// A worker removes both the folder and the output file before it reports an outcome, or keeps both for the next
 /// attempt. If only one is there, its removal has failed.
 bool is_partly_removed(const std::string& scratch);
 
-/// A worker's `TMPDIR` and output file. Making and removing them is the dearest step of a short attempt, so unused
+/// A worker's `TMPDIR` and output file. Making and removing them is the costliest step of a short attempt, so unused
 /// ones can be renamed for the next.
-class Scratch {
+class ScratchFiles {
  public:
-  /// Renames what has not been removed, or makes new ones. Throws `std::system_error`.
-  void make(const std::string& path);
+  /// Renames the last attempt's files if they were kept, or makes new ones. The folders above them are made again if
+  /// somebody has deleted them; a private `TMPDIR` lies one folder deeper than others. Throws `std::system_error`.
+  void make(const std::string& path, bool is_private);
 
   [[nodiscard]] const os::Fd& folder() const { return folder_; }
   [[nodiscard]] const os::Fd& output() const { return output_; }
 
-  /// Both are empty, and have the owner and the mode that they were made with.
+  /// Whether both are empty, and have the owner and the mode that they were made with.
   [[nodiscard]] bool is_unused() const;
 
   void remove();
-  /// The file system frees a removed file only now, which can take as long as a short attempt.
+  /// Closing a removed file makes the file system free it, which can take as long as a short attempt. So this is a
+  /// step of its own, for after the daemon has been told the outcome.
   void close_if_removed();
 
  private:
+  void rename_or_create(const std::string& path);
+
   std::string path_;
   os::Fd folder_;
   os::Fd output_;

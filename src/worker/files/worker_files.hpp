@@ -1,6 +1,7 @@
 #pragma once
 
-// A worker is known by a stem in the home's `workers` folder. It listens on its socket for as long as it lives.
+// Each worker has a socket and a record in the home's `workers` folder. Their common path, without the ending, is the
+// worker's stem. A worker listens on its socket for as long as it lives.
 
 #include "dagward/os/file.hpp"
 
@@ -14,7 +15,8 @@ inline os::Path home_of(const os::Path& stem) { return stem.parent_path().parent
 inline os::Path socket_path(const os::Path& stem) { return stem.native() + ".sock"; }
 inline os::Path record_path(const os::Path& stem) { return stem.native() + ".record"; }
 
-/// It ends as a record does, so that a pattern that deletes the records deletes it too. See `UnrecordedList`.
+/// The daemon's list of attempts whose records were deleted. Its name ends as a record's does, so that a pattern that
+/// deletes the records deletes this file too.
 inline os::Path unrecorded_path(const os::Path& folder) { return folder / "daemon.record"; }
 
 inline void remove_worker_files(const os::Path& stem) {

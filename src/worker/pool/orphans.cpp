@@ -1,7 +1,7 @@
 #include "worker/pool/orphans.hpp"
 
 #include "dagward/os/machine.hpp"
-#include "worker/container/container_supervisor.hpp"
+#include "worker/attempt/runtimes.hpp"
 
 namespace dagward::worker {
 
@@ -29,8 +29,7 @@ void OrphanRemover::start_thread(const Orphan& orphan) {
       status.warning = words;
       if (!stop.stop_requested()) loop_.post([waiting, status] { waiting(status); });
     };
-    const ContainerHandle handle = status.container.value_or(ContainerHandle{});
-    if (!clear_away(*container_of(handle), handle, stop, warn)) return;
+    if (!runtime_for(status).remove(status, stop, warn)) return;
     loop_.post([this, self, gone, status] {
       threads_.erase(self);
       gone(status);

@@ -9,13 +9,13 @@
 
 namespace dagward::worker {
 
-/// Removes the containers of dead workers, each on a thread, so that an engine that is away holds up no other task.
-/// It lives on the loop. Destroying it leaves the rest to the next daemon.
+/// Removes the tasks that have outlived their workers, such as containers. Each removal has a thread, so that an
+/// unreachable engine holds up no other task. It is used on the loop. Destroying it leaves the rest to the next daemon.
 class OrphanRemover {
  public:
   explicit OrphanRemover(os::Loop& loop) : loop_(loop) {}
 
-  /// Calls `waiting` on the loop with the status and each warning, and last `gone`.
+  /// Calls `waiting` at first and with each new warning, and `gone` once the task is proved gone. Both run on the loop.
   void remove(Status status, std::function<void(Status)> waiting, std::function<void(Status)> gone);
 
  private:

@@ -6,9 +6,9 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/socket.hpp"
-#include "dagward/worker/container_cli.hpp"
 #include "dagward/worker/outputs.hpp"
 #include "dagward/worker/pool.hpp"
+#include "worker/attempt/runtimes.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/pool/survivors.hpp"
@@ -35,14 +35,6 @@ bool is_of_other_home(const Status& record, const os::Path& stem) {
   std::error_code error;
   return !home.empty() && std::filesystem::status(home, error).type() != std::filesystem::file_type::not_found &&
          !std::filesystem::equivalent(home, home_of(stem), error);
-}
-
-/// Whether its container runs, or the engine does not say.
-bool may_have_container(const Status& status) {
-  if (!status.container) return false;
-  const auto running =
-      ask_engine(status.container->client, {"ps", "--quiet", "--filter", "name=" + status.container->name});
-  return running ? !running->empty() : status.boot == os::boot_id();
 }
 
 }  // namespace
@@ -74,7 +66,8 @@ Salvage::Progress Salvage::advance(Impatience impatience) {
     if (os::Fd file = worker_ ? open_record_of(worker_->process) : os::Fd()) held_record_ = std::move(file);
     return {.record = read_record(held_record_)};
   }
-  // Only what is read after the worker's end is its last word. It may have written that to either file.
+  // The record is read again, since only what is read after the worker has ended is final. If the record was deleted,
+  // the worker may have written its result to the deleted file or to a new one.
   record = read_record(stem_);
   if (auto held = read_record(held_record_); held && !(record && record->outcome && record->attempt == held->attempt))
     record = std::move(held);
@@ -111,7 +104,7 @@ Outcome lost_outcome(const Status& status, const std::optional<Job>& job) {
   // Without a record, it is not even known whether the machine has restarted.
   const bool is_assumed = status.version == 0;
   if (is_assumed) outcome.cause = "it may have run, but its worker is gone and workers/ has no record of it";
-  // After a power cut the file may be older than what was committed from it.
+  // After a power cut, the output file may be older than what was committed from it.
   if (!job || is_assumed || status.boot != os::boot_id()) return outcome;
   if (os::Fd file = os::try_open(output_path(status.scratch), O_RDONLY | O_NOFOLLOW | O_NONBLOCK)) {
     OutputFile outputs(std::move(file), *job);
@@ -128,7 +121,7 @@ bool has_living_tasks(const os::Path& folder) {
   const auto has_task = [](const os::Path& stem) {
     const auto record = read_record(stem);
     return is_unfinished(record) && !is_of_other_home(*record, stem) &&
-           (is_listening(stem) || !find_survivors(*record).empty() || may_have_container(*record));
+           (is_listening(stem) || !find_survivors(*record).empty() || runtime_for(*record).may_be_running(*record));
   };
   return std::ranges::any_of(find_workers(folder), is_busy) || std::ranges::any_of(stems_in(folder), has_task);
 }

@@ -10,17 +10,19 @@
 
 namespace dagward::worker {
 
+/// Returns the stem of every worker that has a socket or a record in the folder.
 std::set<os::Path> stems_in(const os::Path& folder);
 
-/// Nothing if it never began an attempt, or the record has been deleted.
+/// Returns nothing if the worker never began an attempt, or its record has been deleted.
 std::optional<Status> read_record(const os::Path& stem);
 
-/// A worker with no connection has died, is exiting, has had its socket deleted, or belongs to the home that this one
-/// was copied from. Another home's worker, task, container and files are never touched.
+/// Follows a worker that has no connection until it is gone, and recovers its last status. Such a worker has died, is
+/// exiting, has had its socket deleted, or belongs to the home that this one was copied from. Another home's worker,
+/// task, container and files are never touched.
 class Salvage {
  public:
   struct Progress {
-    bool is_over = false;  ///< The worker and its task's processes are gone, or are another home's affair.
+    bool is_over = false;  ///< The worker and its task's processes are gone, or belong to another home.
     std::optional<Status> record;
   };
 
@@ -28,13 +30,13 @@ class Salvage {
   Salvage(os::Path stem, std::optional<WorkerProcess> worker, std::optional<Status> assumed = {})
       : stem_(std::move(stem)), worker_(std::move(worker)), assumed_(std::move(assumed)) {}
 
-  /// What the daemon no longer wants to wait for.
+  /// Says which workers the daemon no longer waits for.
   struct Impatience {
-    bool for_own_worker = false;  ///< It has been killed, so it will do nothing more even if it lingers.
-    bool for_other_home = false;
+    bool for_own_worker = false;  ///< The worker has been killed, so it will do nothing more even if it lingers.
+    bool for_other_home = false;  ///< The attempt has been told to stop, which cannot be done in another home.
   };
 
-  /// Takes one look, and kills what a dead worker has left running. Throws `std::system_error`.
+  /// Checks on the worker once, and kills what a dead worker has left running. Throws `std::system_error`.
   Progress advance(Impatience impatience);
 
  private:
@@ -46,7 +48,7 @@ class Salvage {
   os::Fd held_record_;  ///< It keeps a deleted record readable after the worker has exited.
 };
 
-/// The outcome of an attempt whose processes are all gone, with the last checkpoint that it wrote.
+/// Returns the outcome of an attempt whose processes are all gone, with the last checkpoint that it wrote.
 /// Without the `job`, the output file cannot be checked for secrets, so it is left unread.
 Outcome lost_outcome(const Status& status, const std::optional<Job>& job);
 

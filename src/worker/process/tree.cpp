@@ -8,7 +8,6 @@
 #include <set>
 
 namespace dagward::worker {
-namespace {
 
 std::vector<os::Process> find_processes(const std::vector<pid_t>& pids) {
   std::vector<os::Process> processes;
@@ -27,8 +26,6 @@ std::set<pid_t> pids_of(const std::vector<os::Process>& processes) {
   for (const os::Process& process : processes) pids.insert(process.pid);
   return pids;
 }
-
-}  // namespace
 
 std::vector<os::Process> all_processes() { return find_processes(os::list_pids()); }
 
@@ -77,37 +74,8 @@ void Descendants::signal_part(bool is_session, int signal) const {
   }
 }
 
-std::vector<os::Process> signal_descendants(int signal) {
-  auto descendants = own_descendants(all_processes());
-  for (const os::Process& process : descendants) os::signal_process(process, signal);
-  return descendants;
-}
-
-Bytes MemoryGauge::sample() {
-  const std::vector<pid_t> pids = os::list_pids();
-  std::vector<pid_t> unknown;
-  std::ranges::set_difference(pids, strangers_, std::back_inserter(unknown));
-  const std::vector<os::Process> seen = find_processes(unknown);
-  const std::vector<os::Process> ours = own_descendants(seen);
-
-  // A process whose parent ended during the scan cannot be traced either way, and is read again next time.
-  const auto strangers = with_descendants(seen, [&, self = ::getpid()](const os::Process& process) {
-    return process.pid != self && process.parent != self &&
-           (process.parent == 0 || std::ranges::binary_search(strangers_, process.parent));
-  });
-  std::erase_if(strangers_, [&](pid_t pid) { return !std::ranges::binary_search(pids, pid); });
-  for (const os::Process& process : strangers) strangers_.push_back(process.pid);
-  std::ranges::sort(strangers_);
-  std::erase_if(strangers_, [own = pids_of(ours)](pid_t pid) { return own.contains(pid); });
-
-  Bytes total = 0;
-  for (const os::Process& process : ours) total += process.resident;
-  // Dividing shared pages walks page tables, so it is done only where the quick sum would matter.
-  if (total > peak_ && ours.size() > 1) {
-    total = 0;
-    for (const os::Process& process : ours) total += os::proportional_memory(process);
-  }
-  return peak_ = std::max(peak_, total);
+void signal_descendants(int signal) {
+  for (const os::Process& process : own_descendants(all_processes())) os::signal_process(process, signal);
 }
 
 }  // namespace dagward::worker

@@ -1,31 +1,43 @@
 #pragma once
 
+// Finding and signalling trees of processes through `/proc`.
+
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "dagward/os/process.hpp"
 
 namespace dagward::worker {
 
-/// Every process that can be seen now.
+/// Returns every process that can be seen now.
 std::vector<os::Process> all_processes();
 
-/// Those of `processes` that are roots, or descend from one.
+/// Returns the processes with these pids, leaving out those that are gone.
+std::vector<os::Process> find_processes(const std::vector<pid_t>& pids);
+
+std::set<pid_t> pids_of(const std::vector<os::Process>& processes);
+
+/// Returns the living ones among `processes` that are roots or descend from one. The roots come first.
 std::vector<os::Process> with_descendants(const std::vector<os::Process>& processes,
                                           const std::function<bool(const os::Process&)>& is_root);
 
-/// This process's living descendants at one moment.
+/// Returns the living ones among `processes` that descend from this process.
+std::vector<os::Process> own_descendants(const std::vector<os::Process>& processes);
+
+/// A list of this process's living descendants, taken when the object is made.
 class Descendants {
  public:
   explicit Descendants(pid_t session);
 
-  /// Those that are in the session, or descend from one that is.
+  /// Returns the processes that are in the session, or descend from one that is.
   [[nodiscard]] const std::vector<os::Process>& of_session() const { return of_session_; }
   [[nodiscard]] const std::vector<os::Process>& others() const { return others_; }
   [[nodiscard]] std::vector<os::Process> all() const;
 
-  /// These signal whole process groups, which no process escapes by forking, and each process once. No child may have
-  /// been reaped since the moment, because a child is what keeps the id of its group from being given to a stranger.
+  /// These signal each process once, and whole process groups where they can, so that no process escapes by forking.
+  /// No child may have been reaped since the list was taken, because only a child keeps the id of its group from being
+  /// given to an unrelated process.
   void signal_session(int signal) const { signal_part(true, signal); }
   void signal_others(int signal) const { signal_part(false, signal); }
 
@@ -35,22 +47,10 @@ class Descendants {
   pid_t session_;
   std::vector<os::Process> of_session_;
   std::vector<os::Process> others_;
-  std::vector<os::Process> children_;  ///< The dead ones too.
+  std::vector<os::Process> children_;  ///< This includes children that have exited and are not reaped yet.
 };
 
-/// Signals every living descendant of this process, and gives them.
-std::vector<os::Process> signal_descendants(int signal);
-
-/// Measures this process's descendants. It remembers which processes are others', so a sample reads few files.
-class MemoryGauge {
- public:
-  /// Shared pages count once. Returns the most that has been seen so far.
-  Bytes sample();
-  [[nodiscard]] Bytes peak() const { return peak_; }
-
- private:
-  std::vector<pid_t> strangers_;
-  Bytes peak_ = 0;
-};
+/// Signals every living descendant of this process.
+void signal_descendants(int signal);
 
 }  // namespace dagward::worker

@@ -6,7 +6,8 @@ namespace dagward::worker {
 namespace {
 
 constexpr unsigned kKindShift = 5;
-/// A smaller argument stands in the first byte. This and the next three say that 1, 2, 4 or 8 bytes follow.
+/// An argument below this value is stored in the first byte. This value and the next three say that 1, 2, 4 or 8 bytes
+/// follow.
 constexpr unsigned kOneByteFollows = 24;
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
-// CBOR straight from and to structs that list their fields with `each_field`. By way of a JSON tree, a task's five
-// messages were a tenth of all that a short task costs.
+// Writes and reads CBOR directly from and to structs that list their fields with `each_field`. Going through a JSON
+// tree would make a task's five messages a tenth of all that a short task costs.
 
 #include <concepts>
 #include <map>
@@ -43,7 +43,7 @@ class CborWriter {
     }
   }
 
-  /// An empty one is never written, as it is its field's initial value.
+  /// An empty optional is never written, because that is its field's initial value.
   template <class T>
   void write(const std::optional<T>& value) {
     if (value) write(*value);

@@ -10,7 +10,7 @@ void Channel::flush() {
   while (!outgoing_.empty()) {
     const ssize_t sent = ::send(fd(), outgoing_.data(), outgoing_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent < 0 && errno == EAGAIN) return;
-    // After any other error nobody is listening, which `receive` tells.
+    // Any other error means that the other end is gone, which the next `receive` reports.
     outgoing_.erase(0, sent < 0 ? outgoing_.size() : static_cast<std::size_t>(sent));
   }
   outgoing_.shrink_to_fit();

@@ -7,7 +7,8 @@
 
 namespace dagward::worker {
 
-/// One end of the socket between the daemon and a worker. It never blocks: neither may hang on a stopped other.
+/// One end of the socket between the daemon and a worker. It never blocks, so that neither side hangs when the other
+/// is stopped.
 class Channel {
  public:
   explicit Channel(os::Fd socket) : socket_(std::move(socket)) {}
@@ -18,10 +19,10 @@ class Channel {
   void flush();
   [[nodiscard]] bool has_unsent() const { return !outgoing_.empty(); }
 
-  /// Reads what has arrived. False once the other end has closed.
+  /// Reads what has arrived. Returns false once the other end has closed.
   bool receive();
 
-  /// The next whole message, by `take_order` or `take_status`.
+  /// Returns the next whole message, if one has arrived. `take` is `take_order` or `take_status`.
   auto next(auto take) {
     std::string_view rest = incoming_;
     auto message = take(rest);

@@ -1,4 +1,4 @@
-#include "worker/process/shell_text.hpp"
+#include "worker/shell/shell_text.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "dagward/model/states.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::worker {
@@ -36,18 +37,30 @@ class SubstitutionFinder {
     return offset() == 0 || std::string_view(" \t\n;&|(").contains(script_[offset() - 1]);
   }
 
-  /// Goes past the character at `last`. False if there is none.
+  /// Goes past the character at `last`, or returns false if there is none.
   bool skip_through(std::size_t last) {
     if (last >= rest_.size()) return false;
     rest_.remove_prefix(last + 1);
     return true;
   }
 
-  /// For a `${...}` or a `$((...))`. False if it holds quotes or commands.
+  /// Returns where the quotes that open at `start` close, or `npos` if they hold anything that would make it matter
+  /// whether the shell takes them for quotes. Inside a `${...}`, that differs between shells and between operators.
+  [[nodiscard]] std::size_t end_of_plain_quotes(std::size_t start) const {
+    const std::size_t end = rest_.find_first_of("'\"`\\{}()", start + 1);
+    return end != std::string_view::npos && rest_[end] == rest_[start] ? end : std::string_view::npos;
+  }
+
+  /// Goes past a `${...}` or a `$((...))`. Returns false if it holds commands, or quotes that are not plain.
   bool skip_expansion() {
     const char open = rest_[1];
     const char close = open == '{' ? '}' : ')';
     for (std::size_t at = 2, depth = 1; at < rest_.size(); ++at) {
+      if (open == '{' && (rest_[at] == '"' || rest_[at] == '\'')) {
+        at = end_of_plain_quotes(at);
+        if (at == std::string_view::npos) return false;
+        continue;
+      }
       if (std::string_view("'\"`\\").contains(rest_[at]) || rest_.substr(at).starts_with("$(")) return false;
       if (rest_[at] == open && (open == '(' || rest_[at - 1] == '$')) ++depth;
       if (rest_[at] == close && --depth == 0) return skip_through(at);
@@ -83,11 +96,15 @@ class SubstitutionFinder {
   }
 
   bool take_code() {
-    if (rest_.starts_with("$'")) return false;
+    if (rest_.starts_with("$'")) {
+      // Shells with and without this kind of quotes agree on where they end, unless a backslash comes before the end.
+      const std::size_t end = rest_.find('\'', 2);
+      return end != std::string_view::npos && rest_[end - 1] != '\\' && skip_through(end);
+    }
     if (rest_.starts_with('\'')) return skip_through(rest_.find('\'', 1));
     if (rest_.starts_with("<<")) return take_here_document_start();
     if (rest_.starts_with('#') && is_at_word_start()) {
-      // After an escaped space, it would be part of a word.
+      // After an escaped space, the `#` would be part of a word.
       return (offset() < 2 || script_[offset() - 2] != '\\') && skip_through(rest_.find('\n') - 1);
     }
     // The `)` of a pattern would be taken for the end of what is open.
@@ -147,14 +164,8 @@ bool has_call(std::string_view script, std::string_view command,
   });
 }
 
-}  // namespace
-
-bool signals_own_group(std::string_view script) {
-  return has_call(script, "kill", [](std::string_view argument) { return argument == "0"; });
-}
-
-// A reserved word cannot be a command of a pipeline, but is an ordinary word wherever else a `|` may stand.
-std::string with_pipes_made_invalid(std::string_view script) {
+/// A reserved word cannot be a command of a pipeline, but is an ordinary word wherever else a `|` may stand.
+std::string with_reserved_word_after_bars(std::string_view script) {
   std::string changed;
   for (std::size_t at = 0; at < script.size(); ++at) {
     const std::string_view two = script.substr(at, 2);
@@ -166,6 +177,31 @@ std::string with_pipes_made_invalid(std::string_view script) {
     }
   }
   return changed;
+}
+
+/// Whether a line has an `eval` command with a single `|` somewhere after it.
+bool evaluates_pipeline(std::string_view line) {
+  constexpr std::string_view kCommand = "eval ";
+  const std::size_t at = line.find(kCommand);
+  if (at == std::string_view::npos) return false;
+  const std::string_view before = trim(line.substr(0, at));
+  if (before.starts_with('#') || before.contains(" #")) return false;
+  const bool is_command = before.empty() || std::string_view(";&|({!").contains(before.back()) ||
+                          std::ranges::count(names("if", "then", "else", "do"), split_words(before).back()) > 0;
+  const std::string_view arguments = line.substr(at + kCommand.size());
+  return is_command && with_reserved_word_after_bars(arguments) != arguments;
+}
+
+}  // namespace
+
+bool signals_own_group(std::string_view script) {
+  return has_call(script, "kill", [](std::string_view argument) { return argument == "0"; });
+}
+
+std::string with_pipes_made_invalid(std::string_view script) {
+  // A shell's `-n` does not look into the text that `eval` will run, so the result is made invalid as a whole.
+  if (std::ranges::any_of(split(script, '\n'), evaluates_pipeline)) return "|then|";
+  return with_reserved_word_after_bars(script);
 }
 
 std::string with_strict_substitutions(std::string_view script) {

@@ -1,10 +1,10 @@
-#include "worker/process/script.hpp"
+#include "worker/shell/interpreter.hpp"
 
 #include <algorithm>
 
 #include "dagward/model/states.hpp"
 #include "dagward/model/text.hpp"
-#include "worker/process/shell_text.hpp"
+#include "worker/shell/shell_text.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -23,7 +23,7 @@ Words words_of(std::string_view line) {
   return {std::string(words.front()), std::string(trim(line.substr(words.front().size())))};
 }
 
-/// The first word that is not `env`, `busybox`, or one of their options or variables.
+/// Finds the first word that is not `env`, `busybox`, or one of their options or variables.
 Words::const_iterator find_program(const Words& words) {
   return std::ranges::find_if(words, [](const std::string& word) {
     return !is_one_of(file_name(word), names("env", "busybox")) && !word.starts_with('-') && !word.contains('=');

@@ -14,18 +14,18 @@ struct Interpreter {
     Unnamed,  ///< The text has no `#!` line.
     Bash,
     Sh,    ///< A plain shell, which may lack `pipefail`.
-    Other  ///< It runs as it stands.
+    Other  ///< Any other program, which gets only the options in `options`.
   };
 
   Kind kind = Kind::Unnamed;
   std::vector<std::string> program;  ///< Such as `/usr/bin/env bash`.
   std::vector<std::string> options;
-  bool may_have_pipeline = false;  ///< For `Sh`. If so, bash takes its place where it lacks `pipefail`.
+  bool may_have_pipeline = false;  ///< It is set only for `Sh`, which bash then replaces if it lacks `pipefail`.
 };
 
 Interpreter interpreter_of(std::string_view script);
 
-/// The program and its options on the machine, where there always is a bash. The script's path goes after them.
+/// Returns the program and its options for this machine, which always has bash. The script goes after them.
 std::vector<std::string> command_on_machine(const Interpreter& interpreter);
 
 }  // namespace dagward::worker

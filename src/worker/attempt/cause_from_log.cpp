@@ -1,4 +1,4 @@
-#include "worker/attempt/verdict.hpp"
+#include "worker/attempt/cause_from_log.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace dagward::worker {
 namespace {
 
-/// A shell exits with this and the signal's number when its command is killed.
+/// When a shell's command is killed, the shell exits with this plus the signal's number.
 constexpr int kKilledBase = 128;
 
 std::string signal_in_words(int signal) {
@@ -29,7 +29,7 @@ std::string signal_in_words(int signal) {
   }
 }
 
-/// Empty where the exit status is the program's own affair.
+/// Explains a signal, or an exit code that shells give a meaning to. The result is empty for any other exit code.
 std::string status_in_words(const Outcome& outcome) {
   const int code = outcome.exit_code.value_or(0);
   if (outcome.signal) return "it was killed by " + signal_in_words(*outcome.signal);
@@ -53,7 +53,7 @@ std::string cause_of_exit(const Outcome& outcome, const logscan::Cause& found) {
 
 }  // namespace
 
-void explain(Outcome& outcome, std::string_view log, const std::optional<logscan::Match>& match) {
+void add_cause_from_log(Outcome& outcome, std::string_view log, const std::optional<logscan::Match>& match) {
   if (match && outcome.reason == Reason::LogMatch) {
     outcome.cause = fmt::format("{} (it matches {})", match->line, in_quotes(match->pattern));
     outcome.excerpt = logscan::excerpt_around(log, match->line);
@@ -69,16 +69,6 @@ void explain(Outcome& outcome, std::string_view log, const std::optional<logscan
     outcome.cause += "; it logged: " + found.line;
   } else if (found.is_error && !outcome.reason && !outcome.stopped) {
     outcome.cause = found.line;
-  }
-}
-
-void add_container_hint(Outcome& outcome) {
-  std::string& cause = outcome.cause;
-  if (outcome.reason != Reason::StartError && (outcome.reason != Reason::Exit || outcome.exit_code != 127)) return;
-  if (cause.contains(R"(exec: "/bin/sh")")) {
-    cause += "; for an image with no shell, write 'run' as a list";
-  } else if (cause.contains(" ./")) {
-    cause += "; the DAG's folder is in a container only as a volume";
   }
 }
 

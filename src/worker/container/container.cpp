@@ -1,0 +1,196 @@
+#include "worker/container/container.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "dagward/model/text.hpp"
+#include "worker/container/container_events.hpp"
+#include "worker/container/container_request.hpp"
+#include "worker/container/first_process.hpp"
+#include "worker/shell/shell_text.hpp"
+
+namespace dagward::worker {
+namespace {
+
+/// Signals every process in the container. It does nothing if the container shares its pid namespace with others,
+/// which shows in that process 1 has another root folder.
+constexpr const char* kTerminateAll = "[ /proc/1/root -ef / ] && kill -TERM -1";
+
+/// Docker records this when it has lost a container's exit code.
+constexpr int kLostCode = 255;
+constexpr int kKilledCode = 137;
+
+constexpr const char* kStoppedFromOutside =
+    "its container was stopped from outside, as when the container engine restarts";
+
+}  // namespace
+
+Result<std::string> Container::create(const Job& job, int log, const std::stop_token& stop) {
+  auto request = create_request(job, job.container.value_or(ContainerJob{}));
+  if (!request) return std::unexpected(request.error());
+  log_ = log;
+  memory_ = job.memory;
+  has_script_ = !job.script.empty();
+  signals_own_group_ = has_script_ && signals_own_group(job.script);
+  try {
+    dev_null_ = os::open_file("/dev/null", O_RDWR);
+    os::make_folder(handle_.client_folder, 0700);
+    if (has_script_) write_first_process_files(job, handle_);
+    const os::Fd input = memory_file(request->input);
+    ClientCall call(handle_.client, {.argv = std::move(request->arguments),
+                                     .env = std::move(request->env),
+                                     .workdir = job.workdir,
+                                     .descriptors = {input.get(), dev_null_.get(), log}});
+    if (!call.wait(stop) || !call.has_succeeded()) return std::unexpected("");
+  } catch (const std::system_error& error) {
+    return std::unexpected(one_line(error.what()));
+  }
+  const auto facts = inspect(R"({{.Image}} {{.Id}} {{printf "%.20s" (json .State)}} {{.HostConfig.Memory}})", 4, stop);
+  if (!facts) return std::unexpected(facts.error());
+  id_ = facts->at(1);
+  is_podman_ = facts->at(2).contains("OciVersion");
+  if (memory_ > 0 && facts->back() == "0")
+    return std::unexpected("the container engine cannot limit memory on this machine, so 'memory' would not hold");
+  return digest_of(facts->front(), stop);
+}
+
+void Container::start() { attach({"start", "--attach", handle_.name}); }
+
+/// The end is read from the engine's record, because a client's exit status may tell of the client's own failure.
+Result<TaskEnd> Container::wait(const std::stop_token& stop) {
+  if (attached_client_ && !attached_client_->wait(stop)) return std::unexpected("");
+  const auto state = inspect("{{.State.Status}} {{.State.ExitCode}} {{.State.OOMKilled}}", 3, stop);
+  if (!state) {
+    was_engine_unreachable_ = true;
+    if (exists(stop).value_or(true)) return std::unexpected(state.error());
+    return TaskEnd{.reason = Reason::Lost, .cause = "its container was removed from outside"};
+  }
+  const std::string& status = state->front();
+  if (std::ranges::count(names("created", "configured", "initialized"), status) > 0)
+    return TaskEnd{.reason = Reason::StartError, .cause = attach_error_};
+  if (std::ranges::count(names("exited", "stopped", "dead"), status) == 0) {
+    // The client was killed, or its engine was restarted.
+    has_lost_output_ = true;
+    attach({"attach", "--no-stdin", "--sig-proxy=false", handle_.name});
+    return std::unexpected("its output was cut off for a while, and the log lacks that part");
+  }
+  const auto code = static_cast<int>(parse_integer(state->at(1)).value_or(-1));
+  const bool ran_out_of_memory = state->back() == "true" || has_oom_file();
+  if (memory_ > 0 && ran_out_of_memory && code >= 0)
+    return TaskEnd{code, Reason::Memory, "its container passed its 'memory' of " + format_size(memory_)};
+  Result<TaskEnd> end = has_script_ ? end_of_script(code, ran_out_of_memory) : end_of_program(code, stop);
+  // A client that has followed a container to its end exits with that container's code.
+  if (end)
+    end->has_lost_output =
+        has_lost_output_ || (end->exit_code == 0 && !(attached_client_ && attached_client_->has_succeeded()));
+  return end;
+}
+
+void Container::terminate(const std::stop_token& stop) {
+  is_terminated_ = true;
+  // The engine refuses the signal while the container is still starting.
+  while (!ask({"kill", "--signal=TERM", handle_.name}, stop)) {
+    if (stop.stop_requested() || !attached_client_ || attached_client_->wait(stop, 100ms)) return;
+  }
+  if (has_script_) std::ignore = ask({"exec", handle_.name, "/bin/sh", "-c", kTerminateAll}, stop);
+}
+
+Result<bool> Container::is_running() const {
+  const auto listed = ask({"ps", "--quiet", "--filter", "name=" + handle_.name}, {});
+  if (!listed) return std::unexpected(listed.error());
+  return !listed->empty();
+}
+
+Result<void> Container::remove(const std::stop_token& stop) {
+  if (!attached_client_ || !attached_client_->wait(stop, 0s)) {
+    // Podman's `rm` would give a running container ten more seconds.
+    std::ignore = ask({"kill", handle_.name}, stop);
+    if (attached_client_) attached_client_->wait(stop, 2s);
+  }
+  attached_client_.reset();
+  const auto removed = ask({"rm", "--force", "--volumes", handle_.name}, stop);
+  os::remove_tree(handle_.client_folder);
+  const auto is_there = exists(stop);
+  if (!is_there) return std::unexpected(is_there.error());
+  if (*is_there) return std::unexpected(removed ? "the container engine still lists it" : removed.error());
+  return {};
+}
+
+/// The first process's report counts before the engine's exit code, since the engine may have lost that code or have
+/// killed the container.
+TaskEnd Container::end_of_script(int code, bool ran_out_of_memory) const {
+  FirstProcessReport report = read_first_process_report(handle_);
+  if (report.lacks_pipefail) {
+    return {.reason = Reason::StartError,
+            .cause =
+                "'run' has a pipeline, and no shell in the image has 'pipefail', so a failure in it would go "
+                "unnoticed; use an image with bash, or pass the data through a file in TMPDIR"};
+  }
+  const bool was_killed = !report.exit_code && (code < 0 || code == kLostCode || code == kKilledCode);
+  if ((was_killed && !ran_out_of_memory) || (report.got_sigterm && !signals_own_group_))
+    return {.reason = Reason::Lost, .cause = kStoppedFromOutside, .leftovers = std::move(report.leftovers)};
+  return {.exit_code = report.exit_code.value_or(code), .leftovers = std::move(report.leftovers)};
+}
+
+/// A program may answer SIGTERM with any code, 0 too, so only the engine can tell whether it ended by itself.
+Result<TaskEnd> Container::end_of_program(int code, const std::stop_token& stop) {
+  if (code < 0) return TaskEnd{.reason = Reason::Lost, .cause = "the container engine lost its exit code"};
+  if (is_terminated_ || is_podman_) return TaskEnd{code};
+  const auto events_say = ask_how_it_ended(handle_.client, id_, stop);
+  if (!events_say) {
+    was_engine_unreachable_ = true;
+    return std::unexpected("the container engine failed: " + events_say.error());
+  }
+  const bool is_lost = *events_say == EndInEvents::Stopped ||
+                       (*events_say == EndInEvents::Forgotten && (was_engine_unreachable_ || code == kLostCode)) ||
+                       (*events_say == EndInEvents::OutlivedEngine && code == kLostCode);
+  return is_lost ? TaskEnd{.reason = Reason::Lost, .cause = kStoppedFromOutside} : TaskEnd{code};
+}
+
+Result<std::string> Container::ask(Arguments arguments, const std::stop_token& stop) const {
+  auto answer = ask_engine(handle_.client, std::move(arguments), stop);
+  if (answer) return answer;
+  return std::unexpected("the container engine failed: " + answer.error());
+}
+
+Result<Arguments> Container::inspect(const char* format, std::size_t count, const std::stop_token& stop) const {
+  const auto answer = ask({"container", "inspect", "--format", format, handle_.name}, stop);
+  if (!answer) return std::unexpected(answer.error());
+  const auto words = split_words(*answer);
+  if (words.size() != count)
+    return std::unexpected("the container engine gave the unexpected answer " + in_quotes(*answer));
+  return Arguments(words.begin(), words.end());
+}
+
+/// A failed `inspect` or `rm` cannot tell a missing container from a missing engine, and a listing can.
+Result<bool> Container::exists(const std::stop_token& stop) const {
+  const auto listed = ask({"ps", "--all", "--filter", "name=" + handle_.name, "--format", "{{.Names}}"}, stop);
+  if (!listed) return std::unexpected(listed.error());
+  return std::ranges::count(split(*listed, '\n'), handle_.name) > 0;
+}
+
+/// An image that was never in a registry has no digest, so its id stands in for one.
+Result<std::string> Container::digest_of(const std::string& id, const std::stop_token& stop) const {
+  const auto known = ask({"image", "inspect", "--format", "{{range .RepoDigests}}{{println .}}{{end}}", id}, stop);
+  if (!known) return std::unexpected(known.error());
+  if (known->empty()) return one_line(id.contains(':') ? id : "sha256:" + id);
+  const std::string_view first = split(*known, '\n').front();
+  return one_line(first.substr(first.find('@') + 1));
+}
+
+/// Podman 4 does not report the kernel's kill, but its monitor leaves this file where the client ran.
+bool Container::has_oom_file() const { return ::access((handle_.client_folder + "/oom").c_str(), F_OK) == 0; }
+
+void Container::attach(Arguments arguments) {
+  try {
+    attached_client_.emplace(handle_.client, os::Spawn{.argv = std::move(arguments),
+                                                       .workdir = handle_.client_folder,
+                                                       .descriptors = {dev_null_.get(), log_, log_}});
+  } catch (const std::system_error& error) {
+    attach_error_ = one_line(error.what());
+  }
+}
+
+}  // namespace dagward::worker

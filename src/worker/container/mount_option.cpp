@@ -1,0 +1,22 @@
+#include "worker/container/mount_option.hpp"
+
+#include <fmt/core.h>
+
+#include <string_view>
+
+namespace dagward::worker {
+namespace {
+
+std::string csv_field(std::string_view text) {
+  std::string field = "\"";
+  for (const char each : text) field.append(each == '"' ? 2 : 1, each);
+  return field + '"';
+}
+
+}  // namespace
+
+std::string mount_option(const std::string& source, const std::string& target) {
+  return fmt::format("--mount=type=bind,{},{}", csv_field("source=" + source), csv_field("target=" + target));
+}
+
+}  // namespace dagward::worker

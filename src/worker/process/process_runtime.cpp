@@ -1,0 +1,194 @@
+#include "worker/process/process_runtime.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "dagward/model/text.hpp"
+#include "dagward/os/spawn.hpp"
+#include "worker/files/scratch.hpp"
+#include "worker/process/leftover_watch.hpp"
+#include "worker/process/memory_sampler.hpp"
+#include "worker/process/tree.hpp"
+#include "worker/shell/interpreter.hpp"
+
+namespace dagward::worker {
+namespace {
+
+constexpr Duration kUnkillableAfter = 10s;
+/// A task can make orphans as fast as they are reaped, and its timeout must not wait for that to end.
+constexpr int kMostReapedAtOnce = 256;
+
+Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec); }
+
+bool needs_script_file(const Job& job) { return job.script.size() >= kArgumentLimit || job.script.starts_with("#!"); }
+
+/// Returns the task's command line, and writes the script to a file if the command line names one.
+std::vector<std::string> prepare_command(const Job& job) {
+  if (job.script.empty()) return job.argv;
+  std::vector<std::string> command = command_on_machine(interpreter_of(job.script));
+  if (!needs_script_file(job)) {
+    command.insert(command.end(), {"-c", "--", job.script, "bash"});
+    return command;
+  }
+  // The file is an argument and is not executed, so its folder may be mounted with `noexec`.
+  const os::Fd file = os::open_file(script_path(job.scratch), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
+  os::write_at(file, 0, job.script);
+  give_to_task_user(job, file);
+  command.push_back(script_path(job.scratch));
+  return command;
+}
+
+/// A task's main process and everything that descends from it.
+class ProcessTask final : public StartedTask {
+ public:
+  ProcessTask(Job& job, int log) : has_script_file_(needs_script_file(job)) {
+    static const os::Fd no_input = os::open_file("/dev/null", O_RDONLY);
+    const os::Spawn spawn{.argv = prepare_command(job),
+                          .env = std::move(job.env),
+                          .workdir = job.workdir,
+                          .descriptors = {no_input.get(), log, log},
+                          .account = job.account,
+                          .open_files = job.open_files,
+                          .is_task = true};
+    const std::int64_t tick = os::ticks_since_boot();
+    main_pid_ = os::spawn(spawn);
+    // Reading /proc is slow, and needed only if the clock has ticked meanwhile.
+    main_start_time_ =
+        os::ticks_since_boot() == tick ? tick : os::find_process(main_pid_).value_or(os::Process{}).start_time;
+  }
+
+  TaskSnapshot poll() override {
+    using enum TaskPhase;
+    const bool has_children = reap_children();
+    const TaskPhase living_phase = leftovers_ ? LeftoversRunning : Running;
+    return {.phase = has_children ? living_phase : Gone, .exit_code = exit_code_, .warning = warning_};
+  }
+
+  [[nodiscard]] bool has_backlog() const override { return has_more_to_reap_; }
+
+  bool terminate() override {
+    if (leftovers_) return leftovers_->terminate();
+    is_terminated_ = true;
+    const Descendants descendants(main_pid_);
+    descendants.signal_session(SIGTERM);
+    descendants.signal_others(SIGTERM);
+    // A stopped process handles SIGTERM only once it runs again.
+    signal_descendants(SIGCONT);
+    return true;
+  }
+
+  void kill_daemons() override {
+    if (leftovers_) leftovers_->kill_daemons();
+  }
+
+  void kill() override {
+    const SteadyTime now = os::now().steady;
+    if (!first_killed_at_) first_killed_at_ = now;
+    const Descendants descendants(main_pid_);
+    if (leftovers_) leftovers_->note_all_killed(descendants);
+    descendants.signal_session(SIGKILL);
+    descendants.signal_others(SIGKILL);
+    const std::vector<os::Process> left = descendants.all();
+    if (now - *first_killed_at_ < kUnkillableAfter || left.empty()) return;
+    warning_ = fmt::format("its process {} ({}) cannot be killed; the attempt, and any retry, waits until it is gone",
+                           left.front().pid, one_line(left.front().name));
+  }
+
+  std::optional<Bytes> sample_memory() override { return memory_.sample(); }
+
+  void complete_handle(Status& status) const override {
+    status.leader = main_pid_;
+    status.leader_start_time = main_start_time_;
+  }
+
+  [[nodiscard]] bool allows_scratch_reuse() const override { return !has_script_file_; }
+
+  [[nodiscard]] TaskEnd end(std::string_view) const override {
+    return {.exit_code = exit_code_,
+            .leftovers = leftovers_ ? leftovers_->report() : LeftoverReport{},
+            .signal = signal_,
+            .peak_memory = std::max(largest_child_, memory_.peak()),
+            .cpu_time = cpu_time_};
+  }
+
+ private:
+  /// Returns whether any child is left.
+  bool reap_children() {
+    has_more_to_reap_ = false;
+    for (int reaped = 0; reaped < kMostReapedAtOnce; ++reaped) {
+      // A leftover is looked at before it is reaped, while `/proc` still has its name and its session. A task without
+      // leftovers gets ECHILD here.
+      siginfo_t ended{};
+      if (leftovers_) {
+        if (::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0) return false;
+        if (ended.si_pid == 0) return true;
+        const int wait_status = ended.si_code == CLD_EXITED ? W_EXITCODE(ended.si_status, 0) : ended.si_status;
+        leftovers_->note_exit(ended.si_pid, wait_status);
+      }
+      int status = 0;
+      rusage usage{};
+      const pid_t child = ::wait4(leftovers_ ? ended.si_pid : -1, &status, WNOHANG | __WALL, &usage);
+      if (child <= 0) return child == 0;
+      cpu_time_ += duration_of(usage.ru_utime) + duration_of(usage.ru_stime);
+      largest_child_ = std::max(largest_child_, usage.ru_maxrss * kKiB);
+      if (child == main_pid_) note_main_exit(status);
+    }
+    has_more_to_reap_ = true;
+    return true;
+  }
+
+  void note_main_exit(int status) {
+    // A later child may have been given the same pid.
+    if (exit_code_ || signal_) return;
+    if (WIFSIGNALED(status)) signal_ = WTERMSIG(status);
+    if (WIFEXITED(status)) exit_code_ = WEXITSTATUS(status);
+    if (!is_terminated_) leftovers_.emplace(main_pid_, os::now().steady);
+  }
+
+  bool has_script_file_;
+  pid_t main_pid_ = 0;  ///< This is also the id of the task's session.
+  std::int64_t main_start_time_ = 0;
+  std::optional<int> exit_code_;
+  std::optional<int> signal_;
+  std::optional<LeftoverWatch> leftovers_;  ///< It is set once the main process has exited by itself.
+  bool has_more_to_reap_ = false;
+  bool is_terminated_ = false;
+  std::optional<SteadyTime> first_killed_at_;
+  std::string warning_;
+  MemorySampler memory_;
+  Bytes largest_child_ = 0;
+  Duration cpu_time_{};
+};
+
+class ProcessRuntime final : public TaskRuntime {
+ public:
+  [[nodiscard]] RuntimeTraits traits() const override { return {}; }
+
+  /// Until there is a pid, the processes are found by the log pipe and the scratch path that every status has.
+  void write_handle(const Job&, Status&) const override {}
+
+  std::unique_ptr<StartedTask> start(Job& job, int log) const override {
+    return std::make_unique<ProcessTask>(job, log);
+  }
+
+  [[nodiscard]] std::string_view hint_for(const Outcome&) const override { return {}; }
+
+  // Such a task is nothing but descendants of its worker, so none of it is left once the daemon has killed those.
+  [[nodiscard]] bool may_be_running(const Status&) const override { return false; }
+  [[nodiscard]] bool remove(const Status&, const std::stop_token&, const WarningHandler&) const override {
+    return true;
+  }
+};
+
+}  // namespace
+
+const TaskRuntime& process_runtime() {
+  static const ProcessRuntime runtime;
+  return runtime;
+}
+
+}  // namespace dagward::worker
