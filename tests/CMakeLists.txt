@@ -11,7 +11,8 @@ target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <
 # Tests take twice as long to compile if they are optimised, and only the simulation gains from it.
 target_compile_options(test_support PUBLIC -O0)
 set_source_files_properties(simulation/auditor.cpp simulation/limits.cpp simulation/pipelines.cpp simulation/world.cpp
-                            simulation/retries.cpp simulation/since.cpp simulation/work_done.cpp support/memory_store.cpp
+                            simulation/retries.cpp simulation/since.cpp simulation/work_done.cpp simulation/people.cpp
+                            simulation/fake_runner.cpp support/memory_store.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/test-cluster)
 
@@ -28,6 +29,11 @@ endfunction()
 
 dagward_tests(unit_tests model os schedule dagfile crontab engine logscan worker store alert api daemon simulation)
 dagward_tests(e2e_tests e2e)
-add_dependencies(e2e_tests dagward)
+
+# It is loaded into the daemon, to make a file or a user lookup hang.
+add_library(hanging_calls MODULE preload/hanging_calls.cpp)
+target_link_libraries(hanging_calls PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(hanging_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_dependencies(e2e_tests dagward hanging_calls)
 
 add_subdirectory(ui)

@@ -15,9 +15,16 @@ namespace dagward::worker {
 /// can be told again. It lives on the loop. Destroying it leaves running tasks running.
 class Pool {
  public:
-  /// Called on the loop, also from within the calls below.
+  using JobReceiver = std::function<void(Result<Job>)>;
+  /// Stands for a job that is still being prepared. Once the pool drops it, the receiver must not be called.
+  using PendingJob = std::shared_ptr<void>;
+
+  /// These are called on the loop, also from within the calls below, and must not block.
   struct Listener {
-    std::function<Result<Job>(const Launch&)> prepare;
+    /// Either calls the receiver at once and returns null, or calls it later on the loop.
+    std::function<PendingJob(const Launch&, JobReceiver)> prepare_job;
+    /// Gives the job without its secrets, user and volumes, which is enough to find what an attempt has left behind.
+    std::function<Result<Job>(const Launch&)> outline_job;
     std::function<void(const Report&)> report;
     std::function<void(const Outcome&)> outcome;
     std::function<void(const Launch&, const std::string&)> warning;
@@ -32,8 +39,10 @@ class Pool {
   /// sent, and ends any others.
   void reconcile(std::vector<LiveAttempt> live);
 
-  /// After a commit: frees the workers whose results it stored, and starts its attempts.
-  void turn_over(std::span<const AttemptKey> settled, std::vector<Launch> launches);
+  /// Frees the workers of these attempts, whose outcomes are stored. The workers hear of it at the next `start`, so
+  /// that one that is given another attempt wakes only once.
+  void settle(std::span<const AttemptKey> keys);
+  void start(std::vector<Launch> launches);
   void stop(AttemptKey key);
 
   /// Some worker of an earlier daemon has not been heard from.

@@ -2,7 +2,8 @@
 
 // The checks of `dagward doctor`. They may block.
 
-#include "dagward/daemon/doctor.hpp"
+#include "dagward/daemon/config.hpp"
+#include "dagward/model/views.hpp"
 #include "dagward/store/reader.hpp"
 
 namespace dagward::daemon {
@@ -14,7 +15,7 @@ void check_deliveries(const std::vector<Incident>& open, std::vector<Finding>& f
 /// `dags` are the valid ones, and `errors` what is wrong with the others.
 std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
                                  const std::vector<std::string>& errors);
-/// With the DAGs as they are on disk.
+/// Makes the same checks, with the DAGs as they are on disk.
 std::vector<Finding> check_setup(const Home& home, const Config& config);
 
 }  // namespace dagward::daemon

@@ -1,3 +1,5 @@
+#include "dagward/daemon/doctor.hpp"
+
 #include <fmt/format.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +10,7 @@
 #include "daemon/home/disk.hpp"
 #include "daemon/jobs/container_jobs.hpp"
 #include "daemon/jobs/job_maker.hpp"
+#include "daemon/jobs/lookups.hpp"
 #include "dagward/dagfile/dagfile.hpp"
 #include "dagward/dagfile/folder.hpp"
 #include "dagward/model/text.hpp"

@@ -3,69 +3,48 @@
 #include <deque>
 #include <optional>
 
+#include "daemon/driver/attempt_runner.hpp"
+#include "daemon/driver/clock.hpp"
+#include "daemon/driver/driver_owner.hpp"
 #include "daemon/driver/storage.hpp"
 #include "dagward/engine/engine.hpp"
-#include "dagward/worker/pool.hpp"
 
 namespace dagward::daemon {
 
-/// Decide, commit, then act. One batch is in flight at a time, and whatever gathers meanwhile is the next.
-/// When the storage is lost the engine is thrown away, and a new one takes up from what was stored.
-/// It lives on the loop.
+/// Has the engine decide, commits the decision, and only then acts on it. One batch is being committed at a time, and
+/// whatever happens meanwhile goes into the next. When the storage is lost the engine is thrown away, and a new one
+/// carries on from what was stored. It lives on the loop, and does no I/O of its own.
 class Driver {
  public:
-  struct Surroundings {
-    os::Path worker_folder;
-    os::Path worker_program;
-    std::function<Result<worker::Job>(const Launch&)> prepare;
-    std::function<engine::Limits()> limits;
-    std::function<void(engine::Notice::Level, std::string_view)> note;
-    /// After each batch's effects, and after anything else that may let a stopping daemon go.
-    std::function<void()> turned;
-    /// Also as a backfill ends.
-    std::function<void()> run_ended;
-    std::function<void(engine::Engine&, Instant)> before_decision;
-    /// Also for a batch that had nothing to store, and for one that turns out to have landed, just before `opened`.
-    std::function<void(std::vector<Message>, IncidentId last_incident)> committed;
-    /// The storage has taken no writes since then.
-    std::function<void(const std::string& reason, SteadyTime since, IncidentId last_incident)> lost;
-    /// A new engine is about to start from this. It knows nothing that the last one was told and did not commit.
-    std::function<void(Snapshot&)> opened = [](Snapshot&) {};
-
-    // For those who only look on.
-    std::function<void(const Changes&)> storing = [](const Changes&) {};
-    /// Also for a batch that had nothing to store, or whose answer was lost; neither has a `commit` time.
-    std::function<void(const engine::Effects&, std::optional<Duration> commit)> stored = [](const auto&, auto) {};
-  };
-
   using Command = std::move_only_function<void(engine::Engine&, Instant)>;
   using Done = std::move_only_function<void(Answer<>)>;
 
-  Driver(os::Loop& loop, Storage& storage, Surroundings surroundings);
+  /// Opens the storage and the runner. All four must outlive the driver.
+  Driver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverOwner& owner);
 
-  /// Nothing is decided before the first catalog.
+  /// Gives the engine the DAG files. Nothing is decided before the first catalog.
   void load(Catalog catalog);
 
-  /// `done` is told once all that `command` saw or changed is committed, or why it is not.
+  /// Runs `command` before the next decision. `done` is told once all that the command saw or changed is committed, or
+  /// why it is not.
   void submit(Command command, Done done);
 
-  /// The limits may have changed.
+  /// Asks for a decision, because the limits or something else that the owner tells the engine may have changed.
   void decide_soon();
 
-  /// Null while the storage is away, and until the first decision is stored.
+  /// It is null while the storage is away, and until the first decision is stored.
   [[nodiscard]] const engine::Engine* engine() const { return has_acted_ && engine_ ? &*engine_ : nullptr; }
-  /// Why the storage takes no writes; empty once a commit has worked again.
+  /// Why the storage takes no writes. It is empty once a commit has worked again.
   [[nodiscard]] const std::string& outage() const { return outage_; }
-  /// All that the engine knows is stored.
+  /// Whether all that the engine knows is stored.
   [[nodiscard]] bool is_settled() const { return !in_flight_ && !decision_posted_; }
-  /// That happens when the storage first opens.
-  [[nodiscard]] bool has_adopted_workers() const { return adoption_deadline_.has_value(); }
-  [[nodiscard]] bool has_unfinished_attempts() const { return pool_.has_unfinished_attempts(); }
+  /// Whether the runner has been told to adopt an earlier daemon's attempts, which happens when the storage first
+  /// opens.
+  [[nodiscard]] bool has_begun_adoption() const { return adoption_deadline_.has_value(); }
 
  private:
-  struct Flight {
-    engine::Effects effects;
-    bool ends_a_run = false;
+  struct BatchInFlight {
+    StoredBatch batch;
     SteadyTime since;
   };
 
@@ -73,21 +52,21 @@ class Driver {
   void on_committed();
   void on_lost(const std::string& reason);
   void on_stalled(const std::string& reason);
-  void answer_in_doubt();
   void decide();
-  void act(Flight flight, std::optional<Duration> commit = {});
-  void note_outage(std::string reason);
+  void act(StoredBatch batch);
+  void note_outage(const std::string& reason, bool is_lost);
   void refuse_waiting();
   void answer_decided(const Answer<>& answer);
+  void answer_in_doubt();
   [[nodiscard]] engine::Limits limits() const;
 
-  os::Loop& loop_;
+  Clock& clock_;
   Storage& storage_;
-  Surroundings surroundings_;
-  worker::Pool pool_;
+  AttemptRunner& runner_;
+  DriverOwner& owner_;
   std::optional<engine::Engine> engine_;
   std::optional<Catalog> catalog_;
-  bool catalog_is_news_ = false;
+  bool engine_lacks_catalog_ = false;
   bool has_acted_ = false;
   bool decision_posted_ = false;
   std::optional<SteadyTime> adoption_deadline_;
@@ -96,13 +75,9 @@ class Driver {
   std::size_t rows_since_trim_ = 0;
 
   std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.
-  std::vector<Done> decided_;                     ///< These stand or fall with the batch in flight.
-  std::optional<Flight> in_flight_;
-  engine::Tally in_doubt_;  ///< Of a batch whose answer was lost.
-
-  os::Timer<Time> wall_timer_;
-  os::Timer<SteadyTime> steady_timer_;
-  os::Timer<SteadyTime> doubt_timer_;
+  std::vector<Done> decided_;                     ///< These take effect exactly if the batch in flight is stored.
+  std::optional<BatchInFlight> in_flight_;
+  engine::Tally tally_in_doubt_;  ///< It belongs to a batch whose answer was lost, and counts if that batch was stored.
 };
 
 }  // namespace dagward::daemon

@@ -11,19 +11,20 @@ namespace dagward::daemon {
 class Storage {
  public:
   struct Listener {
-    /// At the start, and after each loss. `landed` settles the commit that was in flight then, if any.
+    /// It is called at the start, and after each loss. `landed` says whether a commit that was in flight was stored.
     std::function<void(Snapshot snapshot, bool landed)> opened;
     std::function<void()> committed;
-    /// Also before the first `opened`, and again whenever the reason changes. Until `opened`, there must be no commit.
+    /// The storage is away, and takes no commit until `opened`. This may also be called before the first `opened`, and
+    /// is called again whenever the reason changes.
     std::function<void(const std::string& reason)> lost;
-    /// The storage makes no progress, and may yet go on. A commit waits for that, and it is not said when it is over.
+    /// The storage makes no progress, but may yet go on. No call tells when it does, except that of a waiting commit.
     std::function<void(const std::string& reason)> stalled;
   };
 
   virtual ~Storage() = default;
 
   virtual void open(Listener listener) = 0;
-  /// One at a time. Either `committed` or `lost` follows.
+  /// There is one commit at a time. Either `committed` or `lost` follows.
   virtual void commit(Changes changes) = 0;
 };
 

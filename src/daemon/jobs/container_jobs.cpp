@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "daemon/jobs/lookups.hpp"
 #include "dagward/dagfile/container.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/worker/container_cli.hpp"
@@ -18,7 +19,8 @@ bool is_installed(std::string_view program, std::string_view path) {
   });
 }
 
-/// By what is set up, and not by what answers: while Docker restarts, Podman would have other images and volumes.
+/// Chooses by what is set up, and not by what answers: while Docker restarts, Podman would have other images and
+/// volumes.
 Result<worker::ContainerCli> find_engine(const Config& config) {
   worker::ContainerCli client{config.container_engine, worker::engine_variables(), config.container_args};
   if (!client.command.empty()) return client;
@@ -30,22 +32,6 @@ Result<worker::ContainerCli> find_engine(const Config& config) {
                                 ::access("/var/run/docker.sock", F_OK) == 0;
   client.command = {has_docker && (is_docker_set_up || !has_podman) ? "docker" : "podman"};
   return client;
-}
-
-/// Docker would make a missing path, as an empty folder of root's.
-Result<std::string> settle_volume(const std::string& volume, const Dag& dag) {
-  const std::string source = volume.substr(0, volume.find(':'));
-  const std::string path = os::absolute(os::Path(dag.folder) / source);
-  // The engine may see what the daemon's account cannot.
-  const bool is_missing = ::access(path.c_str(), F_OK) < 0 && errno != EACCES;
-  if (dagfile::is_named_volume(source)) {
-    if (is_missing) return volume;
-    return std::unexpected(fmt::format(
-        "the volume '{0}' would be one of the engine's, and not the one beside the DAG file; write ./{0}", source));
-  }
-  if (is_missing) return std::unexpected(fmt::format("the volume {} does not exist", one_line(path)));
-  if (path.contains(':')) return std::unexpected(fmt::format("the volume {} has a ':' in its path", one_line(path)));
-  return path + volume.substr(source.size());
 }
 
 Finding check_engine(const Config& config) {
@@ -61,12 +47,13 @@ Finding check_engine(const Config& config) {
 
 }  // namespace
 
-Result<void> add_container(worker::Job& job, const Launch& launch, const Config& config, const Home& home) {
+Result<void> add_container(worker::Job& job, const Launch& launch, const Result<std::vector<std::string>>& volumes,
+                           const Config& config, const Home& home) {
   const Task& task = launch.dag->tasks.at(launch.spec);
   if (const auto problem = dagfile::image_problem(launch.image)) return std::unexpected(*problem);
   auto client = find_engine(config);
   if (!client) return std::unexpected(client.error());
-  // The files in it are open to any uid, so it is not.
+  // The files in this folder are open to any uid, so the folder itself is closed.
   const os::Path private_folder = home.scratch() / "containers";
   os::make_folder(home.scratch(), 0711);
   os::make_folder(private_folder, 0700);
@@ -81,11 +68,8 @@ Result<void> add_container(worker::Job& job, const Launch& launch, const Config&
       .options = task.container_args,
       .workdir = task.workdir,
       .user = task.user};
-  for (const std::string& volume : task.volumes) {
-    const auto settled = settle_volume(volume, *launch.dag);
-    if (!settled) return std::unexpected(settled.error());
-    container.volumes.push_back(*settled);
-  }
+  if (!volumes) return std::unexpected(volumes.error());
+  container.volumes = *volumes;
   for (const std::string& name : config.pass_env) {
     if (const auto value = os::environment(name)) container.pull_env[name] = *value;
   }
@@ -102,8 +86,8 @@ void check_containers(const Config& config, const std::vector<DagPtr>& dags, std
       volumes.insert(task.volumes.begin(), task.volumes.end());
     }
     for (const std::string& volume : volumes) {
-      if (const auto settled = settle_volume(volume, *dag); !settled) {
-        findings.push_back({"containers", Finding::Level::Warning, fmt::format("in {}, {}", dag->id, settled.error()),
+      if (const auto resolved = resolve_volume(volume, *dag); !resolved) {
+        findings.push_back({"containers", Finding::Level::Warning, fmt::format("in {}, {}", dag->id, resolved.error()),
                             "provide it, unless an earlier task does, or change the DAG file"});
       }
     }

@@ -9,27 +9,8 @@
 #include "daemon/jobs/container_jobs.hpp"
 #include "daemon/jobs/psqlrc.hpp"
 #include "dagward/model/text.hpp"
-#include "dagward/store/embedded.hpp"
 
 namespace dagward::daemon {
-
-Result<os::Account> find_task_user(const std::string& name, const Config& config) {
-  auto account = os::find_account(name);
-  if (const auto uid = parse_integer(name); !account && uid && std::in_range<uid_t>(*uid))
-    account = os::find_account(static_cast<uid_t>(*uid));
-  if (!account) return std::unexpected("this machine has no user " + in_quotes(name));
-  if (::geteuid() != 0 && account->uid != ::geteuid()) {
-    return std::unexpected(fmt::format("'user: {}' needs a daemon that runs as root", one_line(name)));
-  }
-  if (const auto reserved = store::EmbeddedServer::account();
-      config.database.empty() && reserved && reserved->uid == account->uid) {
-    return std::unexpected(fmt::format(
-        "the embedded database runs as {}, so no task may{}", in_quotes(name),
-        reserved->name == "postgres" ? "; to free that user, run 'useradd --system dagward-db' and restart the daemon"
-                                     : ""));
-  }
-  return *account;
-}
 
 JobMaker::JobMaker(Home home) : home_(std::move(home)) {
   rlimit limit{};
@@ -46,30 +27,31 @@ JobMaker::JobMaker(Home home) : home_(std::move(home)) {
                 {"PYTHONUNBUFFERED", "1"}};
 }
 
-/// A container, another account, or neither.
-Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, const Config& config) const try {
+/// Has the job run in a container, as another account, or else plainly as the daemon's own.
+Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups,
+                                    const Config& config) const try {
   const Task& task = launch.dag->tasks.at(launch.spec);
   if (!task.image.empty()) {
-    gate_.close();
+    run_folder_guard_.close();
     // Few images have the machine's locale.
     job.env["LANG"] = "C.UTF-8";
-    return add_container(job, launch, config, home_);
+    return add_container(job, launch, lookups.volumes, config, home_);
   }
   job.env["PSQLRC"] = provide_psqlrc(home_);
-  if (task.user.empty()) return {};
-  const auto account = find_task_user(task.user, config);
-  if (!account) return std::unexpected(account.error());
+  if (!lookups.account) return std::unexpected(lookups.account.error());
+  const std::optional<os::Account>& account = *lookups.account;
+  if (!account) return {};
   job.env["HOME"] = account->home;
   job.env["USER"] = account->name;
   if (account->uid == ::geteuid()) return {};
-  gate_.admit(account->uid);
+  run_folder_guard_.admit(account->uid);
   job.account = *account;
   return {};
 } catch (const std::system_error& error) {
   return std::unexpected(one_line(error.what()));
 }
 
-Result<worker::Job> JobMaker::make(const Launch& launch, const Config& config) const {
+Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups, const Config& config) const {
   if (!launch.refusal.empty()) return std::unexpected(launch.refusal);
   const Dag& dag = *launch.dag;
   const AttemptKey key = launch.key;
@@ -99,7 +81,7 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Config& config) c
                   .needs_run_dir = launch.needs_run_dir,
                   .scratch = home_.scratch() / fmt::format("{}-{}-{}", key.run, key.task, key.number)};
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
-  if (const auto placed = choose_place(job, launch, config); !placed) return std::unexpected(placed.error());
+  if (const auto placed = choose_place(job, launch, lookups, config); !placed) return std::unexpected(placed.error());
   for (const std::string& name : config.pass_env) {
     // The daemon's own `TMPDIR` is not the attempt's.
     if (const auto value = os::environment(name); value && name != "TMPDIR") job.env[name] = *value;
@@ -113,13 +95,8 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Config& config) c
   for (const Variables* layer : {&dag.env, &task.env, &launch.variables}) {
     for (const auto& [name, value] : *layer) job.env[name] = value;
   }
-  for (const auto* names : {&dag.secrets, &task.secrets}) {
-    for (const std::string& name : *names) {
-      const auto value = read_secret(config.secrets_dir, name);
-      if (!value) return std::unexpected(value.error());
-      job.env[name] = job.secrets.emplace_back(*value);
-    }
-  }
+  if (!lookups.secrets) return std::unexpected(lookups.secrets.error());
+  for (const auto& [name, value] : *lookups.secrets) job.env[name] = job.secrets.emplace_back(value);
   return job;
 }
 

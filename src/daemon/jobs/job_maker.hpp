@@ -1,16 +1,14 @@
 #pragma once
 
+#include "daemon/jobs/lookups.hpp"
 #include "daemon/jobs/run_folder_guard.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/worker/job.hpp"
 
 namespace dagward::daemon {
 
-/// It lies beside this program.
+/// The worker's program lies beside this one.
 inline os::Path worker_program() { return os::own_executable().parent_path() / "dagward-worker"; }
-
-/// The account for a task's `user`, or why this daemon cannot run a task as it.
-Result<os::Account> find_task_user(const std::string& name, const Config& config);
 
 /// Turns the engine's orders into workers' jobs: the environment, the secrets, the user and the paths.
 class JobMaker {
@@ -18,14 +16,14 @@ class JobMaker {
   /// Raises this process's limit on open files. Tasks get the one from before, since `select` breaks above 1,024.
   explicit JobMaker(Home home);
 
-  /// The error is the attempt's cause.
-  [[nodiscard]] Result<worker::Job> make(const Launch& launch, const Config& config) const;
+  /// With empty `lookups`, the job has all its paths but is not fit to run. The error is the attempt's cause.
+  [[nodiscard]] Result<worker::Job> make(const Launch& launch, const Lookups& lookups, const Config& config) const;
 
  private:
-  Result<void> choose_place(worker::Job& job, const Launch& launch, const Config& config) const;
+  Result<void> choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups, const Config& config) const;
 
   Home home_;
-  mutable RunFolderGuard gate_{home_.runs()};
+  RunFolderGuard run_folder_guard_{home_.runs()};
   std::uint64_t open_files_ = 0;
   Variables inherited_;
 };

@@ -11,6 +11,7 @@ class RunFolderGuard {
  public:
   explicit RunFolderGuard(os::Path folder) : folder_(std::move(folder)) {}
 
+  /// Keeps out every account that has not been admitted.
   void close() const;
   void admit(uid_t user) const;
 

@@ -60,7 +60,8 @@ PostgresStorage::~PostgresStorage() {
 void PostgresStorage::open(Listener listener) {
   listener_ = std::move(listener);
   thread_.post([this] {
-    // For an embedded server too. Otherwise each step of a commit waits behind the tasks, which then wait for it.
+    // An embedded server inherits this too. Otherwise each step of a commit waits behind the tasks, which then wait for
+    // it.
     os::take_short_turns(true);
     try {
       open_first();
@@ -231,7 +232,8 @@ void PostgresStorage::recover(std::string reason, const std::vector<RunRecord>& 
   }
 }
 
-/// With an engine of its own that starts nothing, so that the failure is stored before any worker hears of it.
+/// Fails the runs whose rows the database refuses. It uses an engine of its own that starts nothing, so that the
+/// failure is stored before any worker hears of it.
 void PostgresStorage::abandon(const std::vector<RunRecord>& runs, const std::string& cause) {
   engine::Engine engine(writer_.snapshot(), {.start_runs = false, .start_tasks = false}, os::boot_id(),
                         os::random_number(), os::now());

@@ -8,7 +8,8 @@
 #include <csignal>
 
 #include "daemon/driver/driver.hpp"
-#include "daemon/jobs/job_maker.hpp"
+#include "daemon/driver/system_clock.hpp"
+#include "daemon/jobs/local_runner.hpp"
 #include "dagward/logscan/log_file.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/file_tree.hpp"
@@ -17,7 +18,7 @@
 namespace dagward::daemon {
 namespace {
 
-constexpr Duration kGlance = 30ms;
+constexpr Duration kPollInterval = 30ms;
 constexpr RunId kOnlyRun = 1;
 
 class TemporaryFolder {
@@ -42,34 +43,18 @@ class TemporaryFolder {
   os::Path path_;
 };
 
-/// In the place of the database, it keeps the one run, and tells a person what happens to it.
-class TrialStorage : public Storage {
+/// Drives the one run of `dagward try`. It keeps the run in place of a database, and tells a person what happens to it.
+class TrialRun : public Storage, public DriverOwner {
  public:
-  TrialStorage(const Trial& trial, Config config, const TrialListener& listener)
-      : config_(std::move(config)),
-        listener_(listener),
-        driver_(loop_, *this,
-                {.worker_folder = home_.workers(),
-                 .worker_program = worker_program(),
-                 .prepare = [this](const Launch& launch) { return prepare(launch); },
-                 .limits =
-                     [this] {
-                       return engine::Limits{
-                           .workers = config_.workers, .memory_budget = config_.memory_budget, .pools = config_.pools};
-                     },
-                 .note = [](engine::Notice::Level, std::string_view) {},
-                 .turned = [] {},
-                 .run_ended = [this] { loop_.stop(); },
-                 .before_decision = [](engine::Engine&, Instant) {},
-                 .committed = [](const std::vector<Message>&, IncidentId) {},
-                 .lost = [](const std::string&, SteadyTime, IncidentId) {}}) {
+  TrialRun(const Trial& trial, Config config, const TrialListener& listener)
+      : config_(std::move(config)), listener_(listener) {
     driver_.load({.folder = trial.dag->folder, .files = {{"file", trial.dag->id, trial.dag}}});
-    order([&](engine::Engine& engine, Instant now) {
+    submit([&](engine::Engine& engine, Instant now) {
       engine.trigger({trial.dag->id, trial.params}, actor_, now).value();
     });
   }
 
-  StoredRun play() {
+  StoredRun run_to_end() {
     loop_.run();
     for (auto& [key, attempt] : attempts_) run_.attempts.push_back(std::move(attempt));
     return std::move(run_);
@@ -92,18 +77,20 @@ class TrialStorage : public Storage {
     }
     for (const CursorWriteChange& row : changes.cursor_writes) run_.tasks[row.index].cursor_write = row.cursor_write;
     for (const AttemptRecord& attempt : changes.attempts) take_attempt(attempt);
-    if (!timer_.is_set()) timer_.set(os::now().steady + kGlance);
+    if (!timer_.is_set()) timer_.set(os::now().steady + kPollInterval);
     loop_.post([this] { committed_(); });
   }
 
  private:
-  Result<worker::Job> prepare(const Launch& launch) const {
-    auto job = jobs_.make(launch, config_);
-    if (job) job->ends_with_daemon = true;
-    return job;
+  engine::Limits limits() override {
+    return {.workers = config_.workers, .memory_budget = config_.memory_budget, .pools = config_.pools};
   }
 
-  void order(Driver::Command command) {
+  void after_commit(const StoredBatch& batch) override {
+    if (batch.ends_a_run) loop_.stop();
+  }
+
+  void submit(Driver::Command command) {
     driver_.submit(std::move(command), [](const Answer<>&) {});
   }
 
@@ -137,13 +124,13 @@ class TrialStorage : public Storage {
     }
   }
 
-  void glance() {
+  void poll_logs_and_input() {
     for (const auto& [key, offset] : offsets_) show_log(attempts_.at(key));
     if (!questions_.empty() && driver_.is_settled()) ask(run_.tasks[*questions_.begin()]);
-    timer_.set(os::now().steady + kGlance);
+    timer_.set(os::now().steady + kPollInterval);
   }
 
-  /// The end of the input is a no.
+  /// Asks for an approval on standard input. The end of the input counts as a no.
   void ask(const TaskRecord& task) {
     if (std::exchange(asked_, task.id) != task.id)
       listener_.said(fmt::format("{} asks: {} [y/N]", task.id, task.question));
@@ -153,7 +140,7 @@ class TrialStorage : public Storage {
       if (::read(STDIN_FILENO, &byte, 1) != 1 || typed_.size() > kKiB) byte = '\n';
     }
     const std::string word = lower_ascii(trim(std::exchange(typed_, {})));
-    order([this, id = task.id, approves = word == "y" || word == "yes"](engine::Engine& engine, Instant now) {
+    submit([this, id = task.id, approves = word == "y" || word == "yes"](engine::Engine& engine, Instant now) {
       std::ignore = engine.answer(kOnlyRun, id, approves, actor_, now);
     });
   }
@@ -161,7 +148,7 @@ class TrialStorage : public Storage {
   void cancel() {
     const bool forces = cancels_++ > 0;
     listener_.said(forces ? "Stopping every task." : "Cancelling. Ctrl-C again stops 'when: always' tasks too.");
-    order([this, forces](engine::Engine& engine, Instant now) {
+    submit([this, forces](engine::Engine& engine, Instant now) {
       std::ignore = engine.cancel(kOnlyRun, forces, actor_, now);
     });
   }
@@ -179,7 +166,6 @@ class TrialStorage : public Storage {
   TemporaryFolder folder_{listener_};
   Home home_{folder_.path() / "home"};
   os::Fd lock_ = home_.lock();
-  JobMaker jobs_{home_};
 
   StoredRun run_;
   std::map<AttemptKey, AttemptRecord> attempts_;
@@ -191,9 +177,12 @@ class TrialStorage : public Storage {
 
   std::function<void()> committed_;
   os::Loop loop_;
-  os::Timer<SteadyTime> timer_{loop_, [this] { glance(); }};
+  os::Timer<SteadyTime> timer_{loop_, [this] { poll_logs_and_input(); }};
   os::Watch signal_watch_{loop_, signals_.fd(), [this] { take_signals(); }};
-  Driver driver_;
+  SystemClock clock_{loop_};
+  BackgroundCalls background_{loop_};
+  LocalRunner runner_{loop_, home_, config_, background_, {.ends_with_daemon = true}};
+  Driver driver_{clock_, *this, runner_, *this};
 };
 
 }  // namespace
@@ -206,7 +195,7 @@ StoredRun run_trial(const Trial& trial, Config config, const TrialListener& list
     for (const auto& [pool, slots] : task.pools) largest_claims[pool] = std::max(largest_claims[pool], slots);
   }
   config.pools.merge(largest_claims);
-  return TrialStorage(trial, std::move(config), listener).play();
+  return TrialRun(trial, std::move(config), listener).run_to_end();
 }
 
 }  // namespace dagward::daemon

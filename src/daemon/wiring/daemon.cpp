@@ -5,6 +5,7 @@
 
 #include "daemon/host/log.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/model/units.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -13,6 +14,16 @@ namespace {
 constexpr Duration kLastCommitPatience = 1s;
 constexpr Duration kLastAlertPatience = 3s;
 constexpr Duration kDrainInterval = 500ms;
+/// The configuration or its secrets may be on a file system that does not answer.
+constexpr Duration kConfigPatience = 10s;
+
+Result<Config> read_config_again(const Home& home, const ConfigFlags& flags) try {
+  auto config = load_config(home, flags);
+  if (!config) return std::unexpected("the configuration is invalid, so the earlier one stays:\n" + config.error());
+  return config;
+} catch (const std::exception& error) {
+  return std::unexpected(fmt::format("the configuration cannot be read, so the earlier one stays:\n{}", error.what()));
+}
 
 }  // namespace
 
@@ -26,7 +37,7 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
       listener_(std::move(listener)),
       publisher_([&web](const ChangeNotice& news) { web.feed().publish(news); }),
       metrics_(os::now().wall),
-      jobs_(home_),
+      background_(loop),
       housekeeper_(loop, home_, config_, database.address(), [this] { driver_.decide_soon(); }),
       alerts_(loop, home_, config_,
               {.decide_soon = [this] { driver_.decide_soon(); },
@@ -41,28 +52,16 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
                       loop_.stop();
                     },
                 .checked = std::bind_front(&AlertCoordinator::database_checked, &alerts_)}),
-      driver_(loop, storage_,
-              {.worker_folder = home_.workers(),
-               .worker_program = worker_program(),
-               .prepare = [this](const Launch& launch) { return jobs_.make(launch, config_); },
-               .limits = [this] { return limits(); },
-               .note = log::write,
-               .turned = [this] { after_turn(); },
-               .run_ended = listener_.run_ended,
-               .before_decision = std::bind_front(&AlertCoordinator::brief, &alerts_),
-               .committed = std::bind_front(&AlertCoordinator::committed, &alerts_),
-               .lost = std::bind_front(&Daemon::database_lost, this),
-               .opened =
-                   [this](Snapshot& snapshot) {
-                     alerts_.opened(snapshot.counters);
-                     publisher_.opened(snapshot);
-                   },
-               .storing = std::bind_front(&ChangePublisher::storing, &publisher_),
-               .stored =
-                   [this](const engine::Effects& effects, std::optional<Duration> commit) {
-                     metrics_.count(effects, commit, os::now().steady);
-                     publisher_.stored();
-                   }}),
+      clock_(loop),
+      runner_(loop, home_, config_, background_, {.warn = log::warning}),
+      driver_(clock_, storage_, runner_, *this),
+      config_timer_(loop,
+                    [this] {
+                      take_config(
+                          std::unexpected(fmt::format("the configuration cannot be read, so the earlier one "
+                                                      "stays:\nreading its file or its secrets took longer than {}",
+                                                      format_duration(kConfigPatience))));
+                    }),
       exit_timer_(loop, [this] { loop_.stop(); }),
       drain_timer_(loop, [this] { after_turn(); }),
       watcher_([this](Catalog catalog, std::uint64_t request) {
@@ -82,10 +81,20 @@ void Daemon::take_catalog(Catalog catalog, std::uint64_t request) {
 }
 
 void Daemon::reload(Driver::Done done) {
-  auto config = load_config(home_, options_.config);
+  awaiting_config_.push_back(std::move(done));
+  if (!config_timer_.is_set()) config_timer_.set(os::now().steady + kConfigPatience);
+  // A read that began earlier may have missed the latest edit, so this one replaces it and answers its callers too.
+  config_read_ = background_.run(
+      "configuration", [home = home_, flags = options_.config] { return read_config_again(home, flags); },
+      [this](Result<Config> config) { take_config(std::move(config)); });
+}
+
+void Daemon::take_config(Result<Config> config) {
+  config_read_.reset();
+  config_timer_.set(std::nullopt);
   config_problem_.reset();
   if (!config) {
-    config_problem_ = {.text = "the configuration is invalid, so the earlier one stays:\n" + config.error()};
+    config_problem_ = {.text = config.error()};
   } else {
     if (std::exchange(config->database, config_.database) != config_.database)
       config_problem_ = {.text = "'database' has changed, which takes a restart", .takes_restart = true};
@@ -100,7 +109,12 @@ void Daemon::reload(Driver::Done done) {
   alerts_.reload_requested();
   alerts_.reconfigure(config_problem_);
   publisher_.anything_may_have_changed();
-  reload_dags(std::move(done));
+  for (Driver::Done& done : std::exchange(awaiting_config_, {})) {
+    reload_dags([done = std::move(done), problem = config_problem_](Answer<> answer) mutable {
+      if (answer && problem) answer = refuse(Refusal::Kind::Invalid, problem->text);
+      done(std::move(answer));
+    });
+  }
 }
 
 engine::Limits Daemon::limits() {
@@ -122,12 +136,34 @@ void Daemon::prove_health(std::function<void()> healthy) {
                  });
 }
 
-void Daemon::database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident) {
-  if (!ready_) listener_.waiting(reason);
-  alerts_.database_lost(reason, since, last_incident);
+void Daemon::before_engine_starts(Snapshot& snapshot) {
+  alerts_.before_engine_starts(snapshot.counters);
+  publisher_.opened(snapshot);
+}
+
+void Daemon::after_commit(const StoredBatch& batch) {
+  if (batch.ends_an_outage) log::info("the database is back");
+  metrics_.count(batch.effects, batch.commit_time, os::now().steady);
+  publisher_.stored();
+  for (const engine::Notice& notice : batch.effects.notices) log::write(notice.level, notice.text);
+  alerts_.committed(batch.effects.messages, batch.last_incident);
+  if (batch.ends_a_run) listener_.run_ended();
+}
+
+void Daemon::on_storage_failure(const StorageFailure& failure) {
+  if (failure.is_new_reason && failure.is_lost) {
+    log::error(
+        fmt::format("the database is unavailable: {}; running tasks go on, and nothing new starts", failure.reason));
+  } else if (failure.is_new_reason) {
+    log::warning("the database is slow: " + failure.reason);
+  }
+  if (!ready_) listener_.waiting(failure.reason);
+  alerts_.database_lost(failure.reason, failure.since, failure.last_incident);
   // The engine is about to go, and scrapes must not find its series missing.
   if (const engine::Engine* engine = driver_.engine()) metrics_.look_at(*engine, os::now());
   publisher_.anything_may_have_changed();
+  // Whoever waits for a run is woken, and so hears of the outage.
+  if (failure.is_lost) listener_.run_ended();
 }
 
 StopMode Daemon::stop(StopMode mode, const std::string& actor) {
@@ -174,7 +210,7 @@ void Daemon::after_turn() {
 }
 
 bool Daemon::has_running_tasks() {
-  if (driver_.has_adopted_workers()) return driver_.has_unfinished_attempts();
+  if (driver_.has_begun_adoption()) return runner_.has_unfinished_attempts();
   // The last daemon's workers are not heard until there is a database, so their records are read instead.
   drain_timer_.set(os::now().steady + kDrainInterval);
   try {

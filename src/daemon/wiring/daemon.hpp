@@ -5,8 +5,9 @@
 
 #include "daemon/alerts/alert_coordinator.hpp"
 #include "daemon/driver/driver.hpp"
+#include "daemon/driver/system_clock.hpp"
 #include "daemon/housekeeping/housekeeper.hpp"
-#include "daemon/jobs/job_maker.hpp"
+#include "daemon/jobs/local_runner.hpp"
 #include "daemon/publishing/change_publisher.hpp"
 #include "daemon/publishing/metrics_collector.hpp"
 #include "daemon/publishing/page_backend.hpp"
@@ -16,8 +17,8 @@
 
 namespace dagward::daemon {
 
-/// The wiring: which part tells which, and how the whole starts, reloads and stops. It lives on the loop.
-class Daemon {
+/// Owns the daemon's parts, connects them, and starts, reloads and stops the whole. It lives on the loop.
+class Daemon : private DriverOwner {
  public:
   struct Listener {
     /// Called off the loop, before `ready`, once the database has its schema. It may throw `store::Error`.
@@ -33,25 +34,29 @@ class Daemon {
   Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, std::optional<os::Endpoint> bound,
          Database& database, PageBackend& web, Listener listener);
 
-  /// Reads the configuration and the DAG folder again.
+  /// Reads the configuration and the DAG folder again, off the loop. `done` is refused if the configuration is not
+  /// wholly in force afterwards.
   void reload(Driver::Done done);
-  /// Only the folder.
+  /// Reads only the DAG folder again.
   void reload_dags(Driver::Done done) { reloads_.emplace_back(read_folder(), std::move(done)); }
-  /// For any thread.
+  /// Any thread may call this.
   [[nodiscard]] bool has_unread_dags() const { return watcher_.has_news(); }
 
-  /// For any thread: a read has failed, or a file of the embedded server may be gone.
+  /// Any thread may call this, when a read has failed or a file of the embedded server may be gone.
   void check_database() { storage_.check_soon(); }
 
   /// A milder mode never replaces a harsher one, but `Detach` always ends the wait. Returns the mode that holds.
   StopMode stop(StopMode mode, const std::string& actor);
-  /// The first drains, the second cancels, and the third leaves at once.
+  /// Obeys a Ctrl-C: the first drains, the second cancels, and the third leaves at once.
   void interrupt();
 
   Driver& driver() { return driver_; }
   AlertCoordinator& alerts() { return alerts_; }
   [[nodiscard]] const Config& config() const { return config_; }
-  [[nodiscard]] const std::optional<ConfigProblem>& config_problem() const { return config_problem_; }
+  /// What the last reload found wrong. It is empty while the configuration is being read again.
+  [[nodiscard]] std::optional<ConfigProblem> config_problem() const {
+    return config_read_ ? std::nullopt : config_problem_;
+  }
   [[nodiscard]] const std::optional<os::Endpoint>& bound() const { return bound_; }
   [[nodiscard]] std::string link_base() const { return daemon::link_base(config_, bound_); }
   DaemonStatus status();
@@ -61,12 +66,20 @@ class Daemon {
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
+  engine::Limits limits() override;
+  std::optional<engine::AlertPolicy> alert_policy() override { return alerts_.policy(); }
+  void before_engine_starts(Snapshot& snapshot) override;
+  void before_decision(engine::Engine& engine, Instant now) override { alerts_.before_decision(engine, now); }
+  void before_commit(const Changes& changes) override { publisher_.storing(changes); }
+  void after_commit(const StoredBatch& batch) override;
+  void on_storage_failure(const StorageFailure& failure) override;
+  void after_turn() override;
+
   std::uint64_t read_folder();
   void take_catalog(Catalog catalog, std::uint64_t request);
-  engine::Limits limits();
+  /// The error says why the earlier configuration stays.
+  void take_config(Result<Config> config);
   void prove_health(std::function<void()> healthy);
-  void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
-  void after_turn();
   [[nodiscard]] bool has_running_tasks();
   [[nodiscard]] bool may_exit();
 
@@ -80,17 +93,22 @@ class Daemon {
   std::string failure_;
   bool ready_ = false;
   std::optional<StopMode> stopping_;
-  std::optional<std::string> canceller_;  ///< Until the engine has been told.
+  std::optional<std::string> canceller_;  ///< Who asked to cancel all runs, until the engine has been told.
   bool cancel_pending_ = false;
-  std::deque<std::pair<std::uint64_t, Driver::Done>> reloads_;
+  BackgroundCalls::Ticket config_read_;  ///< It is set while the configuration is being read.
+  std::vector<Driver::Done> awaiting_config_;
+  std::deque<std::pair<std::uint64_t, Driver::Done>> reloads_;  ///< Each waits for that scan of the DAG folder.
 
   ChangePublisher publisher_;
   MetricsCollector metrics_;
-  JobMaker jobs_;
+  BackgroundCalls background_;
   Housekeeper housekeeper_;
   AlertCoordinator alerts_;
   PostgresStorage storage_;
+  SystemClock clock_;
+  LocalRunner runner_;
   Driver driver_;
+  os::Timer<SteadyTime> config_timer_;
   os::Timer<SteadyTime> exit_timer_;
   os::Timer<SteadyTime> drain_timer_;
   dagfile::FolderWatcher watcher_;

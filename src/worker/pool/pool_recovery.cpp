@@ -76,13 +76,13 @@ void Pool::Members::notice_deleted_records() {
 void Pool::Members::place_unplaced() {
   if (is_adopting()) return;
   for (auto& [key, attempt] : attempts_) {
-    if (attempt.member == nullptr && !attempt.own_outcome) place_again(attempt);
+    if (attempt.member == nullptr && !attempt.own_outcome && !attempt.job_request) place_again(attempt);
   }
 }
 
 void Pool::Members::place_again(Attempt& attempt) {
-  auto job = prepare(attempt.launch);
-  if (!job || !(attempt.is_unrecorded || has_left_files(*job))) return place(attempt, std::move(job));
+  const auto job = with_own_container_name(listener_.outline_job(attempt.launch));
+  if (!job || !(attempt.is_unrecorded || has_left_files(*job))) return place(attempt);
   Member& member = members_.emplace_back();
   member.stem = new_stem();
   member.heard = true;
@@ -145,17 +145,22 @@ void Pool::Members::weigh_record(Member& member, std::optional<Status> record) {
   if (member.heard && (is_unrecorded || !member.status.attempt)) record.reset();
   if (is_unrecorded) member.status = {};
   if (!record || !record->container || record->outcome)
-    return read_remains(member, std::move(record).value_or(Status{}));
+    return prepare_to_read_remains(member, std::move(record).value_or(Status{}));
   orphans_.remove(std::move(*record), std::bind_front(&Members::hear, this, std::ref(member)),
-                  std::bind_front(&Members::read_remains, this, std::ref(member)));
+                  std::bind_front(&Members::prepare_to_read_remains, this, std::ref(member)));
 }
 
-void Pool::Members::read_remains(Member& member, Status status) {
-  std::optional<Job> job;
-  if (const auto attempt = attempts_.find(status.attempt.value_or(AttemptKey{})); attempt != attempts_.end()) {
-    if (auto prepared = prepare(attempt->second.launch)) job = std::move(*prepared);
-  }
-  thread_.post([this, &member, status = std::move(status), job = std::move(job)]() mutable {
+void Pool::Members::prepare_to_read_remains(Member& member, Status status) {
+  const auto attempt = attempts_.find(status.attempt.value_or(AttemptKey{}));
+  member.remains = std::move(status);
+  if (attempt == attempts_.end() || member.remains.outcome) return read_remains(member, std::nullopt);
+  request_job(attempt->second.launch, member.job_request, [this, &member](Result<Job> job) {
+    read_remains(member, job ? std::optional(std::move(*job)) : std::nullopt);
+  });
+}
+
+void Pool::Members::read_remains(Member& member, std::optional<Job> job) {
+  thread_.post([this, &member, status = std::exchange(member.remains, {}), job = std::move(job)]() mutable {
     if (status.attempt && !status.outcome) status.outcome = lost_outcome(status, job);
     if (std::string left = remove_scratch(status.scratch); !left.empty()) status.warning = std::move(left);
     loop_.post([this, &member, status = std::move(status)]() mutable { conclude_salvage(member, std::move(status)); });

@@ -1,3 +1,5 @@
+#include "worker/pool/pool_members.hpp"
+
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -12,7 +14,6 @@
 #include "dagward/os/spawn.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
-#include "worker/pool/pool_members.hpp"
 #include "worker/pool/survivors.hpp"
 
 namespace dagward::worker {
@@ -35,6 +36,7 @@ Pool::Members::Members(os::Loop& loop, os::Path folder, const os::Path& program,
       listener_(std::move(listener)),
       idle_timer_(loop, [this] { retire_idle(); }),
       look_timer_(loop, [this] { look_for_frozen(); }),
+      job_timer_(loop, [this] { look_at_job_requests(); }),
       salvage_timer_(loop, [this] {
         for (Member* member : std::exchange(to_salvage_, {})) salvage(*member);
       }) {}
@@ -59,24 +61,29 @@ void Pool::Members::reconcile(std::vector<LiveAttempt> live) {
   place_unplaced();
 }
 
-void Pool::Members::turn_over(std::span<const AttemptKey> settled, std::vector<Launch> launches) {
-  for (const AttemptKey key : settled) {
+void Pool::Members::settle(std::span<const AttemptKey> keys) {
+  for (const AttemptKey key : keys) {
     const auto attempt = attempts_.extract(key);
     if (attempt && attempt.mapped().member != nullptr) release(*attempt.mapped().member, Flush::Later);
   }
+  newly_idle_ += keys.size();
+}
+
+void Pool::Members::start(std::vector<Launch> launches) {
   for (Launch& launch : launches) {
     const AttemptKey key = launch.key;
-    Attempt& attempt = attempts_.emplace(key, Attempt{.launch = std::move(launch), .sends_left = 2}).first->second;
-    place(attempt, prepare(attempt.launch));
+    place(attempts_.emplace(key, Attempt{.launch = std::move(launch), .sends_left = 2}).first->second);
   }
-  for (Member* member : idle_ | std::views::reverse | std::views::take(settled.size())) flush(*member);
+  for (Member* member : idle_ | std::views::reverse | std::views::take(std::exchange(newly_idle_, 0))) flush(*member);
 }
 
 void Pool::Members::stop(AttemptKey key) {
-  const auto attempt = attempts_.find(key);
-  if (attempt == attempts_.end()) return;
-  attempt->second.stop_wanted = true;
-  if (attempt->second.member != nullptr) send_stop(*attempt->second.member);
+  const auto found = attempts_.find(key);
+  if (found == attempts_.end()) return;
+  Attempt& attempt = found->second;
+  attempt.stop_wanted = true;
+  if (attempt.member != nullptr) send_stop(*attempt.member);
+  if (attempt.job_request) end_without_worker(attempt, {.stopped = true});
 }
 
 bool Pool::Members::is_adopting() const { return unheard_ > 0; }
@@ -194,6 +201,7 @@ void Pool::Members::review(Member& member) {
   } else if (attempt == nullptr) {
     release(member);
   } else {
+    attempt->job_request.reset();
     if (std::exchange(attempt->member, &member) == nullptr && attempt->stop_wanted) send_stop(member);
     if (status.report) listener_.report(*status.report);
     if (status.outcome) listener_.outcome(*status.outcome);
@@ -229,34 +237,6 @@ void Pool::Members::retire_idle() {
   if (!idle_.empty()) idle_timer_.set(idle_.front()->since + kIdleLife);
 }
 
-Result<Job> Pool::Members::prepare(const Launch& launch) {
-  auto job = listener_.prepare(launch);
-  if (job && job->container) job->container->handle.name += fmt::format("-{:08x}", checksum(folder_.native()) >> 32);
-  return job;
-}
-
-void Pool::Members::place(Attempt& attempt, Result<Job> job) {
-  const AttemptKey key = attempt.launch.key;
-  const auto end_here = [&](Outcome outcome) { listener_.outcome(attempt.own_outcome.emplace(std::move(outcome))); };
-  if (attempt.sends_left-- <= 0) {
-    end_here(
-        {.key = key, .reason = Reason::Lost, .cause = "no worker has it: the machine restarted, or its worker died"});
-  } else if (attempt.stop_wanted) {
-    end_here({.key = key, .stopped = true});
-  } else if (!job) {
-    end_here({.key = key, .reason = Reason::StartError, .cause = job.error()});
-  } else {
-    try {
-      Member& member = idle_.empty() ? spawn_member() : *idle_.back();
-      if (!idle_.empty()) idle_.pop_back();
-      assign(member, std::move(*job));
-      attempt.member = &member;
-    } catch (const std::system_error& error) {
-      end_here({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
-    }
-  }
-}
-
 void Pool::Members::assign(Member& member, Job job) {
   member.status = {.attempt = job.key, .run_folder = job.run_folder};
   member.since = os::now().steady;
@@ -277,9 +257,8 @@ Pool::Pool(os::Loop& loop, const os::Path& folder, const os::Path& program, List
 Pool::~Pool() = default;
 
 void Pool::reconcile(std::vector<LiveAttempt> live) { members_->reconcile(std::move(live)); }
-void Pool::turn_over(std::span<const AttemptKey> settled, std::vector<Launch> launches) {
-  members_->turn_over(settled, std::move(launches));
-}
+void Pool::settle(std::span<const AttemptKey> keys) { members_->settle(keys); }
+void Pool::start(std::vector<Launch> launches) { members_->start(std::move(launches)); }
 void Pool::stop(AttemptKey key) { members_->stop(key); }
 bool Pool::is_adopting() const { return members_->is_adopting(); }
 bool Pool::has_strays() const { return members_->has_strays(); }

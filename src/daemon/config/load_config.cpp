@@ -1,11 +1,10 @@
-#include "dagward/daemon/config.hpp"
-
 #include <fmt/format.h>
 
 #include <deque>
 #include <system_error>
 
 #include "daemon/config/config_keys.hpp"
+#include "dagward/daemon/config.hpp"
 #include "dagward/logscan/masker.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"

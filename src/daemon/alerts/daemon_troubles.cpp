@@ -1,0 +1,59 @@
+#include "daemon/alerts/daemon_troubles.hpp"
+
+#include <fmt/core.h>
+
+#include "dagward/model/text.hpp"
+#include "dagward/model/units.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+const Step kDoctor{"Check everything", "dagward doctor"};
+
+}  // namespace
+
+Trouble outage_trouble(const std::string& reason, Duration length) {
+  return {.summary = fmt::format("the database has been away for {}, so nothing starts", brief(length)),
+          .cause = reason,
+          .notes = {"Running tasks go on, and their results are kept. No other alert can be sent until it is back; the "
+                    "daemon then catches up by itself."},
+          .steps = {kDoctor}};
+}
+
+Trouble disk_trouble(const std::string& shortage) {
+  return {.summary = "the disk is nearly full, so no new task starts",
+          .cause = shortage,
+          .notes = {"Running tasks go on, and old logs are removed if that makes room. Work resumes by itself once "
+                    "there is room."},
+          .steps = {{"Find what fills it", "df -h; df -i"}, kDoctor}};
+}
+
+Trouble fsync_trouble() {
+  return {.summary = "the database does not flush commits to disk",
+          .cause = "its setting 'fsync' is off",
+          .notes = {"After a power cut, tasks that are done may run again, and the database may be damaged. Set "
+                    "'fsync = on' in postgresql.conf, and reload PostgreSQL."}};
+}
+
+Trouble lost_commits_trouble(std::int64_t count) {
+  return {.summary = "the database has lost commits that it had confirmed",
+          .cause = fmt::format("it came back without the last {}, as after a failover to a replica that lagged",
+                               count_of(count, "commit")),
+          .notes = {"Runs and cursors have gone back to where they stood before, so tasks that were done may run "
+                    "again, and what was triggered, cancelled or paused in that time is undone."},
+          .steps = {{"See how things stand", "dagward runs"}, {"Then close this incident", "dagward reload"}}};
+}
+
+Trouble configuration_trouble(const ConfigProblem& problem) {
+  if (problem.takes_restart) {
+    return {.summary = "the new configuration waits for a restart",
+            .cause = problem.text,
+            .notes = {"All else in it is in force. Restart the daemon, or undo that change and reload."}};
+  }
+  return {.summary = "the new configuration cannot be used",
+          .cause = one_line(split(problem.text, '\n').at(1)),
+          .notes = {"The earlier one stays in force. Mend it before the daemon restarts."},
+          .steps = {{"Once it is mended", "dagward reload"}}};
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,101 @@
+// Getting an attempt's job. That is usually immediate, but reading a secret or looking up a user can hang.
+
+#include <fmt/core.h>
+
+#include <system_error>
+
+#include "dagward/model/text.hpp"
+#include "dagward/model/units.hpp"
+#include "worker/pool/pool_members.hpp"
+
+namespace dagward::worker {
+namespace {
+
+constexpr Duration kPendingJobInterval = 250ms;
+/// After this long, the log tells that an attempt waits for its job, and a dead worker's outputs are left unread.
+constexpr Duration kSlowJob = 3s;
+
+/// How the attempt's timeouts end it, if it has waited for its job since `since`. It gives nothing before they do.
+std::optional<Outcome> outcome_without_job(const Launch& launch, SteadyTime since, SteadyTime now) {
+  const Task& task = launch.dag->tasks.at(launch.spec);
+  const auto after = [&](Reason reason, std::string_view key, Duration limit) {
+    return Outcome{.key = launch.key,
+                   .reason = reason,
+                   .cause = fmt::format("it never started: looking up its secrets, user or volumes took longer than "
+                                        "its {} of {}",
+                                        key, format_duration(limit))};
+  };
+  if (launch.run_deadline && now >= *launch.run_deadline)
+    return Outcome{.key = launch.key, .reason = Reason::RunTimeout};
+  if (now >= deadline_of(launch, since)) return after(Reason::Timeout, "timeout", task.timeout);
+  if (task.stall_timeout && now >= since + *task.stall_timeout)
+    return after(Reason::Stalled, "stall_timeout", *task.stall_timeout);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Job> Pool::Members::with_own_container_name(Result<Job> job) const {
+  if (job && job->container) job->container->handle.name += fmt::format("-{:08x}", checksum(folder_.native()) >> 32);
+  return job;
+}
+
+void Pool::Members::request_job(const Launch& launch, std::optional<JobRequest>& request, JobReceiver receive) {
+  PendingJob pending = listener_.prepare_job(launch, [this, &request, receive = std::move(receive)](Result<Job> job) {
+    request.reset();
+    receive(with_own_container_name(std::move(job)));
+  });
+  if (!pending) return;
+  request = JobRequest{.pending = std::move(pending), .since = os::now().steady};
+  if (!job_timer_.is_set()) job_timer_.set(request->since + kPendingJobInterval);
+}
+
+void Pool::Members::place(Attempt& attempt) {
+  if (attempt.sends_left-- <= 0) {
+    return end_without_worker(
+        attempt, {.reason = Reason::Lost, .cause = "no worker has it: the machine restarted, or its worker died"});
+  }
+  if (attempt.stop_wanted) return end_without_worker(attempt, {.stopped = true});
+  request_job(attempt.launch, attempt.job_request,
+              [this, &attempt](Result<Job> job) { give_to_worker(attempt, std::move(job)); });
+}
+
+void Pool::Members::give_to_worker(Attempt& attempt, Result<Job> job) {
+  if (!job) return end_without_worker(attempt, {.reason = Reason::StartError, .cause = job.error()});
+  try {
+    Member& member = idle_.empty() ? spawn_member() : *idle_.back();
+    if (!idle_.empty()) idle_.pop_back();
+    assign(member, std::move(*job));
+    attempt.member = &member;
+  } catch (const std::system_error& error) {
+    end_without_worker(attempt, {.reason = Reason::StartError, .cause = one_line(error.what())});
+  }
+}
+
+void Pool::Members::end_without_worker(Attempt& attempt, Outcome outcome) {
+  attempt.job_request.reset();
+  outcome.key = attempt.launch.key;
+  listener_.outcome(attempt.own_outcome.emplace(std::move(outcome)));
+}
+
+void Pool::Members::look_at_job_requests() {
+  const SteadyTime now = os::now().steady;
+  for (auto& [key, attempt] : attempts_) {
+    if (!attempt.job_request) continue;
+    JobRequest& request = *attempt.job_request;
+    job_timer_.set(now + kPendingJobInterval);
+    if (now >= request.since + kSlowJob && !std::exchange(request.has_warned, true))
+      listener_.warning(attempt.launch, "it has not started yet, since looking up its secrets, user or volumes hangs");
+    if (auto outcome = outcome_without_job(attempt.launch, request.since, now))
+      end_without_worker(attempt, std::move(*outcome));
+  }
+  for (Member& member : members_) {
+    if (!member.job_request) continue;
+    job_timer_.set(now + kPendingJobInterval);
+    if (now < member.job_request->since + kSlowJob) continue;
+    member.job_request.reset();
+    read_remains(member, std::nullopt);
+  }
+}
+
+}  // namespace dagward::worker
