@@ -106,6 +106,8 @@ class Auditor {
   std::map<std::string, std::int64_t> successes_;
   std::map<std::pair<std::string, std::string>, std::int64_t> successes_used_;  ///< By follower and leader.
   std::map<std::string, std::map<std::string, Account>> loaded_;                ///< By DAG, and by task or instance.
+  /// These runs only repeat a slot, and started before their DAG had a mark, so they cover only their own interval.
+  std::set<RunId> repeats_before_mark_;
   std::map<std::string, Time> first_interval_;
   std::map<std::string, Time> interval_end_;
   std::map<AttemptKey, std::set<std::string>> waited_for_;

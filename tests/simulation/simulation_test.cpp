@@ -34,6 +34,7 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     for (const auto& [id, backfill] : world.store().backfills) {
       if (!backfill.record.cause.empty()) ++seen["backfills that were given up"];
     }
+    for (const auto& [what, count] : world.situations()) seen[what] += count;
     seen["attempts"] += std::ssize(world.store().attempts);
   }
   for (const auto& [what, count] : seen) std::cout << count << " " << what << "\n";
@@ -61,7 +62,13 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
                            "skipped runs",
                            "tasks with a DAGWARD_SINCE of their own",
                            "retries that made files anew",
-                           "backfills that were given up"}) {
+                           "backfills that were given up",
+                           "commits that were lost",
+                           "commits whose answer was lost",
+                           "commands that waited for a commit",
+                           "commands that were left in doubt",
+                           "commands that an outage refused",
+                           "decisions before every worker had answered"}) {
     EXPECT_GT(seen[what], 0) << what;
   }
 }

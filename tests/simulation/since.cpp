@@ -33,6 +33,7 @@ void Auditor::check_since_given(const Launch& launch) {
   const Time since = parse_time(launch.variables.at("DAGWARD_SINCE")).value();
   require(since == since_of(task), "each attempt of a task gets the same DAGWARD_SINCE");
   require(since < store_.runs.at(task.run).interval_end, "the span from DAGWARD_SINCE is never empty");
+  if (repeats_before_mark_.contains(task.run)) return;
   require(since <= loaded_until(task).value_or(since), "no span of DAGWARD_SINCE is passed unloaded");
 }
 
@@ -106,9 +107,13 @@ void Auditor::check_since(const Changes& changes) {
   std::vector<const RunRecord*> ended;
   for (const RunRecord& row : changes.runs) {
     const RunRecord& run = store_.runs.at(row.id);
+    const bool is_first_start = std::ranges::count(first_started_, run.id) > 0;
+    if (is_first_start && !carries_since(run) && !dags_before_[run.dag].since) repeats_before_mark_.insert(run.id);
     if (!run.since || !carries_since(run)) continue;
+    // A retry has given such a run a file without a schedule, but the DAG still owes no span.
+    if (repeats_before_mark_.contains(run.id) && !store_.dags.at(run.dag).since) continue;
     open_accounts(run);
-    if (std::ranges::count(first_started_, run.id) > 0) check_since_goes_on(run);
+    if (is_first_start) check_since_goes_on(run);
     // After a step back of the clock, an interval may end in the future, up to which nothing can have been loaded.
     if (run.ended_at && run.interval_end <= *run.ended_at + 10min) ended.push_back(&run);
   }

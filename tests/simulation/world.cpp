@@ -1,6 +1,6 @@
 #include "simulation/world.hpp"
 
-#include <ranges>
+#include <algorithm>
 
 #include "support/sandbox.hpp"
 
@@ -9,60 +9,58 @@ namespace {
 
 constexpr int kSteps = 400;
 
-DagFile file_of(Dag dag) { return {"/dags/" + dag.id + ".yaml", dag.id, std::make_shared<const Dag>(std::move(dag))}; }
-
 }  // namespace
 
-World::World(std::uint64_t seed) : dice_(seed), now_{at("2026-03-02T00:00:00Z"), SteadyTime(1h)} {
+World::World(std::uint64_t seed) : dice_(seed), clock_(dice_, {at("2026-03-02T00:00:00Z"), SteadyTime(1h)}) {
   limits_ = {.workers = dice_.between(1, 5), .memory_budget = 5 * kMiB, .pools = {{"p", 2}, {"q", 3}}};
-  for (int left = dice_.between(1, 3); left > 0; --left) {
-    const std::string id = "dag" + std::to_string(++names_);
-    files_[id] = file_of(random_dag(dice_, id));
-  }
+  for (int left = dice_.between(1, 3); left > 0; --left) add_random_dag("dag" + std::to_string(++names_));
 }
 
 void World::play() {
   for (int step = 0; step < kSteps; ++step) random_step();
   come_to_rest();
   auditor_.at_rest();
+  require(unanswered_ == 0, "every command is answered");
 }
 
 void World::random_step() {
   const int roll = dice_.between(1, 200);
   // While the daemon or the database is away, only the machine goes on.
-  if (!engine_ && dice_.percent(25)) start_daemon();
-  if (roll <= 55) return decide();
-  if (roll <= 110) return land();
-  if (roll <= 155) return pass_time(dice_.percent(95) ? 30s : 20min);
-  if (roll <= 165) return give_command();
-  if (roll <= 168) return mend_and_retry();
-  if (roll <= 173) return give_pipeline_command();
-  if (roll <= 179) return edit_files();
-  if (roll <= 187) return crash();
-  if (roll <= 188) return reboot();
-  if (roll <= 190) {
-    now_.wall += dice_.up_to(40min) - 20min;
-  } else if (roll <= 191) {
-    limits_.workers = dice_.between(1, 5);
-    limits_.start_tasks = dice_.percent(80);
-    limits_.start_cleanups = dice_.percent(70);
-    limits_.pools["q"] = dice_.between(2, 4);
-  } else if (!processes_.empty()) {
-    Process& process = dice_.among(processes_).second;
-    if (!process.outcome && roll <= 198) checkpoint(process);
-    if (!process.outcome && roll > 198) end_process(process, {.reason = Reason::Lost});
+  if (!driver_ && dice_.percent(30)) start_daemon();
+  if (driver_ && !storage_.is_connected() && dice_.percent(40)) {
+    if (!first_opened_at_) first_opened_at_ = clock_.now().steady;
+    database_lost_at_.reset();
+    storage_.connect();
   }
+  if (dice_.percent(15)) runner_.finish_adoption();
+  if (roll <= 55) return run_loop();
+  if (roll <= 106) return land_commit();
+  if (roll <= 151) return pass_time(dice_.percent(95) ? 30s : 20min);
+  if (roll <= 161) return give_command();
+  if (roll <= 164) return mend_and_retry();
+  if (roll <= 169) return give_pipeline_command();
+  if (roll <= 175) return edit_files();
+  if (roll <= 181) return crash();
+  if (roll <= 187) return disturb_database();
+  if (roll <= 188) return reboot();
+  if (roll <= 190) return clock_.step_wall_clock(dice_.up_to(40min) - 20min);
+  if (roll <= 191) return change_limits();
+  if (roll <= 198) return runner_.checkpoint_some_process();
+  runner_.lose_some_process();
 }
 
+// From here on nothing wakes the driver but its own alarm and the processes, so a missing wake-up leaves a run open.
 void World::come_to_rest() {
   limits_.start_tasks = true;
-  land();
-  if (!engine_) start_daemon();
-  engine_->set_paused(std::nullopt, true, "operator", now_).value();
+  if (!driver_) start_daemon();
+  if (!storage_.is_connected()) storage_.connect();
+  database_lost_at_.reset();
+  runner_.finish_adoption();
+  catch_up();
+  submit([](engine::Engine& engine, Instant now) { engine.set_paused(std::nullopt, true, "operator", now).value(); });
   for (int step = 0; step < 5000; ++step) {
     reset_changed_shards();
-    decide();
-    land();
+    catch_up();
     // The last run may have stored cursors that hold up a backfill, until an operator resets them.
     const bool is_held = std::ranges::any_of(
         store_.incidents, [](const auto& each) { return !each.second.resolved_at && each.second.subject == "shards"; });
@@ -70,269 +68,166 @@ void World::come_to_rest() {
       break;
     pass_time(1min);
   }
-  // Past every silence, whatever the clock did.
+  // This goes past every silence, whatever the clock did.
   for (int step = 0; step < 3; ++step) {
-    now_ = now_ + 24h;
-    decide();
-    land();
+    clock_.advance(24h);
+    catch_up();
   }
-  decide();
-  land();
-}
-
-void World::start_daemon() {
-  engine_.emplace(store_.snapshot(), limits_, std::to_string(boots_), dice_.next(), now_);
-  engine_->set_policy({{{"ops", Severity::Warning}}, 1h}, now_);
-  std::set<AttemptKey> live;
-  for (const LiveAttempt& attempt : engine_->live_attempts()) {
-    const AttemptKey key = attempt.launch.key;
-    live.insert(key);
-    if (const auto process = processes_.find(key); process != processes_.end()) {
-      engine_->report(process->second.report, now_);
-      if (process->second.outcome) engine_->finish(*process->second.outcome, now_);
-    } else if (attempt.may_send) {
-      start_process(attempt.launch);
-    } else {
-      engine_->finish({.key = key, .reason = Reason::Lost}, now_);
-    }
-  }
-  std::erase_if(processes_, [&](const auto& process) { return !live.contains(process.first); });
-  load_files();
-}
-
-/// The commit in flight may or may not land, and its effects may be carried out in part.
-void World::crash() {
-  if (in_flight_ && dice_.percent(60)) {
-    engine::Effects& effects = in_flight_->effects;
-    effects.launches.resize(static_cast<std::size_t>(dice_.between(0, static_cast<int>(effects.launches.size()))));
-    effects.stops.clear();
-    effects.messages.clear();
-    if (dice_.percent(50)) effects = {};
-    land();
-  }
-  in_flight_.reset();
-  engine_.reset();
-}
-
-void World::decide() {
-  if (!engine_ || in_flight_) return;
-  engine_->set_limits(limits_of_flight_ = limits_);
-  in_flight_ = engine_->decide(now_);
-  for (const std::string& wrong : engine_->wrong_counters()) throw std::logic_error(wrong);
-}
-
-void World::land() {
-  const auto batch = std::exchange(in_flight_, std::nullopt);
-  if (!batch) return;
-  if (batch->changes) {
-    auditor_.before_commit(*batch->changes);
-    store_.apply(*batch->changes);
-    auditor_.after_commit(*batch->changes, limits_of_flight_);
-  }
-  act(batch->effects);
-}
-
-void World::act(const engine::Effects& effects) {
-  for (const AttemptKey key : effects.settled) processes_.erase(key);
-  for (const Launch& launch : effects.launches) start_process(launch);
-  for (const Message& message : effects.messages) {
-    auditor_.message_delivered(message);
-    if (engine_) engine_->forget_messages({&message.id, 1});
-  }
-  for (const AttemptKey key : effects.stops) {
-    if (const auto process = processes_.find(key); process != processes_.end()) process->second.told_to_stop = true;
-  }
-}
-
-void World::load_files() {
-  Catalog catalog{.folder = "/dags"};
-  for (const auto& [id, file] : files_) catalog.files.push_back(file);
-  if (engine_) engine_->load(catalog, now_);
 }
 
 void World::pass_time(Duration most) {
-  now_ = now_ + dice_.up_to(most);
-  for (auto& [key, process] : processes_) {
-    if (process.outcome) continue;
-    if (process.ends_at <= now_.steady) {
-      end_process(process, natural_end(process));
-    } else if (process.launch.run_deadline && *process.launch.run_deadline <= now_.steady) {
-      end_process(process, {.reason = Reason::RunTimeout});
-    } else if (process.launch.poll_deadline && *process.launch.poll_deadline <= now_.steady) {
-      end_process(process, {.reason = Reason::Timeout});
-    } else if (process.told_to_stop && dice_.percent(60)) {
-      end_process(process, {.stopped = true});
-    }
-  }
+  clock_.advance(dice_.up_to(most));
+  runner_.end_due_processes();
 }
 
-/// A result that had not reached the disk is gone with the processes.
-void World::reboot() {
-  crash();
-  std::erase_if(processes_, [&](const auto& process) {
-    const bool was_synced = process.second.outcome && dice_.percent(70);
-    if (!was_synced) auditor_.process_ended({.key = process.first, .reason = Reason::Lost});
-    return !was_synced;
-  });
-  ++boots_;
-  now_ = {now_.wall + dice_.up_to(5min), SteadyTime(1min)};
+void World::change_limits() {
+  limits_.workers = dice_.between(1, 5);
+  limits_.start_tasks = dice_.percent(80);
+  limits_.start_cleanups = dice_.percent(70);
+  limits_.pools["q"] = dice_.between(2, 4);
+  if (driver_) driver_->decide_soon();
 }
 
-void World::start_process(const Launch& launch) {
-  if (!launch.refusal.empty()) {
-    processes_[launch.key] = {.launch = launch, .report = {launch.key}};
-    return end_process(processes_[launch.key], {.reason = Reason::StartError});
-  }
-  auditor_.process_started(launch);
-  processes_[launch.key] = {
-      .launch = launch, .ends_at = now_.steady + dice_.up_to(dice_.percent(85) ? 10s : 5min), .report = {launch.key}};
-}
-
-void World::checkpoint(Process& process) {
-  process.report.checkpoint = std::to_string(++names_);
-  ++process.report.number;
-  auditor_.process_checkpointed(process.launch.key, *process.report.checkpoint);
-  if (engine_) engine_->report(process.report, now_);
-}
-
-Outcome World::natural_end(const Process& process) {
-  Outcome outcome{.exit_code = 0, .outputs = {{"rows", std::to_string(dice_.between(0, 3))}}};
-  if (process.launch.variables.contains("DAGWARD_CURSOR")) outcome.outputs["cursor"] = std::to_string(++names_);
-  const std::array lists{"[]", R"(["a"])", R"(["a","b"])", R"(["c","b","a"])", R"(["b","d"])", "no list"};
-  outcome.outputs["items"] = dice_.among(lists);
-  if (dice_.percent(process.launch.poll_deadline ? 60 : 18)) {
-    const std::array codes{1, 1, 1, kFatalCode, kSkipCode, kSkipCode};
-    outcome.reason = Reason::Exit;
-    outcome.exit_code = dice_.among(codes);
-  }
-  std::set<TaskIndex>& files = run_folders_[process.launch.key.run];
-  files.erase(process.launch.key.task);
-  if (dice_.percent(30)) files.insert(process.launch.key.task);
-  outcome.run_dir_is_empty = files.empty();
-  return outcome;
-}
-
-void World::end_process(Process& process, Outcome outcome) {
-  outcome.key = process.launch.key;
-  if (process.report.checkpoint) outcome.outputs["checkpoint"] = *process.report.checkpoint;
-  auditor_.process_ended(outcome);
-  if (engine_) engine_->finish(outcome, now_);
-  process.outcome = std::move(outcome);
-}
-
-void World::edit_files() {
-  const std::string new_id = "dag" + std::to_string(++names_);
-  const int roll = files_.empty() ? 0 : dice_.between(1, 10);
-  const DagFile file = files_.empty() ? DagFile() : dice_.among(files_).second;
-  if (roll <= 1) {
-    const std::string id = store_.dags.empty() || dice_.percent(50) ? new_id : dice_.among(store_.dags).first;
-    files_[id] = file_of(random_dag(dice_, id));
-  } else if (roll <= 2 && file.dag) {
-    Dag resharded = *file.dag;
-    for (Task& task : resharded.tasks)
-      task.shards = task.cursor && task.matrix.empty() ? dice_.between(0, 3) : task.shards;
-    files_[file.id] = file_of(std::move(resharded));
-  } else if (roll <= 5 && file.dag && dice_.percent(75)) {
-    files_[file.id] = file_of(edited_dag(dice_, *file.dag));
-  } else if (roll <= 5) {
-    files_[file.id] = file_of(random_dag(dice_, file.id));
-  } else if (roll <= 7) {
-    files_[file.id] = {file.path, file.id, nullptr, "a mistake"};
-  } else {
-    files_.erase(file.id);
-    if (roll > 8 && file.dag) {
-      Dag renamed = *file.dag;
-      renamed.renamed_from = std::exchange(renamed.id, new_id);
-      files_[new_id] = file_of(std::move(renamed));
-    }
-  }
+void World::start_daemon() {
+  daemon::DriverOwner& owner = *this;
+  driver_.emplace(clock_, storage_, runner_, owner);
   load_files();
 }
 
-std::string World::some_task() {
-  const std::array parts{"", "", "", "[0]", "[1]", "[a]", "[b]"};
-  return "t" + std::to_string(dice_.between(0, 3)) + dice_.among(parts);
+void World::run_loop() {
+  clock_.run_one_turn();
+  if (database_lost_at_ && clock_.now().steady >= *database_lost_at_ + 5s)
+    require(unanswered_ == 0, "no command waits long for a database that is away");
 }
 
-void World::reset_changed_shards() {
-  for (const auto& [id, incident] : store_.incidents) {
-    if (incident.resolved_at || incident.subject != "shards") continue;
-    const std::string_view remedy = incident.trouble.steps.back().command;
-    std::ignore = engine_->move_cursor(incident.dag, std::string(remedy.substr(remedy.rfind(' ') + 1)), std::nullopt,
-                                       CursorSource::Reset, "operator", now_);
-  }
+void World::land_commit() {
+  if (driver_ && storage_.has_commit()) storage_.store_and_answer();
 }
 
-void World::give_pipeline_command() {
-  if (!engine_ || in_flight_ || store_.dags.empty()) return;
-  const std::string dag = dice_.among(store_.dags).first;
-  const int roll = dice_.between(1, 10);
-  if (const auto definition = engine_->runnable(dag); roll <= 2 && definition) {
-    const BackfillRequest request{.dag = dag,
-                                  .from = format_time(now_.wall - 1h),
-                                  .to = format_time(now_.wall - 1h + dice_.up_to(6min)),
-                                  .parallel = dice_.between(0, 2),
-                                  .ignore_cursors = true};
-    if (const auto plan = engine::plan_backfill(**definition, request, now_.wall))
-      std::ignore = engine_->backfill(request, plan->slots, "operator", now_);
-  } else if (roll == 3 && !store_.backfills.empty()) {
-    std::ignore = engine_->cancel_backfill(dice_.among(store_.backfills).first, "operator", now_);
-  } else if (roll == 4) {
-    reset_changed_shards();
-  } else {
-    for (const auto& [key, task] : store_.tasks) {
-      if (task.waits_for != Wait::Approval || dice_.percent(40)) continue;
-      const std::string id = dice_.percent(50) ? task.id : store_.tasks.at({key.run, task.spec()}).id;
-      std::ignore = engine_->answer(key.run, id, dice_.percent(75), "operator", now_);
+void World::catch_up() {
+  int turns = 0;
+  do {
+    require(++turns < 1000, "the driver comes to rest while no time passes");
+    run_loop();
+    land_commit();
+  } while (!driver_->is_settled());
+}
+
+// The commit in flight may or may not land, and its effects may be carried out in part.
+void World::crash() {
+  if (driver_ && storage_.has_commit() && dice_.percent(60)) {
+    is_dying_ = true;
+    runner_.fail_next_calls();
+    if (dice_.percent(50)) {
+      storage_.store_and_answer();
+    } else {
+      storage_.store_without_answer();
     }
   }
-  decide();
+  driver_.reset();
+  clock_.drop_callbacks();
+  runner_.daemon_died();
+  delivered_.clear();
+  unanswered_ = 0;
+  first_opened_at_.reset();
+  database_lost_at_.reset();
+  is_dying_ = false;
 }
 
-void World::mend_and_retry() {
-  if (!engine_ || in_flight_) return;
-  const auto runs = store_.runs | std::views::values | std::views::reverse;
-  const auto failed = std::ranges::find(runs, RunState::Failed, &RunRecord::state);
-  if (failed == runs.end()) return;
-  if (const auto file = files_.find((*failed).dag); file != files_.end() && file->second.dag && dice_.percent(70)) {
-    file->second = file_of(edited_dag(dice_, *file->second.dag));
-    load_files();
+void World::reboot() {
+  crash();
+  runner_.reboot();
+  clock_.reboot(dice_.up_to(5min));
+}
+
+void World::disturb_database() {
+  if (!driver_) return;
+  if (storage_.is_connected() && dice_.percent(25)) return storage_.stall();
+  if (storage_.has_commit()) {
+    const bool lands = dice_.percent(50);
+    ++situations_[lands ? "commits whose answer was lost" : "commits that were lost"];
+    if (lands) storage_.store_without_answer();
   }
-  retry((*failed).id, std::nullopt);
-  decide();
+  if (!database_lost_at_) database_lost_at_ = clock_.now().steady;
+  storage_.disconnect(dice_.percent(50) ? "it closed the connection" : "it is starting up");
 }
 
-void World::retry(RunId run, const std::optional<std::string>& from) {
-  using enum engine::RunFolder;
-  const bool loses_files = dice_.percent(25);
-  const auto folder = loses_files ? (dice_.percent(50) ? Gone : Empty) : run_folders_[run].empty() ? Empty : HasFiles;
-  if (!engine_->retry(store_.run(run), {from, folder}, "operator", now_)) return;
-  auditor_.files_lost(run, loses_files ? std::exchange(run_folders_[run], {}) : std::set<TaskIndex>());
+void World::store_changes(const Changes& changes) {
+  auditor_.before_commit(changes);
+  store_.apply(changes);
+  auditor_.after_commit(changes, limits_of_decision_);
+  stored_decisions_.insert(decisions_);
 }
 
-// As in the daemon, the engine gets commands only between commits. Many are refused, which is part of the test.
-void World::give_command() {
-  if (!engine_ || in_flight_ || store_.dags.empty()) return;
-  const std::string dag = dice_.among(store_.dags).first;
-  const RunId run = store_.counters.last_run - dice_.between(0, 4);
-  const std::string task = some_task();
-  const int roll = dice_.between(-1, 12);
-  if (roll == -1) {
-    std::ignore = engine_->silence(dag, dice_.up_to(10min), "operator", now_);
-  } else if (roll == 0 && store_.runs.contains(run)) {
-    if (engine_->mark_success(store_.run(run), task, "operator", now_)) auditor_.files_lost(run, {});
-  } else if (roll <= 4) {
-    std::ignore = engine_->trigger({dag}, "operator", now_);
-  } else if (roll <= 6) {
-    std::ignore = engine_->cancel(run, dice_.percent(25), "operator", now_);
-  } else if (roll <= 9 && store_.runs.contains(run)) {
-    retry(run, dice_.percent(30) ? std::optional(task) : std::nullopt);
-  } else if (roll <= 11) {
-    std::ignore = engine_->set_paused(dag, dice_.percent(40), "operator", now_);
-  } else {
-    std::ignore = engine_->move_cursor(dag, task, std::to_string(++names_), CursorSource::Set, "operator", now_);
+void World::load_files() {
+  if (!driver_) return;
+  Catalog catalog{.folder = "/dags"};
+  for (const auto& [id, file] : files_) catalog.files.push_back(file);
+  driver_->load(std::move(catalog));
+}
+
+void World::submit(daemon::Driver::Command command) {
+  if (!driver_) return;
+  ++unanswered_;
+  if (storage_.has_commit()) ++situations_["commands that waited for a commit"];
+  // It stays 0 unless the engine sees the command.
+  const auto decision = std::make_shared<std::int64_t>(0);
+  driver_->submit(
+      [this, decision, command = std::move(command)](engine::Engine& engine, Instant now) mutable {
+        require(std::exchange(*decision, decisions_) == 0, "a command runs once");
+        command(engine, now);
+      },
+      [this, decision](const Answer<>& answer) {
+        --unanswered_;
+        if (!answer && answer.error().message.contains("may or may not")) {
+          require(*decision != 0, "a command that the engine never saw is not left in doubt");
+          ++situations_["commands that were left in doubt"];
+          return;
+        }
+        require(answer.has_value() == stored_decisions_.contains(*decision),
+                "a command is granted exactly if its decision is stored");
+        require(answer || *decision != decisions_ || !storage_.has_commit(),
+                "a command is not refused while it may yet be stored");
+        if (!answer) ++situations_["commands that an outage refused"];
+      });
+}
+
+void World::check_counters() {
+  if (unchecked_engine_ == nullptr) return;
+  for (const std::string& wrong : std::exchange(unchecked_engine_, nullptr)->wrong_counters())
+    throw std::logic_error(wrong);
+}
+
+std::optional<engine::AlertPolicy> World::alert_policy() {
+  return engine::AlertPolicy{{{"ops", Severity::Warning}}, 1h};
+}
+
+void World::before_decision(engine::Engine& engine, Instant now) {
+  require(!storage_.has_commit(), "nothing is decided while a commit is in flight");
+  if (runner_.is_adopting()) {
+    require(now.steady >= first_opened_at_.value() + 2s, "the first decision waits for the workers to answer");
+    ++situations_["decisions before every worker had answered"];
   }
-  decide();
+  ++decisions_;
+  limits_of_decision_ = limits_;
+  if (runner_.has_strays()) limits_of_decision_.start_tasks = false;
+  unchecked_engine_ = &engine;
+  engine.forget_messages(std::exchange(delivered_, {}));
+}
+
+void World::before_commit(const Changes& /*changes*/) { check_counters(); }
+
+void World::after_commit(const daemon::StoredBatch& batch) {
+  const bool had_nothing_to_store = unchecked_engine_ != nullptr;
+  if (had_nothing_to_store) stored_decisions_.insert(decisions_);
+  require(stored_decisions_.contains(decisions_), "the driver acts only on what is stored");
+  check_counters();
+  if (is_dying_) return;
+  for (const Message& message : batch.effects.messages) {
+    auditor_.message_delivered(message);
+    delivered_.push_back(message.id);
+  }
+  if (!delivered_.empty()) driver_->decide_soon();
 }
 
 }  // namespace dagward::test

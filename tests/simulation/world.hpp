@@ -1,12 +1,14 @@
 #pragma once
 
-#include "simulation/auditor.hpp"
-#include "simulation/dice.hpp"
+#include "daemon/driver/driver.hpp"
+#include "simulation/fake_runner.hpp"
+#include "simulation/fake_storage.hpp"
 
 namespace dagward::test {
 
-/// The real engine among a simulated clock, database, workers, DAG authors and operators, all of them unreliable.
-class World {
+/// The real driver and engine among a simulated clock, database, workers, DAG authors and operators, all of them
+/// unreliable.
+class World : private daemon::DriverOwner {
  public:
   explicit World(std::uint64_t seed);
 
@@ -14,57 +16,73 @@ class World {
   void play();
 
   [[nodiscard]] const MemoryStore& store() const { return store_; }
+  /// How often the driver has met each of its rarer situations.
+  [[nodiscard]] const std::map<std::string, std::int64_t>& situations() const { return situations_; }
 
  private:
-  struct Process {
-    Launch launch;
-    SteadyTime ends_at;
-    Report report;
-    bool told_to_stop = false;
-    std::optional<Outcome> outcome;  ///< It waits in the worker until it is settled.
-  };
-
+  // world.cpp has the faults, and what the daemon does around its driver.
   void random_step();
   void come_to_rest();
-
-  // The daemon.
-  void start_daemon();
-  void crash();
-  void decide();
-  void land();
-  void act(const engine::Effects& effects);
-  void load_files();
-
-  // The machine.
   void pass_time(Duration most);
-  void reboot();
-  void start_process(const Launch& launch);
-  void checkpoint(Process& process);
-  void end_process(Process& process, Outcome outcome);
-  Outcome natural_end(const Process& process);
+  void change_limits();
 
-  // People.
+  void start_daemon();
+  void run_loop();
+  void land_commit();
+  void catch_up();
+  void crash();
+  void reboot();
+  void disturb_database();
+  void store_changes(const Changes& changes);
+  void load_files();
+  /// Gives the driver a command, and checks that its answer is true.
+  void submit(daemon::Driver::Command command);
+  void check_counters();
+
+  engine::Limits limits() override { return limits_; }
+  std::optional<engine::AlertPolicy> alert_policy() override;
+  void before_decision(engine::Engine& engine, Instant now) override;
+  void before_commit(const Changes& changes) override;
+  void after_commit(const daemon::StoredBatch& batch) override;
+
+  // people.cpp has the authors and the operators.
+  void add_random_dag(const std::string& id);
   void edit_files();
   void give_command();
   void give_pipeline_command();
   void mend_and_retry();
   void retry(RunId run, const std::optional<std::string>& from);
+  /// Submits a command that is given the run as it is stored. As in the API, there is one of these at a time.
+  void reopen(RunId run, std::function<void(engine::Engine&, StoredRun, Instant)> command);
+  void start_backfill(const std::string& dag);
+  void answer_approvals();
   void reset_changed_shards();
   std::string some_task();
 
   Dice dice_;
-  Instant now_;
-  int boots_ = 1;
   int names_ = 0;
   engine::Limits limits_;
   std::map<std::string, DagFile> files_;
+  std::map<std::string, std::int64_t> situations_;
   MemoryStore store_;
   Auditor auditor_{store_};
-  std::optional<engine::Engine> engine_;
-  std::optional<engine::Batch> in_flight_;
-  engine::Limits limits_of_flight_;
-  std::map<AttemptKey, Process> processes_;
-  std::map<RunId, std::set<TaskIndex>> run_folders_;  ///< The tasks that have left a file in each.
+  FakeClock clock_;
+  FakeStorage storage_{store_, [this](const Changes& changes) { store_changes(changes); }};
+  FakeRunner runner_{dice_, clock_, auditor_, names_};
+
+  std::int64_t decisions_ = 0;
+  std::set<std::int64_t> stored_decisions_;  ///< Those that had nothing to store count too.
+  std::int64_t last_reopening_ = 0;          ///< The last decision for which a run was retried or marked.
+  engine::Limits limits_of_decision_;
+  const engine::Engine* unchecked_engine_ = nullptr;  ///< It is set from the start of a decision to the recount.
+
+  // These belong to the present daemon.
+  std::optional<daemon::Driver> driver_;
+  std::vector<std::int64_t> delivered_;
+  int unanswered_ = 0;
+  std::optional<SteadyTime> first_opened_at_;
+  std::optional<SteadyTime> database_lost_at_;
+  bool is_dying_ = false;
 };
 
 }  // namespace dagward::test
