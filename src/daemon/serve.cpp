@@ -9,19 +9,20 @@
 #include "daemon/host/removal_watch.hpp"
 #include "daemon/host/systemd_notifier.hpp"
 #include "daemon/service/api_servers.hpp"
+#include "daemon/service/api_services.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
 
 namespace dagward::daemon {
 namespace {
 
-void obey(int signal, Daemon& daemon, SystemdNotifier& supervisor) {
-  if (signal == SIGTERM || signal == SIGINT) supervisor.stopping();
+void handle_signal(int signal, Daemon& daemon, SystemdNotifier& systemd) {
+  if (signal == SIGTERM || signal == SIGINT) systemd.stopping();
   if (signal == SIGTERM) daemon.stop(daemon.config().on_sigterm, "SIGTERM");
   if (signal == SIGINT) daemon.interrupt();
   if (signal == SIGHUP) {
-    supervisor.reloading();
-    daemon.reload([&supervisor](const Answer<>&) { supervisor.reloaded(); });
+    systemd.reloading();
+    daemon.reload([&systemd](const Answer<>&) { systemd.reloaded(); });
   }
 }
 
@@ -35,7 +36,7 @@ void connect_readers(PageBackend& web, store::Reader& reader) {
   }
 }
 
-void say_ready(const Home& home, const Config& config, const std::optional<os::Endpoint>& bound) {
+void log_ready(const Home& home, const Config& config, const std::optional<os::Endpoint>& bound) {
   log::info(fmt::format("dagward {} is ready: {}, DAGs from {}, home {}, {} database{}", version(),
                         count_of(config.workers, "worker"), config.dags.string(), home.root().string(),
                         config.database.empty() ? "embedded" : "external",
@@ -49,7 +50,7 @@ void serve(const Home& home, const ServeOptions& options) {
   // An ignored SIGCHLD would be inherited, and leave no child to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   os::Signals signals{SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
-  const SystemdSettings supervision = SystemdSettings::take_from_environment();
+  const SystemdSettings systemd_settings = SystemdSettings::take_from_environment();
   const auto config = load_config(home, options.config);
   if (!config) throw std::runtime_error("the configuration is invalid:\n" + config.error());
   const os::Fd lock = home.lock();
@@ -60,11 +61,10 @@ void serve(const Home& home, const ServeOptions& options) {
 
   Database database(home, *config, options.adopt);
   os::Loop loop;
-  SystemdNotifier supervisor(loop, supervision);
+  SystemdNotifier systemd(loop, systemd_settings);
   PageBackend web(home, database.address());
   store::Reader reader(database.address());
-  std::optional<ApiService> service;
-  std::optional<api::HttpGuard> front;
+  std::optional<ApiServices> services;
   std::optional<ApiServers> servers;
   std::optional<RemovalWatch> removals;
   const auto open_servers = [&] {
@@ -76,28 +76,28 @@ void serve(const Home& home, const ServeOptions& options) {
                 {.claimed = [&] { connect_readers(web, reader); },
                  .waiting =
                      [&](const std::string& reason) {
+                       servers->set_outage(reason);
                        open_servers();
-                       supervisor.waiting_for_database(reason);
+                       systemd.waiting_for_database(reason);
                      },
                  .ready =
                      [&] {
                        servers->set_ready();
                        open_servers();
-                       say_ready(home, *config, bound);
-                       supervisor.ready();
+                       log_ready(home, *config, bound);
+                       systemd.ready();
                      },
-                 .run_ended = [&] { service->note_run_ended(); },
-                 .reconfigured = [&](const Config& now) { front->rename(web_names(now)); }});
-  service.emplace(loop, daemon, web, home, reader, database.address().url);
-  front.emplace(*service, web_names(*config));
-  servers.emplace(*service, *front, home.control_socket(), std::move(port));
+                 .run_ended = [&] { services->note_run_ended(); },
+                 .reconfigured = [&](const Config& now) { servers->set_names(web_names(now)); }});
+  services.emplace(loop, daemon, web, home, reader, database.address().url);
+  servers.emplace(services->all(), web_names(*config), home.control_socket(), std::move(port));
   removals.emplace(loop, [&] {
     servers->repair();
     if (database.is_embedded()) daemon.check_database();
   });
   const os::Watch signal_watch(loop, signals.fd(), [&] {
     servers->repair();
-    while (const auto signal = signals.take()) obey(*signal, daemon, supervisor);
+    while (const auto signal = signals.take()) handle_signal(*signal, daemon, systemd);
   });
 
   std::string failure;
@@ -107,12 +107,12 @@ void serve(const Home& home, const ServeOptions& options) {
   } catch (const std::exception& error) {
     failure = error.what();
   }
-  // Not as `dagward stop --drain` begins: systemd would no longer watch the daemon, nor send it SIGTERM.
-  supervisor.stopping();
-  service->close();
+  // If systemd were told as `dagward stop --drain` begins, it would no longer watch the daemon, nor send it SIGTERM.
+  systemd.stopping();
+  services->close();
   database.give_up();
   servers.reset();
-  service.reset();
+  services.reset();
   if (!failure.empty()) throw std::runtime_error(failure);
   log::info("stopped");
 }

@@ -44,7 +44,10 @@ Listener listen_on_loopback() {
 
 Receiver::Receiver(Judge judge)
     : judge_(std::move(judge)),
-      server_(std::move(listener_.socket), [this](const api::Request& request) { return answer(request); }) {}
+      server_(std::move(listener_.socket), [this](const api::Request& request, const api::Respond& respond) {
+        respond(answer(request));
+        return api::CancelWait();
+      }) {}
 
 std::string Receiver::url(const std::string& path) const {
   return fmt::format("http://127.0.0.1:{}{}", listener_.port, path);

@@ -8,15 +8,16 @@
 
 namespace dagward::api {
 
-/// Hands the daemon's news to the open streams of server-sent events. Any thread may call.
+/// Hands notices of what has changed to the open streams of server-sent events. Any thread may call.
 class EventFeed {
  public:
   /// Never waits for a client: what one has not taken yet is merged.
   void publish(const ChangeNotice& news);
-  /// Has each stream ask again whether it may go on.
-  void reconsider();
+  /// Has each stream call its `may_go_on` again, because a token or a session has ended.
+  void recheck_access();
 
-  /// An answer that streams for as long as `may_go_on` holds, or a refusal if too many are open.
+  /// Gives a response that streams for as long as `may_go_on` holds, or a refusal if too many streams are open.
+  /// `may_go_on` must not block.
   Response stream(std::function<bool()> may_go_on);
 
  private:

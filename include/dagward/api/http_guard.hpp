@@ -7,29 +7,30 @@
 
 namespace dagward::api {
 
-/// What the daemon is called, beside `localhost` and any IP address.
-struct Names {
-  std::string public_url;  ///< As a browser writes an origin. It may be empty.
+/// The names under which clients may reach the daemon, beside `localhost` and any IP address.
+struct HostNames {
+  std::string public_url;  ///< It is written as a browser writes an origin, and may be empty.
   std::set<std::string> hosts;
 };
 
-/// Stands between TCP and the routes: finds out who calls, turns away what another site has a browser send, and
-/// serves the web page. Any thread may call.
+/// Stands between TCP and the router: finds out who calls, turns away what another site has a browser send, and
+/// serves the web page. Any thread may call, and no call blocks.
 class HttpGuard {
  public:
-  HttpGuard(Service& service, Names names) : service_(service), names_(std::move(names)) {}
+  HttpGuard(Router& router, const Keyring& keyring, HostNames names)
+      : router_(router), keyring_(keyring), names_(std::move(names)) {}
 
-  void rename(Names names);
+  void set_names(HostNames names);
 
   [[nodiscard]] std::optional<Identity> identify(const Request& request) const;
-  [[nodiscard]] Response answer(const Request& request) const;
+  /// Keeps the contract of a `Server::Handler`.
+  [[nodiscard]] CancelWait answer(Request request, Respond respond) const;
 
  private:
-  [[nodiscard]] Response dispatch(const Request& request) const;
-
-  Service& service_;
+  Router& router_;
+  const Keyring& keyring_;
   mutable std::mutex mutex_;
-  Names names_;
+  HostNames names_;
 };
 
 }  // namespace dagward::api

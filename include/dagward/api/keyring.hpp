@@ -13,7 +13,7 @@ namespace dagward::api {
 struct Identity {
   std::string actor;
   Role role = Role::Viewer;
-  std::string hash;  ///< Of that secret. Empty on the control socket, which needs none.
+  std::string hash;  ///< The hash of that secret. It is empty on the control socket, which needs no secret.
 };
 
 /// A secret that has just been made. It is never seen again.
@@ -43,7 +43,7 @@ class Keyring {
   [[nodiscard]] std::optional<Identity> by_session(std::string_view secret, Time now) const;
   [[nodiscard]] bool still_holds(const Identity& identity, Time now) const;
 
-  /// By name.
+  /// They are sorted by name.
   [[nodiscard]] std::vector<Token> tokens() const;
   Answer<Issued<Token>> create_token(const std::string& name, Role role, const std::string& actor, Time now);
   /// Ends its browser sessions too.
@@ -56,7 +56,7 @@ class Keyring {
   Answer<std::optional<Issued<BrowserSession>>> sign_in_by_token(std::string_view secret, Time now);
   Answer<std::optional<Issued<BrowserSession>>> sign_in_by_link(std::string_view code, Time now);
   Answer<> sign_out(const Identity& identity);
-  /// Ends unused links too. Gives the number of sessions.
+  /// Ends every browser session and every unused link, and gives the number of sessions.
   Answer<std::size_t> sign_out_everybody();
 
  private:
@@ -67,7 +67,7 @@ class Keyring {
 
   [[nodiscard]] std::optional<Token> token_named(const std::string& name) const;
   [[nodiscard]] std::optional<Link> find_link(const std::string& hash, Time now) const;
-  // These two take `changing_` to be held.
+  // The caller of these two holds `changing_`.
   Answer<Issued<BrowserSession>> open_session(BrowserSession session, Time now);
   Answer<> commit(const CredentialChanges& changes);
 

@@ -6,7 +6,8 @@
 
 namespace dagward::daemon {
 
-/// Turns each batch into news for the web page, and tells it once the batch is stored. It lives on the loop.
+/// Works out which DAGs and runs each batch changes, and tells the web page once the batch is stored. It lives on the
+/// loop.
 class ChangePublisher {
  public:
   explicit ChangePublisher(std::function<void(const ChangeNotice&)> tell) : tell_(std::move(tell)) {}
@@ -18,7 +19,7 @@ class ChangePublisher {
 
  private:
   std::function<void(const ChangeNotice&)> tell_;
-  std::map<RunId, std::string> dags_of_runs_;  ///< The unfinished ones, since a task's row does not name its DAG.
+  std::map<RunId, std::string> dags_of_runs_;  ///< The DAG of each unfinished run, which a task's row lacks.
   ChangeNotice untold_;
 };
 

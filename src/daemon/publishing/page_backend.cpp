@@ -12,11 +12,11 @@ namespace dagward::daemon {
 PageBackend::PageBackend(const Home& home, const store::Address& address)
     : connection_(address, "web"),
       page_queries_(connection_),
-      keyring_(std::bind_front(&PageBackend::keep, this), home.identity().home) {}
+      keyring_(std::bind_front(&PageBackend::store_credentials, this), home.identity().home) {}
 
 void PageBackend::load_credentials() { keyring_.load(store::read_credentials(connection_)); }
 
-Answer<> PageBackend::keep(const CredentialChanges& changes) {
+Answer<> PageBackend::store_credentials(const CredentialChanges& changes) {
   try {
     store::write_credentials(connection_, changes);
   } catch (const store::Error& error) {
@@ -47,8 +47,8 @@ std::string link_base(const Config& config, const std::optional<os::Endpoint>& b
          (bound->is_every_interface() ? os::Endpoint{lower_ascii(os::host_name()), bound->port} : *bound).text();
 }
 
-api::Names web_names(const Config& config) {
-  api::Names names{config.public_url, {config.allowed_hosts.begin(), config.allowed_hosts.end()}};
+api::HostNames web_names(const Config& config) {
+  api::HostNames names{config.public_url, {config.allowed_hosts.begin(), config.allowed_hosts.end()}};
   if (!config.public_url.empty()) names.hosts.insert(os::parse_endpoint(split(config.public_url, '/').back())->host);
   if (config.listen) names.hosts.insert(config.listen->host);
   if (config.listen && config.listen->is_every_interface()) names.hosts.insert(lower_ascii(os::host_name()));

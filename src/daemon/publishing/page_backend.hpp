@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dagward/api/event_feed.hpp"
 #include "dagward/api/http_guard.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/store/page_queries.hpp"
@@ -11,7 +12,7 @@ class PageBackend {
  public:
   PageBackend(const Home& home, const store::Address& address);
 
-  /// Once the database has its schema. It blocks, and throws `store::Error`.
+  /// Reads the tokens and sessions, once the database has its schema. It blocks, and throws `store::Error`.
   void load_credentials();
 
   store::PageQueries& page_queries() { return page_queries_; }
@@ -19,7 +20,7 @@ class PageBackend {
   api::EventFeed& feed() { return feed_; }
 
  private:
-  Answer<> keep(const CredentialChanges& changes);
+  Answer<> store_credentials(const CredentialChanges& changes);
 
   store::SharedConnection connection_;
   store::PageQueries page_queries_;
@@ -27,12 +28,13 @@ class PageBackend {
   api::EventFeed feed_;
 };
 
-/// Nothing if `listen` is off. Throws, with the remedy, if the address cannot be had.
+/// Opens the TCP port, unless `listen` is off. Throws, with the remedy, if the address cannot be had.
 std::optional<os::TcpListener> open_port(const Config& config);
 
-/// The base of links: `public_url`, or else where the daemon listens. Empty without either.
+/// The base of links: `public_url`, or else where the daemon listens. It is empty without either.
 std::string link_base(const Config& config, const std::optional<os::Endpoint>& bound);
 
-api::Names web_names(const Config& config);
+/// The names under which the configuration lets clients reach the daemon.
+api::HostNames web_names(const Config& config);
 
 }  // namespace dagward::daemon

@@ -1,9 +1,11 @@
 #include "daemon/service/api_servers.hpp"
 
+#include <fmt/core.h>
+
 #include <system_error>
 
 #include "daemon/host/log.hpp"
-#include "dagward/api/routes.hpp"
+#include "dagward/api/services.hpp"
 #include "dagward/os/socket.hpp"
 
 namespace dagward::daemon {
@@ -19,12 +21,12 @@ bool needs_no_database(std::string_view path) {
 
 }  // namespace
 
-ApiServers::ApiServers(ApiService& service, const api::HttpGuard& front, os::Path control_socket,
+ApiServers::ApiServers(const api::Services& services, api::HostNames names, os::Path control_socket,
                        std::optional<os::TcpListener> port)
-    : service_(service),
-      guard_(front),
-      control_socket_(std::move(control_socket)),
+    : control_socket_(std::move(control_socket)),
       port_(std::move(port)),
+      router_(services),
+      guard_(router_, services.keyring, std::move(names)),
       control_server_({}, std::bind_front(&ApiServers::answer_on_socket, this)) {
   if (!port_) return;
   web_server_.emplace(os::Fd(), std::bind_front(&ApiServers::answer_on_tcp, this),
@@ -48,20 +50,29 @@ void ApiServers::repair() {
   }
 }
 
-api::Response ApiServers::answer_on_socket(const api::Request& request) {
-  if (is_ready_ || needs_no_database(request.path())) return api::route_from_control_socket(service_, request);
-  const std::string outage = service_.outage();
-  // The outage ends in the same turn of the loop that makes the daemon ready.
-  if (is_ready_) return api::route_from_control_socket(service_, request);
-  return api::error_response(
-      503, fmt::format("the database is unavailable ({}); the daemon waits for it, and nothing was changed", outage));
+void ApiServers::set_outage(std::string reason) {
+  const std::scoped_lock lock(outage_mutex_);
+  outage_ = std::move(reason);
 }
 
-// Tokens are stored in the database, so no caller is known yet. None may read the reason, or be told that its token
-// is not valid.
-api::Response ApiServers::answer_on_tcp(const api::Request& request) {
-  if (is_ready_ || request.path() == "/healthz" || !api::is_routed(request.path())) return guard_.answer(request);
-  return api::error_response(503, "the database is unavailable, and the daemon has waited for it since it started");
+api::CancelWait ApiServers::answer_on_socket(api::Request request, api::Respond respond) {
+  if (is_ready_ || needs_no_database(request.path())) {
+    const auto caller = api::Caller::on_control_socket(request.peer);
+    return router_.route(std::move(request), caller, std::move(respond));
+  }
+  const std::scoped_lock lock(outage_mutex_);
+  respond(api::error_response(
+      503, fmt::format("the database is unavailable ({}); the daemon waits for it, and nothing was changed", outage_)));
+  return {};
+}
+
+// Tokens are stored in the database, so before it has opened no caller is known. None may then read the reason for the
+// outage, or be told that its token is not valid.
+api::CancelWait ApiServers::answer_on_tcp(api::Request request, api::Respond respond) {
+  if (is_ready_ || request.path() == "/healthz" || !api::is_routed(request.path()))
+    return guard_.answer(std::move(request), std::move(respond));
+  respond(api::error_response(503, "the database is unavailable, and the daemon has waited for it since it started"));
+  return {};
 }
 
 }  // namespace dagward::daemon

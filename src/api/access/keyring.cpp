@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "api/session_secret.hpp"
+#include "api/access/session_secret.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::api {
@@ -14,9 +14,9 @@ namespace {
 
 using enum Refusal::Kind;
 
-/// Lets a person, or a scanner of leaked secrets, tell what it is.
+/// The prefix lets a person, or a scanner of leaked secrets, recognise a token.
 constexpr std::string_view kTokenPrefix = "dagward_";
-/// For each token, and for all links together. The oldest gives way.
+/// Each token may have this many sessions, and so may all links together. One more ends the oldest.
 constexpr std::size_t kMostSessions = 100;
 
 std::string new_secret() {

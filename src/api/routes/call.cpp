@@ -1,10 +1,11 @@
-#include "api/call.hpp"
+#include "api/routes/call.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
 
 namespace dagward::api {
 namespace {
@@ -17,7 +18,7 @@ Json parse_body(const std::string& body) {
   int objects = 0;
   const auto shallow = [&](int depth, Json::parse_event_t event, const Json&) {
     if (depth > 4) refuse_invalid("the request's JSON is nested too deeply");
-    // At the end of each, the parser goes through all that came before it.
+    // At the end of each object the parser goes through all that came before it, so many would take very long.
     if (event == Json::parse_event_t::object_start && ++objects > 100)
       refuse_invalid("the request's JSON is over the limit of 100 objects");
     return true;
@@ -107,6 +108,10 @@ std::int64_t Call::id_of(const std::string& thing) const {
     throw Refused({Refusal::Kind::NotFound,
                    fmt::format("there is no {0} {1}; a {0}'s id is a number", thing, in_quotes(written))});
   return *id;
+}
+
+std::string Call::actor() const {
+  return caller_.peer ? os::account_name(*caller_.peer) : caller_.identity.value().actor;
 }
 
 void Call::refuse_choice(const std::string& name, std::span<const std::string_view> choices) {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "api/session_secret.hpp"
+#include "api/access/session_secret.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/os/tcp.hpp"
@@ -24,15 +24,15 @@ constexpr auto kHardening = std::to_array<std::pair<const char*, const char*>>({
 
 /// Another site can point a name of its own at this address, and is then of the same origin. It cannot do so with an
 /// address. Any port will do, since a tunnel or a container may change it.
-bool is_known_host(std::string_view header, const Names& names) {
+bool is_known_host(std::string_view header, const HostNames& names) {
   const auto endpoint = os::parse_endpoint(header);
   // No browser leaves the header out, and some load balancers' checks do.
   return header.empty() || (endpoint && (endpoint->is_numeric() || endpoint->host == "localhost" ||
                                          names.hosts.contains(endpoint->host)));
 }
 
-/// SameSite does not tell one port or subdomain from another, so this must.
-bool is_cross_origin(const Request& request, const Names& names) {
+/// A cookie's SameSite does not tell one port or subdomain from another, so the origin is checked as well.
+bool is_cross_origin(const Request& request, const HostNames& names) {
   const std::string_view site = request.header("sec-fetch-site");
   if (site == "cross-site" || site == "same-site") return true;
   const std::string origin = lower_ascii(request.header("origin"));
@@ -51,12 +51,12 @@ bool has_json_body(const Request& request) {
   return lower_ascii(trim(split(request.header("content-type"), ';').front())) == "application/json";
 }
 
-bool uses_https(const Request& request, const Names& names) {
+bool uses_https(const Request& request, const HostNames& names) {
   const std::string_view origin = request.header("origin");
   return (origin.empty() ? names.public_url : origin).starts_with("https://");
 }
 
-/// The page has URLs of its own, so all that is no file of it gets the page.
+/// The page has URLs of its own, such as `/runs/7`, so every path outside `/assets/` gets `index.html`.
 Response page_file(const Request& request) {
   const std::string_view path = request.path();
   const auto file = ui::find_file(path.starts_with("/assets/") ? path : "/index.html");
@@ -68,56 +68,60 @@ Response page_file(const Request& request) {
           .headers = {{"etag", std::string(file->etag)}, {"cache-control", "no-cache"}}};
 }
 
-}  // namespace
-
-void HttpGuard::rename(Names names) {
-  const std::scoped_lock lock(mutex_);
-  names_ = std::move(names);
-}
-
-std::optional<Identity> HttpGuard::identify(const Request& request) const {
-  const Keyring& keyring = service_.keyring();
-  if (const auto token = bearer_token(request)) return keyring.by_token(*token);
-  const std::string start = keyring.cookie_name() + '=';
-  // Another port of the host can set a cookie of the same name, so the first one may not be the right one.
-  for (const std::string_view cookie : split(request.header("cookie"), ';')) {
-    if (!trim(cookie).starts_with(start)) continue;
-    const SessionSecret secret{std::string(trim(cookie).substr(start.size())),
-                               std::string(request.header(kSessionKeyHeader))};
-    if (auto identity = keyring.by_session(secret.whole(), os::now().wall)) return identity;
-  }
-  return std::nullopt;
-}
-
-Response HttpGuard::dispatch(const Request& request) const {
-  const Names names = [&] {
-    const std::scoped_lock lock(mutex_);
-    return names_;
-  }();
+/// A refusal or a file of the web page. It gives nothing for a request that may go on to the router.
+std::optional<Response> response_without_router(const Request& request, const Caller& caller, const HostNames& names) {
   if (!is_known_host(request.header("host"), names)) {
     return error_response(403, fmt::format("the daemon is not known as {}; set 'public_url', or add the name to "
                                            "'allowed_hosts'",
                                            in_quotes(request.header("host"))));
   }
   if (!is_routed(request.path())) return page_file(request);
-  const Caller caller{.identity = identify(request), .uses_https = uses_https(request, names)};
-  if (request.method != "GET") {
-    if (is_cross_origin(request, names)) {
-      return error_response(403,
-                            "a write from another origin is refused; behind a proxy, set 'public_url' to the "
-                            "address that browsers use");
-    }
-    // A form on another site cannot send this type, even from a browser that names no origin.
-    if (caller.identity && !bearer_token(request) && !has_json_body(request))
-      return error_response(403, "a browser's write must have the content type application/json");
+  if (request.method == "GET") return std::nullopt;
+  if (is_cross_origin(request, names)) {
+    return error_response(403,
+                          "a write from another origin is refused; behind a proxy, set 'public_url' to the "
+                          "address that browsers use");
   }
-  return route(service_, request, caller);
+  // A form on another site cannot send this type, even from a browser that names no origin.
+  if (caller.identity && !bearer_token(request) && !has_json_body(request))
+    return error_response(403, "a browser's write must have the content type application/json");
+  return std::nullopt;
 }
 
-Response HttpGuard::answer(const Request& request) const {
-  Response response = dispatch(request);
-  response.headers.insert(kHardening.begin(), kHardening.end());
-  return response;
+}  // namespace
+
+void HttpGuard::set_names(HostNames names) {
+  const std::scoped_lock lock(mutex_);
+  names_ = std::move(names);
+}
+
+std::optional<Identity> HttpGuard::identify(const Request& request) const {
+  if (const auto token = bearer_token(request)) return keyring_.by_token(*token);
+  const std::string start = keyring_.cookie_name() + '=';
+  // Another port of the host can set a cookie of the same name, so the first one may not be the right one.
+  for (const std::string_view cookie : split(request.header("cookie"), ';')) {
+    if (!trim(cookie).starts_with(start)) continue;
+    const SessionSecret secret{std::string(trim(cookie).substr(start.size())),
+                               std::string(request.header(kSessionKeyHeader))};
+    if (auto identity = keyring_.by_session(secret.whole(), os::now().wall)) return identity;
+  }
+  return std::nullopt;
+}
+
+CancelWait HttpGuard::answer(Request request, Respond respond) const {
+  Respond respond_hardened = [respond = std::move(respond)](Response response) {
+    response.headers.insert(kHardening.begin(), kHardening.end());
+    respond(std::move(response));
+  };
+  const HostNames names = [&] {
+    const std::scoped_lock lock(mutex_);
+    return names_;
+  }();
+  const Caller caller{.identity = identify(request), .uses_https = uses_https(request, names)};
+  auto own_response = response_without_router(request, caller, names);
+  if (!own_response) return router_.route(std::move(request), caller, std::move(respond_hardened));
+  respond_hardened(std::move(*own_response));
+  return {};
 }
 
 }  // namespace dagward::api

@@ -5,7 +5,8 @@
 #include <span>
 #include <stdexcept>
 
-#include "dagward/api/routes.hpp"
+#include "dagward/api/caller.hpp"
+#include "dagward/api/http.hpp"
 #include "dagward/model/json.hpp"
 #include "dagward/model/views.hpp"
 
@@ -17,6 +18,7 @@ struct Refused : std::runtime_error {
   Refusal::Kind kind;
 };
 
+/// Gives the value of an answer, and throws `Refused` if it is a refusal.
 template <class T>
 T granted(Answer<T>&& answer) {
   if (!answer) throw Refused(answer.error());
@@ -37,7 +39,7 @@ class Call {
                                                    std::int64_t most) const;
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] std::optional<Duration> duration(const std::string& name) const;
-  /// An object of single values.
+  /// Reads an argument that is a JSON object of single values.
   [[nodiscard]] Variables variables(const std::string& name) const;
 
   template <Named E>
@@ -48,12 +50,13 @@ class Call {
     return chosen;
   }
 
-  /// The number of a thing, such as a run.
+  /// The id in the argument named `thing`, such as "run". One that is not a number is refused as not found.
   [[nodiscard]] std::int64_t id_of(const std::string& thing) const;
   [[nodiscard]] RunId run() const { return id_of("run"); }
   [[nodiscard]] std::string dag() const { return required_text("dag"); }
   [[nodiscard]] const Caller& caller() const { return caller_; }
-  [[nodiscard]] const std::string& actor() const { return caller_.identity.value().actor; }
+  /// The name of who calls. On the control socket it looks the user up, which may block.
+  [[nodiscard]] std::string actor() const;
 
  private:
   [[noreturn]] static void refuse_choice(const std::string& name, std::span<const std::string_view> choices);

@@ -1,0 +1,150 @@
+#pragma once
+
+// What the API asks of the daemon, by subject. Calls come from many threads. They block, except for `wait_for_end`,
+// and a command returns once it is committed. An `actor` names who asks, and is recorded with the command.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dagward/api/event_feed.hpp"
+#include "dagward/api/keyring.hpp"
+#include "dagward/model/brief_run.hpp"
+#include "dagward/model/measures.hpp"
+#include "dagward/model/summaries.hpp"
+
+namespace dagward::api {
+
+/// The daemon itself: how it is, and reloading and stopping it.
+class DaemonService {
+ public:
+  virtual ~DaemonService() = default;
+
+  // These wait only for the daemon's loop, and never for the database.
+  virtual Answer<DaemonStatus> status() = 0;
+  /// Anybody may ask this, so however often they do, it costs the daemon next to nothing.
+  virtual bool is_healthy() = 0;
+  virtual Answer<Measures> measures() = 0;
+  /// The base of links to the web page. It is empty if no page is served.
+  virtual Answer<std::string> page_url() = 0;
+  virtual Answer<std::string> database_url() = 0;
+  /// Starts the stop, and gives the mode that holds. Without a `mode`, `on_sigterm` applies.
+  virtual Answer<StopMode> stop(std::optional<StopMode> mode, const std::string& actor) = 0;
+
+  /// Runs the checks of `dagward doctor`.
+  virtual Answer<std::vector<Finding>> findings() = 0;
+  /// Returns once the configuration and the DAG folder have been read. An invalid configuration is a refusal.
+  virtual Answer<> reload() = 0;
+};
+
+/// The DAGs, what has happened to each, and pausing them.
+class DagService {
+ public:
+  virtual ~DagService() = default;
+
+  virtual Answer<std::vector<ListedDag>> dags(const DagFilter& filter) = 0;
+  virtual Answer<DagDetail> dag(const std::string& id) = 0;
+  virtual Answer<std::vector<RunSummary>> history(const std::string& dag, Paging paging) = 0;
+  virtual Answer<std::vector<MissedSlots>> missed_slots(const std::string& dag, std::int64_t limit) = 0;
+  virtual Answer<std::vector<Action>> actions(const std::optional<std::string>& dag, Paging paging) = 0;
+  /// Without a `dag`, it applies to every DAG. It gives the ids of the DAGs that it applied to.
+  virtual Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
+                                                      const std::string& actor) = 0;
+};
+
+/// The commands that start or change runs.
+class RunCommands {
+ public:
+  virtual ~RunCommands() = default;
+
+  virtual Answer<Triggered> trigger(TriggerRequest request, const std::string& actor) = 0;
+  /// Approves or rejects a task that waits for approval.
+  virtual Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor) = 0;
+  virtual Answer<> cancel(RunId id, bool force, const std::string& actor) = 0;
+  virtual Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) = 0;
+  virtual Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) = 0;
+  /// Takes the DAGs whose runs are ahead of the clock back to the present, and gives their ids.
+  virtual Answer<std::vector<std::string>> rewind(const std::string& actor) = 0;
+};
+
+/// Runs, their tasks and their logs, to be read.
+class RunQueries {
+ public:
+  /// It is empty once the run has ended, or if there is no such run.
+  using Progress = Answer<std::optional<RunProgress>>;
+
+  virtual ~RunQueries() = default;
+
+  virtual Answer<std::vector<RunRecord>> runs(const RunFilter& filter) = 0;
+  virtual Answer<RunDetail> run(RunId id) = 0;
+  /// Gives nothing where the brief form would not be much shorter than the whole run.
+  virtual Answer<std::optional<BriefRun>> brief_run(RunId id) = 0;
+  virtual Progress progress(RunId id) = 0;
+  /// Returns at once. `done` is called on another thread, which it must not block, when the run has ended or `patience`
+  /// has run out.
+  virtual CancelWait wait_for_end(RunId id, Duration patience, std::function<void(const Progress&)> done) = 0;
+  virtual Answer<RunGraph> graph(RunId id) = 0;
+  virtual Answer<TaskPage> tasks(const TaskFilter& filter) = 0;
+  virtual Answer<TaskView> task(RunId id, const std::string& name) = 0;
+  /// With a `tail`, it starts that far before the log's present end.
+  virtual Answer<LogStretch> log(const LogQuery& query, std::optional<Bytes> tail) = 0;
+};
+
+/// Starting, watching and cancelling backfills.
+class BackfillService {
+ public:
+  virtual ~BackfillService() = default;
+
+  virtual Answer<PlannedBackfill> start_backfill(BackfillRequest request, const std::string& actor) = 0;
+  virtual Answer<BackfillView> backfill(BackfillId id) = 0;
+  /// Returns at once, and calls `done` as `RunQueries::wait_for_end` does.
+  virtual CancelWait wait_for_end(BackfillId id, Duration patience, std::function<void(const Answer<>&)> done) = 0;
+  virtual Answer<std::vector<BackfillView>> backfills(const std::string& dag) = 0;
+  virtual Answer<> cancel_backfill(BackfillId id, const std::string& actor) = 0;
+};
+
+/// What is wrong, why, and who is told.
+class IncidentService {
+ public:
+  virtual ~IncidentService() = default;
+
+  /// `subject` is a DAG's id, or else a run's.
+  virtual Answer<std::vector<Explanation>> why(const std::string& subject) = 0;
+  /// The open incidents come before the resolved ones, and each group has its newest first.
+  virtual Answer<std::vector<Incident>> incidents(bool with_resolved) = 0;
+  virtual Answer<Incident> acknowledge(IncidentId id, const std::string& actor) = 0;
+  /// Holds back the DAG's alerts, and gives the time at which that silence ends.
+  virtual Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) = 0;
+  /// Sends a test alert to the channel, or without a `name` to every channel.
+  virtual Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
+                                                         const std::string& actor) = 0;
+};
+
+/// Reading and moving cursors.
+class CursorService {
+ public:
+  virtual ~CursorService() = default;
+
+  virtual Answer<std::vector<CursorView>> cursors(const std::string& dag) = 0;
+  virtual Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
+                                         const std::optional<std::string>& value, CursorSource source,
+                                         const std::string& actor) = 0;
+  /// An empty `name` stands for all of the DAG's cursors.
+  virtual Answer<std::vector<CursorChange>> cursor_history(const std::string& dag, const std::string& name,
+                                                           std::int64_t limit) = 0;
+};
+
+/// All that a route's handler can use. The daemon owns each part.
+struct Services {
+  DaemonService& daemon;
+  DagService& dags;
+  RunCommands& run_commands;
+  RunQueries& runs;
+  BackfillService& backfills;
+  IncidentService& incidents;
+  CursorService& cursors;
+  Keyring& keyring;
+  EventFeed& feed;
+};
+
+}  // namespace dagward::api

@@ -1,0 +1,120 @@
+// The API's answers about the daemon itself.
+
+#include <fmt/format.h>
+
+#include "daemon/doctor/checks.hpp"
+#include "daemon/service/service_parts.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/model/version.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+class DaemonServiceImpl : public api::DaemonService {
+ public:
+  explicit DaemonServiceImpl(const ServiceParts& parts)
+      : access_(parts.access),
+        daemon_(parts.daemon),
+        reader_(parts.reader),
+        home_(parts.home),
+        database_url_(parts.database_url) {}
+
+  Answer<DaemonStatus> status() override {
+    return access_.on_loop([&] { return daemon_.status(); });
+  }
+
+  // The check goes by way of the loop, so that a daemon that hangs is not called healthy.
+  bool is_healthy() override {
+    constexpr Duration kFreshness = 250ms;
+    const std::scoped_lock one_at_a_time(health_mutex_);
+    if (os::now().steady >= health_checked_at_ + kFreshness) {
+      is_healthy_ = access_.on_loop([&] { return daemon_.is_healthy(); }).value_or(false);
+      health_checked_at_ = os::now().steady;
+    }
+    return is_healthy_;
+  }
+
+  Answer<Measures> measures() override {
+    return access_.on_loop([&] { return daemon_.measures(); });
+  }
+
+  Answer<std::string> page_url() override {
+    return access_.on_loop([&] { return daemon_.config().listen ? daemon_.link_base() : ""; });
+  }
+
+  Answer<std::string> database_url() override { return database_url_; }
+
+  Answer<StopMode> stop(std::optional<StopMode> mode, const std::string& actor) override {
+    return access_.on_loop([&] { return daemon_.stop(mode.value_or(daemon_.config().on_sigterm), actor); });
+  }
+
+  Answer<std::vector<Finding>> findings() override {
+    std::vector<Finding> findings;
+    std::vector<DagPtr> dags;
+    std::vector<std::string> errors;
+    bool has_engine = false;
+    const auto config = access_.on_loop([&] {
+      const DaemonStatus status = daemon_.status();
+      findings.push_back({"daemon", Finding::Level::Ok,
+                          fmt::format("version {}, pid {}, {} of {} busy", version(), status.pid, status.running_tasks,
+                                      count_of(status.workers, "worker"))});
+      if (const auto& problem = daemon_.config_problem()) {
+        findings.push_back({"configuration", Finding::Level::Problem, problem->text,
+                            problem->takes_restart ? "restart the daemon" : "mend it, then run 'dagward reload'"});
+      }
+      if (!status.database_up)
+        findings.push_back({"database", Finding::Level::Problem, "it takes no writes: " + daemon_.driver().outage(),
+                            "the daemon keeps trying, and catches up by itself"});
+      if (const engine::Engine* engine = daemon_.driver().engine()) {
+        has_engine = true;
+        errors = engine->folder_problems();
+        check_deliveries(engine->open_incidents(), findings);
+        for (const DagView& dag : engine->dags(os::now())) {
+          if (dag.definition) dags.push_back(dag.definition);
+          if (!dag.record.error.empty() && std::ranges::find(errors, dag.record.error) == errors.end())
+            errors.emplace_back(split(dag.record.error, '\n').front());
+        }
+      }
+      Config in_force = daemon_.config();
+      in_force.listen = daemon_.bound();
+      return in_force;
+    });
+    if (!config) return std::unexpected(config.error());
+    findings.push_back(check_database(reader_, *config));
+    if (findings.back().level == Finding::Level::Problem) daemon_.check_database();
+    for (Finding& finding : has_engine ? check_setup(home_, *config, dags, errors) : check_setup(home_, *config)) {
+      const bool is_contradicted =
+          finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;
+      if (!is_contradicted) findings.push_back(std::move(finding));
+    }
+    return findings;
+  }
+
+  Answer<> reload() override {
+    std::string problem;
+    auto answer = access_.await([&](Driver::Done done) {
+      daemon_.reload(std::move(done));
+      problem = daemon_.config_problem().value_or(ConfigProblem{}).text;
+    });
+    return answer && !problem.empty() ? refuse(Refusal::Kind::Invalid, problem) : answer;
+  }
+
+ private:
+  DaemonAccess& access_;
+  Daemon& daemon_;
+  store::Reader& reader_;
+  Home home_;
+  std::string database_url_;
+
+  std::mutex health_mutex_;  ///< It guards the next two.
+  SteadyTime health_checked_at_;
+  bool is_healthy_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<api::DaemonService> make_daemon_service(const ServiceParts& parts) {
+  return std::make_unique<DaemonServiceImpl>(parts);
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,117 @@
+// The API's answers about what is wrong.
+
+#include <fmt/format.h>
+
+#include <future>
+
+#include "daemon/service/service_parts.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+class IncidentServiceImpl : public api::IncidentService {
+ public:
+  explicit IncidentServiceImpl(const ServiceParts& parts)
+      : access_(parts.access), daemon_(parts.daemon), reader_(parts.reader) {}
+
+  Answer<std::vector<Explanation>> why(const std::string& subject) override {
+    bool has_failed_incident = false;
+    auto points = access_.ask([&](engine::Engine& engine, Instant now) -> Answer<std::vector<Explanation>> {
+      const auto dag = engine.dag(subject, now);
+      if (!dag) return std::unexpected(dag.error());
+      has_failed_incident = std::ranges::count(dag->open_incidents, IncidentKind::Failed) > 0;
+      return engine.explain_dag(subject, now);
+    });
+    if (const auto id = parse_integer(subject); id && !points && points.error().kind == Refusal::Kind::NotFound)
+      return why_run(*id);
+    if (!points || has_failed_incident) return points;
+    const auto latest = access_.read([&] { return reader_.runs({.dag = subject}); });
+    if (!latest) return std::unexpected(latest.error());
+    if (const auto last = std::ranges::find_if(*latest, [](const RunRecord& run) { return has_ended(run.state); });
+        last != latest->end()) {
+      std::ranges::copy(why_run(last->id).value_or(std::vector<Explanation>()), std::back_inserter(*points));
+    }
+    return points;
+  }
+
+  Answer<std::vector<Incident>> incidents(bool with_resolved) override {
+    constexpr std::int64_t kMostResolved = 1000;
+    auto found = access_.ask(
+        [](engine::Engine& engine, Instant) { return Answer<std::vector<Incident>>(engine.open_incidents()); });
+    if (found) std::ranges::sort(*found, std::greater(), &Incident::id);
+    if (!found || !with_resolved) return found;
+    return access_.read([&] {
+      for (Incident& resolved : reader_.resolved_incidents(kMostResolved)) {
+        std::erase_if(*found, [&](const Incident& listed) { return listed.id == resolved.id; });
+        found->push_back(std::move(resolved));
+      }
+      return *found;
+    });
+  }
+
+  Answer<Incident> acknowledge(IncidentId id, const std::string& actor) override {
+    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.acknowledge(id, actor, now); });
+  }
+
+  Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) override {
+    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.silence(dag, span, actor, now); });
+  }
+
+  Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
+                                                 const std::string& actor) override {
+    auto setup = access_.on_loop([&] { return std::pair(daemon_.config().channels, daemon_.alerts().origin()); });
+    if (!setup) return std::unexpected(setup.error());
+    const std::vector<alert::Channel>& channels = setup->first;
+    if (channels.empty())
+      return refuse(Refusal::Kind::Conflict,
+                    "no channel is configured, so nobody would be told; add 'channels' to the configuration, and run "
+                    "'dagward reload'");
+    std::vector<std::string_view> known;
+    std::vector<std::future<ChannelTest>> tries;
+    for (const alert::Channel& channel : channels) {
+      known.push_back(channel.name);
+      if (name && name != channel.name) continue;
+      // If no thread can be had, the channel is tried on this one, in its turn.
+      tries.push_back(std::async(std::launch::async | std::launch::deferred, [&] {
+        return ChannelTest{channel.name, alert::test_channel(channel, setup->second, actor)};
+      }));
+    }
+    if (tries.empty())
+      return refuse(Refusal::Kind::NotFound, fmt::format("there is no channel {}; there is: {}",
+                                                         in_quotes(name.value_or("")), fmt::join(known, ", ")));
+    std::vector<ChannelTest> results;
+    results.reserve(tries.size());
+    for (auto& each : tries) results.push_back(each.get());
+    return access_.on_loop([&] {
+      for (const ChannelTest& result : results) {
+        if (result.error.empty()) daemon_.alerts().channel_works(result.channel);
+      }
+      return results;
+    });
+  }
+
+ private:
+  Answer<std::vector<Explanation>> why_run(RunId id) {
+    auto active = access_.ask([&](engine::Engine& engine, Instant now) {
+      return Answer<std::optional<std::vector<Explanation>>>(engine.explain_run(id, now));
+    });
+    if (!active || *active) return found_run(std::move(active), id);
+    const auto stored = found_run(access_.read([&] { return reader_.run_with_definition(id); }), id);
+    if (!stored) return std::unexpected(stored.error());
+    return engine::explain_ended_run(*stored, os::now().wall);
+  }
+
+  DaemonAccess& access_;
+  Daemon& daemon_;
+  store::Reader& reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<api::IncidentService> make_incident_service(const ServiceParts& parts) {
+  return std::make_unique<IncidentServiceImpl>(parts);
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,111 @@
+// The API's commands that start or change runs.
+
+#include "daemon/service/service_parts.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+constexpr std::size_t kLongestKey = 512;
+
+engine::RunFolder look_at_folder(const os::Path& folder) {
+  std::error_code error;
+  const bool is_empty = std::filesystem::is_empty(folder, error);
+  if (error == std::errc::no_such_file_or_directory) return engine::RunFolder::Gone;
+  return is_empty ? engine::RunFolder::Empty : engine::RunFolder::HasFiles;
+}
+
+class RunCommandsImpl : public api::RunCommands {
+ public:
+  explicit RunCommandsImpl(const ServiceParts& parts)
+      : access_(parts.access), reader_(parts.reader), home_(parts.home) {}
+
+  Answer<Triggered> trigger(TriggerRequest request, const std::string& actor) override {
+    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+    std::unique_lock one_at_a_time(key_mutex_, std::defer_lock);
+    if (const auto& key = request.key) {
+      if (key->empty() || key->size() > kLongestKey)
+        return refuse(Refusal::Kind::Invalid, "a key must have from 1 to 512 bytes");
+      one_at_a_time.lock();
+      if (const auto settled = access_.wait_for_earlier_commits(); !settled) return std::unexpected(settled.error());
+      const auto earlier = access_.read([&] { return reader_.run_with_key(request.dag, *key); });
+      if (!earlier) return std::unexpected(earlier.error());
+      if (*earlier) return Triggered{**earlier, false};
+    }
+    return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Triggered> {
+      const auto definition = prepare_run(engine, request.dag, request.params);
+      const auto id = definition ? engine.trigger(request, actor, now) : std::unexpected(definition.error());
+      if (!id) return std::unexpected(id.error());
+      return Triggered{*id};
+    });
+  }
+
+  Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor) override {
+    return or_no_such_run(
+        access_.ask([&](engine::Engine& engine, Instant now) { return engine.answer(id, task, approves, actor, now); }),
+        id);
+  }
+
+  Answer<> cancel(RunId id, bool force, const std::string& actor) override {
+    return or_no_such_run(
+        access_.ask([&](engine::Engine& engine, Instant now) { return engine.cancel(id, force, actor, now); }), id);
+  }
+
+  Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) override {
+    const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
+    if (!stored) return std::unexpected(stored.error());
+    const engine::RetryRequest request{from, look_at_folder(home_.runs() / stored->record.folder)};
+    return reopen(id, [&](engine::Engine& engine, StoredRun run, Instant now) {
+      return engine.retry(std::move(run), request, actor, now);
+    });
+  }
+
+  Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) override {
+    return reopen(id, [&](engine::Engine& engine, StoredRun run, Instant now) {
+      return engine.mark_success(std::move(run), task, actor, now);
+    });
+  }
+
+  Answer<std::vector<std::string>> rewind(const std::string& actor) override {
+    const std::scoped_lock one_at_a_time(retry_mutex_);
+    if (const auto settled = access_.wait_for_earlier_commits(); !settled) return std::unexpected(settled.error());
+    const auto future = access_.read([&] { return reader_.future_runs(os::now().wall); });
+    if (!future) return std::unexpected(future.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.rewind(*future, actor, now); });
+  }
+
+ private:
+  /// The engine cannot tell a run that has ended from one that never existed, so its refusal is checked against the
+  /// store.
+  Answer<> or_no_such_run(Answer<> answer, RunId id) {
+    if (answer || answer.error().kind != Refusal::Kind::Conflict) return answer;
+    const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
+    return stored ? answer : std::unexpected(stored.error());
+  }
+
+  /// Gives `command` the run as it is stored, with all that was decided about it committed.
+  Answer<> reopen(RunId id, const std::function<Answer<>(engine::Engine&, StoredRun, Instant)>& command) {
+    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+    const std::scoped_lock one_at_a_time(retry_mutex_);
+    if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
+    auto stored = found_run(access_.read([&] { return reader_.run_to_retry(id); }), id);
+    if (!stored) return std::unexpected(stored.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), now); });
+  }
+
+  DaemonAccess& access_;
+  store::Reader& reader_;
+  Home home_;
+
+  /// One retry must not read a run while another is between its read and its commit.
+  std::mutex retry_mutex_;
+  /// One trigger must not look up a key while another is between its look-up and its commit.
+  std::mutex key_mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<api::RunCommands> make_run_commands(const ServiceParts& parts) {
+  return std::make_unique<RunCommandsImpl>(parts);
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,105 @@
+// The API's answers about runs, their tasks and their logs.
+
+#include <fmt/format.h>
+
+#include "daemon/service/service_parts.hpp"
+#include "dagward/logscan/log_file.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+constexpr Bytes kLogPiece = 4 * kMiB;
+
+class RunQueriesImpl : public api::RunQueries {
+ public:
+  RunQueriesImpl(const ServiceParts& parts, api::BackfillService& backfills)
+      : access_(parts.access),
+        reader_(parts.reader),
+        page_queries_(parts.page_queries),
+        end_waiters_(parts.end_waiters),
+        home_(parts.home),
+        backfills_(backfills) {}
+
+  Answer<std::vector<RunRecord>> runs(const RunFilter& filter) override {
+    if (const auto known = filter.backfill ? backfills_.backfill(*filter.backfill) : BackfillView(); !known)
+      return std::unexpected(known.error());
+    if (const auto known = filter.dag ? access_.dag_view(*filter.dag) : DagView(); !known)
+      return std::unexpected(known.error());
+    return access_.read([&] { return reader_.runs(filter); });
+  }
+
+  Answer<RunDetail> run(RunId id) override {
+    return found_run(access_.read([&] { return reader_.run(id); }), id);
+  }
+
+  Answer<std::optional<BriefRun>> brief_run(RunId id) override {
+    return access_.read([&] { return reader_.brief_run(id); });
+  }
+
+  Progress progress(RunId id) override {
+    return access_.ask([&](engine::Engine& engine, Instant) { return Progress(engine.progress(id)); });
+  }
+
+  api::CancelWait wait_for_end(RunId id, Duration patience, std::function<void(const Progress&)> done) override {
+    return end_waiters_.add({EndWaiters::Kind::Run, id}, patience, std::move(done));
+  }
+
+  Answer<RunGraph> graph(RunId id) override {
+    return found_run(access_.read([&] { return page_queries_.graph(id); }), id);
+  }
+
+  Answer<TaskPage> tasks(const TaskFilter& filter) override {
+    return found_run(access_.read([&] { return page_queries_.tasks(filter); }), filter.run);
+  }
+
+  Answer<TaskView> task(RunId id, const std::string& name) override {
+    auto stored = run_with_one_task(id, name);
+    if (!stored) return std::unexpected(stored.error());
+    return TaskView{std::move(stored->tasks.front()), std::move(stored->attempts)};
+  }
+
+  Answer<LogStretch> log(const LogQuery& query, std::optional<Bytes> tail) override {
+    const auto stored = run_with_one_task(query.run, query.task);
+    if (!stored) return std::unexpected(stored.error());
+    const TaskRecord& task = stored->tasks.front();
+    LogAnswer answer{
+        .attempt = query.attempt.value_or(task.attempts), .attempts = task.attempts, .task_state = task.state};
+    if (answer.attempt == 0) return LogStretch{answer};
+    const auto attempt = std::ranges::find(stored->attempts, answer.attempt, &AttemptRecord::number);
+    if (attempt == stored->attempts.end()) {
+      return refuse(Refusal::Kind::NotFound, fmt::format("{} has had {} in run {}", in_quotes(task.id),
+                                                         count_of(task.attempts, "attempt"), query.run));
+    }
+    const os::Path path = home_.log(stored->record.folder, attempt->key(), task.id);
+    const Bytes offset = tail ? std::max<Bytes>(logscan::log_end(path) - *tail, 0) : query.offset;
+    answer.piece =
+        logscan::read_log(path, offset, kLogPiece, attempt->ended_at ? std::optional(attempt->log_size) : std::nullopt);
+    return LogStretch{std::move(answer), offset};
+  }
+
+ private:
+  /// Gives the run with only that plain task or instance, and its attempts.
+  Answer<StoredRun> run_with_one_task(RunId id, const std::string& name) {
+    auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, name); }), id);
+    if (!stored || (!stored->tasks.empty() && stored->tasks.front().instances == 0)) return stored;
+    const auto whole = run(id);
+    const auto task = whole ? find_task(whole->run, name) : std::unexpected(whole.error());
+    return task ? refuse_whole_task(whole->run, *task) : std::unexpected(task.error());
+  }
+
+  DaemonAccess& access_;
+  store::Reader& reader_;
+  store::PageQueries& page_queries_;
+  EndWaiters& end_waiters_;
+  Home home_;
+  api::BackfillService& backfills_;
+};
+
+}  // namespace
+
+std::unique_ptr<api::RunQueries> make_run_queries(const ServiceParts& parts, api::BackfillService& backfills) {
+  return std::make_unique<RunQueriesImpl>(parts, backfills);
+}
+
+}  // namespace dagward::daemon

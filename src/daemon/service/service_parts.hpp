@@ -1,0 +1,29 @@
+#pragma once
+
+#include "daemon/service/daemon_access.hpp"
+#include "daemon/service/end_waiters.hpp"
+#include "dagward/api/services.hpp"
+
+namespace dagward::daemon {
+
+/// What the API's services are made from. Each keeps the parts that it needs.
+struct ServiceParts {
+  DaemonAccess& access;
+  EndWaiters& end_waiters;
+  Daemon& daemon;
+  store::Reader& reader;
+  store::PageQueries& page_queries;
+  Home home;
+  std::string database_url;
+};
+
+// Each of these is in the file of its name.
+std::unique_ptr<api::DaemonService> make_daemon_service(const ServiceParts& parts);
+std::unique_ptr<api::DagService> make_dag_service(const ServiceParts& parts);
+std::unique_ptr<api::RunCommands> make_run_commands(const ServiceParts& parts);
+std::unique_ptr<api::RunQueries> make_run_queries(const ServiceParts& parts, api::BackfillService& backfills);
+std::unique_ptr<api::BackfillService> make_backfill_service(const ServiceParts& parts);
+std::unique_ptr<api::IncidentService> make_incident_service(const ServiceParts& parts);
+std::unique_ptr<api::CursorService> make_cursor_service(const ServiceParts& parts);
+
+}  // namespace dagward::daemon
