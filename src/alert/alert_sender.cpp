@@ -15,7 +15,8 @@ namespace {
 constexpr std::size_t kMostWaiting = 10'000;
 constexpr std::size_t kMostAtOnce = 200;
 constexpr Duration kLongestBackoff = 1min;
-/// Slack and email wait this long for more, and between messages twice as long each time, while a burst goes on.
+/// Slack and email wait this long for more alerts to send together. While a burst goes on, the pause between messages
+/// doubles.
 constexpr Duration kGathering = 1s;
 constexpr Duration kLongestGathering = 16s;
 /// PagerDuty takes about 120 events a minute. A few may go at once.
@@ -44,7 +45,7 @@ class AlertSender::Outbox {
 
   void post(Message message) {
     if (message.id != 0 && message.id <= last_posted_) {
-      // The news that it was delivered went with a commit that was lost.
+      // If the message is no longer waiting, it was delivered, and the commit that recorded that was lost.
       if (std::ranges::find(waiting_, message.id, &Message::id) == waiting_.end()) sender_.listener_.done({message.id});
       return;
     }
@@ -106,7 +107,7 @@ class AlertSender::Outbox {
     const SteadyTime now = os::now().steady;
     const bool was_delivered = result.kind == DeliveryResult::Kind::Delivered;
     if (was_delivered) take(count);
-    // A failure with settings that have been replaced says nothing.
+    // A result says nothing about the channel if its settings have been replaced since the try began.
     if (channel_ == tried) {
       failing_since_ = was_delivered ? std::nullopt : std::optional(failing_since_.value_or(now));
       backoff_ = result.kind == DeliveryResult::Kind::TryAgain ? std::clamp<Duration>(2 * backoff_, 1s, kLongestBackoff)
@@ -125,7 +126,7 @@ class AlertSender::Outbox {
     }
     if (!merges()) return {};
     const bool is_burst = now - std::exchange(paid_until_, now) < gathering_ + (2 * kGathering);
-    // What did not fit is not worth a longer wait.
+    // With a large backlog, the next message is full anyway, so a longer wait would gain nothing.
     return gathering_ =
                is_burst && waiting_.size() < kMostAtOnce / 4 ? std::min(2 * gathering_, kLongestGathering) : kGathering;
   }
@@ -142,7 +143,7 @@ class AlertSender::Outbox {
   }
 
   AlertSender& sender_;
-  std::optional<Channel> channel_;  ///< None once it has been removed.
+  std::optional<Channel> channel_;  ///< It is unset once the channel has been removed.
   std::deque<Message> waiting_;
   std::int64_t last_posted_ = 0;
   bool is_sending_ = false;

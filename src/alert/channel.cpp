@@ -48,7 +48,7 @@ DeliveryResult send(const Channel& channel, const Origin& origin, std::span<cons
   return result_of(channel, post_json(channel, webhook_body(alerts.front(), origin), give_up));
 }
 
-/// A server may repeat any part of what it was sent.
+/// Returns what to mask in an error, since a server may repeat any part of what it was sent.
 std::vector<std::string> secrets_of(const Channel& channel) {
   constexpr std::size_t kShortestToken = 8;
   std::vector<std::string> secrets = channel.secrets;
@@ -86,7 +86,7 @@ std::string test_channel(const Channel& channel, const Origin& origin, const std
               .trouble = {.summary = fmt::format("This is a test of the channel {}", channel.name),
                           .cause = fmt::format("nothing is wrong; {} ran 'dagward alert test'", actor)}};
   DeliveryResult result = deliver(channel, origin, {&alert, 1}, never);
-  // It would stay open there until somebody closed it.
+  // In PagerDuty, the test would stay open until somebody closed it.
   alert.event = AlertEvent::Resolved;
   if (result.kind == Delivered && channel.type == ChannelType::PagerDuty)
     result = deliver(channel, origin, {&alert, 1}, never);

@@ -20,7 +20,7 @@ namespace {
 
 constexpr Duration kCommandPatience = 30s;
 
-/// Keeps the end of its output. Returns whether it has exited in time.
+/// Waits for the child, and keeps the end of its output in `tail`. Returns whether the child has exited in time.
 bool await_exit(pid_t child, const os::Fd& output, logscan::Tail& tail, const std::atomic<bool>& give_up) {
   const os::Fd exit(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
   std::array<pollfd, 2> waits{{{exit.get(), POLLIN, 0}, {output.get(), POLLIN, 0}}};
@@ -39,7 +39,7 @@ bool await_exit(pid_t child, const os::Fd& output, logscan::Tail& tail, const st
 
 std::string run_command(const Channel& channel, const std::string& input, const std::atomic<bool>& give_up) {
   try {
-    // A file, so that a command that reads none of it holds up nothing.
+    // The input is a file rather than a pipe, so that a command that reads none of it blocks nothing.
     const os::Fd text(os::checked(::memfd_create("alert", MFD_CLOEXEC), "cannot hold the alert"));
     os::write_at(text, 0, input);
     os::Pipe output = os::make_pipe();
@@ -50,7 +50,8 @@ std::string run_command(const Channel& channel, const std::string& input, const 
     output.write = {};
     logscan::Tail tail;
     const bool has_exited = await_exit(child, output.read, tail, give_up);
-    // What it leaves behind in time may be a mail program that is still delivering.
+    // Only a command that is late is killed with its group. One that exits in time may leave a mail program still
+    // delivering.
     if (!has_exited) ::kill(-child, SIGKILL);
     const int status = os::reap(child);
     if (!has_exited) return fmt::format("the command took over {}", format_duration(kCommandPatience));

@@ -99,7 +99,7 @@ class Transfer {
 
   void set(CURLoption option, auto value) { curl_easy_setopt(handle_.get(), option, value); }
 
-  /// Only one list for a transfer.
+  /// Sets an option that takes a list. A transfer can have only one such option.
   void set_list(CURLoption option, const std::vector<std::string>& items) {
     for (const std::string& item : items) list_.reset(curl_slist_append(list_.release(), item.c_str()));
     set(option, list_.get());

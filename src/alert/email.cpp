@@ -10,7 +10,7 @@ namespace {
 
 bool is_printable(unsigned char byte) { return byte >= ' ' && byte < 0x7f; }
 
-/// RFC 2047, in pieces that each hold whole characters.
+/// Encodes a header's text by RFC 2047, in pieces that each hold whole characters.
 std::string header_text(std::string_view text) {
   if (std::ranges::all_of(text, is_printable) && !text.contains("=?")) return std::string(text);
   constexpr std::size_t kLongestPiece = 42;
@@ -23,7 +23,7 @@ std::string header_text(std::string_view text) {
   return fmt::format("=?UTF-8?Q?{}?=", fmt::join(pieces, "?=\r\n =?UTF-8?Q?"));
 }
 
-/// RFC 2045: any text in short lines of ASCII, which every mail server takes.
+/// Encodes any text by RFC 2045 as short lines of ASCII, which every mail server accepts.
 std::string quoted_printable(std::string_view text) {
   constexpr std::size_t kLongestLine = 75;
   std::string out;
@@ -54,7 +54,7 @@ std::string email_message(std::span<const Alert> alerts, const Origin& origin, c
   const std::string subject = "[dagward] " + (alerts.size() == 1 ? contents.front() : digest_title(alerts));
   if (alerts.size() > 1) texts.insert(texts.begin(), fmt::format("{}\n", fmt::join(contents, "\n")));
   const std::string body = fmt::to_string(fmt::join(texts, "\n----------------------------------------\n\n"));
-  // The same for the same message, so that one that is delivered twice is shown once.
+  // The same message always gets the same id, so that a message that is delivered twice is shown once.
   const std::string id = fmt::format("{:016x}.{}@dagward.invalid",
                                      checksum(body, checksum(channel.name + format_time(alerts.back().at))), origin.id);
   return fmt::format(

@@ -7,7 +7,7 @@ namespace dagward::alert {
 namespace {
 
 constexpr std::size_t kDescriptors = 12;
-/// Enough for a shell with a short pipeline.
+/// This is enough for a shell with a short pipeline.
 constexpr std::size_t kProcesses = 6;
 
 void wait_for_stop(const std::stop_token& stop) {

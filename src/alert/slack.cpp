@@ -1,4 +1,5 @@
-// One limit passed, and Slack refuses the whole message. Lengths are counted in bytes, which is never too few.
+// Slack refuses the whole message if it passes any one limit. Lengths are counted in bytes here, which never gives less
+// than Slack's count of characters.
 
 #include <fmt/format.h>
 
@@ -12,10 +13,10 @@ namespace {
 
 constexpr std::size_t kLongestSection = 3000;
 constexpr std::size_t kMostInFull = 3;
-/// Any two neighbouring sections hold more than one could, so this makes fewer than the 50 blocks allowed.
+/// Any two neighbouring sections hold more than one section could, so this size makes fewer than the 50 blocks allowed.
 constexpr std::size_t kLongestDigest = 30'000;
 
-/// Text that can neither mention anybody nor end the code span around it.
+/// Escapes and shortens the text, so that it can neither mention anybody nor end the code span around it.
 std::string escaped(std::string_view text, std::size_t limit, bool is_code = false) {
   std::string out;
   for (std::size_t room = limit; true; room = room * 3 / 4) {
@@ -36,7 +37,7 @@ std::string code_block(std::string_view text) {
   return fmt::format("```{}```", escaped(text, kLongestSection - 6, true));
 }
 
-/// The URL holds nothing that Slack reads as its own: its host is checked, and its path is percent-encoded.
+/// The URL needs no escaping for Slack, since its host is checked and its path is percent-encoded.
 std::string link(const std::string& url, std::string_view words) { return fmt::format("<{}|{}>", url, words); }
 
 Json markdown(const std::string& text) { return {{"type", "mrkdwn"}, {"text", text}, {"verbatim", true}}; }

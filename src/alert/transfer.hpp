@@ -1,23 +1,25 @@
 #pragma once
 
-// The ways out of the process. Each call blocks until it is done, has timed out, or `give_up` is set.
+// The transports that carry alerts out of the process. Each call blocks until it is done, has timed out, or `give_up`
+// is set.
 
 #include "dagward/alert/channel.hpp"
 
 namespace dagward::alert {
 
 struct Reply {
-  std::string failure;  ///< If there was no answer at all.
+  std::string failure;  ///< Why no answer came at all. It is empty if one did.
   long status = 0;
   std::string body;
   std::optional<Duration> retry_after;
 };
 
-/// TLS is verified, and no redirect is followed: it would turn the POST into a GET that looks like success.
+/// Posts the body. TLS is verified. No redirect is followed, since it would turn the POST into a GET that looks like a
+/// success.
 Reply post_json(const Channel& channel, const std::string& body, const std::atomic<bool>& give_up);
 Reply get(const std::string& url, const std::atomic<bool>& give_up);
 
-// These give the error, if any.
+// These return the error, or an empty text on success.
 std::string send_mail(const Channel& channel, const std::string& message, const std::atomic<bool>& give_up);
 std::string run_command(const Channel& channel, const std::string& input, const std::atomic<bool>& give_up);
 

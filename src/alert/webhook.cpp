@@ -56,7 +56,7 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
 
 std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::string& routing_key) {
   constexpr std::size_t kLongestSummary = 1024;
-  // The time too, since a restored database numbers its incidents again.
+  // The key has the opening time too, since a restored database gives out the same incident ids again.
   Json json{
       {"routing_key", routing_key},
       {"event_action", alert.event == AlertEvent::Resolved ? "resolve" : "trigger"},
@@ -65,7 +65,7 @@ std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::
 
   const Wording wording = word(alert, origin);
   Json details = Json::object();
-  // Numbered, so that they keep their order when they are sorted by name.
+  // The details are numbered, so that they keep their order when they are sorted by name.
   const auto add = [&](std::string_view label, const auto& value) {
     const std::string name = fmt::format("{:02} {}", details.size() + 1, label);
     if (!value.empty()) details[name] = value;

@@ -107,7 +107,7 @@ Wording word(const Alert& alert, const Origin& origin) {
     if (const auto more = trouble.failed_count - std::ssize(trouble.failures); more > 0)
       wording.failures.push_back(fmt::format("and {} more", more));
   }
-  // A log that is only its cause adds nothing.
+  // A log excerpt that holds only the cause adds nothing.
   if (!wording.log.contains('\n') && wording.cause.contains(trim(wording.log))) wording.log.clear();
   for (Step& step : wording.steps) {
     if (step.command.starts_with("dagward ")) step.command += origin.home_flag;

@@ -11,10 +11,10 @@ namespace dagward::alert {
 struct Wording {
   std::string title;
   std::string cause;
-  std::string url;  ///< Of the page that shows it.
+  std::string url;  ///< The link to the web page that shows the problem.
   std::vector<std::string> notes;
   std::vector<Step> steps;
-  std::vector<std::string> failures;  ///< Only if there are several.
+  std::vector<std::string> failures;  ///< A line for each failed task, if there are several.
   std::string log;
   std::vector<std::pair<std::string, std::string>> facts;
   std::string footer;
@@ -24,7 +24,7 @@ struct Wording {
 
 Wording word(const Alert& alert, const Origin& origin);
 
-/// For several in one message: `3 alerts: 2 failed, 1 resolved`.
+/// Returns the title of a message with several alerts, such as `3 alerts: 2 failed, 1 resolved`.
 std::string digest_title(std::span<const Alert> alerts);
 
 }  // namespace dagward::alert

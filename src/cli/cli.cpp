@@ -43,7 +43,7 @@ void add_option(CLI::App& app, const Option& option) {
   if (option.synopsis.contains("...")) added->expected(1, -1)->allow_extra_args(!is_named)->take_all();
 }
 
-/// The program's own, each group's and each command's, by name.
+/// The parsers of the program, of each group and of each command.
 class Parsers {
  public:
   explicit Parsers(const std::vector<Command>& commands) {
@@ -63,7 +63,7 @@ class Parsers {
 
   CLI::App& top() { return top_; }
 
-  /// The innermost one that was named.
+  /// Returns the parser of the innermost command that was named.
   CLI::App& chosen() {
     CLI::App* app = &top_;
     while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
@@ -103,7 +103,8 @@ class Parsers {
   std::map<const CLI::App*, const Command*> commands_;
 };
 
-/// The build asks for the man page, and bash for completions. Returns whether it was one of these.
+/// Handles the hidden commands by which the build asks for the manual page and bash for completions. Returns whether
+/// the words were one of those.
 bool described(const std::vector<Command>& commands, const std::vector<std::string>& words) {
   if (words.empty()) return false;
   if (words.front() == "__manual") {

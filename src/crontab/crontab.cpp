@@ -15,7 +15,7 @@ namespace dagward::crontab {
 namespace {
 
 constexpr std::size_t kMostCronEntries = 10'000;
-/// Each entry has a copy of them.
+/// The variables are limited because each entry has a copy of them.
 constexpr std::size_t kMostCronVariables = 200;
 constexpr Bytes kMostCronVariableBytes = 32 * kKiB;
 
@@ -189,7 +189,8 @@ class CrontabReader {
     return {};
   }
 
-  /// The first to have a name wins. `LANG`, `TMPDIR` and `TZ` undo what a task gets and cron's command does not.
+  /// The first source to set a name wins. `LANG`, `TMPDIR` and `TZ` override what a task would get and cron's command
+  /// does not.
   [[nodiscard]] Variables environment_of(const std::string& user) const {
     Variables env = variables_;
     env["LOGNAME"] = user;

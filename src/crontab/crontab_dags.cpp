@@ -35,7 +35,8 @@ tasks:
 {mark_key}{mark}  # tells a later import that this entry is here
 )";
 
-/// For text of one line. A YAML emitter would serve, but for its comments and its escapes in commands.
+/// Quotes one line of text for YAML. No YAML emitter is used, because the file needs comments, and its commands must
+/// stay free of escapes.
 std::string yaml_scalar(std::string_view text) {
   const auto is_plain = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '/' || byte == '_'; };
   const bool is_keyword =
@@ -48,7 +49,7 @@ std::string yaml_scalar(std::string_view text) {
 /// Whether the text has what a DAG file would take for a reference, or for a template that was left in it.
 bool has_braces(std::string_view text) { return text.contains("{{") || text.contains("{%"); }
 
-/// A word for `run` text, with such braces kept apart.
+/// Quotes a word for `run` text, and splits any `{{` or `{%` in it with a pair of quotes.
 std::string script_word(std::string_view text) {
   std::string word;
   for (const char byte : shell_word(text)) {
@@ -58,13 +59,14 @@ std::string script_word(std::string_view text) {
   return word;
 }
 
-/// Whether `env` takes it as it is, and it leaves the bash that runs a script alone.
+/// Whether `env` takes the variable as it is, and the variable does not affect the bash that runs a script.
 bool fits_env(const std::string& name, const std::string& value) {
   return is_variable_name(name) && !name.starts_with("DAGWARD_") && !name.starts_with("BASH") && name != "SHELLOPTS" &&
          !has_braces(value) && !(name.ends_with("PATH") && value.contains('$'));
 }
 
-/// Nothing if the task cannot be sure to enter it. Cron runs a command whether it can or not.
+/// Returns the entry's home folder, or nothing if the task might be unable to enter it. Cron runs the command either
+/// way.
 std::optional<std::string> sure_home(const CronEntry& entry) {
   const auto own = entry.env.find("HOME");
   const std::string home =
@@ -74,10 +76,12 @@ std::optional<std::string> sure_home(const CronEntry& entry) {
   return is_sure ? std::optional(home) : std::nullopt;
 }
 
-/// `check` refuses some commands that cron runs all the same. It does not read one that is in a variable.
+/// How a command is written into `run`. `check` refuses some commands that cron runs all the same, but it does not look
+/// into a command that is in a variable.
 enum class Form : std::uint8_t { Plain, InVariable };
 
-/// Where a list cannot say it. The command still has cron's shell to itself, so bash's options do not reach it.
+/// Builds `run` text for an entry that a `run` list cannot express. The command still runs in cron's shell, so bash's
+/// options do not reach it.
 std::string script_of(const CronEntry& entry, bool enters_home, Form form) {
   std::string script;
   if (enters_home) {
@@ -126,7 +130,7 @@ std::string dag_text_of(const CronEntry& entry, const std::string& mark, Form fo
                      fmt::arg("mark_key", kMarkKey), fmt::arg("mark", yaml_scalar(mark)));
 }
 
-/// It stays the same when a line moves or its comment changes.
+/// Returns a checksum of the entry, which stays the same when its line moves or its comment changes.
 std::uint64_t identity_of(const CronEntry& entry) {
   std::string all = fmt::format("{}\n{}\n{}\n{}\n{}\n", entry.schedule, entry.timezone, entry.user, entry.command,
                                 entry.input.value_or(""));
@@ -151,7 +155,7 @@ void add_notes(const CronEntry& entry, std::vector<Remark>& remarks) {
   if (guard == "||") note("when its test leaves nothing to do, the run is green all the same");
 }
 
-/// Nothing if no valid file can be made of the entry.
+/// Returns the entry's DAG file, or nothing if no valid file can be made of it.
 std::optional<std::string> valid_text_of(const CronEntry& entry, const std::string& mark,
                                          std::vector<Remark>& remarks) {
   const auto check = [&](const std::string& text) {

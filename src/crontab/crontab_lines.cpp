@@ -41,7 +41,7 @@ std::optional<Result<Assignment>> read_assignment(std::string_view line) {
   if (!starts_with_quote(line)) return Assignment{std::string(name), std::string(line)};
   auto value = take_quoted(line);
   if (!value || !line.empty()) return std::unexpected("a value that starts with a quote must end at the next one");
-  // Cron takes off a second pair too.
+  // Cron removes a second pair of quotes too.
   if (value->size() >= 2 && starts_with_quote(*value) && value->ends_with(value->front()))
     value = value->substr(1, value->size() - 2);
   return Assignment{std::string(name), std::string(*value)};
@@ -69,7 +69,7 @@ CommandAndInput split_at_percent(std::string_view text) {
   parts.command = trim(parts.command);
   if (text.size() <= 1) return parts;
   std::string& input = parts.input.emplace();
-  // Unlike in the command, two backslashes stay two.
+  // Unlike in the command, two backslashes in the input stay two.
   for (text.remove_prefix(1); !text.empty(); text.remove_prefix(1)) {
     const bool is_escaped = text.starts_with("\\%");
     if (is_escaped) text.remove_prefix(1);

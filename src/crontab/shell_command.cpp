@@ -28,7 +28,7 @@ std::string_view last_part(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-/// Its simple commands, each on a line, with no quotes, substitutions, redirections or comment.
+/// Returns the command's simple commands, one to a line, without quotes, substitutions, redirections or a comment.
 std::string simple_commands(std::string_view command) {
   std::string lines;
   bool is_redirection = false;
@@ -97,7 +97,7 @@ bool runs_in_background(std::string_view command, std::string_view shell) {
         (joins_streams && quote == 0 && rest.starts_with("&>"))) {
       ++at;
     } else if (rest.front() == '&') {
-      // In quotes it is part of a URL, or else code for another shell.
+      // In quotes, an `&` is part of a URL, or else code for another shell.
       if (quote == 0 || rest.find_first_of(" \t>)'\"") == 1) return true;
     } else if (rest.front() == quote) {
       quote = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What can be told of a shell command at a glance. These are guesses, and no command is rewritten by them.
+// Guesses about a shell command, made without parsing it. No command is rewritten on the strength of them.
 
 #include <optional>
 #include <string>
@@ -8,16 +8,16 @@
 
 namespace dagward::crontab {
 
-/// An id after the program or script that does the work, such as `manage-clearsessions`.
+/// Returns a DAG id that is named after the program or script that does the work, such as `manage-clearsessions`.
 std::string id_for_command(std::string_view command);
 
-/// Whether some of its work may go on after `shell` has exited.
+/// Whether some of the command's work may go on after `shell` has exited.
 bool runs_in_background(std::string_view command, std::string_view shell);
 
-/// A program in it that is made for leaving a process behind.
+/// Returns a program in the command whose purpose is to leave a process behind, such as `tmux`.
 std::optional<std::string> find_detacher(std::string_view command);
 
-/// `&&` or `||`, if it starts with a test on which the rest depends.
+/// Returns `&&` or `||` if the command starts with a test on which the rest depends.
 std::optional<std::string_view> find_guard(std::string_view command);
 
 }  // namespace dagward::crontab

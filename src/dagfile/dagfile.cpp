@@ -25,7 +25,7 @@ void check_period_in_days(const Value& value, const DagDraft& draft, const sched
   if (!rule.starts_with(kEvery) || !rule.ends_with('d')) return;
   const Duration period = parse_duration(std::string_view(rule).substr(kEvery.size())).value_or(1s);
   if (period % 24h != 0s) return;
-  // A fixed year, so that a file is as valid on one day as on the next.
+  // The year is fixed, so that a file is as valid on one day as on the next.
   const auto offset_in = [&](int month) {
     return zone.lookup(cctz::convert(cctz::civil_second(2035, month, 15), zone)).offset;
   };

@@ -99,11 +99,12 @@ class TaskReader {
            });
   }
 
-  /// What judges a command cannot judge a question. From `defaults`, such keys are meant for the other tasks.
+  /// Adjusts a task that asks for approval. Keys that judge a command do not apply to a question, so if they come from
+  /// `defaults`, they are taken as meant for the other tasks.
   static void settle_approval(const Value& map, TaskDraft& draft) {
     Task& task = draft.task;
     if (!draft.has_timeout) task.timeout = kApprovalTimeout;
-    // It would turn a no into a yes.
+    // An `allow_failure` from `defaults` would turn a rejection into an approval.
     if (map.node().find("allow_failure") == nullptr) task.allow_failure = false;
     if (draft.has_run) return;
     for (const std::string_view name : names("cursor", "expect", "poll")) {

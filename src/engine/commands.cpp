@@ -28,7 +28,7 @@ std::unexpected<Refusal> refuse_ended(RunId id) {
   return refuse(Conflict, fmt::format("run {} has already ended", id));
 }
 
-/// Refuses a run that was read from the store, and has ended or has followed a rename since.
+/// Refuses a copy of a run from the store if the run has ended, or its DAG has been renamed, since the copy was read.
 Answer<> check_is_current(const Rooms& rooms, const RunRecord& run) {
   const DagEntry& dag = rooms.dags.at(run.dag);
   const bool was_renamed =
@@ -222,7 +222,7 @@ Answer<CursorView> Engine::move_cursor(const std::string& id, const std::string&
                                       {.dag = id, .name = name, .value = value, .source = source, .actor = actor});
     if (!moved) return moved;
     record_action(rooms.context, actor, fmt::format("cursor {}", name_of(source)), id, {}, moved->name);
-    // The new values may fit the DAG's shards again, or no longer be orphans.
+    // The new values may fit the DAG's shards again, or may have cleared an orphaned cursor.
     rooms.context.emit(DagChanged{id});
     return moved;
   });

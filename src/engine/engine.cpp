@@ -1,4 +1,4 @@
-// The engine's life: what the daemon and the workers tell it, and the decision that follows.
+// The engine's inputs from the daemon and the workers, and the decision that follows them.
 
 #include "dagward/engine/engine.hpp"
 

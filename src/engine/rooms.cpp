@@ -5,7 +5,8 @@
 namespace dagward::engine {
 namespace {
 
-// There is one of these for each event, and together they are all the ways in which one room hears from another.
+// Each event has one `handle` function. Together they are all the ways in which a part of the engine informs a higher
+// one.
 
 void handle(Rooms& rooms, const DagChanged& event) {
   rooms.starter.look_at(event.dag);

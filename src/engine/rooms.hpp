@@ -12,7 +12,7 @@
 namespace dagward::engine {
 
 /// The parts of the engine, from the lowest layer up. Each owns its state, and may call only the parts before it. It
-/// tells those after it by an event, which `handle_events` hands on.
+/// informs the parts after it by emitting an event, which `handle_events` delivers.
 struct Rooms {
   Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t seed, Instant now);
 
@@ -30,7 +30,7 @@ struct Rooms {
     }
   }
   void set_time(Instant now);
-  /// Hands each event to the rooms that care, and then the events that follow from those.
+  /// Hands each event to the parts that need it, and goes on until no event is left.
   void handle_events();
   /// Tells the detectors and the followers of a run that has been removed with its final state.
   void note_ended_run(const StoredRun& run);

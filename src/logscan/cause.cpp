@@ -14,9 +14,9 @@ std::string_view last_bytes(std::string_view bytes) {
   return bytes.substr(bytes.size() - std::min(bytes.size(), kTailSize));
 }
 
-/// After this many ordinary lines, a clue is no longer safe from a lighter one.
+/// After this many ordinary lines, a clue can be replaced by one of less weight.
 constexpr int kLinesUntilDoubt = 3;
-/// And after this many, the program has plainly gone on.
+/// After this many ordinary lines, the program has plainly gone on, and the clue is forgotten.
 constexpr int kLinesUntilForgotten = 40;
 
 std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
@@ -25,7 +25,7 @@ std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
   constexpr std::size_t kWidth = 200;
   std::string excerpt;
   for (std::size_t at = centre - std::min(centre, kBefore); at < std::min(centre + kAfter + 1, lines.size()); ++at) {
-    // The traceback that this announces is only the wrapper's.
+    // The traceback that follows this line is only that of a wrapping exception.
     if (at > centre && is_chain_link(lines[at].message)) break;
     if (!trim(lines[at].shown).empty())
       excerpt.append(excerpt.empty() ? "" : "\n").append(one_line(lines[at].shown, kWidth));
@@ -33,7 +33,7 @@ std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
   return excerpt;
 }
 
-/// Goes through the log, and keeps the clue that explains how it stands at the end.
+/// Goes through the log, and returns the clue that still explains a failure at its end.
 std::optional<Clue> standing_clue(std::span<const Line> lines) {
   std::optional<Clue> standing;
   int lines_since = 0;

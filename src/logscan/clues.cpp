@@ -44,7 +44,8 @@ bool is_traceback(std::string_view text) {
   return trim(without_bars(text)).ends_with("Traceback (most recent call last):");
 }
 
-/// The next line of the same chain, if the exception that ends at `at` has one after its message.
+/// Returns the line at which the chain goes on after the exception that ends at `at`, or nothing if the chain ends
+/// there.
 std::optional<std::size_t> chain_goes_on(Lines lines, std::size_t at) {
   constexpr std::size_t kLongestMessage = 40;
   static const RE2 in_group(R"(^ +[|+])");
@@ -58,7 +59,8 @@ std::optional<std::size_t> chain_goes_on(Lines lines, std::size_t at) {
   return std::nullopt;
 }
 
-/// Python prints a chain from its root on, and a group before its members. The root is the first that is no group.
+/// Python prints a chain from its root on, and a group before its members. So the root is the first exception that is
+/// not a group.
 std::optional<Clue> read_python(Lines lines, std::size_t at) {
   static const RE2 exception(R"(^[A-Za-z_][\w.<>]*(?:: |:?$))");
   static const RE2 group(R"(\(\d+ sub-exceptions?\)$)");
@@ -86,7 +88,7 @@ std::optional<Clue> read_python(Lines lines, std::size_t at) {
   return root;
 }
 
-/// Java, Node and .NET print the outermost first, so the root is the last cause that is named.
+/// Java, Node and .NET print the outermost exception first, so the root is the last cause that is named.
 std::optional<Clue> read_stack_trace(Lines lines, std::size_t at) {
   static const RE2 head(
       R"(^(?:Exception in thread "[^"]*" |Uncaught |Unhandled exception\. )?([\w.$]*(?:Error|Exception|Throwable)(?: \[\w+\])?(?:: .*|:?$)))");

@@ -8,7 +8,7 @@
 
 namespace dagward::logscan {
 
-/// How surely a clue is a cause and not an echo of one, from the least on.
+/// How likely a clue is to be the cause of a failure rather than a consequence, from the least likely to the most.
 enum class Weight : std::uint8_t {
   Wrapper,  ///< It says only that something else failed.
   Hint,     ///< An ordinary line with a word like "cannot".
@@ -17,8 +17,8 @@ enum class Weight : std::uint8_t {
 };
 
 struct Clue {
-  std::size_t line = 0;  ///< Where the cause stands.
-  std::size_t last = 0;  ///< Where what belongs to it ends.
+  std::size_t line = 0;  ///< The line that states the cause.
+  std::size_t last = 0;  ///< The last line that belongs to the clue, such as the end of a stack trace.
   std::string text;
   Weight weight = Weight::Hint;
 };
@@ -26,13 +26,13 @@ struct Clue {
 /// The clue that begins at this line, if any.
 std::optional<Clue> read_clue(std::span<const Line> lines, std::size_t at);
 
-/// Whether it is one of Python's sentences between the exceptions of a chain.
+/// Whether the text is one of the sentences that Python prints between the exceptions of a chain.
 bool is_chain_link(std::string_view text);
 
-/// Whether the line has something to say, and is no frame, rule or footer.
+/// Whether the line has content of its own, unlike a stack frame, a separator or a footer.
 bool says_something(const Line& line);
 
-/// Whether the line tells that the program has got over what came before.
+/// Whether the line says that the program has recovered from an earlier error.
 bool tells_of_recovery(const Line& line);
 
 }  // namespace dagward::logscan

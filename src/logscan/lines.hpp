@@ -11,15 +11,16 @@ namespace dagward::logscan {
 enum class Level : std::uint8_t { None, Info, Warning, Error };
 
 struct Line {
-  std::string shown;    ///< For an excerpt: as printed, but with no colour, and JSON unpacked.
-  std::string text;     ///< For a cause: with no time in front.
-  std::string message;  ///< For recognising: with no level or logger either. It keeps its indentation.
+  std::string shown;    ///< The line as an excerpt shows it: without colour, and with JSON unpacked.
+  std::string text;     ///< The line as a cause quotes it: also without a leading time.
+  std::string message;  ///< The line as it is matched: also without a level or a logger, but with its indentation.
   Level level = Level::None;
 };
 
 std::string without_colour(std::string text);
 
-/// The last few thousand lines. A JSON record gives its message, and then the lines of any stack trace in it.
+/// Returns the last few thousand lines of the log. A JSON record gives its message, and then the lines of any stack
+/// trace in it.
 std::vector<Line> read_lines(std::string_view log);
 
 }  // namespace dagward::logscan

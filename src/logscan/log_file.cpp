@@ -51,7 +51,7 @@ void LogWriter::append(std::string_view bytes) {
   } catch (const std::system_error& error) {
     failure_ = error.code().message();
     next_try_ = os::now().steady + 1s;
-    // An empty segment must not push out one that has something to say.
+    // An empty segment is removed, so that it does not push out one that has content.
     if (is_writing_ && parts_.back().start > 0 && os::size_of(parts_.back().file) == 0) {
       ::unlink(piece_path(path_, parts_.back().start).c_str());
       parts_.pop_back();
@@ -94,7 +94,7 @@ void LogWriter::restore_if_deleted() {
       part.file = std::move(copy);
     } catch (const std::system_error& error) {
       failure_ = error.code().message();
-      // With half a copy in its place, the next look would find nothing to restore.
+      // A partial copy is removed, or the next call would find nothing to restore.
       ::unlink(path.c_str());
     }
   }

@@ -61,7 +61,7 @@ void LineMatcher::try_line(std::string_view line, bool is_whole) {
   for (const std::string_view part : split(line, '\r')) try_text(without_colour(storable(part)), is_whole);
 }
 
-/// Leaving out the first or the last byte keeps `^` and `$` from matching where the line only was cut.
+/// Leaving out the first or the last byte keeps `^` and `$` from matching at a place where a long line was cut.
 void LineMatcher::try_text(std::string_view text, bool is_whole) {
   const std::size_t from = has_lost_start_ ? std::min<std::size_t>(1, text.size()) : 0;
   const std::size_t to = std::max(from, is_whole || text.empty() ? text.size() : text.size() - 1);

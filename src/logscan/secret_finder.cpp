@@ -40,7 +40,7 @@ class Comparison {
     return form.may_wrap && character >= kCharactersBeforeWrap && character < form.required;
   }
 
-  /// Where the text goes on after one of these spellings at one of these places, in rising order.
+  /// Returns the offsets that follow one of these spellings at one of these places, in rising order.
   std::vector<std::size_t> after(const std::vector<std::size_t>& places, const Spellings& spellings) {
     std::vector<std::size_t> ends;
     for (const std::size_t at : places) {
@@ -84,7 +84,8 @@ void SecretFinder::add_starts(const SecretForm& form) {
   }
 }
 
-/// The last byte has no second one to be judged by, so it always is a candidate.
+/// Skips to the next offset at which a secret may start. The last byte has no second byte to be judged by, so it is
+/// always a candidate.
 std::size_t SecretFinder::next_candidate(std::string_view text, std::size_t from) const {
   // Every byte of a log passes through this loop, so it does without checked indexing.
   const char* bytes = text.data();

@@ -14,13 +14,13 @@ class SecretFinder {
   struct Find {
     std::size_t from = 0;
     std::size_t to = 0;
-    bool is_undecided = false;  ///< The text ends within what may be a secret, so `to` means nothing yet.
+    bool is_undecided = false;  ///< Whether the text ends inside what may be a secret, so that `to` means nothing yet.
   };
 
   explicit SecretFinder(std::span<const std::string> secrets);
 
-  /// The first that begins at `from` or later, and the longest of those that begin there. If there is none, its `from`
-  /// is the size of the text. Nothing is undecided in a text that `is_whole`.
+  /// Finds the first secret that begins at `from` or later, and takes the longest form that begins there. If there is
+  /// none, the result's `from` is the size of the text. If the text `is_whole`, the result is never undecided.
   [[nodiscard]] Find next(std::string_view text, std::size_t from, bool is_whole) const;
 
  private:

@@ -21,7 +21,7 @@ bool says_something(std::string_view line) {
   return std::ranges::any_of(line, [](unsigned char byte) { return byte >= 0x80 || std::isalnum(byte) != 0; });
 }
 
-/// A byte that is not UTF-8 is a character by itself.
+/// Returns the first character of the text. A byte that is not UTF-8 counts as a character by itself.
 std::string_view first_character(std::string_view text) {
   const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(text.front())));
   const std::string_view character = text.substr(0, std::max<std::size_t>(length, 1));
@@ -35,7 +35,7 @@ unsigned code_point_of(std::string_view character) {
   return code;
 }
 
-/// `%C3%A9`, `\xe9`, `\u00e9`, `&#xe9;` and their kind.
+/// Adds the spellings `%C3%A9`, `\xe9`, `\u00e9`, `&#xe9;` and their like.
 void add_hexadecimal_escapes(Spellings& spellings, std::string_view character, bool is_upper) {
   const auto digits = [&](unsigned number, int width) {
     return is_upper ? fmt::format("{:0{}X}", number, width) : fmt::format("{:0{}x}", number, width);
@@ -99,13 +99,13 @@ Spellings find_spellings(std::string_view character) {
   return spellings;
 }
 
-/// The digit of both alphabets, the usual one and the one for URLs.
+/// Returns the digits for this value in both alphabets of base64, the usual one and the one for URLs.
 std::string base64_digits(unsigned value) {
   if (value >= 62) return value == 62 ? "+-" : "/_";
   return {kBase64Digits[value]};
 }
 
-/// Six bits from any bit on. Those past the end are 0.
+/// Returns the six bits that start at `bit`. Bits past the end are 0.
 unsigned six_bits(std::string_view bytes, std::size_t bit) {
   const auto byte = [&](std::size_t at) { return at < bytes.size() ? static_cast<unsigned char>(bytes[at]) : 0U; };
   return (((byte(bit / 8) << 8U) | byte((bit / 8) + 1)) >> (10 - (bit % 8))) & 0x3FU;
@@ -188,7 +188,7 @@ void SecretForms::add_wrapping(SecretForm form, std::size_t shortest) {
   if (form.required < shortest) return;
   form.may_wrap = true;
   forms_.push_back(form);
-  // Where a line ends too early in it to count as a wrap, the rest is found on the next line.
+  // If a line ends too early in the secret to count as a wrap, this shorter form finds the rest on the next line.
   constexpr std::size_t kDropped = kCharactersBeforeWrap - 1;
   if (form.required < shortest + kDropped) return;
   form.characters.erase(form.characters.begin(), form.characters.begin() + kDropped);

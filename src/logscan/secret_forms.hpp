@@ -15,17 +15,18 @@ namespace dagward::logscan {
 /// The ways to write one character. None is empty.
 using Spellings = std::vector<std::string>;
 
-/// A line break counts as a wrap only after this many characters. Otherwise the end of any line could be the start of
-/// a secret, and would be held back.
+/// A line break inside an encoded secret is recognised only after this many characters. Otherwise the end of any line
+/// could be the start of a secret, and would be held back.
 inline constexpr std::size_t kCharactersBeforeWrap = 3;
 
 struct SecretForm {
   std::vector<const Spellings*> characters;
-  std::size_t required = 0;  ///< The characters after these, such as padding, are masked too where they follow.
-  bool may_wrap = false;     ///< The encoder may have broken it into lines.
+  /// How many characters must match. Later ones, such as padding, are masked too if they are there.
+  std::size_t required = 0;
+  bool may_wrap = false;  ///< Whether an encoder may have broken the form into lines.
 };
 
-/// Owns the spellings that its forms point to.
+/// All forms of a set of secrets. It owns the spellings that the forms point to.
 class SecretForms {
  public:
   explicit SecretForms(std::span<const std::string> secrets);
@@ -36,7 +37,7 @@ class SecretForms {
 
  private:
   const Spellings* spellings_of(std::string_view character);
-  /// One character that may be any of these.
+  /// Returns the spellings for a position at which any one of these characters may stand.
   const Spellings* any_of(std::string_view characters);
   void add_text(std::string_view text);
   void add_base64(std::string_view bytes);

@@ -11,7 +11,7 @@ struct Character {
   std::string_view bytes;
 };
 
-/// Takes one character off the front of `text`, which is not empty.
+/// Removes the first character from `text`, which must not be empty, and returns it.
 inline Character take_character(std::string_view& text) {
   Character character;
   const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),

@@ -31,7 +31,8 @@ std::vector<TaskIndex> needs_first(const Dag& dag, const Successors& successors)
   return order;
 }
 
-// Every task that the ordering leaves out needs another that it leaves out, so following those must come round.
+// Every task that the ordering leaves out needs another task that it leaves out, so following such needs must lead into
+// a cycle.
 std::vector<std::vector<TaskIndex>> cycles_of(const Dag& dag) {
   constexpr TaskIndex kUnseen = ~TaskIndex{};
   constexpr TaskIndex kOrdered = kUnseen - 1;

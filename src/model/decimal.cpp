@@ -8,11 +8,11 @@
 namespace dagward {
 namespace {
 
-/// Its value is `sign` times 0.`digits` times ten to the power of `exponent`.
+/// A number whose value is `sign` times 0.`digits` times ten to the power of `exponent`.
 struct Decimal {
   int sign = 0;
   std::int64_t exponent = 0;
-  std::string digits;  ///< With no zero at either end.
+  std::string digits;  ///< It has no zero at either end.
 
   bool operator<(const Decimal& other) const {
     if (sign != other.sign) return sign < other.sign;
@@ -32,7 +32,7 @@ bool is_digits(std::string_view text) {
 }
 
 std::optional<std::int64_t> parse_exponent(std::string_view text) {
-  // Far beyond any number's count of digits, and far from overflow.
+  // This cap is far beyond any number's count of digits, and far from overflow.
   constexpr std::int64_t kLargest = 1'000'000'000'000'000;
   const int sign = take_sign(text);
   if (!is_digits(text)) return std::nullopt;

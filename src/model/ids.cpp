@@ -13,7 +13,7 @@ namespace {
 bool fits_id(utf8proc_int32_t code) {
   if (code == '_' || code == '-' || code == '.') return true;
   if (code < 0) return false;
-  // Letters, the marks that many scripts spell with, and digits.
+  // These categories are the letters, the marks that many scripts spell with, and the digits.
   const utf8proc_category_t category = utf8proc_category(code);
   return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_ND;
 }

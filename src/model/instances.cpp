@@ -18,7 +18,7 @@ void append_to_name(std::string& name, std::string_view value) {
   }
 }
 
-/// The library would give `1.10` back as `1.1`, so the items of a valid array are cut out of its text.
+/// Cuts the items of a valid JSON array out of its text. Parsing them would turn `1.10` into `1.1`.
 std::vector<std::string_view> raw_items(std::string_view array) {
   std::vector<std::string_view> items;
   std::size_t start = 1;
@@ -110,7 +110,7 @@ std::optional<std::string> instances_problem(const std::string& task, std::span<
 
 Result<std::vector<std::string>> parse_axis(std::string_view json) {
   json = trim(json);
-  // The library takes a NUL for the end, and would not check what follows it.
+  // The JSON library takes a NUL for the end of the text, and would not check what follows it.
   if (!json.starts_with('[') || json.contains('\0') || !Json::accept(json))
     return std::unexpected(fmt::format(R"(it is {}, and not a JSON array such as ["a","b"])", in_quotes(json)));
   std::vector<std::string> values;

@@ -27,7 +27,7 @@ void skip_escape(std::string_view& text) {
   if (!text.empty()) take_character(text);
 }
 
-/// Edits between two words, where swapping neighbours is one edit.
+/// Counts the edits that turn one word into the other. Swapping two neighbouring letters is one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1);
   std::vector<std::size_t> above(b.size() + 1);

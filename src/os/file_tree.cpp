@@ -19,7 +19,7 @@ constexpr std::size_t kLongestNamedPath = 300;
 constexpr Bytes kBlockSize = 512;
 constexpr std::string_view kMounted = "something is mounted there";
 
-/// It asks no file server, which may be away.
+/// Returns the entry's status without asking a file server, which may be unreachable.
 std::optional<struct statx> status_at(int folder, const char* name) {
   constexpr int kFlags = AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC;
   struct statx status{};
@@ -27,7 +27,8 @@ std::optional<struct statx> status_at(int folder, const char* name) {
   return status;
 }
 
-/// A bind mount has the device of its source, and a Btrfs subvolume has the mount of its parent, so both are compared.
+/// Identifies a folder. A bind mount has the device of its source, and a Btrfs subvolume has the mount of its parent,
+/// so both are compared.
 struct Location {
   explicit Location(const struct statx& status)
       : file_system(status.stx_mnt_id, status.stx_dev_major, status.stx_dev_minor), inode(status.stx_ino) {}
@@ -37,7 +38,7 @@ struct Location {
   std::uint64_t inode;
 };
 
-/// Nothing, with `errno` set, if the folder cannot be listed.
+/// Returns the names in the folder, or nothing, with `errno` set, if it cannot be listed.
 std::optional<std::vector<std::string>> names_in(const Fd& folder) {
   Fd readable(::openat(folder.get(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(readable ? ::fdopendir(readable.get()) : nullptr, ::closedir);
@@ -75,7 +76,7 @@ class TreeWalk {
     }
   }
 
-  /// The first few things that it could not deal with; empty if there was none.
+  /// Describes the first few entries that the walk failed on. The text is empty if there was none.
   [[nodiscard]] std::string failures() const {
     return failure_count_ <= kMostNamed ? named_ : fmt::format("{} and {} more", named_, failure_count_ - kMostNamed);
   }
@@ -91,7 +92,7 @@ class TreeWalk {
 
   [[nodiscard]] int folder() const { return folder_.get(); }
 
-  /// What another process has just removed is no failure.
+  /// Records a failure from `errno`, unless another process has just removed the entry.
   void fail_by_errno(const std::string& name) {
     if (errno != ENOENT) fail(name, errno == EBUSY ? std::string(kMounted) : error_text(errno));
   }
@@ -123,7 +124,7 @@ class TreeWalk {
     folder_ = std::move(child);
   }
 
-  /// False if the folder above is no longer the one that it came from.
+  /// Goes up one level. Returns false if the folder above is no longer the one that the walk came from.
   bool leave() {
     const Level level = std::move(levels_.back());
     levels_.pop_back();
@@ -139,7 +140,7 @@ class TreeWalk {
 
   Path top_;
   Fd folder_;
-  std::vector<Level> levels_;  ///< The first is the folder that holds the top.
+  std::vector<Level> levels_;  ///< The first level is the folder that holds the top of the tree.
   std::size_t failure_count_ = 0;
   std::string named_;
 };

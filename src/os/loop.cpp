@@ -73,7 +73,7 @@ void Timer<Moment>::set(std::optional<Moment> due) {
   if (std::exchange(due_, due) == due) return;
   itimerspec setting{};
   if (due) {
-    // Zero would put the timer to rest.
+    // A time of zero would stop the timer.
     const Duration since_epoch = std::max<Duration>(due->time_since_epoch(), 1us);
     setting.it_value = {.tv_sec = since_epoch / 1s, .tv_nsec = since_epoch % 1s / 1ns};
   }

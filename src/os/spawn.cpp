@@ -29,7 +29,8 @@ struct Failure {
 
 constexpr int kMostDescriptors = 8;
 
-/// All that the child needs, made beforehand: it shares the parent's memory until it executes, so it cannot allocate.
+/// Everything that the child needs, prepared beforehand. The child shares the parent's memory until it executes its
+/// program, so it must not allocate.
 struct Plan {
   const Spawn& request;
   std::vector<std::string> programs;
@@ -67,13 +68,14 @@ bool place_descriptors(const std::vector<int>& descriptors) {
   return ::close_range(static_cast<unsigned>(count), ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
-// Raw calls, because the C library would apply these to every thread of the parent.
+// These are raw system calls, because the C library would apply them to every thread of the parent.
 bool become(const Account& account) {
   return ::syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0 &&
          ::syscall(SYS_setgid, account.gid) == 0 && ::syscall(SYS_setuid, account.uid) == 0;
 }
 
-// Raw calls, because the C library hides two signals of its own, and they can be inherited as ignored too.
+// These are raw system calls, because the C library hides two signals of its own, which can be inherited as ignored
+// too.
 void restore_default_signals(bool only_unblock) {
   const std::array<std::uint64_t, 4> zeros{};
   for (int signal = 1; signal < NSIG && !only_unblock; ++signal)
@@ -81,7 +83,8 @@ void restore_default_signals(bool only_unblock) {
   ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros.data(), nullptr, NSIG / 8);
 }
 
-/// A child inherits the score, which costs far less than finding its own in /proc.
+/// Sets this process's OOM score for a child to inherit, which costs far less than having the child open its own in
+/// /proc.
 void offer_to_oom_killer(bool is_offered) {
   static const Fd file = try_open("/proc/self/oom_score_adj", O_RDWR);
   static const std::string own_score = file ? read_at(file, 0, kKiB) : "";
@@ -114,13 +117,13 @@ __attribute__((no_sanitize("address", "thread"))) int run_child(void* plan) {
   return 127;
 }
 
-// As vfork, since posix_spawn cannot change the account, and fork copies page tables.
+// This works like vfork, because posix_spawn cannot change the account, and fork copies the page tables.
 pid_t start_child(Plan& plan) {
   alignas(std::max_align_t) std::array<std::byte, 32 * kKiB> stack;
   return __clone(run_child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
 }
 
-/// Linux says "no such file" for more than a program that is not there.
+/// Explains "no such file", which Linux also reports for a script whose interpreter is missing.
 std::string missing_hint(const Spawn& request) {
   const std::string& name = request.argv.front();
   const std::string start = name.contains('/') ? try_read_file(request.workdir / name, 256).value_or("") : "";

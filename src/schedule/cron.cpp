@@ -13,7 +13,7 @@ struct Field {
   std::string_view title;
   int least;
   int most;
-  std::string_view names;  ///< Of `least` and the values after it.
+  std::string_view names;  ///< The names of the values, from `least` upwards.
 };
 
 constexpr Field kMinute{"minute", 0, 59, ""};

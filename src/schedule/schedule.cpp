@@ -14,7 +14,7 @@ constexpr auto kNicknameFields =
 
 constexpr std::int64_t kMostSlotsCounted = 2000;
 
-/// Later than the zone database's listed changes, so a rule that fires after it goes on firing.
+/// This is later than the changes that the zone database lists, so a rule that fires after it goes on firing.
 constexpr Time kSettledRules = std::chrono::sys_days(std::chrono::year(2040) / 1 / 1);
 
 Time next_multiple(Time after, Duration period) {
@@ -68,7 +68,7 @@ std::optional<Time> Schedule::next(Time after) const {
   return soonest;
 }
 
-// A search over `next`, so that the two can never disagree about a clock change.
+// This searches by means of `next`, so that the two can never disagree about a clock change.
 std::optional<Time> Schedule::latest(Time until) const {
   const auto slot_after = [&](Time after) -> std::optional<Time> {
     const auto slot = next(after);

@@ -8,7 +8,8 @@
 namespace dagward::schedule {
 namespace {
 
-// cctz makes UTC at its first use, behind a guard that ThreadSanitizer cannot see. So that use precedes any thread.
+// cctz makes UTC at its first use, behind a guard that ThreadSanitizer cannot see. So that first use is made here,
+// before any thread starts.
 [[maybe_unused]] const Zone kUtc = cctz::utc_time_zone();
 
 bool looks_like_iana_name(std::string_view name) {
@@ -34,7 +35,7 @@ std::string zone_hint(const std::string& name) {
   for (const std::string& zone : zones) {
     if (lower_ascii(zone).ends_with("/" + lower_ascii(name))) return "; did you mean " + in_quotes(zone) + "?";
   }
-  // Abbreviations are one letter from each other and hours apart, so a near one is no help.
+  // Abbreviations can be one letter from each other and hours apart, so a similar one is not suggested.
   const bool abbreviation = name.size() <= 4 && lower_ascii(name) != "utc";
   const std::string hint =
       abbreviation ? "" : did_you_mean(name, std::vector<std::string_view>(zones.begin(), zones.end()));

@@ -20,7 +20,7 @@ constexpr std::string_view kEndOfTable = "\\.";
 constexpr std::string_view kLastLine = "end ";
 constexpr std::size_t kBufferSize = kMiB;
 
-/// `name (column, column)` for each table that holds data.
+/// Lists each table that holds data, in the form `name (column, column)`.
 constexpr const char* kListTables = R"(
   SELECT format('%s (%s)', relname, string_agg(attname, ', ' ORDER BY attnum))
   FROM pg_class JOIN pg_attribute ON attrelid = pg_class.oid
@@ -100,7 +100,7 @@ class BackupFile {
 
   [[nodiscard]] int version() const { return version_; }
 
-  /// Nothing at the end, once the checksum has matched.
+  /// Returns the next table's name and columns, or nothing at the end of the file, once the checksum has matched.
   std::optional<std::string> next_table() {
     const std::string last_line = fmt::format("{}{:016x}", kLastLine, sum_);
     const std::string text = line();
@@ -148,7 +148,7 @@ void load(Connection& connection, BackupFile& backup) {
   const std::vector<std::string> tables = connection.query(kListTables).column(0);
   try {
     while (const auto table = backup.next_table()) {
-      // Only our own words go into SQL.
+      // Only text that the database itself has listed goes into SQL, and never other text from the file.
       if (std::ranges::find(tables, *table) == tables.end()) backup.refuse("is damaged");
       connection.copy_in(fmt::format("COPY {} FROM STDIN", *table), [&] { return backup.next_rows(); });
     }
@@ -208,7 +208,7 @@ Restored restore_backup(const Address& address, const RestoreRequest& request) {
   restored.paused_before =
       connection.query("SELECT id FROM dags WHERE paused AND retired_at IS NULL ORDER BY id").column(0);
   connection.script(fmt::format(fmt::runtime(kEndUnfinishedWork), "it was unfinished in the backup that was restored"));
-  // One that was revoked since the backup must not come back.
+  // A token that was revoked since the backup must not come back.
   connection.script("DELETE FROM browser_sessions; DELETE FROM tokens");
   restored.database_id = connection
                              .query(

@@ -137,7 +137,8 @@ std::int64_t SqlType<std::int64_t>::read(std::string_view text) { return or_unre
 std::string SqlType<bool>::write(const bool& value) { return value ? "t" : "f"; }
 bool SqlType<bool>::read(std::string_view text) { return text == "t"; }
 
-// The last guard: libpq would cut a value short at a NUL, and the server would refuse the whole batch for bad UTF-8.
+// This is the last guard against bad text: libpq would cut a value short at a NUL, and the server would refuse the
+// whole batch for bad UTF-8.
 std::string SqlType<std::string>::write(const std::string& value) { return storable(value); }
 std::string SqlType<std::string>::read(std::string_view text) { return std::string(text); }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// How each kind of value stands in a column.
+// How each C++ type is written to a column and read from one.
 
 #include <concepts>
 
@@ -9,7 +9,8 @@
 
 namespace dagward::store {
 
-/// What has no SQL type of its own is JSON. cells.cpp lists those types, so that only it compiles the JSON library.
+/// A type without a specialisation is stored as JSON. cells.cpp lists those types, so that no other file has to compile
+/// the JSON library.
 template <class T>
 struct SqlType {
   static constexpr const char* kName = "jsonb";
@@ -65,7 +66,7 @@ Cell cell(const std::optional<T>& value) {
   return value ? cell(*value) : std::nullopt;
 }
 
-/// NULL leaves `value` as it is.
+/// Reads a cell into `value`. A NULL leaves `value` as it is.
 template <class T>
 void read_cell(std::optional<std::string_view> text, T& value) {
   if (text) value = SqlType<T>::read(*text);

@@ -32,7 +32,8 @@ constexpr const char* kSessionSettings = R"(
 
 std::string first_line(const char* message) { return one_line(trim(split(message, '\n').front())); }
 
-/// libpq repeats a URL that it cannot read, and takes what follows a stray `@` in a password for the host.
+/// Refuses a malformed URL before libpq can leak its password. libpq quotes a URL that it cannot read, and takes what
+/// follows a stray `@` in a password for the host.
 void check_url(const std::string& url) {
   const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(url.c_str(), nullptr),
                                                                              PQconninfoFree);
@@ -58,7 +59,7 @@ void throw_if_failed(const Rows& rows) {
   const auto is_of = [&](std::initializer_list<const char*> classes) {
     return std::ranges::any_of(classes, [&](const char* each) { return std::string_view(code).starts_with(each); });
   };
-  // These pass by themselves: a lost connection, a read-only server, a rollback, a lack of resources, a lock, a
+  // These errors pass by themselves: a lost connection, a read-only server, a rollback, a lack of resources, a lock, a
   // cancel or a shutdown, and errors of the system or of the server.
   if (code == nullptr || is_of({"08", "25", "40", "53", "55", "57", "58", "XX"})) throw Unavailable(message);
   // Only these can come from the values sent: a row twice, a bad value, a constraint, and a value that is too large.
@@ -105,7 +106,7 @@ Connection::Connection(Address address, const char* role, Duration patience)
   check_url(address_.url);
   const std::string name = fmt::format("dagward {}", role);
   const std::string seconds = std::to_string(std::min(patience, kConnectPatience) / 1s);
-  // What stands before `dbname` is a default that the URL may override.
+  // The keys before `dbname` are defaults that the URL may override.
   const std::array<const char*, 8> keys{
       "connect_timeout",  "keepalives_idle", "keepalives_interval", "keepalives_count",
       "application_name", "dbname",          "client_encoding",     nullptr};
@@ -143,7 +144,7 @@ void Connection::wait_for_server(bool to_write) {
   const SteadyTime start = os::now().steady;
   while (!is_ready_within(watch_ ? kSuspiciousSilence : patience_, to_write)) {
     const std::optional<std::string> obstacle = watch_ ? watch_->find_obstacle(PQbackendPID(get())) : std::nullopt;
-    // The answer may have come while the observer was asking.
+    // The answer may have come while `find_obstacle` was asking the server.
     if (is_ready_within({}, to_write)) return;
     const Duration silence = os::now().steady - start;
     if (!watch_ || silence >= (obstacle ? patience_ : std::max(patience_, kLongestStatement)))
@@ -242,7 +243,7 @@ void Connection::copy_in(const std::string& sql, const std::function<std::option
   finish_command();
 }
 
-// Twice, since a server's farewell comes before its hanging up.
+// It reads twice, because a server that shuts down sends a last message before it closes the connection.
 bool Connection::is_alive() const { return PQconsumeInput(get()) != 0 && PQconsumeInput(get()) != 0; }
 
 }  // namespace dagward::store

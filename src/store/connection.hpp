@@ -43,27 +43,29 @@ class Connection {
  public:
   Connection(Address address, const char* role, Duration patience);
 
-  /// One round trip, and one transaction unless one is open. Statements are prepared at their first use.
+  /// Runs the statements in one round trip, and as one transaction unless one is open already. Each statement is
+  /// prepared at its first use.
   std::vector<Rows> pipeline(std::span<const Statement> statements);
   Rows query(std::string sql, std::vector<Cell> parameters = {});
 
-  /// Any number of statements, with no parameters.
+  /// Runs any number of statements that have no parameters.
   void script(const std::string& sql);
 
   void copy_out(const std::string& sql, const std::function<void(std::string_view line)>& take);
-  /// `next` gives nothing at the end.
+  /// Runs a COPY statement, and feeds it the data from `next` until `next` returns nothing.
   void copy_in(const std::string& sql, const std::function<std::optional<std::string>()>& next);
 
-  /// For an idle connection: false if the server has hung up.
+  /// Returns false if the server has hung up. The connection must be idle.
   [[nodiscard]] bool is_alive() const;
 
   struct StallWatch {
-    /// Asked after each few seconds of silence. Gives nothing if that backend is at work on its statement.
+    /// Called after every few seconds of silence. It returns what blocks the backend, or nothing if the backend is
+    /// working.
     std::function<std::optional<std::string>(int backend_pid)> find_obstacle;
-    /// Told of each obstacle, and of a statement that has outlasted `patience`. The call goes on waiting.
+    /// Called for each obstacle, and when a statement has outlasted `patience`. The blocked call goes on waiting.
     std::function<void(const std::string& reason)> stalled;
   };
-  /// From now on, a statement that the server is at work on is given up only long after `patience`.
+  /// From now on, a statement that the server is still working on is given up only long after `patience`.
   void watch_for_stalls(StallWatch watch) { watch_ = std::move(watch); }
 
   void set_patience(Duration patience) { patience_ = patience; }
@@ -83,7 +85,7 @@ class Connection {
   Duration patience_;
   std::optional<StallWatch> watch_;
   std::unique_ptr<PGconn, std::function<void(PGconn*)>> connection_;
-  std::map<std::string, std::string> prepared_;  ///< Names by SQL.
+  std::map<std::string, std::string> prepared_;  ///< The name of each prepared statement, by its SQL.
 };
 
 }  // namespace dagward::store

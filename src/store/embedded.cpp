@@ -40,7 +40,7 @@ log_min_error_statement = panic
 log_error_verbosity = terse
 )";
 
-/// By major version. Debian keeps them off the `PATH`.
+/// Returns the program folder of each installed server, by major version. Debian keeps them off the `PATH`.
 std::map<std::int64_t, os::Path> installed_servers() {
   std::map<std::int64_t, os::Path> servers;
   std::error_code none;
@@ -87,7 +87,8 @@ std::vector<os::Path> EmbeddedServer::runtime_files() const {
   return {folder_ / kSocketName, folder_ / fmt::format("{}.lock", kSocketName), folder_ / "data/postmaster.pid"};
 }
 
-/// The pid file is written only by a server that holds the lock, but one that was killed leaves it behind.
+/// Finds the server's main process by its pid file. A killed server leaves that file behind, so the process is checked
+/// too.
 void EmbeddedServer::find_postmaster() {
   constexpr std::size_t kSocketFolderLine = 4;
   if (postmaster_) return;
@@ -141,7 +142,7 @@ void EmbeddedServer::hand_over(const os::Path& path) const {
     os::throw_errno("cannot hand over " + path.string());
 }
 
-/// The folder is new, has been copied, or was made before the account was.
+/// Gives the folder to the server's account, in case the folder is new, has been copied, or is older than the account.
 void EmbeddedServer::hand_over_folder() const {
   struct stat status{};
   if (!account_ || (::fstat(folder_handle_.get(), &status) == 0 && status.st_uid == account_->uid)) return;
@@ -149,7 +150,7 @@ void EmbeddedServer::hand_over_folder() const {
   hand_over(folder_ / ".");
 }
 
-/// Under another name until it is whole, so that a crash leaves no half-made cluster.
+/// Builds the cluster under another name and then renames it, so that a crash leaves no half-made cluster.
 void EmbeddedServer::create_cluster(const os::Fd& lock) {
   const os::Path draft = folder_ / "data.new";
   os::remove_tree(draft);
@@ -189,7 +190,7 @@ void EmbeddedServer::ensure_running() {
   hand_over_folder();
   if (!exists_in(folder_)) create_cluster(lock);
   const os::Path programs = programs_for_cluster();
-  // The pids in these may be anybody's by now, and would keep the server from starting.
+  // The pids in these files may belong to other processes by now, and would then keep the server from starting.
   for (const os::Path& file : runtime_files()) fs::remove(file);
   write_own_file(folder_ / "data/pg_hba.conf", "local all dagward peer map=daemon\n");
   write_own_file(folder_ / "data/pg_ident.conf", fmt::format("daemon \"{}\" dagward\n", os::account_name(::geteuid())));

@@ -14,8 +14,8 @@ constexpr std::int64_t kLargeRun = 2000;
 constexpr std::size_t kMostKeptRuns = 400;
 constexpr std::size_t kMostKeptOutlines = 32;
 
-// A run can grow by 100,000 rows after its plan was made for an empty table. And a query must end before we give up on
-// it, or it would go on as a fifth connection.
+// Sequential scans are off, because a run can grow by 100,000 rows after a plan was made for an empty table. The
+// timeout ends a query before the client gives up on it, or its backend would stay on as an extra connection.
 const Statement kCareful{
     "SELECT set_config('enable_seqscan', 'off', true), set_config('statement_timeout', '9s', true), "
     "set_config('work_mem', '32MB', true), set_config('max_parallel_workers_per_gather', '0', true)"};
@@ -88,7 +88,7 @@ void add_outputs(const Rows& sums, RunSummary& run) {
 
 std::map<std::string, std::vector<RunBrief>> PageQueries::latest_runs(const std::vector<std::string>& dags,
                                                                       std::int64_t each) {
-  // Ordered by both columns, so that no plan walks all runs by id in search of a quiet DAG's.
+  // The order names both columns, so that no plan walks all runs by id in search of those of a DAG that seldom runs.
   const Rows rows = connection_.use([&](Connection& connection) {
     return connection.query(
         "SELECT latest.* FROM unnest($1::text[]) wanted, LATERAL (SELECT dag, id, state, started_at, ended_at FROM "
@@ -143,7 +143,7 @@ std::vector<RunSummary> PageQueries::history(const std::string& dag, Paging pagi
     return connection.query("SELECT id FROM runs WHERE dag = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
                             {cell(dag), cell(paging.before), cell(paging.limit)});
   });
-  // A turn for each run, so that others get theirs in between.
+  // Each run takes the connection anew, so that other threads can use it in between.
   std::vector<RunSummary> runs;
   for (int row = 0; row < ids.size(); ++row) {
     auto run = summary(ids.number(row, 0), true);

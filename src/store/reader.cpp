@@ -5,7 +5,7 @@
 namespace dagward::store {
 namespace {
 
-/// The run, its tasks and its attempts are results 1 to 3.
+/// Assembles a run from `results`, in which the run, its tasks and its attempts are at the indexes 1 to 3.
 std::optional<StoredRun> run_from(const std::vector<Rows>& results) {
   auto runs = rows_as<RunRecord>(results[1]);
   if (runs.empty()) return std::nullopt;
@@ -14,8 +14,8 @@ std::optional<StoredRun> run_from(const std::vector<Rows>& results) {
                    .attempts = rows_as<AttemptRecord>(results[3])};
 }
 
-/// In pages, since the server's answer takes more memory than the records made of it. `more` is read at the same
-/// moment.
+/// Reads the run in pages, since the server's answer takes more memory than the records made of it. `more` is run in
+/// the same transaction, so it sees the same moment.
 std::pair<std::optional<StoredRun>, Rows> read_whole_run(Connection& connection, RunId id, Statement more) {
   constexpr std::int64_t kPage = 5000;
   const auto page = [&](std::int64_t first) {
@@ -148,7 +148,7 @@ std::optional<StoredRun> Reader::task_of_run(RunId id, const std::string& task) 
 }
 
 std::vector<RunRecord> Reader::runs(const RunFilter& filter) {
-  // A statement for each combination, so that each gets the plan that suits it.
+  // Each combination of filters has a statement of its own, so that each gets the plan that suits it.
   const std::string rest = fmt::format(
       "WHERE {} AND {} AND {} ORDER BY id DESC LIMIT $3", filter.dag ? "dag = $1" : "$1::text IS NULL",
       filter.state ? "state = $2" : "$2::text IS NULL", filter.backfill ? "backfill = $4" : "$4::bigint IS NULL");

@@ -10,12 +10,12 @@ constexpr const char* kSpare = R"(
   AND id <= (SELECT id FROM runs later WHERE dag = runs.dag ORDER BY id DESC OFFSET 20 LIMIT 1)
   AND id IS DISTINCT FROM (SELECT max(id) FROM runs later WHERE dag = runs.dag AND state = 'success' AND backfill IS NULL))";
 
-// A backfill's result is counted from its runs, so they stay for as long as it does.
+// A backfill's result is counted from its runs, so they are kept for as long as the backfill is.
 constexpr const char* kOfNoBackfill = "NOT EXISTS (SELECT FROM backfills WHERE backfills.id = runs.backfill)";
 
 constexpr std::int64_t kTasksAtOnce = 5000;
 
-// A run's last checkpoint stays, as does every other change of a cursor.
+// Deletes all but a run's last checkpoint from a cursor's history. Other kinds of change stay.
 constexpr const char* kThinCheckpoints = R"(
   DELETE FROM cursor_changes WHERE run = ANY ($1) AND source = 'checkpoint' AND revision NOT IN (
     SELECT max(revision) FROM cursor_changes WHERE run = ANY ($1) AND source = 'checkpoint' GROUP BY run, name))";

@@ -7,7 +7,7 @@
 namespace dagward::store {
 namespace {
 
-/// "dagward" in ASCII.
+/// The key of the advisory lock, which is "dagward" in ASCII.
 constexpr const char* kLockKey = "28254585843053156";
 
 constexpr const char* kBackendName = "pid || '/' || extract(epoch FROM backend_start)";
@@ -31,7 +31,7 @@ int schema_version(Connection& connection) {
 }
 
 std::string migration_script(int version) {
-  // An administrator may have made the schema for a role that cannot.
+  // An administrator may have created the schema already, for a role that may not create one.
   constexpr std::string_view kFirst = R"(
     DO $$ BEGIN IF to_regnamespace('dagward') IS NULL THEN CREATE SCHEMA dagward; END IF; END $$;
     CREATE TABLE migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());)";

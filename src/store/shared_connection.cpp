@@ -16,7 +16,7 @@ void SharedConnection::take_turn(const std::function<void(Connection&)>& work) {
   try {
     work(*connection_);
   } catch (const std::exception&) {
-    // It may be in the middle of a transaction.
+    // The connection may be in the middle of a transaction.
     connection_.reset();
     throw;
   }

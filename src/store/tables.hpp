@@ -181,18 +181,18 @@ struct Table<Message> {
 };
 // clang-format on
 
-/// These are written at each step of a run, with most fields at their initial values. Putting those in the statement,
-/// and not in its parameters, spares the server a fifth of its work.
+/// Whether rows of this type are written at each step of a run, with most fields at their initial values. Putting those
+/// values in the statement, and not in its parameters, spares the server a fifth of its work.
 template <class Row>
 constexpr bool kIsSparse = std::same_as<Row, TaskRecord> || std::same_as<Row, AttemptRecord>;
 
 struct Column {
   std::string_view name;
   std::string_view type;
-  Cell initial;  ///< The field of a new record.
+  Cell initial;  ///< The field's value in a new record.
 };
 
-/// A bit for each column, the first one lowest.
+/// A set of columns, with one bit for each. The first column has the lowest bit.
 using ColumnSet = std::uint64_t;
 inline constexpr ColumnSet kEveryColumn = ~ColumnSet();
 
@@ -227,10 +227,10 @@ ColumnSet columns_to_send(std::span<const Row> rows) {
   return kEveryColumn;
 }
 
-/// Each row replaces the one with its key.
+/// Builds the statement that inserts the rows. Each replaces any stored row with the same key.
 template <class Row>
 Statement upsert(std::span<const Row> rows) {
-  // The server keeps a plan for each.
+  // The server keeps a plan for each form of the statement, so the number of forms is limited.
   constexpr std::size_t kMostForms = 48;
   thread_local std::map<ColumnSet, std::string> forms;
   ColumnSet sent = columns_to_send(rows);
@@ -245,7 +245,7 @@ Statement upsert(std::span<const Row> rows) {
   return statement;
 }
 
-/// `SELECT table.* FROM table`, and then `rest`.
+/// Builds `SELECT table.* FROM table`, followed by `rest`.
 template <class Row>
 Statement select(std::string_view rest, std::vector<Cell> parameters = {}) {
   static const std::string sql = select_sql(Table<Row>::kName, columns_of<Row>());
@@ -270,11 +270,11 @@ std::vector<Row> fetch(Connection& connection, std::string_view rest, std::vecto
   return rows_as<Row>(connection.query(std::move(statement.sql), std::move(statement.parameters)));
 }
 
-/// Those that users see as the tasks of run `$1`.
+/// The SQL condition for the rows that users see as the tasks of run `$1`.
 inline constexpr std::string_view kListedTasks =
     "run = $1 AND instances = 0 AND (part_of IS NULL OR place IS NOT NULL)";
 
-/// Makes the statements that follow in a pipeline see one moment.
+/// Starts a transaction in which all following statements see the database at one moment.
 inline const Statement kOneMoment{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"};
 inline const Statement kCommit{"COMMIT"};
 

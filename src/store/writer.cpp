@@ -84,7 +84,8 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   }
 }
 
-/// A write of no rows still needs each table, its columns, its lock, the permission and a server that is not read-only.
+/// Builds writes of no rows. Such a write still needs its table, the columns, the lock, the permission and a server
+/// that is not read-only.
 template <class... Row>
 std::vector<Statement> empty_upserts() {
   return {upsert(std::span<const Row>())...};
@@ -98,7 +99,8 @@ Duration patience_for(const std::vector<Statement>& statements) {
   return kWritePatience + (size / kMiB * kWritePatiencePerMiB);
 }
 
-/// Asks the server, on a brief connection of its own, why a backend is silent. Gives nothing if it is at work.
+/// Asks the server, on a short-lived second connection, why a backend is silent. Returns nothing if the backend is
+/// working.
 std::optional<std::string> find_obstacle(const Address& address, int backend_pid) {
   constexpr const char* kSilence = "it does not answer";
   try {
@@ -130,7 +132,7 @@ Changes ordinary_run() {
           .cursor_changes = {{.revision = kId, .dag = dag, .name = "task", .run = kId}}};
 }
 
-/// Each run's own rows.
+/// Splits the rows that belong to a run by that run's id.
 std::map<RunId, Changes> split_by_run(const Changes& changes) {
   std::map<RunId, Changes> parts;
   for (const RunRecord& row : changes.runs) parts[row.id].runs.push_back(row);
@@ -150,7 +152,7 @@ Writer::Writer() : limit_(std::make_shared<ConnectionLimit>(1)) {}
 Writer::~Writer() = default;
 
 std::unique_ptr<Connection> Writer::connect(const Address& address, const Claim& claim) {
-  // The last connection gets a moment to end, and no more: another server may have taken the place of one that hangs.
+  // The previous connection gets a moment to end, and no more, since another server may have replaced one that hangs.
   if (limit_->acquire(address.give_up.get())) limit_->release({});
   limit_->forget_closing();
   auto connection =
@@ -292,7 +294,7 @@ std::vector<RunRecord> Writer::runs_at_fault(const Changes& changes) {
   };
   std::vector<RunRecord> at_fault;
   connection_->script("BEGIN");
-  // The ordinary run goes twice, as an insert and as an update.
+  // The ordinary run is written twice, to try both an insert and an update.
   if (is_accepted({.versions = changes.versions, .dags = changes.dags}) && is_accepted(ordinary_run()) &&
       is_accepted(ordinary_run())) {
     connection_->script("SAVEPOINT trial");

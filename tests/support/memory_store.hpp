@@ -6,7 +6,8 @@
 
 namespace dagward::test {
 
-/// The database's rows, for tests of the engine on a simulated clock. `apply` throws where a constraint would.
+/// Stands in for the database in tests of the engine on a simulated clock. `apply` throws where one of the database's
+/// constraints would refuse the changes.
 struct MemoryStore {
   void apply(const Changes& changes);
   [[nodiscard]] Snapshot snapshot() const;

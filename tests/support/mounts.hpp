@@ -7,12 +7,13 @@
 
 namespace dagward::test {
 
-/// From now on, only this test and its children see what they mount. False without the right to mount.
+/// Makes later mounts visible only to this test and its children. Returns false if the process may not mount.
 inline bool keep_mounts_private() {
   return ::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0;
 }
 
-/// A mount of the folder on itself. Taking it away takes along all that has been mounted below, so the folder can go.
+/// Mounts a folder on itself for the life of the object. Unmounting it also removes every mount that a test has made
+/// below it, so the folder can be deleted.
 class MountArea {
  public:
   explicit MountArea(os::Path folder) : folder_(std::move(folder)) {

@@ -10,16 +10,16 @@
 
 namespace dagward::test {
 
-/// Puts an empty cluster where an embedded server would make one, in a tenth of the time.
+/// Copies an empty cluster to where an embedded server would create one, which takes a tenth of the time.
 void copy_cluster(const os::Path& folder);
 
-/// The first column of each row, a line each.
+/// Runs a statement. For a SELECT, it returns the first column of each row, one row to a line.
 std::string sql(const std::string& url, const std::string& statement);
 
-/// The server whose folder this is, then its children.
+/// Returns the main process of the server in this folder, followed by its children.
 std::vector<os::Process> server_processes(const os::Path& folder);
 
-/// A real PostgreSQL that the test runs, in the part of one that somebody else looks after.
+/// A real PostgreSQL server that the test controls. To the daemon it is an external database.
 class Postgres {
  public:
   explicit Postgres(const os::Path& folder);
@@ -37,7 +37,7 @@ class Postgres {
   store::EmbeddedServer server_;
 };
 
-/// Stands between a client and the server, and can cut a connection at the worst moment.
+/// A proxy between a client and the server, which can cut a connection at a chosen request.
 class Wiretap {
  public:
   Wiretap(const os::Path& folder, const Postgres& server);
@@ -46,7 +46,8 @@ class Wiretap {
   [[nodiscard]] const std::string& url() const { return url_; }
 
   enum class Loss : std::uint8_t { Request, Answer };
-  /// The next request with this text in it is lost, or else is carried out and its answer is.
+  /// Cuts the connection at the next request that holds this text. Either the request is lost, or it is carried out and
+  /// its answer is lost.
   void cut_at(std::string text, Loss loss);
   [[nodiscard]] bool has_cut() const { return !armed_; }
 
@@ -58,7 +59,7 @@ class Wiretap {
   std::string url_;
   os::Path server_socket_;
   os::Fd listener_;
-  std::mutex mutex_;  ///< Guards the next two.
+  std::mutex mutex_;  ///< Guards `text_` and `loss_`.
   std::string text_;
   Loss loss_ = Loss::Request;
   std::atomic<bool> armed_ = false;

@@ -65,7 +65,7 @@ std::vector<os::Process> descendants() {
 Reaper::Reaper() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 Reaper::~Reaper() {
-  // A server that is killed leaves its shared memory behind, so it is asked first.
+  // A PostgreSQL server that is killed leaves its shared memory behind, so it is first asked to quit.
   for (const os::Process& process : descendants()) {
     os::signal_process(process, SIGCONT);
     os::signal_process(process, process.name == "postgres" ? SIGQUIT : SIGKILL);

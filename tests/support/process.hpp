@@ -11,7 +11,7 @@
 namespace dagward::test {
 
 struct Exited {
-  int status = 0;  ///< 128 and the number, for a signal.
+  int status = 0;  ///< The exit code, or 128 plus the number of the signal that ended the process.
   std::string out;
   std::string err;
 
@@ -44,7 +44,8 @@ bool is_gone(pid_t pid);
 /// The living processes that this test has started, directly or not.
 std::vector<os::Process> descendants();
 
-/// Keeps every process that the test starts as its descendant, and ends those that are left.
+/// Keeps every process that the test starts among the test's descendants, and ends any that are left when it is
+/// destroyed.
 class Reaper {
  public:
   Reaper();

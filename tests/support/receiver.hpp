@@ -17,7 +17,7 @@ inline int unused_port() { return listen_on_loopback().port; }
 /// An HTTP server on loopback that keeps the requests that it has accepted.
 class Receiver {
  public:
-  /// Decides each answer, one request at a time.
+  /// Decides the answer to each request. It is called for one request at a time.
   using Judge = std::function<api::Response(const api::Request&)>;
 
   explicit Receiver(Judge judge = {});
@@ -27,7 +27,7 @@ class Receiver {
 
   [[nodiscard]] std::vector<api::Request> accepted() const;
   [[nodiscard]] std::vector<Json> bodies() const;
-  /// The status of each answer, accepted or not.
+  /// Returns the status of each answer, whether or not the request was accepted.
   [[nodiscard]] std::vector<int> statuses() const;
 
  private:
@@ -41,11 +41,11 @@ class Receiver {
   api::Server server_;
 };
 
-// What the real service would refuse the body for; empty if nothing.
+// These return why the real service would refuse the body, or an empty text if it would not.
 std::string slack_objection(const std::string& body);
 std::string pagerduty_objection(const std::string& body);
 
-/// Each enforces its service's limits on size and rate.
+/// These return judges that enforce their service's limits on size and rate.
 Receiver::Judge like_slack();
 Receiver::Judge like_pagerduty();
 

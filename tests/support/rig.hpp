@@ -10,7 +10,8 @@
 
 namespace dagward::test {
 
-/// The real engine on a simulated clock, with the test in the part of the workers. Each step decides and commits.
+/// A fixture with the real engine on a simulated clock, in which the test plays the workers. Each step makes the engine
+/// decide, and commits the result to a `MemoryStore`.
 class Rig : public ::testing::Test {
  protected:
   Rig() { restart(); }
@@ -20,11 +21,11 @@ class Rig : public ::testing::Test {
   void remove(const std::string& name);
   void load();
 
-  /// Stops at each of the engine's wake-ups on the way.
+  /// Lets time pass, and has the engine decide at each of its wake-ups on the way.
   void pass(Duration span);
   void pass_until(std::string_view time) { pass(at(time) - now.wall); }
   void step_clock(Duration span);
-  /// The daemon is down for this long.
+  /// Replaces the engine with a new one made from the store, as if the daemon had been down for `downtime`.
   void restart(Duration downtime = {});
   void decide();
 
@@ -50,7 +51,7 @@ class Rig : public ::testing::Test {
   [[nodiscard]] std::vector<std::string> running() const;
   [[nodiscard]] RunState state(RunId run) const { return store.runs.at(run).state; }
   [[nodiscard]] const TaskRecord& task(RunId run, const std::string& id) const;
-  /// `a:success b:failed`
+  /// Returns the states of the run's tasks, as in `a:success b:failed`.
   [[nodiscard]] std::string states(RunId run) const;
   /// The slots that have a run, as `HH:MM` in UTC.
   [[nodiscard]] std::vector<std::string> slots() const;
@@ -61,7 +62,7 @@ class Rig : public ::testing::Test {
   std::string why(RunId run);
   std::string why(const std::string& dag);
 
-  /// Each alert since the last call, as `EVENT KIND`.
+  /// Returns each alert since the last call, as `EVENT KIND`.
   std::vector<std::string> news();
   [[nodiscard]] const Alert& last_alert() const { return sent.at(sent.size() - 1).alert; }
 
@@ -71,8 +72,8 @@ class Rig : public ::testing::Test {
   Instant now{at("2026-03-02T00:00:30Z"), SteadyTime(1h)};
   engine::Limits limits{.workers = 8, .memory_budget = kGiB};
   std::string boot = "first boot";
-  engine::RunFolder run_folder = engine::RunFolder::HasFiles;  ///< As the next retry finds it.
-  /// If set, it ends each attempt as soon as it starts.
+  engine::RunFolder run_folder = engine::RunFolder::HasFiles;  ///< The state in which a retry finds the run's folder.
+  /// If set, it is called as each attempt starts, and an outcome that it returns ends the attempt at once.
   std::function<std::optional<Outcome>(const Launch&)> performer;
 
   std::map<std::string, std::string> files;

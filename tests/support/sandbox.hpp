@@ -14,7 +14,7 @@
 
 namespace dagward {
 
-// So that a failed expectation prints names and not bytes.
+// Makes a failed expectation print an enumerator's name rather than its bytes.
 template <Named E>
 std::ostream& operator<<(std::ostream& out, E value) {
   return out << name_of(value);
@@ -37,7 +37,7 @@ using ::testing::SizeIs;
 using ::testing::StartsWith;
 using ::testing::UnorderedElementsAre;
 
-/// A folder that goes with the test.
+/// A temporary folder, which is removed when the object is destroyed.
 class Sandbox {
  public:
   Sandbox();
@@ -48,9 +48,9 @@ class Sandbox {
   [[nodiscard]] const os::Path& root() const { return root_; }
   os::Path operator/(const os::Path& name) const { return root_ / name; }
 
-  /// In place, making folders as needed.
+  /// Writes a file in place, without a rename, and makes its folders as needed.
   os::Path write(const os::Path& name, std::string_view bytes) const;
-  /// Empty if there is no such file.
+  /// Returns the file's content, or an empty text if there is no such file.
   [[nodiscard]] std::string read(const os::Path& name) const;
   [[nodiscard]] std::vector<std::string> lines(const os::Path& name) const;
   [[nodiscard]] bool has(const os::Path& name) const;
@@ -59,12 +59,12 @@ class Sandbox {
   os::Path root_;
 };
 
-/// Throws, and so fails the test, if the condition does not come true within a generous time.
+/// Waits for the condition. It throws, and so fails the test, if that takes over a minute.
 void wait_until(const std::function<bool()>& condition, std::source_location where = std::source_location::current());
 
 Time at(std::string_view text);
 
-/// The number in that environment variable, for runs that are longer than the usual.
+/// Returns the number in an environment variable, or `usual` if it is unset. It lets a test be made to run longer.
 std::int64_t setting(const std::string& name, std::int64_t usual);
 
 }  // namespace dagward::test

@@ -7,17 +7,18 @@ namespace dagward::test {
 
 using Headers = std::map<std::string, std::string>;
 
-/// A connection to a port on loopback, for what no well-behaved client would send and for answers that go on.
+/// A raw connection to a port on loopback, for requests that no well-behaved client would send and for streamed
+/// answers.
 class Wire {
  public:
   explicit Wire(int port);
 
-  /// The peer may have hung up.
+  /// Sends the bytes. It is no error if the peer has hung up.
   void send(std::string_view bytes) const;
-  /// All that has come so far.
+  /// Returns everything that has been received so far.
   const std::string& received();
   bool is_closed();
-  /// Waits for the end, and gives all that came.
+  /// Waits until the peer closes the connection, and returns everything that was received.
   const std::string& rest();
 
   [[nodiscard]] const os::Fd& socket() const { return socket_; }
@@ -42,12 +43,12 @@ class Served : public Site {
   [[nodiscard]] Headers sign_in(const Json& proof) const;
   [[nodiscard]] std::string link_code() const;
 
-  /// A `path` that does not start with a slash is under `/api/v1/`.
+  /// Sends a request over TCP. A `path` that does not start with a slash is relative to `/api/v1/`.
   api::Response http(const std::string& method, const std::string& path, Headers headers = {},
                      const Json& body = {}) const;
-  /// Over the control socket. It throws unless the answer is 200.
+  /// Sends a GET request over the control socket. It throws unless the status is 200.
   [[nodiscard]] Json get(const std::string& path) const;
-  /// Returns once the first ping has come.
+  /// Opens the event stream, and returns once its first ping has come.
   [[nodiscard]] Wire events(const Headers& headers) const;
 };
 

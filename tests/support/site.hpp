@@ -22,20 +22,21 @@ class Site : public ::testing::Test {
   [[nodiscard]] os::Path home() const { return box / "home"; }
   /// Puts the file in place by a rename. A running daemon has read it when this returns.
   void put(const std::string& name, const std::string& yaml);
-  /// A DAG `job` with the one task `work`. `keys` are more keys for that task, in flow style.
+  /// Writes a DAG `job` with the one task `work`. `keys` are more keys for that task, in YAML's flow style.
   void put_job(const std::string& script, const std::string& keys = "");
   void configure(const std::string& yaml) const;
 
   [[nodiscard]] Child spawn(Words arguments) const;
-  /// Returns once the daemon is ready. Unless `arguments` name a database, the home gets an embedded one.
+  /// Starts the daemon, and returns once it is ready. Unless the test has named a database, the home gets an embedded
+  /// one.
   void start(Words arguments = {});
   Exited stop(Words arguments = {});
   Exited kill_daemon(int signal);
-  /// Uses a server that the test controls from now on.
+  /// Starts a server that the test controls, and makes the daemon use it from its next start.
   Postgres& use_external_database();
 
   Exited dagward(Words arguments) const { return spawn(std::move(arguments)).wait(); }
-  /// Throws unless the command exits with 0.
+  /// Runs a command with `--json`, and returns its output. It throws unless the command exits with 0.
   Json json(Words arguments) const;
   std::string trigger(const std::string& dag = "job") const { return json({"trigger", dag})["id"].dump(); }
   [[nodiscard]] Json wait(const std::string& run) const { return dagward({"wait", run, "--json"}).json(); }
@@ -47,7 +48,7 @@ class Site : public ::testing::Test {
   [[nodiscard]] Words active_dags() const;
   [[nodiscard]] std::string database_url() const { return json({"db", "url"})["url"]; }
 
-  /// The pid of the shell that waits there.
+  /// Waits until a task has reached the gate, and returns the pid of the task's shell.
   pid_t reached(const std::string& gate) const;
   void open(const std::string& gate) const { box.write(gate + ".open", ""); }
   [[nodiscard]] std::vector<os::Process> workers() const;
@@ -61,10 +62,10 @@ class Site : public ::testing::Test {
   std::optional<Child> daemon;
 };
 
-/// The task with this id.
+/// Returns the run's task with this id.
 Json task_of(const Json& run, const std::string& id);
 
-/// The most that were between their `+` line and their `-` line at once.
+/// Returns how many tasks ran at once at most, given a `+` line for each start and a `-` line for each end.
 int greatest_overlap(const std::vector<std::string>& lines);
 
 #define SKIP_UNLESS_ROOT() \

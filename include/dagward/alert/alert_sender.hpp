@@ -10,15 +10,16 @@
 
 namespace dagward::alert {
 
-/// Delivers messages, at least once and in order. Each channel has a thread of its own, so one that is slow or dead
-/// delays nothing else. Threads start as channels are configured, since none may be left when an alert is due.
-/// It is called, and calls back, on the loop.
+/// Delivers each channel's messages, at least once and in order. Each channel has a thread of its own, so a slow or
+/// dead channel delays no other. The threads start when the channels are configured, because the system may have no
+/// thread to spare when an alert is due. Call it only on the loop, which is also where it calls back.
 class AlertSender {
  public:
   struct Listener {
-    /// These need not be kept any more.
+    /// Called with the ids of the messages that were delivered or dropped, and so need no longer be stored.
     std::function<void(std::vector<std::int64_t> messages)> done;
-    /// After each try. `failing_for` is how long the channel has taken nothing; `dropped` are given up for good.
+    /// Called after each try. `failing_for` is how long the channel has been failing, and `dropped` has the alerts that
+    /// are given up for good.
     std::function<void(const std::string& channel, const DeliveryResult& result, Duration failing_for,
                        const std::vector<Alert>& dropped)>
         tried;
@@ -27,24 +28,26 @@ class AlertSender {
   AlertSender(os::Loop& loop, Origin origin, Listener listener);
   ~AlertSender();
 
-  /// What waits for a channel that stays is sent with its new settings, at once. What waits for another is dropped.
+  /// Sets the channels. The waiting messages of a channel whose settings have changed are tried again without backing
+  /// off. Those of a channel that has been removed are dropped.
   void configure(const std::vector<Channel>& channels);
 
-  /// For the links in what is sent from now on.
+  /// Sets the base of the links in the messages that are sent from now on.
   void set_url(std::string url) { origin_.url = std::move(url); }
 
-  /// A message that has been posted before is not sent again. One with the id 0 is stored nowhere.
+  /// Queues a message, unless it has been posted before. The id 0 marks a message that is not stored in the database.
   void post(Message message);
 
-  /// The channel is known to work, so what waits for it need wait no longer.
+  /// Ends the back-off of a channel that is known to work again.
   void try_now(const std::string& channel);
 
-  /// Whether no channel's last try has failed.
+  /// Whether every channel's last try, if it has had one, succeeded.
   [[nodiscard]] bool is_healthy() const;
-  /// Whether nothing waits for a channel that works.
+  /// Whether every channel either has no waiting message or is failing.
   [[nodiscard]] bool is_idle() const;
 
-  /// A GET, unless the last one is still under way. `done` gets the error, if any.
+  /// Sends the heartbeat as a GET request, unless the last one is still under way. `done` gets the error, or an empty
+  /// text.
   void beat(const std::string& url, std::function<void(std::string)> done);
 
  private:
@@ -60,7 +63,8 @@ class AlertSender {
   bool is_beating_ = false;
   Reserve reserve_;
   os::Timer<SteadyTime> timer_;
-  os::SerialThread shared_lane_;  ///< For the heartbeat, and for a channel that could get no thread of its own.
+  /// It sends the heartbeat, and serves any channel that could not get a thread of its own.
+  os::SerialThread shared_lane_;
 };
 
 }  // namespace dagward::alert

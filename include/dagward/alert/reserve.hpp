@@ -9,11 +9,12 @@
 
 namespace dagward::alert {
 
-/// Holds descriptors and idle threads, and gives them up while an alert is sent. So there is room for a socket or a
-/// command even when tasks have used up all that the account may have. Any thread may call.
+/// Holds spare descriptors and idle threads, and gives them up while an alert is sent. That leaves room for a socket or
+/// a command even when tasks have used up all that the account may have. It is safe to call from any thread.
 class Reserve {
  public:
-  /// Only a channel that runs a command needs processes, and each idle thread holds the place of one.
+  /// Fills the reserve. Set `with_processes` if a channel runs a command: each idle thread then holds the place of a
+  /// process.
   void hold(bool with_processes);
   /// Runs `work` with the reserve given up, and takes back as much as can be had afterwards.
   void lend_to(const std::function<void()>& work);

@@ -1,6 +1,7 @@
 #pragma once
 
-// A crontab as DAG files. Where crons differ, Debian's is followed; CRON_TZ, which it lacks, is as in cronie.
+// Converts a crontab into DAG files. Where crons differ, Debian's is followed. CRON_TZ, which Debian's lacks, works as
+// in cronie.
 
 #include <map>
 #include <optional>
@@ -17,12 +18,12 @@ namespace dagward::crontab {
 
 inline constexpr Bytes kLargestCrontab = kMiB;
 
-/// What cron knows of a crontab, and its text does not say.
+/// What cron knows about a crontab beyond its text.
 struct CrontabOrigin {
-  std::optional<bool> has_user_column;  ///< If unknown, the entries have to show it.
-  std::string user;                     ///< For entries without that column.
+  std::optional<bool> has_user_column;  ///< If it is unset, it is inferred from the entries.
+  std::string user;                     ///< The user of the entries, if there is no user column.
   std::string timezone;
-  Variables environment;  ///< What PAM gives each of cron's commands.
+  Variables environment;  ///< The variables that PAM gives each of cron's commands.
 };
 
 struct CronEntry {
@@ -32,8 +33,8 @@ struct CronEntry {
   std::string timezone;
   std::string user;
   std::string command;
-  std::optional<std::string> input;  ///< Its standard input, less the final newline.
-  Variables env;                     ///< All that it gets but the account's `HOME`.
+  std::optional<std::string> input;  ///< The command's standard input, without the final newline.
+  Variables env;                     ///< Every variable that the command gets, except the account's `HOME`.
 };
 
 enum class RemarkKind : std::uint8_t { Note, LeftOut, Mistake };
@@ -51,23 +52,23 @@ struct Crontab {
   std::vector<Remark> remarks;
 };
 
-/// The error is for a file that cannot be read at all. A wrong line only gives a remark.
+/// Parses a crontab. It fails only if the file cannot be read at all. A wrong line just gives a remark.
 Result<Crontab> read_crontab(std::string_view bytes, const CrontabOrigin& origin);
 
 /// The variables of a file such as `/etc/environment`.
 Variables read_environment_file(std::string_view text);
 
-/// What the folder that is imported into holds.
+/// The DAGs in the folder that an import writes to, so that it neither reuses an id nor imports an entry twice.
 class ImportTarget {
  public:
   void add(const std::string& id, std::string_view text);
-  /// The DAG that an earlier import made of the entry with this mark.
+  /// Returns the id of the DAG that an earlier import made of the entry with this mark, which is its `x-crontab` key.
   [[nodiscard]] std::optional<std::string> find(const std::string& mark) const;
-  /// `wanted`, or else `wanted-2`, `wanted-3` and so on.
+  /// Reserves and returns the first free id among `wanted`, `wanted-2`, `wanted-3` and so on.
   std::string take_id(const std::string& wanted);
 
  private:
-  std::set<std::string> ids_;  ///< In lower case, as a checkout on some systems cannot tell the cases apart.
+  std::set<std::string> ids_;  ///< They are in lower case, since some file systems cannot tell the cases apart.
   std::map<std::string, int> tries_;
   std::map<std::string, std::string> id_by_mark_;
 };
@@ -75,10 +76,10 @@ class ImportTarget {
 struct ImportedDag {
   const CronEntry* entry = nullptr;
   std::string id;
-  std::optional<std::string> text;  ///< Nothing if the target has it from an earlier import.
+  std::optional<std::string> text;  ///< The DAG file, or nothing if an earlier import has written it already.
 };
 
-/// A valid DAG file for each entry. It adds to the remarks, and leaves them in the order of their lines.
+/// Makes a valid DAG file for each entry that allows one. It adds to the crontab's remarks, and sorts them by line.
 std::vector<ImportedDag> dags_of(Crontab& crontab, ImportTarget target);
 
 }  // namespace dagward::crontab

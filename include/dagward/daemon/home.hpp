@@ -10,19 +10,21 @@
 
 namespace dagward::daemon {
 
-/// The folder with a daemon's control socket, logs, worker records and embedded database.
+/// The folder that holds a daemon's control socket, logs, worker records and embedded database. An object of this class
+/// is only a path: making one creates nothing.
 class Home {
  public:
   explicit Home(const os::Path& root) : root_(os::absolute(root)) {}
 
   static Home of_system() { return Home("/var/lib/dagward"); }
-  /// The system's for root and for its owner, else one under the XDG state folder.
+  /// Returns this user's default home. That is the system's home for root and for that home's owner, and a folder under
+  /// the XDG state folder for anyone else.
   static Home of_user();
 
   [[nodiscard]] const os::Path& root() const { return root_; }
-  /// What a command needs at its end to reach this home.
+  /// Returns the `--home` option to append to a command so that it reaches this home. It is empty for the default home.
   [[nodiscard]] std::string flag() const;
-  /// What starts a daemon in this home.
+  /// Returns the command that starts a daemon in this home.
   [[nodiscard]] std::string start_command() const;
   [[nodiscard]] os::Path control_socket() const { return root_ / "control.sock"; }
   [[nodiscard]] os::Path default_config() const;
@@ -38,27 +40,28 @@ class Home {
 
   [[nodiscard]] os::Path log(const std::string& run_folder, AttemptKey key, const std::string& task) const;
 
-  /// The account whose home this is, if this process runs as another.
+  /// Returns the account that owns the home, unless this process runs as that account.
   [[nodiscard]] std::optional<os::Account> other_owner() const;
-  /// The same, only if this process is root.
+  /// Like `other_owner`, but returns nothing unless this process is root.
   [[nodiscard]] std::optional<os::Account> owner_in_place_of_root() const;
 
-  /// Creates what is missing, and takes the lock, which no child inherits. Throws if another process has it, or if root
-  /// would leave its files in another account's home.
+  /// Creates any missing folders and takes the home's lock, which lasts while the result stays open and which no child
+  /// inherits. Throws if another process has the lock, or if root would leave its files in another account's home.
   [[nodiscard]] os::Fd lock() const;
-  /// For the holder of the lock: makes again the folders, the lock's file and the identity, and names those that were
-  /// missing. Throws if one cannot be made or used.
+  /// Makes again any of the folders, the lock file and the identity file that are missing, and returns their names.
+  /// Only the holder of the lock may call it. Throws if one cannot be made or used.
   [[nodiscard]] std::vector<std::string> repair(const std::optional<store::Identity>& identity) const;
-  /// Why one of the folders that is there cannot be used; nothing if all can.
+  /// Returns why one of the existing folders cannot be used, or nothing if all can.
   [[nodiscard]] std::optional<std::string> unusable_folder() const;
-  /// Never call it from the holder: closing the file would drop the lock.
+  /// Returns the pid of the process that holds the lock. That process must never call this, because closing the lock
+  /// file again would release its lock on that file.
   [[nodiscard]] std::optional<pid_t> lock_holder() const;
 
-  /// Only with the lock. A new home is given its id here.
+  /// Reads the home's identity, and gives a new home its id. Only the holder of the lock may call it.
   [[nodiscard]] store::Identity identity() const;
   void remember(const store::Identity& identity) const;
 
-  /// A name in `backups` that says when and why.
+  /// Returns a new path in `backups`, whose name has the time and the occasion.
   [[nodiscard]] os::Path new_backup_path(std::string_view occasion) const;
 
  private:
@@ -66,7 +69,7 @@ class Home {
     os::Path path;
     mode_t mode;
   };
-  /// Those that a daemon cannot work without, parents first.
+  /// Returns the folders that a daemon cannot work without, parents first.
   [[nodiscard]] std::vector<Folder> folders() const;
   void lock_file() const;
 

@@ -6,13 +6,14 @@
 
 namespace dagward::dagfile {
 
-/// Also for a name that was made at run time, which an engine must not take for an option.
+/// Returns why the text is not the name of an image, or nothing if it is. Check a name that was made at run time too,
+/// or the container engine might take it for an option.
 std::optional<std::string> image_problem(std::string_view image);
 
-/// Whether a volume's source is the name of one of the engine's own, and not a path.
+/// Whether a volume's source names a volume that the container engine manages, rather than a path.
 bool is_named_volume(std::string_view source);
 
-/// Reports the options that would take the container out of Dagward's hands.
+/// Reads `container_args`, and reports any option that would take the container out of Dagward's control.
 void read_container_args(const Value& list, std::vector<std::string>& options);
 
 }  // namespace dagward::dagfile

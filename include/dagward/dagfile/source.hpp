@@ -15,21 +15,21 @@ inline constexpr Bytes kLargestFile = 16 * kMiB;
 struct Diagnostic {
   std::string file;
   std::size_t line = 1;
-  std::size_t column = 1;  ///< In characters.
+  std::size_t column = 1;  ///< It counts characters, not bytes.
   std::string message;
   std::string excerpt;  ///< The source line, with a caret under the place.
 
-  /// `file:line:column: message`
+  /// Returns `file:line:column: message`.
   [[nodiscard]] std::string headline() const;
 };
 
-/// Each headline with its excerpt.
+/// Returns each diagnostic's headline, followed by its excerpt.
 std::string render(const std::vector<Diagnostic>& diagnostics);
 
 /// A file's text as UTF-8 with `\n` line ends, and the mistakes found in it. Places are byte offsets into `text()`.
 class Source {
  public:
-  /// Reports what is too large or is not text.
+  /// Decodes the bytes, and reports a mistake if the file is too large or is not text.
   Source(std::string file, std::string_view bytes);
 
   [[nodiscard]] const std::string& text() const { return text_; }
@@ -40,7 +40,7 @@ class Source {
   void report(std::size_t offset, std::string message);
   [[nodiscard]] std::size_t mistake_count() const { return mistakes_.size() + unlisted_; }
 
-  /// In the file's order.
+  /// Returns the mistakes in the order in which they stand in the file.
   [[nodiscard]] std::vector<Diagnostic> diagnostics() const;
 
  private:
@@ -49,7 +49,8 @@ class Source {
   std::string file_;
   std::string text_;
   std::vector<std::size_t> line_starts_{0};
-  std::set<std::pair<std::size_t, std::string>> mistakes_;  ///< A set, as each alias repeats its anchor's mistakes.
+  /// It is a set because each alias repeats the mistakes of its anchor.
+  std::set<std::pair<std::size_t, std::string>> mistakes_;
   std::size_t unlisted_ = 0;
 };
 

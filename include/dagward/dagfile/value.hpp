@@ -18,16 +18,17 @@ template <class Target>
 struct Key {
   std::string_view name;
   void (*read)(const Value& value, Target& target);
-  std::string_view shape;  ///< Its definition in the JSON Schema.
+  std::string_view shape;  ///< The name of the value's definition in the JSON Schema.
   std::string_view help;
 };
 
-/// Advice for a key that people bring from elsewhere, or put at the wrong level. Empty if there is none.
+/// Returns advice for an unknown key that comes from another tool or stands at the wrong level, or an empty text.
 using KeyAdvice = std::string (*)(std::string_view key);
 
 inline std::string no_advice(std::string_view) { return ""; }
 
-/// A node with the key it stands under. Each reader reports a value of the wrong shape, and leaves `out` as it was.
+/// A YAML node together with the key that it stands under. It refers to the source and the node, and owns neither. A
+/// method that reads into `out` reports a value of the wrong shape to the source, and then leaves `out` unchanged.
 class Value {
  public:
   Value(Source& source, const Node& node, std::string_view key) : source_(&source), node_(&node), key_(key) {}
@@ -36,7 +37,7 @@ class Value {
   [[nodiscard]] Source& source() const { return *source_; }
   void report(const std::string& message) const { source_->report(node_->offset, message); }
 
-  /// `'key' must ...`
+  /// Reports the mistake `'key' must WHAT`.
   void report_must(std::string_view what) const;
 
   bool text(std::string& out) const;
@@ -56,13 +57,13 @@ class Value {
     return index.has_value();
   }
 
-  /// A list of one may be written as the bare value, and a list of none as nothing.
+  /// Returns the items of a list. A bare value counts as a list of one, and a missing value as an empty list.
   [[nodiscard]] std::vector<Value> items() const;
 
   /// Reads each item with one of the readers above.
   void each(std::vector<std::string>& out, bool (Value::*read)(std::string&) const) const;
 
-  /// A map of none may be written as nothing. `example` shows an entry.
+  /// Returns the entries of a map. A missing value counts as an empty map. `example` is an entry for the error to show.
   [[nodiscard]] std::span<const Entry> entries(std::string_view example) const;
   [[nodiscard]] Value key_of(const Entry& entry) const { return {*source_, *entry.key, key_}; }
   [[nodiscard]] Value value_of(const Entry& entry) const { return {*source_, *entry.value, entry.key->text}; }

@@ -14,24 +14,27 @@ namespace dagward::dagfile {
 class FolderWatcher {
  public:
   struct Settings {
-    os::Path folder;    ///< Absolute.
-    os::Path left_out;  ///< The home, should it lie inside.
+    os::Path folder;    ///< An absolute path.
+    os::Path left_out;  ///< A folder to ignore: the home, in case it lies inside `folder`.
     std::string timezone;
 
     bool operator==(const Settings&) const = default;
   };
 
-  /// Called on the watcher's thread. `request` is the last `read` that the catalog answers.
+  /// Called on the watcher's thread after each reading. `request` is the number of the latest `read` that the catalog
+  /// answers.
   using OnCatalog = std::function<void(Catalog catalog, std::uint64_t request)>;
 
-  /// Changes that the kernel does not report are found by comparing the size and time of each file at this interval.
+  /// Every `compare_every`, the watcher compares the size and time of each file, to find changes that the kernel does
+  /// not report.
   explicit FolderWatcher(OnCatalog on_catalog, Duration compare_every = 30s);
   ~FolderWatcher();
 
   /// Reads the folder now, and watches it from then on. Returns the number of this request.
   std::uint64_t read(Settings settings);
 
-  /// Whether the folder may differ from the last catalog. For any thread. It makes that comparison too.
+  /// Whether the folder may differ from the last catalog. It compares the size and time of each file on the calling
+  /// thread, which may be any thread.
   [[nodiscard]] bool has_news() const;
 
  private:

@@ -15,7 +15,7 @@ inline constexpr Bytes kMostExpandedText = 64 * kMiB;
 struct Node;
 
 struct Entry {
-  const Node* key;  ///< Always text.
+  const Node* key;  ///< It is always of the kind `Text`.
   const Node* value;
 };
 
@@ -24,8 +24,8 @@ struct Node {
   enum class Kind : std::uint8_t { Text, List, Map };
 
   Kind kind = Kind::Text;
-  bool plain = false;  ///< Written without quotes.
-  bool null = false;   ///< Nothing, `~` or `null`. `text` still is as written.
+  bool plain = false;  ///< Whether the value was written without quotes.
+  bool null = false;   ///< Whether the value is missing, `~` or `null`. `text` still has it as written.
   std::size_t offset = 0;
   std::string text;
   std::vector<const Node*> items;
@@ -41,7 +41,7 @@ class Document {
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 
-  /// Null if a mistake left no tree to look at. An empty file has a null node as its root.
+  /// Returns the root, or null if a mistake left no tree. The root of an empty file is a node with `null` set.
   [[nodiscard]] const Node* root() const { return root_; }
 
  private:

@@ -4,7 +4,8 @@
 
 namespace dagward::engine {
 
-/// The slots that a backfill covers, none of them later than `now`. It leaves `missing` and the params to the caller.
+/// Works out the slots that a backfill covers, none of them later than `now`. The caller applies `missing` and checks
+/// the params.
 Answer<PlannedBackfill> plan_backfill(const Dag& dag, const BackfillRequest& request, Time now);
 
 }  // namespace dagward::engine

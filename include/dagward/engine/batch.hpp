@@ -1,6 +1,6 @@
 #pragma once
 
-// What one decision of the engine comes to: rows to commit, and things to do once they are committed.
+// The result of one decision of the engine: rows to commit, and things to do once they are committed.
 
 #include <optional>
 #include <string>
@@ -20,7 +20,7 @@ struct Notice {
   std::string text;
 };
 
-/// A numeric output under `expect`.
+/// The value of a numeric output that is under `expect`, for the metrics.
 struct Reading {
   std::string dag;
   std::string task;
@@ -32,14 +32,14 @@ struct Reading {
 /// The runs and attempts that a batch has ended, for the metrics.
 struct Tally {
   std::vector<std::pair<std::string, RunState>> runs;  ///< Each comes with the id of its DAG.
-  std::vector<std::tuple<std::string, std::string, TaskState>>
-      attempts;                   ///< Each comes with the ids of its DAG and its task.
-  std::vector<Reading> readings;  ///< They count whether or not they met `expect`, but never in a backfill.
+  /// The ended attempts, each with the ids of its DAG and its task.
+  std::vector<std::tuple<std::string, std::string, TaskState>> attempts;
+  std::vector<Reading> readings;  ///< Readings count whether or not they met `expect`. Backfills give none.
 };
 
-/// What to do once the changes are committed, in this order, and never before.
+/// What the daemon must do once the changes are committed, in this order. None of it may happen before the commit.
 struct Effects {
-  std::vector<AttemptKey> settled;  ///< Their outcomes are stored, so their workers may forget them.
+  std::vector<AttemptKey> settled;  ///< Attempts whose outcomes are stored, so their workers may forget them.
   std::vector<Launch> launches;
   std::vector<AttemptKey> stops;
   std::vector<Message> messages;

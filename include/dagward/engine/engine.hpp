@@ -15,6 +15,7 @@
 
 namespace dagward::engine {
 
+/// When the engine next has work, on each of the two clocks.
 struct Wakeups {
   std::optional<Time> wall;
   std::optional<SteadyTime> steady;
@@ -33,11 +34,12 @@ struct Rooms;
 /// must be thrown away; a new one made from the store carries on, exactly as after a crash.
 class Engine {
  public:
-  /// `boot` names the machine's present boot. `seed` gives the jitter and the names of run folders.
+  /// Resumes from the stored state. `boot` identifies the machine's present boot. `seed` determines the jitter of
+  /// retries and the names of run folders.
   Engine(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t seed, Instant now);
   ~Engine();
 
-  /// The attempts that should be running.
+  /// Returns the attempts that should be running, for comparison with what the workers have.
   [[nodiscard]] std::vector<LiveAttempt> live_attempts() const;
 
   void set_limits(Limits limits);
@@ -45,31 +47,33 @@ class Engine {
   void set_policy(AlertPolicy policy, Instant now);
   void load(const Catalog& catalog, Instant now);
 
-  /// A report or an outcome may come twice, or for an attempt that has long ended. It then changes nothing.
+  /// These take in what a worker says. A report or an outcome may come twice, or for an attempt that ended long ago,
+  /// and then changes nothing.
   void report(const Report& report, Instant now);
   void finish(const Outcome& outcome, Instant now);
 
   // Operators' commands. `actor` is recorded with each.
-  /// The caller has checked the params against `runnable`, and that no run has the key.
+  /// Queues a manual run. The caller must have checked the params against `runnable`, and that no run has the key.
   Answer<RunId> trigger(const TriggerRequest& request, const std::string& actor, Instant now);
-  /// The caller has checked the params. There is at least one slot.
+  /// Starts a backfill of at least one slot. The caller must have checked the params.
   Answer<BackfillId> backfill(const BackfillRequest& request, std::vector<Interval> slots, const std::string& actor,
                               Instant now);
   Answer<> cancel_backfill(BackfillId id, const std::string& actor, Instant now);
-  /// Approves or rejects a task that waits for that, or all such instances of one.
+  /// Approves or rejects a task that waits for approval. For a task that fans out, it answers every waiting instance.
   Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor, Instant now);
   Answer<> cancel(RunId id, bool force, const std::string& actor, Instant now);
   void cancel_running(const std::string& actor, Instant now);
-  /// `run` is as stored, with all that was decided about it committed.
+  /// Runs part of an ended run again. `run` must be read from the store after all decisions about it were committed.
   Answer<> retry(StoredRun run, const RetryRequest& request, const std::string& actor, Instant now);
-  /// `run` is as for `retry`, and is not looked at if it has not ended.
+  /// Marks a task as a success. `run` is read as for `retry`, but if the run is active, the engine uses its own copy.
   Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now);
   /// Pauses or resumes a DAG, or without `id` every DAG. It gives the ids of those DAGs.
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& id, bool paused,
                                               const std::string& actor, Instant now);
   /// Takes the DAGs that are ahead of the clock back to the present, and gives their ids.
   Answer<std::vector<std::string>> rewind(const FutureRuns& future, const std::string& actor, Instant now);
-  /// `source` is `Set` or `Reset`. Without a value, the cursor goes back to its `initial`.
+  /// Moves a cursor for an operator. `source` is `Set` or `Reset`. Without a value, the cursor goes back to its
+  /// `initial`.
   Answer<CursorView> move_cursor(const std::string& id, const std::string& name,
                                  const std::optional<std::string>& value, CursorSource source, const std::string& actor,
                                  Instant now);
@@ -89,26 +93,27 @@ class Engine {
   /// Makes the next batch a commit even if nothing has changed, to prove that commits work.
   void insist_on_commit();
 
-  /// The database refuses what was decided about this run: fails it, or gives up what made it if it was never stored.
+  /// Gives up on a run whose rows the database rejects. A stored run fails. For a run that was never stored, the slot,
+  /// backfill or `after` that made it is given up, so that the run is not made again.
   void abandon(const RunRecord& run, const std::string& cause, Instant now);
 
   /// Acts on what is due, starts what may start, and gives all that has changed since the last call.
   Batch decide(Instant now);
 
-  /// When `decide` next has work, if no event comes first.
+  /// Returns when `decide` next has work, if no event comes first.
   [[nodiscard]] Wakeups wakeups() const;
 
   [[nodiscard]] bool is_active(RunId run) const;
-  /// It gives nothing once the run has ended.
+  /// Returns how far an active run has come, or nothing once the run has ended.
   [[nodiscard]] std::optional<RunProgress> progress(RunId id) const;
   [[nodiscard]] bool is_backfilling(BackfillId id) const;
   [[nodiscard]] Load current_load() const;
   [[nodiscard]] std::vector<PoolUse> pools() const;
-  /// The definition that a new run of the DAG would have, or why it can have none.
+  /// Returns the definition that a new run of the DAG would have, or why the DAG cannot run.
   [[nodiscard]] Answer<DagPtr> runnable(const std::string& id) const;
   /// The DAGs that are not retired.
   [[nodiscard]] std::vector<DagView> dags(Instant now) const;
-  /// A retired DAG is found too, since its history stays.
+  /// Returns one DAG. A retired DAG is found too, since its history stays.
   [[nodiscard]] Answer<DagView> dag(const std::string& id, Instant now) const;
   [[nodiscard]] Answer<std::vector<CursorView>> cursors(const std::string& id) const;
   /// The answer to `dagward why DAG`. The id must be one that `dag` finds.
@@ -121,7 +126,7 @@ class Engine {
   [[nodiscard]] IncidentId last_incident() const;
   /// What is wrong with the DAG folder as a whole.
   [[nodiscard]] const std::vector<std::string>& folder_problems() const;
-  /// Works out again from the records each count that the engine keeps up to date, and names those that differ. It
+  /// Recomputes from the records each count that the engine keeps up to date, and names the counts that differ. It
   /// takes time in proportion to all active runs, so only tests call it.
   [[nodiscard]] std::vector<std::string> wrong_counters() const;
 

@@ -10,7 +10,8 @@ namespace dagward::engine {
 enum class RunFolder : std::uint8_t { HasFiles, Empty, Gone };
 
 struct RetryRequest {
-  std::optional<std::string> from;  ///< Without a task, all that is unfinished runs again.
+  /// The task from which to run again. Without one, everything that is unfinished runs again.
+  std::optional<std::string> from;
   RunFolder folder = RunFolder::HasFiles;
 };
 

@@ -15,15 +15,15 @@ struct Limits {
   Bytes memory_budget = 0;
   bool start_runs = true;
   bool start_tasks = true;
-  bool start_cleanups = false;  ///< `when: always` tasks start even while other tasks may not.
-  std::string hold;             ///< In words, why runs or tasks may not start.
+  bool start_cleanups = false;  ///< Whether `when: always` tasks may start even while `start_tasks` is false.
+  std::string hold;             ///< Why runs or tasks may not start, in words for `dagward why`.
   std::map<std::string, int> pools;
 
   bool operator==(const Limits&) const = default;
 };
 
 struct AlertPolicy {
-  std::map<std::string, Severity> channels;  ///< Each with the least severity that it takes.
+  std::map<std::string, Severity> channels;  ///< Each channel's name, with the lowest severity that it takes.
   Duration remind_every = 12h;
 
   bool operator==(const AlertPolicy&) const = default;

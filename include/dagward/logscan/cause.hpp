@@ -5,7 +5,7 @@
 
 namespace dagward::logscan {
 
-/// The end of a stream, in bounded memory.
+/// Keeps the last bytes of a stream, in bounded memory.
 class Tail {
  public:
   void append(std::string_view bytes);
@@ -16,16 +16,16 @@ class Tail {
 };
 
 struct Cause {
-  std::string line;       ///< Empty if no line says anything.
-  bool is_error = false;  ///< It reads like one, and is not merely the last line.
-  std::string excerpt;    ///< The lines around it.
+  std::string line;       ///< It is empty if the log has no line with any content.
+  bool is_error = false;  ///< Whether the line reads like an error, and is not merely the last one.
+  std::string excerpt;    ///< The lines around `line`.
 };
 
-/// The line of a log that best says what went wrong. For an exception that is the root of the last chain: not the
-/// wrapper that was thrown last, and not an earlier error that was handled.
+/// Finds the line of a log that best says what went wrong. For an exception, that is the root cause in the last chain
+/// of exceptions, rather than the wrapper that was thrown last or an earlier error that was handled.
 Cause find_cause(std::string_view log);
 
-/// The lines around the first that has this text, or else the last ones.
+/// Returns the lines around the first line that holds `text`, or the log's last lines if none does.
 std::string excerpt_around(std::string_view log, std::string_view text);
 
 }  // namespace dagward::logscan

@@ -1,8 +1,8 @@
 #pragma once
 
-// An attempt's log on disk. The first half of its cap is the file itself. What follows goes into segments in
-// `FILE.more/`, each named for its offset, of which the oldest are dropped: so a start and an end are kept, nothing
-// is ever rewritten, and a reader can follow along by offset.
+// An attempt's log on disk. The log file itself takes the first half of the size cap. What follows goes into segments
+// in `FILE.more/`, each named for its offset, and the oldest segments are dropped. So the start and the end of a long
+// log are kept, nothing is ever rewritten, and a reader can follow along by offset.
 
 #include <deque>
 #include <string>
@@ -13,19 +13,20 @@
 
 namespace dagward::logscan {
 
-/// Creates nothing until there is something to write. A failed write loses those bytes and no more.
+/// Writes one attempt's log. It creates no file until there is something to write. After a failed write it drops output
+/// for a second, and then tries again.
 class LogWriter {
  public:
   LogWriter(os::Path path, Bytes cap);
 
   void append(std::string_view bytes);
 
-  /// Writes again each part that somebody has deleted, from the file that is still open.
+  /// Restores each part of the log that somebody has deleted, by copying it from the descriptor that is still open.
   void restore_if_deleted();
 
-  /// All that was appended, kept or not.
+  /// Returns how many bytes were appended, whether or not they were kept.
   [[nodiscard]] Bytes size() const { return size_; }
-  /// Why some of it could not be written; empty if all could.
+  /// Returns why some of the log could not be written, or an empty text if all of it was.
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
@@ -41,7 +42,7 @@ class LogWriter {
   Bytes cap_;
   Bytes size_ = 0;
   std::deque<Part> parts_;   ///< The file itself, if it could be made, and then the segments that are kept.
-  bool is_writing_ = false;  ///< To the last part.
+  bool is_writing_ = false;  ///< Whether the last part can be written to.
   Bytes part_end_ = 0;
   std::string failure_;
   SteadyTime next_try_;
@@ -50,8 +51,8 @@ class LogWriter {
 /// The offset after the last byte that has been written so far.
 Bytes log_end(const os::Path& path);
 
-/// Up to `most` bytes from `offset`, or a line that says how many are missing there.
-/// `final_size` is known once the attempt has ended.
+/// Reads up to `most` bytes from `offset`. Where bytes are missing, it returns a line that says how many. Pass
+/// `final_size` once the attempt has ended.
 LogPiece read_log(const os::Path& path, Bytes offset, Bytes most, std::optional<Bytes> final_size);
 
 }  // namespace dagward::logscan

@@ -12,7 +12,7 @@ class RE2;
 
 namespace dagward::logscan {
 
-/// Why this is no RE2 pattern for a line; nothing if it is one.
+/// Returns why the text cannot be used as an RE2 pattern for one line, or nothing if it can.
 std::optional<std::string> pattern_problem(const std::string& pattern);
 
 struct Match {
@@ -20,8 +20,8 @@ struct Match {
   std::string line;
 };
 
-/// Tries every line of a stream, with and without its colour codes, until one matches. Memory is bounded: a very long
-/// line is tried in stretches that overlap.
+/// Matches the patterns against every line of a stream, with and without its colour codes, until one matches. Its
+/// memory is bounded, because it matches a very long line in overlapping stretches.
 class LineMatcher {
  public:
   explicit LineMatcher(std::span<const std::string> patterns);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Who may use the API over TCP. A secret is known only by its hash.
+// The tokens and browser sessions that may use the API over TCP. Only the hash of each secret is kept.
 
 #include <optional>
 #include <string>
@@ -24,7 +24,7 @@ struct Token {
 
 struct BrowserSession {
   std::string hash;
-  std::optional<std::string> token;  ///< None for a sign-in by link.
+  std::optional<std::string> token;  ///< The token that signed it in, or none if a sign-in link did.
   std::string actor;
   Role role = Role::Viewer;
   Time expires_at;
@@ -35,11 +35,11 @@ struct Credentials {
   std::vector<BrowserSession> sessions;
 };
 
-/// One transaction.
+/// Changes to the credentials that are stored together, in one transaction.
 struct CredentialChanges {
   Credentials added;
-  std::vector<std::string> revoked_tokens;  ///< By name. Their sessions go too.
-  std::vector<std::string> ended_sessions;  ///< By hash.
+  std::vector<std::string> revoked_tokens;  ///< Token names. A revoked token's sessions end with it.
+  std::vector<std::string> ended_sessions;  ///< The hashes of the sessions to end.
 };
 
 }  // namespace dagward

@@ -11,45 +11,52 @@ namespace dagward {
 struct Launch {
   AttemptKey key;
   DagPtr dag;
-  TaskIndex spec = 0;  ///< Its task in `dag`.
-  std::string name;    ///< Of that task, or of the instance.
+  TaskIndex spec = 0;  ///< The position of the attempt's task in `dag`.
+  std::string name;    ///< The id of the task, or of the instance if the task fans out.
   std::string run_folder;
-  bool needs_run_dir = false;  ///< Earlier tasks left files there, so this one must not start in a new, empty folder.
-  std::vector<std::string> argv;  ///< With references filled in,
-  std::string image;              ///< as this is.
-  Variables variables;            ///< Those that Dagward sets, but for paths, and the `env` values that had references.
+  /// Whether earlier tasks left files in the run's folder, so that this attempt must not start in a new, empty one.
+  bool needs_run_dir = false;
+  std::vector<std::string> argv;  ///< The task's `run` list, with its references filled in.
+  std::string image;              ///< The task's container image, with its references filled in.
+  /// The variables that Dagward sets, except for paths, and the `env` values that had references, now filled in.
+  Variables variables;
   std::string cursor;
   std::optional<SteadyTime> run_deadline;
   std::optional<SteadyTime> poll_deadline;
-  std::optional<SteadyTime> ready_at;  ///< Since when it had been waiting only for a worker, a pool or memory.
-  std::string refusal;                 ///< If set, the attempt can never start, and this is why.
+  std::optional<SteadyTime> ready_at;  ///< The time from which the task waited only for a worker, a pool or memory.
+  std::string refusal;                 ///< Why the attempt can never start. It is empty if the attempt can.
 };
 
 /// An attempt that the database has as running when an engine starts.
 struct LiveAttempt {
   Launch launch;
-  /// If no worker has a record of it: send it now, rather than count it as lost.
+  /// Whether to send the attempt now if no worker has a record of it. Otherwise such an attempt counts as lost.
   bool may_send = false;
 };
 
-/// The latest words of a running attempt. Each report repeats what still holds, so any may be dropped or replayed.
+/// The latest checkpoint and progress of a running attempt. Each report repeats every value that still holds, so any
+/// report may be dropped or delivered twice.
 struct Report {
   AttemptKey key;
   std::optional<std::string> checkpoint;
   std::optional<std::string> progress;
-  std::int64_t number = 0;  ///< Rises, so that one from before a power cut cannot undo a later one.
+  /// Rises with each report, so that an old report found after a power cut cannot undo a later one.
+  std::int64_t number = 0;
 
   bool operator==(const Report&) const = default;
 };
 
-/// How an attempt ended. Its whole process tree is gone.
+/// How an attempt ended. A worker sends an outcome only once the attempt's whole process tree is gone.
 struct Outcome {
   AttemptKey key;
-  bool stopped = false;          ///< The daemon asked for its end.
-  std::optional<Reason> reason;  ///< With neither this nor `stopped`, it succeeded.
-  std::string cause;             ///< After a success, the error that it logged, if it may yet fail by `expect`.
-  bool said_no_error = false;    ///< The cause is only the last line that it printed.
-  std::string excerpt;           ///< The log lines around the cause, or else the last ones.
+  bool stopped = false;  ///< Whether the attempt ended because the daemon asked for that.
+  /// Why the attempt failed. An attempt that has no reason and was not `stopped` has succeeded.
+  std::optional<Reason> reason;
+  /// The failure in words. After a success, it is any error that the task logged, in case `expect` fails the attempt.
+  std::string cause;
+  /// Whether no line of the log read like an error, so that `cause` is only the last line.
+  bool said_no_error = false;
+  std::string excerpt;  ///< The log lines around the cause, or else the last lines of the log.
   std::optional<int> exit_code;
   std::optional<int> signal;
   std::optional<Time> started_at;
@@ -59,7 +66,7 @@ struct Outcome {
   Bytes log_size = 0;
   Variables outputs;
   std::string image_digest;
-  bool run_dir_is_empty = false;  ///< The worker saw the run's folder, with nothing in it, when the attempt had ended.
+  bool run_dir_is_empty = false;  ///< Whether the worker found the run's folder empty after the attempt.
 
   bool operator==(const Outcome&) const = default;
 };

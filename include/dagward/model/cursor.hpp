@@ -8,10 +8,11 @@
 
 namespace dagward {
 
-/// Why `value` cannot be a cursor of this order; nothing if it can.
+/// Returns why `value` cannot be the value of a cursor with this order, or nothing if it can.
 std::optional<std::string> cursor_problem(std::optional<CursorOrder> order, std::string_view value);
 
-/// Whether `to` comes before `from`. A `from` that does not fit the order, such as none, is before everything.
+/// Returns whether `to` comes before `from`. A `from` that does not fit the order, such as an empty one, counts as
+/// coming before every value.
 bool steps_back(CursorOrder order, std::string_view from, std::string_view to);
 
 }  // namespace dagward

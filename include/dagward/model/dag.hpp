@@ -15,7 +15,7 @@ namespace dagward {
 /// Environment variables, or a task's outputs.
 using Variables = std::map<std::string, std::string>;
 
-/// Linux refuses an argument, or a `NAME=value`, of this many bytes.
+/// Linux refuses to start a program if one argument, or one `NAME=value`, has this many bytes or more.
 inline constexpr std::size_t kArgumentLimit = 128 * kKiB;
 
 struct CursorSpec {
@@ -27,29 +27,31 @@ struct CursorSpec {
   bool operator==(const CursorSpec&) const = default;
 };
 
-/// What an output must be for an exit with 0 to count. Bounds are numbers as they were written.
+/// A condition that an output must meet for an exit with 0 to count as a success. The bounds are kept as text, so that
+/// no digit of them is rounded away.
 struct Expectation {
   std::string output;
   std::optional<std::string> min;
   std::optional<std::string> max;
   std::optional<std::string> equals;
-  std::optional<double> max_drop;  ///< In percent.
+  std::optional<double> max_drop;  ///< How far the output may fall below its usual value, in percent.
   std::optional<Duration> changes_within;
 
   bool operator==(const Expectation&) const = default;
 };
 
+/// One axis of a `matrix`. Its values are either listed in the file, or read from `source` at run time.
 struct Axis {
   std::string name;
-  std::vector<std::string> values;  ///< As written, or else
-  std::string source;               ///< a reference to a JSON array.
+  std::vector<std::string> values;  ///< The values that the file lists.
+  std::string source;               ///< A reference to a JSON array, or empty if the file lists the values.
 
   bool operator==(const Axis&) const = default;
 };
 
 struct Param {
   std::string name;
-  std::optional<std::string> fallback;  ///< Its `default`. Without one, it is required.
+  std::optional<std::string> fallback;  ///< The param's `default`. A param without one is required.
   std::string description;
   std::vector<std::string> choices;
   std::string pattern;
@@ -60,8 +62,8 @@ struct Param {
 // Stored definitions leave out what equals the initial values below, so changing one of them needs a migration.
 struct Task {
   std::string id;
-  std::string script;             ///< `run` as text, or else
-  std::vector<std::string> argv;  ///< `run` as a list.
+  std::string script;             ///< The `run` key, if it is text.
+  std::vector<std::string> argv;  ///< The `run` key, if it is a list.
   std::vector<TaskIndex> needs;
   When when = When::Success;
   Duration timeout = 1h;
@@ -72,26 +74,26 @@ struct Task {
   std::vector<int> fatal_exit_codes;
   std::vector<int> skip_exit_codes;
   bool allow_failure = false;
-  bool allow_skip = false;       ///< Its skip is an ordinary branch, and counts as work that is done.
-  bool kills_leftovers = false;  ///< What outlives its main process is meant to be killed at once.
+  bool allow_skip = false;       ///< Whether a skip of this task is an ordinary branch, and counts as work done.
+  bool kills_leftovers = false;  ///< Whether processes that outlive the main process are killed at once.
   Variables env;
   std::vector<std::string> secrets;
   std::string workdir;
   std::optional<CursorSpec> cursor;
-  Bytes memory = 0;  ///< 0 is no limit and no claim.
+  Bytes memory = 0;  ///< The memory limit, which is also claimed from the budget. 0 means neither.
   std::string user;
   std::vector<Expectation> expect;
   std::vector<std::string> fail_if_log_matches;
   std::optional<Duration> stall_timeout;
   std::optional<Duration> slow_after;
-  std::map<std::string, int> pools;  ///< The slots that it claims of each.
+  std::map<std::string, int> pools;  ///< How many slots the task claims of each pool.
   int priority = 0;
   std::vector<Axis> matrix;
   int shards = 0;
   int max_parallel = 0;  ///< 0 is no limit.
   std::optional<Duration> poll;
   std::string approval;
-  std::string image;  ///< With one, `workdir` and `user` are the container's.
+  std::string image;  ///< The container image. If there is one, `workdir` and `user` apply inside the container.
   std::vector<std::string> volumes;
   std::vector<std::string> container_args;
 
@@ -100,7 +102,7 @@ struct Task {
   bool operator==(const Task&) const = default;
 };
 
-/// A checked DAG: its ids are valid, its needs are acyclic, and its schedules can be read.
+/// A DAG definition that has passed the checks: its ids are valid, its needs form no cycle, and its schedules parse.
 struct Dag {
   std::string id;
   std::string name;
@@ -118,13 +120,14 @@ struct Dag {
   int max_active_tasks = 0;  ///< 0 is no limit.
   Duration timeout = 24h;
   std::optional<Duration> freshness;
-  std::optional<std::vector<std::string>> channels;  ///< Without a list, every channel.
+  std::optional<std::vector<std::string>> channels;  ///< The channels that get its alerts. Without a list, all do.
   int after_failures = 1;
   std::vector<Param> params;
   Variables env;
   std::vector<std::string> secrets;
   std::vector<Task> tasks;
-  std::string folder;  ///< Of its file, with symlinks unresolved, so that it outlives a swapped checkout.
+  /// The folder of the DAG's file. Symlinks stay unresolved, so that the path still works after a checkout is swapped.
+  std::string folder;
   std::string source;
 
   bool operator==(const Dag&) const = default;
@@ -136,19 +139,20 @@ using DagPtr = std::shared_ptr<const Dag>;
 using Successors = std::vector<std::vector<TaskIndex>>;
 Successors successors_of(const Dag& dag);
 
-/// Every task after its needs. Tasks on or behind a cycle are left out.
+/// Returns the tasks in an order that puts each after its needs. Tasks on or downstream of a cycle are left out.
 std::vector<TaskIndex> needs_first(const Dag& dag, const Successors& successors);
 
-/// Each is a path along `needs` that ends where it began. One is given for each knot of them.
+/// Returns cycles among the tasks, each as a path along `needs` that ends where it began. Where several cycles share
+/// tasks, not all of them are returned.
 std::vector<std::vector<TaskIndex>> cycles_of(const Dag& dag);
 
-/// For each of these DAGs whose `after` leads back to itself, that path in words.
+/// Finds the DAGs whose `after` leads back to themselves. The result maps each one's id to its cycle, as `a -> b -> a`.
 std::map<std::string, std::string> after_cycles(const std::vector<DagPtr>& dags);
 
-/// The wait after a task's `failures`-th failure, before jitter.
+/// Returns the wait before the next attempt of a task that has failed `failures` times, without jitter.
 Duration retry_delay_after(const Task& task, int failures);
 
-/// Tells whether the file has changed. It is never 0.
+/// Returns a checksum of the DAG's file, which shows whether the file has changed. The checksum is never 0.
 std::int64_t source_checksum(const Dag& dag);
 
 std::string run_timeout_cause(const Dag& dag);
@@ -156,7 +160,7 @@ std::string run_timeout_cause(const Dag& dag);
 /// One DAG file as it was last read.
 struct DagFile {
   std::string path;
-  std::string id;  ///< For an invalid file, the best guess.
+  std::string id;  ///< The DAG's id. For an invalid file, it is the best guess.
   DagPtr dag;      ///< Null if the file is invalid.
   std::string error;
 };
@@ -166,7 +170,7 @@ struct Catalog {
   std::string folder;
   std::vector<DagFile> files;
   std::map<std::string, std::string> unreadable;  ///< The error for each folder that could not be listed.
-  bool has_parked_files = false;                  ///< A `_name.yaml` shows that an empty folder is meant.
+  bool has_parked_files = false;  ///< Whether a file such as `_name.yaml` shows that the folder has no DAGs on purpose.
 };
 
 }  // namespace dagward

@@ -4,8 +4,8 @@
 
 namespace dagward {
 
-/// Compares two numbers in the form that `parse_number` reads, digit by digit: an id or an amount may have more digits
-/// than any float holds. It is false if either is no number.
+/// Returns whether `number` is less than `bound`, or false if either is not a number as `parse_number` reads them. It
+/// compares digit by digit, because an id or an amount may have more digits than any float holds.
 bool is_number_below(std::string_view number, std::string_view bound);
 
 }  // namespace dagward

@@ -14,7 +14,7 @@ using VersionId = std::int64_t;
 
 using BackfillId = std::int64_t;
 
-/// A task's place in its DAG file, from 0. In a run, the instances of tasks have the numbers after those.
+/// A task's position in its DAG file, counted from 0. In a run, instances have the positions after the last task.
 using TaskIndex = std::uint32_t;
 
 struct TaskKey {
@@ -34,10 +34,10 @@ struct AttemptKey {
 
 inline constexpr std::size_t kLongestId = 128;
 
-/// Why `text` cannot name a DAG, task, cursor or output; nothing if it can.
+/// Returns why `text` cannot name a DAG, task, cursor or output, or nothing if it can.
 std::optional<std::string> id_problem(std::string_view text);
 
-/// Whether a shell could read a variable of this name.
+/// Returns whether a shell could read a variable of this name.
 bool is_variable_name(std::string_view text);
 
 }  // namespace dagward

@@ -30,17 +30,18 @@ enum class IncidentKind : std::uint8_t {
 enum class Severity : std::uint8_t { Warning, Critical };
 constexpr auto names_of(Severity) { return names("warning", "critical"); }
 
-/// All that differs between kinds of incident, apart from when one opens and what it says.
+/// The properties of one kind of incident. When an incident opens and what it says is up to the code that raises it.
 struct IncidentTraits {
   std::string_view name;
   Severity severity = Severity::Critical;
-  /// A deploy can cause it for a moment, so its first alert waits a little. It ends when its DAG is renamed.
+  /// A deploy can cause such an incident for a moment, so its first alert waits a little. It ends when its DAG is
+  /// renamed.
   bool is_about_file = false;
-  /// It lasts as long as something in a run does, even if the run's DAG is retired meanwhile.
+  /// Such an incident lasts as long as its condition in a run does, even if the run's DAG is retired meanwhile.
   bool is_about_live_run = false;
-  /// There may be nothing to mend, so it has no reminders and closes by itself.
+  /// There may be nothing to mend, so such an incident has no reminders and closes by itself.
   bool is_sent_once = false;
-  /// It can be open, and so has a metric.
+  /// Such an incident is stored and can stay open, and so its kind has a metric.
   bool is_stored = true;
 };
 
@@ -89,7 +90,7 @@ constexpr Severity severity_of(IncidentKind kind) { return traits_of(kind).sever
 enum class AlertEvent : std::uint8_t { Opened, Updated, Reminder, Resolved };
 constexpr auto names_of(AlertEvent) { return names("opened", "updated", "reminder", "resolved"); }
 
-/// Something to type, and what it is for.
+/// A command that an alert or an explanation suggests, and what the command is for.
 struct Step {
   std::string purpose;
   std::string command;
@@ -104,7 +105,7 @@ struct TaskFailure {
   int attempts = 0;
   std::optional<int> exit_code;
 
-  /// `exit 22`, or `timeout`.
+  /// Returns how the task failed in a word or two, such as `exit 22` or `timeout`.
   [[nodiscard]] std::string how() const {
     return std::string(name_of(reason.value_or(Reason::Exit))) + (exit_code ? " " + std::to_string(*exit_code) : "");
   }
@@ -112,16 +113,16 @@ struct TaskFailure {
   bool operator==(const TaskFailure&) const = default;
 };
 
-/// What is wrong, in all the detail that acting on it takes.
+/// The description of an incident: what is wrong, with the details that a person needs in order to act.
 struct Trouble {
   std::string summary;
   std::string cause;
   std::optional<Reason> reason;
   std::optional<RunId> run;
-  std::vector<std::string> failed_tasks;  ///< The first thousand of `failed_count`.
+  std::vector<std::string> failed_tasks;  ///< The ids of the first thousand failed tasks.
   std::int64_t failed_count = 0;
-  std::vector<TaskFailure> failures;  ///< The first ten.
-  std::vector<std::string> blocked;   ///< The first ten of `blocked_count`.
+  std::vector<TaskFailure> failures;  ///< The details of the first ten failed tasks.
+  std::vector<std::string> blocked;   ///< The first ten tasks that the failure keeps from running.
   std::int64_t blocked_count = 0;
   std::string log;
   std::vector<std::string> notes;
@@ -139,7 +140,8 @@ struct FailedRun {
   bool operator==(const FailedRun&) const = default;
 };
 
-/// One message about an incident. It is whole in itself, since it may be delivered long after.
+/// One notification about an incident. It refers to no other record, because it may be delivered long after it was
+/// made.
 struct Alert {
   AlertEvent event = AlertEvent::Opened;
   IncidentId id = 0;
@@ -156,27 +158,30 @@ struct Alert {
   std::string runbook;
   std::string timezone;
   std::optional<Time> last_success;
-  std::optional<bool> file_changed;  ///< Since that success.
+  std::optional<bool> file_changed;  ///< Whether the DAG's file has changed since `last_success`.
 
   bool operator==(const Alert&) const = default;
 };
 
-/// An alert that waits for one channel. It is stored with the change that caused it, until it has been delivered.
+/// An alert that waits for one channel. It is committed together with the change that caused it, and stays in the
+/// database until it has been delivered, so a crash loses no alert.
 struct Message {
   std::int64_t id = 0;
   std::string channel;
   Alert alert;
 };
 
-/// Only one incident is open for each.
+/// What an incident is about. At most one incident is open for each topic.
 struct Topic {
-  std::string dag;  ///< Empty for what concerns the whole daemon.
+  std::string dag;  ///< It is empty if the incident concerns the whole daemon.
   IncidentKind kind = IncidentKind::Failed;
-  std::string subject;  ///< The task, cursor, output or channel, where a DAG or the daemon can have several.
+  /// The task, cursor, output or channel, for kinds of which a DAG or the daemon can have several incidents at once.
+  std::string subject;
 
   auto operator<=>(const Topic&) const = default;
 };
 
+/// A problem that operators are alerted to. It is stored, and stays open across restarts until it is resolved.
 struct Incident {
   IncidentId id = 0;
   std::string dag;
@@ -185,13 +190,13 @@ struct Incident {
   Time opened_at;
   std::optional<Time> resolved_at;
   Trouble trouble;
-  std::int64_t count = 1;               ///< Failed runs, or missed slots.
-  std::vector<std::string> signatures;  ///< Of the causes that have been sent.
-  std::vector<FailedRun> failed_runs;   ///< The latest hundred that no retry has made good.
+  std::int64_t count = 1;               ///< How many runs have failed, or how many slots were missed.
+  std::vector<std::string> signatures;  ///< The signatures of the causes that have been alerted already.
+  std::vector<FailedRun> failed_runs;   ///< The latest hundred failed runs that no later success has made good.
   int slots_on_time = 0;
 
-  bool told = false;                  ///< Some channel has had a message about it.
-  std::optional<AlertEvent> pending;  ///< What is to be sent at `due`; else a reminder is.
+  bool told = false;                  ///< Whether any channel has been sent a message about the incident.
+  std::optional<AlertEvent> pending;  ///< The event to send at `due`. Without one, a reminder is sent then.
   std::optional<Time> due;
   std::optional<Time> acked_until;
 

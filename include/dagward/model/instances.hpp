@@ -9,33 +9,35 @@
 
 namespace dagward {
 
-/// In one run. A task that does not fan out counts as one.
+/// The most instances that one run may have. A task that does not fan out counts as one.
 inline constexpr std::int64_t kMostInstances = 100'000;
 inline constexpr std::size_t kLongestInstanceName = 512;
 
 bool is_made_at_run_time(const Task& task);
 
-/// The task's axes. `shards` is one, with the numbers as its values.
+/// Returns the task's axes. `shards` counts as one axis, whose values are the shard numbers.
 std::vector<Axis> axes_of(const Task& task);
 
-/// 1 for a plain task; an axis that is not made yet counts as one value. It stops growing far above the limit.
+/// Returns how many instances the task has, which is 1 for a plain task. An axis that is made at run time counts as one
+/// value. The count is capped far above `kMostInstances`, so it cannot overflow.
 std::int64_t count_instances(const Task& task);
 std::int64_t count_instances(std::span<const Axis> axes);
 
-/// `part` is what follows the task's id in the instance's name, such as `[api,arm64]`. The last axis changes fastest.
+/// Calls `visit` for each combination of the axes' values, with the last axis changing fastest. `part` is what follows
+/// the task's id in the instance's name, such as `[api,arm64]`.
 void each_instance(std::span<const Axis> axes,
                    const std::function<void(const std::string& part, const std::vector<std::string>& values)>& visit);
 
-/// Why these axes cannot be the task's, in a run that has `others` instances besides; nothing if they can.
+/// Returns why the task cannot have these axes in a run that has `others` instances besides, or nothing if it can.
 std::optional<std::string> instances_problem(const std::string& task, std::span<const Axis> axes, std::int64_t others);
 
-/// `crawl` for `crawl[2]`, be it an instance or its cursor.
+/// Returns the name of an instance, or of an instance's cursor, without its brackets: `crawl` for `crawl[2]`.
 inline std::string_view family_of(std::string_view name) { return name.substr(0, name.find('[')); }
 
-/// The items of a JSON array: a string's text, and anything else as it is written.
+/// Returns the items of a JSON array. A string gives its text, and any other item is kept as it was written.
 Result<std::vector<std::string>> parse_axis(std::string_view json);
 
-/// A JSON string.
+/// Returns the text as a JSON string, with its quotes.
 std::string json_quoted(const std::string& text);
 
 }  // namespace dagward

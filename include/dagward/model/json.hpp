@@ -15,7 +15,7 @@ namespace dagward {
 
 using Json = nlohmann::json;
 
-/// Bytes that are not UTF-8 become U+FFFD.
+/// Serialises the value. Bytes that are not UTF-8 become U+FFFD.
 inline std::string json_text(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
@@ -68,7 +68,8 @@ struct adl_serializer<E, void> {
   }
 };
 
-/// Fields at their initial value are left out, and unknown fields are passed over, so a format can gain fields.
+/// Converts a struct by its `each_field` list. Writing leaves out fields at their initial value, and reading ignores
+/// unknown fields, so a format can gain fields.
 template <dagward::Described T>
 struct adl_serializer<T, void> {
   static_assert(dagward::kIsFullyDescribed<T>, "each_field must list every field once");

@@ -8,12 +8,13 @@
 
 namespace dagward {
 
+/// A histogram of durations.
 struct Latencies {
-  /// In seconds. From a quick commit to a long wait for a worker.
+  /// The buckets' upper bounds in seconds. They reach from a quick commit to a long wait for a worker.
   static constexpr std::array kBounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,  0.1,   0.25,
                                       0.5,   1.0,    2.5,   10.0, 60.0,  300.0, 3600.0};
 
-  std::array<std::int64_t, kBounds.size() + 1> counts{};  ///< Of those up to each bound and over the one before.
+  std::array<std::int64_t, kBounds.size() + 1> counts{};  ///< The count in each bucket alone, not cumulated.
   double seconds = 0;
 
   void add(Duration span) {
@@ -37,11 +38,11 @@ struct DagMeasures {
   bool paused = false;
   std::map<IncidentKind, std::int64_t> incidents;
   std::map<RunState, std::int64_t> runs;
-  std::map<std::pair<std::string, TaskState>, std::int64_t> attempts;  ///< By task.
+  std::map<std::pair<std::string, TaskState>, std::int64_t> attempts;  ///< Ended attempts, by task id and state.
   std::map<OutputKey, double> outputs;
 };
 
-/// Counts are since `started_at`.
+/// Everything that /metrics reports. The counters cover the time since `started_at`.
 struct Measures {
   Time started_at;
   bool database_up = false;
@@ -51,7 +52,7 @@ struct Measures {
   std::size_t runs_running = 0;
   std::vector<PoolUse> pools;
   std::map<IncidentKind, std::int64_t> incidents;
-  std::map<std::string, DagMeasures> dags;  ///< Those that are not retired.
+  std::map<std::string, DagMeasures> dags;  ///< The DAGs that are not retired, by id.
   Latencies dispatches;
   Latencies commits;
 };

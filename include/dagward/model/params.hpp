@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether values fit a DAG's `params`.
+// Checks of the values that are given for a DAG's `params`.
 
 #include "dagward/model/dag.hpp"
 
@@ -8,10 +8,11 @@ namespace dagward {
 
 inline constexpr std::size_t kMostParams = 1000;
 
-/// Why the param cannot have this value, in words that follow its name; nothing if it can.
+/// Returns why the param cannot have this value, or nothing if it can. The text is worded to follow the param's name.
 std::optional<std::string> param_value_problem(const Param& param, const std::string& value);
 
-/// What a run gets for these values: each is checked, and defaults fill in the rest. The error lists every mistake.
+/// Returns the params of a run: the given values, each checked, and defaults for the rest. The error lists every
+/// mistake.
 Result<Variables> settle_params(const Dag& dag, const Variables& given);
 
 }  // namespace dagward

@@ -11,6 +11,7 @@
 
 namespace dagward {
 
+/// One version of a DAG's definition. A run refers to the version that it runs.
 struct VersionRecord {
   VersionId id = 0;
   DagPtr dag;
@@ -18,29 +19,34 @@ struct VersionRecord {
 
 struct DagRecord {
   std::string id;
-  std::optional<VersionId> version;  ///< The last good one.
-  std::string path;                  ///< Of the file that has the id.
+  std::optional<VersionId> version;  ///< The last valid version of the definition.
+  std::string path;                  ///< The path of the file that has this id.
   std::string error;
   bool paused = false;
   std::optional<Time> retired_at;
-  Time slot_mark;             ///< Every slot up to here has run or is recorded as missed. It never moves back.
-  std::optional<Time> since;  ///< The work of each task without a mark of its own is done up to here.
-  std::optional<Time> last_interval_end;  ///< A run without a slot begins its interval here, if there is no schedule.
-  std::string took_over;                  ///< The `renamed_from` that has been carried out.
+  /// Every slot up to this time has run or is recorded as missed. Only `dagward rewind` moves the mark back.
+  Time slot_mark;
+  /// The time up to which the work is done, for every task that has no entry in `SinceMarks`.
+  std::optional<Time> since;
+  /// The end of the latest run's interval. If the DAG has no schedule, the next run's interval begins here.
+  std::optional<Time> last_interval_end;
+  /// The value of `renamed_from` that has been carried out, so that it is carried out only once.
+  std::string took_over;
 
-  std::optional<Time> watched_since;   ///< When it was first loaded, or came back from retirement.
-  std::optional<Time> rescheduled_at;  ///< When it was last paused, resumed, or given another schedule.
+  std::optional<Time> watched_since;   ///< When the DAG was first loaded, or came back from retirement.
+  std::optional<Time> rescheduled_at;  ///< When the DAG was last paused, resumed, or given another schedule.
   std::optional<Time> last_success;
-  std::int64_t succeeded_source = 0;  ///< The checksum of the file of that success.
+  std::int64_t succeeded_source = 0;  ///< The checksum of the DAG's file at `last_success`.
   int failures_in_a_row = 0;
   int skips_in_a_row = 0;
   std::optional<Time> silenced_until;
-  std::vector<std::string> heard_from;  ///< Those of its `after` that have succeeded since its last such run.
+  /// The DAGs in `after` that have succeeded since `after` last started a run of this DAG.
+  std::vector<std::string> heard_from;
 
   bool operator==(const DagRecord&) const = default;
 };
 
-/// How far the work of a task or an instance is done, for those that do not simply follow their DAG's `since`.
+/// The times up to which the work is done, for those tasks and instances of a DAG that differ from the DAG's `since`.
 struct SinceMarks {
   std::string dag;
   std::map<std::string, Time> marks;
@@ -52,10 +58,13 @@ struct RunRecord {
   RunId id = 0;
   std::string dag;
   VersionId version = 0;
-  std::string folder;  ///< Its name in the home. The random part keeps two databases' run 7 apart.
+  /// The name of the run's folders in the home. Its random part keeps apart runs that have the same id in two
+  /// databases.
+  std::string folder;
   RunState state = RunState::Queued;
   Trigger trigger = Trigger::Manual;
-  std::optional<std::string> scheduled_by;  ///< The id whose slot it took; a rename leaves it alone.
+  /// The id of the DAG whose slot the run took. A rename of the DAG does not change it.
+  std::optional<std::string> scheduled_by;
   Time interval_start;
   Time interval_end;
   std::optional<Time> since;
@@ -64,16 +73,19 @@ struct RunRecord {
   std::optional<Time> ended_at;
   std::optional<Instant> deadline;
   std::optional<Halt> halt;
-  bool certain_to_fail = false;  ///< It has been counted as a failure, perhaps while other tasks still went on.
+  /// Whether the run has been counted as a failure, which can happen while its other tasks still run.
+  bool certain_to_fail = false;
   std::optional<Reason> reason;
   std::string cause;
   Variables params;
   std::optional<std::string> key;
   std::optional<BackfillId> backfill;
-  bool has_own_limit = false;  ///< It counts against its backfill's own limit, and not against `max_active_runs`.
+  /// Whether the run counts against its backfill's `--parallel`, instead of against `max_active_runs`.
+  bool has_own_limit = false;
 };
 
-/// A run has a record for each task of its definition, in that order, and then one for each instance.
+/// The state of one task or instance in a run. A run has a record for each task of its definition, in that order, and
+/// then one for each instance.
 struct TaskRecord {
   RunId run = 0;
   TaskIndex index = 0;
@@ -81,41 +93,46 @@ struct TaskRecord {
   TaskState state = TaskState::Pending;
   std::optional<Reason> reason;
   std::string cause;
-  std::optional<int> exit_code;  ///< With the next two, of its last failure.
+  std::optional<int> exit_code;  ///< This field and the next two describe the task's last failure.
   bool said_no_error = false;
   std::string excerpt;
   int attempts = 0;
-  int earlier_attempts = 0;  ///< Those before the last `retry` command; they use up no retries.
+  int earlier_attempts = 0;  ///< The attempts before the last `retry` command, which use up no retries.
   std::optional<Instant> retry_at;
   Variables outputs;
   std::string cursor_name;
-  std::string cursor_read;           ///< What the latest attempt began with.
-  std::int64_t cursor_revision = 0;  ///< A write goes through only while the cursor is still at this revision.
-  std::optional<Time> since;         ///< Its `DAGWARD_SINCE`, where that differs from its run's.
+  std::string cursor_read;           ///< The cursor's value when the latest attempt began.
+  std::int64_t cursor_revision = 0;  ///< The task may write its cursor only while the cursor is still at this revision.
+  std::optional<Time> since;         ///< The task's `DAGWARD_SINCE`, if that differs from its run's.
   std::optional<CursorWrite> cursor_write;
-  std::optional<bool> left_files;  ///< Whether `DAGWARD_RUN_DIR` held anything when it ended, if a worker has told.
+  /// Whether `DAGWARD_RUN_DIR` held anything when the task ended. It is unset if no worker has reported that.
+  std::optional<bool> left_files;
 
-  TaskIndex instances = 0;           ///< If any, they stand in its place, and its state sums theirs up.
-  std::optional<TaskIndex> part_of;  ///< For an instance, its task.
-  std::optional<TaskIndex> place;    ///< Among that task's instances. None while a retry's new matrix leaves it out.
-  std::vector<std::string> values;   ///< One for each axis.
+  /// How many instances the task has. If it has any, users see them in its place, and its state sums up theirs.
+  TaskIndex instances = 0;
+  std::optional<TaskIndex> part_of;  ///< For an instance, the position of its task.
+  /// An instance's position among its task's instances. It is unset while a retry's new matrix leaves the instance out.
+  std::optional<TaskIndex> place;
+  std::vector<std::string> values;  ///< An instance's value on each axis.
 
-  bool opened = false;  ///< It has had its turn, in which it asked for approval or fanned out.
+  bool opened = false;  ///< Whether the task has asked for approval or has fanned out.
   bool approved = false;
   std::optional<Wait> waits_for;
   std::optional<Instant> wait_until;  ///< When a poll or an approval times out.
-  int polls = 0;                      ///< Attempts that only said "not yet"; they use up no retries.
+  int polls = 0;                      ///< The attempts that only said "not yet", which use up no retries.
   std::string question;
 
+  /// Returns the position of the task's definition in the DAG. An instance shares that of its task.
   [[nodiscard]] TaskIndex spec() const { return part_of.value_or(index); }
-  /// Whether users see it as one of the run's tasks.
+  /// Returns whether users see this record as one of the run's tasks.
   [[nodiscard]] bool is_listed() const { return instances == 0 && (!part_of || place); }
   [[nodiscard]] bool has_run() const { return attempts > earlier_attempts; }
-  /// Whether its `when` was met, since the last `retry` command.
+  /// Returns whether the task's `when` has been met since the last `retry` command.
   [[nodiscard]] bool had_turn() const { return opened || has_run(); }
 };
 
-/// What has become of a task's value for its cursor. It is stored without the task's outputs, which may be large.
+/// An update to the cursor fields of a stored `TaskRecord`. It saves writing the task's outputs again, which may be
+/// large.
 struct CursorWriteChange {
   RunId run = 0;
   TaskIndex index = 0;
@@ -126,13 +143,13 @@ struct CursorWriteChange {
 /// How fast an attempt's numeric `progress` has been rising.
 struct Pace {
   SteadyTime window_start;
-  double window_value = 0;  ///< The progress at that start.
+  double window_value = 0;  ///< The progress at `window_start`.
   double value = 0;
-  double step = 0;  ///< Its latest rise.
+  double step = 0;  ///< The size of the latest rise.
   SteadyTime risen_at;
   std::optional<double> total;
-  double best_rate = 0;             ///< For each second, over the best whole window.
-  std::optional<double> fallen_to;  ///< The rate, while it is below a tenth of the best.
+  double best_rate = 0;             ///< The rise per second in the best complete window.
+  std::optional<double> fallen_to;  ///< The present rate, while it is below a tenth of the best.
 
   bool operator==(const Pace&) const = default;
 };
@@ -150,10 +167,10 @@ struct AttemptRecord {
   std::optional<Time> ended_at;
   std::optional<Bytes> peak_memory;
   std::optional<Duration> cpu_time;
-  std::optional<Pace> pace;  ///< Only while it runs.
-  std::int64_t reports = 0;  ///< The number of the latest one that counted.
-  Bytes log_size = 0;        ///< All that it printed, kept or not.
-  std::string boot;          ///< Only while it runs.
+  std::optional<Pace> pace;  ///< It is set only while the attempt runs.
+  std::int64_t reports = 0;  ///< The number of the latest `Report` that was taken in.
+  Bytes log_size = 0;        ///< All bytes that the attempt printed, whether or not the log kept them.
+  std::string boot;          ///< The machine's boot in which the attempt started, while it runs.
   std::optional<std::string> image_digest;
 
   [[nodiscard]] AttemptKey key() const { return {run, task, number}; }
@@ -162,16 +179,16 @@ struct AttemptRecord {
 struct CursorRecord {
   std::string dag;
   std::string name;
-  std::optional<std::string> value;  ///< Without one, `initial` applies.
-  std::int64_t revision = 0;         ///< Unique over all cursors.
+  std::optional<std::string> value;  ///< Without a value, the task's `initial` applies.
+  std::int64_t revision = 0;         ///< Each change gets a revision that is unique among all cursors.
   Time changed_at;
-  int held_back = 0;  ///< By so many successful runs in a row.
-  int shards = 0;     ///< Into how many the work was split when it got its value.
+  int held_back = 0;  ///< How many runs in a row have held the cursor back without failing.
+  int shards = 0;     ///< How many shards the task had when the cursor got its value.
 };
 
 struct OutputHistory {
-  std::vector<double> values;  ///< The last ten, if they were numbers.
-  std::string latest;          ///< Shortened; `checksum` stands for the whole of it.
+  std::vector<double> values;  ///< The last ten values that were numbers.
+  std::string latest;          ///< The latest value, shortened. `checksum` covers the whole value.
   std::uint64_t checksum = 0;
   Time unchanged_since;
 
@@ -183,12 +200,14 @@ struct Baseline {
   std::string dag;
   std::string task;
   std::vector<double> seconds;
-  std::map<std::string, OutputHistory> outputs;  ///< Those under `expect`.
-  std::vector<std::string> parts;                ///< Of a matrix made at run time: its latest instances, as `[a,b]`.
+  std::map<std::string, OutputHistory> outputs;  ///< The history of each output that is under `expect`.
+  /// For a matrix that is made at run time, the latest instances, each in the form `[a,b]`.
+  std::vector<std::string> parts;
 
   bool operator==(const Baseline&) const = default;
 };
 
+/// One entry in a cursor's history.
 struct CursorChange {
   std::int64_t revision = 0;
   std::string dag;
@@ -206,7 +225,7 @@ struct MissedSlots {
   std::string dag;
   Time first;
   Time last;
-  std::optional<std::int64_t> count;  ///< None where they are too many to count.
+  std::optional<std::int64_t> count;  ///< It is unset if the slots are too many to count.
   MissReason reason = MissReason::Late;
 };
 
@@ -223,17 +242,18 @@ struct BackfillRecord {
   Time first;
   Time last;
   std::int64_t total = 0;
-  std::int64_t started = 0;  ///< So many of its slots have a run.
-  int parallel = 0;          ///< 0 leaves it to `max_active_runs`.
+  std::int64_t started = 0;  ///< How many of the slots have been given a run.
+  int parallel = 0;          ///< The most runs at once. With 0, `max_active_runs` applies.
   Variables params;
   bool cancelled = false;
   Time created_at;
   std::optional<Time> ended_at;
-  bool ignores_cursors = false;  ///< Whoever asked for it knows that its runs read and write no cursor.
-  std::string cause;             ///< Why Dagward gave it up before all its slots had run.
+  bool ignores_cursors = false;  ///< Whether the operator has accepted that the runs read and write no cursor.
+  std::string cause;             ///< Why Dagward gave the backfill up before all its slots had run.
 };
 
-/// A backfill's slots, oldest first. They are fixed when it is asked for, whatever becomes of the schedule.
+/// A backfill's slots, oldest first. They are fixed when the backfill is requested, and do not follow later changes to
+/// the schedule.
 struct BackfillPlan {
   BackfillId id = 0;
   std::vector<Interval> slots;
@@ -250,24 +270,27 @@ struct Action {
   std::string detail;
 };
 
-/// The engine numbers everything itself, so that a decision needs no answer from the database.
+/// The last ids that were given out. The engine numbers everything itself, so that a decision needs no answer from the
+/// database.
 struct Counters {
   RunId last_run = 0;
-  std::int64_t last_serial =
-      0;  ///< Versions, cursor revisions, missed slots, backfills, actions and messages share it.
+  /// The one sequence that numbers versions, cursor revisions, missed slots, backfills, actions and messages.
+  std::int64_t last_serial = 0;
   std::int64_t last_incident = 0;
   std::string boot;  ///< The boot that the stored monotonic deadlines belong to.
 };
 
+/// Moves the stored history of one DAG id to another.
 struct Rename {
   std::string from;
   std::string to;
-  /// The counters at that moment. Later rows belong to a new DAG with the old id, and stay.
+  /// The counters at the time of the rename. Rows with higher numbers belong to a new DAG with the old id, and stay
+  /// there.
   RunId last_run = 0;
   std::int64_t last_serial = 0;
 };
 
-/// One transaction. Each row replaces the stored row with its key; then the renames move history.
+/// What one transaction stores. Each row replaces the stored row with the same key, and then the renames move history.
 struct Changes {
   Counters counters;
   std::vector<VersionRecord> versions;
@@ -276,8 +299,9 @@ struct Changes {
   std::vector<BackfillPlan> plans;
   std::vector<RunRecord> runs;
   std::vector<TaskRecord> tasks;
-  std::vector<CursorWriteChange> cursor_writes;  ///< None is for a task that is in `tasks`.
-  std::vector<AttemptRecord> attempts;           ///< In key order, so that an attempt ends before its retry starts.
+  std::vector<CursorWriteChange> cursor_writes;  ///< No task is both here and in `tasks`.
+  /// They are in key order, so that an attempt is stored as ended before its retry is stored as running.
+  std::vector<AttemptRecord> attempts;
   std::vector<CursorRecord> cursors;
   std::vector<CursorChange> cursor_changes;
   std::vector<SinceMarks> since_marks;
@@ -286,7 +310,7 @@ struct Changes {
   std::vector<Baseline> baselines;
   std::vector<Incident> incidents;
   std::vector<Message> messages;
-  std::vector<std::int64_t> delivered;  ///< These messages go.
+  std::vector<std::int64_t> delivered;  ///< The ids of the messages to delete.
   std::vector<Rename> renames;
 };
 
@@ -308,17 +332,18 @@ struct StoredDag {
   DagPtr definition;
 };
 
-/// All that an engine starts from. It has the unfinished runs, oldest first, and only their live attempts.
+/// The stored state that a new engine starts from. It has the unfinished runs, oldest first, and of their attempts only
+/// those that are running.
 struct Snapshot {
   Counters counters;
   std::vector<StoredDag> dags;
-  std::vector<StoredBackfill> backfills;  ///< The unfinished ones.
+  std::vector<StoredBackfill> backfills;  ///< The backfills that have not ended.
   std::vector<StoredRun> runs;
   std::vector<CursorRecord> cursors;
   std::vector<SinceMarks> since_marks;
   std::vector<Baseline> baselines;
-  std::vector<Incident> incidents;  ///< The open ones.
-  std::vector<Message> messages;    ///< Those not yet delivered, oldest first.
+  std::vector<Incident> incidents;  ///< The open incidents.
+  std::vector<Message> messages;    ///< The messages that are not delivered yet, oldest first.
 };
 
 }  // namespace dagward

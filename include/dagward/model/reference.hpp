@@ -1,6 +1,6 @@
 #pragma once
 
-// `${{ params.X }}`, `${{ matrix.X }}` and `${{ tasks.T.OUTPUT }}`.
+// The references that a DAG file may hold: `${{ params.X }}`, `${{ matrix.X }}` and `${{ tasks.T.OUTPUT }}`.
 
 #include <functional>
 #include <optional>
@@ -18,9 +18,9 @@ constexpr auto names_of(Scope) { return names("params", "matrix", "tasks"); }
 
 struct Reference {
   Scope scope = Scope::Params;
-  std::string_view name;  ///< All that follows the scope.
+  std::string_view name;  ///< The text after the scope and its dot.
 
-  /// As it would be written.
+  /// Returns the reference as a DAG file would have it.
   [[nodiscard]] std::string text() const;
 };
 
@@ -28,8 +28,8 @@ inline bool has_reference(std::string_view text) { return text.contains("${{"); 
 
 using Lookup = std::function<Result<std::string>(const Reference&)>;
 
-/// Puts each reference's value in its place. A value is never read for references of its own. The error is the first
-/// of the syntax or of `lookup`, or says that the result would have `limit` bytes or more.
+/// Replaces each reference with its value. A value is never searched for references of its own. It fails at the first
+/// mistake of syntax or error of `lookup`, or if the result would have `limit` bytes or more.
 Result<std::string> substitute(std::string_view text, const Lookup& lookup, std::size_t limit = std::string::npos);
 
 /// Whether the text is one reference and nothing else.
@@ -40,7 +40,8 @@ struct OutputName {
   std::string_view output;
 };
 
-/// Splits `T.OUTPUT`. Both may hold dots, so T is the longest start of it that `find` knows.
+/// Splits `T.OUTPUT` into a task and an output. Both may hold dots, so the task is the longest prefix that `find`
+/// knows.
 std::optional<OutputName> split_output_name(std::string_view name,
                                             const std::function<std::optional<TaskIndex>(std::string_view)>& find);
 

@@ -23,7 +23,7 @@ enum class RunState : std::uint8_t { Queued, Running, Success, Failed, Cancelled
 constexpr auto names_of(RunState) { return names("queued", "running", "success", "failed", "cancelled", "skipped"); }
 constexpr bool has_ended(RunState state) { return state > RunState::Running; }
 
-/// An attempt has these states too, from `Running` on.
+/// The state of a task. An attempt uses the states from `Running` on.
 enum class TaskState : std::uint8_t { Pending, Waiting, Running, Success, Failed, Skipped, UpstreamFailed, Cancelled };
 constexpr auto names_of(TaskState) {
   return names("pending", "waiting", "running", "success", "failed", "skipped", "upstream_failed", "cancelled");
@@ -57,7 +57,7 @@ constexpr auto names_of(Trigger) { return names("schedule", "manual", "backfill"
 enum class Wait : std::uint8_t { Retry, Poll, Approval };
 constexpr auto names_of(Wait) { return names("retry", "poll", "approval"); }
 
-/// Why a run is being cut short. `when: always` tasks still run, unless it is `Force`.
+/// Why a run is being stopped early. Its `when: always` tasks still run, except under `Force`.
 enum class Halt : std::uint8_t { Timeout, Cancel, Force };
 constexpr auto names_of(Halt) { return names("timeout", "cancel", "force"); }
 
@@ -83,7 +83,7 @@ constexpr auto names_of(MissReason) { return names("late", "paused", "reschedule
 enum class Health : std::uint8_t { Ok, New, Failing, Stale, Frozen, Broken };
 constexpr auto names_of(Health) { return names("ok", "new", "failing", "stale", "frozen", "broken"); }
 
-/// What becomes of running tasks when the daemon stops, from the mildest on.
+/// What becomes of running tasks when the daemon stops. The modes are ordered from the mildest to the harshest.
 enum class StopMode : std::uint8_t { Detach, Drain, Cancel };
 constexpr auto names_of(StopMode) { return names("detach", "drain", "cancel"); }
 

@@ -16,30 +16,30 @@ struct TaskOutline {
   bool fans_out = false;
 };
 
-/// A definition's graph.
+/// The graph of a DAG's definition.
 struct Outline {
   std::size_t task_count = 0;
-  std::vector<TaskOutline> tasks;  ///< The first `kMostOutlinedTasks`.
+  std::vector<TaskOutline> tasks;  ///< The first `kMostOutlinedTasks` tasks.
 };
 Outline outline_of(const Dag& dag);
 
 using TaskCounts = std::array<std::int64_t, names_of(TaskState{}).size()>;
 
-/// A task of a run, over all of its instances.
+/// One task of a run, summed up over all of its instances.
 struct TaskSummary {
   std::string id;
   TaskCounts counts{};
   std::optional<Time> started_at;
-  std::optional<Time> ended_at;     ///< None while an attempt runs.
-  std::optional<Duration> longest;  ///< With the next, of the instances' last attempts.
+  std::optional<Time> ended_at;     ///< It is unset while an attempt runs.
+  std::optional<Duration> longest;  ///< This and `peak_memory` are maxima over the instances' last attempts.
   std::optional<Bytes> peak_memory;
-  std::map<std::string, double> outputs;  ///< The numeric ones, summed.
+  std::map<std::string, double> outputs;  ///< The numeric outputs, summed over the instances.
 };
 
 struct RunSummary {
   RunRecord record;
   TaskCounts counts{};
-  std::vector<TaskSummary> tasks;  ///< The first of its definition, in that order.
+  std::vector<TaskSummary> tasks;  ///< The definition's first `kMostOutlinedTasks` tasks, in order.
 };
 
 struct RunGraph {
@@ -67,18 +67,18 @@ struct ListedDag {
 
 struct DagDetail {
   DagStatus status;
-  std::optional<std::string> broken_source;  ///< The file as it is now, while it has an error.
+  std::optional<std::string> broken_source;  ///< The present text of the DAG's file, while the file has an error.
 };
 
-/// A stretch of a list that is read newest first.
+/// Selects one page of a list that is read newest first.
 struct Paging {
   std::int64_t limit = 0;
-  std::int64_t before = 0;  ///< Only rows with a lower id.
+  std::int64_t before = 0;  ///< Only rows with an id below this are wanted.
 };
 
 struct TaskFilter {
   RunId run = 0;
-  std::optional<std::string> task;  ///< That task, or its instances.
+  std::optional<std::string> task;  ///< Selects the task with this id, or its instances.
   std::optional<TaskState> state;
   std::string search;
   std::int64_t offset = 0;
@@ -91,23 +91,23 @@ struct TaskView {
 };
 
 struct TaskPage {
-  std::int64_t total = 0;  ///< How many pass the filter.
+  std::int64_t total = 0;  ///< How many tasks pass the filter, on all pages.
   std::vector<TaskView> tasks;
 };
 
 struct LogStretch {
   LogAnswer log;
-  Bytes offset = 0;  ///< Where it starts.
+  Bytes offset = 0;  ///< The offset in the log at which the piece starts.
 };
 
-/// What has changed, for those who show it and must read it again.
+/// Tells the web page what has changed, so that it can read those things again.
 struct ChangeNotice {
-  bool all = false;  ///< Anything may have.
+  bool all = false;  ///< Whether anything at all may have changed.
   std::set<std::string> dags;
   std::set<RunId> runs;
   bool incidents = false;
 
-  /// Too much to list becomes `all`.
+  /// Merges `more` into this notice. If the lists grow too long, `all` replaces them.
   void add(const ChangeNotice& more);
   bool operator==(const ChangeNotice&) const = default;
 };

@@ -11,10 +11,10 @@ using namespace std::chrono_literals;
 
 using Duration = std::chrono::microseconds;
 
-/// Wall-clock time. It can step, so only schedules and records follow it.
+/// Wall-clock time. That clock can jump, so only schedules and records use it.
 using Time = std::chrono::sys_time<Duration>;
 
-/// Monotonic time, shared by every process of one boot. Timeouts and delays follow it.
+/// Monotonic time, which all processes share until the next reboot. Timeouts and delays use it.
 using SteadyTime = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
 /// One moment on both clocks. A stored deadline falls back on `wall` after a reboot.
@@ -30,7 +30,7 @@ struct Instant {
 /// A time without an offset is UTC.
 std::optional<Time> parse_time(std::string_view text);
 
-/// RFC 3339 in UTC, with microseconds.
+/// Formats the time as RFC 3339 in UTC, with microseconds.
 std::string format_time(Time time);
 
 }  // namespace dagward

@@ -28,7 +28,7 @@ inline std::unexpected<Refusal> refuse(Refusal::Kind kind, std::string message) 
 
 struct DagView {
   DagRecord record;
-  DagPtr definition;  ///< Null until its file has been valid once.
+  DagPtr definition;  ///< It is null until the DAG's file has been valid once.
   std::optional<Time> next_run;
   std::vector<IncidentKind> open_incidents;
 };
@@ -50,23 +50,23 @@ struct DagStatus {
 
 struct CursorView {
   std::string name;
-  std::string value;                ///< What the next attempt will read.
-  std::optional<std::string> task;  ///< None if no task uses it any more.
+  std::string value;                ///< The value that the next attempt will read.
+  std::optional<std::string> task;  ///< The task that uses the cursor, if any still does.
   std::optional<CursorOrder> order;
   bool stored = false;
   std::optional<Time> changed_at;
 };
 
-/// An empty `name` stands for the DAG's only cursor.
+/// Finds a cursor by its name. An empty `name` stands for the DAG's only cursor.
 Answer<CursorView> find_cursor(const std::vector<CursorView>& cursors, const std::string& dag, const std::string& name);
 
-/// The task's place among a run's tasks.
+/// Returns the position of the task or instance with this id among the run's records.
 Answer<TaskIndex> find_task(const StoredRun& run, const std::string& id);
 
-/// The tasks that users see: each instance in its task's place.
+/// Returns the tasks as users see them, with a task's instances in place of the task.
 std::vector<TaskIndex> listed_tasks(const StoredRun& run);
 
-/// For a command that takes one instance, and was given the id of their task.
+/// Words the refusal of a command that needs one instance, but was given the id of the whole task.
 std::unexpected<Refusal> refuse_whole_task(const StoredRun& run, TaskIndex task);
 
 struct RunFilter {
@@ -84,7 +84,7 @@ struct TriggerRequest {
 
 struct Triggered {
   RunId run = 0;
-  bool is_new = true;  ///< Else it is the run that has the key.
+  bool is_new = true;  ///< It is false if the key belonged to an earlier run, which `run` then names.
 };
 
 inline constexpr int kMostParallelRuns = 1000;
@@ -101,15 +101,15 @@ struct BackfillRequest {
 };
 
 struct BackfillView {
-  BackfillRecord record;                                         ///< Its id is 0 if it was only planned.
-  std::array<std::int64_t, names_of(RunState{}).size()> runs{};  ///< Those in each state.
+  BackfillRecord record;                                         ///< Its id is 0 if the backfill was only planned.
+  std::array<std::int64_t, names_of(RunState{}).size()> runs{};  ///< How many of its runs are in each state.
 };
 
 struct PlannedBackfill {
   BackfillView backfill;
   std::vector<Interval> slots;
-  std::int64_t left_out = 0;  ///< Those that have succeeded, with `missing`.
-  bool cut_at_now = false;    ///< The range has slots that are not due yet. They are left to the schedule.
+  std::int64_t left_out = 0;  ///< How many slots `missing` has left out because they have succeeded.
+  bool cut_at_now = false;    ///< Whether the range has slots that are not due yet, and so are left to the schedule.
   std::string timezone;
 };
 
@@ -121,29 +121,29 @@ struct PoolUse {
 };
 
 struct RunDetail {
-  StoredRun run;  ///< Without its definition.
+  StoredRun run;  ///< The run, without its definition.
   std::vector<Action> actions;
 };
 
 /// How far an unfinished run has come.
 struct RunProgress {
   RunState state = RunState::Queued;
-  std::array<std::int64_t, names_of(TaskState{}).size()> counts{};  ///< Tasks in each state.
-  std::vector<std::pair<std::string, std::string>> running;         ///< The first few, each with its `progress`.
-  std::vector<std::string> asking;                                  ///< The first few that wait for approval.
+  std::array<std::int64_t, names_of(TaskState{}).size()> counts{};  ///< How many tasks are in each state.
+  std::vector<std::pair<std::string, std::string>> running;  ///< The first few running tasks, with their `progress`.
+  std::vector<std::string> asking;                           ///< The first few tasks that await approval.
 };
 
 /// A stretch of an attempt's log.
 struct LogPiece {
   std::string bytes;
   Bytes next_offset = 0;
-  bool complete = false;  ///< The attempt has ended, and nothing follows.
+  bool complete = false;  ///< Whether the attempt has ended and no more of the log follows.
 };
 
 struct LogQuery {
   RunId run = 0;
   std::string task;
-  std::optional<int> attempt;  ///< Without one, the latest.
+  std::optional<int> attempt;  ///< The attempt's number. Without one, the latest attempt is meant.
   Bytes offset = 0;
 };
 
@@ -165,10 +165,10 @@ struct DaemonStatus {
   bool database_up = false;
   std::optional<StopMode> stopping;
   std::vector<PoolUse> pools;
-  std::vector<std::string> problems;  ///< What is wrong beyond any one DAG.
+  std::vector<std::string> problems;  ///< The problems that belong to no single DAG.
 };
 
-/// One point of `dagward why`.
+/// One paragraph of the answer to `dagward why`.
 struct Explanation {
   std::string text;
   std::string log;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Files and descriptors. Everything here throws `std::system_error`, with the path in its message.
+// Files and descriptors. Unless a comment says otherwise, a failure throws `std::system_error`.
 
 #include <fcntl.h>
 
@@ -38,7 +38,7 @@ class Fd {
 
 [[noreturn]] void throw_errno(const std::string& doing);
 
-/// Passes on the result of a system call, unless it failed.
+/// Returns the result of a system call, or throws if it is negative.
 template <class T>
 T checked(T result, const char* doing) {
   if (result < 0) throw_errno(doing);
@@ -47,7 +47,8 @@ T checked(T result, const char* doing) {
 
 std::string error_text(int error);
 
-/// No child inherits what these open. `try_open` gives an empty `Fd` and leaves `errno` set.
+/// These open a file that no child process inherits. On failure, `try_open` returns an empty `Fd` and leaves `errno`
+/// set.
 Fd try_open(const Path& path, int flags, mode_t mode = 0600);
 Fd open_file(const Path& path, int flags, mode_t mode = 0600);
 
@@ -59,35 +60,39 @@ Pipe make_pipe();
 
 Bytes size_of(const Fd& file);
 
-/// Up to `most` bytes from `offset`; fewer only at the end of the file.
+/// Reads `most` bytes from `offset`, or fewer if the file ends sooner.
 std::string read_at(const Fd& file, Bytes offset, Bytes most);
 
 std::string read_file(const Path& path, Bytes most);
 
-/// Nothing if it cannot be read, which is how `/proc` tells of a process that has gone.
+/// Returns nothing if the file cannot be read, as happens in `/proc` once a process has gone.
 std::optional<std::string> try_read_file(const Path& path, Bytes most);
 
 void write_at(const Fd& file, Bytes offset, std::string_view bytes);
 
-/// Renames a finished file or folder into place, so that a power cut leaves the old one or the new one.
+/// Flushes a finished file or folder and renames it to `path`, so that a power cut leaves either the old one or the
+/// new.
 void publish(const Path& draft, const Path& path);
 void replace_file(const Path& path, std::string_view bytes, mode_t mode = 0600);
 
-/// Creates the folder, whose parent exists, with this mode whatever the umask. An existing one is left as it is.
+/// Creates the folder with exactly this mode, whatever the umask. Its parent must exist. An existing folder is left as
+/// it is.
 void make_folder(const Path& path, mode_t mode);
 
-/// Follows no link, and gets through folders that were made read-only. Returns whether it is gone.
+/// Removes a file or a folder with all its content, read-only folders included, and returns whether it is gone. It
+/// follows no link, enters no mount, and does not throw.
 bool remove_tree(const Path& path);
 
-/// Takes the lock that `file` and its inherited copies share, unless another holds it.
+/// Takes an exclusive lock on the file, and returns false if someone else holds it. Inherited copies of the descriptor
+/// share the lock.
 bool try_lock(const Fd& file);
 
-/// An absolute path with no `.` parts and no final slash. Symlinks stay unresolved.
+/// Returns an absolute path with no `.` parts and no final slash. Symlinks stay unresolved.
 Path absolute(const Path& path);
 
 struct DiskSpace {
   Bytes free = 0;
-  std::optional<std::int64_t> free_inodes;  ///< None where the file system makes them on demand.
+  std::optional<std::int64_t> free_inodes;  ///< It is unset if the file system makes inodes on demand.
 };
 DiskSpace disk_space(const Path& path);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Work on a whole tree of files. It follows no link within the tree, never enters another mount or file system, and
-// reaches any depth. A top that is itself a mount point is not entered either. Nothing here throws.
+// Operations on a whole tree of files, of any depth. They follow no link within the tree, and never enter another mount
+// or file system, not even when the top of the tree is a mount point. Nothing here throws.
 
 #include <expected>
 #include <functional>
@@ -11,7 +11,7 @@
 
 namespace dagward::os {
 
-/// Like `remove_tree`. The error names what had to stay and why, in words for a log.
+/// Like `remove_tree`, but the error says what could not be removed and why, in words for a log.
 std::expected<void, std::string> remove_tree_or_explain(const Path& path);
 
 struct TreeSize {
@@ -19,13 +19,13 @@ struct TreeSize {
   std::int64_t files = 0;
 };
 
-/// Counts what it can read, for as long as `goes_on` allows.
+/// Measures the files that can be read. It stops early, with a partial count, once `goes_on` returns false.
 TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on);
 
-/// Whether the path is a link, or something is mounted on it. Changing its mode would then change another file's.
+/// Whether the path is a link or a mount point, so that changing its mode would change that of another file.
 bool leads_elsewhere(const Path& path);
 
-/// Whether something is mounted on the folder or anywhere below it. True if that cannot be found out.
+/// Whether something is mounted on the folder or anywhere below it. It returns true if that cannot be found out.
 bool holds_mount(const Path& folder);
 
 }  // namespace dagward::os

@@ -26,7 +26,8 @@ class Loop {
   std::unique_ptr<Context> context_;
 };
 
-/// Calls back whenever a descriptor is readable. It must go before the descriptor does, and may go in its callback.
+/// Calls back on the loop whenever a descriptor is readable. It does not own the descriptor, and must be destroyed
+/// before that is closed. The callback may destroy it.
 class Watch {
  public:
   Watch(Loop& loop, int fd, Callback on_readable);
@@ -34,7 +35,7 @@ class Watch {
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
-  /// Calls back once.
+  /// Calls back once, when the descriptor is next writable.
   void when_writable(Callback on_writable);
 
  private:
@@ -42,14 +43,14 @@ class Watch {
   std::shared_ptr<State> state_;
 };
 
-/// Calls back at a time on the wall clock (`Time`) or the monotonic one (`SteadyTime`).
-/// One on the wall clock also calls back when that clock is set.
+/// Calls back on the loop at a time on the wall clock (`Time`) or on the monotonic clock (`SteadyTime`). A timer on the
+/// wall clock also calls back when that clock is set.
 template <class Moment>
 class Timer {
  public:
   Timer(Loop& loop, Callback on_due);
 
-  /// Replaces the earlier time; without one, the timer rests.
+  /// Sets the time, in place of any earlier one. Passing no time stops the timer.
   void set(std::optional<Moment> due);
   [[nodiscard]] bool is_set() const { return due_.has_value(); }
 

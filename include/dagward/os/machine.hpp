@@ -12,7 +12,7 @@ namespace dagward::os {
 
 Instant now();
 
-/// Differs after each reboot.
+/// Returns an id that is different after each reboot.
 const std::string& boot_id();
 
 std::string host_name();
@@ -21,7 +21,7 @@ int core_count();
 Path own_executable();
 std::uint64_t random_number();
 
-/// Nothing if the variable is unset.
+/// Returns the value of an environment variable, or nothing if it is unset.
 std::optional<std::string> environment(const std::string& name);
 
 struct Account {
@@ -36,7 +36,7 @@ struct Account {
 std::optional<Account> find_account(const std::string& name);
 std::optional<Account> find_account(uid_t uid);
 
-/// The account's name, or else the number.
+/// Returns the account's name, or the uid as text if there is no such account.
 std::string account_name(uid_t uid);
 
 }  // namespace dagward::os

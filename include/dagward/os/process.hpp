@@ -17,27 +17,27 @@ struct Process {
   pid_t parent = 0;
   pid_t session = 0;
   std::string name;
-  bool dead = false;  ///< It has exited, and only waits to be reaped.
+  bool dead = false;  ///< Whether the process has exited, and only waits to be reaped.
   Bytes resident = 0;
 };
 
 std::optional<Process> find_process(pid_t pid);
 
-/// The `start_time` of a process that starts now.
+/// Returns the `start_time` that a process would get if it started now.
 std::int64_t ticks_since_boot();
 
-/// In rising order.
+/// Returns the pids of all processes, in rising order.
 std::vector<pid_t> list_pids();
 
 Path proc_path(pid_t pid, std::string_view entry);
 
-/// Signals that very process, and never another that has got its pid since.
+/// Signals the process if it still exists, and never another that has been given its pid since.
 void signal_process(const Process& process, int signal);
 
-/// Its resident memory, with each shared page divided among those who share it.
+/// Returns the process's resident memory, with each shared page divided among the processes that share it.
 Bytes proportional_memory(const Process& process);
 
-/// `SIGKILL`, `SIGSEGV` and so on.
+/// Returns a name such as `SIGKILL` or `SIGSEGV`.
 std::string signal_name(int signal);
 
 }  // namespace dagward::os

@@ -2,8 +2,9 @@
 
 namespace dagward::os {
 
-/// From Linux 6.12, a thread that asks for short turns gets a busy core sooner after it wakes, and no larger share of
-/// it. What the thread then starts inherits this. Earlier kernels pass it over.
+/// Asks the kernel for short time slices for this thread, or for the default again. From Linux 6.12, such a thread gets
+/// a busy core sooner after it wakes, but no larger share of it. Threads and processes that it starts inherit the
+/// setting. Earlier kernels ignore it.
 void take_short_turns(bool are_short);
 
 }  // namespace dagward::os

@@ -12,18 +12,18 @@ namespace dagward::os {
 /// A thread that runs blocking jobs in order, so that the loop never has to.
 class SerialThread {
  public:
-  /// Throws `std::system_error` if there is no thread or descriptor to be had.
+  /// Throws `std::system_error` if no thread or descriptor is available.
   SerialThread();
   ~SerialThread() { stop(); }
 
-  /// From any thread.
+  /// Queues a job. It is safe to call from any thread.
   void post(Callback job);
 
-  /// Finishes the job in hand and drops the rest.
+  /// Waits for the running job to finish, and drops the queued ones.
   void stop();
 
-  /// From a job: between jobs, call back once when `fd` is readable or `deadline` has passed. It replaces the last
-  /// such call.
+  /// Calls back once, between jobs, when `fd` is readable or `deadline` has passed. Only a job may call this, and each
+  /// call replaces the one before.
   void watch_while_idle(int fd, std::optional<SteadyTime> deadline, Callback callback);
 
  private:

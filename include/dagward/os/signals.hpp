@@ -32,7 +32,8 @@ class Wakeup {
   Fd fd_;
 };
 
-/// The milliseconds to pass to `poll` so that it returns no sooner than `deadline`; for ever without one.
+/// Returns the milliseconds to pass to `poll` so that it times out no sooner than `deadline`, or never if there is
+/// none.
 int poll_timeout(std::optional<SteadyTime> deadline);
 
 }  // namespace dagward::os

@@ -11,20 +11,23 @@
 
 namespace dagward::os {
 
-/// A child starts in a session of its own, with default signal handling, and with nothing but what is listed here.
+/// Describes a child process to start. The child gets a session of its own, default signal handling, and only the
+/// variables and descriptors that are listed here.
 struct Spawn {
   std::vector<std::string> argv;  ///< A name without a slash is looked up in the `PATH` of `env`.
   std::string program;            ///< If set, this is executed in place of `argv[0]`.
   Variables env;
   Path workdir = "/";
-  std::vector<int> descriptors;  ///< They become its descriptors 0, 1, 2 and so on.
+  std::vector<int> descriptors;  ///< They become the child's descriptors 0, 1, 2 and so on.
   std::optional<Account> account;
-  std::optional<rlim_t> open_files;  ///< A soft limit in place of this process's.
-  /// Short of memory, the kernel should kill it first. The caller must have one thread, and no signal ignored.
+  std::optional<rlim_t> open_files;  ///< The child's soft limit on open files, in place of this process's.
+  /// Whether the kernel should kill the child first when memory runs out. If so, the calling process must have only one
+  /// thread, and must not ignore any signal.
   bool is_task = false;
 };
 
-/// Returns once the program has been executed. Throws `std::system_error`, naming the step that failed.
+/// Starts the child, and returns its pid once the program has been executed. Throws `std::system_error`, with a message
+/// that names the step that failed.
 pid_t spawn(const Spawn& request);
 
 /// Waits for a child, and gives its wait status.

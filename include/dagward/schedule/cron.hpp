@@ -14,7 +14,7 @@ class Cron {
  public:
   static Result<Cron> parse(std::string_view text);
 
-  /// The first firing later than `after`.
+  /// Returns the first time later than `after` at which the rule fires.
   [[nodiscard]] std::optional<Time> next(Time after, const Zone& zone) const;
 
  private:
@@ -31,9 +31,11 @@ class Cron {
   Values months_;
   Values weekdays_;
   bool last_day_ = false;
-  std::array<std::bitset<7>, 7> nth_weekdays_{};  ///< For each weekday: bit N is its Nth, and bit 0 its last.
-  bool either_day_ = false;                       ///< Neither day field starts with `*`.
-  bool fixed_time_ = false;                       ///< Neither the minute nor the hour starts with `*`.
+  /// For each weekday, bit N stands for its Nth occurrence in the month, and bit 0 for its last.
+  std::array<std::bitset<7>, 7> nth_weekdays_{};
+  bool either_day_ = false;  ///< Neither day field starts with `*`, so a day needs to match only one of them.
+  /// Neither the minute nor the hour starts with `*`, so a clock change neither skips nor repeats a firing.
+  bool fixed_time_ = false;
 };
 
 }  // namespace dagward::schedule

@@ -25,7 +25,7 @@ class Schedule {
   /// The slot before `slot`.
   [[nodiscard]] std::optional<Time> previous(Time slot) const { return latest(slot - 1s); }
 
-  /// How many slots there are from `first` to `last`, unless they are too many to count quickly.
+  /// Returns how many slots there are from `first` to `last`, or nothing if they are too many to count quickly.
   [[nodiscard]] std::optional<std::int64_t> count(Time first, Time last) const;
 
  private:

@@ -10,10 +10,11 @@ namespace dagward::schedule {
 
 using Zone = cctz::time_zone;
 
-/// The zone with this IANA name. Paths and `localtime` are refused: they mean something else on the next machine.
+/// Finds the zone with this IANA name. Paths and `localtime` are refused, because they mean something else on another
+/// machine.
 Result<Zone> find_zone(const std::string& name);
 
-/// RFC 3339 with the zone's offset, and with a fraction only where the time has one.
+/// Formats the time as RFC 3339 with the zone's offset, and with a fraction of a second only if the time has one.
 std::string format_in_zone(Time time, const Zone& zone);
 
 /// Like `parse_time`, but a time without an offset is the zone's wall time.

@@ -22,7 +22,7 @@ struct RestoreRequest {
   os::Path file;
   Identity identity;
   bool adopt = false;
-  os::Path safety_copy;       ///< Where what the database held before is put.
+  os::Path safety_copy;       ///< Where a backup of the database's earlier content is written.
   std::int64_t last_run = 0;  ///< New runs get higher ids than this.
 };
 
@@ -34,6 +34,7 @@ struct Restored {
   std::int64_t lost_runs = 0;
   std::int64_t cursors = 0;
   std::int64_t revoked_tokens = 0;
+  /// The DAGs that were already paused in the backup.
   std::vector<std::string> paused_before;
 };
 

@@ -7,15 +7,16 @@
 
 namespace dagward::store {
 
-/// Bounds the connections that the server has from this process. A connection that was given up still counts until
-/// the server has closed its end, because a backend that is stuck keeps its place on the server. Any thread may call.
+/// Limits how many connections this process has to the server. A connection that was given up still counts until the
+/// server has closed its end, because a stuck backend keeps its place on the server. It is safe to call from any
+/// thread.
 class ConnectionLimit {
  public:
   explicit ConnectionLimit(std::size_t most) : most_(most) {}
 
   /// Takes a place for a new connection. Returns false if none comes free within a moment, or if `give_up` is raised.
   [[nodiscard]] bool acquire(const os::Wakeup* give_up);
-  /// The place comes free once the server has closed `socket`, or at once if there is no socket.
+  /// Gives a place back. It comes free once the server has closed `socket`, or at once if there is no socket.
   void release(os::Fd socket);
 
   /// Frees the places of the connections that the server has closed.

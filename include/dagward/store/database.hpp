@@ -9,12 +9,12 @@
 
 namespace dagward::store {
 
-/// No message of these holds a password.
+/// The base of the errors that the store throws. Their messages never hold a password.
 struct Error : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The database is away, hangs, or cannot write just now. The connection is of no more use.
+/// The database is down, hangs, or cannot write just now. The connection must not be used again.
 struct Unavailable : Error {
   using Error::Error;
 };
@@ -30,7 +30,7 @@ struct Rejected : Error {
   using Error::Error;
 };
 
-/// This daemon must not use this database. The message has the remedy.
+/// This daemon must not use this database. The message says what to do about it.
 struct Unsuitable : Error {
   using Error::Error;
 };
@@ -48,7 +48,7 @@ struct Address {
   std::shared_ptr<ConnectionLimit> limit;     ///< If set, every connection to this address takes a place in it.
 };
 
-/// A home's own id, and that of the database that it remembers; empty before its first start.
+/// The ids that pair a home with its database. `database` is empty until the home's first start.
 struct Identity {
   std::string home;
   std::string database;

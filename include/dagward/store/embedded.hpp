@@ -8,35 +8,39 @@
 
 namespace dagward::store {
 
-/// A private PostgreSQL in a folder of the home, on a Unix socket only, that admits only this process's user.
-/// Only the holder of the home's lock may use it. Calls block, and throw `Error` or `std::system_error`.
+/// A private PostgreSQL server in a folder of the home. It listens only on a Unix socket, and admits only this
+/// process's user. Only the holder of the home's lock may use this class. Calls block, and throw `Error` or
+/// `std::system_error`.
 ///
-/// Every process of the server inherits a lock on that folder. The lock, and no stored pid, tells whether any lives.
+/// Every process of the server inherits a lock on that folder. That lock, rather than a stored pid, shows whether any
+/// of them is alive.
 class EmbeddedServer {
  public:
   explicit EmbeddedServer(os::Path folder);
 
-  /// Creates the cluster if there is none, and starts the server unless one lives. It may not be ready yet.
-  /// A server that has lost a file is restarted, since it makes them only as it starts.
-  /// Throws `Unavailable`, with the server's last words, if the one that the last call started has exited.
+  /// Creates the cluster if there is none, and starts the server unless one is running. The server may not accept
+  /// connections yet when this returns. A server that has lost one of its runtime files is restarted, since it makes
+  /// them only at its start. Throws `Unavailable`, with the error from the server's log, if the server that the last
+  /// call started has failed.
   void ensure_running();
   void stop();
 
   [[nodiscard]] bool is_running() const;
-  /// The socket, its lock file or the pid file, if one has been removed since the server started.
+  /// Returns the path of the socket, its lock file or the pid file, if one has been removed since the server started.
   std::optional<os::Path> lost_file();
-  /// The folders that hold those files.
+  /// Returns the folders that hold the files which `lost_file` checks.
   [[nodiscard]] std::vector<os::Path> folders() const { return {folder_, folder_ / "data"}; }
 
-  /// It holds for as long as this process lives, and beyond if the folder's path is short enough for a socket.
+  /// Returns the server's URL. If the folder's path is too long for a socket, the URL works only while this process
+  /// lives.
   [[nodiscard]] std::string url() const;
 
   static bool exists_in(const os::Path& folder);
 
-  /// The folder of the newest PostgreSQL server on this machine.
+  /// Returns the folder with the programs of the newest PostgreSQL server on this machine.
   static std::optional<os::Path> find_programs();
 
-  /// Under root, the account that the server runs as, and that no task may use.
+  /// Returns the account that the server runs as if this process is root. No task may use that account.
   static std::optional<os::Account> account();
 
  private:
@@ -54,7 +58,7 @@ class EmbeddedServer {
   std::optional<os::Account> account_;
   os::Fd folder_handle_;
   pid_t child_ = 0;
-  std::optional<os::Process> postmaster_;  ///< Known once it has made its socket.
+  std::optional<os::Process> postmaster_;  ///< The server's main process, once it has made its socket.
 };
 
 }  // namespace dagward::store

@@ -5,13 +5,13 @@
 
 namespace dagward::store {
 
-/// The web page's queries. They have a connection apart from the `Reader`'s, so that no open page delays a command.
-/// Any thread may call; calls block, and throw `Error`.
+/// The web page's queries. They use another connection than the `Reader`, so that no open page delays a command. It is
+/// safe to call from any thread. Calls block, and throw `Error`.
 class PageQueries {
  public:
   explicit PageQueries(SharedConnection& connection) : connection_(connection) {}
 
-  /// Newest first, here and in the next three.
+  /// These four return their rows newest first.
   std::map<std::string, std::vector<RunBrief>> latest_runs(const std::vector<std::string>& dags, std::int64_t each);
   std::vector<RunSummary> history(const std::string& dag, Paging paging);
   std::vector<MissedSlots> missed_slots(const std::string& dag, std::int64_t limit);
@@ -22,7 +22,7 @@ class PageQueries {
 
  private:
   struct Kept {
-    std::string stamp;  ///< Changes if the run is reopened or marked.
+    std::string stamp;  ///< It changes if the run is retried or marked, which outdates the summary.
     RunSummary summary;
   };
 
@@ -30,7 +30,7 @@ class PageQueries {
   std::shared_ptr<const Outline> outline(VersionId version);
 
   SharedConnection& connection_;
-  // What takes long to read again and will not change. Only the thread whose turn it is uses these.
+  // Caches of results that are slow to read. Only the thread that is using the connection may touch them.
   std::map<RunId, Kept> large_ended_runs_;
   std::map<VersionId, std::shared_ptr<const Outline>> outlines_;
 };

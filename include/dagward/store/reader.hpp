@@ -11,8 +11,8 @@
 
 namespace dagward::store {
 
-/// History, on a connection of its own, so that no query delays a commit. Any thread may call; calls block, take
-/// turns, and throw `Error`.
+/// Reads history on a connection of its own, so that no query delays a commit. It is safe to call from any thread.
+/// Calls block, run one at a time, and throw `Error`.
 class Reader {
  public:
   explicit Reader(Address address) : connection_(std::move(address), "reader") {}
@@ -23,27 +23,28 @@ class Reader {
   }
 
   std::optional<RunDetail> run(RunId id);
-  /// None for a run that is small, or has over a thousand tasks that need a look.
+  /// Returns a large run in brief. It returns nothing for a small run, and for one in which over a thousand tasks need
+  /// attention.
   std::optional<BriefRun> brief_run(RunId id);
 
   std::optional<StoredRun> run_with_definition(RunId id);
-  /// Like that, and retention leaves the run alone for long enough to reopen it.
+  /// Like `run_with_definition`, but also keeps retention from removing the run for the next minute.
   std::optional<StoredRun> run_to_retry(RunId id);
 
-  /// With only that task and its attempts.
+  /// Returns the run with only this task and the task's attempts.
   std::optional<StoredRun> task_of_run(RunId id, const std::string& task);
 
-  /// Newest first.
+  /// Returns the runs that pass the filter, newest first.
   std::vector<RunRecord> runs(const RunFilter& filter);
   std::vector<CursorChange> cursor_history(const std::string& dag, const std::string& name, std::int64_t limit);
 
   std::optional<RunId> run_with_key(const std::string& dag, const std::string& key);
 
-  /// Those whose scheduled or backfilled run succeeded.
+  /// Returns the slots from `first` to `last` that have a successful scheduled or backfill run.
   std::set<Time> succeeded_slots(const std::string& dag, Time first, Time last);
   FutureRuns future_runs(Time now);
   std::optional<BackfillView> backfill(BackfillId id);
-  /// The latest hundred, newest first.
+  /// Returns the DAG's latest hundred backfills, newest first.
   std::vector<BackfillView> backfills(const std::string& dag);
 
   std::vector<Incident> resolved_incidents(std::int64_t limit);

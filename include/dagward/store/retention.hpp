@@ -11,26 +11,27 @@
 
 namespace dagward::store {
 
-/// Removes old history in small transactions, on a connection of its own. Every call blocks, and throws `Error`.
-/// A run is spare once it has ended, unless it is among its DAG's last 20 or is its last success.
+/// Removes old history in small transactions, on a connection of its own. Every call blocks, and throws `Error`. A run
+/// is called spare if it has ended, and is neither among its DAG's last 20 runs nor its DAG's last success.
 class Retention {
  public:
   explicit Retention(const Address& address);
   ~Retention();
 
-  /// Removes a few spare runs that ended before `cutoff`; false if there was none. `put_away` gets each one's folder
-  /// first, so that a crash leaves rows without files, which the next pass finds, and never the reverse.
+  /// Removes a few spare runs that ended before `cutoff`, and returns false if there was none. `put_away` is called
+  /// with each run's folder before the rows are deleted. A crash can therefore leave rows without files, which the next
+  /// pass finds, but never files without rows.
   bool remove_some_runs(Time cutoff, const std::function<void(const std::string& folder)>& put_away);
 
-  /// Old records of missed slots, incidents and actions, and definitions and baselines that nothing uses.
+  /// Removes old records of missed slots, incidents and actions, and the definitions and baselines that nothing uses.
   void remove_leftovers(Time cutoff);
 
-  /// The next few spare runs after this id, oldest first.
+  /// Returns the next spare runs with ids above `after`, oldest first, and at most a thousand.
   std::vector<RunRecord> spare_runs(RunId after);
 
   std::set<RunId> unfinished_runs();
 
-  /// Those of these run folders that belong to no run.
+  /// Returns those of the given folder names that belong to no stored run.
   std::vector<std::string> unknown_folders(const std::vector<std::string>& folders);
 
  private:

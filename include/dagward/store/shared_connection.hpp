@@ -8,13 +8,13 @@
 
 namespace dagward::store {
 
-/// A connection at which threads take turns. It is made at the first use, and again after a failure.
+/// A connection that several threads use, one at a time. It connects at the first use, and again after a failure.
 class SharedConnection {
  public:
   SharedConnection(Address address, const char* role);
   ~SharedConnection();
 
-  /// Blocks, and throws `Error`.
+  /// Waits until the connection is free, and returns what `query` returns for it. Throws `Error`.
   template <class Query>
   auto use(Query query) {
     std::optional<std::invoke_result_t<Query, Connection&>> result;

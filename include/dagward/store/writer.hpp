@@ -9,22 +9,23 @@
 
 namespace dagward::store {
 
-/// The one connection through which decisions are stored. Every call blocks; use it from one thread.
-/// After an `Error` from `commit`, only `open` tells what the database has.
+/// The one connection through which the engine's decisions are stored. Every call blocks, and all must come from one
+/// thread. If `commit` throws, the changes may or may not be stored, and only the next `open` tells which.
 class Writer {
  public:
   struct Claim {
     Identity identity;
-    std::string holder;  ///< This daemon in words, for the next one that is refused.
+    std::string holder;  ///< Describes this daemon, for the error that a second daemon gets.
     bool adopt = false;
     std::function<void(int version)> before_upgrade = [](int) {};
-    /// Called from within any call that the server has stopped working on. The call goes on waiting for a while.
+    /// Called from within any call whose statement the server has stopped working on. That call goes on waiting for a
+    /// while.
     std::function<void(const std::string& reason)> stalled = [](const std::string&) {};
   };
 
   struct Opened {
     std::string database_id;
-    bool last_commit_landed = false;  ///< Settles a `commit` whose answer was lost.
+    bool last_commit_landed = false;  ///< Whether the last `commit` was stored, in case its answer was lost.
   };
 
   Writer();
@@ -42,7 +43,7 @@ class Writer {
 
   struct Condition {
     bool flushes_to_disk = true;
-    /// The commits that the server confirmed to this writer and no longer had at a later `open`, in all.
+    /// How many commits the server has confirmed to this writer, and then no longer had at a later `open`.
     std::int64_t lost_commits = 0;
 
     bool operator==(const Condition&) const = default;
@@ -50,11 +51,11 @@ class Writer {
   /// Throws unless the server would take a write to each table now. It writes nothing, so it costs no disk flush.
   Condition check();
 
-  /// After `Rejected`: the runs whose own rows the database will not have. There is none if it refuses an ordinary run
-  /// as well, since the fault is then the database's. Stores nothing.
+  /// Finds out, after `commit` has thrown `Rejected`, which runs have rows that the database refuses. It returns none
+  /// if an ordinary run is refused as well, since the fault is then the database's. It stores nothing.
   std::vector<RunRecord> runs_at_fault(const Changes& changes);
 
-  /// Becomes readable if the server goes away between commits.
+  /// Returns a descriptor that becomes readable if the server goes away between commits.
   [[nodiscard]] int fd() const;
   bool is_alive();
 
@@ -66,7 +67,7 @@ class Writer {
   std::unique_ptr<Connection> connection_;
   std::string backend_;
   std::int64_t epoch_ = 0;
-  std::int64_t batch_ = 0;  ///< The number of the last one that was sent.
+  std::int64_t batch_ = 0;  ///< The number of the last batch that was sent.
   std::int64_t confirmed_batch_ = 0;
   Counters confirmed_counters_;
   std::int64_t lost_commits_ = 0;

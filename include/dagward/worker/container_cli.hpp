@@ -9,22 +9,24 @@ namespace dagward::worker {
 
 using Arguments = std::vector<std::string>;
 
-/// Those of this process's variables that a client needs to find its engine. None holds a secret.
+/// Returns those of this process's variables that Docker's or Podman's client needs to find its engine. None holds a
+/// secret.
 Variables engine_variables();
 
-/// Whether a client, or the loader that starts it, would act on this variable.
+/// Whether the container client, or the dynamic loader that starts it, would act on this variable.
 bool steers_client(std::string_view name);
 
-/// One run of a client. Destroying it ends the client, and no container.
+/// One running process of the container client. Destroying the object ends that process, but no container.
 class ClientCall {
  public:
-  /// Throws `std::system_error`. `request.argv` follows the client's command, and `request.env` adds to its variables.
+  /// Starts the client. `request.argv` is appended to the client's command, and `request.env` is added to its
+  /// variables. Throws `std::system_error`.
   ClientCall(const ContainerCli& client, os::Spawn request);
   ~ClientCall();
   ClientCall(const ClientCall&) = delete;
   ClientCall& operator=(const ClientCall&) = delete;
 
-  /// Whether it has exited, by the time that it does, a stop is requested or `patience` is used up.
+  /// Waits until the client exits, a stop is requested, or `patience` runs out. Returns whether the client has exited.
   bool wait(const std::stop_token& stop, std::optional<Duration> patience = std::nullopt);
   [[nodiscard]] bool has_succeeded() const { return status_ == 0; }
 
@@ -34,17 +36,17 @@ class ClientCall {
   std::optional<int> status_;
 };
 
-/// Blocks, and gives what the client printed, or why it failed.
+/// Runs the client to its end, and returns what it printed, or why it failed.
 Result<std::string> ask_engine(const ContainerCli& client, Arguments arguments, const std::stop_token& stop = {},
                                Duration patience = 1min);
 
-/// The line that says why, from the end of what a failed client printed.
+/// Picks the line that gives the reason from the output of a client that has failed.
 std::string engine_complaint(std::string_view printed);
 
-/// Sleeps, unless a stop is requested.
+/// Sleeps for `span`, or until a stop is requested.
 void rest(const std::stop_token& stop, Duration span);
 
-/// A file in memory, for what must reach no disk.
+/// Creates a file in memory, for content that must not reach a disk.
 os::Fd memory_file(std::string_view bytes = "");
 
 }  // namespace dagward::worker

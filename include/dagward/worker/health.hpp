@@ -6,7 +6,7 @@
 
 namespace dagward::worker {
 
-/// The workers of this folder that do not run though they are woken. If there is one, the call takes two seconds.
+/// Returns the workers of this folder that do not run when they are woken. If there is one, the call takes two seconds.
 std::vector<os::Process> find_unresponsive_workers(const os::Path& folder);
 
 }  // namespace dagward::worker

@@ -12,30 +12,30 @@ namespace dagward::worker {
 /// A container engine's command-line client.
 struct ContainerCli {
   std::vector<std::string> command;
-  Variables env;                     ///< What tells it where its engine is.
-  std::vector<std::string> options;  ///< For every container.
+  Variables env;                     ///< The variables that tell the client where its engine is.
+  std::vector<std::string> options;  ///< Options that every container is created with.
 
   bool operator==(const ContainerCli&) const = default;
 };
 
-/// Enough to clear up after a container. It is kept on disk.
+/// Identifies a container well enough to clean up after it. It is kept on disk, so it survives a crash of the worker.
 struct ContainerHandle {
   ContainerCli client;
   std::string name;
   std::string image;
-  std::vector<std::string> folders;  ///< Those of the home that it may write to.
-  std::string client_folder;         ///< Where its client runs.
+  std::vector<std::string> folders;  ///< The folders of the home that the container may write to.
+  std::string client_folder;         ///< The working directory of the client.
 
   bool operator==(const ContainerHandle&) const = default;
 };
 
 struct ContainerJob {
   ContainerHandle handle;
-  std::vector<std::string> volumes;  ///< With absolute paths.
+  std::vector<std::string> volumes;  ///< The volumes, with their paths made absolute.
   std::vector<std::string> options;
   std::string workdir;
   std::string user;
-  Variables pull_env;  ///< More for the client, such as a proxy.
+  Variables pull_env;  ///< Further variables for the client when it pulls, such as a proxy.
 
   bool operator==(const ContainerJob&) const = default;
 };
@@ -46,7 +46,7 @@ struct Job {
   std::string run_folder;
   std::string script;
   std::vector<std::string> argv;
-  Variables env;  ///< But for the paths that the worker makes.
+  Variables env;  ///< The task's variables, except for the paths that the worker adds.
   std::vector<std::string> secrets;
   std::string workdir;
   std::optional<os::Account> account;
@@ -54,12 +54,14 @@ struct Job {
   Duration timeout{};
   Duration kill_grace{};
   bool kills_leftovers = false;
-  std::vector<int> skip_exit_codes;  ///< Like 0, these must not hide work that was cut off.
+  std::vector<int> skip_exit_codes;  ///< Like an exit with 0, these codes must not hide work that was cut off.
   std::optional<SteadyTime> run_deadline;
   std::optional<Duration> stall_timeout;
   std::vector<std::string> fail_if_log_matches;
-  bool is_judged_later = false;   ///< It may fail though it exits with 0, so its outcome needs an excerpt even then.
-  bool ends_with_daemon = false;  ///< No other daemon would take it over.
+  /// Whether the engine may fail the attempt even after an exit with 0, so that the outcome always needs an excerpt.
+  bool is_judged_later = false;
+  /// Whether the attempt ends with its daemon, because no later daemon would take it over.
+  bool ends_with_daemon = false;
   Bytes memory = 0;
   bool has_cursor = false;
   std::optional<CursorOrder> cursor_order;
@@ -67,8 +69,10 @@ struct Job {
   std::string log;
   Bytes max_log_size = 0;
   std::string run_dir;
-  bool needs_run_dir = false;  ///< If `run_dir` is gone, the attempt fails to start, and the folder is not made anew.
-  std::string scratch;  ///< The attempt's `TMPDIR`. Its other files lie beside it, under this name with an ending.
+  /// If this is set and `run_dir` is gone, the attempt fails to start, and the folder is not made anew.
+  bool needs_run_dir = false;
+  /// The attempt's `TMPDIR`. The attempt's other files lie beside it, under this name with a suffix.
+  std::string scratch;
   std::optional<ContainerJob> container;
 
   bool operator==(const Job&) const = default;

@@ -9,25 +9,26 @@
 
 namespace dagward::worker {
 
-/// Reads the `name=value` lines of `DAGWARD_OUTPUT`. Nothing counts from the first bad line on.
+/// Parses the `name=value` lines that a task writes to `DAGWARD_OUTPUT`. The first bad line and all after it are
+/// ignored, and `problem` says what was wrong.
 class OutputLines {
  public:
   explicit OutputLines(const Job& job);
 
   void feed(std::string_view bytes);
 
-  /// The file was overwritten. A checkpoint has taken effect already, so it stays.
+  /// Starts again after the task has overwritten the file. A checkpoint has taken effect already, so it is kept.
   void start_over();
 
-  /// Makes this the problem, unless there is one.
+  /// Records a problem, unless an earlier one is recorded already.
   void refuse(std::string problem);
 
-  /// The task has exited with 0: a last line needs no newline, and `cursor` has its final value.
+  /// Call this once the task has exited with 0. It accepts a last line without a newline, and takes `cursor` as final.
   void finish_normally();
 
   [[nodiscard]] const Variables& values() const { return values_; }
   [[nodiscard]] std::optional<std::string> value(const std::string& name) const;
-  /// Empty while all is well.
+  /// Returns the first problem with the output, or an empty text if there is none.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
@@ -38,7 +39,7 @@ class OutputLines {
   logscan::Masker masker_;
   bool has_cursor_;
   std::optional<CursorOrder> order_;
-  std::string position_;  ///< The cursor, as the last checkpoint left it.
+  std::string position_;  ///< The cursor's value after the last checkpoint.
   std::string partial_;
   Variables values_;
   Bytes size_ = 0;
@@ -50,11 +51,12 @@ class OutputFile {
  public:
   OutputFile(os::Fd file, const Job& job) : file_(std::move(file)), lines_(job) {}
 
-  /// Reads a bounded stretch of what is new, and tells whether there may be more.
+  /// Reads a bounded amount of what is new in the file, and returns whether there may be more.
   bool read_some();
   void read_all();
 
-  /// Whether the last read found the file over its limit. That is a problem of its lines, and nothing more is read.
+  /// Whether the last read found the file over its size limit. `lines` then has that as its problem, and no more is
+  /// read.
   [[nodiscard]] bool is_too_large() const { return is_too_large_; }
 
   /// Whether the path no longer leads to this file, so that what the task writes there is not seen.
@@ -67,7 +69,7 @@ class OutputFile {
   OutputLines lines_;
   Bytes offset_ = 0;
   bool is_too_large_ = false;
-  std::string last_read_;  ///< The bytes before `offset_`. If they change, the file was overwritten.
+  std::string last_read_;  ///< The bytes just before `offset_`. If they change, the file was overwritten.
 };
 
 }  // namespace dagward::worker

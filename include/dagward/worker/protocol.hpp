@@ -2,8 +2,9 @@
 
 // What a daemon and its workers tell each other, and what a worker keeps on disk.
 //
-// Both are frames: a length, a checksum and CBOR. Readers pass over fields that they do not know, and a daemon gives
-// new work only to workers of its own build, so an upgrade has to keep no more than `Status`, `stop` and `forget`.
+// Both are sent or stored as frames, each with a length, a checksum and a body in CBOR. Readers ignore fields that they
+// do not know, and a daemon gives new work only to workers of its own build. So only `Status`, `stop` and `forget` have
+// to stay compatible across an upgrade.
 
 #include <optional>
 #include <string>
@@ -15,26 +16,27 @@ namespace dagward::worker {
 
 inline constexpr int kProtocolVersion = 1;
 
-/// From the daemon. Exactly one field is set.
+/// A message from the daemon to a worker. Exactly one field is set.
 struct Order {
   std::optional<AttemptKey> stop;
-  std::optional<AttemptKey> forget;  ///< The outcome is committed.
+  std::optional<AttemptKey> forget;  ///< The attempt's outcome is committed, so the worker may drop it.
   std::optional<Job> run;
 };
 
-/// A worker's whole state. It is sent on each connection and each change, so only the latest one matters.
+/// A worker's whole state. The worker sends it on each new connection and after each change, so only the latest
+/// matters.
 struct Status {
   int version = 0;
-  std::optional<AttemptKey> attempt;  ///< None while it is idle.
+  std::optional<AttemptKey> attempt;  ///< It is unset while the worker is idle.
   std::string run_folder;
   std::optional<Report> report;
   std::optional<Outcome> outcome;
   std::string warning;
 
-  // For finding the task's processes, should the worker die.
+  // The rest lets the daemon find the task's processes if the worker dies.
   std::string boot;
   std::string scratch;
-  std::uint64_t log_pipe = 0;  ///< Its inode.
+  std::uint64_t log_pipe = 0;  ///< The inode of the pipe that the task's output goes to.
   pid_t leader = 0;
   std::int64_t leader_start_time = 0;
   std::optional<ContainerHandle> container;
@@ -44,11 +46,13 @@ struct Status {
 std::string encode(const Order& order);
 std::string encode(const Status& status);
 
-/// Takes a frame off the front of `bytes`. Nothing, with `bytes` as they were, if it is not whole or is damaged.
+/// These remove one frame from the front of `bytes` and decode it. If the frame is incomplete or damaged, they return
+/// nothing and leave `bytes` unchanged.
 std::optional<Order> take_order(std::string_view& bytes);
 std::optional<Status> take_status(std::string_view& bytes);
 
-/// A record is the status from before the spawn, then the latest one. A torn write can only spoil the second.
+/// Reads a worker's record on disk. A record holds the status from before the task was started, followed by the latest
+/// status, so a torn write can spoil only the second.
 std::optional<Status> parse_record(std::string_view bytes);
 
 }  // namespace dagward::worker

@@ -18,7 +18,7 @@ std::string backfill_path(const Json& id) { return "backfills/" + id.dump(); }
 
 std::int64_t runs_that_are(const Json& backfill, const char* state) { return backfill["runs"][state]; }
 
-/// `3 success, 1 failed`
+/// Counts the backfill's runs in these states, as in `3 success, 1 failed`.
 std::string tally_of(const Json& backfill, std::initializer_list<const char*> states) {
   std::vector<std::string> counts;
   for (const char* state : states) {

@@ -30,7 +30,7 @@ Exit get(const Arguments& arguments) {
 
 template <CursorSource kSource>
 Exit move(const Arguments& arguments) {
-  // With one word, a name whose value was forgotten would become the value.
+  // `set` needs both words, or a name whose value was forgotten would become the value.
   if (kSource == CursorSource::Set && !arguments.has("VALUE"))
     throw Stop(Exit::Usage, "give both the cursor's name and its value: dagward cursor set DAG NAME VALUE");
   const Json cursor = Client(arguments).post(fmt::format("{}/cursor/{}", dag_path(arguments), name_of(kSource)),

@@ -53,7 +53,7 @@ Exit stop(const Arguments& arguments) {
   const bool detaches = daemon["stopping"] == "detach";
   if (busy > 0 && !detaches && !arguments.wants_json())
     print_error(fmt::format("waiting for {}\n", count_of(busy, "running task")));
-  // The lock goes last, so the next `serve` can follow at once.
+  // The daemon releases its lock last, so after this wait the next `serve` can start at once.
   while (holder && client.home().lock_holder() == holder) std::this_thread::sleep_for(10ms);
   if (printed_as_json(arguments, daemon)) return Exit::Done;
   print_line(busy > 0 && detaches ? fmt::format("stopped, with {} still running for the next daemon to take over",
@@ -68,7 +68,7 @@ Exit doctor(const Arguments& arguments) {
   if (client.has_daemon()) {
     findings = client.get("daemon/findings");
   } else {
-    // Root can read what the daemon could not.
+    // The checks run as the home's owner, since root can read what the daemon could not.
     daemon::as_owner(client.home(), [&] {
       findings = api::render(daemon::examine_without_daemon(client.home(), arguments.config_flags()));
     });

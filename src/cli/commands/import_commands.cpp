@@ -98,13 +98,15 @@ crontab::ImportTarget survey_target(const os::Path& folder) {
   return target;
 }
 
-/// The file appears whole or not at all, and replaces nothing. A daemon passes over the draft, for its dot.
+/// Writes a file that appears whole or not at all, and replaces nothing. A daemon ignores the draft, whose name starts
+/// with a dot.
 void create_dag_file(const os::Path& path, std::string_view text, bool is_private) {
   const os::Path draft = path.parent_path() / fmt::format(".import-{:x}", os::random_number());
   const os::Fd file = os::try_open(draft, O_WRONLY | O_CREAT | O_EXCL, is_private ? 0640 : 0644);
   if (!file) os::throw_errno("cannot create it");
   try {
-    // The folder's group is how a daemon of another user reads it. Only root and its members may give it that.
+    // A daemon of another user reads the file through the folder's group. Only root and that group's members may set
+    // it.
     if (struct stat folder{}; is_private && ::stat(path.parent_path().c_str(), &folder) == 0)
       std::ignore = ::fchown(file.get(), static_cast<uid_t>(-1), folder.st_gid);
     os::write_at(file, 0, text);

@@ -44,7 +44,7 @@ class LogPrinter {
                                     : collected_.back());
   }
 
-  /// Each task's log under a heading, in the order in which they started.
+  /// Prints each task's log under a heading, in the order in which the tasks started.
   void print_run() {
     Json run = client_.get(run_path(run_));
     if (run["tasks"].size() == 1) {
@@ -86,7 +86,7 @@ class LogPrinter {
     return response;
   }
 
-  /// Returns the last piece.
+  /// Prints one attempt's log from `piece` on, and returns the last piece.
   api::Response print_attempt(const std::string& task, std::int64_t attempt, api::Response piece) {
     std::string whole;
     while (true) {

@@ -12,7 +12,8 @@
 namespace dagward::cli {
 namespace {
 
-/// For a request whose answer is a run. Only `--json` prints every task, and with `--wait` only at the end.
+/// Makes a request whose answer is a run ask for the brief form, unless every task will be printed. Only `--json`
+/// prints every task, and with `--wait` only at the end.
 std::string as_brief_as_may_be(const Arguments& arguments, const std::string& path) {
   return arguments.wants_json() && !arguments.has("--wait") ? path : path + "?brief=true";
 }
@@ -21,7 +22,7 @@ Json get_run(const Client& client, const Arguments& arguments, RunId id) {
   return client.get(run_path(id), {{"brief", !arguments.wants_json()}});
 }
 
-/// The run once it has ended.
+/// Waits for the run to end, and returns it.
 Json await_end(const Client& client, const Arguments& arguments, RunId id) {
   say_on_interrupt(fmt::format("Run {0} goes on. To stop it: dagward cancel {0}", id));
   const LiveLine line;
@@ -114,7 +115,7 @@ Exit wait(const Arguments& arguments) {
   if (arguments.has("--backfill")) return wait_for_backfill(arguments);
   const RunId id = arguments.run();
   const Client client(arguments);
-  // A daemon that goes away is waited for; one that is not there at all is not.
+  // The wait outlasts a restart of the daemon, but this request fails at once if there is no daemon to begin with.
   [[maybe_unused]] const Json daemon = client.get("daemon");
   return wait_and_print(client, arguments, id);
 }

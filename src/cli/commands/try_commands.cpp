@@ -42,7 +42,7 @@ class LiveOutput {
 
   bool names_tasks_;
   bool to_errors_;
-  std::optional<std::string> open_line_;  ///< The task whose last line has no end yet.
+  std::optional<std::string> open_line_;  ///< The task whose last line has no newline yet.
 };
 
 Exit try_file(const Arguments& arguments) {

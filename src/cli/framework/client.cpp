@@ -28,7 +28,7 @@ daemon::Home choose_home(const Arguments& arguments) {
   daemon::Home home = arguments.home();
   if (arguments.named_home() || !is_vacant(home) || home.lock_holder()) return home;
   const daemon::Home system = daemon::Home::of_system();
-  // While the machine's daemon is down, those in its group must not be told to start one of their own.
+  // While the system's daemon is down, the members of its group must not be told to start a daemon of their own.
   const bool has_only_that = ::access(home.root().c_str(), F_OK) < 0 && ::access(system.logs().c_str(), R_OK) == 0;
   return has_only_that || !is_vacant(system) ? system : home;
 }

@@ -11,16 +11,17 @@ struct Busy : Stop {
   explicit Busy(const std::string& message) : Stop(Exit::Failed, message) {}
 };
 
-/// The daemon's API. Calls throw `Stop` with the daemon's words if it refuses.
+/// A client of the daemon's API, over the control socket. If the daemon refuses a request, the call throws `Stop` with
+/// the daemon's message.
 class Client {
  public:
   explicit Client(const Arguments& arguments);
 
   [[nodiscard]] const daemon::Home& home() const { return home_; }
-  /// Throws if that cannot be told.
+  /// Whether a daemon seems to run in the home. It is also true if the socket is there but this user may not use it.
   [[nodiscard]] bool has_daemon() const;
 
-  /// `path` is under `/api/v1/`. Arguments that are null are left out.
+  /// Sends a GET request. `path` is relative to `/api/v1/`. Arguments that are null are left out.
   [[nodiscard]] api::Response fetch(const std::string& path, const Json& arguments = {}) const;
   [[nodiscard]] Json get(const std::string& path, const Json& arguments = {}) const;
   api::Response submit(const std::string& path, const Json& arguments) const;
@@ -39,13 +40,13 @@ class Client {
 std::string dag_path(const Arguments& arguments);
 std::string run_path(RunId run);
 
-/// Prints `json` if that is what was asked for, and tells whether it was.
+/// Prints `json` if `--json` was given, and returns whether it was.
 bool printed_as_json(const Arguments& arguments, const Json& json);
 
-/// Empty for null, and for a field that is absent.
+/// Returns a field as text. The text is empty if the field is null or absent.
 std::string text_of(const Json& object, const char* field);
 std::optional<Time> time_of(const Json& object, const char* field);
-/// `3m ago`, or nothing.
+/// Returns a time field in the form `3m ago`, or an empty text if the field holds no time.
 std::string relative_time_of(const Json& object, const char* field);
 
 }  // namespace dagward::cli

@@ -12,18 +12,19 @@ namespace dagward::cli {
 
 enum class Exit : std::uint8_t { Done, Failed, Usage, NoDaemon };
 
-/// For a command that has waited for a run or a backfill. A skip is no success, but nothing went wrong in it.
+/// Returns the exit status of a command that has waited for a run or a backfill. A skipped run is no success, but
+/// nothing went wrong in it, so it counts as done.
 inline Exit exit_for(std::string_view final_state) {
   return final_state == "success" || final_state == "skipped" ? Exit::Done : Exit::Failed;
 }
 
-/// Ends the command with a message.
+/// Thrown to end the command with a message and an exit status.
 struct Stop : std::runtime_error {
   Stop(Exit status, const std::string& message) : std::runtime_error(message), exit(status) {}
   Exit exit;
 };
 
-/// What was typed, by the name that the command declares: `--limit`, or `DAG`.
+/// The arguments that were typed, looked up by the names that the command declares, such as `--limit` or `DAG`.
 class Arguments {
  public:
   explicit Arguments(std::map<std::string, std::vector<std::string>> given) : given_(std::move(given)) {}
@@ -40,7 +41,7 @@ class Arguments {
 
   [[nodiscard]] bool wants_json() const { return has("--json"); }
   [[nodiscard]] RunId run() const;
-  /// Nothing unless `--home` or `DAGWARD_HOME` names one.
+  /// Returns the home that `--home` or `DAGWARD_HOME` names, if either does.
   [[nodiscard]] std::optional<daemon::Home> named_home() const;
   [[nodiscard]] daemon::Home home() const { return named_home().value_or(daemon::Home::of_user()); }
   [[nodiscard]] daemon::ConfigFlags config_flags() const;
@@ -50,17 +51,17 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> given_;
 };
 
-/// Stops with the file's mistakes, if it has any.
+/// Reads a DAG file, and throws `Stop` with the file's mistakes if it has any.
 DagPtr valid_dag(const std::string& path, const std::string& default_timezone);
 
 struct Option {
-  /// As in a synopsis: `DAG`, `[DAG]`, `[PATH...]`, `--wait` or `--limit N`.
+  /// The option as a synopsis shows it: `DAG`, `[DAG]`, `[PATH...]`, `--wait` or `--limit N`.
   std::string_view synopsis;
   std::string_view help;
 };
 
 struct Command {
-  std::string_view name;  ///< One word, or a group's and its own.
+  std::string_view name;  ///< One word, or two for a command in a group, as in `cursor set`.
   std::string_view summary;
   std::string_view example;
   std::vector<Option> options;

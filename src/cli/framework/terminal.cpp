@@ -123,7 +123,7 @@ void Table::print() const {
     std::size_t start = 0;
     for (std::size_t column = 0; column < row.size(); ++column) {
       if (widths[column] == 0) continue;
-      // The last column holds words, which may give way rather than wrap.
+      // The last column holds free text, which is cut short rather than wrapped.
       const bool gives_way = screen && column + 1 == widths.size();
       const std::string text = !gives_way             ? row[column].text
                                : *screen >= start + 8 ? cut_to(row[column].text, *screen - start)
@@ -147,7 +147,7 @@ void LiveLine::show(std::string_view text) const {
 
 void say_on_interrupt(const std::string& line) {
   static std::string last_words;
-  // A shell's background job stays deaf to it.
+  // A shell starts its background jobs with SIGINT ignored, and that must stay so.
   if (std::signal(SIGINT, SIG_IGN) == SIG_IGN) return;
   last_words = "\n" + line + "\n";
   std::signal(SIGINT, [](int signal) {

@@ -13,7 +13,7 @@ namespace dagward::cli {
 
 enum class Tone : std::uint8_t { Plain, Good, Bad, Notable, Active, Skipped, Faint, Strong };
 
-/// For a state, a health or a level.
+/// Returns the tone in which to show the name of a state, a health or a level.
 Tone tone_of(std::string_view word);
 
 std::string styled(std::string_view text, Tone tone);
@@ -26,17 +26,17 @@ void report_failure(std::string_view message, bool as_json_too);
 /// Throws if the output could not be written.
 void flush_output();
 
-/// Each line made safe for a terminal, and indented.
+/// Indents each line of the text, and makes it safe to print on a terminal.
 std::string indented(std::string_view text, std::string_view indent);
 
-/// `3m ago`, or `in 2h`.
+/// Formats a time relative to now, as in `3m ago` or `in 2h`.
 std::string relative(Time time);
-/// In this machine's zone.
+/// Formats a time in this machine's zone.
 std::string local_time(Time time);
 
-/// `[#####...............] 1/4`
+/// Returns a bar such as `[#####...............] 1/4`.
 std::string progress_bar(std::int64_t done, std::int64_t all);
-/// In whole seconds.
+/// Formats an elapsed time in whole seconds.
 std::string stopwatch(Duration span);
 
 class Table {

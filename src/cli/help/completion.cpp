@@ -7,14 +7,14 @@
 namespace dagward::cli {
 namespace {
 
-/// `DAG` for `[DAG]`, and `--limit` for `--limit N`.
+/// Returns `DAG` for `[DAG]`, and `--limit` for `--limit N`.
 std::string bare_name(std::string_view synopsis) {
   std::string name(split_words(synopsis).front());
   std::erase_if(name, [](char each) { return each == '[' || each == ']' || each == '.'; });
   return name;
 }
 
-/// A command line that is not finished, and so is beyond the parser.
+/// Follows a command line that is not finished, which the real parser would refuse.
 class PartialLine {
  public:
   explicit PartialLine(std::span<const Command> commands) : commands_(commands) {}
@@ -54,7 +54,7 @@ class PartialLine {
   }
 
  private:
-  /// Null until one is named in full.
+  /// Returns the command, or null until one has been named in full.
   [[nodiscard]] const Command* command() const {
     const auto found = std::ranges::find(commands_, name_, &Command::name);
     return found == commands_.end() || found->run == nullptr ? nullptr : &*found;
@@ -97,7 +97,7 @@ class PartialLine {
   std::span<const Command> commands_;
   std::string name_;
   std::map<std::string, std::vector<std::string>> given_;
-  const Option* awaited_ = nullptr;  ///< Its value comes next.
+  const Option* awaited_ = nullptr;  ///< The option whose value comes next.
 };
 
 }  // namespace

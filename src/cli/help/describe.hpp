@@ -1,6 +1,6 @@
 #pragma once
 
-// What is made from the table of commands, besides the parser and its help.
+// The manual page and shell completion. Like the parser and its help, both are made from the table of commands.
 
 #include <span>
 
@@ -13,7 +13,7 @@ inline constexpr std::string_view kExitStatuses = "0 done or skipped, 1 failed o
 inline constexpr std::array kCommonOptions{Option{"--home DIR", "The daemon's folder (also DAGWARD_HOME)"},
                                            Option{"--json", "Print JSON, for a program"}};
 
-/// dagward(1), in roff.
+/// Returns the manual page dagward(1), in roff.
 std::string manual_page(std::span<const Command> commands);
 
 struct Completion {
@@ -21,7 +21,8 @@ struct Completion {
   bool takes_path = false;
 };
 
-/// `typed` is what follows the program's name. Its last word is the unfinished one, and may be empty.
+/// Returns the completions for a command line. `typed` is what follows the program's name. Its last word is the
+/// unfinished one, and may be empty.
 Completion complete(std::span<const Command> commands, std::span<const std::string> typed);
 
 }  // namespace dagward::cli

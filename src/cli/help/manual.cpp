@@ -53,7 +53,7 @@ The manual, with the keys of DAG files and of the configuration, is in \fI/usr/s
 or in \fIshare/doc/dagward\fR under another prefix.
 )";
 
-/// So that roff reads no request in it, and prints what can be pasted into a shell.
+/// Escapes the text, so that roff reads no request in it and prints what can be pasted into a shell.
 std::string roff(std::string_view text) {
   static const std::map<char, std::string_view> escapes{{'\\', "\\e"},  {'-', "\\-"},   {'\'', "\\(aq"},
                                                         {'"', "\\(dq"}, {'`', "\\(ga"}, {'~', "\\(ti"},

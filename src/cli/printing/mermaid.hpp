@@ -4,7 +4,7 @@
 
 namespace dagward::cli {
 
-/// A flowchart with a node for each task. A task's instances are one node.
+/// Returns a Mermaid flowchart with one node for each task. A task's instances share its node.
 std::string mermaid_of(const Dag& dag);
 
 }  // namespace dagward::cli

@@ -111,7 +111,7 @@ void add_some(std::vector<std::string>& notes, const Json& run, std::string_view
     notes.push_back(fmt::format("and {} more {}", count - kMostNotesOfAKind, what_the_rest_do));
 }
 
-/// What the run's tasks do not say about how it ended.
+/// Returns what the run's tasks do not show about how the run ended.
 std::string ending_note(const Json& run, bool has_failed_tasks) {
   const std::string cause = one_line(text_of(run, "cause"), 2 * kKiB);
   if (run["state"] == "skipped")

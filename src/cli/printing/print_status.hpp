@@ -6,7 +6,7 @@ namespace dagward::cli {
 
 void print_dags(const Json& daemon, const Json& dags);
 
-/// What is wrong with the daemon, and with each broken DAG.
+/// Prints what is wrong with the daemon, and with each broken DAG.
 void print_problems(const Json& daemon, const Json& dags);
 
 }  // namespace dagward::cli

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::int64_t kLeastInodes = 200;
 constexpr int kReserveFiles = 16;
-/// In all, two of PostgreSQL's log segments and some more.
+/// Together, the files make room for two of PostgreSQL's log segments and some more.
 constexpr Bytes kReserveFileSize = 3 * kMiB;
 constexpr Bytes kFull = 17 * kMiB;
 constexpr Bytes kRoomForReserve = kFull + (2 * kReserveFiles * kReserveFileSize);

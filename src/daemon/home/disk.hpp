@@ -14,14 +14,15 @@ struct Shortage {
   os::Path folder;  ///< A folder of the home on that disk.
   std::string text;
   bool is_of_inodes = false;
-  std::int64_t lacking = 0;  ///< In bytes or in inodes, as is every amount that is compared with it.
+  /// How much is missing, in bytes or in inodes. Every amount that is compared with it has the same unit.
+  std::int64_t lacking = 0;
 
   [[nodiscard]] std::int64_t amount_of(os::TreeSize size) const { return is_of_inodes ? size.files : size.bytes; }
 };
 
-/// Nothing if the disk of this folder has room.
+/// Returns what the disk of this folder lacks, or nothing if it has room.
 std::optional<Shortage> shortage_at(const os::Path& folder, Bytes min_free);
-/// The first among the disks that the home uses.
+/// Returns the first shortage among the disks that the home uses, or nothing if all have room.
 std::optional<Shortage> disk_shortage(const Home& home, Bytes min_free);
 
 /// A folder that tasks write to: a run's `DAGWARD_RUN_DIR` or an attempt's `TMPDIR`.
@@ -29,21 +30,21 @@ struct TaskFolder {
   os::Path path;
   RunId run = 0;
   std::int64_t amount = 0;
-  std::string text;  ///< It names the folder, its run and its size.
+  std::string text;  ///< A phrase for an alert that names the folder, its run and its size.
 };
 
-/// The largest on the disk that is short, unless all are too small to matter. It measures for as long as `goes_on`
-/// allows, and the newest runs first.
+/// Finds the largest task folder on the disk that is short, or nothing if all are too small to matter. It measures the
+/// newest runs first, and stops once `goes_on` returns false.
 std::optional<TaskFolder> largest_task_folder(const Home& home, const Shortage& shortage,
                                               const std::function<bool()>& goes_on);
 
-/// The run that an entry of `logs`, `runs` or `tmp` is named after.
+/// Returns the id of the run that an entry of `logs`, `runs` or `tmp` is named after.
 std::optional<RunId> run_of_entry(const std::string& name);
 
-// The reserve is a few files that hold nothing. On a disk that something has filled to the brim, giving them up lets
-// the daemon and the embedded database start, so that they can say so.
+// The reserve is a few files that only take up space. When the disk is completely full, deleting them lets the daemon
+// and the embedded database start, so that the daemon can report the full disk.
 void keep_reserve(const Home& home);
-/// It is missing, and there is room for it.
+/// Whether the reserve is missing although the disk has room for it.
 bool lacks_reserve(const Home& home);
 void release_reserve_if_full(const Home& home);
 

@@ -38,13 +38,13 @@ bool is_missing(const os::Path& path) {
   return ::lstat(path.c_str(), &status) < 0 && errno == ENOENT;
 }
 
-/// False with `errno` set. The last part of the path makes the call fail for anything but a folder.
+/// Returns false, with `errno` set, unless the path is a folder that this process can read, write and enter.
 bool is_usable_folder(const os::Path& path) {
   return ::faccessat(AT_FDCWD, (path / ".").c_str(), R_OK | W_OK | X_OK, AT_EACCESS) == 0;
 }
 
-/// The system's home is made for its account. Any other may be a folder that somebody has lent, and so belongs to
-/// whoever first took its lock.
+/// Returns the home's owner. The system's home belongs to the owner of its folder. Any other home may be in a folder
+/// that somebody has lent, so it belongs to whoever first took its lock.
 std::optional<os::Account> owner_of(const Home& home) {
   const os::Path sign = home.root() == Home::of_system().root() ? home.root() : home.root() / "lock";
   struct stat status{};
@@ -83,7 +83,7 @@ os::Path Home::default_config() const {
   return root_ == of_system().root_ ? "/etc/dagward/config.yaml" : root_ / "config.yaml";
 }
 
-// The longest id has more bytes than a file name may, so the place in the DAG tells tasks apart.
+// The longest id has more bytes than a file name may, so it is shortened, and the task's position tells tasks apart.
 os::Path Home::log(const std::string& run_folder, AttemptKey key, const std::string& task) const {
   std::string name = storable(task, 100);
   std::ranges::replace(name, '/', '_');
@@ -108,7 +108,8 @@ os::Fd Home::lock() const {
   }
   std::filesystem::create_directories(root_.parent_path());
   os::make_folder(root_, folders().front().mode);
-  // The lock's file can be deleted from under a daemon, so the home itself is locked too. The file tells who has it.
+  // The lock file can be deleted while a daemon runs, so the home's folder is locked too. The file shows who holds the
+  // lock.
   os::Fd home = os::open_file(root_, O_RDONLY | O_DIRECTORY);
   if (!os::try_lock(home)) throw in_use(root_, lock_holder());
   lock_file();
@@ -117,13 +118,14 @@ os::Fd Home::lock() const {
 }
 
 void Home::lock_file() const {
-  // It stays open until the process exits. So once it has no holder, the lock on the home is free as well.
+  // The file stays open until the process exits. So once the file has no holder, the lock on the folder is free as
+  // well.
   static os::Fd file;
   file = os::open_file(root_ / "lock", O_RDWR | O_CREAT, 0640);
   if (struct flock lock = kWholeFile; ::fcntl(file.get(), F_SETLK, &lock) < 0) throw in_use(root_, holder_of(file));
 }
 
-// Tasks with `user` pass through to their own folders, and can list nothing on the way.
+// With these modes, a task with `user` can reach its own folders, but can list nothing on the way.
 std::vector<Home::Folder> Home::folders() const {
   return {{root_, 0751}, {workers(), 0700}, {logs(), 0750}, {runs(), 0711}, {scratch(), 0711}};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the home keeps so that alerts can be sent while the database is away.
+// The files that the home keeps so that alerts can be sent while the database is down.
 
 #include <map>
 
@@ -11,14 +11,14 @@ namespace dagward::daemon {
 
 using UnstoredIncidents = std::map<Topic, Incident>;
 
-/// The note has the incidents that were told during an outage. If the daemon dies before the database is back, the next
-/// one tells their end. With no incident, the note is removed. A failure is only logged, as the disk may be the
-/// trouble.
+/// Writes down the incidents that were alerted during an outage. If the daemon dies before the database is back, the
+/// next daemon reads them and announces their end. With no incident, the note is removed. A failure is only logged,
+/// since a full disk may be what caused the outage.
 void write_outage_note(const os::Path& path, const UnstoredIncidents& incidents);
 UnstoredIncidents read_outage_note(const os::Path& path);
 
-/// No stored incident has a higher id than this, so a daemon that starts during an outage can number its own. If the
-/// id cannot be written, the home forgets it.
+/// Records an id that no stored incident exceeds, so that a daemon that starts during an outage can number its own
+/// incidents. If the id cannot be written, the file is removed rather than left out of date.
 void write_last_incident(const Home& home, IncidentId id);
 std::optional<IncidentId> read_last_incident(const Home& home);
 

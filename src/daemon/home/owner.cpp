@@ -10,7 +10,8 @@
 namespace dagward::daemon {
 namespace {
 
-/// The saved ids stay root's, which is the way back. A program that is started meanwhile does not get them.
+/// Makes root act as another account for the life of the object. The saved ids stay root's, which lets the destructor
+/// switch back. A program that is started meanwhile does not get them.
 class BorrowedIdentity {
  public:
   explicit BorrowedIdentity(const os::Account& account) {
@@ -20,7 +21,7 @@ class BorrowedIdentity {
         ::setresgid(account.gid, account.gid, group_) < 0 || ::setresuid(account.uid, account.uid, 0) < 0) {
       os::throw_errno("cannot switch to the user " + account.name);
     }
-    // libpq looks there for passwords and certificates.
+    // libpq looks in the home folder for passwords and certificates.
     ::setenv("HOME", account.home.c_str(), 1);
   }
 

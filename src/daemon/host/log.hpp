@@ -14,8 +14,8 @@ inline void info(std::string_view text) { write(engine::Notice::Level::Info, tex
 inline void warning(std::string_view text) { write(engine::Notice::Level::Warning, text); }
 inline void error(std::string_view text) { write(engine::Notice::Level::Error, text); }
 
-/// While one of these lives, lines are written by a thread of their own, so that a blocked terminal or pipe stops no
-/// scheduling. If it stays blocked, the oldest lines are dropped.
+/// While an object of this class exists, a separate thread writes the lines, so that a blocked terminal or pipe does
+/// not stop scheduling. If the output stays blocked, the oldest lines are dropped.
 class Session {
  public:
   Session();

@@ -7,13 +7,13 @@
 
 namespace dagward::daemon {
 
-/// Calls back on the loop when a file in one of some folders has been removed or renamed.
+/// Calls back on the loop when a file in one of the watched folders has been removed or renamed.
 class RemovalWatch {
  public:
-  /// If the kernel has no watch to spare, that is logged, and nothing is ever called.
+  /// If the kernel refuses an inotify instance, that is logged, and `removed` is never called.
   RemovalWatch(os::Loop& loop, std::function<void()> removed);
 
-  /// A folder that is watched already, or does not exist, is passed over.
+  /// Watches one more folder. It does nothing if the folder is watched already or does not exist.
   void add(const os::Path& folder) const;
 
  private:

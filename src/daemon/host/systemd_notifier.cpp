@@ -12,7 +12,7 @@
 namespace dagward::daemon {
 namespace {
 
-/// A migration or a drain takes as long as it takes, so more time is asked for while the loop turns.
+/// A migration or a drain can take any time, so the daemon keeps asking systemd for this much more while its loop runs.
 constexpr Duration kExtension = 90s;
 constexpr Duration kExtendEvery = 5s;
 
@@ -75,7 +75,7 @@ void SystemdNotifier::enter(Phase phase, std::string news) {
   timer_.set(pause ? std::optional(os::now().steady + *pause) : std::nullopt);
 }
 
-// By address each time, since systemd makes its socket anew when it is upgraded.
+// Each message is sent to the address anew, since systemd makes a new socket when it is upgraded.
 void SystemdNotifier::send(const std::string& message) const {
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t length = supervision_.socket.copy(address.sun_path, sizeof address.sun_path);

@@ -8,20 +8,22 @@ namespace dagward::daemon {
 
 /// What systemd asks for through the environment.
 struct SystemdSettings {
-  std::string socket;  ///< Empty if nobody listens.
+  std::string socket;  ///< It is empty if systemd expects no notifications.
   std::optional<Duration> watchdog;
 
-  /// Removes the variables, so that not even `pass_env` lets a task speak for the daemon. Call it before any thread.
+  /// Reads and removes the variables, so that not even `pass_env` lets a task speak for the daemon. Call it before any
+  /// other thread starts.
   static SystemdSettings take_from_environment();
 };
 
-/// Tells systemd how the daemon is doing. Every sign of life comes from the loop, so one that hangs gives none.
+/// Tells systemd how the daemon is doing. Every watchdog message is sent from the loop, so systemd notices a loop that
+/// hangs.
 class SystemdNotifier {
  public:
   SystemdNotifier(os::Loop& loop, SystemdSettings supervision);
 
-  /// The daemon is up and alerts, though its database is away. It counts as started, since the boot, or an upgrade of
-  /// the package, would otherwise wait for as long as the outage lasts.
+  /// Reports that the daemon is up and can alert, although its database is down. This counts as having started, since
+  /// otherwise the boot, or an upgrade of the package, would wait for as long as the outage lasts.
   void waiting_for_database(const std::string& reason);
   void ready();
   void reloading();

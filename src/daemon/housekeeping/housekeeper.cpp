@@ -13,12 +13,14 @@ namespace {
 
 constexpr Duration kLargeClockStep = 1h;
 constexpr Duration kSuspension = 24h;
-/// Short enough that a command after a deletion finds the home whole, and long enough to cost a busy daemon nothing.
+/// This is short enough that a command after a deletion finds the home repaired, and long enough to cost a busy daemon
+/// nothing.
 constexpr Duration kRepairInterval = 2ms;
 constexpr Duration kEmergencyInterval = 1min;
 /// The first alert must name the large folder and cannot wait for the thread, so the loop measures for this long.
 constexpr Duration kFirstMeasurement = 200ms;
-/// How long a run that has filled the disk gets to empty its folder, before old logs go so that others can work.
+/// How long a run that has filled the disk gets to empty its folder, before old logs are removed so that others can
+/// work.
 constexpr Duration kCleanUpPatience = 5min;
 
 }  // namespace

@@ -8,19 +8,19 @@
 
 namespace dagward::daemon {
 
-/// Keeps the home whole, and keeps the disk and the database from filling, on a thread and a connection of its own.
-/// It is called on the loop.
+/// Restores what is deleted from the home, and keeps the disk and the database from filling. Call it only on the loop.
+/// It removes old runs on a thread and a connection of its own.
 class Housekeeper {
  public:
-  /// `config` must outlive it. `changed` is called when `shortage` may have a new answer.
+  /// `config` must outlive the housekeeper. `changed` is called when `shortage` may have a new answer.
   Housekeeper(os::Loop& loop, Home home, const Config& config, store::Address address, std::function<void()> changed);
   ~Housekeeper();
 
-  /// Begins a pass, and from then on repeats it.
+  /// Starts a clean-up pass now, and repeats it at intervals from then on.
   void start();
 
-  /// Why new tasks must wait; nothing if they need not. It first makes again what has been deleted from the home.
-  /// It looks at the free space at most once a second.
+  /// Returns why new tasks must wait, or nothing if they may start. It first makes again whatever has been deleted from
+  /// the home. It checks the free space at most once a second.
   const std::optional<std::string>& shortage();
 
  private:
@@ -36,7 +36,7 @@ class Housekeeper {
   store::Address address_;
   std::function<void()> changed_;
 
-  std::optional<store::Identity> identity_;  ///< Known from `start` on.
+  std::optional<store::Identity> identity_;  ///< It is set by `start`.
   std::optional<std::string> damage_;        ///< Why a part of the home cannot be made again.
   SteadyTime next_repair_;
 
@@ -52,7 +52,7 @@ class Housekeeper {
   SteadyTime suspended_until_;
   std::atomic<bool> stopping_ = false;
   std::function<bool()> goes_on_ = [this] { return !stopping_; };
-  Sweeper sweeper_{home_, goes_on_};  ///< Belongs to the thread.
+  Sweeper sweeper_{home_, goes_on_};  ///< Only `thread_` uses it.
   os::Timer<SteadyTime> sweep_timer_;
   os::Timer<SteadyTime> look_timer_;
   os::SerialThread thread_;

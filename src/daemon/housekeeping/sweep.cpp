@@ -14,14 +14,16 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kDiscarded = ".discarded";
 
-/// A rename is quick whatever the folder holds, so it can be done while the run's row is locked.
+/// Renames a folder for later removal. A rename is quick whatever the folder holds, so it can be done while the run's
+/// row is locked.
 void put_away(const os::Path& folder, std::vector<os::Path>& discarded) {
   std::error_code absent;
   fs::rename(folder, discarded.emplace_back(folder.native() + std::string(kDiscarded)), absent);
   if (absent) discarded.back() = folder;
 }
 
-/// As in `12-00c0ffee00c0ffee`. Other entries, such as an operator's `2026-archive`, are not the daemon's to remove.
+/// Whether the name is like `12-00c0ffee00c0ffee`. Other entries, such as an operator's `2026-archive`, are not the
+/// daemon's to remove.
 bool is_run_folder(std::string_view name) {
   if (name.ends_with(kDiscarded)) name.remove_suffix(kDiscarded.size());
   const auto parts = split(name, '-');
@@ -29,7 +31,7 @@ bool is_run_folder(std::string_view name) {
          parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
-/// As in `12-0-1` or `12-0-1.output`.
+/// Whether the name is like `12-0-1` or `12-0-1.output`.
 bool is_scratch(std::string_view name) {
   const auto parts = split(split(name, '.').front(), '-');
   return parts.size() == 3 && std::ranges::all_of(parts, [](auto part) { return parse_integer(part).has_value(); });
@@ -72,7 +74,7 @@ void Sweeper::remove_old(store::Retention& retention, Time cutoff) {
   remove_abandoned_scratch(retention, cutoff);
 }
 
-/// Those of runs that a restore took away, and those that were put away just before a crash.
+/// Removes the folders of runs that a restore took away, and folders that were put away just before a crash.
 void Sweeper::remove_unknown_folders(store::Retention& retention, Time cutoff) {
   for (const os::Path& parent : {home_.logs(), home_.runs()}) {
     const std::vector<std::string> old = old_entries(parent, is_run_folder, cutoff);
@@ -83,7 +85,7 @@ void Sweeper::remove_unknown_folders(store::Retention& retention, Time cutoff) {
 
 /// A `TMPDIR` outlives its attempt if it held a mount at the time, or came with a copy of the home.
 void Sweeper::remove_abandoned_scratch(store::Retention& retention, Time cutoff) {
-  // Elsewhere, a name of three numbers may well be somebody's date.
+  // If the folder leads out of the home, a name of three numbers there may well be somebody's date.
   if (os::leads_elsewhere(home_.scratch())) return;
   for (const os::Path& parent : {home_.scratch(), home_.container_scratch()}) {
     const std::vector<std::string> old = old_entries(parent, is_scratch, cutoff);

@@ -14,24 +14,25 @@ class Sweeper {
   /// Long work ends early once `goes_on` is false.
   Sweeper(Home home, std::function<bool()> goes_on) : home_(std::move(home)), goes_on_(std::move(goes_on)) {}
 
-  /// Removes what ended before `cutoff`, and the files that belong to no run.
+  /// Removes the runs and other history that ended before `cutoff`, and old files that belong to no run.
   void remove_old(store::Retention& retention, Time cutoff);
 
-  /// Removes the logs of spare runs, oldest first, until their disk has room. It removes none if all of them together
-  /// would not be enough. Nor does it if `in_use` holds more than they do and its run has not ended, since that run may
-  /// yet empty the folder, or fill the room that the logs would leave.
+  /// Removes the logs of the runs that `Retention` calls spare, oldest first, until their disk has room. It removes
+  /// none if all of them together would not be enough. It also removes none if `in_use` is larger than they are and its
+  /// run has not ended, since that run may yet empty the folder, or fill the room that the logs would leave.
   void remove_logs(store::Retention& retention, Bytes min_free, const std::optional<TaskFolder>& in_use);
 
  private:
   void remove_unknown_folders(store::Retention& retention, Time cutoff);
   void remove_abandoned_scratch(store::Retention& retention, Time cutoff);
-  /// Stops once `visit` returns false.
+  /// Calls `visit` with the log folder of each spare run, until `visit` returns false.
   void for_each_spare_log(store::Retention& retention, const std::function<bool(const os::Path&)>& visit);
   bool remove(const os::Path& path);
 
   Home home_;
   std::function<bool()> goes_on_;
-  std::set<os::Path> reported_;  ///< What cannot be removed is tried on every pass, and logged only once.
+  /// The paths whose removal has failed. Each is tried again on every pass, but logged only once.
+  std::set<os::Path> reported_;
 };
 
 }  // namespace dagward::daemon

@@ -16,9 +16,9 @@ constexpr std::size_t kLongestTemplate = 300;
 constexpr int kMostPerValue = 20;
 
 struct TemplateName {
-  std::string_view names;       ///< One that ends in a dot counts only with a member.
-  std::string_view shell_text;  ///< What stands for it in `run` text, or else
-  std::string_view advice;      ///< what to do.
+  std::string_view names;       ///< A name that ends in a dot counts only if a member follows it.
+  std::string_view shell_text;  ///< What to write instead in `run` text.
+  std::string_view advice;      ///< What to do instead, if there is no `shell_text`.
 };
 
 // clang-format off
@@ -46,11 +46,11 @@ constexpr auto kTemplateNames = std::to_array<TemplateName>({
 });
 // clang-format on
 
-/// `start` is an expression from one of its names on.
+/// Returns the entry for the name at which `start` begins, or null if that is not one of Airflow's names.
 const TemplateName* find_template_name(std::string_view start) {
   const std::string_view name = leading_name(start);
   const std::string_view rest = start.substr(name.size());
-  // A key of an object, or an assignment, in a language whose braces are doubled.
+  // This is a key of an object, or an assignment, in a language whose braces are doubled.
   if (const std::string_view after = trim(rest);
       after.starts_with(':') || (after.starts_with('=') && !after.starts_with("==")))
     return nullptr;
@@ -63,7 +63,8 @@ const TemplateName* find_template_name(std::string_view start) {
   return found == kTemplateNames.end() ? nullptr : found;
 }
 
-/// The expression from its first name of Airflow's on, or nothing. Texts in quotes and members are no such names.
+/// Returns the expression from its first Airflow name on, or an empty text. Quoted text and members do not count as
+/// names.
 std::string_view from_template_name(std::string_view expression) {
   for (std::size_t at = 0; at < expression.size();) {
     const std::string_view rest = expression.substr(at);
@@ -113,7 +114,7 @@ std::string refusal_for(std::string_view written, std::string_view start, bool i
                                is_run_text ? ", outside of single quotes" : " in 'run' text, where a shell expands it");
 }
 
-/// The `{{ }}` or `{% %}` that starts at this offset; empty if none does, or if it is a reference.
+/// Returns the `{{ }}` or `{% %}` that starts at this offset. The text is empty if none does, or if it is a reference.
 std::string_view template_at(std::string_view text, std::size_t offset) {
   const std::string_view rest = text.substr(offset, kLongestTemplate);
   const bool opens = (rest.starts_with("{{") || rest.starts_with("{%")) && !rest.substr(2).starts_with('{');

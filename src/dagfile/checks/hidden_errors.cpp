@@ -76,7 +76,7 @@ class ErrorChecker {
     return known->second;
   }
 
-  /// Whether some other command than a psql has the words, as `echo '\set ON_ERROR_STOP on' | psql` does.
+  /// Whether a command other than psql sets the option, as in `echo '\set ON_ERROR_STOP on' | psql`.
   bool prepares_stop_on_error() {
     if (!prepares_stop_) {
       prepares_stop_ = std::ranges::any_of(run_.commands(), [](const Command& command) {
@@ -88,7 +88,7 @@ class ErrorChecker {
     return *prepares_stop_;
   }
 
-  /// A task's `PSQLRC` has psql stop at an error. So this is only about the calls which that file does not reach.
+  /// A task's `PSQLRC` makes psql stop at an error, so this concerns only the calls which that file does not reach.
   bool hides_psql_errors(const Command& command, const Call& call) {
     const Options options = read_options(command.words, call.arguments, kPsqlOptions);
     const bool reads_psqlrc =
@@ -105,7 +105,7 @@ class ErrorChecker {
     return !prepares_stop_on_error();
   }
 
-  /// The file that curl saves or sends; nothing if it only makes a request.
+  /// Returns the file that curl saves, an empty name if it sends one, or nothing if it only makes a request.
   static std::optional<std::string_view> file_of(const Command& command, const Options& options) {
     if (options.find("T --upload-file") != nullptr) return "";
     for (const Option& each : options.all) {
@@ -137,7 +137,7 @@ class ErrorChecker {
     return !is_answer_read(command, *file);
   }
 
-  /// What goes on to read the answer, such as `tar` or `jq`, may well fail on an error's page.
+  /// Whether a later command reads the answer. Such a command, like `tar` or `jq`, may well fail on an error page.
   static bool is_answer_read(const Command& command, std::string_view file) {
     if (command.shell == nullptr) return false;
     if (file.empty()) return command.syntax->is_output_read;
@@ -157,7 +157,7 @@ class ErrorChecker {
     return has("-i -Q") || !input_of(command).empty();
   }
 
-  /// A script that the input calls with `@` may have the line itself.
+  /// A script that the input calls with `@` may have the `WHENEVER SQLERROR` line itself.
   static bool hides_sqlplus_errors(const Command& command) {
     const std::string input = "\n" + lower_ascii(input_of(command));
     return !trim(input).empty() && !input.contains("sqlerror") && !input.contains("\n@");
@@ -173,7 +173,7 @@ class ErrorChecker {
 }  // namespace
 
 void check_hidden_errors(const RunText& run, const Dag& dag, const Task& task) {
-  // Such a task has its own way of finding errors.
+  // A task with `fail_if_log_matches` has its own way of finding errors.
   if (!task.fail_if_log_matches.empty()) return;
   ErrorChecker checker(run, dag, task);
   for (const Command& command : run.commands()) checker.check(command);

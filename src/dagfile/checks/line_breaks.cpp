@@ -17,7 +17,7 @@ constexpr std::string_view kScriptRunners = "python node ruby perl php Rscript b
 constexpr std::string_view kOtherPrograms =
     "curl wget psql pg_dump pg_restore mysql mysqldump sqlite dbt pip npm java docker kubectl git aws gsutil gcloud "
     "rclone poetry uv pytest spark-submit sleep ssh scp sudo npx";
-/// Their arguments are often the names of programs.
+/// The arguments of these programs are often the names of other programs.
 constexpr std::string_view kTakersOfNames =
     "apt apt-get apk yum dnf brew pip pipx conda npm which type pgrep pkill killall systemctl service";
 
@@ -34,14 +34,14 @@ bool is_in_this_folder(std::string_view word) {
 
 /// A line of the file that YAML has made part of the command before it.
 struct JoinedLine {
-  CommandWords before;    ///< From the program on.
-  std::string_view word;  ///< The line's first.
-  std::string_view next;  ///< Its second, if it has one.
+  CommandWords before;    ///< The command's words before this line, from the program on.
+  std::string_view word;  ///< The line's first word.
+  std::string_view next;  ///< The line's second word, if it has one.
 
   [[nodiscard]] std::string_view program() const { return program_name(before.front()); }
   [[nodiscard]] bool is_script_path() const { return word.contains('/') && is_script(word); }
 
-  /// Whether the words so far are those of a program that still waits for the one which it is to run.
+  /// Whether the words so far belong to a program that still expects the name of a command to run.
   [[nodiscard]] bool awaits_command() const {
     const auto is_in_name = [&](std::string_view part) { return program().contains(part); };
     const auto is_launch = [](std::string_view each) { return is_listed(each, "-exec -execdir -- run exec"); };

@@ -72,7 +72,7 @@ bool has_positional_parameter(std::string_view code) {
   return std::ranges::any_of(parse_shell(code).variables, is_number) || code.contains("$@") || code.contains("$*");
 }
 
-/// As in `[sh, -c, 'eval "$1"', sh, VALUE]`.
+/// Whether the script runs its arguments as code, as in `[sh, -c, 'eval "$1"', sh, VALUE]`.
 bool runs_its_arguments(const RunText& run, const PlacedText* script) {
   return std::ranges::any_of(run.commands(), [&](const Command& command) {
     if (command.shell == nullptr || command.shell->placed != script) return false;
@@ -108,7 +108,8 @@ void check_pasted_code(const RunText& run, const Dag& dag, const Task& task) {
   if (list == nullptr || std::ranges::none_of(list->words, has_reference)) return;
   check_ssh_host(*list, dag, task);
   std::vector<HandedCode> all = list->code;
-  // A program that is itself a value may be any shell or language, and a word with blanks is no file for its `-c`.
+  // A program that is itself a reference may be any shell or language. A word with blanks after its `-c` is then taken
+  // for code, since it is hardly a file's name.
   if (const Call& last = list->calls.back(); has_reference(list->words[last.index]) &&
                                              last.arguments + 1 < list->words.size() &&
                                              list->words[last.arguments] == "-c") {

@@ -1,7 +1,7 @@
 #pragma once
 
-// Checks for what would run, and end with success, without doing what its author meant. Each refuses only what it can
-// tell from the file, and its message says what to write.
+// Checks for tasks that would run and succeed without doing what their author meant. Each check refuses only what it
+// can tell from the file, and its message says what to write instead.
 
 #include <set>
 
@@ -10,7 +10,7 @@
 
 namespace dagward::dagfile {
 
-/// Once the tasks are read: makes all of the checks below.
+/// Makes all of the checks below. Call it once the tasks have been read.
 void check_runs(const Value& tasks, const DagDraft& draft);
 
 /// Reports code that YAML has changed, by joining its lines or by cutting it at a `#`.
@@ -18,7 +18,7 @@ void check_line_breaks(const RunText& run);
 
 /// Reports a `${{ }}` in a word of a `run` list that a program would run as code.
 void check_pasted_code(const RunText& run, const Dag& dag, const Task& task);
-/// The same for the variables of an `env` that bash or git would run as code.
+/// Reports a `${{ }}` in a variable of `env` that bash or git would run as code.
 void check_pasted_env(const Value& env);
 
 /// Reports a program that is called in such a way that it exits with 0 after an error.
@@ -32,9 +32,10 @@ class VariableChecker {
  public:
   explicit VariableChecker(const Dag& dag);
 
-  /// `is_shared` says that other tasks have the same `run`, so it may ask which variables this one has.
+  /// Checks one task's `run`. `is_shared` says that other tasks have the same `run`, so its script may test for
+  /// variables that only some of them have.
   void check_run(const RunText& run, const Task& task, bool is_shared);
-  /// Only after every `run`. Without a task, it is the `env` of all.
+  /// Checks a task's `env`, or the `env` of all tasks if `task` is null. Call it only after `check_run` for every task.
   void check_env(const Value& env, const Task* task) const;
 
  private:

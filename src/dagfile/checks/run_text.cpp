@@ -7,7 +7,7 @@
 namespace dagward::dagfile {
 namespace {
 
-/// As in `ssh host "sudo sh -c 'su -c ...'"`.
+/// How many shells deep code is followed, as in `ssh host "sudo sh -c 'su -c ...'"`.
 constexpr int kMostHandovers = 4;
 
 }  // namespace

@@ -11,10 +11,10 @@ namespace dagward::dagfile {
 struct ShellText {
   const PlacedText* placed = nullptr;
   ShellScript script;
-  bool is_elsewhere = false;  ///< Its shell does not have the task's variables.
+  bool is_elsewhere = false;  ///< Whether the shell that runs it lacks the task's variables.
 };
 
-/// Code in a language that is not read here.
+/// Code in a language that is not parsed here.
 struct OtherText {
   const PlacedText* placed = nullptr;
   std::string_view comment_sign;
@@ -24,23 +24,24 @@ struct Command {
   std::vector<std::string_view> words;
   std::vector<Call> calls;
   std::vector<HandedCode> code;
-  std::vector<const PlacedText*> items;  ///< For a `run` list, each of its words; or else
-  const ShellText* shell = nullptr;      ///< the text that it stands in,
-  const ShellCommand* syntax = nullptr;  ///< and its entry there.
+  std::vector<const PlacedText*> items;  ///< For a `run` list, the text of each word.
+  const ShellText* shell = nullptr;      ///< For a command in shell text, that text.
+  const ShellCommand* syntax = nullptr;  ///< For a command in shell text, its parsed form.
 
   void report(std::size_t word, std::string message) const;
 };
 
-/// A task's `run`, taken apart. Text that a command hands to another shell is taken apart too. It refers to the node.
+/// A task's `run`, parsed into commands. Text that a command hands to another shell is parsed too. The source and the
+/// node must outlive it.
 class RunText {
  public:
   RunText(Source& source, const Node& run);
   RunText(const RunText&) = delete;
   RunText& operator=(const RunText&) = delete;
 
-  /// All of a `run` that is text, and null for a list.
+  /// Returns the whole text of the `run`, or null if the `run` is a list.
   [[nodiscard]] const PlacedText* whole() const { return is_list_ ? nullptr : &texts_.front(); }
-  /// The command of a `run` that is a list with items, and else null.
+  /// Returns the command of a `run` list, or null if the `run` is text or an empty list.
   [[nodiscard]] const Command* list() const { return is_list_ && !commands_.empty() ? &commands_.front() : nullptr; }
 
   [[nodiscard]] const std::list<ShellText>& shell_texts() const { return shell_texts_; }

@@ -15,7 +15,8 @@ constexpr auto kOfEveryTask =
     names("DAGWARD_DAG", "DAGWARD_RUN", "DAGWARD_TASK", "DAGWARD_ATTEMPT", "DAGWARD_INTERVAL_START",
           "DAGWARD_INTERVAL_END", "DAGWARD_SINCE", "DAGWARD_OUTPUT", "DAGWARD_RUN_DIR", "DAGWARD_HOME");
 
-/// Finding a near name takes time, and a file with this many mistakes is not mended in one go.
+/// The check stops after this many mistakes, because finding a similar name takes time, and nobody mends so many in one
+/// go.
 constexpr std::size_t kMostMistakes = 100;
 
 bool has_our_prefix(std::string_view name) {
@@ -36,7 +37,8 @@ bool is_only(std::string_view text, const std::string& variable) {
   return text == "$" + variable || text == "${" + variable + "}";
 }
 
-/// The names that the script takes care of by itself. It sets each, as in `read NAME`, or says what to do without it.
+/// Adds the names that the script takes care of by itself: it sets them, as in `read NAME`, or says what to do without
+/// them.
 void add_own_names(const ShellText& shell, bool is_shared, std::set<std::string_view>& own) {
   const auto add = [&](const ShellWord& word) {
     if (const std::string_view name = leading_name(word.text); has_our_prefix(name)) own.insert(name);
@@ -102,7 +104,7 @@ bool VariableChecker::has(const Task& task, const std::string& name) const {
          std::ranges::any_of(task.container_args, [&](const std::string& word) { return word.contains(name + "="); });
 }
 
-/// Empty if nothing in the file hints at what was meant.
+/// Returns a hint for an unknown variable, or an empty text if nothing in the file suggests what was meant.
 std::string VariableChecker::advice_for(const Task& task, const std::string& name) const {
   if (name == "DAGWARD_CURSOR") return "give the task 'cursor: {}'";
   if (name == "DAGWARD_UPSTREAM") return "only a task with 'when: always' gets it";
@@ -111,7 +113,7 @@ std::string VariableChecker::advice_for(const Task& task, const std::string& nam
   known.insert(known.end(), {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS"});
   for (const Param& param : dag_.params) known.push_back("PARAM_" + upper_ascii(param.name));
   for (const Axis& axis : task.matrix) known.push_back("MATRIX_" + upper_ascii(axis.name));
-  // Without the prefix, which would make all short names near to each other.
+  // The names are compared without their prefix, which would make all short names similar to each other.
   const std::string prefix = name.substr(0, name.find('_') + 1);
   std::vector<std::string_view> endings;
   for (const std::string_view each : known) {
@@ -185,7 +187,7 @@ void VariableChecker::check_env(const Value& env, const Task* task) const {
     const std::string& own_name = entry.key->text;
     const PlacedText value(env.source(), *entry.value);
     if (!value.text().contains('$') || expanded_again_.contains(own_name)) continue;
-    // As in a shell, single quotes say that a `$` is meant as it is. No search path is meant so.
+    // As in a shell, single quotes say that a `$` is literal. A search path that names itself is reported even so.
     const bool is_literal = value.style() == '\'' || value.text().contains('\n') || own_name == "PS4";
     std::size_t first = is_literal ? std::string::npos : value.text().find("$(date");
     std::string advice = "write the value out in full, or put it in single quotes if that is meant, or ";

@@ -11,13 +11,13 @@
 
 namespace dagward::dagfile {
 
-/// Tells which DAG files the kernel has seen change. Watches are renewed by each scan.
+/// Reports which DAG files the kernel has seen change. Each scan of the folder must add its watches anew.
 class ChangeFeed {
  public:
   struct Change {
     enum class Kind : std::uint8_t { Writing, Done, Touched };
 
-    std::string path;  ///< Of a DAG file; empty if anything may have changed.
+    std::string path;  ///< The DAG file's path, or empty if anything may have changed.
     Kind kind = Kind::Touched;
   };
 
@@ -30,7 +30,7 @@ class ChangeFeed {
   void watch_folder(const os::Path& folder);
   /// Watches each name on the way to `path`, through every symlink, so that a swap of any of them is seen.
   void watch_route(const os::Path& path);
-  /// For a file that can be written without passing through its folder, such as one that is mounted there.
+  /// Watches a file that can change without its folder being notified, such as a file that is mounted there.
   void watch_file(const std::string& path);
   void end_scan();
 
@@ -41,9 +41,10 @@ class ChangeFeed {
 
  private:
   struct Watched {
-    std::string folder;                           ///< Set if DAG files are listed in it.
-    std::set<std::string> files;                  ///< If it is a DAG file, its paths.
-    std::multimap<std::string, std::string> via;  ///< For a name in it, each path whose route has that name.
+    std::string folder;           ///< The folder's path, if DAG files are listed in it.
+    std::set<std::string> files;  ///< The paths of the watched file, if it is a DAG file.
+    /// For each name in the folder, the watched paths that lead through that name.
+    std::multimap<std::string, std::string> via;
   };
 
   Watched* add_watch(const os::Path& path, std::uint32_t events);

@@ -25,7 +25,7 @@ class Lister {
   }
 
   Listing list(const os::Path& root) {
-    // Linked folders come last, so that a folder with two names is known by its own.
+    // Linked folders come last, so that a folder that also has a link to it is listed under its real name.
     for (folders_.push_back(root); !folders_.empty();) {
       const os::Path folder = std::move(folders_.front());
       folders_.pop_front();

@@ -6,15 +6,16 @@
 
 namespace dagward::dagfile {
 
-/// What tells that a file or a folder has changed, without reading it.
+/// The metadata that shows whether a file or a folder has changed, without reading it.
 struct Stamp {
-  std::array<std::int64_t, 6> facts{};  ///< All zero for one that cannot be reached.
-  bool has_other_names = false;  ///< It is mounted here or has hard links, so it can change through another folder.
+  std::array<std::int64_t, 6> facts{};  ///< They are all zero if the path cannot be reached.
+  /// Whether the file is a mount or has hard links, so that it can change through another folder.
+  bool has_other_names = false;
 
   bool operator==(const Stamp&) const = default;
 };
 
-/// Follows symlinks. On a network file system it asks the server, and not the kernel's cache.
+/// Returns the path's stamp, following symlinks. On a network file system it asks the server, not the kernel's cache.
 Stamp stamp_of(const std::string& path);
 
 }  // namespace dagward::dagfile

@@ -19,11 +19,13 @@ namespace dagward::dagfile {
 namespace {
 
 constexpr Duration kQuietMoment = 200ms;
-/// A steady stream of changes must not keep the settled ones from going live.
+/// A scan is put off for at most this long, so that a steady stream of changes cannot keep finished ones from going
+/// live.
 constexpr Duration kLongestDelay = 800ms;
-/// A writer that never closes its file, or a `touch -m`, which looks the same.
+/// How long to wait for a writer that never closes its file, or after a `touch -m`, which looks the same.
 constexpr Duration kLongestWrite = 1min;
-/// Only while the kernel cannot tell of changes, such as a mount over a missing folder.
+/// The interval between scans while the kernel cannot report changes, as when the folder is missing and may yet be
+/// mounted.
 constexpr Duration kBlindInterval = 1s;
 
 constexpr std::size_t kLongestError = 16 * kKiB;
@@ -36,7 +38,7 @@ using Snapshot = std::vector<std::pair<std::string, Stamp>>;
 
 struct Loaded {
   DagFile file;
-  std::optional<Stamp> stamp;  ///< None once the file is known to have changed.
+  std::optional<Stamp> stamp;  ///< It is unset once the file is known to have changed.
 };
 
 struct Unsettled {
@@ -66,7 +68,7 @@ class FolderWatcher::Thread {
     return ++requested_;
   }
 
-  // In this order, since the thread sets the flag before it takes the changes.
+  // The order of these tests matters, since the thread sets the flag before it takes the changes.
   [[nodiscard]] bool has_news() const {
     pollfd changes{feed_.fd(), POLLIN, 0};
     return ::poll(&changes, 1, 0) > 0 || has_taken_news_ || differs_from_snapshot();
@@ -129,7 +131,8 @@ class FolderWatcher::Thread {
     };
     const auto on_symlink = [&](const os::Path& path) {
       feed_.watch_route(path);
-      // A link to anything else, such as a log, may change all day.
+      // Only a dangling link is recorded here. A link to something other than a DAG file, such as a log, may change all
+      // day.
       if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, Stamp());
     };
     feed_.watch_route(settings_.folder);

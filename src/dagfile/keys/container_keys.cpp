@@ -44,7 +44,7 @@ const RefusedOption* find_refused(std::string_view name) {
 
 std::optional<std::string> option_problem(std::string_view before, std::string_view item) {
   const std::string_view name = item.substr(0, item.find('='));
-  // The client would look for it among its own variables, and unset the task's.
+  // With a name and no value, the client would look for the variable among its own, and unset the task's.
   const bool passes_on = ((before == "-e" || before == "--env") && name == item) ||
                          (name == "--env" && std::ranges::count(item, '=') == 1);
   if (passes_on) return "list the variable under 'env' or 'secrets'; each of those reaches the container";

@@ -131,7 +131,7 @@ std::string translate(const Table& table, std::string_view key) {
 std::span<const Key<DagDraft>> dag_keys() { return kDagKeys; }
 std::span<const Key<Dag>> alert_keys() { return kAlertKeys; }
 
-// A reference that was taken as plain text would give a wrong result in silence.
+// A reference that was taken as plain text would silently give a wrong result.
 void refuse_reference(const Value& value) {
   if (!has_reference(value.node().text)) return;
   value.report(

@@ -1,7 +1,7 @@
 #pragma once
 
-// The keys of a DAG file. Each is read on its own by its table, from which the JSON Schema is made too. What depends
-// on several is checked in dagfile.cpp, tasks.cpp, references.cpp and run_checks.cpp.
+// The keys of a DAG file. Each key is read on its own through a table, from which the JSON Schema is made too. Rules
+// that involve several keys are checked in dagfile.cpp, tasks.cpp, references.cpp and run_checks.cpp.
 
 #include <optional>
 #include <vector>
@@ -16,6 +16,7 @@ inline constexpr int kMostAtOnce = 1'000'000;
 enum class Leftovers : std::uint8_t { Wait, Kill };
 constexpr auto names_of(Leftovers) { return names("wait", "kill"); }
 
+/// A task while it is being read, with the YAML values at which later checks report their mistakes.
 struct TaskDraft {
   Task task;
   bool has_run = false;
@@ -25,10 +26,11 @@ struct TaskDraft {
   std::optional<Value> when;
   std::optional<Value> cursor;
   std::optional<Value> skip_exit_codes;
-  std::optional<Value> fan_out;  ///< `matrix` or `shards`.
+  std::optional<Value> fan_out;  ///< The value of `matrix` or `shards`.
   std::optional<Value> workdir;
 };
 
+/// A DAG while it is being read, with the YAML values that are read or checked once all its keys are known.
 struct DagDraft {
   Dag dag;
   bool has_timeout = false;
@@ -53,7 +55,8 @@ std::span<const Key<Expectation>> expectation_keys();
 void read_dag_keys(const Value& map, DagDraft& draft);
 void read_task_keys(const Value& map, TaskDraft& draft);
 
-/// Once all of a task's keys are read: drops what `defaults` meant for others, and reports what does not go together.
+/// Drops the container keys that `defaults` meant for other tasks, and reports those that do not go together. Call it
+/// once all of the task's keys have been read.
 void settle_container(const Value& map, TaskDraft& draft);
 
 // Readers that the tables share.
@@ -63,9 +66,10 @@ void read_params(const Value& map, DagDraft& draft);
 void read_image(const Value& value, TaskDraft& draft);
 void read_volumes(const Value& list, TaskDraft& draft);
 void refuse_reference(const Value& value);
-/// Text in which references may stand. `used` is what else counts against the kernel's limit on it.
+/// Reads text that may hold references. `used` is how many other bytes count against the kernel's limit on its size.
 bool read_template(const Value& value, std::string& out, std::size_t used = 0);
-/// Text that goes to a task as a variable, under `prefix` and the name in upper case.
+/// Checks the keys of a map whose entries become variables, each named `prefix` and the key in upper case. It reports a
+/// key that is no variable name, and two keys that would give the same variable.
 void read_variable_names(const Value& map, std::span<const Entry> entries, std::string_view prefix);
 
 }  // namespace dagward::dagfile

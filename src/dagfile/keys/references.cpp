@@ -26,14 +26,15 @@ class ReferenceChecker {
     for (const Task& task : dag.tasks) indexes_.emplace(task.id, indexes_.size());
   }
 
-  /// Each text at or directly under `node`. Without a task, it is for every task.
+  /// Checks each text at or directly under `node`. Without a `task`, the text applies to every task.
   void check(const Node& node, std::optional<TaskIndex> task, bool is_matrix = false) {
     check_text(node, task, is_matrix);
     for (const Node* item : node.items) check_text(*item, task, is_matrix);
     for (const Entry& entry : node.entries) check_text(*entry.value, task, is_matrix);
   }
 
-  /// One pass over the graph settles 64 of the tasks that are asked for.
+  /// Checks that each task whose output is read is upstream of its readers. One pass over the graph checks 64 such
+  /// tasks.
   void check_upstream() {
     if (askers_.empty()) return;
     const std::vector<TaskIndex> order = needs_first(dag_, successors_of(dag_));
@@ -119,7 +120,8 @@ class ReferenceChecker {
   Source& source_;
   const Dag& dag_;
   std::unordered_map<std::string_view, TaskIndex> indexes_;
-  std::map<TaskIndex, std::vector<std::pair<TaskIndex, std::size_t>>> askers_;  ///< With the place of each reference.
+  /// For each task whose output is read, the tasks that read it, with the offset of each reference.
+  std::map<TaskIndex, std::vector<std::pair<TaskIndex, std::size_t>>> askers_;
   std::set<std::string_view> axes_of_all_;
   std::size_t suggestions_ = 0;
 };

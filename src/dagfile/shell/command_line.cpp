@@ -9,7 +9,7 @@
 namespace dagward::dagfile {
 namespace {
 
-/// No real command has more wrappers, and the limit keeps the time for a long one in proportion.
+/// No real command has more wrappers than this, and the limit keeps the time for a long command in proportion.
 constexpr std::size_t kMostCalls = 16;
 
 constexpr std::string_view kContainerClients = "docker podman nerdctl docker-compose";
@@ -18,7 +18,7 @@ constexpr std::string_view kContainerClients = "docker podman nerdctl docker-com
 struct Wrapper {
   std::string_view names;
   OptionSyntax syntax;
-  std::size_t operands = 0;  ///< How many come before the command.
+  std::size_t operands = 0;  ///< How many operands come before the command.
   bool leads_elsewhere = false;
   std::string_view subcommands;  ///< If this is given, its own arguments start after one of these words.
 };
@@ -157,7 +157,7 @@ class CodeFinder {
     found_.push_back({call.name, option.index, option.index + 1, option.value, is_shell_code, is_elsewhere});
   }
 
-  /// Programs whose code has no option of its own, so that only their place in the command tells them from other words.
+  /// Handles the programs that take code without an option for it, where only a word's position shows that it is code.
   void look_at_known(const Call& call) {
     const Wrapper* wrapper = find_program(kWrappers, call.name);
     const OptionSyntax syntax =
@@ -186,14 +186,14 @@ class CodeFinder {
     }
   }
 
-  /// Returns the index of the first word that it has not read.
+  /// Returns the index of the first word that was not read.
   std::size_t look_at_interpreter(const Call& call, bool is_called) {
     if (is_shell(call.name)) return look_at_shell(call);
     const Interpreter* interpreter = find_program(kInterpreters, call.name);
     if (interpreter == nullptr || (interpreter->syntax.follows_operands && !is_called)) return call.arguments;
     const Options options = read_options(words_, call.arguments, interpreter->syntax);
     for (const Option& option : options.all) {
-      // What follows is for Python's module.
+      // The options after `-m` are for Python's module.
       if (option.name == "m" && interpreter == kInterpreters.data()) break;
       if (is_listed(option.name, interpreter->code_options)) add(call, option, interpreter->is_shell);
     }

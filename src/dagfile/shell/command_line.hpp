@@ -14,7 +14,7 @@ using CommandWords = std::span<const std::string_view>;
 /// Whether the name is one of the words of `list`, which has spaces between them.
 bool is_listed(std::string_view name, std::string_view list);
 
-/// The file's name without its folder and version: `python` for `/usr/bin/python3.11`.
+/// Returns a program's name without its folder and version: `python` for `/usr/bin/python3.11`.
 std::string_view program_name(std::string_view word);
 
 bool is_shell(std::string_view name);
@@ -29,12 +29,12 @@ struct OptionSyntax {
 struct Option {
   std::string_view name;  ///< One letter, or a long option with its dashes.
   std::string_view value;
-  std::size_t index = 0;  ///< Of the word that holds its value, or else of its own.
+  std::size_t index = 0;  ///< The index of the word that holds the value, or else of the option's own word.
 };
 
 struct Options {
   std::vector<Option> all;
-  std::size_t end = 0;  ///< The first word after them.
+  std::size_t end = 0;  ///< The index of the first word after the options.
 
   /// The first option that has one of these names.
   [[nodiscard]] const Option* find(std::string_view names) const;
@@ -43,7 +43,7 @@ struct Options {
 Options read_options(CommandWords words, std::size_t first, const OptionSyntax& syntax);
 
 struct Call {
-  std::string_view name;  ///< As `program_name` gives it.
+  std::string_view name;  ///< The program's name, as `program_name` gives it.
   std::size_t index = 0;
   std::size_t arguments = 0;  ///< The index of its first argument.
   bool is_elsewhere = false;  ///< It runs as another user, in a container or on another machine, with other variables.

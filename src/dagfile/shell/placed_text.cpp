@@ -9,7 +9,7 @@ constexpr std::string_view kBlanks = " \t\n\r";
 
 std::size_t found_or_end(std::string_view text, std::size_t found) { return std::min(found, text.size()); }
 
-/// The next place that stands for something other than white space.
+/// Returns the next offset in the file that stands for something other than white space.
 std::size_t skip_blanks(std::string_view file, std::size_t place, char style) {
   for (;; place += 2) {
     place = found_or_end(file, file.find_first_not_of(kBlanks, place));

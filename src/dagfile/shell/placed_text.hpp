@@ -10,8 +10,8 @@
 
 namespace dagward::dagfile {
 
-/// Text that knows where each of its characters stands in the file, though YAML and shells have taken away its quotes,
-/// indentation and line breaks. It owns neither the text nor what that came from.
+/// Text that knows where each of its characters stands in the file, even after YAML and shells have removed its quotes,
+/// indentation and line breaks. It owns neither the text nor the source, node or outer text that it came from.
 class PlacedText {
  public:
   PlacedText(Source& source, const Node& node) : source_(&source), node_(&node), text_(node.text) {}
@@ -22,13 +22,13 @@ class PlacedText {
   [[nodiscard]] std::string_view text() const { return text_; }
   [[nodiscard]] Source& source() const { return *source_; }
 
-  /// The sign with which the YAML value starts: a quote, `|` or `>`. It is 0 for a plain value.
+  /// Returns the character that the YAML value starts with: a quote, `|` or `>`. It returns 0 for a plain value.
   [[nodiscard]] char style() const;
 
-  /// The offset of each line's first character, where YAML has joined that line to the one before.
+  /// Returns the offset of the first character of each line that YAML has joined to the line before.
   [[nodiscard]] std::vector<std::size_t> folds() const;
 
-  /// The place in the file of the comment that ends a plain value.
+  /// Returns the offset in the file of the comment that ends a plain value, if there is one.
   [[nodiscard]] std::optional<std::size_t> comment_place() const;
 
   void report(std::size_t offset, std::string message) const;
@@ -44,7 +44,8 @@ class PlacedText {
   std::string_view text_;
   const PlacedText* outer_ = nullptr;
   Stretch stretch_;
-  /// Made when first needed. It ends early at an escape such as `\u00e9`, which it does not follow.
+  /// Each character's offset in the file, computed when first needed. The list ends early at an escape such as
+  /// `\u00e9`.
   mutable std::vector<std::uint32_t> places_;
 };
 

@@ -27,7 +27,7 @@ struct AwaitedBody {
 
 /// What is known at one point of a list of commands.
 struct ListState {
-  std::optional<std::size_t> command;  ///< The one that is being read.
+  std::optional<std::size_t> command;  ///< The command that is being read.
   std::optional<std::size_t> before_or;
   int subshells = 0;
   int cases = 0;
@@ -89,7 +89,7 @@ class ShellParser {
     --levels_;
   }
 
-  /// Up to and including `closer`, or for 0 to the end of the text.
+  /// Reads commands up to and including `closer`, or to the end of the text if `closer` is 0.
   void read_list(char closer) {
     ListState list;
     const char outer_closer = std::exchange(closer_, closer);
@@ -178,7 +178,7 @@ class ShellParser {
     return true;
   }
 
-  /// The here-documents of the line that has just ended.
+  /// Reads the bodies of the here-documents that were opened on the line that has just ended.
   void read_bodies() {
     for (const AwaitedBody& awaited : std::exchange(awaited_, {})) {
       ShellWord body{{at_, text_.size()}};
@@ -250,7 +250,7 @@ class ShellParser {
   ShellWord read_word() {
     ShellWord word{{at_, at_}};
     while (!at_end() && text_[at_] != closer_) {
-      // An array's items, or a pattern such as `@(a|b)`.
+      // The bracket opens an array's items, or a pattern such as `@(a|b)`.
       const bool opens_group = is_next("(") && at_ > word.begin && std::string_view("=@+*?!").contains(text_[at_ - 1]);
       if (skip("<(") || skip(">(")) {
         read_substitution(word.text, ')');
@@ -277,7 +277,7 @@ class ShellParser {
     }
   }
 
-  /// One character, expansion or quoted stretch outside of any quotes. Returns whether it was quoted.
+  /// Reads one character, expansion or quoted stretch outside of any quotes. Returns whether it was quoted.
   bool read_piece(std::string& text) {
     if (skip("\\\n")) return false;
     if (skip("\\")) {
@@ -298,7 +298,7 @@ class ShellParser {
     return true;
   }
 
-  /// One character or expansion, where a backslash escapes only the characters of `escapable`.
+  /// Reads one character or expansion, where a backslash escapes only the characters of `escapable`.
   void read_expanding(std::string& text, std::string_view escapable) {
     if (is_next("\\") && rest().size() > 1 && escapable.contains(text_[at_ + 1])) {
       if (text_[at_ + 1] != '\n') text += text_[at_ + 1];
@@ -345,7 +345,8 @@ class ShellParser {
     text += '}';
   }
 
-  /// Here a name needs no `$`. A subshell that starts with another, as in `$((a; b) | c)`, ends at its last bracket.
+  /// In arithmetic, a name needs no `$`. A subshell that starts with another, as in `$((a; b) | c)`, ends at its last
+  /// bracket.
   void read_arithmetic(std::string_view end) {
     std::string unused;
     nested([&] {

@@ -17,13 +17,13 @@ struct Stretch {
 };
 
 struct ShellWord : Stretch {
-  /// Without its quotes. A variable stays as it was written, and a command substitution is `$()`.
+  /// The word without its quotes. A variable stays as it was written, and a command substitution becomes `$()`.
   std::string text;
   bool is_quoted = false;  ///< Some part of it was in quotes.
 };
 
 struct HereDocument {
-  Stretch opening;  ///< From `<<` to the end of the word after it.
+  Stretch opening;  ///< It reaches from `<<` to the end of the delimiter.
   ShellWord body;
   bool is_closed = false;
 };
@@ -32,7 +32,7 @@ struct HereDocument {
 struct ShellCommand {
   std::vector<ShellWord> assignments;  ///< The `NAME=value` words before the program.
   std::vector<ShellWord> words;
-  std::optional<HereDocument> here_document;  ///< Also for `<<<`.
+  std::optional<HereDocument> here_document;  ///< It is set for `<<<` too.
   std::optional<std::string> output_file;     ///< Where `>` or `>>` sends its standard output.
   bool is_output_read = false;                ///< Its output goes into a pipe or a substitution.
   bool is_tested = false;                     ///< It is a condition, or `|| true` follows it.
@@ -41,14 +41,15 @@ struct ShellCommand {
 struct VariableUse {
   std::string name;
   std::size_t offset = 0;
-  bool allows_unset = false;  ///< As `${NAME:-default}`, `${NAME:+text}` and `${NAME:?}` do.
+  /// Whether the use provides for an unset variable, as `${NAME:-default}`, `${NAME:+text}` and `${NAME:?}` do.
+  bool allows_unset = false;
 };
 
 struct ShellScript {
   std::deque<ShellCommand> commands;
-  std::vector<VariableUse> variables;  ///< Those that this shell expands, in the order of the text.
+  std::vector<VariableUse> variables;  ///< The variables that this shell expands, in the order of the text.
   std::vector<Stretch> comments;       ///< In the order of the text.
-  bool is_unfinished = false;          ///< It ends inside quotes or a substitution.
+  bool is_unfinished = false;          ///< Whether the text ends inside quotes or a substitution.
 };
 
 ShellScript parse_shell(std::string_view text);

@@ -10,7 +10,8 @@ namespace {
 
 using Synonym = std::pair<std::string_view, std::string_view>;
 
-/// Its values for `catchup` and `trigger_rule`. Without catch-up, it still runs the latest slot.
+/// Airflow's values for `catchup` and `trigger_rule`, with Dagward's. Without catch-up, Airflow still runs the latest
+/// slot.
 constexpr auto kAirflowChoices = std::to_array<Synonym>({{"true", "all"},
                                                          {"false", "latest"},
                                                          {"all_success", "success"},

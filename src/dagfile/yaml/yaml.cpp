@@ -40,7 +40,7 @@ void refuse_bracket_flood(std::string_view text) {
   }
 }
 
-/// What a node comes to with its aliases expanded.
+/// The size of a node with its aliases expanded.
 struct Extent {
   std::int64_t nodes = 0;
   Bytes text = 0;

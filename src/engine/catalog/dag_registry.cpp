@@ -9,7 +9,7 @@
 namespace dagward::engine {
 namespace {
 
-/// A file that is back this soon was only being replaced, so its slots are late rather than void.
+/// A file that is back this soon was only being replaced, so the slots in between count as late, not as retired.
 constexpr Duration kBriefAbsence = 1min;
 
 std::optional<schedule::Schedule> schedule_of(const Dag& definition) {
@@ -158,7 +158,8 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
     record.last_success = old.record.last_success;
     record.succeeded_source = old.record.succeeded_source;
   }
-  // The old id must not be taken for one whose file was deleted, and a second heir must find nothing left to inherit.
+  // This flag keeps the old id from being retired as if its file were deleted, and keeps a second DAG with the same
+  // `renamed_from` from inheriting too.
   old.is_being_renamed = true;
   context_.emit(DagRenamed{old.id(), heir.id()});
 }

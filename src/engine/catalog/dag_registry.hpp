@@ -17,11 +17,11 @@ class DagRegistry {
 
   /// Takes in a reading of the folder: DAGs appear, change, are renamed or retire.
   void load(const Catalog& catalog);
-  /// Empties the old id's entry, once every room has handled the `DagRenamed` event.
+  /// Empties the old id's entry, once every other part of the engine has handled the `DagRenamed` event.
   void finish_rename(const DagRenamed& rename);
 
-  /// Lets `change` edit the DAG's record, and saves the record if that made a difference. The record holds a few fields
-  /// for each of several rooms, and this is how they change them.
+  /// Lets `change` edit the DAG's record, and saves the record if that made a difference. Several parts of the engine
+  /// keep fields in the record, and all of them change those fields through this call.
   void update(const DagEntry& dag, const std::function<void(DagRecord&)>& change);
 
   [[nodiscard]] const std::map<std::string, DagEntry>& all() const { return dags_; }

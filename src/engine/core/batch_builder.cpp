@@ -50,7 +50,7 @@ void BatchBuilder::add(Message message) {
 
 Batch BatchBuilder::take() {
   Batch batch{.effects = std::exchange(effects_, {})};
-  // Versions, plans, cursor changes, messages and renames are not looked at, since none is added without another row.
+  // Versions, plans, cursor changes, messages and renames need no test, since none is added without another row.
   if (!std::exchange(must_commit_, false) && dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() &&
       cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() && backfills_.empty() &&
       cursor_writes_.empty() && since_marks_.empty() && appended_.actions.empty() && appended_.delivered.empty()) {

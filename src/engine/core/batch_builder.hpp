@@ -21,7 +21,7 @@ class BatchBuilder {
   void save(const DagRecord& row) { dags_[row.id] = row; }
   void save(const RunRecord& row) { runs_[row.id] = row; }
   void save(const TaskRecord& row);
-  /// For a task that is stored, and of which only `cursor_write` and `cursor_revision` have changed.
+  /// Saves only `cursor_write` and `cursor_revision`. The rest of the task's record must have been saved already.
   void save_cursor_write(const TaskRecord& row);
   void save(SinceMarks row) { since_marks_[row.dag] = std::move(row); }
   void save(const AttemptRecord& row) { attempts_[row.key()] = row; }
@@ -50,7 +50,7 @@ class BatchBuilder {
   Counters counters_;
   std::map<std::string, DagRecord> dags_;
   std::map<RunId, RunRecord> runs_;
-  std::map<TaskKey, std::size_t> tasks_;  ///< It holds places in `appended_`, so that no row is held twice.
+  std::map<TaskKey, std::size_t> tasks_;  ///< Each saved task's position in `appended_.tasks`.
   std::map<TaskKey, CursorWriteChange> cursor_writes_;
   std::map<std::string, SinceMarks> since_marks_;
   std::map<AttemptKey, AttemptRecord> attempts_;

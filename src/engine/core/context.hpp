@@ -9,10 +9,10 @@
 
 namespace dagward::engine {
 
-/// A step back of the clock by up to this much is waited out without a word.
+/// If the clock goes back by no more than this, the engine waits for it to catch up and opens no incident.
 inline constexpr Duration kClockTolerance = 10min;
 
-/// What every room of the engine needs: the time, the limits, and somewhere to put its rows and its events.
+/// What every part of the engine needs: the time, the limits, and somewhere to put its rows and its events.
 struct Context {
   BatchBuilder batch;
   Limits limits;

@@ -1,8 +1,8 @@
 #pragma once
 
-// What a room of the engine tells the rooms above it, which it cannot call. rooms.cpp hands each event to those that
-// care, in order, before the engine's call returns. Events are never stored: a new engine starts from the records
-// alone.
+// The events by which a part of the engine informs the layers above it, which it may not call. rooms.cpp hands each
+// event to the parts that need it, in order, before the engine's call returns. Events are never stored: a new engine
+// starts from the records alone.
 
 #include <optional>
 #include <string>
@@ -33,7 +33,8 @@ struct SlotsVoided {
   MissReason reason = MissReason::Rescheduled;
 };
 
-/// Each room moves what it keeps for `from` over to `to`. Until they all have, `from` keeps its record and definition.
+/// A DAG has a new id. Each part of the engine moves what it keeps for `from` over to `to`. Until they all have, `from`
+/// keeps its record and definition.
 struct DagRenamed {
   std::string from;
   std::string to;
@@ -82,7 +83,7 @@ struct TaskFailed {
 /// The task, or one of its instances, has begun or ceased to wait for approval.
 struct ApprovalChanged {
   TaskKey task;
-  std::string answer;  ///< If a person has answered, it says how, as in "was approved by kim".
+  std::string answer;  ///< How a person has answered, as in "was approved by kim". It is empty if nobody has.
 };
 
 /// The last of the run's tasks has ended.

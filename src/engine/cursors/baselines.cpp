@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kRemembered = 10;
 constexpr std::size_t kFewestDurations = 3;
 
-/// Of a matrix that is made at run time, so many instances that no longer come keep their history.
+/// A matrix that is made at run time keeps the history of at most this many instances that it no longer has.
 constexpr std::size_t kMostAbsent = 10'000;
 
 const std::string kOfBackfill = "backfill: ";
@@ -111,7 +111,7 @@ void Baselines::remember_parts(const RunRecord& run, const Task& spec, std::vect
     std::erase_if(absent, [&](std::string_view each) { return present.contains(each.substr(key.size())); });
     if (absent.size() > kMostAbsent) forget(run.dag, absent);
   }
-  // An empty list says nothing about which instances should be moving.
+  // An empty list says nothing about which instances should be changing, so the earlier list is kept.
   if (run.backfill || parts.empty() || (!spec.cursor && spec.expect.empty())) return;
   const Baseline next{.dag = run.dag, .task = key, .parts = std::move(parts)};
   if (std::exchange(by_dag_[run.dag][key], next) != next) context_.batch.save(next);
@@ -156,7 +156,7 @@ std::vector<std::string> Baselines::keys_under(const std::string& dag, const std
   return keys;
 }
 
-// An empty row stands for one that is gone, and retention deletes it later.
+// An empty row stands for a baseline that is gone, and retention deletes the row later.
 void Baselines::forget(const std::string& dag, const std::vector<std::string>& keys) {
   for (const std::string& key : keys) {
     by_dag_[dag].erase(key);

@@ -13,14 +13,15 @@ class Baselines {
  public:
   Baselines(Context& context, std::vector<Baseline> stored);
 
-  /// `task` is the id of a task or an instance. The result is null if it has no history.
+  /// Returns the baseline of the task or instance with the id `task`, or null if it has no history.
   [[nodiscard]] const Baseline* find(const std::string& dag, const std::string& task) const;
-  /// A backfill's runs have baselines of their own, so that old data neither fails by today's levels nor lowers them.
+  /// Returns the baseline that applies in this run. A backfill's runs have baselines of their own, so that old data
+  /// neither fails by today's levels nor lowers them.
   [[nodiscard]] const Baseline* find(const RunRecord& run, const std::string& task) const;
   /// The median of the task's last successes. It gives nothing until there have been a few.
   [[nodiscard]] std::optional<Duration> usual_duration(const RunRecord& run, const std::string& task) const;
-  /// What follows the task's id in the name of each instance, such as `[a,b]`. For a matrix that is made at run time,
-  /// these are the latest instances. A task that does not fan out has one part, which is empty.
+  /// Returns what follows the task's id in the name of each instance, such as `[a,b]`. For a matrix that is made at run
+  /// time, these are the latest instances. A task that does not fan out has one part, which is empty.
   [[nodiscard]] std::vector<std::string> parts_of(const std::string& dag, const Task& task) const;
   /// Appends the numeric outputs of the last success of each of the DAG's tasks and instances.
   void add_readings(const DagEntry& dag, std::vector<Reading>& readings) const;
@@ -28,7 +29,7 @@ class Baselines {
   void learn_from_success(const RunRecord& run, const Task& spec, const TaskRecord& task, Duration took);
   /// Notes the instances that a matrix has just been given at run time.
   void remember_parts(const RunRecord& run, const Task& spec, std::vector<std::string> parts);
-  /// Makes these outputs the only ones that count, since an operator has found them right.
+  /// Replaces the task's history of outputs with these outputs, which an operator has accepted as right.
   void restart(const RunRecord& run, const std::string& task, const Variables& outputs);
   void forget_backfills(const std::string& dag);
   void rename(const DagRenamed& rename);
@@ -46,7 +47,7 @@ class Baselines {
 /// The part of an instance's name or of its cursor's name: `[2]` for `crawl[2]`. It is empty for a plain task.
 std::string part_of_name(const std::string& name);
 
-/// The same without its brackets, as a metric's label has it.
+/// Returns the part without its brackets, as a metric's label has it.
 std::string label_of_part(const std::string& part);
 
 }  // namespace dagward::engine

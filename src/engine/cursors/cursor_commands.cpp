@@ -47,7 +47,8 @@ Answer<std::vector<CursorView>> cursors_named(const CursorStore& cursors, const 
   std::vector<CursorView> family;
   std::ranges::copy_if(all, std::back_inserter(family), is_of);
   if (!family.empty()) return family;
-  // A matrix that is made at run time may have any instance, so that one can be set before its first run.
+  // A matrix that is made at run time may come to have any instance, so an instance's cursor can be set before its
+  // first run.
   const Task* owner = owner_of(dag, family_of(name));
   if (owner != nullptr && is_made_at_run_time(*owner) && name.ends_with(']') && name.size() <= 2 * kLongestInstanceName)
     return std::vector{view_of(cursors, dag, *owner, part_of_name(name))};

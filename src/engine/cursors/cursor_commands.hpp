@@ -10,7 +10,7 @@ namespace dagward::engine {
 /// The cursors of the DAG's tasks, followed by those that are stored but that no task has.
 std::vector<CursorView> list_cursors(const CursorStore& cursors, const Baselines& baselines, const DagEntry& dag);
 
-/// Moves the cursor that `change` names for an operator. A task's name stands for the cursors of all its instances.
+/// Carries out an operator's `change` to a cursor. The name without brackets stands for the cursors of all instances.
 Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const Baselines& baselines, const DagEntry& dag,
                                         CursorChange change);
 

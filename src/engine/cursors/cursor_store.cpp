@@ -40,7 +40,8 @@ std::vector<const CursorRecord*> CursorStore::family(const std::string& dag, con
 }
 
 std::optional<Trouble> CursorStore::shard_conflict(const DagEntry& dag) const {
-  // A retired DAG has no incidents, so nobody would learn why its queued runs wait. They start, and fail loudly.
+  // A retired DAG has no incidents, so nobody would learn why its queued runs wait. They start instead, and fail with
+  // the reason.
   if (dag.is_retired()) return std::nullopt;
   for (const TaskIndex index : dag.watched_tasks) {
     const Task& task = dag.definition->tasks[index];
@@ -88,7 +89,8 @@ void CursorStore::watch_from_now(const std::string& dag, const std::string& name
 void CursorStore::rename(const DagRenamed& rename) {
   for (auto& [name, cursor] : by_dag_[rename.from]) {
     if (!cursor.value) continue;
-    // The new id may have begun at the present, and left a gap. Going back to the old value at worst repeats work.
+    // If the new id has a value already, it may have begun at the present and left a gap. Going back to the old id's
+    // value at worst repeats work.
     CursorRecord& heir = by_dag_[rename.to][name];
     if (heir.value) {
       move(

@@ -9,7 +9,7 @@
 namespace dagward::engine {
 namespace {
 
-/// So many marks are kept for tasks and instances that the latest run did not have.
+/// At most this many marks are kept for tasks and instances that the latest run did not have.
 constexpr std::size_t kMostAbsentMarks = 10'000;
 
 using Names = std::set<std::string>;
@@ -20,13 +20,14 @@ std::string mark_name(const Dag& definition, const TaskRecord& task) {
   return shards > 0 ? fmt::format("{} of {}", task.id, shards) : task.id;
 }
 
-/// A run whose span has been passed already, or that only repeats a slot, gets at least its own interval.
+/// Returns `DAGWARD_SINCE` for a mark. If the mark is past the run's interval, or the run only repeats a slot, the run
+/// gets at least its own interval.
 Time since_for(const RunRecord& run, const Dag& definition, std::optional<Time> mark) {
   if (mark && *mark < run.interval_end && moves_since(run, definition)) return *mark;
   return std::min(mark.value_or(run.interval_start), run.interval_start);
 }
 
-/// The tasks, and the instances of matrices that the file fixes.
+/// Returns the ids of the tasks, and of the instances of the matrices whose values the file lists.
 Names names_in(const Dag& definition) {
   Names names;
   for (const Task& task : definition.tasks) {
@@ -43,7 +44,7 @@ Names only_in(const Dag& one, const Dag& other) {
   return names;
 }
 
-/// Forgets the oldest marks of what the run does not have, once there are too many.
+/// Forgets the oldest marks of tasks and instances that the run does not have, once there are too many.
 bool forget_long_absent(std::map<std::string, Time>& marks, const Dag& definition, std::span<const EndedTask> tasks) {
   if (marks.size() <= kMostAbsentMarks) return false;
   Names present;
@@ -105,7 +106,8 @@ std::optional<Time> SinceTracker::since_of(const RunRecord& run, const Dag& defi
   return run.since && since != run.since ? since : std::nullopt;
 }
 
-// Stored marks stay behind when their DAG's mark moves on. The result tells whether any was added.
+// Stores the present mark of each name, so that it stays behind when the DAG's mark moves on. Returns whether any mark
+// was added.
 bool SinceTracker::store_present_marks(const DagEntry& dag, const Names& names) {
   bool has_added = false;
   for (const std::string& name : names) {
@@ -114,7 +116,7 @@ bool SinceTracker::store_present_marks(const DagEntry& dag, const Names& names) 
   return has_added;
 }
 
-// For each of the run's records, it tells where the mark is and where it belongs now.
+// Returns, for each of the run's records, where its mark is and where the mark belongs now.
 std::vector<SinceTracker::Move> SinceTracker::moves_of(const RunRecord& run, const Dag& definition,
                                                        std::span<const EndedTask> tasks) const {
   const DagEntry& dag = dags_.at(run.dag);
@@ -123,7 +125,8 @@ std::vector<SinceTracker::Move> SinceTracker::moves_of(const RunRecord& run, con
   std::map<TaskIndex, Time> slowest_instance;
   for (const auto& [record, is_proven] : tasks) {
     const Time mark = mark_of(dag, mark_name(definition, *record)).value();
-    // A mark that has been set back since the task read it has a span before it that the task did not load.
+    // If the mark has been set back since the task read it, the task did not load the span in between, so the mark
+    // stays.
     const bool passes = record->is_listed() && is_proven && record->since.value_or(*run.since) <= mark;
     const Time reached = moves.emplace_back(mark, passes ? std::max(mark, run.interval_end) : mark).to;
     if (!record->place) continue;
@@ -154,7 +157,8 @@ void SinceTracker::pass_span(const RunRecord& run, const Dag& definition, std::s
     const auto [from, to] = moves[record.index];
     if ((record.part_of && !record.place) || (from >= end && to == from)) continue;
     const std::string name = mark_name(definition, record);
-    // A mark that is left behind is stored even if it equals the one above it, as the next run may not have this task.
+    // A mark that is left behind is stored even if it equals the mark that it would follow, since the next run may not
+    // have this task.
     if (to >= end && to == (record.part_of ? moves[*record.part_of].to : of_dag) && !removed.contains(name)) {
       has_changed = marks.erase(name) > 0 || has_changed;
     } else {

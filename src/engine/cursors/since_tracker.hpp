@@ -11,7 +11,7 @@ namespace dagward::engine {
 /// A task or an instance of a run that has ended.
 struct EndedTask {
   const TaskRecord* record = nullptr;
-  bool is_proven = false;  ///< Its work is done, and so is that of every task downstream of it.
+  bool is_proven = false;  ///< Whether the task's work is done, and so is that of every task downstream of it.
 };
 
 /// Owns `DAGWARD_SINCE`. Each task and instance has a mark, which is the time up to which its work is done. A run moves
@@ -27,16 +27,17 @@ class SinceTracker {
   void count_from(const DagEntry& dag, Time time);
   /// The run's `DAGWARD_SINCE`, which is fixed when it first starts.
   [[nodiscard]] Time since_of(const RunRecord& run, const Dag& definition) const;
-  /// The task's own `DAGWARD_SINCE`, or nothing if it is the same as its run's. For an instance that is made while its
-  /// run is going, `of_its_task` is that of its task.
+  /// Returns the task's own `DAGWARD_SINCE`, or nothing if that is the same as its run's. For an instance that is made
+  /// while its run is going, `of_its_task` is the `DAGWARD_SINCE` of the task that it belongs to.
   [[nodiscard]] std::optional<Time> since_of(const RunRecord& run, const Dag& definition, const TaskRecord& task,
                                              std::optional<Time> of_its_task = {}) const;
 
   /// Moves the marks of the tasks that the run has proven. `tasks` has all of the run's records, in order.
   void pass_span(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks);
-  /// Stores the marks of what the DAG's new definition leaves out, so that it goes on from there if it comes back.
+  /// Stores the marks of the tasks and instances that the DAG's new definition leaves out, so that each continues from
+  /// its mark if it comes back.
   void keep_removed(const DagEntry& dag, const Dag& earlier);
-  /// Where both ids have a mark, the earlier one counts, which at worst repeats work.
+  /// Moves the marks to the new id. Where both ids have a mark, the earlier one counts, which at worst repeats work.
   void rename(const DagRenamed& rename);
   /// Sets back every mark of the DAG that is later than `time`.
   void set_back(const DagEntry& dag, Time time);

@@ -21,7 +21,7 @@ void ClockDetector::check_due() {
   if (next_check_ && *next_check_ <= context_.now.wall) next_check_ = check();
 }
 
-// It gives the time at which the clock will have caught up with every DAG.
+// Returns the time at which the clock will have caught up with every DAG.
 std::optional<Time> ClockDetector::check() {
   const Time now = context_.now.wall;
   const Topic topic{"", IncidentKind::Broken, "clock"};

@@ -11,7 +11,7 @@ class ClockDetector {
   ClockDetector(Context& context, const DagRegistry& dags, IncidentTracker& incidents)
       : context_(context), dags_(dags), incidents_(incidents) {}
 
-  /// Has the DAGs compared with the clock in the next decision.
+  /// Makes the next decision compare the DAGs with the clock.
   void note_change() { next_check_ = Time(); }
   void check_due();
   [[nodiscard]] std::optional<Time> next_due() const { return next_check_; }

@@ -48,7 +48,7 @@ void DagReviewer::check_broken(const DagEntry& dag) {
   } else {
     incidents_.resolve({dag.id(), Broken, "shards"}, dag.id() + " starts runs again: its cursors fit its shards");
   }
-  // The folder has an incident of its own, rather than one for each DAG in it.
+  // An error of the folder has one incident of its own, rather than one for each DAG in the folder.
   if (!error.empty() && std::ranges::find(dags_.folder_problems(), error) == dags_.folder_problems().end()) {
     Trouble trouble{.summary = dag.id() + " has a broken file",
                     .cause = one_line(split(error, '\n').front(), 1000),

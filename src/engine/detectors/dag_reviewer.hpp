@@ -6,9 +6,9 @@
 
 namespace dagward::engine {
 
-/// Reviews a DAG after anything about it has changed. It opens and resolves `broken`, has `stale` and `frozen` checked,
-/// and resolves `missed` and `orphaned` once they no longer apply. Each of those is open exactly while its condition
-/// holds, so a review can be repeated at will.
+/// Reviews a DAG's incidents after anything about the DAG has changed. It opens and resolves `broken`, calls the
+/// detectors of `stale` and `frozen`, and resolves `missed` and `orphaned` once they no longer apply. Each of those is
+/// open exactly while its condition holds, so a review is safe to repeat.
 class DagReviewer {
  public:
   DagReviewer(const DagRegistry& dags, const CursorStore& cursors, const Baselines& baselines,

@@ -24,7 +24,7 @@ void report_retired(IncidentTracker& incidents, const CursorStore& cursors, cons
 void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill);
 /// Whether the incident tells of a backfill that was given up. Nothing mends that, so nothing resolves it.
 bool is_about_backfill(const Topic& topic);
-/// Tells of the stored cursors that `earlier` had a task for, and the DAG's new definition has not.
+/// Reports the stored cursors that had a task in `earlier`, and have none in the DAG's new definition.
 void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const Baselines& baselines,
                              const DagEntry& dag, const Dag& earlier);
 /// The stored cursors of this name that no task would read.

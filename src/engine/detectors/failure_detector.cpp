@@ -32,7 +32,8 @@ void add_failed_run(Incident& incident, const RunRecord& run) {
   if (runs.size() > kMostFailedRuns) runs.erase(runs.begin());
 }
 
-/// A success makes good its own earlier failure, and those of earlier runs with its interval, which did the same work.
+/// A success makes good an earlier failure of the same run, and the failures of earlier runs with the same interval,
+/// which had the same work to do.
 bool makes_good(const RunRecord& success, const FailedRun& failed) {
   return failed.run == success.id ||
          (success.id > failed.run && failed.interval_start == success.interval_start &&
@@ -78,7 +79,7 @@ void FailureDetector::note_ended_run(const StoredRun& run) {
     });
   }
   if (record.state == RunState::Success) report_success(run);
-  // A newer run may have made good this one's failure before its other tasks ended.
+  // A newer run may have made good this run's failure before this run's other tasks ended.
   const bool was_resolved = record.certain_to_fail && dag.record.failures_in_a_row == 0 &&
                             incidents_.find({record.dag, IncidentKind::Failed}) == nullptr;
   if (record.state == RunState::Failed && !was_resolved) report_failure(run);
@@ -129,7 +130,7 @@ void FailureDetector::report_success(const StoredRun& run) {
   incidents_.update(topic, [&](Incident& incident) {
     std::erase_if(incident.failed_runs, std::bind_front(makes_good, std::cref(record)));
   });
-  // Old data that loads says nothing about whether today's does, so it can only make good a backfill's failures.
+  // A backfill's success says nothing about whether today's data loads, so it can only make good a backfill's failures.
   if (record.backfill ? !were_backfills || !open->failed_runs.empty() : !is_latest) return;
   dags_.update(dags_.at(record.dag), [](DagRecord& of_dag) { of_dag.failures_in_a_row = 0; });
   incidents_.resolve(topic, fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,

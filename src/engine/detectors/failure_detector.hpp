@@ -13,7 +13,8 @@ class FailureDetector {
       : context_(context), dags_(dags), runs_(runs), incidents_(incidents) {}
 
   void note_failed_task(TaskKey task);
-  /// Reports the runs in which a task has failed and that go on. So failures in one batch share an alert.
+  /// Reports the runs that are still going although a task has failed. It is called once for each decision, so that
+  /// failures in one batch share an alert.
   void report_runs_certain_to_fail();
   void note_ended_run(const StoredRun& run);
 

@@ -51,7 +51,7 @@ const FrozenDetector::WatchedValue* FrozenDetector::find(const std::string& dag,
   return found == of_dag->second.end() ? nullptr : &found->second;
 }
 
-// A check looks at every instance of a task, so the more there are, the longer it waits for further changes.
+// A check looks at every instance of a task, so the more instances there are, the longer the pause between checks.
 Duration FrozenDetector::pause_between_checks(const std::string& dag, const Task& task) const {
   if (!task.fans_out()) return {};
   const Baseline* baseline = baselines_.find(dag, task.id);

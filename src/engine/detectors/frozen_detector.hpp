@@ -6,18 +6,18 @@
 
 namespace dagward::engine {
 
-/// Opens and resolves the `frozen` incidents. There is one for each cursor or output that stands still, however many
-/// instances it does that in. Each is checked on its own, so a change of one value costs no look at the DAG's others.
+/// Opens and resolves the `frozen` incidents. Each cursor or output that stands still has one incident, which covers
+/// all instances of its task. Each is checked on its own, so a change to one value costs no check of the DAG's others.
 class FrozenDetector {
  public:
   FrozenDetector(Context& context, const DagRegistry& dags, const CursorStore& cursors, const Baselines& baselines,
                  IncidentTracker& incidents)
       : context_(context), dags_(dags), cursors_(cursors), baselines_(baselines), incidents_(incidents) {}
 
-  /// Lists what the DAG's present definition has that can be frozen.
+  /// Rebuilds the list of the cursors and outputs that can be frozen, from the DAG's present definition.
   void list_values(const DagEntry& dag);
   void note_moved_cursor(const CursorMoved& cursor);
-  /// Has the task's cursor and outputs checked soon. While its instances go on, changes are gathered for a moment.
+  /// Schedules a check of the task's cursor and outputs. While instances still run, it waits a moment for more changes.
   void note_task_change(const std::string& dag, const Task& task, bool is_final);
 
   /// Opens or resolves the incident of one cursor or output, and sets the time of its next check.
@@ -29,15 +29,15 @@ class FrozenDetector {
  private:
   /// A cursor, or an output with `changes_within`.
   struct WatchedValue {
-    DagPtr definition;  ///< It keeps the next two alive.
+    DagPtr definition;  ///< It keeps alive what `task` and `output` point to.
     const Task* task = nullptr;
     const Expectation* output = nullptr;  ///< It is null for the task's cursor.
   };
 
-  /// How one instance's value stands.
+  /// The result of checking the value of one instance.
   struct Finding {
-    std::optional<std::string> cause;  ///< It says how the value stands still, if it does.
-    std::optional<Time> frozen_at;     ///< When it will be frozen unless it changes.
+    std::optional<std::string> cause;  ///< Why the value counts as frozen, if it does.
+    std::optional<Time> frozen_at;     ///< When the value will be frozen unless it changes.
   };
 
   [[nodiscard]] const WatchedValue* find(const std::string& dag, const std::string& subject) const;

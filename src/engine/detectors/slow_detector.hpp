@@ -12,7 +12,7 @@ class SlowDetector {
   SlowDetector(Context& context, ActiveRuns& runs, const Baselines& baselines, IncidentTracker& incidents)
       : context_(context), runs_(runs), baselines_(baselines), incidents_(incidents) {}
 
-  /// Has the attempt checked in the next decision.
+  /// Makes the next decision check the attempt.
   void note_progress(TaskKey task) { checks_.set(task, context_.now.steady); }
   void note_end(const AttemptEnded& attempt);
   void check_due();

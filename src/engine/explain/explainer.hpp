@@ -6,8 +6,8 @@
 
 namespace dagward::engine {
 
-/// Answers `dagward why`: what holds a DAG, a run or a task, who has what it waits for, and what mends it. It changes
-/// nothing.
+/// Answers `dagward why`: what a DAG, a run or a task is waiting for, who holds that, and which command helps. It
+/// changes nothing.
 class Explainer {
  public:
   Explainer(const Context& context, const CursorStore& cursors, const ActiveRuns& runs, const Backfills& backfills,
@@ -29,7 +29,7 @@ class Explainer {
   const IncidentTracker& incidents_;
 };
 
-/// The same for a run that has ended. It must come with its definition.
+/// Explains a run that has ended. The run must come with its definition.
 std::vector<Explanation> explain_ending(const StoredRun& run, Time now);
 
 }  // namespace dagward::engine

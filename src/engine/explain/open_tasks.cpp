@@ -19,7 +19,7 @@ std::string amount_of(const Claim& claim) {
   return claim.resource == kMemory ? format_size(claim.size) : count_of(claim.size, "slot");
 }
 
-/// Who has the workers, a DAG's share of them, the pools and the memory.
+/// The running tasks that hold the workers, the DAG's share of the workers, the pools and the memory.
 struct Holders {
   Holders(const ActiveRuns& runs, const DagEntry& dag) {
     for (const auto& [id, run] : runs.all()) {
@@ -127,7 +127,7 @@ void explain_open_tasks(const Context& context, const ActiveRuns& runs, const Ru
   std::map<TaskIndex, std::int64_t> ready_instances;
   for (const ActiveTask& task : run.tasks) {
     const TaskRecord& record = task.record;
-    // A task that waits for its needs speaks for its instances, and so does the first of them that is ready.
+    // A task that waits for its needs is explained once for all its instances, and so are its instances that are ready.
     const bool waits_for_needs = run.tasks[record.spec()].open_needs > 0;
     if (has_ended(record.state) || (waits_for_needs ? record.part_of.has_value() : record.instances > 0)) continue;
     if (!record.part_of || record.state != TaskState::Pending || ++ready_instances[record.spec()] == 1)

@@ -4,7 +4,7 @@
 
 namespace dagward::engine {
 
-/// Appends what holds each of the run's tasks that has not ended, and who has what it waits for.
+/// Appends, for each of the run's tasks that has not ended, what the task is waiting for and who holds that.
 void explain_open_tasks(const Context& context, const ActiveRuns& runs, const Run& run, std::vector<Explanation>& out);
 
 }  // namespace dagward::engine

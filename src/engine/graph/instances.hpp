@@ -6,8 +6,8 @@
 
 namespace dagward::engine {
 
-/// Appends a record for each of the definition's tasks from `first` on, and then for the instances that the file fixes
-/// for those. The run has no instances yet, unless there is no such task.
+/// Appends a record for each of the definition's tasks from `first` on, and then one for each of their instances that
+/// the file lists. Tasks come before instances, so a run that has instances already must have no task left to add.
 void add_records(StoredRun& run, TaskIndex first);
 
 /// Derives the run's `groups`, `left_out` and `instance_count` from its records.
@@ -17,7 +17,7 @@ void gather_groups(Run& run);
 /// records among the run's. The records are not saved. If the matrix cannot be made, the error says why.
 Result<std::vector<TaskIndex>> make_instances(Run& run, TaskIndex task);
 
-/// The state that a task comes to once all its instances have ended. It also sets the reason in the task's record.
+/// Returns the final state of a task whose instances have all ended. It also sets the reason in the task's record.
 TaskState sum_up_instances(Run& run, TaskIndex task);
 
 }  // namespace dagward::engine

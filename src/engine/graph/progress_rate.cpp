@@ -33,7 +33,7 @@ void note_progress(Instant now, AttemptRecord& attempt, std::string_view progres
   }
   // The value is bounded so that no difference or rate overflows.
   const double value = std::clamp(static_cast<double>(*number), -1e100, 1e100);
-  // A count that goes down, or on from its total, has begun another phase at another speed.
+  // A count that goes down, or that goes on after reaching its total, has begun another phase with another speed.
   if (!attempt.pace || value < attempt.pace->value || is_complete(*attempt.pace))
     attempt.pace = Pace{now.steady, value, value};
   Pace& pace = *attempt.pace;

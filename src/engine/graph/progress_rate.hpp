@@ -6,11 +6,11 @@
 
 namespace dagward::engine {
 
-/// Takes in an attempt's latest `progress`. One that is no count ends the watch on its rate.
+/// Takes in an attempt's latest `progress`. A value that is not a number ends the measurement of the rate.
 void note_progress(Instant now, AttemptRecord& attempt, std::string_view progress);
 
-/// The time from which the rate is too low even if the next rise came just then. So a task that only reports seldom
-/// is not slow for that. It gives nothing if there is no rate to fall from.
+/// Returns the time from which the rate is too low even if the next rise came just then, so a task does not count as
+/// slow merely because it reports seldom. It returns nothing if there is no earlier rate to compare with.
 std::optional<SteadyTime> overdue_at(const Pace& pace);
 
 /// Notes that `overdue_at` has passed without a rise.

@@ -62,7 +62,7 @@ Result<std::string> output_of(const Run& run, std::string_view name) {
     const auto found = run.index_by_id.find(id);
     return found == run.index_by_id.end() ? std::nullopt : std::optional(found->second);
   });
-  // A run that Dagward 0.1 retried has its own graph with the keys of a later file.
+  // A run that Dagward 0.1 retried has its original graph with the keys of a later file, so a reference may not fit it.
   if (!named || !has_ended(run.tasks[named->task].record.state))
     return std::unexpected(fmt::format("tasks.{} is not upstream in this run; trigger a new one", name));
   const std::string output(named->output);

@@ -13,20 +13,21 @@ namespace dagward::engine {
 struct ActiveTask {
   TaskRecord record;
   std::unique_ptr<AttemptRecord> attempt;  ///< It is null unless an attempt is running.
-  SteadyTime began;  ///< When the running attempt started. Before that, it is when the task became ready.
+  SteadyTime began;  ///< When the running attempt started or, before that, when the task became ready.
 
   // The rest concerns the graph, so it is kept with a task and not with its instances.
-  std::uint32_t open_needs = 0;           ///< How many of its needs have not ended.
+  std::uint32_t open_needs = 0;           ///< How many of the task's needs have not ended.
   std::uint32_t unproven_successors = 0;  ///< How many of the tasks that need it are not proven yet.
   bool follows_failure = false;           ///< Something upstream has failed.
   bool follows_cancel = false;            ///< One of its needs was cancelled.
   bool follows_allowed_skip = false;      ///< A need was skipped, and each such skip is an ordinary branch.
   bool follows_handler = false;           ///< It is a `when: always` or `when: failure` task, or is downstream of one.
   bool follows_files = false;             ///< One of its needs has left files in the run's folder.
-  bool unneeded = false;         ///< It is a `when: failure` task that had no failure, or was skipped because of one.
+  /// It is a `when: failure` task with no failure to handle, or was skipped because of such a task.
+  bool unneeded = false;
   bool done = false;             ///< It, or each of its instances, has succeeded or has an allowed skip.
-  bool is_allowed_skip = false;  ///< All of it was skipped, and that is an ordinary branch.
-  bool passes_files = false;     ///< The run's folder had files in it when it ended.
+  bool is_allowed_skip = false;  ///< The task, or every instance of it, was skipped as an ordinary branch.
+  bool passes_files = false;     ///< The run's folder had files in it when the task ended.
 };
 
 /// The instances of one task. They start once that task's needs have ended, and the task ends with the last of them.
@@ -43,13 +44,14 @@ struct Run {
   DagPtr definition;
   const DagEntry* dag = nullptr;
   bool uses_cursors = false;
-  std::deque<ActiveTask> tasks;  ///< A matrix that is made at run time adds to it, and no element may move.
+  std::deque<ActiveTask> tasks;  ///< It is a deque because instances are added at run time, and no element may move.
   Successors successors;         ///< It is empty while the run is queued.
   std::size_t open_tasks = 0;    ///< How many tasks have not ended. Instances do not count.
   std::map<TaskIndex, InstanceGroup> groups;
-  std::map<TaskIndex, std::vector<TaskIndex>> left_out;        ///< The instances of matrices that a retry makes anew.
+  /// The earlier instances of each matrix that a retry makes anew.
+  std::map<TaskIndex, std::vector<TaskIndex>> left_out;
   std::int64_t instance_count = 0;                             ///< How many tasks and instances users see.
-  std::map<TaskIndex, std::set<TaskIndex>> awaiting_approval;  ///< For each task, itself or its instances that wait.
+  std::map<TaskIndex, std::set<TaskIndex>> awaiting_approval;  ///< By task: the task itself, or its waiting instances.
   std::map<std::string, TaskIndex> awaiting_approval_by_id;
 
   // These two are caches, which references fill as they need them.
@@ -65,7 +67,7 @@ struct Run {
   /// Whether the run is being stopped, and the task with it.
   [[nodiscard]] bool is_halted(TaskIndex task) const { return record.halt && !survives_halt(task); }
 
-  /// A copy of its records, without the attempts.
+  /// Returns a copy of the run's records, without the attempts.
   [[nodiscard]] StoredRun records() const {
     StoredRun copy{record, definition};
     copy.tasks.reserve(tasks.size());
@@ -74,7 +76,7 @@ struct Run {
   }
 };
 
-/// Whether the task has a question that nobody has said yes to yet.
+/// Whether the task needs an approval that it has not been given yet.
 inline bool lacks_approval(const Task& spec, const TaskRecord& record) {
   return !spec.approval.empty() && !record.approved;
 }

@@ -33,7 +33,7 @@ bool has_done_nothing(const Run& run) {
   bool last_task_is_done = false;
   for (TaskIndex task = 0; task < size; ++task) {
     if (!counts(task)) continue;
-    // That includes a failure that is allowed, for which the author has asked not to hold the run back.
+    // An allowed failure counts as having run, since the author has asked that it not hold the run back.
     const bool ran = any_member(run, task, was_not_skipped);
     some_task_ran = some_task_ran || ran;
     if (std::ranges::none_of(run.successors[task], counts))

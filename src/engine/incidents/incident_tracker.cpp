@@ -9,10 +9,12 @@
 namespace dagward::engine {
 namespace {
 
-/// A cause that is new each time would be a message each time. Past this many, news waits for the reminder.
+/// An incident remembers at most this many causes, since a cause that is new each time would otherwise be a message
+/// each time. Further causes wait for the reminder.
 constexpr std::size_t kMostSignatures = 20;
 
-/// A deploy that removes files and then writes them is over by then, and nobody need hear of it.
+/// An incident about a file waits this long before its first alert, so nobody hears of a deploy that removes files and
+/// then writes them.
 constexpr Duration kDeployGrace = 3s;
 
 /// An incident that is sent only once stays open for this long.
@@ -44,7 +46,7 @@ bool IncidentTracker::set_policy(AlertPolicy policy) {
   if (policy_ == policy) return false;
   for (auto& [topic, incident] : open_) {
     if (incident.pending || traits_of(topic.kind).is_sent_once) continue;
-    // What no channel has had is sent as soon as there may be one.
+    // An incident that no channel has heard of is sent as soon as there is a channel.
     const Time due = context_.now.wall + (incident.told || policy.channels.empty() ? policy.remind_every : Duration());
     if (incident.due <= due) continue;
     incident.due = due;
@@ -94,7 +96,7 @@ Alert IncidentTracker::alert_for(const Incident& incident, AlertEvent event) con
   return alert;
 }
 
-// A DAG that names a channel that does not exist is sent to all, rather than to fewer than it meant.
+// If a DAG names a channel that does not exist, its alerts go to all channels, rather than to fewer than it meant.
 bool IncidentTracker::is_meant_for(const Incident& incident, const std::string& channel) const {
   if (!policy_ || severity_of(incident.kind) < policy_->channels.at(channel)) return false;
   const DagEntry* dag = dag_of(incident);
@@ -109,7 +111,8 @@ void IncidentTracker::send(Incident& incident, AlertEvent event) {
   if (!policy_) return;
   const Alert alert = alert_for(incident, event);
   for (const auto& [channel, least] : policy_->channels) {
-    // A channel that is refusing gets its own reminders, which find out when it works again.
+    // An incident about a failing channel goes to that channel only from its reminders on, which show when it works
+    // again.
     const bool is_about_itself =
         incident.kind == IncidentKind::Delivery && incident.subject == channel && event < AlertEvent::Reminder;
     if (is_about_itself || !is_meant_for(incident, channel)) continue;
@@ -160,7 +163,7 @@ void IncidentTracker::raise(const Topic& topic, Trouble trouble, const std::vect
 void IncidentTracker::resolve(const Topic& topic, std::string summary) {
   if (!open_.contains(topic)) return;
   Incident& incident = open_.at(topic);
-  // What opens and resolves between two decisions has happened all the same.
+  // An incident that opens and resolves between two decisions has happened all the same, so it is still sent.
   if (incident.pending && grace_of(topic) == 0s && !silence_end(incident)) send(incident, *incident.pending);
   context_.batch.log(Notice::Level::Info, fmt::format("incident {} is resolved: {}", incident.id, summary));
   if (incident.told) {
@@ -198,7 +201,7 @@ void IncidentTracker::send_due(const Topic& topic) {
 void IncidentTracker::retell(const std::string& channel) {
   if (!policy_ || !policy_->channels.contains(channel)) return;
   for (auto& [topic, incident] : open_) {
-    // One that is about to be sent to every channel would reach this one twice.
+    // An incident that is about to be sent to every channel would reach this channel twice.
     const bool is_about_to_be_sent = incident.pending || (!incident.told && incident.due <= context_.now.wall);
     if (is_about_to_be_sent || silence_end(incident) || !is_meant_for(incident, channel)) continue;
     context_.batch.add(
@@ -230,7 +233,7 @@ void IncidentTracker::update(const Topic& topic, const std::function<void(Incide
 
 void IncidentTracker::adopt(Incident incident) {
   if (open_.contains(incident.topic())) return;
-  // Its cause has been sent already, so raising it again must not count as news.
+  // The incident's cause has been sent already, so raising it again must not count as a new cause.
   incident.signatures = {""};
   save(open_[incident.topic()] = incident);
 }

@@ -5,25 +5,26 @@
 
 namespace dagward::engine {
 
-/// Owns the open incidents, and decides when each is sent and to which channels. An incident opens once, is sent again
-/// for a new cause, reminds, and resolves with a message. What is wrong is for the detectors to say.
+/// Owns the open incidents, and decides when each is sent and to which channels. An incident is sent when it opens,
+/// when it gets a new cause, as a reminder, and when it resolves. The detectors decide what is wrong.
 class IncidentTracker {
  public:
   IncidentTracker(Context& context, const DagRegistry& dags, std::vector<Incident> open);
 
-  /// Until it has a policy, it keeps incidents and sends nothing. The result tells whether the policy is a new one.
+  /// Sets the policy, and returns whether it has changed. Without a policy, the tracker keeps incidents and sends
+  /// nothing.
   bool set_policy(AlertPolicy policy);
 
   /// Opens the incident, or brings it up to date. It is sent again if one of the `signatures` is new to it.
   void raise(const Topic& topic, Trouble trouble, const std::vector<std::string>& signatures = {});
   /// Lets `change` edit an open incident, and saves it.
   void update(const Topic& topic, const std::function<void(Incident&)>& change);
-  /// It does nothing unless the incident is open.
+  /// Closes the incident, and tells the channels if any has heard of it. It does nothing unless the incident is open.
   void resolve(const Topic& topic, std::string summary);
   /// Takes in an incident that was opened and sent while there was no database.
   void adopt(Incident incident);
 
-  /// An incident whose alert or reminder is due. The caller brings its words up to date, and then calls `send_due`.
+  /// Takes an incident whose alert or reminder is due. The caller updates its description, and then calls `send_due`.
   std::optional<Topic> take_due() { return due_.take_due(context_.now.wall); }
   /// Sends what is pending, or a reminder, unless an ack or a silence puts that off.
   void send_due(const Topic& topic);
@@ -34,12 +35,12 @@ class IncidentTracker {
   /// Puts off the DAG's alerts until its silence ends.
   void put_off(const std::string& dag, Time end);
   void rename(const DagRenamed& rename);
-  /// Sets back to the present each time that lies further in the future than it can.
+  /// Sets back to the present the times of the DAG's incidents that were recorded while the clock was ahead.
   void set_times_back(const std::string& dag);
 
   [[nodiscard]] const std::optional<AlertPolicy>& policy() const { return policy_; }
   [[nodiscard]] const std::map<Topic, Incident>& all() const { return open_; }
-  /// It gives null unless the incident is open.
+  /// Returns the open incident of this topic, or null.
   [[nodiscard]] const Incident* find(const Topic& topic) const;
   [[nodiscard]] std::vector<Topic> open_topics(const std::string& dag, std::optional<IncidentKind> kind = {}) const;
   [[nodiscard]] std::optional<Time> next_due() const { return due_.next(); }

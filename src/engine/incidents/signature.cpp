@@ -26,7 +26,8 @@ bool is_status(std::string_view word, std::string_view before, std::string_view 
          (after.size() > 2 && after[0] == ' ' && std::isupper(static_cast<unsigned char>(after[1])) != 0);
 }
 
-/// Short names with a digit, such as `s3` and `utf8`, are words like any other.
+/// Whether the word is likely to differ from run to run, as a time or an id does. Short names with a digit, such as
+/// `s3` and `utf8`, do not.
 bool varies(std::string_view word) {
   const bool is_hex = word.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
   const auto digits = std::ranges::count_if(word, is_digit);

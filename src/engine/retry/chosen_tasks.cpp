@@ -31,7 +31,8 @@ std::optional<std::string> why_unmarkable(const StoredRun& run, const TaskRecord
 
 }  // namespace
 
-// A skip or an allowed failure stands if work that succeeded was built on it, so that no such work is repeated.
+// A skipped task or an allowed failure is not run again if a task downstream has succeeded, so that no successful work
+// is repeated.
 Chosen unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& order) {
   const Dag& dag = *run.definition;
   std::vector<bool> has_success(dag.tasks.size());
@@ -47,7 +48,8 @@ Chosen unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& orde
   }
   Chosen unfinished(run.tasks.size());
   for (const TaskRecord& record : run.tasks) {
-    // A handler that had no failure to handle runs again only if something above it does.
+    // A task that was skipped without its turn, such as a handler with no failure, runs again only if a task upstream
+    // does.
     if (!record.is_listed() || (record.state == TaskState::Skipped && !record.had_turn())) continue;
     unfinished[record.index] = record.state == TaskState::Cancelled ||
                                counts_as_failure(dag.tasks[record.spec()], record) ||

@@ -7,7 +7,7 @@
 namespace dagward::engine {
 namespace {
 
-/// Whether the record's attempt left files that the folder has lost; nothing if it cannot tell.
+/// Returns whether the record's attempt left files that the folder has lost, or nothing if that cannot be told.
 std::optional<bool> lost_its_files(const TaskRecord& record, RunFolder folder) {
   // Dagward 0.1 did not note whether a task left files.
   const bool may_have = folder == RunFolder::Gone && record.state == TaskState::Success && record.has_run();
@@ -35,7 +35,7 @@ std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder 
                             });
   }
 
-  // A task that runs again takes what follows it along, and each of those needs its own files in turn.
+  // When a task runs again, so do the tasks downstream of it, and each of those needs its own input files in turn.
   std::vector<std::string> remade;
   std::vector<TaskIndex> starting;
   std::vector<TaskIndex> needing;

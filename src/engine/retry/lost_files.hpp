@@ -5,7 +5,8 @@
 
 namespace dagward::engine {
 
-/// Adds to the chosen tasks those whose files they need and the run's folder no longer has, and gives their ids.
+/// Also chooses each task that left files which the chosen tasks need and the run's folder has lost. It returns the ids
+/// of the tasks that it has added.
 std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder folder, Chosen& chosen);
 
 }  // namespace dagward::engine

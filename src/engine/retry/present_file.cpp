@@ -19,7 +19,8 @@ using Places = std::unordered_map<std::string_view, TaskIndex>;
 /// The command that does the run's work anew with the present file.
 std::string new_run_command(const RunRecord& run, const Dag& present) {
   std::string command = "dagward trigger " + run.dag;
-  // Cursors carry a new run over what this one left, and a manual run has the interval of the latest slot.
+  // With cursors, any new run picks up what this run left. Without them the slot must be run by a backfill, because a
+  // manual run has the interval of the latest slot.
   const bool is_of_slot = run.backfill || (run.trigger == Trigger::Schedule && !has_cursors(present));
   if (is_of_slot && !present.schedules.empty()) {
     command = fmt::format("dagward backfill {0} --from {1} --to {1}{2}", run.dag,
@@ -41,7 +42,8 @@ Places places_in(const Dag& dag) {
   return places;
 }
 
-/// What has changed in a way that the run's records cannot follow, since attempts and logs are kept by their places.
+/// Describes a change to the file that the run's records cannot follow, since attempts and logs are stored by their
+/// task's position.
 std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, const Dag& present) {
   const Dag& own = *run.definition;
   const Places places = places_in(present);
@@ -63,7 +65,7 @@ std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, con
   return std::nullopt;
 }
 
-/// The present definition, with the run's tasks in their old places and the new ones after them.
+/// Returns the present definition, with the run's tasks in their old positions and the new tasks after them.
 Dag in_order_of(const Dag& own, const Dag& present) {
   Places places = places_in(own);
   for (const Task& task : present.tasks) places.try_emplace(task.id, places.size());
@@ -75,7 +77,8 @@ Dag in_order_of(const Dag& own, const Dag& present) {
   return ordered;
 }
 
-/// A success stands unless the task now has to follow one that it did not wait for, or has other instances.
+/// Whether a task's result still counts. It does not if the task has a new need or another matrix. Unless the task
+/// succeeded, it also does not if the task has lost a need or has another `when`.
 bool result_still_applies(const Task& before, const Task& now, const TaskRecord& record) {
   const std::set<TaskIndex> had(before.needs.begin(), before.needs.end());
   const std::set<TaskIndex> has(now.needs.begin(), now.needs.end());

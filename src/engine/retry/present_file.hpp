@@ -1,7 +1,7 @@
 #pragma once
 
-// What a retry makes of a run whose DAG file has changed. It never goes on with half of a change: it takes the whole of
-// the present file, or is refused with what to type.
+// How a retry treats a run whose DAG file has changed. It never applies half of a change: it takes the whole of the
+// present file, or is refused with a command to type instead.
 
 #include "engine/cursors/since_tracker.hpp"
 #include "engine/retry/chosen_tasks.hpp"

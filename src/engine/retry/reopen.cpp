@@ -11,7 +11,8 @@
 namespace dagward::engine {
 namespace {
 
-/// Clears all that the task has done. If its matrix `is_made_anew`, an instance is left out until that has it again.
+/// Resets a record so that its task runs again. If the task's matrix `is_made_anew`, an instance is left out until the
+/// new matrix has it again.
 void start_afresh(TaskRecord& record, bool is_made_anew) {
   const bool is_left_out = is_made_anew && record.part_of;
   record = {.run = record.run,
@@ -43,7 +44,8 @@ void RunReopener::reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& ord
     if (afresh[record.index]) changes[record.spec()] = true;
   }
   for (const TaskIndex task : order) {
-    // What follows a task was judged, or ran, on its earlier result: a clean-up must clean up again.
+    // A task downstream of a change was judged, or ran, on the earlier result, so it runs again. That includes
+    // clean-ups.
     if (std::ranges::any_of(specs[task].needs, [&](TaskIndex need) { return changes[need]; }))
       changes[task] = afresh[task] = true;
   }

@@ -18,8 +18,8 @@ class RunReopener {
   /// that run again only because the run's folder has lost their files.
   Answer<std::vector<std::string>> retry(StoredRun run, const RetryRequest& request);
 
-  /// Makes a success of a task that failed, was cancelled or waits for a retry, and reopens what that task had kept
-  /// from running. `stored` is looked at only if the run is not active.
+  /// Marks as a success a task that failed, was cancelled or waits for a retry, and reopens the tasks that it had kept
+  /// from running. `stored` is used only if the run is not active.
   Answer<> mark_success(StoredRun stored, const std::string& id);
 
  private:

@@ -217,7 +217,7 @@ StoredRun ActiveRuns::abandon(RunId id, const std::string& cause) {
   return stored;
 }
 
-// The run has been removed, and its record has its final state, reason and cause.
+// The run must have been removed, and its record must have its final state, reason and cause.
 void ActiveRuns::finish(StoredRun& run) {
   RunRecord& record = run.record;
   cursors_.hold_back(run);
@@ -246,7 +246,7 @@ void ActiveRuns::take_outcome(const Outcome& outcome) {
   context_.batch.effects().settled.push_back(outcome.key);
   Run* run = run_of_live_attempt(outcome.key);
   if (run == nullptr) return;
-  // The worker watches the run's deadline too, and may have been first.
+  // The worker watches the run's deadline too, and may have noticed it before the engine.
   if (outcome.reason == Reason::RunTimeout) halt(outcome.key.run, Halt::Timeout);
   attempts_.take_outcome(*run, outcome);
 }

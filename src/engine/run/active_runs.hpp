@@ -17,7 +17,8 @@ struct DagRuns {
   [[nodiscard]] std::int64_t counted() const { return std::ssize(running) - with_own_limit; }
 };
 
-/// Owns the runs that are queued or running, and is the only way to change one. Other rooms read them.
+/// Owns the runs that are queued or running, and is the only way to change one. Other parts of the engine only read
+/// them.
 ///
 /// No call removes a run by surprise. A run whose last task has ended stays here until the engine handles its
 /// `RunEnded` event by calling `close`.
@@ -41,7 +42,7 @@ class ActiveRuns {
 
   /// Removes a run whose tasks have all ended, and gives it with its final state.
   StoredRun close(RunId id);
-  /// Fails a run at once, and stores nothing that its tasks said. The driver ends whatever of it still runs.
+  /// Fails a run at once, and stores nothing that its tasks have reported. The driver ends any attempts that still run.
   StoredRun abandon(RunId id, const std::string& cause);
 
   /// A report or an outcome that is not of a live attempt changes nothing.
@@ -56,13 +57,13 @@ class ActiveRuns {
   void set_certain_to_fail(RunId id, bool is_certain);
   /// Notes that the live attempt's progress has not risen for too long.
   void note_standstill(TaskKey task);
-  /// Lets the slot of a run, which may have ended, have another run. This is for one that ran while the clock was
-  /// ahead.
+  /// Detaches a run from its slot, so that the slot can run again. It is for runs, active or ended, that were made
+  /// while the clock was ahead.
   void release_slot(RunRecord stored);
 
   [[nodiscard]] const std::map<RunId, Run>& all() const { return runs_; }
   [[nodiscard]] const Run& at(RunId id) const { return runs_.at(id); }
-  /// It gives null once the run has ended.
+  /// Returns the active run with this id, or null once the run has ended.
   [[nodiscard]] const Run* find(RunId id) const;
   [[nodiscard]] const DagRuns& of_dag(const std::string& dag) const;
   [[nodiscard]] const std::set<RunId>& of_backfill(const BackfillRecord& backfill) const;
@@ -88,7 +89,7 @@ class ActiveRuns {
   DueTimes<SteadyTime, RunId> deadlines_;
 };
 
-/// Counts again what the active runs keep count of, and names each count that differs.
+/// Recomputes the counts that the active runs keep up to date, and names each count that differs.
 std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags, const Limits& limits);
 
 }  // namespace dagward::engine

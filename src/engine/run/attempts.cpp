@@ -23,13 +23,13 @@ bool is_fatal(const Task& spec, const AttemptRecord& attempt) {
       attempt.reason == Reason::Exit || attempt.reason == Reason::LogMatch || attempt.reason == Reason::BadOutput;
   if (attempt.reason == Reason::RunTimeout || (chose_its_code && exits_with(attempt, spec.fatal_exit_codes)))
     return true;
-  // A probe that cannot be run will not come right by waiting.
+  // The codes 126 and 127 mean that the command cannot be run, which no further poll will mend.
   return spec.poll && (attempt.reason == Reason::Timeout || (chose_its_code && exits_with(attempt, {126, 127})));
 }
 
 }  // namespace
 
-// It gives the attempt its state, reason and cause, from what the worker saw and from the task's keys.
+// Sets the attempt's state, reason and cause, from what the worker saw and from the task's keys.
 void Attempts::judge(const Run& run, const Outcome& outcome, AttemptRecord& attempt) const {
   attempt.reason = outcome.reason;
   attempt.cause = outcome.cause;

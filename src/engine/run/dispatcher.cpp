@@ -81,7 +81,8 @@ std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
 
 std::optional<TaskKey> Dispatcher::take_cleanup(const Limits& limits) {
   if (cleanups_.empty()) return std::nullopt;
-  // The tasks that are held cannot use the slots that are set aside for them, and must not keep a clean-up from those.
+  // The tasks that may not start now cannot use the slots that are set aside for them, so those are freed for
+  // clean-ups.
   while (!contended_.empty()) {
     Queue& queue = *resources_.at(*contended_.begin()).waiting.begin()->second;
     stop_waiting(queue);

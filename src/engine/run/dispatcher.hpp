@@ -13,7 +13,7 @@ namespace dagward::engine {
 /// The name under which `memory_budget` stands among the pools. No pool can have this name.
 inline const std::string kMemory = "(memory)";
 
-/// So many slots of a pool, or so many bytes of the memory budget.
+/// An amount of one resource: slots of a pool, or bytes of the memory budget.
 struct Claim {
   std::string resource;
   std::int64_t size = 0;
@@ -24,32 +24,34 @@ struct Claim {
 /// What a task needs in order to start, beside a worker.
 struct Demand {
   int priority = 0;
-  bool yields = false;        ///< It lets its DAG's other tasks go first, as those of a backfill do.
-  bool cleans_up = false;     ///< It may start under `Limits::start_cleanups`.
-  std::vector<Claim> claims;  ///< Pools come by name, and memory last. With one order, no two tasks can deadlock.
+  bool yields = false;     ///< The task lets its DAG's other tasks go first, as a backfill's tasks do.
+  bool cleans_up = false;  ///< The task may start under `Limits::start_cleanups`.
+  /// Pools are sorted by name, and memory comes last. All tasks claim in this one order, so no two can deadlock.
+  std::vector<Claim> claims;
 
   auto operator<=>(const Demand&) const = default;
 };
 
-/// Says which ready task starts next, within `workers`, `max_active_tasks`, the pools and `memory_budget`.
+/// Decides which ready task starts next, within `workers`, `max_active_tasks`, the pools and `memory_budget`.
 ///
 /// A free worker goes to the highest priority, and then to the DAG with the fewest running tasks, so a wide DAG cannot
-/// starve a narrow one. Each pool serves those who wait for it in turn, so small claims cannot starve a large one.
-/// Tasks that do not need it pass by.
+/// starve a narrow one. Each pool serves the tasks that wait for it in turn, so small claims cannot starve a large one.
+/// Tasks that do not need a pool are not held up by it.
 class Dispatcher {
   struct Queue;
-  /// A place in an order of waiting, made of the priority, the running tasks and a ticket. The least goes first.
+  /// A position in a waiting order: the negated priority, the number of running tasks, and a ticket. The least goes
+  /// first.
   using Turn = std::tuple<int, int, std::uint64_t>;
 
  public:
-  /// One DAG's part in dispatching. It must stay at its address while it has tasks.
+  /// The dispatcher's state for one DAG. The caller owns it, and must not move it while it has tasks.
   class Share;
 
   /// Sets the DAG's `max_active_tasks`, where 0 is no limit.
   void set_limit(Share& share, int limit);
 
   void add_ready(Share& share, TaskKey task, const Demand& demand);
-  /// It tells whether the task was among the ready ones.
+  /// Removes a task from the ready ones, and returns whether it was among them.
   bool remove_ready(Share& share, TaskKey task, const Demand& demand);
 
   /// Takes the next task out of the ready ones. The caller then calls `add_running`.
@@ -70,8 +72,8 @@ class Dispatcher {
     Share* share = nullptr;
     Demand demand;
     std::set<TaskKey> tasks;    ///< The oldest run goes first.
-    std::size_t reserved = 0;   ///< So many of the claims are set aside for its first task.
-    std::optional<Turn> waits;  ///< Its place among those who wait for the next one.
+    std::size_t reserved = 0;   ///< How many of the claims are set aside for the first task.
+    std::optional<Turn> waits;  ///< The queue's place among those that wait for the resource of its next claim.
 
     [[nodiscard]] auto rank() const { return std::tuple(-demand.priority, demand.yields, *tasks.begin()); }
   };

@@ -6,7 +6,8 @@
 
 namespace dagward::engine {
 
-/// The order to run the task's live attempt. It is the same each time, so it can be sent again after a crash.
+/// Builds the order to run the task's live attempt. The order is the same each time, so it can be sent again after a
+/// crash.
 Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const TaskCursors& cursors);
 
 }  // namespace dagward::engine

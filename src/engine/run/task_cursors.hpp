@@ -16,7 +16,7 @@ class TaskCursors {
   /// Notes the cursor's present value and revision as an attempt starts.
   void read(Run& run, TaskIndex task) const;
   void write_checkpoint(Run& run, TaskIndex task, const std::string& value);
-  /// Takes the attempt's checkpoints back, since it has shown that its word is no good.
+  /// Undoes the attempt's checkpoints. It is for an attempt whose outputs or log show that its work cannot be trusted.
   void roll_back_checkpoints(Run& run, TaskIndex task);
 
   /// Moves each cursor that was waiting only for this task, which has just ended.
@@ -27,8 +27,8 @@ class TaskCursors {
   /// Gives up the values that have not been written when the run ends.
   void hold_back(StoredRun& run);
 
-  /// Says why the attempt must not use the cursor that it has read: the cursor is for other shards than the run has.
-  /// The text is empty if it may.
+  /// Returns why the attempt must not use the cursor that it has read, or an empty text if it may. The one reason is
+  /// that the cursor was stored for another number of shards than the run has.
   [[nodiscard]] std::string shards_problem(const Run& run, TaskIndex task) const;
 
  private:

@@ -91,7 +91,7 @@ void TaskFlow::take_up(Run& run) {
   const std::vector<TaskIndex> order = needs_first(*run.definition, run.successors);
   Unblocked unblocked;
   for (const TaskIndex task : order) {
-    // `mark` may have taken back a question, or have changed what a task's instances come to.
+    // `mark` may have withdrawn a question, or have changed the state that a task's instances sum up to.
     note_approval_state(run, task);
     TaskRecord& record = run.tasks[task].record;
     if (!has_ended(record.state) && record.instances > 0 && run.groups.at(task).open == 0) {
@@ -117,7 +117,7 @@ void TaskFlow::end_task(Run& run, TaskIndex task, TaskState final_state) {
   advance(run, std::move(unblocked));
 }
 
-// It gives the reason if the matrix cannot be made.
+// Returns the reason if the matrix cannot be made.
 std::optional<std::string> TaskFlow::make_matrix(Run& run, TaskIndex task) {
   const std::size_t earlier_records = run.tasks.size();
   const auto instances = make_instances(run, task);

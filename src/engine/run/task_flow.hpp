@@ -24,13 +24,13 @@ class TaskFlow {
   void take_up(Run& run);
   /// Every task ends through this. Its record already has its reason, cause and outputs.
   void end_task(Run& run, TaskIndex task, TaskState final_state);
-  /// Stops the tasks that run and gives up those that wait, unless they survive the halt that the run's record has.
+  /// Stops the running tasks and gives up the waiting ones, except those that survive the halt in the run's record.
   void halt(Run& run);
 
   // These are in task_waits.cpp.
   /// Approves or rejects the task with this id, or each of its instances that waits.
   Answer<> answer(Run& run, const std::string& id, bool approves, const std::string& actor);
-  /// Starts the time that a `poll` or an `approval` may take.
+  /// Starts the timeout of a task that polls or waits for approval.
   void start_timeout(Run& run, TaskIndex task);
   void time_out(Run& run, TaskIndex task);
 

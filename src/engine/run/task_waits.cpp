@@ -1,4 +1,4 @@
-// Tasks that wait for a person (`approval`) or for the world (`poll`), and hold no worker meanwhile.
+// Tasks that wait for a person (`approval`) or for an outside condition (`poll`), and hold no worker meanwhile.
 
 #include <fmt/core.h>
 
@@ -48,7 +48,7 @@ void TaskFlow::start_timeout(Run& run, TaskIndex task) {
   queue_.set_timers(run, task);
 }
 
-// If the question cannot be put, it gives false, and the task's record has the reason.
+// Returns false if the question cannot be filled in, and then the task's record has the reason.
 bool TaskFlow::ask_for_approval(Run& run, TaskIndex task) {
   TaskRecord& record = run.tasks[task].record;
   record.opened = true;
@@ -105,7 +105,7 @@ Answer<> TaskFlow::answer(Run& run, const std::string& id, bool approves, const 
   return {};
 }
 
-// It brings the run's lists of who waits for approval into line with the task's record.
+// Brings the run's lists of the tasks that await approval into line with this task's record.
 void TaskFlow::note_approval_state(Run& run, TaskIndex task, std::string answer) {
   if (run.spec(task).approval.empty()) return;
   const TaskRecord& record = run.tasks[task].record;

@@ -12,10 +12,10 @@ namespace {
 
 constexpr std::size_t kMostSlots = 100'000;
 
-/// It is far enough from the year 1 that no zone or interval leads before that, which PostgreSQL would refuse.
+/// This is far enough from the year 1 that no zone or interval leads to an earlier time, which PostgreSQL would refuse.
 constexpr Time kEarliestSlot = std::chrono::sys_days(std::chrono::year(1800) / 1 / 1);
 
-/// A bare date is that whole day, which a clock change makes 23 or 25 hours long.
+/// Parses the end of a range. A bare date includes that whole day, which a clock change can make 23 or 25 hours long.
 Result<Time> parse_end(const std::string& text, const schedule::Zone& zone) {
   auto time = schedule::parse_in_zone(text, zone);
   if (!time || text.size() > std::string_view("2026-01-31").size()) return time;

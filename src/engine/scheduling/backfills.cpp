@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kMostBackfills = 100;
 
-/// A deploy that removes a file and writes it again is over by then.
+/// A deploy that removes a file and writes it again is over within this time.
 constexpr Duration kAbsenceUntilGivenUp = 5s;
 
 std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& backfill) {
@@ -46,7 +46,7 @@ const BackfillRecord* Backfills::find(BackfillId id) const {
   return nullptr;
 }
 
-// It finds a backfill with the same params that runs, or has yet to run, one of these slots.
+// Finds a backfill with the same params that is running, or has yet to run, one of these slots.
 std::optional<BackfillId> Backfills::overlapping(const BackfillRequest& request,
                                                  const std::vector<Interval>& slots) const {
   const auto is_wanted = [&](Time slot) { return std::ranges::binary_search(slots, slot, {}, &Interval::end); };

@@ -12,14 +12,15 @@ class Backfills {
 
   Backfills(Context& context, ActiveRuns& runs, Baselines& baselines, std::vector<StoredBackfill> stored);
 
-  /// It is refused if the DAG has too many backfills, or one that is still at some of these slots.
+  /// Adds a backfill. It is refused if the DAG has too many, or has one with the same params that has yet to finish one
+  /// of these slots.
   Answer<BackfillId> add(const BackfillRequest& request, std::vector<Interval> slots);
   /// Gives the backfill's next slot, and counts it as started.
   Interval take_slot(const BackfillRecord& backfill);
-  /// Starts no more of its slots, and cancels the runs that it has.
+  /// Starts no more of the backfill's slots, and cancels its active runs.
   void cancel(const BackfillRecord& backfill);
-  /// Starts no more slots of the DAG's backfills if its file is gone, or no longer fits what they were asked with. If
-  /// it is too early to say, it gives the time at which to look again.
+  /// Gives up the DAG's backfills if its file is gone, or no longer fits their params or options. If the file has only
+  /// just gone and may come back, it returns the time at which to check again.
   std::optional<Time> give_up_unfit(const DagEntry& dag);
   /// Ends those of the DAG's backfills that have neither slots nor runs left.
   void end_finished(const std::string& dag);
@@ -28,7 +29,7 @@ class Backfills {
   void rename(const DagRenamed& rename);
 
   [[nodiscard]] const OfDag& of_dag(const std::string& dag) const;
-  /// It gives null once the backfill has ended.
+  /// Returns the backfill with this id, or null once it has ended.
   [[nodiscard]] const BackfillRecord* find(BackfillId id) const;
 
  private:

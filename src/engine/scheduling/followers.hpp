@@ -30,7 +30,7 @@ class Followers {
   std::map<std::string, std::string> cycles_;
 };
 
-/// The DAGs in its `after` that have not succeeded since its last such run.
+/// Returns the DAGs in `dag`'s `after` that have not succeeded since `after` last started a run of `dag`.
 std::vector<std::string> awaited_dags(const DagEntry& dag);
 
 }  // namespace dagward::engine

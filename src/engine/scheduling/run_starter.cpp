@@ -28,7 +28,7 @@ bool is_new_slot(const RunRecord& run) { return run.trigger == Trigger::Schedule
 
 }  // namespace
 
-// The record comes with what is particular to its trigger.
+// The caller has filled in the fields of `record` that depend on the trigger.
 RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   const RunId id = record.id = context_.batch.next_run_id();
   record.dag = dag.id();

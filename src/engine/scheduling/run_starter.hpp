@@ -26,7 +26,8 @@ class RunStarter {
 
   void look_at(const std::string& dag) { to_look_at_.insert(dag); }
   void look_at_all();
-  /// Starts what one of those DAGs has room for, and gives that DAG. It gives null when none is left to look at.
+  /// Takes one DAG that needs a look, starts the runs that it has room for, and returns it. It returns null if none is
+  /// left.
   const DagEntry* look_at_next();
   [[nodiscard]] std::optional<Time> next_due() const { return wakeups_.next(); }
 
@@ -46,7 +47,7 @@ class RunStarter {
   Followers& followers_;
   Backfills& backfills_;
   std::set<std::string> to_look_at_;
-  std::set<std::string> slot_went_last_;  ///< The DAGs whose latest start was that of a slot.
+  std::set<std::string> slot_went_last_;  ///< The DAGs whose most recently started run was for a slot.
   DueTimes<Time, std::string> wakeups_;
 };
 

@@ -58,7 +58,7 @@ void Slots::miss_until(const DagEntry& dag, const schedule::Schedule& schedule, 
   move_mark(dag, last);
 }
 
-// It gives the newest due slot, which is left to run.
+// Returns the newest due slot, which is left to run.
 std::optional<Time> Slots::miss_all_but_newest(const DagEntry& dag) {
   const Time now = context_.now.wall;
   const auto first = first_slot_until(dag, *dag.schedule, now);

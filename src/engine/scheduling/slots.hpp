@@ -15,7 +15,7 @@ class Slots {
 
   /// Gives the slot that should run now that the DAG has room, if there is one, and counts it as run.
   std::optional<Time> take(const DagEntry& dag);
-  /// Records as missed the due slots that `catchup` will never run. The DAG has no room for another run.
+  /// Records as missed the due slots that `catchup` will never run. Call it once the DAG can start no further run.
   void miss_late(const DagEntry& dag);
   /// Records as missed each slot of this schedule that is due, and goes on from the present.
   void miss_all_due(const DagEntry& dag, const std::optional<schedule::Schedule>& schedule, MissReason reason);
