@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include <unordered_map>
 
 #include "dagfile/checks/run_checks.hpp"
@@ -57,6 +58,7 @@ class TaskReader {
     instances_ = std::ssize(entries);
     for (const Entry& entry : entries) read_task(entry, defaults);
     report_cycles();
+    report_contradictions();
   }
 
  private:
@@ -168,6 +170,27 @@ class TaskReader {
     if (id.contains(',') || id.contains(' ')) return "; write several as a list: [a, b]";
     suggestions_spent_ += ids_.size();
     return suggestions_spent_ <= kSuggestionBudget ? did_you_mean(id, ids_) : "";
+  }
+
+  /// A task that waits both for a success and for the handler of that task's failure is skipped in every run.
+  void report_contradictions() {
+    for (TaskIndex index = 0; index < dag_.tasks.size(); ++index) {
+      const Task& task = dag_.tasks[index];
+      if (task.when != When::Success) continue;
+      const std::set<TaskIndex> needs(task.needs.begin(), task.needs.end());
+      for (std::size_t place = 0; place < task.needs.size(); ++place) {
+        const Task& handler = dag_.tasks[task.needs[place]];
+        if (handler.when != When::Failure || handler.needs.empty() ||
+            !std::ranges::all_of(handler.needs, [&](TaskIndex need) { return needs.contains(need); }))
+          continue;
+        tasks_.source().report(
+            need_places_[index][place]->offset,
+            fmt::format("{} would never run: it needs {} to succeed, and {} runs only if that fails; take {} out of "
+                        "its 'needs'",
+                        in_quotes(task.id), in_quotes(ids_[handler.needs.front()]), in_quotes(handler.id),
+                        in_quotes(handler.id)));
+      }
+    }
   }
 
   void report_cycles() {

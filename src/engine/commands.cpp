@@ -170,12 +170,13 @@ Answer<> Engine::retry(StoredRun run, const RetryRequest& request, const std::st
   });
 }
 
-Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now) {
+Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now,
+                              RunFolder folder) {
   const RunId id = run.record.id;
   const std::string dag = run.record.dag;
   if (auto current = check_is_current(*rooms_, run.record); !current) return current;
   return rooms_->change(now, [&](Rooms& rooms) {
-    auto marked = rooms.reopener.mark_success(std::move(run), task);
+    auto marked = rooms.reopener.mark_success(std::move(run), task, folder);
     if (marked) record_action(rooms.context, actor, "mark", dag, id, task + " success");
     return marked;
   });

@@ -61,7 +61,7 @@ Wakeups Engine::wakeups() const {
 void Engine::set_limits(Limits limits) {
   const bool may_start_again = limits.start_runs && !rooms_->context.limits.start_runs;
   rooms_->context.limits = std::move(limits);
-  if (may_start_again) rooms_->starter.look_at_all();
+  if (may_start_again) rooms_->starter.mark_all_for_check();
 }
 
 void Engine::set_policy(AlertPolicy policy, Instant now) {

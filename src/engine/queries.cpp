@@ -101,8 +101,6 @@ std::optional<std::vector<Explanation>> Engine::explain_run(RunId id, Instant no
   return out;
 }
 
-std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) { return explain_ending(run, now); }
-
 std::vector<Incident> Engine::open_incidents() const {
   std::vector<Incident> open;
   open.reserve(rooms_->incidents.all().size());

@@ -9,7 +9,7 @@ namespace {
 // one.
 
 void handle(Rooms& rooms, const DagChanged& event) {
-  rooms.starter.look_at(event.dag);
+  rooms.starter.mark_for_check(event.dag);
   rooms.reviewer.note_change(event.dag);
 }
 
@@ -117,7 +117,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
 void Rooms::set_time(Instant now) {
   // A slot's wake-up may lie far ahead after the clock has gone back, and nearer slots may now come first.
   if (now.wall < context.now.wall) {
-    starter.look_at_all();
+    starter.mark_all_for_check();
     clock.note_change();
   }
   context.now = now;

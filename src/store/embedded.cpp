@@ -102,6 +102,13 @@ void EmbeddedServer::find_postmaster() {
 }
 
 std::optional<os::Path> EmbeddedServer::lost_file() {
+  // The pid file may have been removed before it was ever read. A server that answers has made all its files by now.
+  if (!postmaster_ && child_ != 0) postmaster_ = os::find_process(child_);
+  return missing_file();
+}
+
+// It gives nothing for a server that is still starting, and so may not have made its files yet.
+std::optional<os::Path> EmbeddedServer::missing_file() {
   find_postmaster();
   if (!postmaster_) return std::nullopt;
   for (const os::Path& file : runtime_files()) {
@@ -183,7 +190,7 @@ void EmbeddedServer::ensure_running() {
       throw Unavailable("the embedded server has exited: " + last_words());
   }
   const os::Fd lock = os::open_file(folder_, O_RDONLY | O_DIRECTORY);
-  if (is_running() && lost_file()) stop();
+  if (is_running() && missing_file()) stop();
   if (!os::try_lock(lock)) return;
   postmaster_.reset();
   if (child_ != 0) os::reap(std::exchange(child_, 0));

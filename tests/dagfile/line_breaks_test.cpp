@@ -83,6 +83,12 @@ TEST(LineBreaks, OneLongCommandMayBeFolded) {
   }
 }
 
+TEST(LineBreaks, AHereDocumentMustEnd) {
+  EXPECT_THAT(script_mistakes("if true; then\n  cat <<END\n  text\n  END\nfi\n./load"),
+              one_mistake("6:13", "never ends"));
+  EXPECT_THAT(script_mistakes("cat <<END\ntext\nEND\necho $((1 << 2))\n((x = 1 << 2))\n./load"), IsEmpty());
+}
+
 TEST(LineBreaks, YamlMayNotCutCodeAtAHash) {
   EXPECT_THAT(mistakes("tasks:\n  a:\n    run: echo \"step #1\" && ./load"), one_mistake("3:21", "cuts the code"));
   EXPECT_THAT(mistakes("tasks:\n  a:\n    run:\n    - psql\n    - -c\n    - CALL go('a #1')"), one_mistake("6:18", ""));

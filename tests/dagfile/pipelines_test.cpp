@@ -154,5 +154,13 @@ tasks: {a: {run: x}})");
   EXPECT_THAT(settle_params(dag, {{"table", std::string(kArgumentLimit, 'x')}}).error(), HasSubstr("128KiB"));
 }
 
+TEST(Needs, ATaskMayNotWaitForASuccessAndForTheHandlerOfItsFailure) {
+  const std::string tasks =
+      "tasks: {load: {run: x}, tell: {run: x, needs: load, when: failure}, publish: {run: x, needs: ";
+  EXPECT_THAT(mistakes(tasks + "[load, tell]}}"), says("'publish' would never run"));
+  EXPECT_THAT(mistakes(tasks + "[load, tell], when: no_failure}}"), IsEmpty());
+  EXPECT_THAT(mistakes(tasks + "tell}}"), IsEmpty());
+}
+
 }  // namespace
 }  // namespace dagward::test

@@ -112,6 +112,18 @@ TEST_F(ChangedFile, ARetryMakesAnewTheFilesThatAreGone) {
   }
 }
 
+TEST_F(ChangedFile, AMarkIsRefusedIfTheRunWouldGoOnWithoutANewTaskOrWithoutItsFiles) {
+  const RunId run = fail_at_load("index: {run: x, needs: [fetch, load]}");
+  run_folder = RunFolder::Empty;
+  EXPECT_THAT(mark(run, "load").error().message, AllOf(HasSubstr("no longer has"), EndsWith("'dagward retry 1'")));
+  run_folder = RunFolder::HasFiles;
+  const std::string file = files.at("d");
+  put_tasks("load: {run: x, needs: fetch}, index: {run: x, needs: [fetch, load]}, commit: {run: x, needs: load}");
+  EXPECT_THAT(mark(run, "load").error().message, HasSubstr("gained a task"));
+  put("d", file);
+  EXPECT_TRUE(mark(run, "load"));
+}
+
 TEST_F(ChangedFile, ARetryRepeatsNothingWhoseFilesWereUsedUp) {
   put_tasks("load: {run: x, needs: fetch}, tell: {run: x, needs: load}");
   const RunId run = trigger("d");

@@ -93,6 +93,16 @@ TEST_F(Since, WithoutAScheduleEachIntervalStartsWhereTheLastEnded) {
   EXPECT_EQ(span("load"), "02:30-03:30");
 }
 
+TEST_F(Since, ARunWithOtherParamsLeavesItsSpanToTheNext) {
+  put("d", "params: {table: a}\ntasks: {load: {run: x}}");
+  pass(1min);
+  trigger("d", {{"table", "b"}});
+  succeed("load");
+  pass(1min);
+  trigger("d");
+  EXPECT_EQ(span("load"), "00:30-02:30");
+}
+
 TEST_F(Since, TwoRunsOfOneMomentEachHaveASpan) {
   put("d", "tasks: {load: {run: x}}");
   const RunRecord first = store.runs.at(trigger("d"));

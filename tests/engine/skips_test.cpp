@@ -35,6 +35,11 @@ TEST_F(Skips, AnAllowedSkipAndThoseThatItCausesCountAsDone) {
   EXPECT_THAT(running(), ElementsAre("follow"));
 }
 
+TEST_F(Skips, AllowSkipExcusesOnlyASkipThatTheTaskItselfBegan) {
+  const RunId run = skip_at_gate("", "index: {run: x, needs: load, allow_skip: true}");
+  EXPECT_EQ(state(run), RunState::Skipped);
+}
+
 TEST_F(Skips, ACleanUpAndWhatFollowsItAreNoWork) {
   const RunId run = skip_at_gate("", "tidy: {run: x, needs: load, when: always}, tell: {run: x, needs: tidy}");
   succeed("tidy");

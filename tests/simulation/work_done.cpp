@@ -25,8 +25,7 @@ bool Auditor::is_unneeded(TaskKey task) const {
 bool Auditor::is_done(const TaskRecord& record) const {
   const TaskKey key{record.run, record.index};
   if (!is_skipped(&record)) return record.state == TaskState::Success;
-  if (spec(key).allow_skip) return true;
-  if (had_turn(&record)) return spec(key).fans_out() && !record.part_of;
+  if (had_turn(&record)) return spec(key).allow_skip || (spec(key).fans_out() && !record.part_of);
   bool has_cause = false;
   for (const TaskIndex need : spec(key).needs) {
     const auto above = members({key.run, need});

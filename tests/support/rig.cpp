@@ -83,7 +83,7 @@ Answer<> Rig::retry(RunId run, const std::optional<std::string>& from) {
 }
 
 Answer<> Rig::mark(RunId run, const std::string& task) {
-  auto answer = engine->mark_success(store.run(run), task, "tester", now);
+  auto answer = engine->mark_success(store.run(run), task, "tester", now, run_folder);
   decide();
   return answer;
 }

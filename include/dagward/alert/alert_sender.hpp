@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "dagward/alert/channel.hpp"
+#include "dagward/alert/delivery.hpp"
 #include "dagward/alert/reserve.hpp"
 #include "dagward/os/serial_thread.hpp"
 

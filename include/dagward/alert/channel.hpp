@@ -1,8 +1,6 @@
 #pragma once
 
-#include <atomic>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -43,24 +41,6 @@ struct Origin {
   std::string home_flag;  ///< The `--home` option that a command needs to reach the daemon, if any.
   std::string url;        ///< The base of links to the daemon's web page, or empty if it has none.
 };
-
-struct DeliveryResult {
-  enum class Kind : std::uint8_t { Delivered, TryAgain, Refused };
-
-  Kind kind = Kind::Delivered;
-  std::string error;  ///< Why the delivery failed, with any secrets masked.
-  std::optional<Duration> retry_after;
-};
-
-/// Returns how many of the first alerts fit into one message of this channel.
-std::size_t how_many_fit(const Channel& channel, const Origin& origin, std::span<const Alert> alerts);
-
-/// Sends the alerts as one message. It blocks for at most half a minute, and returns early once `give_up` is set.
-DeliveryResult deliver(const Channel& channel, const Origin& origin, std::span<const Alert> alerts,
-                       const std::atomic<bool>& give_up);
-
-/// Sends a test alert, and returns the error, or an empty text if it was delivered.
-std::string test_channel(const Channel& channel, const Origin& origin, const std::string& actor);
 
 /// Checks the URL of a channel or a heartbeat. A problem is worded to follow "must", and does not quote the URL, which
 /// is a secret.

@@ -8,6 +8,7 @@
 
 #include "dagward/engine/backfill_plan.hpp"
 #include "dagward/engine/batch.hpp"
+#include "dagward/engine/ended_run.hpp"
 #include "dagward/engine/retry_request.hpp"
 #include "dagward/engine/settings.hpp"
 #include "dagward/model/future_runs.hpp"
@@ -66,7 +67,8 @@ class Engine {
   /// Runs part of an ended run again. `run` must be read from the store after all decisions about it were committed.
   Answer<> retry(StoredRun run, const RetryRequest& request, const std::string& actor, Instant now);
   /// Marks a task as a success. `run` is read as for `retry`, but if the run is active, the engine uses its own copy.
-  Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now);
+  Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now,
+                        RunFolder folder = RunFolder::HasFiles);
   /// Pauses or resumes a DAG, or without `id` every DAG. It gives the ids of those DAGs.
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& id, bool paused,
                                               const std::string& actor, Instant now);
@@ -133,8 +135,5 @@ class Engine {
  private:
   std::unique_ptr<Rooms> rooms_;
 };
-
-/// The answer to `dagward why RUN` for a run that has ended. The run must come with its definition.
-std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now);
 
 }  // namespace dagward::engine

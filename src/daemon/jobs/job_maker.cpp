@@ -8,6 +8,7 @@
 
 #include "daemon/jobs/container_jobs.hpp"
 #include "daemon/jobs/psqlrc.hpp"
+#include "daemon/jobs/script_text.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
@@ -58,7 +59,7 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
   const Task& task = dag.tasks.at(launch.spec);
   worker::Job job{.key = key,
                   .run_folder = launch.run_folder,
-                  .script = task.script,
+                  .script = stopping_at_bad_arithmetic(task.script),
                   .argv = launch.argv,
                   .env = inherited_,
                   .workdir = task.workdir.empty() ? os::Path(dag.folder) : os::Path(dag.folder) / task.workdir,

@@ -1,18 +1,12 @@
 // The API's commands that start or change runs.
 
+#include "daemon/home/run_folder.hpp"
 #include "daemon/service/service_parts.hpp"
 
 namespace dagward::daemon {
 namespace {
 
 constexpr std::size_t kLongestKey = 512;
-
-engine::RunFolder look_at_folder(const os::Path& folder) {
-  std::error_code error;
-  const bool is_empty = std::filesystem::is_empty(folder, error);
-  if (error == std::errc::no_such_file_or_directory) return engine::RunFolder::Gone;
-  return is_empty ? engine::RunFolder::Empty : engine::RunFolder::HasFiles;
-}
 
 class RunCommandsImpl : public api::RunCommands {
  public:
@@ -51,17 +45,14 @@ class RunCommandsImpl : public api::RunCommands {
   }
 
   Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) override {
-    const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
-    if (!stored) return std::unexpected(stored.error());
-    const engine::RetryRequest request{from, look_at_folder(home_.runs() / stored->record.folder)};
-    return reopen(id, [&](engine::Engine& engine, StoredRun run, Instant now) {
-      return engine.retry(std::move(run), request, actor, now);
+    return reopen(id, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
+      return engine.retry(std::move(run), {from, folder}, actor, now);
     });
   }
 
   Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) override {
-    return reopen(id, [&](engine::Engine& engine, StoredRun run, Instant now) {
-      return engine.mark_success(std::move(run), task, actor, now);
+    return reopen(id, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
+      return engine.mark_success(std::move(run), task, actor, now, folder);
     });
   }
 
@@ -83,13 +74,16 @@ class RunCommandsImpl : public api::RunCommands {
   }
 
   /// Gives `command` the run as it is stored, with all that was decided about it committed.
-  Answer<> reopen(RunId id, const std::function<Answer<>(engine::Engine&, StoredRun, Instant)>& command) {
+  Answer<> reopen(RunId id,
+                  const std::function<Answer<>(engine::Engine&, StoredRun, engine::RunFolder, Instant)>& command) {
     if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
     const std::scoped_lock one_at_a_time(retry_mutex_);
     if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
     auto stored = found_run(access_.read([&] { return reader_.run_to_retry(id); }), id);
     if (!stored) return std::unexpected(stored.error());
-    return access_.ask([&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), now); });
+    const engine::RunFolder folder = look_at_run_folder(home_.runs() / stored->record.folder, *stored);
+    return access_.ask(
+        [&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), folder, now); });
   }
 
   DaemonAccess& access_;

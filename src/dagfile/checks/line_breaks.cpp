@@ -101,7 +101,7 @@ class FoldChecker {
   /// Each check returns whether it has reported. One report is enough, as one change mends them all.
   [[nodiscard]] bool check_shell(const ShellScript& script) const {
     if (placed_.style() == '>' && check_unjoined_option(script)) return true;
-    if (folds_.empty()) return false;
+    if (folds_.empty()) return check_unclosed_document(script);
     if (check_comments(script) || check_backslashes() || check_assignments(script)) return true;
     const bool means_to_join = std::ranges::any_of(
         folds_, [&](std::size_t fold) { return std::string_view("-&|<>").contains(placed_.text()[fold]); });
@@ -156,6 +156,18 @@ class FoldChecker {
       return before.ends_with("\\ ") && !before.ends_with("\\\\ ");
     });
     return fold != folds_.end() && report(*fold - 2, "this '\\' makes a space part of the next word");
+  }
+
+  /// Bash only warns of such a document, and takes the rest of the script for its text.
+  [[nodiscard]] bool check_unclosed_document(const ShellScript& script) const {
+    const auto unclosed = std::ranges::find_if(script.commands, [](const ShellCommand& command) {
+      return command.here_document && !command.here_document->is_closed && !command.here_document->body.text.empty();
+    });
+    if (unclosed == script.commands.end()) return false;
+    placed_.report(unclosed->here_document->opening.begin,
+                   "this here-document never ends, so nothing after it would run; put its last word alone on a line, "
+                   "with no more indentation than the script's first line");
+    return true;
   }
 
   [[nodiscard]] bool check_here_document(const ShellCommand& command) const {

@@ -63,7 +63,12 @@ bool forget_long_absent(std::map<std::string, Time>& marks, const Dag& definitio
 }  // namespace
 
 bool moves_since(const RunRecord& run, const Dag& definition) {
-  return run.trigger == Trigger::Schedule || (!run.backfill && definition.schedules.empty());
+  if (run.trigger == Trigger::Schedule) return true;
+  const auto is_overridden = [&](const Param& param) {
+    const auto value = run.params.find(param.name);
+    return param.fallback && value != run.params.end() && value->second != param.fallback;
+  };
+  return !run.backfill && definition.schedules.empty() && std::ranges::none_of(definition.params, is_overridden);
 }
 
 SinceTracker::SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored)

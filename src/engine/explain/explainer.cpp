@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dagward/engine/ended_run.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/explain/open_tasks.hpp"
 #include "engine/incidents/failure_report.hpp"
@@ -163,7 +164,7 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
   return out;
 }
 
-std::vector<Explanation> explain_ending(const StoredRun& run, Time now) {
+std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {
   const RunRecord& record = run.record;
   constexpr auto kEndings = names("", "", "succeeded", "failed", "was cancelled", "was skipped");
   std::vector<Explanation> out{

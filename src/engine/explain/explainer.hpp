@@ -29,7 +29,4 @@ class Explainer {
   const IncidentTracker& incidents_;
 };
 
-/// Explains a run that has ended. The run must come with its definition.
-std::vector<Explanation> explain_ending(const StoredRun& run, Time now);
-
 }  // namespace dagward::engine

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace dagward::engine {
 namespace {
@@ -19,8 +20,10 @@ bool was_not_skipped(const TaskRecord& record) { return record.state != TaskStat
 bool is_member_done(const Run& run, const TaskRecord& record) {
   if (record.state != TaskState::Skipped) return record.state == TaskState::Success;
   const Task& spec = run.spec(record.index);
-  const bool is_empty_matrix = spec.fans_out() && !record.part_of && record.opened;
-  return spec.allow_skip || is_empty_matrix || (!record.had_turn() && run.tasks[record.spec()].follows_allowed_skip);
+  // A task that never had its turn was skipped by another, so only that other task's `allow_skip` can excuse it.
+  if (!record.had_turn()) return run.tasks[record.spec()].follows_allowed_skip;
+  const bool is_empty_matrix = spec.fans_out() && !record.part_of;
+  return spec.allow_skip || is_empty_matrix;
 }
 
 /// Whether a run in which nothing has failed is `skipped` rather than a success.

@@ -88,6 +88,17 @@ bool result_still_applies(const Task& before, const Task& now, const TaskRecord&
 
 }  // namespace
 
+bool has_more_to_do(const Dag& present, const Dag& own) {
+  const Places places = places_in(own);
+  return std::ranges::any_of(present.tasks, [&](const Task& task) {
+    const auto place = places.find(task.id);
+    if (place == places.end()) return true;
+    std::set<std::string_view> had;
+    for (const TaskIndex need : own.tasks[place->second].needs) had.insert(own.tasks[need].id);
+    return std::ranges::any_of(task.needs, [&](TaskIndex need) { return !had.contains(present.tasks[need].id); });
+  });
+}
+
 Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run) {
   const DagPtr own = run.definition;
   const DagPtr present = dag.definition ? dag.definition : own;

@@ -12,4 +12,7 @@ namespace dagward::engine {
 /// the tasks whose earlier results no longer apply. Nothing is saved.
 Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run);
 
+/// Whether the present file has a task, or a need between tasks, that the run's own definition lacks.
+bool has_more_to_do(const Dag& present, const Dag& own);
+
 }  // namespace dagward::engine

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/model/instances.hpp"
+#include "dagward/model/text.hpp"
 #include "engine/retry/lost_files.hpp"
 #include "engine/retry/present_file.hpp"
 
@@ -109,7 +110,7 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
   return remade;
 }
 
-Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id) {
+Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunFolder folder) {
   const Run* active = runs_.find(stored.record.id);
   const bool is_active = active != nullptr;
   StoredRun run = is_active ? active->records() : std::move(stored);
@@ -118,6 +119,19 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id) {
   const std::vector<TaskIndex> order = needs_first(*run.definition, successors_of(*run.definition));
   const auto reopened = kept_from_running(run, run.tasks[*index], order);
   if (!reopened) return std::unexpected(reopened.error());
+  const auto refuse_for_retry = [&](const std::string& why) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{} cannot be marked: {}; use 'dagward retry {}'", in_quotes(id), why, run.record.id));
+  };
+  // A run that is still going keeps its definition anyway, so a mark changes nothing about that.
+  if (const DagPtr& present = dags_.at(run.record.dag).definition;
+      !is_active && present && has_more_to_do(*present, *run.definition))
+    return refuse_for_retry("the file has gained a task or a need since the run, which a mark would leave out");
+  Chosen with_files = *reopened;
+  if (const auto lost = choose_to_remake_files(run, folder, with_files); !lost.empty())
+    return refuse_for_retry(
+        fmt::format("the tasks after it need files of {} that the run's folder no longer has", some_of(lost)));
+
   if (is_active) run = runs_.remove(run.record.id);
 
   TaskRecord& task = run.tasks[*index];

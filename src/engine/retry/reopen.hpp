@@ -20,7 +20,7 @@ class RunReopener {
 
   /// Marks as a success a task that failed, was cancelled or waits for a retry, and reopens the tasks that it had kept
   /// from running. `stored` is used only if the run is not active.
-  Answer<> mark_success(StoredRun stored, const std::string& id);
+  Answer<> mark_success(StoredRun stored, const std::string& id, RunFolder folder);
 
  private:
   void reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, Chosen afresh);

@@ -37,7 +37,8 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   record.created_at = context_.now.wall;
   record.params = with_default_params(std::move(record.params), *dag.definition);
   context_.batch.save(record);
-  if (moves_since(record, *dag.definition)) since_.count_from(dag, record.interval_start);
+  if (record.trigger == Trigger::Schedule || (!record.backfill && dag.definition->schedules.empty()))
+    since_.count_from(dag, record.interval_start);
   if (!record.backfill && dag.record.last_interval_end < record.interval_end)
     dags_.update(dag, [&](DagRecord& of_dag) { of_dag.last_interval_end = record.interval_end; });
 
@@ -108,19 +109,19 @@ bool RunStarter::start_backfill_runs(const DagEntry& dag) {
   return has_started;
 }
 
-void RunStarter::look_at_all() {
-  for (const auto& [id, dag] : dags_.all()) look_at(id);
+void RunStarter::mark_all_for_check() {
+  for (const auto& [id, dag] : dags_.all()) mark_for_check(id);
 }
 
 const DagEntry* RunStarter::look_at_next() {
-  while (const auto due = wakeups_.take_due(context_.now.wall)) look_at(*due);
-  if (to_look_at_.empty()) return nullptr;
-  const DagEntry& dag = dags_.at(to_look_at_.extract(to_look_at_.begin()).value());
+  while (const auto due = wakeups_.take_due(context_.now.wall)) mark_for_check(*due);
+  if (to_check_.empty()) return nullptr;
+  const DagEntry& dag = dags_.at(to_check_.extract(to_check_.begin()).value());
   if (context_.limits.start_runs) {
     const auto next_look = backfills_.give_up_unfit(dag);
     if (!cursors_.shard_conflict(dag) && (start_queued_runs(dag) || start_backfill_runs(dag))) {
       // A run that has started may have ended at once, so no slot is given up before the DAG has been looked at again.
-      look_at(dag.id());
+      mark_for_check(dag.id());
       return &dag;
     }
     slots_.miss_late(dag);

@@ -24,8 +24,8 @@ class RunStarter {
   /// Queues a run of the DAG's present definition.
   RunId queue_manual_run(const DagEntry& dag, const TriggerRequest& request);
 
-  void look_at(const std::string& dag) { to_look_at_.insert(dag); }
-  void look_at_all();
+  void mark_for_check(const std::string& dag) { to_check_.insert(dag); }
+  void mark_all_for_check();
   /// Takes one DAG that needs a look, starts the runs that it has room for, and returns it. It returns null if none is
   /// left.
   const DagEntry* look_at_next();
@@ -46,7 +46,7 @@ class RunStarter {
   Slots& slots_;
   Followers& followers_;
   Backfills& backfills_;
-  std::set<std::string> to_look_at_;
+  std::set<std::string> to_check_;
   std::set<std::string> slot_went_last_;  ///< The DAGs whose most recently started run was for a slot.
   DueTimes<Time, std::string> wakeups_;
 };

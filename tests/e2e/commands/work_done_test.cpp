@@ -119,6 +119,23 @@ TEST_F(WorkDone, ARetryFetchesAgainWhatACleanUpHasRemoved) {
   EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
 }
 
+TEST_F(WorkDone, AFileThatTheCleanUpLeavesDoesNotPassForThoseThatItRemoved) {
+  // The pause lets the file system's clock, which ticks slowly, pass the task's start.
+  put_pipeline(R"(  index: {needs: [fetch, load], run: 'true'}
+  tidy: {needs: index, when: always, run: 'cd "$DAGWARD_RUN_DIR"; sleep 0.02; mv rows .kept; : > .kept'})");
+  start();
+  EXPECT_EQ(run()["state"], "failed");
+  EXPECT_THAT(dagward({"mark", "1", "load", "success"}).err, HasSubstr("no longer has"));
+  box.write("mended", "");
+  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
+  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+}
+
+TEST_F(WorkDone, AMistakeInArithmeticFailsTheTask) {
+  EXPECT_EQ(run_job("for month in 07 08; do echo $((month)); done\necho the rest")["state"], "failed");
+  EXPECT_THAT(log(), Not(HasSubstr("the rest")));
+}
+
 TEST_F(WorkDone, ARetryRunsATaskThatWasSplitOff) {
   put_pipeline();
   start();

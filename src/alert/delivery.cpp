@@ -1,4 +1,4 @@
-#include "dagward/alert/channel.hpp"
+#include "dagward/alert/delivery.hpp"
 
 #include <fmt/core.h>
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "dagward/model/views.hpp"
+
+namespace dagward::engine {
+
+/// The answer to `dagward why RUN` for a run that has ended. The run must come with its definition.
+std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now);
+
+}  // namespace dagward::engine
