@@ -69,7 +69,7 @@ class AlertSender::Outbox {
     try {
       return thread_ ? *thread_ : thread_.emplace();
     } catch (const std::system_error&) {
-      return sender_.shared_lane_;
+      return sender_.shared_thread_;
     }
   }
 
@@ -164,7 +164,7 @@ AlertSender::AlertSender(os::Loop& loop, Origin origin, Listener listener)
 
 AlertSender::~AlertSender() {
   stopping_ = true;
-  shared_lane_.stop();
+  shared_thread_.stop();
   outboxes_.clear();
 }
 
@@ -212,7 +212,7 @@ bool AlertSender::is_idle() const {
 
 void AlertSender::beat(const std::string& url, std::function<void(std::string)> done) {
   if (std::exchange(is_beating_, true)) return;
-  shared_lane_.post([this, url, done = std::move(done)] {
+  shared_thread_.post([this, url, done = std::move(done)] {
     const Reply reply = get(url, stopping_);
     const std::string error =
         !reply.failure.empty() || reply.status / 100 == 2 ? reply.failure : fmt::format("it answered {}", reply.status);

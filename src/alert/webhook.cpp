@@ -11,7 +11,7 @@ namespace dagward::alert {
 
 // These names are an interface: add to them, and change none.
 std::string webhook_body(const Alert& alert, const Origin& origin) {
-  const Trouble& trouble = alert.trouble;
+  const IncidentDetails& trouble = alert.trouble;
   const Wording wording = word(alert, origin);
   Json json{{"event", alert.event},
             {"id", alert.id},

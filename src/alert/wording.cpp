@@ -29,7 +29,7 @@ std::string title_of(const Alert& alert) {
 }
 
 std::string page_of(const Alert& alert) {
-  const Trouble& trouble = alert.trouble;
+  const IncidentDetails& trouble = alert.trouble;
   if (trouble.run && !trouble.failures.empty())
     return fmt::format("/runs/{}/tasks/{}", *trouble.run, percent_encoded(trouble.failures.front().task));
   if (trouble.run) return fmt::format("/runs/{}", *trouble.run);
@@ -59,7 +59,7 @@ void list_runs_never_made_good(const Alert& alert, Wording& wording) {
 }
 
 void list_facts(const Alert& alert, Wording& wording) {
-  const Trouble& trouble = alert.trouble;
+  const IncidentDetails& trouble = alert.trouble;
   const auto add = [&](const char* label, std::string value) {
     if (!value.empty()) wording.facts.emplace_back(label, std::move(value));
   };
@@ -85,7 +85,7 @@ void list_facts(const Alert& alert, Wording& wording) {
 }  // namespace
 
 Wording word(const Alert& alert, const Origin& origin) {
-  const Trouble& trouble = alert.trouble;
+  const IncidentDetails& trouble = alert.trouble;
   Wording wording{.title = title_of(alert), .notes = trouble.notes, .steps = trouble.steps, .log = trouble.log};
   if (!origin.url.empty()) wording.url = origin.url + page_of(alert);
   const std::string incident =

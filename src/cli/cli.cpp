@@ -130,7 +130,7 @@ Exit parse_and_run(int argc, char** argv, bool& wants_json) {
     parsers.top().exit(help_or_version);
     return Exit::Done;
   } catch (const CLI::ParseError& error) {
-    throw Stop(Exit::Usage, parsers.explain(error));
+    throw CommandError(Exit::Usage, parsers.explain(error));
   }
   const Command* command = parsers.command();
   if (command == nullptr || command->run == nullptr) {
@@ -152,7 +152,7 @@ int run(int argc, char** argv) {
     return std::to_underlying(parse_and_run(argc, argv, wants_json));
   } catch (const std::exception& error) {
     report_failure(error.what(), wants_json);
-    const auto* stop = dynamic_cast<const Stop*>(&error);
+    const auto* stop = dynamic_cast<const CommandError*>(&error);
     return std::to_underlying(stop != nullptr ? stop->exit : Exit::Failed);
   }
 }

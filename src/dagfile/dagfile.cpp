@@ -48,7 +48,7 @@ void read_schedules(DagDraft& draft) {
   const auto zone = schedule::find_zone(draft.dag.timezone).value_or(schedule::Zone());
   for (const Value& value : draft.schedules) {
     std::string& rule = draft.dag.schedules.emplace_back();
-    if (!value.filled_text(rule)) continue;
+    if (!value.nonempty_text(rule)) continue;
     if (const auto parsed = schedule::Schedule::parse({&rule, 1}, zone); !parsed) {
       value.report(parsed.error());
     } else {

@@ -73,7 +73,7 @@ class TaskReader {
     read_task_keys(tasks_.value_of(entry), draft);
     // A misspelt `run` is one mistake, not two.
     const bool explained = key.source().mistake_count() > mistakes_before && looks_like_run(*entry.value);
-    settle_container(tasks_.value_of(entry), draft);
+    check_container_keys(tasks_.value_of(entry), draft);
     if (!draft.has_run && !explained && task.approval.empty())
       key.report(fmt::format("the task {} has no 'run'", in_quotes(task.id)));
     if (!task.approval.empty()) settle_approval(tasks_.value_of(entry), draft);
@@ -155,7 +155,7 @@ class TaskReader {
     std::vector<const Node*>& places = need_places_.emplace_back();
     for (const Value& need : draft.needs) {
       std::string id;
-      if (!need.filled_text(id)) continue;
+      if (!need.nonempty_text(id)) continue;
       const auto found = indexes_.find(id);
       if (found == indexes_.end()) {
         need.report(fmt::format("there is no task {}{}", in_quotes(id), suggest(id)));
@@ -241,7 +241,7 @@ Duration longest_path(const Dag& dag) {
   };
   std::vector<Duration> until_end(dag.tasks.size());
   Duration longest{};
-  for (const TaskIndex index : needs_first(dag, successors_of(dag))) {
+  for (const TaskIndex index : topological_order(dag, successors_of(dag))) {
     const Task& task = dag.tasks[index];
     Duration start{};
     for (const TaskIndex need : task.needs) start = std::max(start, until_end[need]);

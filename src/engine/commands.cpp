@@ -243,7 +243,7 @@ Answer<Time> Engine::silence(const std::string& id, Duration span, const std::st
   const Time end = now.wall + span;
   rooms_->change(now, [&](Rooms& rooms) {
     // Ending a silence sends what is open at once, which must not happen where there was no silence to end.
-    if (span > 0s || (*dag)->record.silenced_until > now.wall) rooms.incidents.put_off(id, end);
+    if (span > 0s || (*dag)->record.silenced_until > now.wall) rooms.incidents.postpone_alerts(id, end);
     rooms.dags.update(**dag, [&](DagRecord& record) { record.silenced_until = end; });
     record_action(rooms.context, actor, "silence", id, {}, format_duration(span));
   });

@@ -9,7 +9,7 @@ namespace dagward::engine {
 namespace {
 
 void start_runs(Rooms& rooms) {
-  while (const DagEntry* dag = rooms.starter.look_at_next()) {
+  while (const DagEntry* dag = rooms.starter.start_runs_of_next_dag()) {
     rooms.reviewer.note_change(dag->id());
     rooms.handle_events();
   }
@@ -99,12 +99,12 @@ void Engine::abandon(const RunRecord& run, const std::string& cause, Instant now
   });
 }
 
-void Engine::raise_trouble(const Topic& topic, Trouble trouble, Instant now) {
+void Engine::raise_incident(const IncidentKey& topic, IncidentDetails trouble, Instant now) {
   const std::string signature = topic.kind == IncidentKind::Broken ? signature_of(trouble.cause) : "";
   rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.raise(topic, std::move(trouble), {signature}); });
 }
 
-void Engine::resolve_trouble(const Topic& topic, std::string summary, Instant now) {
+void Engine::resolve_incident(const IncidentKey& topic, std::string summary, Instant now) {
   rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.resolve(topic, std::move(summary)); });
 }
 
@@ -112,14 +112,14 @@ void Engine::adopt_incident(Incident incident, Instant now) {
   rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.adopt(std::move(incident)); });
 }
 
-void Engine::retell(const std::string& channel, Instant now) {
-  rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.retell(channel); });
+void Engine::resend_open_incidents(const std::string& channel, Instant now) {
+  rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.resend_open_incidents(channel); });
 }
 
 void Engine::forget_messages(std::span<const std::int64_t> delivered) {
   for (const std::int64_t id : delivered) rooms_->context.batch.forget_message(id);
 }
 
-void Engine::insist_on_commit() { rooms_->context.batch.force_commit(); }
+void Engine::force_commit() { rooms_->context.batch.force_commit(); }
 
 }  // namespace dagward::engine

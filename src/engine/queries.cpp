@@ -10,7 +10,7 @@ namespace {
 
 DagView view_of(const IncidentTracker& incidents, const DagEntry& dag, Time now) {
   DagView view{dag.record, dag.definition, next_slot(dag, now)};
-  for (const Topic& topic : incidents.open_topics(dag.id())) {
+  for (const IncidentKey& topic : incidents.open_topics(dag.id())) {
     view.open_incidents.push_back(topic.kind);
     if (topic.kind == IncidentKind::Broken && view.record.error.empty())
       view.record.error = incidents.find(topic)->trouble.cause;
@@ -108,8 +108,8 @@ std::vector<Incident> Engine::open_incidents() const {
   return open;
 }
 
-std::vector<Reading> Engine::readings() const {
-  std::vector<Reading> readings;
+std::vector<OutputSample> Engine::readings() const {
+  std::vector<OutputSample> readings;
   for (const auto& [id, dag] : rooms_->dags.all()) {
     if (!dag.is_retired()) rooms_->baselines.add_readings(dag, readings);
   }

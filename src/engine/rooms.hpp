@@ -46,7 +46,7 @@ struct Rooms {
   RunReopener reopener;
 
   Slots slots;
-  Followers followers;
+  AfterTriggers followers;
   Backfills backfills;
   RunStarter starter;
 

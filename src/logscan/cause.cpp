@@ -34,13 +34,13 @@ std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
 }
 
 /// Goes through the log, and returns the clue that still explains a failure at its end.
-std::optional<Clue> standing_clue(std::span<const Line> lines) {
-  std::optional<Clue> standing;
+std::optional<CandidateCause> standing_clue(std::span<const Line> lines) {
+  std::optional<CandidateCause> standing;
   int lines_since = 0;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     auto clue = read_clue(lines, at);
     if (!clue) {
-      lines_since += says_something(lines[at]) ? 1 : 0;
+      lines_since += has_content(lines[at]) ? 1 : 0;
       if (tells_of_recovery(lines[at]) || lines_since > kLinesUntilForgotten) standing.reset();
       continue;
     }
@@ -67,7 +67,7 @@ Cause find_cause(std::string_view log) {
   if (const auto clue = standing_clue(lines))
     return {one_line(clue->text), clue->weight != Weight::Wrapper, excerpt_at(lines, clue->line)};
   for (std::size_t at = lines.size(); at-- > 0;) {
-    if (says_something(lines[at])) return {one_line(trim(lines[at].text)), false, excerpt_at(lines, at)};
+    if (has_content(lines[at])) return {one_line(trim(lines[at].text)), false, excerpt_at(lines, at)};
   }
   return {.excerpt = excerpt_at(lines, lines.size() - 1)};
 }

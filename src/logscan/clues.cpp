@@ -27,7 +27,7 @@ bool is_wrapper(std::string_view text) {
   return has(trim(text), wrapper);
 }
 
-Clue fault(std::size_t line, std::size_t last, std::string text) {
+CandidateCause fault(std::size_t line, std::size_t last, std::string text) {
   const Weight weight = is_wrapper(text) ? Weight::Wrapper : Weight::Fault;
   return {line, last, std::move(text), weight};
 }
@@ -61,13 +61,13 @@ std::optional<std::size_t> chain_goes_on(Lines lines, std::size_t at) {
 
 /// Python prints a chain from its root on, and a group before its members. So the root is the first exception that is
 /// not a group.
-std::optional<Clue> read_python(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_python(Lines lines, std::size_t at) {
   static const RE2 exception(R"(^[A-Za-z_][\w.<>]*(?:: |:?$))");
   static const RE2 group(R"(\(\d+ sub-exceptions?\)$)");
   // A cause that was never raised has no traceback.
   const bool is_bare_root = trim(message_at(lines, at + 1)).empty() && is_chain_link(message_at(lines, at + 2));
   if (!is_traceback(lines[at].message) && !is_bare_root) return std::nullopt;
-  std::optional<Clue> root;
+  std::optional<CandidateCause> root;
   std::size_t next = at;
   while (next < lines.size()) {
     const std::string_view text = without_bars(lines[next].message);
@@ -89,14 +89,14 @@ std::optional<Clue> read_python(Lines lines, std::size_t at) {
 }
 
 /// Java, Node and .NET print the outermost exception first, so the root is the last cause that is named.
-std::optional<Clue> read_stack_trace(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_stack_trace(Lines lines, std::size_t at) {
   static const RE2 head(
       R"(^(?:Exception in thread "[^"]*" |Uncaught |Unhandled exception\. )?([\w.$]*(?:Error|Exception|Throwable)(?: \[\w+\])?(?:: .*|:?$)))");
   static const RE2 cause(R"(^(?:Caused by: |caused by: |\s+\[?cause\]?: | ---> )(.*?)[ {]*$)");
   static const RE2 member(R"(^\s+(\w*Error(?: \[\w+\])?: .*?)[ {]*$)");
   std::string text;
   if (!RE2::PartialMatch(lines[at].message, head, &text)) return std::nullopt;
-  Clue clue = fault(at, at, trimmed(text));
+  CandidateCause clue = fault(at, at, trimmed(text));
   // A message may take a few lines before the first frame.
   std::size_t next = at + 1;
   while (next < lines.size() && next < at + 6 && !trim(lines[next].message).starts_with("at ") &&
@@ -123,7 +123,7 @@ std::size_t last_indented(Lines lines, std::size_t at) {
   return at;
 }
 
-std::optional<Clue> read_rust(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_rust(Lines lines, std::size_t at) {
   static const RE2 panic(R"(^thread '.*?' (?:\(\d+\) )?panicked at (.*))");
   static const RE2 numbered(R"(^\s+(?:\d+: )?)");
   if (std::string place; RE2::PartialMatch(lines[at].message, panic, &place)) {
@@ -138,7 +138,7 @@ std::optional<Clue> read_rust(Lines lines, std::size_t at) {
   return fault(last, last, text);
 }
 
-std::optional<Clue> read_go(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_go(Lines lines, std::size_t at) {
   static const RE2 frame(R"(^(?:$|\s|goroutine \d+ |created by |\[signal |runtime stack:|[\w./*()\[\]·-]+\(.*\)$))");
   const std::string& text = lines[at].message;
   if (!text.starts_with("panic: ") && !text.starts_with("fatal error: ")) return std::nullopt;
@@ -147,7 +147,7 @@ std::optional<Clue> read_go(Lines lines, std::size_t at) {
   return fault(at, last, text);
 }
 
-std::optional<Clue> read_cpp(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_cpp(Lines lines, std::size_t at) {
   static const RE2 terminate(R"(terminate called after throwing an instance of '(.*)')");
   std::string type;
   if (!RE2::PartialMatch(lines[at].message, terminate, &type)) return std::nullopt;
@@ -157,7 +157,7 @@ std::optional<Clue> read_cpp(Lines lines, std::size_t at) {
   return fault(at + 1, at + 1, fmt::format("{}: {}", type, trim(next.substr(kWhat.size()))));
 }
 
-std::optional<Clue> read_single_line(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_single_line(Lines lines, std::size_t at) {
   static const RE2 tool(
       R"(^(?:curl: \(\d+\) |psql:.*(?:ERROR|FATAL|error): |(?:ERROR|FATAL):  \S|[\w./-]+: (?:error|fatal): |fatal: |\S+: line \d+: |\S*sh: \d+: |\S+:\d+:in .*: ))"
       R"(|Assertion .* failed|^\S+: .*(?:No such file or directory|Permission denied|No space left on device|Connection refused|command not found))");
@@ -170,9 +170,9 @@ std::optional<Clue> read_single_line(Lines lines, std::size_t at) {
   // What goes wrong in a clean-up has seldom caused the failure.
   static const RE2 tidying(R"(^(?:rm|rmdir|umount|kill|.*: line \d+: kill): )");
   const bool is_tools = (has(line.text, tool) || has(line.message, tool)) && !has(line.message, tidying);
-  if (!is_tools && (!says_something(line) || (line.level == Level::None && is_indented(line.message))))
+  if (!is_tools && (!has_content(line) || (line.level == Level::None && is_indented(line.message))))
     return std::nullopt;
-  Clue clue{at, last_indented(lines, at), trimmed(line.text), Weight::Hint};
+  CandidateCause clue{at, last_indented(lines, at), trimmed(line.text), Weight::Hint};
   if (is_wrapper(line.message)) {
     clue.weight = Weight::Wrapper;
   } else if (is_tools && line.level != Level::Info && line.level != Level::Warning) {
@@ -191,7 +191,7 @@ std::optional<Clue> read_single_line(Lines lines, std::size_t at) {
 
 }  // namespace
 
-std::optional<Clue> read_clue(Lines lines, std::size_t at) {
+std::optional<CandidateCause> read_clue(Lines lines, std::size_t at) {
   for (const auto read : {read_python, read_stack_trace, read_rust, read_go, read_cpp, read_single_line}) {
     if (auto clue = read(lines, at)) return clue;
   }
@@ -204,7 +204,7 @@ bool is_chain_link(std::string_view text) {
          words.starts_with("During handling of the above exception");
 }
 
-bool says_something(const Line& line) {
+bool has_content(const Line& line) {
   static const RE2 word(R"([\pL\pN])");
   static const RE2 filler(
       R"(^\s*(?:at \S.*[:(].*|File ".*", line \d+.*|\.\.\. \d+ .*|Node\.js v\d.*|\(Use .node --trace-.*|note: run with .RUST_BACKTRACE.*|stack backtrace:|\(Background on this error.*|\[(?:SQL|parameters): .*)"

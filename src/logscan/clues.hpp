@@ -16,7 +16,7 @@ enum class Weight : std::uint8_t {
   Fault,    ///< An exception, a panic, or a tool's own error.
 };
 
-struct Clue {
+struct CandidateCause {
   std::size_t line = 0;  ///< The line that states the cause.
   std::size_t last = 0;  ///< The last line that belongs to the clue, such as the end of a stack trace.
   std::string text;
@@ -24,13 +24,13 @@ struct Clue {
 };
 
 /// The clue that begins at this line, if any.
-std::optional<Clue> read_clue(std::span<const Line> lines, std::size_t at);
+std::optional<CandidateCause> read_clue(std::span<const Line> lines, std::size_t at);
 
 /// Whether the text is one of the sentences that Python prints between the exceptions of a chain.
 bool is_chain_link(std::string_view text);
 
 /// Whether the line has content of its own, unlike a stack frame, a separator or a footer.
-bool says_something(const Line& line);
+bool has_content(const Line& line);
 
 /// Whether the line says that the program has recovered from an earlier error.
 bool tells_of_recovery(const Line& line);

@@ -17,7 +17,7 @@ constexpr std::size_t kShortestHexadecimal = 12;
 
 constexpr std::string_view kBase64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-bool says_something(std::string_view line) {
+bool has_content(std::string_view line) {
   return std::ranges::any_of(line, [](unsigned char byte) { return byte >= 0x80 || std::isalnum(byte) != 0; });
 }
 
@@ -119,7 +119,7 @@ SecretForms::SecretForms(std::span<const std::string> secrets) {
     if (lines.size() > 1) add_base64(trim(secret));
     for (const std::string_view line : lines) {
       // The `{` and `}` lines of a JSON key file would mask every brace in the log.
-      if (trim(line).empty() || (lines.size() > 1 && !says_something(line))) continue;
+      if (trim(line).empty() || (lines.size() > 1 && !has_content(line))) continue;
       add_text(trim(line));
       add_base64(trim(line));
       add_hexadecimal(trim(line));

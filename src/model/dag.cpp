@@ -16,7 +16,7 @@ Successors successors_of(const Dag& dag) {
   return successors;
 }
 
-std::vector<TaskIndex> needs_first(const Dag& dag, const Successors& successors) {
+std::vector<TaskIndex> topological_order(const Dag& dag, const Successors& successors) {
   std::vector<TaskIndex> order;
   std::vector<std::size_t> open_needs(dag.tasks.size());
   for (TaskIndex task = 0; task < dag.tasks.size(); ++task) {
@@ -37,7 +37,7 @@ std::vector<std::vector<TaskIndex>> cycles_of(const Dag& dag) {
   constexpr TaskIndex kUnseen = ~TaskIndex{};
   constexpr TaskIndex kOrdered = kUnseen - 1;
   std::vector<TaskIndex> walk_of(dag.tasks.size(), kUnseen);
-  for (const TaskIndex task : needs_first(dag, successors_of(dag))) walk_of[task] = kOrdered;
+  for (const TaskIndex task : topological_order(dag, successors_of(dag))) walk_of[task] = kOrdered;
   const auto step = [&](TaskIndex task) {
     return *std::ranges::find_if(dag.tasks[task].needs, [&](TaskIndex need) { return walk_of[need] != kOrdered; });
   };

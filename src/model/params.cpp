@@ -17,7 +17,7 @@ std::optional<std::string> param_value_problem(const Param& param, const std::st
   return std::nullopt;
 }
 
-Result<Variables> settle_params(const Dag& dag, const Variables& given) {
+Result<Variables> resolve_params(const Dag& dag, const Variables& given) {
   std::vector<std::string> mistakes;
   std::vector<std::string_view> known;
   Variables settled;

@@ -225,7 +225,7 @@ TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on) {
   return measurement.size();
 }
 
-bool leads_elsewhere(const Path& path) {
+bool is_link_or_mount(const Path& path) {
   const auto status = status_at(AT_FDCWD, path.c_str());
   return status && (S_ISLNK(status->stx_mode) || (status->stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0);
 }

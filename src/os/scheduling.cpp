@@ -23,7 +23,7 @@ struct Attributes {
 
 }  // namespace
 
-void take_short_turns(bool are_short) {
+void request_short_time_slices(bool are_short) {
   Attributes attributes{};
   if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 || attributes.policy != SCHED_OTHER)
     return;

@@ -121,7 +121,7 @@ class BackupFile {
   }
 
   [[noreturn]] void refuse(std::string_view problem) const {
-    throw Unsuitable(fmt::format("{} {}; nothing was changed", one_line(path_.native()), problem));
+    throw UnusableDatabase(fmt::format("{} {}; nothing was changed", one_line(path_.native()), problem));
   }
 
  private:
@@ -166,12 +166,13 @@ void write_backup(const Address& address, const std::optional<Identity>& identit
   const auto start = os::try_read_file(file, std::ssize(kFirstLine));
   if (std::filesystem::exists(file) &&
       (!std::filesystem::is_regular_file(file) || (start != "" && start != kFirstLine))) {
-    throw Unsuitable(file.string() + " is there already, and is not a backup; choose another name");
+    throw UnusableDatabase(file.string() + " is there already, and is not a backup; choose another name");
   }
   if (const os::Path folder = os::absolute(file).parent_path(); !std::filesystem::is_directory(folder))
-    throw Unsuitable("there is no folder " + folder.string());
+    throw UnusableDatabase("there is no folder " + folder.string());
   Connection connection(address, "backup", kBackupPatience);
-  if (!has_schema(connection)) throw Unsuitable("Dagward has never used this database, so there is nothing to back up");
+  if (!has_schema(connection))
+    throw UnusableDatabase("Dagward has never used this database, so there is nothing to back up");
   if (identity) check_identity(connection, *identity);
   dump_to(connection, file);
 }

@@ -62,8 +62,8 @@ static constexpr void each_field(Dag*, auto visit) {
   visit("after", &T::after); visit("params", &T::params);
 }
 
-static constexpr void each_field(Pace*, auto visit) {
-  using T = Pace;
+static constexpr void each_field(ProgressRate*, auto visit) {
+  using T = ProgressRate;
   visit("window_start", &T::window_start); visit("window_value", &T::window_value); visit("value", &T::value);
   visit("step", &T::step); visit("total", &T::total); visit("best_rate", &T::best_rate);
   visit("risen_at", &T::risen_at); visit("fallen_to", &T::fallen_to);
@@ -89,8 +89,8 @@ static constexpr void each_field(FailedRun*, auto visit) {
   visit("is_backfill", &T::is_backfill);
 }
 
-static constexpr void each_field(Trouble*, auto visit) {
-  using T = Trouble;
+static constexpr void each_field(IncidentDetails*, auto visit) {
+  using T = IncidentDetails;
   visit("summary", &T::summary); visit("cause", &T::cause); visit("reason", &T::reason); visit("run", &T::run);
   visit("failed_tasks", &T::failed_tasks); visit("failed_count", &T::failed_count); visit("failures", &T::failures);
   visit("blocked", &T::blocked); visit("blocked_count", &T::blocked_count); visit("log", &T::log);
@@ -128,7 +128,7 @@ T or_unreadable(std::optional<T> value, std::string_view text) {
 }  // namespace
 
 void throw_unreadable(std::string_view text) {
-  throw Unsuitable("the database holds a value that this Dagward cannot read: " + in_quotes(text));
+  throw UnusableDatabase("the database holds a value that this Dagward cannot read: " + in_quotes(text));
 }
 
 std::string SqlType<std::int64_t>::write(const std::int64_t& value) { return std::to_string(value); }
@@ -160,8 +160,8 @@ T SqlType<T>::read(std::string_view text) {
 
 template struct SqlType<Instant>;
 template struct SqlType<Variables>;
-template struct SqlType<Pace>;
-template struct SqlType<Trouble>;
+template struct SqlType<ProgressRate>;
+template struct SqlType<IncidentDetails>;
 template struct SqlType<Alert>;
 template struct SqlType<std::vector<double>>;
 template struct SqlType<std::vector<std::string>>;

@@ -46,7 +46,7 @@ void check_url(const std::string& url) {
     if (key == "port") readable = value.find_first_not_of("0123456789,") == std::string_view::npos;
   }
   if (readable) return;
-  throw Unsuitable(
+  throw UnusableDatabase(
       "the 'database' setting is not a URL like postgresql://USER:PASSWORD@HOST:5432/NAME; "
       "in a password, write @ / : % as %40 %2F %3A %25");
 }
@@ -69,7 +69,7 @@ void throw_if_failed(const Rows& rows) {
 
 /// libpq gives no SQLSTATE for a connection that fails, so its words are all there is to go by.
 [[noreturn]] void throw_for_failed_connection(const std::string& message) {
-  if (message.starts_with("invalid ")) throw Unsuitable("the 'database' setting has an " + message);
+  if (message.starts_with("invalid ")) throw UnusableDatabase("the 'database' setting has an " + message);
   for (const char* refusal : {"authentication failed", "no password supplied", "pg_hba.conf", " does not exist"}) {
     if (message.contains(refusal)) throw Misconfigured(message);
   }
@@ -119,7 +119,7 @@ Connection::Connection(Address address, const char* role, Duration patience)
   if (PQstatus(get()) != CONNECTION_OK) throw_for_failed_connection(first_line(PQerrorMessage(get())));
   expect(static_cast<int>(PQsetnonblocking(get(), 1) == 0));
   PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
-  if (PQserverVersion(get()) < 140000) throw Unsuitable("Dagward needs PostgreSQL 14 or later");
+  if (PQserverVersion(get()) < 140000) throw UnusableDatabase("Dagward needs PostgreSQL 14 or later");
   // The server gives up on a lock a little sooner than this side does, so that the error says what was wrong.
   script(fmt::format(kSessionSettings, patience * 9 / 10 / 1ms));
 }

@@ -68,7 +68,7 @@ std::optional<os::Account> EmbeddedServer::account() {
 
 EmbeddedServer::EmbeddedServer(os::Path folder) : folder_(std::move(folder)), account_(account()) {
   if (!find_programs() || (::geteuid() == 0 && !account_)) {
-    throw Unsuitable(
+    throw UnusableDatabase(
         "PostgreSQL's server is not installed; run 'apt-get install postgresql', or set 'database' to the URL of one");
   }
   os::make_folder(folder_, 0700);
@@ -121,7 +121,7 @@ os::Path EmbeddedServer::programs_for_cluster() const {
   const std::string major(trim(os::read_file(folder_ / "data/PG_VERSION", 100)));
   const auto servers = installed_servers();
   if (const auto found = servers.find(parse_integer(major).value_or(0)); found != servers.end()) return found->second;
-  throw Unsuitable(
+  throw UnusableDatabase(
       fmt::format("the embedded database was made by PostgreSQL {0}, which is not installed; install "
                   "postgresql-{0}. To change versions: 'dagward db backup FILE' with it, move {1} away, "
                   "and 'dagward db restore --adopt FILE'",
@@ -167,12 +167,12 @@ void EmbeddedServer::create_cluster(const os::Fd& lock) {
       run({find_programs().value_or("") / "initdb", "--pgdata", os::Path(kOwnFolder) / "data.new", "--username=dagward",
            "--auth=reject", "--encoding=UTF8", "--locale=C", "--no-instructions"},
           lock);
-  if (os::reap(initdb) != 0) throw Unsuitable("cannot create the embedded database: " + last_words());
+  if (os::reap(initdb) != 0) throw UnusableDatabase("cannot create the embedded database: " + last_log_error());
   write_own_file(draft / "postgresql.conf", os::read_file(draft / "postgresql.conf", kMiB) + std::string(kSettings));
   os::publish(draft, folder_ / "data");
 }
 
-std::string EmbeddedServer::last_words() const {
+std::string EmbeddedServer::last_log_error() const {
   const os::Fd log = os::open_file(folder_ / "server.log", O_RDONLY);
   const std::string end = os::read_at(log, std::max<Bytes>(os::size_of(log) - (2 * kKiB), 0), 2 * kKiB);
   const auto lines = split(trim(end), '\n');
@@ -187,7 +187,7 @@ void EmbeddedServer::ensure_running() {
   if (int status = 0; child_ != 0 && ::waitpid(child_, &status, WNOHANG) != 0) {
     child_ = 0;
     if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-      throw Unavailable("the embedded server has exited: " + last_words());
+      throw Unavailable("the embedded server has exited: " + last_log_error());
   }
   const os::Fd lock = os::open_file(folder_, O_RDONLY | O_DIRECTORY);
   if (is_running() && missing_file()) stop();

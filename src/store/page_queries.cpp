@@ -86,8 +86,8 @@ void add_outputs(const Rows& sums, RunSummary& run) {
 
 }  // namespace
 
-std::map<std::string, std::vector<RunBrief>> PageQueries::latest_runs(const std::vector<std::string>& dags,
-                                                                      std::int64_t each) {
+std::map<std::string, std::vector<RunListEntry>> PageQueries::latest_runs(const std::vector<std::string>& dags,
+                                                                          std::int64_t each) {
   // The order names both columns, so that no plan walks all runs by id in search of those of a DAG that seldom runs.
   const Rows rows = connection_.use([&](Connection& connection) {
     return connection.query(
@@ -96,7 +96,7 @@ std::map<std::string, std::vector<RunBrief>> PageQueries::latest_runs(const std:
         "WHERE dag BETWEEN wanted AND wanted ORDER BY dag DESC, id DESC LIMIT $2) latest ORDER BY id DESC",
         {array_cell(dags), cell(each)});
   });
-  std::map<std::string, std::vector<RunBrief>> runs;
+  std::map<std::string, std::vector<RunListEntry>> runs;
   for (int row = 0; row < rows.size(); ++row) {
     runs[rows.text(row, 0)].push_back({rows.number(row, 1), SqlType<RunState>::read(rows.text(row, 2)),
                                        value_at<Time>(rows, row, 3), value_at<Time>(rows, row, 4)});
@@ -107,7 +107,7 @@ std::map<std::string, std::vector<RunBrief>> PageQueries::latest_runs(const std:
 std::optional<RunSummary> PageQueries::summary(RunId id, bool needs_outputs) {
   return connection_.use([&](Connection& connection) -> std::optional<RunSummary> {
     const std::vector<Statement> head{
-        kOneMoment, kCareful, select<RunRecord>("WHERE id = $1", {cell(id)}), {kStamp, {cell(id)}}};
+        kBeginSnapshot, kCareful, select<RunRecord>("WHERE id = $1", {cell(id)}), {kStamp, {cell(id)}}};
     const std::vector<Rows> facts = connection.pipeline(head);
     const auto records = rows_as<RunRecord>(facts[2]);
     const std::string stamp = records.empty() ? "" : facts[3].text(0, 0);
@@ -188,7 +188,7 @@ std::optional<RunGraph> PageQueries::graph(RunId id) {
 }
 
 std::optional<TaskPage> PageQueries::tasks(const TaskFilter& filter) {
-  const std::vector<Statement> choice{kOneMoment,
+  const std::vector<Statement> choice{kBeginSnapshot,
                                       kCareful,
                                       {fmt::format(kChosenTasks, kListedTasks),
                                        {cell(filter.run), cell(filter.task), cell(filter.state), cell(filter.search),

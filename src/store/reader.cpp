@@ -25,7 +25,7 @@ std::pair<std::optional<StoredRun>, Rows> read_whole_run(Connection& connection,
         select<AttemptRecord>("WHERE run = $1 AND task >= $2 AND task < $3 ORDER BY task, number", range)};
   };
   std::vector<Statement> statements = page(0);
-  statements.insert(statements.begin(), {kOneMoment, select<RunRecord>("WHERE id = $1", {cell(id)})});
+  statements.insert(statements.begin(), {kBeginSnapshot, select<RunRecord>("WHERE id = $1", {cell(id)})});
   statements.push_back({"SELECT max(position) + 1 FROM tasks WHERE run = $1", {cell(id)}});
   statements.push_back(std::move(more));
   std::vector<Rows> results = connection.pipeline(statements);
@@ -52,7 +52,7 @@ Statement newest_of_each_dag(const Cell& dags, std::string_view condition) {
 
 std::vector<BackfillView> read_backfills(Connection& connection, std::string_view which, const Cell& parameter) {
   const std::vector<Statement> statements{
-      kOneMoment,
+      kBeginSnapshot,
       select<BackfillRecord>(which, {parameter}),
       {fmt::format("SELECT backfill, state, count(*) FROM runs WHERE backfill IN (SELECT id FROM backfills {}) "
                    "GROUP BY backfill, state",
@@ -82,15 +82,15 @@ std::optional<RunDetail> Reader::run(RunId id) {
   return RunDetail{std::move(*run), rows_as<Action>(actions)};
 }
 
-std::optional<BriefRun> Reader::brief_run(RunId id) {
+std::optional<AbridgedRun> Reader::brief_run(RunId id) {
   constexpr std::int64_t kMostKept = 1000;
   constexpr std::string_view kNeedsALook = "(state IN ('failed', 'running', 'waiting') OR cursor_name <> '')";
   const std::vector<Statement> count{
-      kOneMoment,
+      kBeginSnapshot,
       {"SET LOCAL enable_seqscan = off"},
       {fmt::format("SELECT state, {}, count(*) FROM tasks WHERE {} GROUP BY 1, 2", kNeedsALook, kListedTasks),
        {cell(id)}}};
-  return connection_.use([&](Connection& connection) -> std::optional<BriefRun> {
+  return connection_.use([&](Connection& connection) -> std::optional<AbridgedRun> {
     const Rows groups = std::move(connection.pipeline(count).back());
     std::map<TaskState, std::int64_t> left_out;
     std::int64_t total = 0;
@@ -115,8 +115,8 @@ std::optional<BriefRun> Reader::brief_run(RunId id) {
             {cell(id)}),
         select<Action>("WHERE run = $1 ORDER BY id", {cell(id)}), kCommit};
     const std::vector<Rows> rows = connection.pipeline(rest);
-    return BriefRun{rows_as<RunRecord>(rows[0]).at(0), rows_as<TaskRecord>(rows[1]), rows_as<AttemptRecord>(rows[2]),
-                    rows_as<Action>(rows[3]), std::move(left_out)};
+    return AbridgedRun{rows_as<RunRecord>(rows[0]).at(0), rows_as<TaskRecord>(rows[1]), rows_as<AttemptRecord>(rows[2]),
+                       rows_as<Action>(rows[3]), std::move(left_out)};
   });
 }
 
@@ -138,7 +138,7 @@ std::optional<StoredRun> Reader::run_with_definition(RunId id) {
 
 std::optional<StoredRun> Reader::task_of_run(RunId id, const std::string& task) {
   const std::vector<Statement> statements{
-      kOneMoment, select<RunRecord>("WHERE id = $1", {cell(id)}),
+      kBeginSnapshot, select<RunRecord>("WHERE id = $1", {cell(id)}),
       select<TaskRecord>("WHERE run = $1 AND id = $2", {cell(id), cell(task)}),
       select<AttemptRecord>(
           "WHERE run = $1 AND task = (SELECT position FROM tasks WHERE run = $1 AND id = $2) ORDER BY number",
@@ -180,7 +180,7 @@ std::set<Time> Reader::succeeded_slots(const std::string& dag, Time first, Time 
 FutureRuns Reader::future_runs(Time now) {
   constexpr std::string_view kMadeLater = "WHERE greatest(created_at, interval_end) > $1 AND backfill IS NULL";
   const std::vector<Statement> statements{
-      kOneMoment,
+      kBeginSnapshot,
       select<RunRecord>(kMadeLater, {cell(now)}),
       {fmt::format("SELECT dag, min(least(since, (SELECT min(since) FROM tasks WHERE run = runs.id))) FROM runs {} "
                    "AND since IS NOT NULL GROUP BY dag",
@@ -222,7 +222,7 @@ std::vector<Incident> Reader::resolved_incidents(std::int64_t limit) {
 
 std::map<std::string, RecentRuns> Reader::recent_runs(const std::vector<std::string>& dags) {
   const Cell ids = array_cell(dags);
-  const std::vector<Statement> statements{kOneMoment,
+  const std::vector<Statement> statements{kBeginSnapshot,
                                           newest_of_each_dag<RunRecord>(ids, "true"),
                                           newest_of_each_dag<RunRecord>(ids, "state = 'success' AND backfill IS NULL"),
                                           newest_of_each_dag<RunRecord>(ids, "state = 'failed' AND backfill IS NULL"),

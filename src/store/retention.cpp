@@ -56,7 +56,7 @@ void Retention::remove_leftovers(Time cutoff) {
       "AND NOT EXISTS (SELECT FROM runs WHERE version = versions.id)");
 }
 
-std::vector<RunRecord> Retention::spare_runs(RunId after) {
+std::vector<RunRecord> Retention::removable_runs(RunId after) {
   return fetch<RunRecord>(*connection_, fmt::format("WHERE id > $1 AND {} ORDER BY id LIMIT 1000", kSpare),
                           {cell(after)});
 }

@@ -24,7 +24,7 @@ int schema_version(Connection& connection) {
   if (!has_schema(connection)) return 0;
   const auto version = static_cast<int>(connection.query("SELECT max(version) FROM migrations").number(0, 0));
   if (version <= latest_version()) return version;
-  throw Unsuitable(
+  throw UnusableDatabase(
       fmt::format("the database has schema {}, and this Dagward knows only up to {}; run the newer "
                   "Dagward again, or 'dagward db restore' a backup from before the upgrade",
                   version, latest_version()));
@@ -45,8 +45,9 @@ std::string lock_database(Connection& connection, const std::string& own_backend
       {own_backend});
   if (connection.query("SELECT pg_try_advisory_lock($1)", {kLockKey}).text(0, 0) != "t") {
     const std::string holder = has_schema(connection) ? connection.query("SELECT holder FROM daemon").text(0, 0) : "";
-    throw Taken(fmt::format("another daemon holds this database{}{}; stop it first, or give this one its own database",
-                            holder.empty() ? "" : ": ", one_line(holder)));
+    throw LockedByOtherDaemon(
+        fmt::format("another daemon holds this database{}{}; stop it first, or give this one its own database",
+                    holder.empty() ? "" : ": ", one_line(holder)));
   }
   return connection.query(fmt::format("SELECT {} FROM pg_stat_activity WHERE pid = pg_backend_pid()", kBackendName))
       .text(0, 0);
@@ -58,7 +59,7 @@ void check_identity(Connection& connection, const Identity& identity) {
     const Rows row = connection.query("SELECT database_id, home_id, holder FROM daemon");
     database = row.text(0, 0);
     if (!row.text(0, 1).empty() && row.text(0, 1) != identity.home) {
-      throw Unsuitable(
+      throw UnusableDatabase(
           fmt::format("this database belongs to another home, last used by {}; use that home, or, if none "
                       "of its tasks still runs, take the database over with --adopt",
                       one_line(row.text(0, 2))));
@@ -66,11 +67,11 @@ void check_identity(Connection& connection, const Identity& identity) {
   }
   if (identity.database.empty() || identity.database == database) return;
   if (database.empty()) {
-    throw Unsuitable(
+    throw UnusableDatabase(
         "this database has none of Dagward's tables, and this home remembers one that has its history and cursors; "
         "check the 'database' setting, restore a backup, or start afresh with --adopt");
   }
-  throw Unsuitable(
+  throw UnusableDatabase(
       "this home remembers another database, which has its history and cursors; check the 'database' "
       "setting, or go on with this one with --adopt");
 }

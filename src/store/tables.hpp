@@ -30,10 +30,10 @@ struct Table<DagRecord> {
     using T = DagRecord;
     visit("id", &T::id); visit("version", &T::version); visit("path", &T::path); visit("error", &T::error);
     visit("paused", &T::paused); visit("retired_at", &T::retired_at); visit("slot_mark", &T::slot_mark);
-    visit("since", &T::since); visit("took_over", &T::took_over); visit("watched_since", &T::watched_since);
+    visit("since", &T::since); visit("took_over", &T::applied_renamed_from); visit("watched_since", &T::watched_since);
     visit("rescheduled_at", &T::rescheduled_at); visit("last_success", &T::last_success);
     visit("succeeded_source", &T::succeeded_source); visit("failures_in_a_row", &T::failures_in_a_row);
-    visit("silenced_until", &T::silenced_until); visit("heard_from", &T::heard_from);
+    visit("silenced_until", &T::silenced_until); visit("heard_from", &T::succeeded_upstreams);
     visit("last_interval_end", &T::last_interval_end); visit("skips_in_a_row", &T::skips_in_a_row);
   }
 };
@@ -87,7 +87,7 @@ struct Table<TaskRecord> {
     visit("earlier_attempts", &T::earlier_attempts); visit("retry_at", &T::retry_at); visit("outputs", &T::outputs);
     visit("cursor_name", &T::cursor_name); visit("cursor_read", &T::cursor_read);
     visit("cursor_revision", &T::cursor_revision); visit("cursor_write", &T::cursor_write);
-    visit("exit_code", &T::exit_code); visit("said_no_error", &T::said_no_error); visit("excerpt", &T::excerpt);
+    visit("exit_code", &T::exit_code); visit("said_no_error", &T::cause_is_last_line); visit("excerpt", &T::excerpt);
     visit("instances", &T::instances); visit("part_of", &T::part_of); visit("place", &T::place);
     visit("axis_values", &T::values); visit("opened", &T::opened); visit("waits_for", &T::waits_for);
     visit("wait_until", &T::wait_until); visit("polls", &T::polls); visit("question", &T::question);
@@ -275,7 +275,7 @@ inline constexpr std::string_view kListedTasks =
     "run = $1 AND instances = 0 AND (part_of IS NULL OR place IS NOT NULL)";
 
 /// Starts a transaction in which all following statements see the database at one moment.
-inline const Statement kOneMoment{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"};
+inline const Statement kBeginSnapshot{"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"};
 inline const Statement kCommit{"COMMIT"};
 
 }  // namespace dagward::store

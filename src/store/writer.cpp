@@ -181,7 +181,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   auto connection = connect(address, claim);
   if (const std::string encoding = connection->query("SHOW server_encoding").text(0, 0);
       encoding != "UTF8" && encoding != "SQL_ASCII") {
-    throw Unsuitable(fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
+    throw UnusableDatabase(fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
   }
   // Planning each batch's statements anew costs more than running them. A plan that is kept must not be one that
   // suits only a table that was still small.

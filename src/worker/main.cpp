@@ -198,7 +198,7 @@ int run(std::span<char*> arguments) {
   }
   ::close(kListenerFd + 1);
   ::prctl(PR_SET_NAME, "dagward-worker");
-  os::take_short_turns(false);
+  os::request_short_time_slices(false);
   os::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot become a subreaper");
   Worker(arguments[1]).run();
   return 0;

@@ -14,7 +14,7 @@ TEST(Exposition, ANameOrASeriesThatIsGivenTwiceIsAnError) {
 }
 
 TEST(Exposition, AValueOnABoundIsInThatBucket) {
-  Latencies latencies;
+  LatencyHistogram latencies;
   for (const Duration span : {Duration(1s), Duration(2s), Duration(2h)}) latencies.add(span);
   api::Exposition out;
   out.histogram({"wait", "Waits."}, latencies);

@@ -143,15 +143,15 @@ params:
   version: 1.10
   note: ""
 tasks: {a: {run: x}})");
-  EXPECT_EQ(settle_params(dag, {{"table", "gems"}}),
+  EXPECT_EQ(resolve_params(dag, {{"table", "gems"}}),
             (Variables{{"table", "gems"}, {"mode", "no"}, {"version", "1.10"}, {"note", ""}}));
-  EXPECT_EQ(settle_params(dag, {{"tabel", "gems"}, {"mode", "maybe"}}).error(),
+  EXPECT_EQ(resolve_params(dag, {{"tabel", "gems"}, {"mode", "maybe"}}).error(),
             "d has no param 'tabel'; did you mean 'table'?\n"
             "the param 'table' is required (What to copy); give it with --param table=VALUE\n"
             "the param 'mode' is 'maybe', and must be one of: no, yes");
   for (const char* value : {"gems; drop", "gems\n"})
-    EXPECT_THAT(settle_params(dag, {{"table", value}}).error(), HasSubstr("all of it must match"));
-  EXPECT_THAT(settle_params(dag, {{"table", std::string(kArgumentLimit, 'x')}}).error(), HasSubstr("128KiB"));
+    EXPECT_THAT(resolve_params(dag, {{"table", value}}).error(), HasSubstr("all of it must match"));
+  EXPECT_THAT(resolve_params(dag, {{"table", std::string(kArgumentLimit, 'x')}}).error(), HasSubstr("128KiB"));
 }
 
 TEST(Needs, ATaskMayNotWaitForASuccessAndForTheHandlerOfItsFailure) {

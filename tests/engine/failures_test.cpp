@@ -71,7 +71,7 @@ TEST_F(Failures, ANewCauseIsSentAgainAndAnEarlierOneIsNot) {
 TEST_F(Failures, AnotherExitCodeIsANewCause) {
   for (const int code : {22, 7}) {
     trigger("d");
-    end("a", {.reason = Reason::Exit, .cause = "Fetching page 1", .said_no_error = true, .exit_code = code});
+    end("a", {.reason = Reason::Exit, .cause = "Fetching page 1", .cause_is_last_line = true, .exit_code = code});
   }
   EXPECT_THAT(news(), ElementsAre("opened failed", "updated failed"));
   EXPECT_THAT(last_alert().trouble.notes, ElementsAre(StartsWith("It exited with 7.")));
@@ -102,7 +102,7 @@ TEST_F(Failures, ARunThatIsSureToFailIsToldAtOnceAndOnlyOnce) {
   EXPECT_THAT(news(), IsEmpty());
   end("a", {.reason = Reason::Exit, .cause = "KeyError", .excerpt = "line\nKeyError"});
   EXPECT_THAT(news(), ElementsAre("opened failed"));
-  const Trouble trouble = last_alert().trouble;
+  const IncidentDetails trouble = last_alert().trouble;
   EXPECT_THAT(trouble.failures, ElementsAre(TaskFailure{"a", Reason::Exit, "KeyError", 2}));
   EXPECT_THAT(trouble.blocked, ElementsAre("load"));
   EXPECT_EQ(trouble.log, "line\nKeyError");

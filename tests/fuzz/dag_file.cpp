@@ -8,7 +8,7 @@ void try_input(std::string_view input) {
   invariant((checked.dag == nullptr) != checked.diagnostics.empty(), "a file gives a DAG or says why not");
   invariant(find_unstorable(dagfile::render(checked.diagnostics)) == std::string::npos, "a message can be stored");
   if (!checked.dag) return;
-  invariant(needs_first(*checked.dag, successors_of(*checked.dag)).size() == checked.dag->tasks.size(),
+  invariant(topological_order(*checked.dag, successors_of(*checked.dag)).size() == checked.dag->tasks.size(),
             "a DAG has no cycle");
   for (const Task& task : checked.dag->tasks)
     invariant(find_unstorable(task.script) == std::string::npos, "a script can be stored");

@@ -67,8 +67,8 @@ TEST_F(MountedTree, AMountAtTheTopIsNotEnteredHoweverThePathEnds) {
   EXPECT_EQ(left_of_tree(), words_for("tree"));
   for (const char* path : {"tree/", "tree/.", "tree/sub/.."}) EXPECT_FALSE(os::remove_tree(box / path));
   EXPECT_EQ(box.read("disk/sub/data"), "precious");
-  EXPECT_TRUE(os::leads_elsewhere(box / "tree"));
-  EXPECT_FALSE(os::leads_elsewhere(box / "disk"));
+  EXPECT_TRUE(os::is_link_or_mount(box / "tree"));
+  EXPECT_FALSE(os::is_link_or_mount(box / "disk"));
 }
 
 TEST_F(MountedTree, AMountedFileStays) {

@@ -130,8 +130,9 @@ TEST_F(Store, ARunThatIsDeletedTakesItsOwnTasksAndAttemptsAndAnUnknownStateIsRef
 
 TEST_F(Store, IncidentsMessagesAndBaselinesComeBackWhole) {
   const Time time = at("2026-01-02T03:04:05.678901Z");
-  const Trouble trouble{"summary", "cause",  Reason::Stalled, 4, {"a"}, 1, {{"a", Reason::Exit, "why", 2}}, {"b"}, 1,
-                        "log",     {"note"}, {{"do", "this"}}};
+  const IncidentDetails trouble{
+      "summary", "cause", Reason::Stalled, 4,        {"a"},           1, {{"a", Reason::Exit, "why", 2}},
+      {"b"},     1,       "log",           {"note"}, {{"do", "this"}}};
   const Incident incident{3, "d",  IncidentKind::Slow,  "a",  time, std::nullopt, trouble, 5, {"x"}, {{4, time, time}},
                           2, true, AlertEvent::Updated, time, time};
   const Alert alert{AlertEvent::Reminder,
@@ -151,7 +152,7 @@ TEST_F(Store, IncidentsMessagesAndBaselinesComeBackWhole) {
                     false};
   const Baseline baseline{"d", "a", {1, 2}, {{"rows", {{0.1, 1e300}, "7", ~std::uint64_t(), time}}}};
   Changes changes = run(1);
-  changes.attempts = {{.run = 1, .number = 1, .pace = Pace{SteadyTime(5s), 1, 2, 3, SteadyTime(6s), 4, 5, 6}}};
+  changes.attempts = {{.run = 1, .number = 1, .pace = ProgressRate{SteadyTime(5s), 1, 2, 3, SteadyTime(6s), 4, 5, 6}}};
   changes.baselines = {baseline};
   changes.incidents = {incident};
   changes.messages = {{8, "ops", alert}, {9, "ops", alert}};
@@ -189,7 +190,7 @@ TEST_F(Store, InstancesWaitsAndBackfillsComeBackWhole) {
   changes.backfills = {{.id = 7, .dag = "d", .total = 2, .started = 1, .parallel = 3, .params = {{"p", "y"}}},
                        {.id = 6, .dag = "d", .ended_at = time}};
   changes.plans = {{6, {}}, {7, {{time, time + 1h}, {time + 1h, time + 2h}}}};
-  changes.dags = {{.id = "d", .version = 1, .heard_from = {"other"}}};
+  changes.dags = {{.id = "d", .version = 1, .succeeded_upstreams = {"other"}}};
   changes.baselines = {{.dag = "d", .task = "c", .parts = {"[1,a]"}}};
   writer.commit(changes);
   const Snapshot snapshot = writer.snapshot();

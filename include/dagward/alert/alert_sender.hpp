@@ -61,10 +61,10 @@ class AlertSender {
   std::map<std::string, std::unique_ptr<Outbox>> outboxes_;
   std::atomic<bool> stopping_ = false;
   bool is_beating_ = false;
-  Reserve reserve_;
+  SpareResources reserve_;
   os::Timer<SteadyTime> timer_;
   /// It sends the heartbeat, and serves any channel that could not get a thread of its own.
-  os::SerialThread shared_lane_;
+  os::SerialThread shared_thread_;
 };
 
 }  // namespace dagward::alert

@@ -25,7 +25,7 @@ class Exposition {
 
   void gauge(const Metric& metric, const std::vector<Sample>& samples);
   void counter(const Metric& metric, const std::vector<Sample>& samples);
-  void histogram(const Metric& metric, const Latencies& latencies);
+  void histogram(const Metric& metric, const LatencyHistogram& latencies);
 
   [[nodiscard]] std::string text() const;
 

@@ -36,7 +36,7 @@ Json render(const ChangeNotice& news);
 
 /// As text, since a tree of 100,000 tasks would take five times the memory.
 std::string render_run(const RunDetail& detail);
-Json render(const BriefRun& run);
+Json render(const AbridgedRun& run);
 
 template <class T>
 Json render(const std::vector<T>& items) {

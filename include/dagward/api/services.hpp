@@ -78,7 +78,7 @@ class RunQueries {
   virtual Answer<std::vector<RunRecord>> runs(const RunFilter& filter) = 0;
   virtual Answer<RunDetail> run(RunId id) = 0;
   /// Gives nothing where the brief form would not be much shorter than the whole run.
-  virtual Answer<std::optional<BriefRun>> brief_run(RunId id) = 0;
+  virtual Answer<std::optional<AbridgedRun>> brief_run(RunId id) = 0;
   virtual Progress progress(RunId id) = 0;
   /// Returns at once. `done` is called on another thread, which it must not block, when the run has ended or `patience`
   /// has run out.

@@ -18,7 +18,7 @@ bool is_passed_over(std::string_view name);
 struct Listing {
   std::vector<std::string> files;                 ///< The paths of the DAG files, sorted.
   std::map<std::string, std::string> unreadable;  ///< The error for each folder that could not be listed.
-  bool has_parked_files = false;
+  bool has_disabled_files = false;
 };
 
 /// Callbacks that are called for each folder before it is listed, and for each symlink before it is followed.

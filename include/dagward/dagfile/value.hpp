@@ -41,7 +41,7 @@ class Value {
   void report_must(std::string_view what) const;
 
   bool text(std::string& out) const;
-  bool filled_text(std::string& out) const;
+  bool nonempty_text(std::string& out) const;
   bool id(std::string& out) const;
   bool variable_name(std::string& out) const;
   bool boolean(bool& out) const;

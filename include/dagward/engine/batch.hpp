@@ -21,7 +21,7 @@ struct Notice {
 };
 
 /// The value of a numeric output that is under `expect`, for the metrics.
-struct Reading {
+struct OutputSample {
   std::string dag;
   std::string task;
   std::string part;  ///< `api,arm64` for the instance `build[api,arm64]`.
@@ -30,11 +30,11 @@ struct Reading {
 };
 
 /// The runs and attempts that a batch has ended, for the metrics.
-struct Tally {
+struct MetricUpdates {
   std::vector<std::pair<std::string, RunState>> runs;  ///< Each comes with the id of its DAG.
   /// The ended attempts, each with the ids of its DAG and its task.
   std::vector<std::tuple<std::string, std::string, TaskState>> attempts;
-  std::vector<Reading> readings;  ///< Readings count whether or not they met `expect`. Backfills give none.
+  std::vector<OutputSample> readings;  ///< Readings count whether or not they met `expect`. Backfills give none.
 };
 
 /// What the daemon must do once the changes are committed, in this order. None of it may happen before the commit.
@@ -44,7 +44,7 @@ struct Effects {
   std::vector<AttemptKey> stops;
   std::vector<Message> messages;
   std::vector<Notice> notices;
-  Tally tally;
+  MetricUpdates tally;
 };
 
 struct Batch {

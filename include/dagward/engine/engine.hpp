@@ -85,15 +85,15 @@ class Engine {
   Answer<Time> silence(const std::string& id, Duration span, const std::string& actor, Instant now);
 
   // These open and resolve incidents about the daemon itself. Repeating a call does no harm.
-  void raise_trouble(const Topic& topic, Trouble trouble, Instant now);
-  void resolve_trouble(const Topic& topic, std::string summary, Instant now);
+  void raise_incident(const IncidentKey& topic, IncidentDetails trouble, Instant now);
+  void resolve_incident(const IncidentKey& topic, std::string summary, Instant now);
   /// Takes in an incident that was opened and sent while there was no database.
   void adopt_incident(Incident incident, Instant now);
   /// Sends every open incident to a channel that is new or has changed, and so may not know of them.
-  void retell(const std::string& channel, Instant now);
+  void resend_open_incidents(const std::string& channel, Instant now);
   void forget_messages(std::span<const std::int64_t> delivered);
   /// Makes the next batch a commit even if nothing has changed, to prove that commits work.
-  void insist_on_commit();
+  void force_commit();
 
   /// Gives up on a run whose rows the database rejects. A stored run fails. For a run that was never stored, the slot,
   /// backfill or `after` that made it is given up, so that the run is not made again.
@@ -124,7 +124,7 @@ class Engine {
   [[nodiscard]] std::optional<std::vector<Explanation>> explain_run(RunId id, Instant now);
   [[nodiscard]] std::vector<Incident> open_incidents() const;
   /// The numeric outputs of the last success of each task and instance that the DAGs have now.
-  [[nodiscard]] std::vector<Reading> readings() const;
+  [[nodiscard]] std::vector<OutputSample> readings() const;
   [[nodiscard]] IncidentId last_incident() const;
   /// What is wrong with the DAG folder as a whole.
   [[nodiscard]] const std::vector<std::string>& folder_problems() const;

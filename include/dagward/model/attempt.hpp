@@ -55,7 +55,7 @@ struct Outcome {
   /// The failure in words. After a success, it is any error that the task logged, in case `expect` fails the attempt.
   std::string cause;
   /// Whether no line of the log read like an error, so that `cause` is only the last line.
-  bool said_no_error = false;
+  bool cause_is_last_line = false;
   std::string excerpt;  ///< The log lines around the cause, or else the last lines of the log.
   std::optional<int> exit_code;
   std::optional<int> signal;

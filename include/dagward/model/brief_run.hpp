@@ -10,7 +10,7 @@ namespace dagward {
 inline constexpr std::int64_t kMostTasksListed = 60;
 
 /// A large run, reduced to the tasks that have failed, are running, are waiting or have a cursor.
-struct BriefRun {
+struct AbridgedRun {
   RunRecord record;
   std::vector<TaskRecord> tasks;  ///< In the order in which they are listed.
   std::vector<AttemptRecord> attempts;

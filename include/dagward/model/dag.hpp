@@ -140,7 +140,7 @@ using Successors = std::vector<std::vector<TaskIndex>>;
 Successors successors_of(const Dag& dag);
 
 /// Returns the tasks in an order that puts each after its needs. Tasks on or downstream of a cycle are left out.
-std::vector<TaskIndex> needs_first(const Dag& dag, const Successors& successors);
+std::vector<TaskIndex> topological_order(const Dag& dag, const Successors& successors);
 
 /// Returns cycles among the tasks, each as a path along `needs` that ends where it began. Where several cycles share
 /// tasks, not all of them are returned.
@@ -170,7 +170,8 @@ struct Catalog {
   std::string folder;
   std::vector<DagFile> files;
   std::map<std::string, std::string> unreadable;  ///< The error for each folder that could not be listed.
-  bool has_parked_files = false;  ///< Whether a file such as `_name.yaml` shows that the folder has no DAGs on purpose.
+  bool has_disabled_files =
+      false;  ///< Whether a file such as `_name.yaml` shows that the folder has no DAGs on purpose.
 };
 
 }  // namespace dagward

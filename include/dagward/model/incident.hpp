@@ -114,7 +114,7 @@ struct TaskFailure {
 };
 
 /// The description of an incident: what is wrong, with the details that a person needs in order to act.
-struct Trouble {
+struct IncidentDetails {
   std::string summary;
   std::string cause;
   std::optional<Reason> reason;
@@ -128,7 +128,7 @@ struct Trouble {
   std::vector<std::string> notes;
   std::vector<Step> steps;
 
-  bool operator==(const Trouble&) const = default;
+  bool operator==(const IncidentDetails&) const = default;
 };
 
 struct FailedRun {
@@ -149,7 +149,7 @@ struct Alert {
   Time at;
   Time opened_at;
   std::int64_t count = 0;
-  Trouble trouble;
+  IncidentDetails trouble;
   std::vector<FailedRun> failed_runs;
 
   std::string dag;
@@ -172,13 +172,13 @@ struct Message {
 };
 
 /// What an incident is about. At most one incident is open for each topic.
-struct Topic {
+struct IncidentKey {
   std::string dag;  ///< It is empty if the incident concerns the whole daemon.
   IncidentKind kind = IncidentKind::Failed;
   /// The task, cursor, output or channel, for kinds of which a DAG or the daemon can have several incidents at once.
   std::string subject;
 
-  auto operator<=>(const Topic&) const = default;
+  auto operator<=>(const IncidentKey&) const = default;
 };
 
 /// A problem that operators are alerted to. It is stored, and stays open across restarts until it is resolved.
@@ -189,7 +189,7 @@ struct Incident {
   std::string subject;
   Time opened_at;
   std::optional<Time> resolved_at;
-  Trouble trouble;
+  IncidentDetails trouble;
   std::int64_t count = 1;               ///< How many runs have failed, or how many slots were missed.
   std::vector<std::string> signatures;  ///< The signatures of the causes that have been alerted already.
   std::vector<FailedRun> failed_runs;   ///< The latest hundred failed runs that no later success has made good.
@@ -200,7 +200,7 @@ struct Incident {
   std::optional<Time> due;
   std::optional<Time> acked_until;
 
-  [[nodiscard]] Topic topic() const { return {dag, kind, subject}; }
+  [[nodiscard]] IncidentKey topic() const { return {dag, kind, subject}; }
   bool operator==(const Incident&) const = default;
 };
 

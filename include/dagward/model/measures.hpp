@@ -9,7 +9,7 @@
 namespace dagward {
 
 /// A histogram of durations.
-struct Latencies {
+struct LatencyHistogram {
   /// The buckets' upper bounds in seconds. They reach from a quick commit to a long wait for a worker.
   static constexpr std::array kBounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.05,  0.1,   0.25,
                                       0.5,   1.0,    2.5,   10.0, 60.0,  300.0, 3600.0};
@@ -53,8 +53,8 @@ struct Measures {
   std::vector<PoolUse> pools;
   std::map<IncidentKind, std::int64_t> incidents;
   std::map<std::string, DagMeasures> dags;  ///< The DAGs that are not retired, by id.
-  Latencies dispatches;
-  Latencies commits;
+  LatencyHistogram dispatches;
+  LatencyHistogram commits;
 };
 
 }  // namespace dagward

@@ -13,6 +13,6 @@ std::optional<std::string> param_value_problem(const Param& param, const std::st
 
 /// Returns the params of a run: the given values, each checked, and defaults for the rest. The error lists every
 /// mistake.
-Result<Variables> settle_params(const Dag& dag, const Variables& given);
+Result<Variables> resolve_params(const Dag& dag, const Variables& given);
 
 }  // namespace dagward

@@ -31,7 +31,7 @@ struct DagRecord {
   /// The end of the latest run's interval. If the DAG has no schedule, the next run's interval begins here.
   std::optional<Time> last_interval_end;
   /// The value of `renamed_from` that has been carried out, so that it is carried out only once.
-  std::string took_over;
+  std::string applied_renamed_from;
 
   std::optional<Time> watched_since;   ///< When the DAG was first loaded, or came back from retirement.
   std::optional<Time> rescheduled_at;  ///< When the DAG was last paused, resumed, or given another schedule.
@@ -41,7 +41,7 @@ struct DagRecord {
   int skips_in_a_row = 0;
   std::optional<Time> silenced_until;
   /// The DAGs in `after` that have succeeded since `after` last started a run of this DAG.
-  std::vector<std::string> heard_from;
+  std::vector<std::string> succeeded_upstreams;
 
   bool operator==(const DagRecord&) const = default;
 };
@@ -94,7 +94,7 @@ struct TaskRecord {
   std::optional<Reason> reason;
   std::string cause;
   std::optional<int> exit_code;  ///< This field and the next two describe the task's last failure.
-  bool said_no_error = false;
+  bool cause_is_last_line = false;
   std::string excerpt;
   int attempts = 0;
   int earlier_attempts = 0;  ///< The attempts before the last `retry` command, which use up no retries.
@@ -141,7 +141,7 @@ struct CursorWriteChange {
 };
 
 /// How fast an attempt's numeric `progress` has been rising.
-struct Pace {
+struct ProgressRate {
   SteadyTime window_start;
   double window_value = 0;  ///< The progress at `window_start`.
   double value = 0;
@@ -151,7 +151,7 @@ struct Pace {
   double best_rate = 0;             ///< The rise per second in the best complete window.
   std::optional<double> fallen_to;  ///< The present rate, while it is below a tenth of the best.
 
-  bool operator==(const Pace&) const = default;
+  bool operator==(const ProgressRate&) const = default;
 };
 
 struct AttemptRecord {
@@ -167,10 +167,10 @@ struct AttemptRecord {
   std::optional<Time> ended_at;
   std::optional<Bytes> peak_memory;
   std::optional<Duration> cpu_time;
-  std::optional<Pace> pace;  ///< It is set only while the attempt runs.
-  std::int64_t reports = 0;  ///< The number of the latest `Report` that was taken in.
-  Bytes log_size = 0;        ///< All bytes that the attempt printed, whether or not the log kept them.
-  std::string boot;          ///< The machine's boot in which the attempt started, while it runs.
+  std::optional<ProgressRate> pace;  ///< It is set only while the attempt runs.
+  std::int64_t reports = 0;          ///< The number of the latest `Report` that was taken in.
+  Bytes log_size = 0;                ///< All bytes that the attempt printed, whether or not the log kept them.
+  std::string boot;                  ///< The machine's boot in which the attempt started, while it runs.
   std::optional<std::string> image_digest;
 
   [[nodiscard]] AttemptKey key() const { return {run, task, number}; }

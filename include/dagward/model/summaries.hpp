@@ -48,7 +48,7 @@ struct RunGraph {
   std::vector<Action> actions;
 };
 
-struct RunBrief {
+struct RunListEntry {
   RunId id = 0;
   RunState state = RunState::Queued;
   std::optional<Time> started_at;
@@ -62,7 +62,7 @@ struct DagFilter {
 
 struct ListedDag {
   DagStatus status;
-  std::optional<std::vector<RunBrief>> recent;  ///< Newest first.
+  std::optional<std::vector<RunListEntry>> recent;  ///< Newest first.
 };
 
 struct DagDetail {

@@ -5,6 +5,6 @@ namespace dagward::os {
 /// Asks the kernel for short time slices for this thread, or for the default again. From Linux 6.12, such a thread gets
 /// a busy core sooner after it wakes, but no larger share of it. Threads and processes that it starts inherit the
 /// setting. Earlier kernels ignore it.
-void take_short_turns(bool are_short);
+void request_short_time_slices(bool are_short);
 
 }  // namespace dagward::os

@@ -31,13 +31,13 @@ struct Rejected : Error {
 };
 
 /// This daemon must not use this database. The message says what to do about it.
-struct Unsuitable : Error {
+struct UnusableDatabase : Error {
   using Error::Error;
 };
 
 /// Another daemon holds the database.
-struct Taken : Unsuitable {
-  using Unsuitable::Unsuitable;
+struct LockedByOtherDaemon : UnusableDatabase {
+  using UnusableDatabase::UnusableDatabase;
 };
 
 class ConnectionLimit;

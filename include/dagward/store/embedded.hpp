@@ -54,7 +54,7 @@ class EmbeddedServer {
   void hand_over(const os::Path& path) const;
   void hand_over_folder() const;
   void write_own_file(const os::Path& path, std::string_view text) const;
-  [[nodiscard]] std::string last_words() const;
+  [[nodiscard]] std::string last_log_error() const;
 
   os::Path folder_;
   std::optional<os::Account> account_;

@@ -12,7 +12,7 @@ class PageQueries {
   explicit PageQueries(SharedConnection& connection) : connection_(connection) {}
 
   /// These four return their rows newest first.
-  std::map<std::string, std::vector<RunBrief>> latest_runs(const std::vector<std::string>& dags, std::int64_t each);
+  std::map<std::string, std::vector<RunListEntry>> latest_runs(const std::vector<std::string>& dags, std::int64_t each);
   std::vector<RunSummary> history(const std::string& dag, Paging paging);
   std::vector<MissedSlots> missed_slots(const std::string& dag, std::int64_t limit);
   std::vector<Action> actions(const std::optional<std::string>& dag, Paging paging);

@@ -25,7 +25,7 @@ class Reader {
   std::optional<RunDetail> run(RunId id);
   /// Returns a large run in brief. It returns nothing for a small run, and for one in which over a thousand tasks need
   /// attention.
-  std::optional<BriefRun> brief_run(RunId id);
+  std::optional<AbridgedRun> brief_run(RunId id);
 
   std::optional<StoredRun> run_with_definition(RunId id);
   /// Like `run_with_definition`, but also keeps retention from removing the run for the next minute.

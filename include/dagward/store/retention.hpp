@@ -27,7 +27,7 @@ class Retention {
   void remove_leftovers(Time cutoff);
 
   /// Returns the next spare runs with ids above `after`, oldest first, and at most a thousand.
-  std::vector<RunRecord> spare_runs(RunId after);
+  std::vector<RunRecord> removable_runs(RunId after);
 
   std::set<RunId> unfinished_runs();
 

@@ -14,7 +14,7 @@ using Arguments = std::vector<std::string>;
 Variables engine_variables();
 
 /// Whether the container client, or the dynamic loader that starts it, would act on this variable.
-bool steers_client(std::string_view name);
+bool affects_container_cli(std::string_view name);
 
 /// One running process of the container client. Destroying the object ends that process, but no container.
 class ClientCall {
@@ -37,11 +37,11 @@ class ClientCall {
 };
 
 /// Runs the client to its end, and returns what it printed, or why it failed.
-Result<std::string> ask_engine(const ContainerCli& client, Arguments arguments, const std::stop_token& stop = {},
-                               Duration patience = 1min);
+Result<std::string> run_container_cli(const ContainerCli& client, Arguments arguments, const std::stop_token& stop = {},
+                                      Duration patience = 1min);
 
 /// Picks the line that gives the reason from the output of a client that has failed.
-std::string engine_complaint(std::string_view printed);
+std::string container_cli_error(std::string_view printed);
 
 /// Sleeps for `span`, or until a stop is requested.
 void rest(const std::stop_token& stop, Duration span);

@@ -59,7 +59,7 @@ struct Job {
   std::optional<Duration> stall_timeout;
   std::vector<std::string> fail_if_log_matches;
   /// Whether the engine may fail the attempt even after an exit with 0, so that the outcome always needs an excerpt.
-  bool is_judged_later = false;
+  bool has_expectations = false;
   /// Whether the attempt ends with its daemon, because no later daemon would take it over.
   bool ends_with_daemon = false;
   Bytes memory = 0;

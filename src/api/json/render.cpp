@@ -145,7 +145,7 @@ std::string render_run(const RunDetail& detail) {
   return text;
 }
 
-Json render(const BriefRun& run) {
+Json render(const AbridgedRun& run) {
   Json json = render(run.record);
   json.update({{"actions", render(run.actions)}, {"tasks", Json::array()}, {"left_out", Json::object()}});
   for (const TaskRecord& task : run.tasks)

@@ -24,7 +24,7 @@ Json render(const ListedDag& dag) {
   if (!dag.recent) return json;
   Json& runs = json["recent_runs"] = Json::array();
   // Field by field, which takes half the time of a braced list, and there may be 50,000.
-  for (const RunBrief& run : *dag.recent) {
+  for (const RunListEntry& run : *dag.recent) {
     Json& each = runs.emplace_back();
     each["id"] = run.id;
     each["state"] = run.state;

@@ -37,9 +37,9 @@ void Exposition::counter(const Metric& metric, const std::vector<Sample>& sample
   for (const Sample& sample : samples) add_series(family, metric, sample).Increment(sample.value);
 }
 
-void Exposition::histogram(const Metric& metric, const Latencies& latencies) {
+void Exposition::histogram(const Metric& metric, const LatencyHistogram& latencies) {
   auto& family = prometheus::BuildHistogram().Name(metric.name).Help(metric.help).Register(registry_->families);
-  family.Add({}, std::vector(Latencies::kBounds.begin(), Latencies::kBounds.end()))
+  family.Add({}, std::vector(LatencyHistogram::kBounds.begin(), LatencyHistogram::kBounds.end()))
       .ObserveMultiple(std::vector<double>(latencies.counts.begin(), latencies.counts.end()), latencies.seconds);
 }
 

@@ -12,9 +12,9 @@ namespace {
 constexpr Bytes kFarthestOffset = std::numeric_limits<Bytes>::max() / 2;
 
 Answer<Response> run_response(const Services& services, RunId id, bool is_brief, int status = 200) {
-  const auto brief = is_brief ? services.runs.brief_run(id) : std::optional<BriefRun>();
+  const auto brief = is_brief ? services.runs.brief_run(id) : std::optional<AbridgedRun>();
   if (!brief) return std::unexpected(brief.error());
-  if (const std::optional<BriefRun>& found = *brief) return respond(render(*found), status);
+  if (const std::optional<AbridgedRun>& found = *brief) return respond(render(*found), status);
   const auto whole = services.runs.run(id);
   if (!whole) return std::unexpected(whole.error());
   return Response{status, render_run(*whole)};

@@ -10,7 +10,7 @@ namespace {
 
 Exit create_token(const Arguments& arguments) {
   if (!from_name<Role>(arguments.text("--role")))
-    throw Stop(Exit::Usage, "give --role viewer, which can only look, or --role operator, which can also act");
+    throw CommandError(Exit::Usage, "give --role viewer, which can only look, or --role operator, which can also act");
   const Json token =
       Client(arguments).post("tokens", {{"name", arguments.text("NAME")}, {"role", arguments.text("--role")}});
   if (!printed_as_json(arguments, token)) print_line(text_of(token, "token"));

@@ -102,7 +102,7 @@ void print_plan(const Json& plan, bool lists_slots) {
 
 Exit backfill(const Arguments& arguments) {
   if (!arguments.has("--from") || !arguments.has("--to"))
-    throw Stop(Exit::Usage, "give both ends: --from 2026-01-01 --to 2026-01-31");
+    throw CommandError(Exit::Usage, "give both ends: --from 2026-01-01 --to 2026-01-31");
   const Client client(arguments);
   const Json plan = client.post(dag_path(arguments) + "/backfills",
                                 {{"from", arguments.text("--from")},

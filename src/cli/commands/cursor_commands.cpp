@@ -32,7 +32,7 @@ template <CursorSource kSource>
 Exit move(const Arguments& arguments) {
   // `set` needs both words, or a name whose value was forgotten would become the value.
   if (kSource == CursorSource::Set && !arguments.has("VALUE"))
-    throw Stop(Exit::Usage, "give both the cursor's name and its value: dagward cursor set DAG NAME VALUE");
+    throw CommandError(Exit::Usage, "give both the cursor's name and its value: dagward cursor set DAG NAME VALUE");
   const Json cursor = Client(arguments).post(fmt::format("{}/cursor/{}", dag_path(arguments), name_of(kSource)),
                                              {{"name", arguments.find("NAME")}, {"value", arguments.find("VALUE")}});
   if (printed_as_json(arguments, cursor)) return Exit::Done;

@@ -21,7 +21,7 @@ Exit status(const Arguments& arguments) {
 template <bool kPauses>
 Exit set_paused(const Arguments& arguments) {
   arguments.refuse_together("DAG", "--all");
-  if (!arguments.has("DAG") && !arguments.has("--all")) throw Stop(Exit::Usage, "name a DAG, or give --all");
+  if (!arguments.has("DAG") && !arguments.has("--all")) throw CommandError(Exit::Usage, "name a DAG, or give --all");
   const std::string verb = kPauses ? "pause" : "resume";
   const Json answer = Client(arguments).post(arguments.has("DAG") ? dag_path(arguments) + "/" + verb : verb);
   if (printed_as_json(arguments, answer)) return Exit::Done;

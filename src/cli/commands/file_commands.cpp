@@ -31,9 +31,9 @@ std::vector<std::string> files_to_check(const Arguments& arguments) {
       continue;
     }
     const dagfile::Listing listing = dagfile::list_dag_files(root, arguments.home().root());
-    if (!listing.unreadable.empty()) throw Stop(Exit::Failed, listing.unreadable.begin()->second);
-    if (listing.files.empty() && !listing.has_parked_files)
-      throw Stop(Exit::Failed, "there is no .yaml or .yml file in " + root);
+    if (!listing.unreadable.empty()) throw CommandError(Exit::Failed, listing.unreadable.begin()->second);
+    if (listing.files.empty() && !listing.has_disabled_files)
+      throw CommandError(Exit::Failed, "there is no .yaml or .yml file in " + root);
     files.insert(files.end(), listing.files.begin(), listing.files.end());
   }
   std::set<os::Path> seen;
@@ -68,7 +68,7 @@ Exit check(const Arguments& arguments) {
 
 template <class T>
 T or_stop(Result<T> parsed, Exit exit) {
-  if (!parsed) throw Stop(exit, parsed.error());
+  if (!parsed) throw CommandError(exit, parsed.error());
   return std::move(*parsed);
 }
 

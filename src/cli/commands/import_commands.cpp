@@ -46,7 +46,7 @@ CrontabFile read_crontab_file(const std::string& path) {
 /// Cron goes by the machine's zone, whatever `TZ` this command has.
 std::string cron_timezone(const Arguments& arguments) {
   if (const auto named = arguments.find("--timezone")) {
-    if (const auto zone = schedule::find_zone(*named); !zone) throw Stop(Exit::Usage, zone.error());
+    if (const auto zone = schedule::find_zone(*named); !zone) throw CommandError(Exit::Usage, zone.error());
     return *named;
   }
   if (!std::filesystem::exists("/etc/localtime")) return "UTC";
@@ -55,7 +55,7 @@ std::string cron_timezone(const Arguments& arguments) {
   const std::string link = std::filesystem::read_symlink("/etc/localtime", no_link);
   std::string name = link.contains(kFolder) ? link.substr(link.rfind(kFolder) + kFolder.size()) : "";
   if (!schedule::find_zone(name))
-    throw Stop(Exit::Failed, "/etc/localtime does not name this machine's time zone; give --timezone");
+    throw CommandError(Exit::Failed, "/etc/localtime does not name this machine's time zone; give --timezone");
   return name;
 }
 
@@ -74,11 +74,11 @@ crontab::CrontabOrigin origin_of(const Arguments& arguments) {
     origin.user = path.filename();
   }
   if (arguments.has("--user") && origin.has_user_column == true)
-    throw Stop(Exit::Usage, "--user is for a user's own crontab, and in this one each entry names its user");
+    throw CommandError(Exit::Usage, "--user is for a user's own crontab, and in this one each entry names its user");
   if (arguments.has("--user") || arguments.has("--system")) origin.has_user_column = arguments.has("--system");
   origin.user = arguments.find("--user").value_or(origin.user);
   if (origin.user.empty() || origin.user != one_line(origin.user))
-    throw Stop(Exit::Usage, in_quotes(origin.user) + " is not a user's name; give --user NAME");
+    throw CommandError(Exit::Usage, in_quotes(origin.user) + " is not a user's name; give --user NAME");
   for (const char* file : {"/etc/default/locale", "/etc/environment"})
     origin.environment.merge(crontab::read_environment_file(os::try_read_file(file, 16 * kKiB).value_or("")));
   return origin;
@@ -87,7 +87,7 @@ crontab::CrontabOrigin origin_of(const Arguments& arguments) {
 crontab::ImportTarget survey_target(const os::Path& folder) {
   crontab::ImportTarget target;
   if (!std::filesystem::exists(folder)) return target;
-  if (!std::filesystem::is_directory(folder)) throw Stop(Exit::Failed, folder.string() + " is not a folder");
+  if (!std::filesystem::is_directory(folder)) throw CommandError(Exit::Failed, folder.string() + " is not a folder");
   for (const auto& file : std::filesystem::directory_iterator(folder)) {
     if (dagfile::has_yaml_ending(file.path().native())) target.add(file.path().stem(), "");
   }
@@ -123,13 +123,13 @@ os::Path file_for(const os::Path& folder, const ImportedDag& dag) { return folde
 void create_dag_files(const os::Path& folder, const std::vector<ImportedDag>& dags, bool is_private) {
   if (dags.empty()) return;
   if (std::error_code error; !std::filesystem::create_directories(folder, error) && error)
-    throw Stop(Exit::Failed, fmt::format("cannot create {}: {}", folder.string(), error.message()));
+    throw CommandError(Exit::Failed, fmt::format("cannot create {}: {}", folder.string(), error.message()));
   for (const ImportedDag& dag : dags) {
     try {
       if (dag.text) create_dag_file(file_for(folder, dag), *dag.text, is_private);
     } catch (const std::system_error& error) {
-      throw Stop(Exit::Failed, fmt::format("{}: {}; the same command will go on from line {}",
-                                           file_for(folder, dag).string(), error.what(), dag.entry->line));
+      throw CommandError(Exit::Failed, fmt::format("{}: {}; the same command will go on from line {}",
+                                                   file_for(folder, dag).string(), error.what(), dag.entry->line));
     }
   }
   os::checked(::fsync(os::open_file(folder, O_RDONLY).get()), "cannot write the folder");
@@ -181,12 +181,12 @@ Exit import_crontab(const Arguments& arguments) {
   arguments.refuse_together("--system", "--user");
   const std::string path = arguments.text("FILE");
   const os::Path folder = arguments.text("--out");
-  if (folder.empty()) throw Stop(Exit::Usage, "give --out DIR, the folder for the DAG files");
+  if (folder.empty()) throw CommandError(Exit::Usage, "give --out DIR, the folder for the DAG files");
   const std::string name = path == "-" ? "stdin" : one_line(path);
   const CrontabFile file = read_crontab_file(path);
   auto crontab = crontab::read_crontab(file.bytes, origin_of(arguments));
-  if (!crontab) throw Stop(Exit::Failed, fmt::format("{}: {}", name, crontab.error()));
-  if (crontab->entries.empty() && crontab->remarks.empty()) throw Stop(Exit::Failed, name + " has no entry");
+  if (!crontab) throw CommandError(Exit::Failed, fmt::format("{}: {}", name, crontab.error()));
+  if (crontab->entries.empty() && crontab->remarks.empty()) throw CommandError(Exit::Failed, name + " has no entry");
 
   const std::vector<ImportedDag> dags = crontab::dags_of(*crontab, survey_target(folder));
   create_dag_files(folder, dags, file.is_private);

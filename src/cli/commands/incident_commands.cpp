@@ -54,9 +54,10 @@ Exit ack(const Arguments& arguments) {
 }
 
 Exit silence(const Arguments& arguments) {
-  if (!arguments.has("--for")) throw Stop(Exit::Usage, "say how long, such as --for 2h; there is no silence for ever");
+  if (!arguments.has("--for"))
+    throw CommandError(Exit::Usage, "say how long, such as --for 2h; there is no silence for ever");
   const auto span = parse_duration(arguments.text("--for"));
-  if (!span) throw Stop(Exit::Usage, span.error());
+  if (!span) throw CommandError(Exit::Usage, span.error());
   const Json answer = Client(arguments).post(dag_path(arguments) + "/silence", {{"for", arguments.text("--for")}});
   if (printed_as_json(arguments, answer)) return Exit::Done;
   print_line(*span == 0s ? arguments.text("DAG") + " is no longer silenced"

@@ -91,7 +91,7 @@ Exit trigger(const Arguments& arguments) {
 Exit runs(const Arguments& arguments) {
   const auto state = arguments.find("--state");
   if (state && !from_name<RunState>(*state))
-    throw Stop(Exit::Usage, fmt::format("--state must be one of: {}", fmt::join(names_of(RunState{}), ", ")));
+    throw CommandError(Exit::Usage, fmt::format("--state must be one of: {}", fmt::join(names_of(RunState{}), ", ")));
   const Json found = Client(arguments).get("runs", {{"dag", arguments.find("DAG")},
                                                     {"state", state},
                                                     {"backfill", arguments.find("--backfill")},
@@ -163,7 +163,7 @@ Exit answer(const Arguments& arguments) {
 
 Exit mark(const Arguments& arguments) {
   const RunId id = arguments.run();
-  if (arguments.text("STATE") != "success") throw Stop(Exit::Usage, "a task can only be marked as 'success'");
+  if (arguments.text("STATE") != "success") throw CommandError(Exit::Usage, "a task can only be marked as 'success'");
   const Client client(arguments);
   return print_or_wait(
       client, arguments,

@@ -56,7 +56,7 @@ Exit try_file(const Arguments& arguments) {
                                             .params = arguments.pairs("--param"),
                                             .outputs = arguments.pairs("--output"),
                                             .cursor = arguments.find("--cursor")});
-  if (!trial) throw Stop(Exit::Failed, trial.error());
+  if (!trial) throw CommandError(Exit::Failed, trial.error());
   const Dag& dag = *trial->dag;
   LiveOutput output(dag.tasks.size() > 1 || dag.tasks.front().fans_out(), arguments.wants_json());
   Json run = Json::parse(api::render_run({daemon::run_trial(

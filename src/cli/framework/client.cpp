@@ -36,19 +36,21 @@ daemon::Home choose_home(const Arguments& arguments) {
 [[noreturn]] void explain_no_connection(const daemon::Home& home, int error) {
   const std::string root = home.root();
   if (error == EACCES || error == EPERM) {
-    throw Stop(
+    throw CommandError(
         Exit::Failed,
         fmt::format("you lack permission to use the daemon in {}; run this as its user or with sudo, or join its group",
                     root));
   }
   if (!is_absence(error))
-    throw Stop(Exit::Failed, fmt::format("cannot reach the daemon in {}: {}", root, os::error_text(error)));
+    throw CommandError(Exit::Failed, fmt::format("cannot reach the daemon in {}: {}", root, os::error_text(error)));
   if (const auto holder = home.lock_holder()) {
-    throw Stop(Exit::NoDaemon,
-               fmt::format("the daemon in {} (pid {}) is starting or stopping; try again in a moment", root, *holder));
+    throw CommandError(
+        Exit::NoDaemon,
+        fmt::format("the daemon in {} (pid {}) is starting or stopping; try again in a moment", root, *holder));
   }
-  throw Stop(Exit::NoDaemon, fmt::format("no daemon runs in {}; start one with '{}', or name its folder with --home",
-                                         root, home.start_command()));
+  throw CommandError(Exit::NoDaemon,
+                     fmt::format("no daemon runs in {}; start one with '{}', or name its folder with --home", root,
+                                 home.start_command()));
 }
 
 }  // namespace
@@ -64,14 +66,14 @@ api::Response Client::send(const api::Request& request) const {
   try {
     response = api::exchange(*socket, request, request.target == "/api/v1/daemon" ? 5s : kAnswerPatience);
   } catch (const std::runtime_error& error) {
-    throw Stop(Exit::NoDaemon,
-               fmt::format("the daemon in {} gave no answer: {}{}", home_.root().string(), error.what(),
-                           request.method == "GET" ? "" : "; the command may or may not have taken effect"));
+    throw CommandError(Exit::NoDaemon,
+                       fmt::format("the daemon in {} gave no answer: {}{}", home_.root().string(), error.what(),
+                                   request.method == "GET" ? "" : "; the command may or may not have taken effect"));
   }
   if (response.status < 300) return response;
   const std::string message = text_of(Json::parse(response.body), "error");
   if (response.status == 503) throw Busy(message);
-  throw Stop(Exit::Failed, message);
+  throw CommandError(Exit::Failed, message);
 }
 
 api::Response Client::fetch(const std::string& path, const Json& arguments) const {
@@ -93,7 +95,7 @@ api::Response Client::submit(const std::string& path, const Json& arguments) con
   try {
     if (!arguments.is_null()) body = arguments.dump();
   } catch (const Json::type_error&) {
-    throw Stop(Exit::Failed, "an argument is not UTF-8 text");
+    throw CommandError(Exit::Failed, "an argument is not UTF-8 text");
   }
   return send({"POST", "/api/v1/" + path, body});
 }
@@ -111,7 +113,7 @@ void Client::persist(const std::function<void()>& request) {
       return;
     } catch (const Busy&) {
       give_up = SteadyTime::max();
-    } catch (const Stop& stop) {
+    } catch (const CommandError& stop) {
       give_up = std::min(give_up, os::now().steady + kRestartPatience);
       if (stop.exit != Exit::NoDaemon || os::now().steady > give_up) throw;
     }

@@ -7,12 +7,12 @@
 namespace dagward::cli {
 
 /// The daemon cannot answer just now, but may in a moment.
-struct Busy : Stop {
-  explicit Busy(const std::string& message) : Stop(Exit::Failed, message) {}
+struct Busy : CommandError {
+  explicit Busy(const std::string& message) : CommandError(Exit::Failed, message) {}
 };
 
-/// A client of the daemon's API, over the control socket. If the daemon refuses a request, the call throws `Stop` with
-/// the daemon's message.
+/// A client of the daemon's API, over the control socket. If the daemon refuses a request, the call throws
+/// `CommandError` with the daemon's message.
 class Client {
  public:
   explicit Client(const Arguments& arguments);

@@ -22,8 +22,8 @@ std::optional<std::int64_t> Arguments::number(const std::string& name, std::int6
   if (!has(name)) return std::nullopt;
   const auto value = parse_integer(text(name));
   if (value && *value >= least && *value <= most) return value;
-  throw Stop(Exit::Usage,
-             fmt::format("{} must be a whole number from {} to {}, not {}", name, least, most, in_quotes(text(name))));
+  throw CommandError(Exit::Usage, fmt::format("{} must be a whole number from {} to {}, not {}", name, least, most,
+                                              in_quotes(text(name))));
 }
 
 Variables Arguments::pairs(const std::string& name) const {
@@ -31,29 +31,29 @@ Variables Arguments::pairs(const std::string& name) const {
   for (const std::string& pair : all(name)) {
     const std::size_t sign = pair.find('=');
     if (sign == 0 || sign == std::string::npos)
-      throw Stop(Exit::Usage, fmt::format("{} takes NAME=VALUE, not {}", name, in_quotes(pair)));
-    if (find_unstorable(pair) != std::string::npos) throw Stop(Exit::Failed, "an argument is not UTF-8 text");
+      throw CommandError(Exit::Usage, fmt::format("{} takes NAME=VALUE, not {}", name, in_quotes(pair)));
+    if (find_unstorable(pair) != std::string::npos) throw CommandError(Exit::Failed, "an argument is not UTF-8 text");
     if (!values.emplace(pair.substr(0, sign), pair.substr(sign + 1)).second)
-      throw Stop(Exit::Usage, fmt::format("{} {} is given twice", name, one_line(pair.substr(0, sign))));
+      throw CommandError(Exit::Usage, fmt::format("{} {} is given twice", name, one_line(pair.substr(0, sign))));
   }
   return values;
 }
 
 void Arguments::refuse_together(const std::string& one, const std::string& other) const {
-  if (has(one) && has(other)) throw Stop(Exit::Usage, fmt::format("give {} or {}, not both", one, other));
+  if (has(one) && has(other)) throw CommandError(Exit::Usage, fmt::format("give {} or {}, not both", one, other));
 }
 
 RunId Arguments::run() const {
-  if (!has("RUN")) throw Stop(Exit::Usage, "give a run's number, or --backfill ID");
+  if (!has("RUN")) throw CommandError(Exit::Usage, "give a run's number, or --backfill ID");
   const auto id = parse_integer(text("RUN"));
   if (!id)
-    throw Stop(Exit::Usage,
-               fmt::format("RUN must be a run's number, not {}; 'dagward runs' lists them", in_quotes(text("RUN"))));
+    throw CommandError(Exit::Usage, fmt::format("RUN must be a run's number, not {}; 'dagward runs' lists them",
+                                                in_quotes(text("RUN"))));
   return *id;
 }
 
 std::optional<daemon::Home> Arguments::named_home() const {
-  if (find("--home") == "") throw Stop(Exit::Usage, "--home needs a folder");
+  if (find("--home") == "") throw CommandError(Exit::Usage, "--home needs a folder");
   const std::string path = find("--home").value_or(os::environment("DAGWARD_HOME").value_or(""));
   return path.empty() ? std::nullopt : std::optional(daemon::Home(path));
 }
@@ -70,13 +70,13 @@ daemon::ConfigFlags Arguments::config_flags() const {
 
 daemon::Config Arguments::config() const {
   auto config = daemon::load_config(home(), config_flags());
-  if (!config) throw Stop(Exit::Failed, "the configuration is invalid:\n" + config.error());
+  if (!config) throw CommandError(Exit::Failed, "the configuration is invalid:\n" + config.error());
   return std::move(*config);
 }
 
 DagPtr valid_dag(const std::string& path, const std::string& default_timezone) {
   const dagfile::Checked file = dagfile::check_file(path, default_timezone);
-  if (!file.dag) throw Stop(Exit::Failed, dagfile::render(file.diagnostics));
+  if (!file.dag) throw CommandError(Exit::Failed, dagfile::render(file.diagnostics));
   return file.dag;
 }
 

@@ -19,8 +19,8 @@ inline Exit exit_for(std::string_view final_state) {
 }
 
 /// Thrown to end the command with a message and an exit status.
-struct Stop : std::runtime_error {
-  Stop(Exit status, const std::string& message) : std::runtime_error(message), exit(status) {}
+struct CommandError : std::runtime_error {
+  CommandError(Exit status, const std::string& message) : std::runtime_error(message), exit(status) {}
   Exit exit;
 };
 
@@ -51,7 +51,7 @@ class Arguments {
   std::map<std::string, std::vector<std::string>> given_;
 };
 
-/// Reads a DAG file, and throws `Stop` with the file's mistakes if it has any.
+/// Reads a DAG file, and throws `CommandError` with the file's mistakes if it has any.
 DagPtr valid_dag(const std::string& path, const std::string& default_timezone);
 
 struct Option {

@@ -146,12 +146,12 @@ void LiveLine::show(std::string_view text) const {
 }
 
 void say_on_interrupt(const std::string& line) {
-  static std::string last_words;
+  static std::string last_log_error;
   // A shell starts its background jobs with SIGINT ignored, and that must stay so.
   if (std::signal(SIGINT, SIG_IGN) == SIG_IGN) return;
-  last_words = "\n" + line + "\n";
+  last_log_error = "\n" + line + "\n";
   std::signal(SIGINT, [](int signal) {
-    [[maybe_unused]] const ssize_t best_effort = ::write(STDERR_FILENO, last_words.data(), last_words.size());
+    [[maybe_unused]] const ssize_t best_effort = ::write(STDERR_FILENO, last_log_error.data(), last_log_error.size());
     std::signal(signal, SIG_DFL);
     std::raise(signal);
   });

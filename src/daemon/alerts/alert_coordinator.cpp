@@ -71,16 +71,16 @@ void AlertCoordinator::before_decision(engine::Engine& engine, Instant now) {
   if (has_settings) tell_settings(engine, now);
   const auto shortage = hooks_.disk_shortage();
   outage_alerts_.hand_over(engine, shortage.has_value(), now);
-  if (shortage) engine.raise_trouble(kDiskTopic, disk_trouble(*shortage), now);
-  if (!shortage) engine.resolve_trouble(kDiskTopic, kDiskHasRoom, now);
+  if (shortage) engine.raise_incident(kDiskTopic, disk_trouble(*shortage), now);
+  if (!shortage) engine.resolve_incident(kDiskTopic, kDiskHasRoom, now);
   in_flight_.has_disk_shortage = shortage.has_value();
   if (has_settings) tell_new_channels(engine, now);
   in_flight_.news = std::exchange(news_, {});
   for (const auto& [topic, news] : in_flight_.news) {
-    if (const auto* trouble = std::get_if<Trouble>(&news)) {
-      engine.raise_trouble(topic, *trouble, now);
+    if (const auto* trouble = std::get_if<IncidentDetails>(&news)) {
+      engine.raise_incident(topic, *trouble, now);
     } else {
-      engine.resolve_trouble(topic, std::get<std::string>(news), now);
+      engine.resolve_incident(topic, std::get<std::string>(news), now);
     }
   }
   engine.forget_messages(std::exchange(delivered_, {}));
@@ -92,12 +92,12 @@ void AlertCoordinator::tell_settings(engine::Engine& engine, Instant now) {
     const bool is_gone = incident.kind == IncidentKind::Delivery &&
                          std::ranges::find(channels_, incident.subject, &alert::Channel::name) == channels_.end();
     if (is_gone)
-      engine.resolve_trouble(incident.topic(), fmt::format("the channel {} has been removed", incident.subject), now);
+      engine.resolve_incident(incident.topic(), fmt::format("the channel {} has been removed", incident.subject), now);
   }
   if (configuration_problem_) {
-    engine.raise_trouble(kConfigurationTopic, configuration_trouble(*configuration_problem_), now);
+    engine.raise_incident(kConfigurationTopic, configuration_trouble(*configuration_problem_), now);
   } else {
-    engine.resolve_trouble(kConfigurationTopic, "the configuration is valid again, and in force", now);
+    engine.resolve_incident(kConfigurationTopic, "the configuration is valid again, and in force", now);
   }
 }
 
@@ -107,7 +107,7 @@ void AlertCoordinator::tell_new_channels(engine::Engine& engine, Instant now) {
   const auto is_about_to_be_sent = [&](const Incident& incident) { return !incident.told && incident.due <= now.wall; };
   if (std::ranges::all_of(engine.open_incidents(), is_about_to_be_sent)) return;
   for (const auto& channel : *in_flight_.told_channels) {
-    if (std::ranges::count(told_channels_, channel) == 0) engine.retell(channel.first, now);
+    if (std::ranges::count(told_channels_, channel) == 0) engine.resend_open_incidents(channel.first, now);
   }
 }
 
@@ -149,7 +149,7 @@ void AlertCoordinator::on_tried(const std::string& channel, const alert::Deliver
   log::warning(fmt::format("the channel {} did not take a message: {}{}", channel, result.error,
                            dropped.empty() ? "; it is tried again" : "; it is dropped"));
   if (dropped.empty() && failing_for < kHiccupLength) return;
-  Trouble trouble{
+  IncidentDetails trouble{
       .summary = fmt::format("the channel {} takes no alerts", channel),
       .cause = result.error,
       .notes = {"Its alerts wait, and are tried again."},

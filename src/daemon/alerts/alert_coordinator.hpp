@@ -53,7 +53,7 @@ class AlertCoordinator {
 
  private:
   /// A trouble to raise, or else the words that resolve it.
-  using TroubleNews = std::map<Topic, std::variant<Trouble, std::string>>;
+  using TroubleNews = std::map<IncidentKey, std::variant<IncidentDetails, std::string>>;
 
   /// What the engine was told for the batch in flight. It is told to the next engine too, unless that batch lands.
   struct ToldToEngine {

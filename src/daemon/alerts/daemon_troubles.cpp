@@ -12,7 +12,7 @@ const Step kDoctor{"Check everything", "dagward doctor"};
 
 }  // namespace
 
-Trouble outage_trouble(const std::string& reason, Duration length) {
+IncidentDetails outage_trouble(const std::string& reason, Duration length) {
   return {.summary = fmt::format("the database has been away for {}, so nothing starts", brief(length)),
           .cause = reason,
           .notes = {"Running tasks go on, and their results are kept. No other alert can be sent until it is back; the "
@@ -20,7 +20,7 @@ Trouble outage_trouble(const std::string& reason, Duration length) {
           .steps = {kDoctor}};
 }
 
-Trouble disk_trouble(const std::string& shortage) {
+IncidentDetails disk_trouble(const std::string& shortage) {
   return {.summary = "the disk is nearly full, so no new task starts",
           .cause = shortage,
           .notes = {"Running tasks go on, and old logs are removed if that makes room. Work resumes by itself once "
@@ -28,14 +28,14 @@ Trouble disk_trouble(const std::string& shortage) {
           .steps = {{"Find what fills it", "df -h; df -i"}, kDoctor}};
 }
 
-Trouble fsync_trouble() {
+IncidentDetails fsync_trouble() {
   return {.summary = "the database does not flush commits to disk",
           .cause = "its setting 'fsync' is off",
           .notes = {"After a power cut, tasks that are done may run again, and the database may be damaged. Set "
                     "'fsync = on' in postgresql.conf, and reload PostgreSQL."}};
 }
 
-Trouble lost_commits_trouble(std::int64_t count) {
+IncidentDetails lost_commits_trouble(std::int64_t count) {
   return {.summary = "the database has lost commits that it had confirmed",
           .cause = fmt::format("it came back without the last {}, as after a failover to a replica that lagged",
                                count_of(count, "commit")),
@@ -44,7 +44,7 @@ Trouble lost_commits_trouble(std::int64_t count) {
           .steps = {{"See how things stand", "dagward runs"}, {"Then close this incident", "dagward reload"}}};
 }
 
-Trouble configuration_trouble(const ConfigProblem& problem) {
+IncidentDetails configuration_trouble(const ConfigProblem& problem) {
   if (problem.takes_restart) {
     return {.summary = "the new configuration waits for a restart",
             .cause = problem.text,

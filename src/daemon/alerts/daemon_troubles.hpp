@@ -16,19 +16,19 @@ struct ConfigProblem {
 /// A restart of PostgreSQL, or a hiccup of a channel, is over by then and is worth waking nobody.
 inline constexpr Duration kHiccupLength = 30s;
 
-inline const Topic kDatabaseTopic{"", IncidentKind::Database};
-inline const Topic kFsyncTopic{"", IncidentKind::Database, "fsync"};
-inline const Topic kLostCommitsTopic{"", IncidentKind::Database, "lost commits"};
-inline const Topic kDiskTopic{"", IncidentKind::Disk};
-inline const Topic kConfigurationTopic{"", IncidentKind::Broken, engine::kConfiguration};
+inline const IncidentKey kDatabaseTopic{"", IncidentKind::Database};
+inline const IncidentKey kFsyncTopic{"", IncidentKind::Database, "fsync"};
+inline const IncidentKey kLostCommitsTopic{"", IncidentKind::Database, "lost commits"};
+inline const IncidentKey kDiskTopic{"", IncidentKind::Disk};
+inline const IncidentKey kConfigurationTopic{"", IncidentKind::Broken, engine::kConfiguration};
 
 inline const std::string kDatabaseIsBack = "the database is back, and the daemon has caught up";
 inline const std::string kDiskHasRoom = "the disk has room again";
 
-Trouble outage_trouble(const std::string& reason, Duration length);
-Trouble disk_trouble(const std::string& shortage);
-Trouble fsync_trouble();
-Trouble lost_commits_trouble(std::int64_t count);
-Trouble configuration_trouble(const ConfigProblem& problem);
+IncidentDetails outage_trouble(const std::string& reason, Duration length);
+IncidentDetails disk_trouble(const std::string& shortage);
+IncidentDetails fsync_trouble();
+IncidentDetails lost_commits_trouble(std::int64_t count);
+IncidentDetails configuration_trouble(const ConfigProblem& problem);
 
 }  // namespace dagward::daemon

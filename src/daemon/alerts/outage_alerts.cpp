@@ -30,7 +30,7 @@ void OutageAlerts::database_lost(const std::string& reason, SteadyTime since, In
 std::vector<Alert> OutageAlerts::take_due(const std::optional<std::string>& disk_shortage, Duration remind_every,
                                           Instant now) {
   std::vector<Alert> alerts;
-  const auto tell = [&](const Topic& topic, Trouble trouble) {
+  const auto tell = [&](const IncidentKey& topic, IncidentDetails trouble) {
     if (auto alert = open_or_remind(topic, std::move(trouble), remind_every, now.wall))
       alerts.push_back(std::move(*alert));
   };
@@ -45,8 +45,8 @@ SteadyTime OutageAlerts::next_due(Duration remind_every, SteadyTime now) const {
   return now < first_alert ? first_alert : now + remind_every;
 }
 
-std::optional<Alert> OutageAlerts::open_or_remind(const Topic& topic, Trouble trouble, Duration remind_every,
-                                                  Time now) {
+std::optional<Alert> OutageAlerts::open_or_remind(const IncidentKey& topic, IncidentDetails trouble,
+                                                  Duration remind_every, Time now) {
   const auto [entry, opens] =
       unstored_.try_emplace(topic, Incident{.kind = topic.kind, .opened_at = now, .told = true});
   Incident& incident = entry->second;
@@ -102,16 +102,16 @@ void OutageAlerts::hand_over(engine::Engine& engine, bool has_disk_shortage, Ins
     outage_for_history->told = false;
     engine.adopt_incident(std::move(*outage_for_history), now);
   }
-  engine.resolve_trouble(kDatabaseTopic, kDatabaseIsBack, now);
+  engine.resolve_incident(kDatabaseTopic, kDatabaseIsBack, now);
   // An outage is over when a commit has worked, and not when a connection has.
-  engine.insist_on_commit();
+  engine.force_commit();
 }
 
 std::vector<Alert> OutageAlerts::committed(IncidentId last_incident) {
   last_incident_ = std::max(last_incident_.value_or(0), last_incident);
   auto stored = std::exchange(handover_, std::nullopt);
   if (!stored) return {};
-  for (const Topic& topic : stored->topics) unstored_.erase(topic);
+  for (const IncidentKey& topic : stored->topics) unstored_.erase(topic);
   if (!stored->topics.empty()) write_outage_note(note_, unstored_);
   if (unstored_.empty()) outage_.reset();
   return std::move(stored->endings);

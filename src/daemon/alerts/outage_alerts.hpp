@@ -40,11 +40,12 @@ class OutageAlerts {
 
   /// What the batch in flight takes over. If that batch is not stored, the next engine is handed it again.
   struct Handover {
-    std::vector<Topic> topics;
+    std::vector<IncidentKey> topics;
     std::vector<Alert> endings;
   };
 
-  std::optional<Alert> open_or_remind(const Topic& topic, Trouble trouble, Duration remind_every, Time now);
+  std::optional<Alert> open_or_remind(const IncidentKey& topic, IncidentDetails trouble, Duration remind_every,
+                                      Time now);
 
   os::Path note_;
   std::optional<Outage> outage_;

@@ -15,7 +15,7 @@ using dagfile::Value;
 constexpr std::size_t kMostChannels = 100;
 
 void read_url(const Value& value, Channel& channel) {
-  if (!value.filled_text(channel.url)) return;
+  if (!value.nonempty_text(channel.url)) return;
   if (const auto problem = alert::url_problem(channel.url, channel.type == ChannelType::Email))
     value.report_must(*problem);
 }
@@ -25,7 +25,7 @@ bool is_one_line(std::string_view text) {
 }
 
 void read_address(const Value& value, std::string& address) {
-  const bool is_one = value.filled_text(address) && std::ranges::count(address, '@') == 1 && is_one_line(address) &&
+  const bool is_one = value.nonempty_text(address) && std::ranges::count(address, '@') == 1 && is_one_line(address) &&
                       address.contains('<') == address.ends_with('>');
   if (!is_one && !trim(address).empty())
     value.report_must("be an address like ops@example.com, or for 'to' a list of them");
@@ -40,7 +40,7 @@ void read_headers(const Value& map, Channel& channel) {
   for (const dagfile::Entry& entry : map.entries("Authorization: Bearer ${TOKEN}")) {
     std::string name;
     std::string text;
-    if (!map.key_of(entry).id(name) || !map.value_of(entry).filled_text(text)) continue;
+    if (!map.key_of(entry).id(name) || !map.value_of(entry).nonempty_text(text)) continue;
     if (!is_one_line(text)) map.value_of(entry).report_must("be one line");
     channel.headers.push_back(fmt::format("{}: {}", name, text));
   }
@@ -50,7 +50,7 @@ void read_command(const Value& value, Channel& channel) {
   if (value.node().kind == dagfile::Node::Kind::List) {
     value.each(channel.argv, &Value::text);
     if (channel.argv.empty()) value.report_must("start with the program to run");
-  } else if (std::string script; value.filled_text(script)) {
+  } else if (std::string script; value.nonempty_text(script)) {
     channel.argv = {"/bin/bash", "-e", "-o", "pipefail", "-c", "--", script};
   }
 }
@@ -66,14 +66,14 @@ constexpr auto kChannelKeys = std::to_array<TypedKey>({
     {{"type",         [](const Value&, Channel&) {}},                                      "all"},
     {{"min_severity", [](const Value& v, Channel& c) { v.choice(c.min_severity); }},       "all"},
     {{"url",          read_url},                                                           "slack webhook pagerduty", "slack webhook"},
-    {{"ca_file",      [](const Value& v, Channel& c) { v.filled_text(c.ca_file); }},       "slack webhook pagerduty email"},
+    {{"ca_file",      [](const Value& v, Channel& c) { v.nonempty_text(c.ca_file); }},       "slack webhook pagerduty email"},
     {{"headers",      read_headers},                                                       "webhook"},
-    {{"routing_key",  [](const Value& v, Channel& c) { v.filled_text(c.routing_key); }},   "pagerduty", "pagerduty"},
+    {{"routing_key",  [](const Value& v, Channel& c) { v.nonempty_text(c.routing_key); }},   "pagerduty", "pagerduty"},
     {{"smtp_url",     read_url},                                                           "email", "email"},
     {{"from",         [](const Value& v, Channel& c) { read_address(v, c.from); }},        "email", "email"},
     {{"to",           read_recipients},                                                    "email", "email"},
-    {{"username",     [](const Value& v, Channel& c) { v.filled_text(c.username); }},      "email"},
-    {{"password",     [](const Value& v, Channel& c) { v.filled_text(c.password); }},      "email"},
+    {{"username",     [](const Value& v, Channel& c) { v.nonempty_text(c.username); }},      "email"},
+    {{"password",     [](const Value& v, Channel& c) { v.nonempty_text(c.password); }},      "email"},
     {{"tls",          [](const Value& v, Channel& c) { v.boolean(c.tls); }},               "email"},
     {{"run",          read_command},                                                       "command", "command"},
 });

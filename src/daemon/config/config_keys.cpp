@@ -16,12 +16,12 @@ using dagfile::Value;
 constexpr int kMostWorkers = 10'000;
 
 void read_path(const Value& value, const os::Path& base, os::Path& path) {
-  if (std::string text; value.filled_text(text)) path = os::absolute(base / text);
+  if (std::string text; value.nonempty_text(text)) path = os::absolute(base / text);
 }
 
 void read_database(const Value& value, ConfigDraft& draft) {
   std::string& url = draft.config.database;
-  if (!value.filled_text(url)) return;
+  if (!value.nonempty_text(url)) return;
   if (url == "embedded") {
     url.clear();
   } else if (!url.starts_with("postgresql://") && !url.starts_with("postgres://") &&
@@ -31,7 +31,7 @@ void read_database(const Value& value, ConfigDraft& draft) {
 }
 
 void read_timezone(const Value& value, ConfigDraft& draft) {
-  if (!value.filled_text(draft.config.timezone)) return;
+  if (!value.nonempty_text(draft.config.timezone)) return;
   if (const auto zone = schedule::find_zone(draft.config.timezone); !zone) value.report(zone.error());
 }
 
@@ -58,7 +58,7 @@ void read_listen(const Value& value, ConfigDraft& draft) {
 
 void read_public_url(const Value& value, ConfigDraft& draft) {
   std::string text;
-  if (!value.filled_text(text)) return;
+  if (!value.nonempty_text(text)) return;
   text = lower_ascii(text);
   if (text.ends_with('/')) text.pop_back();
   const std::string scheme = text.starts_with("https://") ? "https://" : "http://";
@@ -84,7 +84,7 @@ void read_on_sigterm(const Value& value, ConfigDraft& draft) {
 }
 
 void read_heartbeat_url(const Value& value, ConfigDraft& draft) {
-  if (!value.filled_text(draft.config.heartbeat_url)) return;
+  if (!value.nonempty_text(draft.config.heartbeat_url)) return;
   if (const auto problem = alert::url_problem(draft.config.heartbeat_url, false)) value.report_must(*problem);
 }
 
@@ -104,7 +104,7 @@ void read_words(const Value& value, std::vector<std::string>& out,
 
 void read_command(const Value& list, std::vector<std::string>& command) {
   command.clear();
-  list.each(command, &Value::filled_text);
+  list.each(command, &Value::nonempty_text);
 }
 
 // clang-format off

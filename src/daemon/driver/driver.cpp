@@ -81,7 +81,7 @@ engine::Limits Driver::limits() const {
 void Driver::on_opened(Snapshot snapshot, bool landed) {
   refuses_commands_ = false;
   answer_decided(landed ? Answer<>() : unavailable(outage_, "nothing was changed, so try again"));
-  if (engine::Tally tally = std::exchange(tally_in_doubt_, {}); landed)
+  if (engine::MetricUpdates tally = std::exchange(tally_in_doubt_, {}); landed)
     owner_.after_commit({.effects = {.tally = std::move(tally)}, .last_incident = snapshot.counters.last_incident});
   owner_.before_engine_starts(snapshot);
   const Instant now = clock_.now();
@@ -162,7 +162,7 @@ void Driver::decide() {
     decided_.push_back(std::move(done));
   }
   // An outage is over when a commit has worked, and not when a connection has.
-  if (!outage_.empty()) engine_->insist_on_commit();
+  if (!outage_.empty()) engine_->force_commit();
   engine::Batch decision = engine_->decide(now);
   clock_.set_alarm(engine_->wakeups(), [this] { decide_soon(); });
 

@@ -77,7 +77,8 @@ class Driver {
   std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.
   std::vector<Done> decided_;                     ///< These take effect exactly if the batch in flight is stored.
   std::optional<BatchInFlight> in_flight_;
-  engine::Tally tally_in_doubt_;  ///< It belongs to a batch whose answer was lost, and counts if that batch was stored.
+  engine::MetricUpdates
+      tally_in_doubt_;  ///< It belongs to a batch whose answer was lost, and counts if that batch was stored.
 };
 
 }  // namespace dagward::daemon

@@ -99,7 +99,7 @@ bool lacks_reserve(const Home& home) {
          !shortage_at(home.root(), kRoomForReserve);
 }
 
-void keep_reserve(const Home& home) {
+void allocate_disk_reserve(const Home& home) {
   if (shortage_at(home.root(), kRoomForReserve)) return;
   os::make_folder(home.reserve(), 0700);
   for (int number = 0; number < kReserveFiles; ++number) {

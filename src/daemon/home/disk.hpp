@@ -43,7 +43,7 @@ std::optional<RunId> run_of_entry(const std::string& name);
 
 // The reserve is a few files that only take up space. When the disk is completely full, deleting them lets the daemon
 // and the embedded database start, so that the daemon can report the full disk.
-void keep_reserve(const Home& home);
+void allocate_disk_reserve(const Home& home);
 /// Whether the reserve is missing although the disk has room for it.
 bool lacks_reserve(const Home& home);
 void release_reserve_if_full(const Home& home);

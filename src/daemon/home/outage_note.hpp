@@ -9,7 +9,7 @@
 
 namespace dagward::daemon {
 
-using UnstoredIncidents = std::map<Topic, Incident>;
+using UnstoredIncidents = std::map<IncidentKey, Incident>;
 
 /// Writes down the incidents that were alerted during an outage. If the daemon dies before the database is back, the
 /// next daemon reads them and announces their end. With no incident, the note is removed. A failure is only logged,

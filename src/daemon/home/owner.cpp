@@ -94,10 +94,10 @@ void read_as_owner(const Home& home, const os::Path& backup, const BackupWork& r
     const std::string path = fmt::format("/proc/self/fd/{}", copy.get());
     try {
       read(path);
-    } catch (const store::Unsuitable& error) {
+    } catch (const store::UnusableDatabase& error) {
       const std::string_view message = error.what();
       if (!message.starts_with(path)) throw;
-      throw store::Unsuitable(backup.string().append(message.substr(path.size())));
+      throw store::UnusableDatabase(backup.string().append(message.substr(path.size())));
     }
   });
 }

@@ -111,7 +111,7 @@ void Housekeeper::sweep() {
         loop_.post([this, largest] { largest_ = largest; });
         sweeper_.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
       }
-      keep_reserve(home_);
+      allocate_disk_reserve(home_);
     } catch (const store::Unavailable&) {  // NOLINT(bugprone-empty-catch): the driver tells of outages.
     } catch (const std::exception& error) {
       log::warning(fmt::format("cannot clear away old runs: {}", error.what()));

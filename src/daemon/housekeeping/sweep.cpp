@@ -86,7 +86,7 @@ void Sweeper::remove_unknown_folders(store::Retention& retention, Time cutoff) {
 /// A `TMPDIR` outlives its attempt if it held a mount at the time, or came with a copy of the home.
 void Sweeper::remove_abandoned_scratch(store::Retention& retention, Time cutoff) {
   // If the folder leads out of the home, a name of three numbers there may well be somebody's date.
-  if (os::leads_elsewhere(home_.scratch())) return;
+  if (os::is_link_or_mount(home_.scratch())) return;
   for (const os::Path& parent : {home_.scratch(), home_.container_scratch()}) {
     const std::vector<std::string> old = old_entries(parent, is_scratch, cutoff);
     if (old.empty()) continue;
@@ -99,7 +99,7 @@ void Sweeper::remove_abandoned_scratch(store::Retention& retention, Time cutoff)
 }
 
 void Sweeper::for_each_spare_log(store::Retention& retention, const std::function<bool(const os::Path&)>& visit) {
-  for (auto runs = retention.spare_runs(0); !runs.empty(); runs = retention.spare_runs(runs.back().id)) {
+  for (auto runs = retention.removable_runs(0); !runs.empty(); runs = retention.removable_runs(runs.back().id)) {
     for (const RunRecord& run : runs) {
       const os::Path folder = home_.logs() / run.folder;
       if (!goes_on_() || (run_of_entry(run.folder) && fs::exists(folder) && !visit(folder))) return;

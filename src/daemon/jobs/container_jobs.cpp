@@ -39,7 +39,7 @@ Finding check_engine(const Config& config) {
   const auto client = find_engine(config);
   if (!client) return {"containers", Problem, client.error(), "install one, or name it in 'container_engine'"};
   const std::string name = one_line(client->command.front());
-  const auto answer = worker::ask_engine(*client, {"ps", "--quiet"}, {}, 10s);
+  const auto answer = worker::run_container_cli(*client, {"ps", "--quiet"}, {}, 10s);
   if (answer) return {"containers", Ok, name + " answers"};
   return {"containers", Problem, fmt::format("{} does not work: {}", name, answer.error()),
           "start it and let the daemon's user use it, or name another in 'container_engine'"};

@@ -24,7 +24,7 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
                },
            .changed = [this] { listener_.changed(); }}) {
   // The loop shares the cores with the tasks, and the next task waits for the loop.
-  os::take_short_turns(true);
+  os::request_short_time_slices(true);
 }
 
 worker::Pool::PendingJob LocalRunner::prepare_job(const Launch& launch, worker::Pool::JobReceiver receive) {

@@ -10,7 +10,7 @@ void MetricsCollector::count(const engine::Effects& effects, std::optional<Durat
     if (launch.ready_at) measures_.dispatches.add(now - *launch.ready_at);
   }
   for (const auto& [dag, task, state] : effects.tally.attempts) ++measures_.dags[dag].attempts[{task, state}];
-  for (const engine::Reading& reading : effects.tally.readings)
+  for (const engine::OutputSample& reading : effects.tally.readings)
     reported_[reading.dag][reading.task].since_last_run[{reading.task, reading.part, reading.name}] = reading.value;
   for (const auto& [dag, state] : effects.tally.runs) {
     ++measures_.dags[dag].runs[state];
@@ -59,7 +59,7 @@ void MetricsCollector::look_at(const engine::Engine& engine, Instant now) {
     if (view.definition) follow_definition(*view.definition, dag);
   }
   std::erase_if(reported_, [&](const auto& each) { return !measures_.dags.contains(each.first); });
-  for (const engine::Reading& reading : engine.readings())
+  for (const engine::OutputSample& reading : engine.readings())
     measures_.dags[reading.dag].outputs.try_emplace({reading.task, reading.part, reading.name}, reading.value);
 }
 

@@ -44,7 +44,7 @@ Answer<DagView> DaemonAccess::dag_view(const std::string& id) {
 Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag, Variables& params) {
   auto definition = engine.runnable(dag);
   if (!definition) return definition;
-  auto settled = settle_params(**definition, params);
+  auto settled = resolve_params(**definition, params);
   if (!settled) return refuse(Refusal::Kind::Invalid, settled.error());
   params = std::move(*settled);
   return definition;

@@ -31,7 +31,7 @@ class DagServiceImpl : public api::DagService {
     return access_.read([&] {
       auto recent = reader_.recent_runs(ids);
       auto latest = filter.recent > 0 ? page_queries_.latest_runs(ids, filter.recent)
-                                      : std::map<std::string, std::vector<RunBrief>>();
+                                      : std::map<std::string, std::vector<RunListEntry>>();
       std::vector<ListedDag> listed;
       for (const DagView& view : *views) {
         listed.push_back({{view, std::move(recent[view.record.id])}});

@@ -33,7 +33,7 @@ class RunQueriesImpl : public api::RunQueries {
     return found_run(access_.read([&] { return reader_.run(id); }), id);
   }
 
-  Answer<std::optional<BriefRun>> brief_run(RunId id) override {
+  Answer<std::optional<AbridgedRun>> brief_run(RunId id) override {
     return access_.read([&] { return reader_.brief_run(id); });
   }
 

@@ -24,7 +24,7 @@ Database::Database(const Home& home, const Config& config, bool may_replace)
                std::make_shared<store::ConnectionLimit>(kMostConnectionsBesideWriter)} {
   if (!config.database.empty()) return;
   if (!may_replace && !home.identity().database.empty() && !store::EmbeddedServer::exists_in(home.postgres())) {
-    throw store::Unsuitable(
+    throw store::UnusableDatabase(
         "this home remembers a database, and has no embedded one; give its URL as 'database', or make a new embedded "
         "one with --adopt");
   }
@@ -56,7 +56,7 @@ void Database::first_contact(const std::function<void()>& connect) {
     try {
       connect();
       return;
-    } catch (const store::Taken&) {
+    } catch (const store::LockedByOtherDaemon&) {
       if (!goes_on(kLockPatience)) throw;
     } catch (const store::Unavailable& error) {
       if (!goes_on(is_embedded() ? kEmbeddedPatience : kExternalPatience))

@@ -30,8 +30,8 @@ class Database {
   /// Where such files are. For any thread.
   [[nodiscard]] std::vector<os::Path> folders() const { return server_ ? server_->folders() : std::vector<os::Path>(); }
 
-  /// For a command that works without a daemon: calls `connect` until it no longer throws `Unavailable` or `Taken`, or
-  /// until that has gone on for too long.
+  /// For a command that works without a daemon: calls `connect` until it no longer throws `Unavailable` or
+  /// `LockedByOtherDaemon`, or until that has gone on for too long.
   void first_contact(const std::function<void()>& connect);
 
   /// Returns false at once if `give_up` is or has been called.

@@ -62,7 +62,7 @@ void PostgresStorage::open(Listener listener) {
   thread_.post([this] {
     // An embedded server inherits this too. Otherwise each step of a commit waits behind the tasks, which then wait for
     // it.
-    os::take_short_turns(true);
+    os::request_short_time_slices(true);
     try {
       open_first();
     } catch (const std::exception& error) {
@@ -97,7 +97,7 @@ void PostgresStorage::open_first() {
       if (!reason) return;
       if (!grace_ends) grace_ends = os::now().steady + kEmbeddedStartGrace;
       if (os::now().steady >= *grace_ends) report_loss(*reason);
-    } catch (const store::Taken&) {
+    } catch (const store::LockedByOtherDaemon&) {
       if (!taken_since) taken_since = os::now().steady;
       if (os::now().steady - *taken_since >= (reported_loss_ ? kLockPatienceAfterOutage : kLockPatience)) throw;
     }
@@ -109,7 +109,7 @@ void PostgresStorage::open_first() {
 std::optional<std::string> PostgresStorage::try_to_claim_database() try {
   claim_database();
   return std::nullopt;
-} catch (const store::Unsuitable&) {
+} catch (const store::UnusableDatabase&) {
   throw;
 } catch (const store::Unavailable& error) {
   return error.what();

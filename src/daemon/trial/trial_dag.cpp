@@ -74,7 +74,7 @@ std::optional<std::string> set_cursor(Dag& dag, const std::string& value) {
 }  // namespace
 
 Result<Trial> prepare_trial(Dag dag, const TrialRequest& request) {
-  auto params = settle_params(dag, request.params);
+  auto params = resolve_params(dag, request.params);
   if (!params) return std::unexpected(params.error());
   std::set<std::string> wanted;
   if (request.task) {

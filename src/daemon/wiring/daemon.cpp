@@ -130,7 +130,7 @@ engine::Limits Daemon::limits() {
 }
 
 void Daemon::prove_health(std::function<void()> healthy) {
-  driver_.submit([](engine::Engine& engine, Instant) { engine.insist_on_commit(); },
+  driver_.submit([](engine::Engine& engine, Instant) { engine.force_commit(); },
                  [this, healthy = std::move(healthy)](const Answer<>& answer) {
                    if (answer && limits().start_tasks && !stopping_) healthy();
                  });

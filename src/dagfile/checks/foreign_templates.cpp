@@ -127,7 +127,7 @@ void check_templates_in(Source& source, const Node& node, bool is_run, bool is_r
   const std::string_view text = node.text;
   // A task that runs Jinja itself may give it any names.
   if ((!text.contains("{{") && !text.contains("{%")) || lower_ascii(text).contains("jinja")) return;
-  const PlacedText placed(source, node);
+  const SourceMappedText placed(source, node);
   int found = 0;
   for (std::size_t at = text.find('{'); at != std::string_view::npos && found < kMostPerValue;
        at = text.find('{', at + 1)) {

@@ -96,7 +96,8 @@ struct JoinedLine {
 
 class FoldChecker {
  public:
-  FoldChecker(const PlacedText& placed, bool is_item) : placed_(placed), folds_(placed.folds()), is_item_(is_item) {}
+  FoldChecker(const SourceMappedText& placed, bool is_item)
+      : placed_(placed), folds_(placed.folds()), is_item_(is_item) {}
 
   /// Each check returns whether it has reported. One report is enough, as one change mends them all.
   [[nodiscard]] bool check_shell(const ShellScript& script) const {
@@ -141,7 +142,7 @@ class FoldChecker {
   [[nodiscard]] bool is_fold(std::size_t offset) const { return std::ranges::binary_search(folds_, offset); }
 
   [[nodiscard]] bool check_comments(const ShellScript& script) const {
-    for (const Stretch& comment : script.comments) {
+    for (const TextRange& comment : script.comments) {
       for (auto fold = std::ranges::upper_bound(folds_, comment.begin); fold != folds_.end() && *fold < comment.end;
            ++fold) {
         if (placed_.text()[*fold] != '#') return report(comment.begin, "this comment takes in the code after it");
@@ -226,13 +227,13 @@ class FoldChecker {
     return true;
   }
 
-  const PlacedText& placed_;
+  const SourceMappedText& placed_;
   std::vector<std::size_t> folds_;
   bool is_item_;
 };
 
 /// To YAML, quotes inside a plain value are letters like any other, so they do not shield a `#`.
-bool check_cut(const PlacedText& placed, bool is_unfinished) {
+bool check_cut(const SourceMappedText& placed, bool is_unfinished) {
   const auto comment = is_unfinished ? placed.comment_place() : std::nullopt;
   if (comment) {
     placed.source().report(*comment,
@@ -243,7 +244,7 @@ bool check_cut(const PlacedText& placed, bool is_unfinished) {
 }
 
 /// A `#!` line that is not the very first is a comment to bash.
-void check_late_first_line(const PlacedText& whole) {
+void check_late_first_line(const SourceMappedText& whole) {
   const std::size_t start = whole.text().find_first_not_of(" \t\n");
   if (start != 0 && start != std::string_view::npos && is_other_language(whole.text().substr(start)))
     whole.report(start, "'#!' counts only at the very start, so a shell would run this; remove what comes before it");

@@ -48,7 +48,7 @@ bool takes_any_value(std::string_view word, const Dag& dag, const Task& task) {
   return takes_any;
 }
 
-std::string refusal_for(const HandedCode& code) {
+std::string refusal_for(const InlineCode& code) {
   const std::string program = in_quotes(code.program);
   if (is_listed(code.program, "ssh autossh")) {
     return "'${{ }}' is never pasted into shell code, and ssh hands its words to a shell; give the value a name under "
@@ -73,10 +73,10 @@ bool has_positional_parameter(std::string_view code) {
 }
 
 /// Whether the script runs its arguments as code, as in `[sh, -c, 'eval "$1"', sh, VALUE]`.
-bool runs_its_arguments(const RunText& run, const PlacedText* script) {
+bool runs_its_arguments(const RunText& run, const SourceMappedText* script) {
   return std::ranges::any_of(run.commands(), [&](const Command& command) {
     if (command.shell == nullptr || command.shell->placed != script) return false;
-    return std::ranges::any_of(command.code, [&](const HandedCode& code) {
+    return std::ranges::any_of(command.code, [&](const InlineCode& code) {
       for (std::size_t word = code.first; word < code.end; ++word) {
         // In single quotes, `$1` is left to the inner shell, for which it is a value again.
         const ShellWord& written = command.syntax->words[word];
@@ -107,7 +107,7 @@ void check_pasted_code(const RunText& run, const Dag& dag, const Task& task) {
   const Command* list = run.list();
   if (list == nullptr || std::ranges::none_of(list->words, has_reference)) return;
   check_ssh_host(*list, dag, task);
-  std::vector<HandedCode> all = list->code;
+  std::vector<InlineCode> all = list->code;
   // A program that is itself a reference may be any shell or language. A word with blanks after its `-c` is then taken
   // for code, since it is hardly a file's name.
   if (const Call& last = list->calls.back(); has_reference(list->words[last.index]) &&
@@ -118,7 +118,7 @@ void check_pasted_code(const RunText& run, const Dag& dag, const Task& task) {
       all.push_back({.program = list->words[last.index], .first = word, .end = word + 1});
   }
   std::set<std::size_t> reported;
-  for (const HandedCode& code : all) {
+  for (const InlineCode& code : all) {
     const bool is_local_shell = is_shell(code.program);
     const std::size_t end = is_local_shell && &code == all.data() && runs_its_arguments(run, list->items[code.first])
                                 ? list->words.size()

@@ -19,7 +19,7 @@ void Command::report(std::size_t word, std::string message) const {
 
 RunText::RunText(Source& source, const Node& run) : is_list_(run.kind == Node::Kind::List) {
   if (!is_list_) {
-    const PlacedText& placed = texts_.emplace_back(source, run);
+    const SourceMappedText& placed = texts_.emplace_back(source, run);
     if (!is_other_language(run.text)) add_shell_text(placed, false, 0);
     return;
   }
@@ -31,16 +31,16 @@ RunText::RunText(Source& source, const Node& run) : is_list_(run.kind == Node::K
   add_command(std::move(command), 0);
 }
 
-const PlacedText& RunText::text_of(const Command& command, std::size_t word, std::string_view text) {
+const SourceMappedText& RunText::text_of(const Command& command, std::size_t word, std::string_view text) {
   if (command.shell != nullptr) return texts_.emplace_back(*command.shell->placed, command.syntax->words[word], text);
-  const PlacedText& item = *command.items[word];
+  const SourceMappedText& item = *command.items[word];
   const std::size_t size = item.text().size();
-  return text.size() == size ? item : texts_.emplace_back(item, Stretch{size - text.size(), size}, text);
+  return text.size() == size ? item : texts_.emplace_back(item, TextRange{size - text.size(), size}, text);
 }
 
 // `kMostHandovers` bounds the recursion.
 // NOLINTBEGIN(misc-no-recursion)
-void RunText::add_shell_text(const PlacedText& placed, bool is_elsewhere, int level) {
+void RunText::add_shell_text(const SourceMappedText& placed, bool is_elsewhere, int level) {
   const ShellText& shell = shell_texts_.emplace_back(ShellText{&placed, parse_shell(placed.text()), is_elsewhere});
   for (const ShellCommand& syntax : shell.script.commands) {
     Command command{.shell = &shell, .syntax = &syntax};
@@ -56,10 +56,10 @@ void RunText::add_command(Command command, int level) {
   const Command& added = commands_.emplace_back(std::move(command));
   if (level == kMostHandovers) return;
   const bool is_elsewhere = added.shell != nullptr && added.shell->is_elsewhere;
-  for (const HandedCode& code : added.code) {
+  for (const InlineCode& code : added.code) {
     // Code in several words is a command, which `calls` has followed already.
     if (code.end != code.first + 1) continue;
-    const PlacedText& placed = text_of(added, code.first, code.text);
+    const SourceMappedText& placed = text_of(added, code.first, code.text);
     if (code.is_shell) {
       add_shell_text(placed, is_elsewhere || code.is_elsewhere, level + 1);
     } else {

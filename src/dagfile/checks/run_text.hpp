@@ -9,24 +9,24 @@
 namespace dagward::dagfile {
 
 struct ShellText {
-  const PlacedText* placed = nullptr;
+  const SourceMappedText* placed = nullptr;
   ShellScript script;
   bool is_elsewhere = false;  ///< Whether the shell that runs it lacks the task's variables.
 };
 
 /// Code in a language that is not parsed here.
 struct OtherText {
-  const PlacedText* placed = nullptr;
+  const SourceMappedText* placed = nullptr;
   std::string_view comment_sign;
 };
 
 struct Command {
   std::vector<std::string_view> words;
   std::vector<Call> calls;
-  std::vector<HandedCode> code;
-  std::vector<const PlacedText*> items;  ///< For a `run` list, the text of each word.
-  const ShellText* shell = nullptr;      ///< For a command in shell text, that text.
-  const ShellCommand* syntax = nullptr;  ///< For a command in shell text, its parsed form.
+  std::vector<InlineCode> code;
+  std::vector<const SourceMappedText*> items;  ///< For a `run` list, the text of each word.
+  const ShellText* shell = nullptr;            ///< For a command in shell text, that text.
+  const ShellCommand* syntax = nullptr;        ///< For a command in shell text, its parsed form.
 
   void report(std::size_t word, std::string message) const;
 };
@@ -40,7 +40,7 @@ class RunText {
   RunText& operator=(const RunText&) = delete;
 
   /// Returns the whole text of the `run`, or null if the `run` is a list.
-  [[nodiscard]] const PlacedText* whole() const { return is_list_ ? nullptr : &texts_.front(); }
+  [[nodiscard]] const SourceMappedText* whole() const { return is_list_ ? nullptr : &texts_.front(); }
   /// Returns the command of a `run` list, or null if the `run` is text or an empty list.
   [[nodiscard]] const Command* list() const { return is_list_ && !commands_.empty() ? &commands_.front() : nullptr; }
 
@@ -49,12 +49,12 @@ class RunText {
   [[nodiscard]] const std::list<Command>& commands() const { return commands_; }
 
  private:
-  void add_shell_text(const PlacedText& placed, bool is_elsewhere, int level);
+  void add_shell_text(const SourceMappedText& placed, bool is_elsewhere, int level);
   void add_command(Command command, int level);
-  const PlacedText& text_of(const Command& command, std::size_t word, std::string_view text);
+  const SourceMappedText& text_of(const Command& command, std::size_t word, std::string_view text);
 
   bool is_list_;
-  std::list<PlacedText> texts_;
+  std::list<SourceMappedText> texts_;
   std::list<ShellText> shell_texts_;
   std::vector<OtherText> other_texts_;
   std::list<Command> commands_;

@@ -150,7 +150,7 @@ void VariableChecker::check_shell_text(const ShellText& shell, const Task& task,
 void VariableChecker::note_expanded_variables(const RunText& run) {
   const auto note = [&](std::size_t, std::string name) { expanded_again_.insert(std::move(name)); };
   for (const Command& command : run.commands()) {
-    for (const HandedCode& code : command.code) {
+    for (const InlineCode& code : command.code) {
       for (std::size_t word = code.first; word < code.end && command.shell != nullptr; ++word)
         for_each_dollar(command.words[word], note);
     }
@@ -185,7 +185,7 @@ bool VariableChecker::is_meant_as_variable(const Task* task, std::string_view va
 void VariableChecker::check_env(const Value& env, const Task* task) const {
   for (const Entry& entry : env.node().entries) {
     const std::string& own_name = entry.key->text;
-    const PlacedText value(env.source(), *entry.value);
+    const SourceMappedText value(env.source(), *entry.value);
     if (!value.text().contains('$') || expanded_again_.contains(own_name)) continue;
     // As in a shell, single quotes say that a `$` is literal. A search path that names itself is reported even so.
     const bool is_literal = value.style() == '\'' || value.text().contains('\n') || own_name == "PS4";

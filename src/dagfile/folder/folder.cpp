@@ -52,7 +52,7 @@ class Lister {
   void add(const fs::directory_entry& entry) {
     const std::string name = entry.path().filename();
     if (is_passed_over(name)) {
-      listing_.has_parked_files = listing_.has_parked_files || (name.front() == '_' && has_yaml_ending(name));
+      listing_.has_disabled_files = listing_.has_disabled_files || (name.front() == '_' && has_yaml_ending(name));
       return;
     }
     std::error_code gone;

@@ -5,7 +5,7 @@
 
 namespace dagward::dagfile {
 
-Stamp stamp_of(const std::string& path) {
+FileMetadata stamp_of(const std::string& path) {
   struct statx status{};
   if (::statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) < 0) return {};
   return {.facts = {status.stx_dev_major, status.stx_dev_minor, static_cast<std::int64_t>(status.stx_ino),

@@ -34,11 +34,11 @@ constexpr std::size_t kLongestError = 16 * kKiB;
 constexpr Duration kUnannouncedWrite = 2s;
 
 /// Each folder, symlink and file as it was when a scan read it.
-using Snapshot = std::vector<std::pair<std::string, Stamp>>;
+using Snapshot = std::vector<std::pair<std::string, FileMetadata>>;
 
 struct Loaded {
   DagFile file;
-  std::optional<Stamp> stamp;  ///< It is unset once the file is known to have changed.
+  std::optional<FileMetadata> stamp;  ///< It is unset once the file is known to have changed.
 };
 
 struct Unsettled {
@@ -133,13 +133,13 @@ class FolderWatcher::Thread {
       feed_.watch_route(path);
       // Only a dangling link is recorded here. A link to something other than a DAG file, such as a log, may change all
       // day.
-      if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, Stamp());
+      if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, FileMetadata());
     };
     feed_.watch_route(settings_.folder);
     return list_dag_files(settings_.folder, settings_.left_out, {.folder = on_folder, .symlink = on_symlink});
   }
 
-  Loaded load(const std::string& path, const Stamp& stamp) const {
+  Loaded load(const std::string& path, const FileMetadata& stamp) const {
     if (const auto known = loaded_.find(path); known != loaded_.end() && known->second.stamp == stamp) {
       return known->second;
     }
@@ -161,7 +161,7 @@ class FolderWatcher::Thread {
     std::map<std::string, Loaded> found;
     for (const std::string& path : listing.files) {
       if (stopping_) return;
-      const Stamp stamp = snapshot.emplace_back(path, stamp_of(path)).second;
+      const FileMetadata stamp = snapshot.emplace_back(path, stamp_of(path)).second;
       if (stamp.has_other_names) feed_.watch_file(path);
       if (!unsettled_.contains(path)) found.emplace_hint(found.end(), path, load(path, stamp));
     }
@@ -179,7 +179,7 @@ class FolderWatcher::Thread {
 
     Catalog catalog{.folder = storable(settings_.folder.native()),
                     .unreadable = std::move(listing.unreadable),
-                    .has_parked_files = listing.has_parked_files};
+                    .has_disabled_files = listing.has_disabled_files};
     for (const auto& [path, each] : loaded_) catalog.files.push_back(each.file);
     on_catalog_(std::move(catalog), answered_);
 

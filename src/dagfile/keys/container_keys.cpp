@@ -80,7 +80,7 @@ void read_image(const Value& value, TaskDraft& draft) {
   const std::string word = value.node().plain ? lower_ascii(value.node().text) : "";
   if (word == "false" || word == "no" || word == "off") return image.clear();
   if (word == "true") return value.report_must("name an image, or be false");
-  if (!value.filled_text(image) || !read_template(value, image)) return;
+  if (!value.nonempty_text(image) || !read_template(value, image)) return;
   const auto sample = substitute(image, [](const Reference&) { return "x"; });
   if (sample && image_problem(*sample)) value.report(image_problem(image).value_or(""));
 }
@@ -90,7 +90,7 @@ void read_volumes(const Value& list, TaskDraft& draft) {
   for (const Value& item : list.items()) {
     std::string& volume = draft.task.volumes.emplace_back();
     refuse_reference(item);
-    if (item.node().kind == Node::Kind::Text && (!item.filled_text(volume) || has_reference(volume))) continue;
+    if (item.node().kind == Node::Kind::Text && (!item.nonempty_text(volume) || has_reference(volume))) continue;
     const auto parts = split(volume, ':');
     if (parts.size() < 2 || parts.size() > 3 || parts[0].empty() || !parts[1].starts_with('/')) {
       item.report_must("have items like ./data:/data or /srv/files:/files:ro, with an absolute path in the container");
@@ -113,7 +113,7 @@ void read_container_args(const Value& list, std::vector<std::string>& options) {
   }
 }
 
-void settle_container(const Value& map, TaskDraft& draft) {
+void check_container_keys(const Value& map, TaskDraft& draft) {
   Task& task = draft.task;
   const bool only_asks = !task.approval.empty() && !draft.has_run && map.node().find("image") == nullptr;
   if (only_asks) task.image.clear();

@@ -21,7 +21,7 @@ bool read_own_variable(const Value& value, std::string& name) {
 
 void read_timezone(const Value& value, DagDraft& draft) {
   std::string name;
-  if (!value.filled_text(name)) return;
+  if (!value.nonempty_text(name)) return;
   if (const auto zone = schedule::find_zone(name)) {
     draft.dag.timezone = name;
     draft.has_timezone = true;
@@ -31,7 +31,7 @@ void read_timezone(const Value& value, DagDraft& draft) {
 }
 
 void read_tags(const Value& value, DagDraft& draft) {
-  value.each(draft.dag.tags, &Value::filled_text);
+  value.each(draft.dag.tags, &Value::nonempty_text);
   if (draft.dag.tags.size() > kMostTags) value.report_must(fmt::format("have at most {} items", kMostTags));
 }
 

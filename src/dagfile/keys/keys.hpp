@@ -57,7 +57,7 @@ void read_task_keys(const Value& map, TaskDraft& draft);
 
 /// Drops the container keys that `defaults` meant for other tasks, and reports those that do not go together. Call it
 /// once all of the task's keys have been read.
-void settle_container(const Value& map, TaskDraft& draft);
+void check_container_keys(const Value& map, TaskDraft& draft);
 
 // Readers that the tables share.
 void read_env(const Value& map, Variables& env);

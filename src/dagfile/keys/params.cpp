@@ -18,7 +18,7 @@ void read_default(const Value& value, Param& param) {
 
 void read_pattern(const Value& value, Param& param) {
   std::string pattern;
-  if (!value.filled_text(pattern)) return;
+  if (!value.nonempty_text(pattern)) return;
   if (const auto problem = logscan::pattern_problem(pattern)) return value.report(*problem);
   param.pattern = std::move(pattern);
 }

@@ -37,7 +37,7 @@ class ReferenceChecker {
   /// tasks.
   void check_upstream() {
     if (askers_.empty()) return;
-    const std::vector<TaskIndex> order = needs_first(dag_, successors_of(dag_));
+    const std::vector<TaskIndex> order = topological_order(dag_, successors_of(dag_));
     if (order.size() < dag_.tasks.size()) return;
     for (auto first = askers_.begin(); first != askers_.end();) {
       std::vector<std::uint64_t> own(order.size());

@@ -23,7 +23,7 @@ void read_run(const Value& value, TaskDraft& draft) {
   task.script.clear();
   task.argv.clear();
   if (value.node().kind != Node::Kind::List) {
-    if (value.filled_text(task.script) && has_reference(task.script)) {
+    if (value.nonempty_text(task.script) && has_reference(task.script)) {
       value.report(
           "'${{ }}' is never pasted into shell code; give the value a name under 'env', and use \"$NAME\" here");
     }
@@ -43,7 +43,7 @@ void read_exit_codes(const Value& list, std::vector<int>& codes) {
 }
 
 void read_bound(const Value& value, std::optional<std::string>& bound) {
-  if (value.filled_text(bound.emplace()) && !parse_number(*bound))
+  if (value.nonempty_text(bound.emplace()) && !parse_number(*bound))
     value.report_must("be a number, such as 1000 or 0.5");
 }
 
@@ -59,7 +59,7 @@ void read_patterns(const Value& list, TaskDraft& draft) {
   patterns.clear();
   for (const Value& item : list.items()) {
     if (patterns.size() == kMostPatterns) return item.report_must(fmt::format("have at most {} items", kMostPatterns));
-    if (!item.filled_text(patterns.emplace_back())) continue;
+    if (!item.nonempty_text(patterns.emplace_back())) continue;
     if (const auto problem = logscan::pattern_problem(patterns.back())) item.report(*problem);
   }
 }
@@ -102,7 +102,7 @@ void read_matrix(const Value& map, TaskDraft& draft) {
 void read_approval(const Value& value, TaskDraft& draft) {
   if (value.node().plain && std::ranges::count(names("true", "false", "yes", "no"), lower_ascii(value.node().text)) > 0)
     value.report_must("be the question to ask; for a task that asks none, leave the key out");
-  if (std::string question; value.filled_text(question)) read_template(value, draft.task.approval);
+  if (std::string question; value.nonempty_text(question)) read_template(value, draft.task.approval);
 }
 
 void read_leftovers(const Value& value, TaskDraft& draft) {
@@ -192,7 +192,7 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "env", "Variables. References such as ${{ tasks.fetch.rows }} may stand in their values."},
     {"secrets", [](const Value& v, TaskDraft& d) { read_secrets(v, d.task.secrets); },
      "variables", "Each becomes a variable, and is masked in the log."},
-    {"workdir", [](const Value& v, TaskDraft& d) { d.workdir = v; refuse_reference(v); v.filled_text(d.task.workdir); },
+    {"workdir", [](const Value& v, TaskDraft& d) { d.workdir = v; refuse_reference(v); v.nonempty_text(d.task.workdir); },
      "text", "Relative to the DAG file's folder, which is the default. With 'image', an absolute path in the container."},
     {"cursor", read_cursor,
      "cursor", "A durable bookmark, which the task reads in DAGWARD_CURSOR."},
@@ -206,7 +206,7 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "duration", "Warns after this long, and lets the attempt go on."},
     {"memory", [](const Value& v, TaskDraft& d) { v.size(d.task.memory, kMiB); },
      "size", "A limit for the whole process tree, and a claim on memory_budget."},
-    {"user", [](const Value& v, TaskDraft& d) { refuse_reference(v); v.filled_text(d.task.user); },
+    {"user", [](const Value& v, TaskDraft& d) { refuse_reference(v); v.nonempty_text(d.task.user); },
      "text", "The account to run as. It takes a daemon that runs as root. With 'image', a user of the container."},
     {"pool", read_pools,
      "pool", "A pool of the configuration, or {name: N} to claim N of its slots."},

@@ -19,7 +19,7 @@ struct Wrapper {
   std::string_view names;
   OptionSyntax syntax;
   std::size_t operands = 0;  ///< How many operands come before the command.
-  bool leads_elsewhere = false;
+  bool is_link_or_mount = false;
   std::string_view subcommands;  ///< If this is given, its own arguments start after one of these words.
 };
 
@@ -114,7 +114,7 @@ std::optional<Call> call_after(CommandWords words, const Call& call, const Wrapp
     ++first;
   }
   const Options options = read_options(words, first, wrapper.syntax);
-  const bool is_elsewhere = call.is_elsewhere || wrapper.leads_elsewhere ||
+  const bool is_elsewhere = call.is_elsewhere || wrapper.is_link_or_mount ||
                             (call.name == "env" && options.find("i --ignore-environment") != nullptr);
   std::size_t next = options.end + wrapper.operands;
   if (const Option* entrypoint = options.find("--entrypoint"); entrypoint != nullptr && next <= words.size())
@@ -128,7 +128,7 @@ class CodeFinder {
  public:
   explicit CodeFinder(CommandWords words) : words_(words) {}
 
-  std::vector<HandedCode> find() {
+  std::vector<InlineCode> find() {
     const std::vector<Call> calls = calls_in(words_);
     for (const Call& call : calls) {
       look_at_known(call);
@@ -219,7 +219,7 @@ class CodeFinder {
   }
 
   CommandWords words_;
-  std::vector<HandedCode> found_;
+  std::vector<InlineCode> found_;
 };
 
 }  // namespace
@@ -272,6 +272,6 @@ std::vector<Call> calls_in(CommandWords words) {
   return calls;
 }
 
-std::vector<HandedCode> code_in(CommandWords words) { return CodeFinder(words).find(); }
+std::vector<InlineCode> code_in(CommandWords words) { return CodeFinder(words).find(); }
 
 }  // namespace dagward::dagfile

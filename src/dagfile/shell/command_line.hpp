@@ -53,7 +53,7 @@ struct Call {
 std::vector<Call> calls_in(CommandWords words);
 
 /// Words that a program runs as code.
-struct HandedCode {
+struct InlineCode {
   std::string_view program;
   std::size_t first = 0;
   std::size_t end = 0;
@@ -62,6 +62,6 @@ struct HandedCode {
   bool is_elsewhere = false;
 };
 
-std::vector<HandedCode> code_in(CommandWords words);
+std::vector<InlineCode> code_in(CommandWords words);
 
 }  // namespace dagward::dagfile

@@ -21,7 +21,7 @@ std::size_t skip_blanks(std::string_view file, std::size_t place, char style) {
 }  // namespace
 
 /// A node's own offset is that of its anchor or tag, if it has one.
-std::size_t PlacedText::value_start() const {
+std::size_t SourceMappedText::value_start() const {
   const std::string_view file = source_->text();
   std::size_t place = node_->offset;
   while (place < file.size() && (file[place] == '&' || file[place] == '!'))
@@ -29,12 +29,12 @@ std::size_t PlacedText::value_start() const {
   return place;
 }
 
-char PlacedText::style() const {
+char SourceMappedText::style() const {
   const char sign = source_->text()[value_start()];
   return std::string_view("'\"|>").contains(sign) ? sign : '\0';
 }
 
-void PlacedText::place_in_file() const {
+void SourceMappedText::place_in_file() const {
   const std::string_view file = source_->text();
   const char sign = style();
   std::size_t place = value_start();
@@ -56,7 +56,7 @@ void PlacedText::place_in_file() const {
 
 // Code is followed into other code for only a few levels.
 // NOLINTBEGIN(misc-no-recursion)
-void PlacedText::place_in_outer() const {
+void SourceMappedText::place_in_outer() const {
   const std::vector<std::uint32_t>& outer_places = outer_->places();
   const std::string_view written = outer_->text_.substr(0, std::min(stretch_.end, outer_places.size()));
   std::size_t offset = stretch_.begin;
@@ -67,13 +67,13 @@ void PlacedText::place_in_outer() const {
   }
 }
 
-const std::vector<std::uint32_t>& PlacedText::places() const {
+const std::vector<std::uint32_t>& SourceMappedText::places() const {
   if (places_.empty()) outer_ == nullptr ? place_in_file() : place_in_outer();
   return places_;
 }
 // NOLINTEND(misc-no-recursion)
 
-std::vector<std::size_t> PlacedText::folds() const {
+std::vector<std::size_t> SourceMappedText::folds() const {
   std::vector<std::size_t> folds;
   if (style() == '|' || !text_.contains(' ')) return folds;
   const std::string_view file = source_->text();
@@ -89,14 +89,14 @@ std::vector<std::size_t> PlacedText::folds() const {
   return folds;
 }
 
-std::optional<std::size_t> PlacedText::comment_place() const {
+std::optional<std::size_t> SourceMappedText::comment_place() const {
   if (outer_ != nullptr || style() != 0 || text_.empty() || places().size() < text_.size()) return std::nullopt;
   const std::string& file = source_->text();
   const std::size_t place = found_or_end(file, file.find_first_not_of(" \t", places_.back() + 1));
   return file[place] == '#' ? std::optional(place) : std::nullopt;
 }
 
-void PlacedText::report(std::size_t offset, std::string message) const {
+void SourceMappedText::report(std::size_t offset, std::string message) const {
   source_->report(offset < places().size() ? places_[offset] : node_->offset, std::move(message));
 }
 

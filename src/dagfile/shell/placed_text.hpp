@@ -12,11 +12,11 @@ namespace dagward::dagfile {
 
 /// Text that knows where each of its characters stands in the file, even after YAML and shells have removed its quotes,
 /// indentation and line breaks. It owns neither the text nor the source, node or outer text that it came from.
-class PlacedText {
+class SourceMappedText {
  public:
-  PlacedText(Source& source, const Node& node) : source_(&source), node_(&node), text_(node.text) {}
+  SourceMappedText(Source& source, const Node& node) : source_(&source), node_(&node), text_(node.text) {}
   /// `text` is what a shell makes of that stretch of `outer`.
-  PlacedText(const PlacedText& outer, Stretch stretch, std::string_view text)
+  SourceMappedText(const SourceMappedText& outer, TextRange stretch, std::string_view text)
       : source_(outer.source_), node_(outer.node_), text_(text), outer_(&outer), stretch_(stretch) {}
 
   [[nodiscard]] std::string_view text() const { return text_; }
@@ -42,8 +42,8 @@ class PlacedText {
   Source* source_;
   const Node* node_;
   std::string_view text_;
-  const PlacedText* outer_ = nullptr;
-  Stretch stretch_;
+  const SourceMappedText* outer_ = nullptr;
+  TextRange stretch_;
   /// Each character's offset in the file, computed when first needed. The list ends early at an escape such as
   /// `\u00e9`.
   mutable std::vector<std::uint32_t> places_;

@@ -198,7 +198,7 @@ class ShellParser {
     }
   }
 
-  std::string read_body(Stretch body) {
+  std::string read_body(TextRange body) {
     const std::string_view whole = std::exchange(text_, text_.substr(0, body.end));
     const std::size_t after = std::exchange(at_, body.begin);
     std::string text;

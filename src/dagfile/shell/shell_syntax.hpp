@@ -11,19 +11,19 @@
 
 namespace dagward::dagfile {
 
-struct Stretch {
+struct TextRange {
   std::size_t begin = 0;
   std::size_t end = 0;
 };
 
-struct ShellWord : Stretch {
+struct ShellWord : TextRange {
   /// The word without its quotes. A variable stays as it was written, and a command substitution becomes `$()`.
   std::string text;
   bool is_quoted = false;  ///< Some part of it was in quotes.
 };
 
 struct HereDocument {
-  Stretch opening;  ///< It reaches from `<<` to the end of the delimiter.
+  TextRange opening;  ///< It reaches from `<<` to the end of the delimiter.
   ShellWord body;
   bool is_closed = false;
 };
@@ -48,7 +48,7 @@ struct VariableUse {
 struct ShellScript {
   std::deque<ShellCommand> commands;
   std::vector<VariableUse> variables;  ///< The variables that this shell expands, in the order of the text.
-  std::vector<Stretch> comments;       ///< In the order of the text.
+  std::vector<TextRange> comments;     ///< In the order of the text.
   bool is_unfinished = false;          ///< Whether the text ends inside quotes or a substitution.
 };
 

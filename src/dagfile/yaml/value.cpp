@@ -33,7 +33,7 @@ bool Value::text(std::string& out) const {
   return false;
 }
 
-bool Value::filled_text(std::string& out) const {
+bool Value::nonempty_text(std::string& out) const {
   if (node_->kind != Node::Kind::Text || !trim(node_->text).empty()) return text(out);
   report_must("have a value");
   return false;
@@ -85,7 +85,7 @@ bool Value::integer(int& out, int least, int most) const {
 template <class T>
 bool Value::quantity(T& out, T least, Result<T> (*parse)(std::string_view), std::string (*format)(T)) const {
   std::string written;
-  if (!filled_text(written)) return false;
+  if (!nonempty_text(written)) return false;
   const Result<T> parsed = parse(written);
   if (!parsed) {
     report(parsed.error());

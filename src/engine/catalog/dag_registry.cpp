@@ -56,7 +56,7 @@ Answer<const DagEntry*> DagRegistry::find_active(const std::string& id) const {
 }
 
 void DagRegistry::load(const Catalog& catalog) {
-  find_doubtful_folders(catalog);
+  find_unusable_folders(catalog);
   const auto holders = find_id_holders(catalog, dags_);
   for (const auto& [id, file] : holders) take_file(id, file);
   for (auto& [id, dag] : dags_) {
@@ -65,18 +65,18 @@ void DagRegistry::load(const Catalog& catalog) {
   context_.emit(FolderRead{});
 }
 
-void DagRegistry::find_doubtful_folders(const Catalog& catalog) {
+void DagRegistry::find_unusable_folders(const Catalog& catalog) {
   folder_ = catalog.folder;
-  doubtful_folders_ = catalog.unreadable;
+  unusable_folders_ = catalog.unreadable;
   const bool had_dags = std::ranges::any_of(dags_, [](const auto& dag) { return !dag.second.is_retired(); });
-  if (catalog.files.empty() && !catalog.has_parked_files && had_dags) {
-    doubtful_folders_.try_emplace(
+  if (catalog.files.empty() && !catalog.has_disabled_files && had_dags) {
+    unusable_folders_.try_emplace(
         folder_, fmt::format("the folder {} has no DAG files, so nothing is retired; if that is meant, leave a "
                              "file named _none.yaml in it",
                              one_line(folder_)));
   }
   const auto earlier = std::exchange(folder_problems_, {});
-  for (const auto& [folder, problem] : doubtful_folders_) {
+  for (const auto& [folder, problem] : unusable_folders_) {
     folder_problems_.push_back(problem);
     if (std::ranges::find(earlier, problem) == earlier.end()) context_.batch.log(Notice::Level::Error, problem);
   }
@@ -87,7 +87,7 @@ void DagRegistry::take_file(const std::string& id, const IdHolder& file) {
   const DagRecord before = dag.record;
   dag.record.id = id;
   dag.record.path = file.path;
-  if (file.dag && std::exchange(dag.record.took_over, file.dag->renamed_from) != file.dag->renamed_from) {
+  if (file.dag && std::exchange(dag.record.applied_renamed_from, file.dag->renamed_from) != file.dag->renamed_from) {
     if (const auto old = dags_.find(file.dag->renamed_from); old != dags_.end() && !old->second.is_being_renamed)
       begin_rename(dag, old->second);
   }
@@ -145,7 +145,7 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
     record.rescheduled_at = old.record.rescheduled_at;
     record.failures_in_a_row = old.record.failures_in_a_row;
     record.skips_in_a_row = old.record.skips_in_a_row;
-    record.heard_from = old.record.heard_from;
+    record.succeeded_upstreams = old.record.succeeded_upstreams;
     // The file's own definition replaces this one next, and is compared with it as with any earlier version.
     heir.definition = old.definition;
     heir.schedule = old.schedule;
@@ -189,10 +189,10 @@ void DagRegistry::return_from_retirement(DagEntry& dag, bool has_valid_file) {
 
 // A DAG whose file is missing retires, unless its folder is in doubt, where the absence of a file proves nothing.
 void DagRegistry::note_absence(DagEntry& dag) {
-  const auto doubt = std::ranges::find_if(doubtful_folders_, [&](const auto& each) {
+  const auto doubt = std::ranges::find_if(unusable_folders_, [&](const auto& each) {
     return each.first == folder_ || dag.record.path.starts_with(each.first + "/");
   });
-  if (doubt == doubtful_folders_.end()) {
+  if (doubt == unusable_folders_.end()) {
     dag.record.retired_at = context_.now.wall;
     dag.record.error.clear();
     context_.batch.log(Notice::Level::Info, dag.id() + " is retired: its file is gone, and its history stays");

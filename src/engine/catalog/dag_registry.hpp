@@ -32,7 +32,7 @@ class DagRegistry {
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
   /// For each folder that could not be read or was found empty, what is wrong with it.
-  [[nodiscard]] const std::map<std::string, std::string>& doubtful_folders() const { return doubtful_folders_; }
+  [[nodiscard]] const std::map<std::string, std::string>& unusable_folders() const { return unusable_folders_; }
   [[nodiscard]] const std::vector<std::string>& folder_problems() const { return folder_problems_; }
 
  private:
@@ -42,12 +42,12 @@ class DagRegistry {
   void begin_rename(DagEntry& heir, DagEntry& old);
   void return_from_retirement(DagEntry& dag, bool has_valid_file);
   void note_absence(DagEntry& dag);
-  void find_doubtful_folders(const Catalog& catalog);
+  void find_unusable_folders(const Catalog& catalog);
 
   Context& context_;
   std::map<std::string, DagEntry> dags_;
   std::string folder_;
-  std::map<std::string, std::string> doubtful_folders_;
+  std::map<std::string, std::string> unusable_folders_;
   std::vector<std::string> folder_problems_;
 };
 

@@ -38,7 +38,8 @@ void refuse_unfinished_renames(std::map<std::string, IdHolder>& holders, const s
     const std::string earlier_id = holder.dag->renamed_from;
     const auto earlier = holders.find(earlier_id);
     const auto dag = known.find(id);
-    if (earlier == holders.end() || (dag != known.end() && dag->second.record.took_over == earlier_id)) continue;
+    if (earlier == holders.end() || (dag != known.end() && dag->second.record.applied_renamed_from == earlier_id))
+      continue;
     holder.dag = nullptr;
     holder.error = fmt::format("{} has 'renamed_from: {}', but {} still has that id; delete that file",
                                one_line(holder.path), earlier_id, one_line(earlier->second.path));

@@ -73,7 +73,7 @@ std::vector<std::string> Baselines::parts_of(const std::string& dag, const Task&
   return parts;
 }
 
-void Baselines::add_readings(const DagEntry& dag, std::vector<Reading>& readings) const {
+void Baselines::add_readings(const DagEntry& dag, std::vector<OutputSample>& readings) const {
   const auto read = [&](const Task& task, const std::string& part) {
     const Baseline* baseline = find(dag.id(), task.id + part);
     if (baseline == nullptr) return;

@@ -24,7 +24,7 @@ class Baselines {
   /// time, these are the latest instances. A task that does not fan out has one part, which is empty.
   [[nodiscard]] std::vector<std::string> parts_of(const std::string& dag, const Task& task) const;
   /// Appends the numeric outputs of the last success of each of the DAG's tasks and instances.
-  void add_readings(const DagEntry& dag, std::vector<Reading>& readings) const;
+  void add_readings(const DagEntry& dag, std::vector<OutputSample>& readings) const;
 
   void learn_from_success(const RunRecord& run, const Task& spec, const TaskRecord& task, Duration took);
   /// Notes the instances that a matrix has just been given at run time.

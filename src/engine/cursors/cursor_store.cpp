@@ -39,7 +39,7 @@ std::vector<const CursorRecord*> CursorStore::family(const std::string& dag, con
   return found;
 }
 
-std::optional<Trouble> CursorStore::shard_conflict(const DagEntry& dag) const {
+std::optional<IncidentDetails> CursorStore::shard_conflict(const DagEntry& dag) const {
   // A retired DAG has no incidents, so nobody would learn why its queued runs wait. They start instead, and fail with
   // the reason.
   if (dag.is_retired()) return std::nullopt;
@@ -52,7 +52,7 @@ std::optional<Trouble> CursorStore::shard_conflict(const DagEntry& dag) const {
     if (other == stored.end()) continue;
     const std::string& id = dag.id();
     const std::string reset = fmt::format("dagward cursor reset {} {}", id, task.cursor->name);
-    return Trouble{
+    return IncidentDetails{
         .summary = id + " starts nothing, as its shards have changed",
         .cause =
             fmt::format("{} has {}, but its cursors were stored with {}, so going on would skip data; put 'shards' "

@@ -22,7 +22,7 @@ class CursorStore {
   [[nodiscard]] std::vector<const CursorRecord*> family(const std::string& dag, const std::string& name) const;
   /// Describes the conflict if the DAG's `shards` differ from those that its cursors were stored with. Such a DAG must
   /// start nothing, because a shard's cursor says nothing about another split of the keys.
-  [[nodiscard]] std::optional<Trouble> shard_conflict(const DagEntry& dag) const;
+  [[nodiscard]] std::optional<IncidentDetails> shard_conflict(const DagEntry& dag) const;
 
   /// Gives a cursor a new value, and returns its new revision. It fills in the revision and the time of `change`.
   std::int64_t move(CursorChange change, int shards);

@@ -92,7 +92,7 @@ std::optional<Time> SinceTracker::mark_of(const DagEntry& dag, const std::string
 
 void SinceTracker::save(const std::string& dag) { context_.batch.save(SinceMarks{dag, marks_of(dag)}); }
 
-void SinceTracker::count_from(const DagEntry& dag, Time time) {
+void SinceTracker::set_first_mark(const DagEntry& dag, Time time) {
   if (!dag.record.since) dags_.update(dag, [&](DagRecord& record) { record.since = time; });
 }
 
@@ -142,7 +142,7 @@ std::vector<SinceTracker::Move> SinceTracker::moves_of(const RunRecord& run, con
   return moves;
 }
 
-void SinceTracker::pass_span(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks) {
+void SinceTracker::advance_marks(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks) {
   const DagEntry& dag = dags_.at(run.dag);
   const Time end = run.interval_end;
   // Nothing can have loaded a span that lies in the future, whatever the clock said when the run was made.

@@ -24,7 +24,7 @@ class SinceTracker {
   SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored);
 
   /// Gives the DAG its first mark, unless it has one.
-  void count_from(const DagEntry& dag, Time time);
+  void set_first_mark(const DagEntry& dag, Time time);
   /// The run's `DAGWARD_SINCE`, which is fixed when it first starts.
   [[nodiscard]] Time since_of(const RunRecord& run, const Dag& definition) const;
   /// Returns the task's own `DAGWARD_SINCE`, or nothing if that is the same as its run's. For an instance that is made
@@ -33,7 +33,7 @@ class SinceTracker {
                                              std::optional<Time> of_its_task = {}) const;
 
   /// Moves the marks of the tasks that the run has proven. `tasks` has all of the run's records, in order.
-  void pass_span(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks);
+  void advance_marks(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks);
   /// Stores the marks of the tasks and instances that the DAG's new definition leaves out, so that each continues from
   /// its mark if it comes back.
   void keep_removed(const DagEntry& dag, const Dag& earlier);

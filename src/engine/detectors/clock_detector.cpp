@@ -24,7 +24,7 @@ void ClockDetector::check_due() {
 // Returns the time at which the clock will have caught up with every DAG.
 std::optional<Time> ClockDetector::check() {
   const Time now = context_.now.wall;
-  const Topic topic{"", IncidentKind::Broken, "clock"};
+  const IncidentKey topic{"", IncidentKind::Broken, "clock"};
   const Duration tolerance = incidents_.find(topic) != nullptr ? Duration() : kClockTolerance;
   std::vector<std::string> ahead;
   Time latest = now;

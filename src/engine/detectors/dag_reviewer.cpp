@@ -25,7 +25,7 @@ void DagReviewer::review(const DagEntry& dag) {
   stale_.check(dag);
   frozen_.check_all(id);
   if (dag.record.paused || !dag.schedule) incidents_.resolve({id, Missed}, id + " has no slots to miss now");
-  for (const Topic& topic : incidents_.open_topics(id, Orphaned)) {
+  for (const IncidentKey& topic : incidents_.open_topics(id, Orphaned)) {
     if (!is_about_backfill(topic) && orphaned_cursors(cursors_, baselines_, dag, topic.subject).empty())
       incidents_.resolve(topic, fmt::format("{}: the cursor {} is no longer left behind", id, topic.subject));
   }
@@ -33,8 +33,8 @@ void DagReviewer::review(const DagEntry& dag) {
 
 // Resolving an incident first sends what is pending, so nobody misses the failure of a DAG's last run.
 void DagReviewer::resolve_for_retired(const DagEntry& dag) {
-  const Topic retirement{dag.id(), IncidentKind::Orphaned};
-  for (const Topic& topic : incidents_.open_topics(dag.id())) {
+  const IncidentKey retirement{dag.id(), IncidentKind::Orphaned};
+  for (const IncidentKey& topic : incidents_.open_topics(dag.id())) {
     if (topic != retirement && !is_about_backfill(topic) && !traits_of(topic.kind).is_about_live_run)
       incidents_.resolve(topic, dag.id() + " is retired, and is no longer watched");
   }
@@ -50,11 +50,11 @@ void DagReviewer::check_broken(const DagEntry& dag) {
   }
   // An error of the folder has one incident of its own, rather than one for each DAG in the folder.
   if (!error.empty() && std::ranges::find(dags_.folder_problems(), error) == dags_.folder_problems().end()) {
-    Trouble trouble{.summary = dag.id() + " has a broken file",
-                    .cause = one_line(split(error, '\n').front(), 1000),
-                    .log = error.contains('\n') ? storable(error.substr(error.find('\n') + 1), 2000) : "",
-                    .notes = {dag.definition ? "Its last good version goes on running."
-                                             : "It has no good version, so it does not run."}};
+    IncidentDetails trouble{.summary = dag.id() + " has a broken file",
+                            .cause = one_line(split(error, '\n').front(), 1000),
+                            .log = error.contains('\n') ? storable(error.substr(error.find('\n') + 1), 2000) : "",
+                            .notes = {dag.definition ? "Its last good version goes on running."
+                                                     : "It has no good version, so it does not run."}};
     // Two files that share an id are each valid alone, so only a check of the whole folder shows that mistake.
     const bool is_own = error.starts_with(dag.record.path + ":");
     trouble.steps = {{"See every mistake", "dagward check " + shell_word(is_own ? dag.record.path : dags_.folder())}};

@@ -12,7 +12,7 @@ namespace dagward::engine {
 class DagReviewer {
  public:
   DagReviewer(const DagRegistry& dags, const CursorStore& cursors, const Baselines& baselines,
-              const Followers& followers, IncidentTracker& incidents, StaleDetector& stale, FrozenDetector& frozen)
+              const AfterTriggers& followers, IncidentTracker& incidents, StaleDetector& stale, FrozenDetector& frozen)
       : dags_(dags),
         cursors_(cursors),
         baselines_(baselines),
@@ -33,7 +33,7 @@ class DagReviewer {
   const DagRegistry& dags_;
   const CursorStore& cursors_;
   const Baselines& baselines_;
-  const Followers& followers_;
+  const AfterTriggers& followers_;
   IncidentTracker& incidents_;
   StaleDetector& stale_;
   FrozenDetector& frozen_;

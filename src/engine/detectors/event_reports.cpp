@@ -15,12 +15,12 @@ constexpr int kSlotsUntilOnTime = 3;
 constexpr std::string_view kBackfillSubject = "backfill ";
 constexpr std::string_view kNoLongerWaits = "no longer waits for approval";
 
-Topic approval_topic(const RunRecord& run, const Task& spec) {
+IncidentKey approval_topic(const RunRecord& run, const Task& spec) {
   return {run.dag, IncidentKind::Approval, fmt::format("{} in run {}", spec.id, run.id)};
 }
 
 void resolve_approval(IncidentTracker& incidents, const RunRecord& run, const Task& spec, std::string_view how) {
-  const Topic topic = approval_topic(run, spec);
+  const IncidentKey topic = approval_topic(run, spec);
   incidents.resolve(topic, fmt::format("{}: {} {}", run.dag, topic.subject, how));
 }
 
@@ -37,7 +37,7 @@ void report_approval(IncidentTracker& incidents, const Run& run, const ApprovalC
     return fmt::format("dagward {} {} {}", verb, run.record.id, shell_word(id));
   };
   const auto zone = zone_of(*run.definition);
-  Trouble trouble{
+  IncidentDetails trouble{
       .summary = fmt::format("{} waits for approval at {}", run.record.dag, first.id),
       .cause = one_line(first.question, std::string::npos),
       .run = run.record.id,
@@ -58,11 +58,11 @@ void resolve_approvals(IncidentTracker& incidents, const StoredRun& ended) {
 
 void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const DagEntry& dag,
                    const SlotsMissed& missed) {
-  const Topic topic{dag.id(), IncidentKind::Missed};
+  const IncidentKey topic{dag.id(), IncidentKind::Missed};
   const MissedSlots& slots = missed.slots;
   const Incident* open = incidents.find(topic);
   const std::int64_t count = (open == nullptr ? 0 : open->count) + slots.count.value_or(1);
-  Trouble trouble{
+  IncidentDetails trouble{
       .summary = fmt::format("{} missed {}{}", dag.id(), slots.count ? "" : "over ", count_of(count, "slot")),
       .cause = missed.held_by ? fmt::format("run {} was still going", *missed.held_by)
                               : "the daemon was down, or the clock jumped",
@@ -79,7 +79,7 @@ void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const
 }
 
 void report_started_slot(IncidentTracker& incidents, const SlotStarted& slot) {
-  const Topic topic{slot.dag, IncidentKind::Missed};
+  const IncidentKey topic{slot.dag, IncidentKind::Missed};
   const Incident* open = incidents.find(topic);
   if (open == nullptr) return;
   incidents.update(
@@ -165,14 +165,14 @@ void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill)
                    .steps = {{"Once that is mended, run the rest, with the params that it needs", rest}}});
 }
 
-bool is_about_backfill(const Topic& topic) {
+bool is_about_backfill(const IncidentKey& topic) {
   return topic.kind == IncidentKind::Orphaned && topic.subject.starts_with(kBackfillSubject);
 }
 
 void report_folder(IncidentTracker& incidents, const DagRegistry& dags) {
-  const Topic topic{"", IncidentKind::Broken, "folder"};
-  if (dags.doubtful_folders().empty()) return incidents.resolve(topic, "the DAG folder can be read again");
-  const auto& [folder, cause] = *dags.doubtful_folders().begin();
+  const IncidentKey topic{"", IncidentKind::Broken, "folder"};
+  if (dags.unusable_folders().empty()) return incidents.resolve(topic, "the DAG folder can be read again");
+  const auto& [folder, cause] = *dags.unusable_folders().begin();
   incidents.raise(topic,
                   {.summary = "the DAG folder cannot be read, or is empty",
                    .cause = cause,

@@ -23,7 +23,7 @@ void report_started_slot(IncidentTracker& incidents, const SlotStarted& slot);
 void report_retired(IncidentTracker& incidents, const CursorStore& cursors, const DagEntry& dag);
 void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill);
 /// Whether the incident tells of a backfill that was given up. Nothing mends that, so nothing resolves it.
-bool is_about_backfill(const Topic& topic);
+bool is_about_backfill(const IncidentKey& topic);
 /// Reports the stored cursors that had a task in `earlier`, and have none in the DAG's new definition.
 void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const Baselines& baselines,
                              const DagEntry& dag, const Dag& earlier);

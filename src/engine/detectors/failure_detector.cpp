@@ -51,7 +51,7 @@ void FailureDetector::note_failed_task(TaskKey task) {
   if (open == nullptr && (in_a_row == 0 || in_a_row >= failures_until_alert(*run.dag, run.record)))
     runs_.set_certain_to_fail(task.run, false);
   if (!run.record.certain_to_fail ||
-      (open != nullptr && is_news(*open, signature_of_failure(run.tasks[task.task].record))))
+      (open != nullptr && is_new_cause(*open, signature_of_failure(run.tasks[task.task].record))))
     to_report_.insert(task.run);
 }
 
@@ -88,7 +88,7 @@ void FailureDetector::note_ended_run(const StoredRun& run) {
 void FailureDetector::report_failure(const StoredRun& run) {
   const RunRecord& record = run.record;
   const DagEntry& dag = dags_.at(record.dag);
-  const Topic topic{record.dag, IncidentKind::Failed};
+  const IncidentKey topic{record.dag, IncidentKind::Failed};
   const Incident* open = incidents_.find(topic);
   const bool is_another = !record.certain_to_fail;
   if (is_another) dags_.update(dag, [](DagRecord& of_dag) { ++of_dag.failures_in_a_row; });
@@ -97,7 +97,7 @@ void FailureDetector::report_failure(const StoredRun& run) {
   std::vector<const TaskRecord*> failed = failed_tasks(run);
   if (open != nullptr) {
     const auto news = std::ranges::find_if(
-        failed, [&](const TaskRecord* task) { return is_news(*open, signature_of_failure(*task)); });
+        failed, [&](const TaskRecord* task) { return is_new_cause(*open, signature_of_failure(*task)); });
     if (news != failed.end()) std::rotate(failed.begin(), news, news + 1);
   }
   std::vector<std::string> signatures;
@@ -121,7 +121,7 @@ void FailureDetector::report_failure(const StoredRun& run) {
 
 void FailureDetector::report_success(const StoredRun& run) {
   const RunRecord& record = run.record;
-  const Topic topic{record.dag, IncidentKind::Failed};
+  const IncidentKey topic{record.dag, IncidentKind::Failed};
   const Incident* open = incidents_.find(topic);
   if (open == nullptr) return;
   const bool is_latest = open->failed_runs.empty() || record.id >= open->failed_runs.back().run;

@@ -17,12 +17,12 @@ std::string output_subject(const Expectation& expected, std::string_view task) {
   return fmt::format("the output {} of {}", expected.output, task);
 }
 
-Trouble describe_frozen(const std::string& dag, const Expectation* output, const std::vector<std::string>& names,
-                        std::string cause) {
-  Trouble trouble{.summary = fmt::format(
-                      "{} is frozen: {} stands still", dag,
-                      output != nullptr ? output_subject(*output, names.front()) : cursor_subject(names.front())),
-                  .cause = std::move(cause)};
+IncidentDetails describe_frozen(const std::string& dag, const Expectation* output,
+                                const std::vector<std::string>& names, std::string cause) {
+  IncidentDetails trouble{.summary = fmt::format("{} is frozen: {} stands still", dag,
+                                                 output != nullptr ? output_subject(*output, names.front())
+                                                                   : cursor_subject(names.front())),
+                          .cause = std::move(cause)};
   if (names.size() > 1)
     trouble.notes = {fmt::format("So do {}.", some_of(std::span(names).subspan(1), kMostFrozenNamed - 1))};
   if (output == nullptr)
@@ -106,7 +106,7 @@ FrozenDetector::Finding FrozenDetector::look_at_output(const DagEntry& dag, cons
   return look_at_age(dag, output.output, history.latest, history.unchanged_since, *output.changes_within);
 }
 
-void FrozenDetector::check(const Topic& topic) {
+void FrozenDetector::check(const IncidentKey& topic) {
   const DagEntry& dag = dags_.at(topic.dag);
   if (dag.is_retired() || !dag.definition) return;
   const WatchedValue* value = find(topic.dag, topic.subject);
@@ -138,7 +138,7 @@ void FrozenDetector::check_all(const std::string& dag) {
   if (const auto of_dag = values_.find(dag); of_dag != values_.end()) {
     for (const auto& [subject, value] : of_dag->second) check({dag, IncidentKind::Frozen, subject});
   }
-  for (const Topic& topic : incidents_.open_topics(dag, IncidentKind::Frozen)) {
+  for (const IncidentKey& topic : incidents_.open_topics(dag, IncidentKind::Frozen)) {
     if (find(dag, topic.subject) == nullptr) check(topic);
   }
 }

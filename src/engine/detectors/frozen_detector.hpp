@@ -21,7 +21,7 @@ class FrozenDetector {
   void note_task_change(const std::string& dag, const Task& task, bool is_final);
 
   /// Opens or resolves the incident of one cursor or output, and sets the time of its next check.
-  void check(const Topic& topic);
+  void check(const IncidentKey& topic);
   void check_all(const std::string& dag);
   void check_due();
   [[nodiscard]] std::optional<Time> next_due() const { return checks_.next(); }
@@ -54,7 +54,7 @@ class FrozenDetector {
   const Baselines& baselines_;
   IncidentTracker& incidents_;
   std::map<std::string, std::map<std::string, WatchedValue>> values_;  ///< By DAG, and by the incident's subject.
-  DueTimes<Time, Topic> checks_;
+  DueTimes<Time, IncidentKey> checks_;
 };
 
 }  // namespace dagward::engine

@@ -15,13 +15,13 @@ std::string per_minute(double rate) {
   return rate * 60 >= 10 ? fmt::format("{:.0f}", rate * 60) : fmt::format("{:.2g}", rate * 60);
 }
 
-Topic slow_topic(const Run& run, TaskIndex task) {
+IncidentKey slow_topic(const Run& run, TaskIndex task) {
   return {run.record.dag, IncidentKind::Slow, run.tasks[task].record.id};
 }
 
 }  // namespace
 
-bool SlowDetector::is_open_for(const Topic& topic, RunId run) const {
+bool SlowDetector::is_open_for(const IncidentKey& topic, RunId run) const {
   const Incident* incident = incidents_.find(topic);
   return incident != nullptr && incident->trouble.run == run;
 }
@@ -29,7 +29,7 @@ bool SlowDetector::is_open_for(const Topic& topic, RunId run) const {
 void SlowDetector::report(const Run& run, TaskIndex task, std::string cause, const char* signature) {
   if (incidents_.find(slow_topic(run, task)) != nullptr && !is_open_for(slow_topic(run, task), run.record.id)) return;
   const std::string& id = run.tasks[task].record.id;
-  Trouble trouble{
+  IncidentDetails trouble{
       .summary = fmt::format("{} is slow at {}", run.record.dag, id),
       .cause = std::move(cause),
       .run = run.record.id,
@@ -43,7 +43,7 @@ void SlowDetector::check(const Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
   const ActiveTask& active = run.tasks[task];
   const SteadyTime now = context_.now.steady;
-  const std::optional<Pace>& pace = active.attempt->pace;
+  const std::optional<ProgressRate>& pace = active.attempt->pace;
   if (const auto overdue = pace ? overdue_at(*pace) : std::nullopt; overdue && *overdue <= now)
     runs_.note_standstill(run.key(task));
 
@@ -80,7 +80,7 @@ void SlowDetector::check_due() {
 
 void SlowDetector::note_end(const AttemptEnded& attempt) {
   checks_.clear(attempt.task);
-  const Topic topic{attempt.dag, IncidentKind::Slow, attempt.name};
+  const IncidentKey topic{attempt.dag, IncidentKind::Slow, attempt.name};
   if (!is_open_for(topic, attempt.task.run)) return;
   incidents_.resolve(topic, fmt::format("{}: the slow attempt of {} has ended ({}) after {}", attempt.dag, attempt.name,
                                         name_of(attempt.state), brief(attempt.took)));

@@ -21,7 +21,7 @@ class SlowDetector {
  private:
   void check(const Run& run, TaskIndex task);
   void report(const Run& run, TaskIndex task, std::string cause, const char* signature);
-  [[nodiscard]] bool is_open_for(const Topic& topic, RunId run) const;
+  [[nodiscard]] bool is_open_for(const IncidentKey& topic, RunId run) const;
 
   Context& context_;
   ActiveRuns& runs_;

@@ -40,7 +40,7 @@ void StaleDetector::check(const DagEntry& dag) {
   if (dag.is_retired() || !dag.definition) return;
   const Time now = context_.now.wall;
   const DagRecord& record = dag.record;
-  const Topic topic{dag.id(), IncidentKind::Stale};
+  const IncidentKey topic{dag.id(), IncidentKind::Stale};
   const Time since = std::max(record.last_success.value_or(Time()), record.watched_since.value_or(now));
   const Incident* open = incidents_.find(topic);
   const bool has_succeeded = open != nullptr && record.last_success >= open->opened_at;
@@ -62,10 +62,10 @@ void StaleDetector::check_due() {
   while (const auto dag = checks_.take_due(context_.now.wall)) check(dags_.at(*dag));
 }
 
-Trouble StaleDetector::describe(const DagEntry& dag, Time since) const {
+IncidentDetails StaleDetector::describe(const DagEntry& dag, Time since) const {
   const Time now = context_.now.wall;
   const auto freshness = dag.definition->freshness;
-  Trouble trouble{.summary = fmt::format("{} is stale: no success for {}", dag.id(), brief(now - since))};
+  IncidentDetails trouble{.summary = fmt::format("{} is stale: no success for {}", dag.id(), brief(now - since))};
   if (freshness) trouble.notes = {fmt::format("Its freshness is {}.", format_duration(*freshness))};
   if (const auto& running = runs_.of_dag(dag.id()).running; !running.empty()) {
     const RunRecord& run = runs_.at(*running.begin()).record;

@@ -17,7 +17,7 @@ class StaleDetector {
   [[nodiscard]] std::optional<Time> next_due() const { return checks_.next(); }
 
  private:
-  [[nodiscard]] Trouble describe(const DagEntry& dag, Time since) const;
+  [[nodiscard]] IncidentDetails describe(const DagEntry& dag, Time since) const;
 
   Context& context_;
   const DagRegistry& dags_;

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kMostExplained = 10;
 
 void explain_failure(const StoredRun& run, std::vector<Explanation>& out) {
-  const Trouble trouble = describe_failure(run, failed_tasks(run));
+  const IncidentDetails trouble = describe_failure(run, failed_tasks(run));
   const std::size_t first = out.size();
   for (const TaskFailure& failure : trouble.failures) {
     out.push_back(
@@ -144,7 +144,7 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
                                        brief(dag.record.silenced_until.value_or(now.wall) - now.wall)),
                    .steps = {{"End that", fmt::format("dagward silence {} --for 0s", id)}}});
   }
-  for (const Topic& topic : incidents_.open_topics(id)) {
+  for (const IncidentKey& topic : incidents_.open_topics(id)) {
     const Incident& incident = incidents_.all().at(topic);
     Explanation& point = out.emplace_back(
         fmt::format("Incident {}: {}: {}", incident.id, incident.trouble.summary, incident.trouble.cause),

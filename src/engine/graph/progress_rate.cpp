@@ -13,11 +13,11 @@ using Seconds = std::chrono::duration<double>;
 constexpr Duration kWindow = 10min;
 constexpr double kSlowdown = 10;
 
-bool is_complete(const Pace& pace) { return pace.total && pace.value >= *pace.total; }
+bool is_complete(const ProgressRate& pace) { return pace.total && pace.value >= *pace.total; }
 
 }  // namespace
 
-std::optional<SteadyTime> overdue_at(const Pace& pace) {
+std::optional<SteadyTime> overdue_at(const ProgressRate& pace) {
   if (pace.best_rate <= 0 || pace.fallen_to || is_complete(pace)) return std::nullopt;
   const double seconds = pace.step * kSlowdown / pace.best_rate;
   if (seconds >= Seconds(kLongestDuration).count()) return std::nullopt;
@@ -35,8 +35,8 @@ void note_progress(Instant now, AttemptRecord& attempt, std::string_view progres
   const double value = std::clamp(static_cast<double>(*number), -1e100, 1e100);
   // A count that goes down, or that goes on after reaching its total, has begun another phase with another speed.
   if (!attempt.pace || value < attempt.pace->value || is_complete(*attempt.pace))
-    attempt.pace = Pace{now.steady, value, value};
-  Pace& pace = *attempt.pace;
+    attempt.pace = ProgressRate{now.steady, value, value};
+  ProgressRate& pace = *attempt.pace;
   pace.total = parts.size() == 2 ? std::optional<double>(parse_number(parts.back())) : std::nullopt;
   if (value == pace.value) return;
   pace.step = value - std::exchange(pace.value, value);
@@ -49,7 +49,7 @@ void note_progress(Instant now, AttemptRecord& attempt, std::string_view progres
   pace.window_value = value;
 }
 
-void note_standstill(Pace& pace) {
+void note_standstill(ProgressRate& pace) {
   pace.fallen_to = 0;
   pace.window_start = pace.risen_at;
   pace.window_value = pace.value;

@@ -11,9 +11,9 @@ void note_progress(Instant now, AttemptRecord& attempt, std::string_view progres
 
 /// Returns the time from which the rate is too low even if the next rise came just then, so a task does not count as
 /// slow merely because it reports seldom. It returns nothing if there is no earlier rate to compare with.
-std::optional<SteadyTime> overdue_at(const Pace& pace);
+std::optional<SteadyTime> overdue_at(const ProgressRate& pace);
 
 /// Notes that `overdue_at` has passed without a rise.
-void note_standstill(Pace& pace);
+void note_standstill(ProgressRate& pace);
 
 }  // namespace dagward::engine

@@ -47,7 +47,7 @@ bool has_done_nothing(const Run& run) {
 
 }  // namespace
 
-void look_at_needs(Run& run, TaskIndex task) {
+void derive_from_needs(Run& run, TaskIndex task) {
   ActiveTask& progress = run.tasks[task];
   bool has_allowed_skip = false;
   bool has_other_skip = false;
@@ -64,7 +64,7 @@ void look_at_needs(Run& run, TaskIndex task) {
   progress.follows_allowed_skip = has_allowed_skip && !has_other_skip;
 }
 
-void look_at_ending(Run& run, TaskIndex task) {
+void derive_from_final_state(Run& run, TaskIndex task) {
   ActiveTask& progress = run.tasks[task];
   const Task& spec = run.spec(task);
   progress.unneeded = progress.record.state == TaskState::Skipped && !progress.record.had_turn() &&

@@ -8,10 +8,10 @@
 namespace dagward::engine {
 
 /// Sets the task's `follows_` flags from its needs, which must all have ended.
-void look_at_needs(Run& run, TaskIndex task);
+void derive_from_needs(Run& run, TaskIndex task);
 
 /// Sets the flags by which an ended task affects the tasks around it. It covers the task's instances too.
-void look_at_ending(Run& run, TaskIndex task);
+void derive_from_final_state(Run& run, TaskIndex task);
 
 /// Whether the task has ended in a way that fails the run and the tasks that need it.
 bool counts_as_failure(const Task& spec, const TaskRecord& record);

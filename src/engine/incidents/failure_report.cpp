@@ -13,11 +13,11 @@ namespace {
 constexpr std::size_t kMostFailuresNamed = 10;
 constexpr std::size_t kMostIds = 1000;
 
-void list_blocked(const StoredRun& run, const std::vector<const TaskRecord*>& failed, Trouble& trouble) {
+void list_blocked(const StoredRun& run, const std::vector<const TaskRecord*>& failed, IncidentDetails& trouble) {
   const Dag& dag = *run.definition;
   std::vector<bool> blocks(dag.tasks.size());
   for (const TaskRecord* task : failed) blocks[task->spec()] = true;
-  for (const TaskIndex index : needs_first(dag, successors_of(dag))) {
+  for (const TaskIndex index : topological_order(dag, successors_of(dag))) {
     const Task& spec = dag.tasks[index];
     const TaskRecord& task = run.tasks[index];
     const bool will_not_run = task.state == TaskState::Pending && spec.when <= When::NoFailure &&
@@ -41,9 +41,10 @@ std::vector<const TaskRecord*> failed_tasks(const StoredRun& run) {
   return failed;
 }
 
-Trouble describe_failure(const StoredRun& run, const std::vector<const TaskRecord*>& failed) {
+IncidentDetails describe_failure(const StoredRun& run, const std::vector<const TaskRecord*>& failed) {
   const RunRecord& record = run.record;
-  Trouble trouble{.cause = record.cause, .reason = record.reason, .run = record.id, .failed_count = std::ssize(failed)};
+  IncidentDetails trouble{
+      .cause = record.cause, .reason = record.reason, .run = record.id, .failed_count = std::ssize(failed)};
   for (const TaskRecord* task : failed) {
     if (trouble.failed_tasks.size() < kMostIds) trouble.failed_tasks.push_back(task->id);
     if (trouble.failures.size() < kMostFailuresNamed)
@@ -57,7 +58,7 @@ Trouble describe_failure(const StoredRun& run, const std::vector<const TaskRecor
     trouble.cause = first.cause;
     trouble.reason = first.reason;
     trouble.log = first.excerpt;
-    if (first.said_no_error && first.exit_code) {
+    if (first.cause_is_last_line && first.exit_code) {
       trouble.notes.push_back(fmt::format(
           "It exited with {}. No line reads like an error, so that is only its last one.", *first.exit_code));
     }

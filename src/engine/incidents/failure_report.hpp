@@ -10,6 +10,6 @@ namespace dagward::engine {
 std::vector<const TaskRecord*> failed_tasks(const StoredRun& run);
 
 /// What went wrong in a run that has failed or is certain to. The first of the `failed` tasks leads the report.
-Trouble describe_failure(const StoredRun& run, const std::vector<const TaskRecord*>& failed);
+IncidentDetails describe_failure(const StoredRun& run, const std::vector<const TaskRecord*>& failed);
 
 }  // namespace dagward::engine

@@ -22,13 +22,13 @@ constexpr Duration kLifeWithoutReminders = 24h;
 
 constexpr Duration kAckLife = 24h;
 
-Duration grace_of(const Topic& topic) {
+Duration grace_of(const IncidentKey& topic) {
   return traits_of(topic.kind).is_about_file && topic.subject != kConfiguration ? kDeployGrace : Duration();
 }
 
 }  // namespace
 
-bool is_news(const Incident& incident, const std::string& signature) {
+bool is_new_cause(const Incident& incident, const std::string& signature) {
   return incident.signatures.size() < kMostSignatures &&
          std::ranges::find(incident.signatures, signature) == incident.signatures.end();
 }
@@ -36,7 +36,7 @@ bool is_news(const Incident& incident, const std::string& signature) {
 IncidentTracker::IncidentTracker(Context& context, const DagRegistry& dags, std::vector<Incident> open)
     : context_(context), dags_(dags) {
   for (Incident& incident : open) {
-    const Topic topic = incident.topic();
+    const IncidentKey topic = incident.topic();
     due_.set(topic, incident.due);
     open_.emplace(topic, std::move(incident));
   }
@@ -56,13 +56,13 @@ bool IncidentTracker::set_policy(AlertPolicy policy) {
   return true;
 }
 
-const Incident* IncidentTracker::find(const Topic& topic) const {
+const Incident* IncidentTracker::find(const IncidentKey& topic) const {
   const auto found = open_.find(topic);
   return found == open_.end() ? nullptr : &found->second;
 }
 
-std::vector<Topic> IncidentTracker::open_topics(const std::string& dag, std::optional<IncidentKind> kind) const {
-  std::vector<Topic> topics;
+std::vector<IncidentKey> IncidentTracker::open_topics(const std::string& dag, std::optional<IncidentKind> kind) const {
+  std::vector<IncidentKey> topics;
   for (auto each = open_.lower_bound({dag, kind.value_or(kIncidentKinds.front())});
        each != open_.end() && each->first.dag == dag && (!kind || each->first.kind == kind); ++each)
     topics.push_back(each->first);
@@ -121,7 +121,7 @@ void IncidentTracker::send(Incident& incident, AlertEvent event) {
   }
 }
 
-void IncidentTracker::close(const Topic& topic) {
+void IncidentTracker::close(const IncidentKey& topic) {
   Incident incident = std::move(open_.extract(topic).mapped());
   incident.resolved_at = context_.now.wall;
   incident.pending.reset();
@@ -135,7 +135,8 @@ void IncidentTracker::save(const Incident& incident) {
   due_.set(incident.topic(), incident.due);
 }
 
-void IncidentTracker::raise(const Topic& topic, Trouble trouble, const std::vector<std::string>& signatures) {
+void IncidentTracker::raise(const IncidentKey& topic, IncidentDetails trouble,
+                            const std::vector<std::string>& signatures) {
   const auto [entry, opens] = open_.try_emplace(topic);
   Incident& incident = entry->second;
   if (opens) {
@@ -149,7 +150,7 @@ void IncidentTracker::raise(const Topic& topic, Trouble trouble, const std::vect
   }
   bool has_news = opens;
   for (const std::string& signature : signatures) {
-    if (!is_news(incident, signature)) continue;
+    if (!is_new_cause(incident, signature)) continue;
     incident.signatures.push_back(signature);
     has_news = true;
   }
@@ -160,7 +161,7 @@ void IncidentTracker::raise(const Topic& topic, Trouble trouble, const std::vect
   if (std::exchange(incident.trouble, trouble) != trouble || has_news) save(incident);
 }
 
-void IncidentTracker::resolve(const Topic& topic, std::string summary) {
+void IncidentTracker::resolve(const IncidentKey& topic, std::string summary) {
   if (!open_.contains(topic)) return;
   Incident& incident = open_.at(topic);
   // An incident that opens and resolves between two decisions has happened all the same, so it is still sent.
@@ -175,7 +176,7 @@ void IncidentTracker::resolve(const Topic& topic, std::string summary) {
   close(topic);
 }
 
-void IncidentTracker::send_due(const Topic& topic) {
+void IncidentTracker::send_due(const IncidentKey& topic) {
   if (!open_.contains(topic) || !policy_) return;
   Incident& incident = open_.at(topic);
   const Time now = context_.now.wall;
@@ -198,7 +199,7 @@ void IncidentTracker::send_due(const Topic& topic) {
   save(incident);
 }
 
-void IncidentTracker::retell(const std::string& channel) {
+void IncidentTracker::resend_open_incidents(const std::string& channel) {
   if (!policy_ || !policy_->channels.contains(channel)) return;
   for (auto& [topic, incident] : open_) {
     // An incident that is about to be sent to every channel would reach this channel twice.
@@ -212,8 +213,8 @@ void IncidentTracker::retell(const std::string& channel) {
 }
 
 void IncidentTracker::rename(const DagRenamed& rename) {
-  for (const Topic& topic : open_topics(rename.from)) {
-    const Topic heir{rename.to, topic.kind, topic.subject};
+  for (const IncidentKey& topic : open_topics(rename.from)) {
+    const IncidentKey heir{rename.to, topic.kind, topic.subject};
     if (traits_of(topic.kind).is_about_file || open_.contains(heir)) {
       resolve(topic, fmt::format("{} goes on as {}", rename.from, rename.to));
       continue;
@@ -225,7 +226,7 @@ void IncidentTracker::rename(const DagRenamed& rename) {
   }
 }
 
-void IncidentTracker::update(const Topic& topic, const std::function<void(Incident&)>& change) {
+void IncidentTracker::update(const IncidentKey& topic, const std::function<void(Incident&)>& change) {
   Incident& incident = open_.at(topic);
   change(incident);
   save(incident);
@@ -248,8 +249,8 @@ Answer<Incident> IncidentTracker::acknowledge(IncidentId id) {
   return found->second;
 }
 
-void IncidentTracker::put_off(const std::string& dag, Time end) {
-  for (const Topic& topic : open_topics(dag)) {
+void IncidentTracker::postpone_alerts(const std::string& dag, Time end) {
+  for (const IncidentKey& topic : open_topics(dag)) {
     Incident& incident = open_.at(topic);
     if (!incident.pending && traits_of(topic.kind).is_sent_once) continue;
     incident.due = end;
@@ -259,7 +260,7 @@ void IncidentTracker::put_off(const std::string& dag, Time end) {
 
 void IncidentTracker::set_times_back(const std::string& dag) {
   const Time now = context_.now.wall;
-  for (const Topic& topic : open_topics(dag)) {
+  for (const IncidentKey& topic : open_topics(dag)) {
     Incident& incident = open_.at(topic);
     const bool was_sent_ahead = policy_ && incident.due > now + policy_->remind_every;
     if (incident.opened_at <= now && !was_sent_ahead) continue;

@@ -16,38 +16,39 @@ class IncidentTracker {
   bool set_policy(AlertPolicy policy);
 
   /// Opens the incident, or brings it up to date. It is sent again if one of the `signatures` is new to it.
-  void raise(const Topic& topic, Trouble trouble, const std::vector<std::string>& signatures = {});
+  void raise(const IncidentKey& topic, IncidentDetails trouble, const std::vector<std::string>& signatures = {});
   /// Lets `change` edit an open incident, and saves it.
-  void update(const Topic& topic, const std::function<void(Incident&)>& change);
+  void update(const IncidentKey& topic, const std::function<void(Incident&)>& change);
   /// Closes the incident, and tells the channels if any has heard of it. It does nothing unless the incident is open.
-  void resolve(const Topic& topic, std::string summary);
+  void resolve(const IncidentKey& topic, std::string summary);
   /// Takes in an incident that was opened and sent while there was no database.
   void adopt(Incident incident);
 
   /// Takes an incident whose alert or reminder is due. The caller updates its description, and then calls `send_due`.
-  std::optional<Topic> take_due() { return due_.take_due(context_.now.wall); }
+  std::optional<IncidentKey> take_due() { return due_.take_due(context_.now.wall); }
   /// Sends what is pending, or a reminder, unless an ack or a silence puts that off.
-  void send_due(const Topic& topic);
+  void send_due(const IncidentKey& topic);
   /// Tells one channel of every open incident that it would have been told of.
-  void retell(const std::string& channel);
+  void resend_open_incidents(const std::string& channel);
 
   Answer<Incident> acknowledge(IncidentId id);
   /// Puts off the DAG's alerts until its silence ends.
-  void put_off(const std::string& dag, Time end);
+  void postpone_alerts(const std::string& dag, Time end);
   void rename(const DagRenamed& rename);
   /// Sets back to the present the times of the DAG's incidents that were recorded while the clock was ahead.
   void set_times_back(const std::string& dag);
 
   [[nodiscard]] const std::optional<AlertPolicy>& policy() const { return policy_; }
-  [[nodiscard]] const std::map<Topic, Incident>& all() const { return open_; }
+  [[nodiscard]] const std::map<IncidentKey, Incident>& all() const { return open_; }
   /// Returns the open incident of this topic, or null.
-  [[nodiscard]] const Incident* find(const Topic& topic) const;
-  [[nodiscard]] std::vector<Topic> open_topics(const std::string& dag, std::optional<IncidentKind> kind = {}) const;
+  [[nodiscard]] const Incident* find(const IncidentKey& topic) const;
+  [[nodiscard]] std::vector<IncidentKey> open_topics(const std::string& dag,
+                                                     std::optional<IncidentKind> kind = {}) const;
   [[nodiscard]] std::optional<Time> next_due() const { return due_.next(); }
 
  private:
   void save(const Incident& incident);
-  void close(const Topic& topic);
+  void close(const IncidentKey& topic);
   void send(Incident& incident, AlertEvent event);
   [[nodiscard]] const DagEntry* dag_of(const Incident& incident) const;
   [[nodiscard]] std::optional<Time> silence_end(const Incident& incident) const;
@@ -57,11 +58,11 @@ class IncidentTracker {
   Context& context_;
   const DagRegistry& dags_;
   std::optional<AlertPolicy> policy_;
-  std::map<Topic, Incident> open_;
-  DueTimes<Time, Topic> due_;
+  std::map<IncidentKey, Incident> open_;
+  DueTimes<Time, IncidentKey> due_;
 };
 
 /// Whether `raise` would send the incident again for this signature.
-bool is_news(const Incident& incident, const std::string& signature);
+bool is_new_cause(const Incident& incident, const std::string& signature);
 
 }  // namespace dagward::engine

@@ -33,7 +33,7 @@ std::optional<std::string> why_unmarkable(const StoredRun& run, const TaskRecord
 
 // A skipped task or an allowed failure is not run again if a task downstream has succeeded, so that no successful work
 // is repeated.
-Chosen unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& order) {
+TasksToRerun unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& order) {
   const Dag& dag = *run.definition;
   std::vector<bool> has_success(dag.tasks.size());
   for (const TaskRecord& record : run.tasks) {
@@ -46,7 +46,7 @@ Chosen unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& orde
       for (const TaskIndex need : spec.needs) built_on[need] = true;
     }
   }
-  Chosen unfinished(run.tasks.size());
+  TasksToRerun unfinished(run.tasks.size());
   for (const TaskRecord& record : run.tasks) {
     // A task that was skipped without its turn, such as a handler with no failure, runs again only if a task upstream
     // does.
@@ -58,7 +58,7 @@ Chosen unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& orde
   return unfinished;
 }
 
-Answer<Chosen> only_task(const StoredRun& run, const std::string& id) {
+Answer<TasksToRerun> only_task(const StoredRun& run, const std::string& id) {
   const Dag& dag = *run.definition;
   const auto task = find_task(run, id);
   if (!task) return std::unexpected(task.error());
@@ -72,19 +72,20 @@ Answer<Chosen> only_task(const StoredRun& run, const std::string& id) {
                                 in_quotes(id), in_quotes(above.id), name_of(above.state), run.record.id));
     }
   }
-  Chosen chosen(run.tasks.size());
+  TasksToRerun chosen(run.tasks.size());
   chosen[*task] = true;
   return chosen;
 }
 
-Answer<Chosen> kept_from_running(const StoredRun& run, const TaskRecord& marked, const std::vector<TaskIndex>& order) {
+Answer<TasksToRerun> kept_from_running(const StoredRun& run, const TaskRecord& marked,
+                                       const std::vector<TaskIndex>& order) {
   const auto conflict = [&](std::string_view why) {
     return refuse(Refusal::Kind::Conflict, fmt::format("{} cannot be marked: {}", in_quotes(marked.id), why));
   };
   if (marked.instances > 0) return refuse_whole_task(run, marked.index);
   if (const auto why = why_unmarkable(run, marked)) return conflict(*why);
 
-  Chosen reopened(run.tasks.size());
+  TasksToRerun reopened(run.tasks.size());
   for (const TaskIndex index : order) {
     const TaskRecord& each = run.tasks[index];
     // A handler that waits for its retry has no failure to handle any more, so it is judged again too.

@@ -7,16 +7,17 @@
 namespace dagward::engine {
 
 /// For each of a run's records, whether it runs again. Choosing a task also chooses its instances.
-using Chosen = std::vector<bool>;
+using TasksToRerun = std::vector<bool>;
 
 /// Chooses the tasks that a plain `dagward retry` runs again. `order` has each task after its needs.
-Chosen unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& order);
+TasksToRerun unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& order);
 
 /// Chooses the task that `--from` names. It is refused if that task would not start.
-Answer<Chosen> only_task(const StoredRun& run, const std::string& id);
+Answer<TasksToRerun> only_task(const StoredRun& run, const std::string& id);
 
 /// Chooses the tasks that `dagward mark` reopens: those that never ran because `marked` did not succeed, and everything
 /// downstream of them. It is refused if the task cannot be marked.
-Answer<Chosen> kept_from_running(const StoredRun& run, const TaskRecord& marked, const std::vector<TaskIndex>& order);
+Answer<TasksToRerun> kept_from_running(const StoredRun& run, const TaskRecord& marked,
+                                       const std::vector<TaskIndex>& order);
 
 }  // namespace dagward::engine

@@ -16,7 +16,7 @@ std::optional<bool> lost_its_files(const TaskRecord& record, RunFolder folder) {
 
 }  // namespace
 
-std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder folder, Chosen& chosen) {
+std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder folder, TasksToRerun& chosen) {
   if (folder == RunFolder::HasFiles) return {};
   const std::vector<Task>& specs = run.definition->tasks;
   const Successors successors = successors_of(*run.definition);
@@ -29,7 +29,7 @@ std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder 
       has_lost[task] = std::max(has_lost[task], lost_its_files(record, folder));
   }
   std::vector<bool> follows_handler(specs.size());
-  for (const TaskIndex task : needs_first(*run.definition, successors)) {
+  for (const TaskIndex task : topological_order(*run.definition, successors)) {
     follows_handler[task] = is_handler(specs[task]) || std::ranges::any_of(specs[task].needs, [&](TaskIndex need) {
                               return follows_handler[need];
                             });

@@ -7,6 +7,6 @@ namespace dagward::engine {
 
 /// Also chooses each task that left files which the chosen tasks need and the run's folder has lost. It returns the ids
 /// of the tasks that it has added.
-std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder folder, Chosen& chosen);
+std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder folder, TasksToRerun& chosen);
 
 }  // namespace dagward::engine

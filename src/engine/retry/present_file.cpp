@@ -99,11 +99,11 @@ bool has_more_to_do(const Dag& present, const Dag& own) {
   });
 }
 
-Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run) {
+Answer<TasksToRerun> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run) {
   const DagPtr own = run.definition;
   const DagPtr present = dag.definition ? dag.definition : own;
   RunRecord& record = run.record;
-  const auto params = settle_params(*present, without_dropped_defaults(record.params, *own, *present));
+  const auto params = resolve_params(*present, without_dropped_defaults(record.params, *own, *present));
   const auto problem = params ? change_that_cannot_be_taken(run, *present) : one_line(params.error(), 2000);
   if (problem) {
     return refuse(Refusal::Kind::Conflict,
@@ -117,7 +117,7 @@ Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since,
   const std::vector<Task>& specs = run.definition->tasks;
   const std::size_t earlier_records = run.tasks.size();
   add_records(run, static_cast<TaskIndex>(own->tasks.size()));
-  Chosen outdated(run.tasks.size());
+  TasksToRerun outdated(run.tasks.size());
   for (TaskRecord& task : run.tasks) {
     if (task.index >= earlier_records) {
       task.since = since.since_of(record, *run.definition, task);

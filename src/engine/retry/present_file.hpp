@@ -10,7 +10,7 @@ namespace dagward::engine {
 
 /// Gives the run the present file's tasks, needs and params, and a record for each task that is new. The result is
 /// the tasks whose earlier results no longer apply. Nothing is saved.
-Answer<Chosen> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run);
+Answer<TasksToRerun> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run);
 
 /// Whether the present file has a task, or a need between tasks, that the run's own definition lacks.
 bool has_more_to_do(const Dag& present, const Dag& own);

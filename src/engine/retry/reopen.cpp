@@ -38,7 +38,7 @@ void RunReopener::sum_up_again(TaskRecord& task) {
   context_.batch.save(task);
 }
 
-void RunReopener::reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, Chosen afresh) {
+void RunReopener::reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, TasksToRerun afresh) {
   const std::vector<Task>& specs = run.definition->tasks;
   std::vector<bool> changes(specs.size());
   for (const TaskRecord& record : run.tasks) {
@@ -85,7 +85,7 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
   const auto outdated = take_present_file(dag, since_, run);
   if (!outdated) return std::unexpected(outdated.error());
   const Dag& definition = *run.definition;
-  const std::vector<TaskIndex> order = needs_first(definition, successors_of(definition));
+  const std::vector<TaskIndex> order = topological_order(definition, successors_of(definition));
   auto reopened = request.from ? only_task(run, *request.from) : unfinished_tasks(run, order);
   if (!reopened) return std::unexpected(reopened.error());
   for (const TaskRecord& task : run.tasks) {
@@ -116,7 +116,7 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
   StoredRun run = is_active ? active->records() : std::move(stored);
   const auto index = find_task(run, id);
   if (!index) return std::unexpected(index.error());
-  const std::vector<TaskIndex> order = needs_first(*run.definition, successors_of(*run.definition));
+  const std::vector<TaskIndex> order = topological_order(*run.definition, successors_of(*run.definition));
   const auto reopened = kept_from_running(run, run.tasks[*index], order);
   if (!reopened) return std::unexpected(reopened.error());
   const auto refuse_for_retry = [&](const std::string& why) {
@@ -127,7 +127,7 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
   if (const DagPtr& present = dags_.at(run.record.dag).definition;
       !is_active && present && has_more_to_do(*present, *run.definition))
     return refuse_for_retry("the file has gained a task or a need since the run, which a mark would leave out");
-  Chosen with_files = *reopened;
+  TasksToRerun with_files = *reopened;
   if (const auto lost = choose_to_remake_files(run, folder, with_files); !lost.empty())
     return refuse_for_retry(
         fmt::format("the tasks after it need files of {} that the run's folder no longer has", some_of(lost)));

@@ -23,7 +23,7 @@ class RunReopener {
   Answer<> mark_success(StoredRun stored, const std::string& id, RunFolder folder);
 
  private:
-  void reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, Chosen afresh);
+  void reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, TasksToRerun afresh);
   void sum_up_again(TaskRecord& task);
   void queue_again(StoredRun run);
 

@@ -129,7 +129,7 @@ void ActiveRuns::start(RunId id) {
   Run& run = runs_.at(id);
   RunRecord& record = run.record;
   if (!record.since) {
-    if (moves_since(record, *run.definition)) since_.count_from(*run.dag, record.interval_start);
+    if (moves_since(record, *run.definition)) since_.set_first_mark(*run.dag, record.interval_start);
     record.since = since_.since_of(record, *run.definition);
     for (ActiveTask& task : run.tasks) {
       task.record.since = since_.since_of(record, *run.definition, task.record);
@@ -176,7 +176,7 @@ StoredRun ActiveRuns::close(RunId id) {
   std::vector<EndedTask> tasks;
   tasks.reserve(run.tasks.size());
   for (const ActiveTask& task : run.tasks) tasks.push_back({&task.record, is_proven(run, task.record.index)});
-  since_.pass_span(run.record, *run.definition, tasks);
+  since_.advance_marks(run.record, *run.definition, tasks);
   RunRecord record = final_record(run);
   StoredRun ended = remove(id);
   ended.record = std::move(record);

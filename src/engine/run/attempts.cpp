@@ -176,7 +176,7 @@ void Attempts::take_outcome(Run& run, const Outcome& outcome) {
   if (attempt.reason != Reason::Lost || !outcome.outputs.empty()) record.outputs = outcome.outputs;
   record.excerpt = attempt.state == TaskState::Failed ? outcome.excerpt : "";
   record.exit_code = attempt.reason == Reason::Exit ? attempt.exit_code : std::nullopt;
-  record.said_no_error = outcome.said_no_error;
+  record.cause_is_last_line = outcome.cause_is_last_line;
   // Only a worker that saw the process exit has looked at the folder.
   if (outcome.exit_code) record.left_files = !outcome.run_dir_is_empty;
   // After each of these, the work that a checkpoint speaks of may not have been done.

@@ -90,8 +90,8 @@ void TaskCursors::roll_back_checkpoints(Run& run, TaskIndex task) {
   record.cursor_write = CursorWrite::HeldBack;
 }
 
-void TaskCursors::take_up(Run& run, const std::vector<TaskIndex>& needs_first) {
-  for (const TaskIndex task : std::views::reverse(needs_first)) {
+void TaskCursors::take_up(Run& run, const std::vector<TaskIndex>& topological_order) {
+  for (const TaskIndex task : std::views::reverse(topological_order)) {
     if (run.tasks[task].unproven_successors == 0) write_for_all_instances(run, task);
     if (is_proven(run, task)) continue;
     for (const TaskIndex need : run.spec(task).needs) ++run.tasks[need].unproven_successors;

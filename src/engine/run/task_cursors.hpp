@@ -23,7 +23,7 @@ class TaskCursors {
   void move_those_proven_by(Run& run, TaskIndex task);
   /// Counts each task's unproven successors as a run becomes active. It also moves the cursors that were waiting only
   /// for a task that an operator has marked.
-  void take_up(Run& run, const std::vector<TaskIndex>& needs_first);
+  void take_up(Run& run, const std::vector<TaskIndex>& topological_order);
   /// Gives up the values that have not been written when the run ends.
   void hold_back(StoredRun& run);
 

@@ -20,7 +20,7 @@ void TaskFlow::close_task(Run& run, TaskIndex task, TaskState final_state, Unblo
   if (std::exchange(record.waits_for, std::nullopt) == Wait::Approval) note_approval_state(run, task);
   if (final_state == TaskState::Failed && record.is_listed() && counts_as_failure(run.spec(task), record))
     context_.emit(TaskFailed{run.key(task)});
-  if (!record.part_of) look_at_ending(run, task);
+  if (!record.part_of) derive_from_final_state(run, task);
   task_cursors_.move_those_proven_by(run, task);
   context_.batch.save(record);
   if (record.part_of) {
@@ -63,7 +63,7 @@ void TaskFlow::advance(Run& run, Unblocked unblocked) {
   while (!unblocked.empty()) {
     const TaskIndex task = unblocked.back();
     unblocked.pop_back();
-    look_at_needs(run, task);
+    derive_from_needs(run, task);
     const auto final_state = state_without_running(run, task);
     if (run.spec(task).fans_out()) {
       fan_out(run, task, final_state, unblocked);
@@ -88,7 +88,7 @@ void TaskFlow::give_up(Run& run, TaskIndex task, Unblocked& unblocked) {
 void TaskFlow::take_up(Run& run) {
   for (TaskIndex task = 0; task < run.tasks.size(); ++task) resume_task(run, task);
   run.successors = successors_of(*run.definition);
-  const std::vector<TaskIndex> order = needs_first(*run.definition, run.successors);
+  const std::vector<TaskIndex> order = topological_order(*run.definition, run.successors);
   Unblocked unblocked;
   for (const TaskIndex task : order) {
     // `mark` may have withdrawn a question, or have changed the state that a task's instances sum up to.
@@ -99,8 +99,8 @@ void TaskFlow::take_up(Run& run) {
       context_.batch.save(record);
     }
     if (has_ended(record.state)) {
-      look_at_needs(run, task);
-      look_at_ending(run, task);
+      derive_from_needs(run, task);
+      derive_from_final_state(run, task);
       continue;
     }
     ++run.open_tasks;

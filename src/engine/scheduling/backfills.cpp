@@ -19,7 +19,7 @@ constexpr Duration kAbsenceUntilGivenUp = 5s;
 std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& backfill) {
   if (dag.record.retired_at) return fmt::format("{} is gone, or has another id now", one_line(dag.record.path));
   if (!dag.definition) return dag.id() + " has no valid file";
-  if (const auto params = settle_params(*dag.definition, backfill.params); !params)
+  if (const auto params = resolve_params(*dag.definition, backfill.params); !params)
     return "its params no longer fit the file: " + one_line(params.error(), 2000);
   if (!backfill.ignores_cursors && has_cursors(*dag.definition))
     return "the file has cursors now, and it was not asked for with --ignore-cursors";

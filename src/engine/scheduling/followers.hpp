@@ -7,16 +7,16 @@ namespace dagward::engine {
 
 /// Carries out `after`: a DAG that has it follows the successes of the DAGs that it names. Successes that come while
 /// the follower cannot start share one run.
-class Followers {
+class AfterTriggers {
  public:
-  Followers(Context& context, DagRegistry& dags, const ActiveRuns& runs)
+  AfterTriggers(Context& context, DagRegistry& dags, const ActiveRuns& runs)
       : context_(context), dags_(dags), runs_(runs) {}
 
   /// Works out who follows whom. It is called whenever definitions may have changed.
   void index();
   void note_success(const std::string& dag);
   /// Tells whether `after` owes the DAG a run. If it does, the successes so far are used up.
-  bool take_owed_run(const DagEntry& dag);
+  bool take_due_run(const DagEntry& dag);
   void forget_successes(const DagEntry& dag);
 
   /// Says why the DAG's `after` can never start a run. It gives nothing if it can.

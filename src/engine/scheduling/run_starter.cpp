@@ -38,7 +38,7 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   record.params = with_default_params(std::move(record.params), *dag.definition);
   context_.batch.save(record);
   if (record.trigger == Trigger::Schedule || (!record.backfill && dag.definition->schedules.empty()))
-    since_.count_from(dag, record.interval_start);
+    since_.set_first_mark(dag, record.interval_start);
   if (!record.backfill && dag.record.last_interval_end < record.interval_end)
     dags_.update(dag, [&](DagRecord& of_dag) { of_dag.last_interval_end = record.interval_end; });
 
@@ -75,7 +75,7 @@ bool RunStarter::start_queued_runs(const DagEntry& dag) {
   bool has_started = false;
   for (; has_room(dag); has_started = true) {
     queue_due_slot(dag);
-    if (followers_.take_owed_run(dag)) queue_run(dag, run_for_now(dag, Trigger::After, context_.now.wall));
+    if (followers_.take_due_run(dag)) queue_run(dag, run_for_now(dag, Trigger::After, context_.now.wall));
     const DagRuns& of_dag = runs_.of_dag(dag.id());
     if (of_dag.queued.empty()) break;
     const Run& run = runs_.at(of_dag.queued.front());
@@ -113,7 +113,7 @@ void RunStarter::mark_all_for_check() {
   for (const auto& [id, dag] : dags_.all()) mark_for_check(id);
 }
 
-const DagEntry* RunStarter::look_at_next() {
+const DagEntry* RunStarter::start_runs_of_next_dag() {
   while (const auto due = wakeups_.take_due(context_.now.wall)) mark_for_check(*due);
   if (to_check_.empty()) return nullptr;
   const DagEntry& dag = dags_.at(to_check_.extract(to_check_.begin()).value());

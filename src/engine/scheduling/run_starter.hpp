@@ -11,7 +11,7 @@ namespace dagward::engine {
 class RunStarter {
  public:
   RunStarter(Context& context, DagRegistry& dags, const CursorStore& cursors, SinceTracker& since, ActiveRuns& runs,
-             Slots& slots, Followers& followers, Backfills& backfills)
+             Slots& slots, AfterTriggers& followers, Backfills& backfills)
       : context_(context),
         dags_(dags),
         cursors_(cursors),
@@ -28,7 +28,7 @@ class RunStarter {
   void mark_all_for_check();
   /// Takes one DAG that needs a look, starts the runs that it has room for, and returns it. It returns null if none is
   /// left.
-  const DagEntry* look_at_next();
+  const DagEntry* start_runs_of_next_dag();
   [[nodiscard]] std::optional<Time> next_due() const { return wakeups_.next(); }
 
  private:
@@ -44,7 +44,7 @@ class RunStarter {
   SinceTracker& since_;
   ActiveRuns& runs_;
   Slots& slots_;
-  Followers& followers_;
+  AfterTriggers& followers_;
   Backfills& backfills_;
   std::set<std::string> to_check_;
   std::set<std::string> slot_went_last_;  ///< The DAGs whose most recently started run was for a slot.

@@ -49,7 +49,7 @@ void Slots::miss_until(const DagEntry& dag, const schedule::Schedule& schedule, 
 
   if (reason == MissReason::Late) {
     // The DAG's very first slots may be missed too, and the first run that it gets has to make up for them.
-    if (!dag.record.since) since_.count_from(dag, schedule.previous(*first).value_or(*first));
+    if (!dag.record.since) since_.set_first_mark(dag, schedule.previous(*first).value_or(*first));
     const std::set<RunId>& running = runs_.of_dag(dag.id()).running;
     const bool was_busy = last >= context_.started_at && !running.empty();
     context_.emit(SlotsMissed{{.dag = dag.id(), .first = *first, .last = last, .count = count},

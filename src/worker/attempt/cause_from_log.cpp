@@ -63,7 +63,7 @@ void add_cause_from_log(Outcome& outcome, std::string_view log, const std::optio
   outcome.excerpt = found.excerpt;
   if (outcome.reason == Reason::Exit || outcome.reason == Reason::Signal) {
     outcome.cause = cause_of_exit(outcome, found);
-    outcome.said_no_error = !found.is_error && outcome.cause == found.line;
+    outcome.cause_is_last_line = !found.is_error && outcome.cause == found.line;
   } else if (found.is_error && (outcome.reason == Reason::Timeout || outcome.reason == Reason::Stalled ||
                                 outcome.reason == Reason::Leftover)) {
     outcome.cause += "; it logged: " + found.line;

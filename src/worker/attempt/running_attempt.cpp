@@ -226,7 +226,7 @@ Outcome RunningAttempt::make_outcome() {
     outcome_.cause = std::move(cause);
   }
   outcome_.outputs = outputs_->lines().values();
-  if (outcome_.reason || outcome_.stopped || job_.is_judged_later)
+  if (outcome_.reason || outcome_.stopped || job_.has_expectations)
     add_cause_from_log(outcome_, log_before_stop_.value_or(std::string(log_.tail())), log_.match());
   outcome_.cause += runtime_.hint_for(outcome_);
   // Colour codes and JSON escapes have been taken out of these, which may have joined the pieces of a secret.

@@ -150,7 +150,7 @@ Result<TaskEnd> Container::end_of_program(int code, const std::stop_token& stop)
 }
 
 Result<std::string> Container::ask(Arguments arguments, const std::stop_token& stop) const {
-  auto answer = ask_engine(handle_.client, std::move(arguments), stop);
+  auto answer = run_container_cli(handle_.client, std::move(arguments), stop);
   if (answer) return answer;
   return std::unexpected("the container engine failed: " + answer.error());
 }

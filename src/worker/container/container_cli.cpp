@@ -48,7 +48,7 @@ Variables engine_variables() {
   return variables;
 }
 
-bool steers_client(std::string_view name) {
+bool affects_container_cli(std::string_view name) {
   return std::ranges::count(kEngineVariables, name) > 0 || std::ranges::count(kSteeringNames, upper_ascii(name)) > 0 ||
          std::ranges::any_of(kSteeringPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
@@ -78,22 +78,22 @@ bool ClientCall::wait(const std::stop_token& stop, std::optional<Duration> patie
   return status_.has_value();
 }
 
-Result<std::string> ask_engine(const ContainerCli& client, Arguments arguments, const std::stop_token& stop,
-                               Duration patience) {
+Result<std::string> run_container_cli(const ContainerCli& client, Arguments arguments, const std::stop_token& stop,
+                                      Duration patience) {
   try {
     const os::Fd in = memory_file();
     const os::Fd out = memory_file();
     const os::Fd errors = memory_file();
     ClientCall call(client, {.argv = std::move(arguments), .descriptors = {in.get(), out.get(), errors.get()}});
     if (!call.wait(stop, patience)) return std::unexpected("it gave no answer within " + format_duration(patience));
-    if (!call.has_succeeded()) return std::unexpected(engine_complaint(os::read_at(errors, 0, kMiB)));
+    if (!call.has_succeeded()) return std::unexpected(container_cli_error(os::read_at(errors, 0, kMiB)));
     return std::string(trim(os::read_at(out, 0, kMiB)));
   } catch (const std::system_error& error) {
     return std::unexpected(one_line(error.what()));
   }
 }
 
-std::string engine_complaint(std::string_view printed) {
+std::string container_cli_error(std::string_view printed) {
   auto lines = split(printed, '\n');
   // Both engines follow an error with advice on their usage, which is not the cause.
   std::erase_if(lines, [](std::string_view line) {

@@ -12,10 +12,11 @@ constexpr std::size_t kEventsKept = 256;
 
 Result<std::string> ask_for_events(const ContainerCli& client, const std::stop_token& stop) {
   const std::int64_t now = std::chrono::floor<std::chrono::microseconds>(os::now().wall.time_since_epoch()).count();
-  return ask_engine(client,
-                    {"events", "--since=1", fmt::format("--until={}.{:06}000", now / 1'000'000, now % 1'000'000),
-                     "--format", R"({{.Actor.ID}} {{printf "%.8s" .Action}} {{index .Actor.Attributes "signal"}})"},
-                    stop);
+  return run_container_cli(
+      client,
+      {"events", "--since=1", fmt::format("--until={}.{:06}000", now / 1'000'000, now % 1'000'000), "--format",
+       R"({{.Actor.ID}} {{printf "%.8s" .Action}} {{index .Actor.Attributes "signal"}})"},
+      stop);
 }
 
 /// SIGHUP, SIGUSR1 and SIGUSR2 ask a program to reload or to report, and not to end.
@@ -27,7 +28,7 @@ Result<EndInEvents> ask_how_it_ended(const ContainerCli& client, const std::stri
                                      const std::stop_token& stop) {
   auto events = ask_for_events(client, stop);
   if (!events) {
-    if (const auto answer = ask_engine(client, {"ps", "--quiet"}, stop); !answer)
+    if (const auto answer = run_container_cli(client, {"ps", "--quiet"}, stop); !answer)
       return std::unexpected(answer.error());
     // An engine that answers other questions, and still not this one, does not show its events.
     events = ask_for_events(client, stop);
@@ -42,10 +43,10 @@ Result<EndInEvents> ask_how_it_ended(const ContainerCli& client, const std::stri
   }
   if (lines.size() >= kEventsKept) return EndInEvents::Forgotten;
   // Docker's client can also talk to Podman, whose containers need no engine.
-  const auto version = ask_engine(client, {"version", "--format", "{{json .Server}}"}, stop);
+  const auto version = run_container_cli(client, {"version", "--format", "{{json .Server}}"}, stop);
   if (!version) return std::unexpected(version.error());
   if (version->contains("Podman")) return EndInEvents::OutlivedEngine;
-  const auto keeps_containers = ask_engine(client, {"info", "--format", "{{.LiveRestoreEnabled}}"}, stop);
+  const auto keeps_containers = run_container_cli(client, {"info", "--format", "{{.LiveRestoreEnabled}}"}, stop);
   if (!keeps_containers) return std::unexpected(keeps_containers.error());
   return *keeps_containers == "true" ? EndInEvents::OutlivedEngine : EndInEvents::Stopped;
 }

@@ -18,7 +18,7 @@ Result<void> add_variable(CreateRequest& request, const std::string& name, const
     return std::unexpected(fmt::format("{} is not UTF-8 text, which a container engine would alter", name));
   if (value.find_first_of("\r\n") == std::string::npos && name.size() + value.size() < kLongestVariableLine) {
     request.input += fmt::format("{}={}\n", name, value);
-  } else if (steers_client(name)) {
+  } else if (affects_container_cli(name)) {
     return std::unexpected(
         fmt::format("{} is too long or has several lines, and would also affect the container engine's client; give it "
                     "another name",

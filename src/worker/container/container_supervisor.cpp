@@ -59,7 +59,8 @@ void ContainerSupervisor::kill() { killing_.request_stop(); }
 TaskEnd ContainerSupervisor::end(std::string_view log_tail) const {
   const std::scoped_lock lock(mutex_);
   TaskEnd ending = end_;
-  if (ending.reason && ending.cause.empty()) ending.cause = "cannot start its container: " + engine_complaint(log_tail);
+  if (ending.reason && ending.cause.empty())
+    ending.cause = "cannot start its container: " + container_cli_error(log_tail);
   return ending;
 }
 

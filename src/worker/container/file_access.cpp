@@ -51,7 +51,7 @@ Result<void> chmod_in_container(const ContainerHandle& handle, const std::stop_t
     for (const std::string& root : handle.folders) arguments.push_back(mount_option(root, root));
     arguments.insert(arguments.end(), {"--user=0:0", "--entrypoint=chmod", handle.image, "-R", "a+rwX,a-st"});
     std::ranges::copy(folders, std::back_inserter(arguments));
-    const auto opened = ask_engine(handle.client, std::move(arguments), stop, 10min);
+    const auto opened = run_container_cli(handle.client, std::move(arguments), stop, 10min);
     std::ignore = Container(handle).remove(stop);
     if (!opened) {
       return std::unexpected(fmt::format("it left {} as another user, which only root can remove: {}",
@@ -82,7 +82,7 @@ void open_files_to_container(const Job& job) {
   // that an earlier task has mounted there keeps its own mode.
   struct stat status{};
   const bool is_open = ::stat(job.run_dir.c_str(), &status) == 0 && (status.st_mode & 0777) == 0777;
-  if (!is_open && !os::leads_elsewhere(job.run_dir)) set_mode(job.run_dir, 0777);
+  if (!is_open && !os::is_link_or_mount(job.run_dir)) set_mode(job.run_dir, 0777);
   set_mode(job.scratch, 01777);
   set_mode(output_path(job.scratch), 0666);
   if (job.script.empty()) return;
@@ -94,7 +94,7 @@ Result<void> make_files_removable(ContainerHandle handle, const std::stop_token&
   if (::geteuid() == 0) return {};
   // `chmod -R` would go on into a mount, so a folder that holds one is left as it is. Its removal reports that later.
   std::erase_if(handle.folders,
-                [](const std::string& folder) { return os::leads_elsewhere(folder) || os::holds_mount(folder); });
+                [](const std::string& folder) { return os::is_link_or_mount(folder) || os::holds_mount(folder); });
   auto changed = chmod_in_container(handle, stop);
   if (changed || chmod_in_container(with_programs_of_machine(std::move(handle)), stop)) return {};
   return changed;

@@ -25,7 +25,7 @@ void provide_run_dir(const Job& job, bool is_private) {
 }
 
 void open_run_dir_to_all_users(const Job& job) {
-  if (os::leads_elsewhere(job.run_dir)) return;
+  if (os::is_link_or_mount(job.run_dir)) return;
   os::checked(::chmod(job.run_dir.c_str(), 0777), "cannot open the run's folder to the task's user");
 }
 

@@ -25,7 +25,7 @@ static constexpr void each_field(Outcome*, auto visit) {
   visit("exit_code", &T::exit_code); visit("signal", &T::signal); visit("started_at", &T::started_at);
   visit("ended_at", &T::ended_at); visit("peak_memory", &T::peak_memory); visit("cpu_time", &T::cpu_time);
   visit("log_size", &T::log_size); visit("outputs", &T::outputs); visit("excerpt", &T::excerpt);
-  visit("said_no_error", &T::said_no_error); visit("image_digest", &T::image_digest);
+  visit("said_no_error", &T::cause_is_last_line); visit("image_digest", &T::image_digest);
   visit("run_dir_is_empty", &T::run_dir_is_empty);
 }
 
@@ -66,7 +66,7 @@ static constexpr void each_field(Job*, auto visit) {
   visit("cursor_order", &T::cursor_order); visit("cursor", &T::cursor); visit("log", &T::log);
   visit("max_log_size", &T::max_log_size); visit("run_dir", &T::run_dir); visit("scratch", &T::scratch);
   visit("stall_timeout", &T::stall_timeout); visit("fail_if_log_matches", &T::fail_if_log_matches);
-  visit("is_judged_later", &T::is_judged_later); visit("container", &T::container);
+  visit("is_judged_later", &T::has_expectations); visit("container", &T::container);
   visit("ends_with_daemon", &T::ends_with_daemon); visit("kills_leftovers", &T::kills_leftovers);
   visit("needs_run_dir", &T::needs_run_dir); visit("skip_exit_codes", &T::skip_exit_codes);
 }
