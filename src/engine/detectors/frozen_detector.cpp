@@ -110,12 +110,16 @@ void FrozenDetector::check(const IncidentKey& topic) {
   const DagEntry& dag = dags_.at(topic.dag);
   if (dag.is_retired() || !dag.definition) return;
   const WatchedValue* value = find(topic.dag, topic.subject);
+  const auto resolve = [&] {
+    incidents_.resolve(topic, fmt::format("{}: {} is no longer frozen", topic.dag, topic.subject));
+  };
+  if (value == nullptr) return resolve();
+
   std::vector<std::string> frozen;
   std::vector<std::string> signatures;
   std::string cause;
   std::optional<Time> next;
-  for (const std::string& part :
-       value != nullptr ? baselines_.parts_of(topic.dag, *value->task) : std::vector<std::string>()) {
+  for (const std::string& part : baselines_.parts_of(topic.dag, *value->task)) {
     const Task& task = *value->task;
     const std::string name = (value->output != nullptr ? task.id : task.cursor->name) + part;
     Finding finding =
@@ -127,11 +131,8 @@ void FrozenDetector::check(const IncidentKey& topic) {
     if (!part.empty() && signatures.size() < kMostFrozenNamed) signatures.push_back(part);
   }
   checks_.set(topic, next ? std::max(*next, context_.now.wall + pause_between_checks(topic.dag, *value->task)) : next);
-  if (frozen.empty()) {
-    incidents_.resolve(topic, fmt::format("{}: {} is no longer frozen", topic.dag, topic.subject));
-  } else {
-    incidents_.raise(topic, describe_frozen(topic.dag, value->output, frozen, std::move(cause)), signatures);
-  }
+  if (frozen.empty()) return resolve();
+  incidents_.raise(topic, describe_frozen(topic.dag, value->output, frozen, std::move(cause)), signatures);
 }
 
 void FrozenDetector::check_all(const std::string& dag) {

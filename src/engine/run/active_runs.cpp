@@ -293,10 +293,12 @@ void ActiveRuns::note_standstill(TaskKey task) {
 
 void ActiveRuns::release_slot(RunRecord stored) {
   // The record of an active run may be newer here than in the store.
-  const auto active = runs_.find(stored.id);
-  RunRecord& record = active == runs_.end() ? stored : active->second.record;
-  record.scheduled_by.reset();
-  context_.batch.save(record);
+  stored.scheduled_by.reset();
+  if (const auto active = runs_.find(stored.id); active != runs_.end()) {
+    active->second.record.scheduled_by.reset();
+    stored = active->second.record;
+  }
+  context_.batch.save(stored);
 }
 
 const Run* ActiveRuns::find(RunId id) const {
