@@ -46,7 +46,8 @@ void list_runs_never_made_good(const Alert& alert, Wording& wording) {
   const auto& runs = alert.failed_runs;
   if (runs.empty()) return;
   wording.notes.emplace_back(
-      "These failed runs were never made good. Unless a cursor or DAGWARD_SINCE has covered them, retry them:");
+      "These failed runs were never made good. If the DAG reads from a cursor or DAGWARD_SINCE, a later run has done "
+      "their work. Otherwise retry them:");
   for (const FailedRun& run : std::span(runs).last(std::min(runs.size(), kMostListed))) {
     const std::string end = local(run.interval_end, alert);
     wording.steps.push_back(

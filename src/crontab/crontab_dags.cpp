@@ -143,7 +143,7 @@ void add_notes(const CronEntry& entry, std::vector<Remark>& remarks) {
   if (!os::find_account(entry.user)) note("this machine has no user " + in_quotes(entry.user));
   if (entry.input) note("as in cron, '%' ends the command, and the rest is its input; a percent sign would be '\\%'");
   if (const auto program = find_detacher(entry.command)) {
-    note(fmt::format("what {} leaves running is killed when the task ends; make a service a systemd unit",
+    note(fmt::format("what {} leaves running is killed when the task ends; run a service as a systemd unit instead",
                      in_quotes(*program)));
   }
   if (runs_in_background(entry.command, entry.env.at("SHELL"))) {

@@ -56,7 +56,7 @@ std::vector<Command> access_commands() {
        "xdg-open \"$(dagward ui)\"",
        {{"--sign-out", "Sign every browser out instead"}},
        ui},
-      {"token", "Give and take access to the web page, the API and the metrics",
+      {"token", "Create, list and revoke tokens for the web page, the API and the metrics",
        "dagward token create prometheus --role viewer"},
       {"token create",
        "Print a new token, this once",

@@ -162,7 +162,7 @@ std::vector<Command> backfill_commands() {
             {"--missing", "Leave out the slots that have succeeded"},
             {"--parallel N", "Runs at once, in place of max_active_runs"},
             kParamOption,
-            {"--ignore-cursors", "For a DAG with cursors: its runs get none, and move none"},
+            {"--ignore-cursors", "Backfill a DAG that has cursors, without reading or moving them"},
             {"--dry-run", "Only list the slots"},
             {"--wait", "Wait for its end, and exit with 0 only if every run succeeds or is skipped"}},
            backfill}};

@@ -101,7 +101,7 @@ std::vector<Command> daemon_commands() {
         {"--workers N", "Tasks at once (default: 4 for each core)"},
         {"--listen HOST:PORT|off", "For the web page, the API and the metrics (default: 127.0.0.1:8780)"},
         kConfigOption,
-        {"--adopt", "Go on although the home and the database do not remember each other"}},
+        {"--adopt", "Use a database that belongs to another home, or a new database for this home"}},
        serve},
       {"ping", "Exit with 0 once the daemon is ready", "until dagward ping; do sleep 1; done", {}, ping},
       {"reload", "Read the configuration and the DAG folder now", "git pull && dagward reload", {}, reload},

@@ -65,7 +65,7 @@ Exit restore(const Arguments& arguments) {
 
 std::vector<Command> database_commands() {
   return {
-      {"db", "Reach, back up and restore the database", "dagward db backup dagward.backup"},
+      {"db", "Print the database's URL, back it up or restore it", "dagward db backup dagward.backup"},
       {"db url",
        "Print the URL of the running daemon's database",
        "psql \"$(dagward db url)\" -c 'TABLE dagward.cursors'",

@@ -131,7 +131,7 @@ std::vector<Command> file_commands() {
        "dagward next '30 3 * * mon-fri' --timezone Asia/Seoul",
        {{"SCHEDULE", "A schedule, or a DAG file"},
         {"--timezone ZONE", "An IANA name (default: the file's, else the configuration's, else UTC)"},
-        {"--after TIME", "Start here and not now"},
+        {"--after TIME", "Show the slots after this time (default: now)"},
         {"--count N", "How many (default: 5)"},
         kConfigOption},
        next},

@@ -173,7 +173,7 @@ void print_next_steps(const os::Path& folder, const std::vector<ImportedDag>& da
   1. Review its timeout of 24h. Its 'user' takes a daemon that runs as that user, or as root.
   2. Take its line out of the crontab.
   3. dagward resume DAG
-Unlike in cron, runs do not overlap, an exit other than 0 is a failure, and what a command leaves running is killed.
+Unlike in cron, runs do not overlap, an exit other than 0 is a failure, and a process that a command leaves running is killed after 10s, which fails the run.
 )");
 }
 

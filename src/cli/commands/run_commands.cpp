@@ -175,8 +175,9 @@ Exit mark(const Arguments& arguments) {
 std::vector<Command> run_commands() {
   constexpr Option kRun{"RUN", "The run's number"};
   constexpr Option kRunOrNot{"[RUN]", "The run's number"};
-  constexpr Option kAsker{"TASK", "The task's id. That of a task with instances stands for all that wait"};
-  constexpr Option kWait{"--wait", "Wait for its end, and exit with 0 only if it succeeds or is skipped"};
+  constexpr Option kAsker{"TASK",
+                          "The task's id. For a task with instances, the id answers every instance that is waiting"};
+  constexpr Option kWait{"--wait", "Wait for the run to end; exit with 0 if it succeeds or is skipped"};
   return {
       {"trigger",
        "Start a run now",
@@ -223,7 +224,11 @@ std::vector<Command> run_commands() {
        "dagward approve 42 confirm",
        {kRun, kAsker, kWait},
        answer<true>},
-      {"reject", "Say no to it, which fails it", "dagward reject 42 confirm", {kRun, kAsker, kWait}, answer<false>},
+      {"reject",
+       "Say no to a task that waits for approval, which fails it",
+       "dagward reject 42 confirm",
+       {kRun, kAsker, kWait},
+       answer<false>},
   };
 }
 

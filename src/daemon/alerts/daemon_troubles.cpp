@@ -48,11 +48,12 @@ IncidentDetails configuration_trouble(const ConfigProblem& problem) {
   if (problem.takes_restart) {
     return {.summary = "the new configuration waits for a restart",
             .cause = problem.text,
-            .notes = {"All else in it is in force. Restart the daemon, or undo that change and reload."}};
+            .notes = {
+                "The rest of the configuration has been applied. Restart the daemon, or undo that change and reload."}};
   }
   return {.summary = "the new configuration cannot be used",
           .cause = one_line(split(problem.text, '\n').at(1)),
-          .notes = {"The earlier one stays in force. Mend it before the daemon restarts."},
+          .notes = {"The daemon keeps using the last good configuration. Mend it before the daemon restarts."},
           .steps = {{"Once it is mended", "dagward reload"}}};
 }
 

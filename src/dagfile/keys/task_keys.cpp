@@ -112,11 +112,11 @@ void read_leftovers(const Value& value, TaskDraft& draft) {
 // clang-format off
 constexpr auto kExpectationKeys = std::to_array<Key<Expectation>>({
     {"min", [](const Value& v, Expectation& e) { read_bound(v, e.min); },
-     "number", "The least that it may be."},
+     "number", "The output must be at least this."},
     {"max", [](const Value& v, Expectation& e) { read_bound(v, e.max); },
-     "number", "The most that it may be."},
+     "number", "The output must be at most this."},
     {"equals", [](const Value& v, Expectation& e) { refuse_reference(v); v.text(e.equals.emplace()); },
-     "text", "What it must be."},
+     "text", "The output must equal this."},
     {"max_drop", read_max_drop,
      "percent", "How far it may fall below the median of the last ten successes, such as 50%."},
     {"changes_within", [](const Value& v, Expectation& e) { v.span(e.changes_within); },
@@ -163,7 +163,7 @@ void read_cursor(const Value& value, TaskDraft& draft) {
 // clang-format off
 constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
     {"run", read_run,
-     "run", "Text runs in 'bash -e -o pipefail'. A list is a program and its arguments, with no shell."},
+     "run", "Text runs in bash and stops at the first failure, or runs in the program of its #! line. A list is a program and its arguments, with no shell."},
     {"needs", [](const Value& v, TaskDraft& d) { d.needs = v.items(); },
      "ids", "The tasks that must end first."},
     {"when", [](const Value& v, TaskDraft& d) { d.when = v; v.choice(d.task.when); },
@@ -215,7 +215,7 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
     {"matrix", read_matrix,
      "matrix", "An instance for each combination. An axis is a list, or a reference to a JSON array."},
     {"shards", [](const Value& v, TaskDraft& d) { d.fan_out = v; v.integer(d.task.shards, 1, kMostAtOnce); },
-     "count", "So many instances, each with its number in DAGWARD_SHARD."},
+     "count", "Runs the task as this many instances, each with its number in DAGWARD_SHARD."},
     {"max_parallel", [](const Value& v, TaskDraft& d) { v.integer(d.task.max_parallel, 1, kMostAtOnce); },
      "count", "Instances at once."},
     {"poll", [](const Value& v, TaskDraft& d) { v.span(d.task.poll); },

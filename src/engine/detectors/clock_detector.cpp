@@ -41,10 +41,10 @@ std::optional<Time> ClockDetector::check() {
       topic,
       {.summary = fmt::format("the clock has gone back, and {} ahead of it",
                               ahead.size() == 1 ? ahead.front() + " is" : fmt::format("{} DAGs are", ahead.size())),
-       .cause = fmt::format("the clock has been at {}, and no slot before that will run for {}", format_time(latest),
+       .cause = fmt::format("the clock once showed {}, so {} will run no slot until that time", format_time(latest),
                             some_of(ahead)),
-       .notes = {"If the clock is wrong now, set it right. If it was wrong before, rewind: otherwise those slots, and "
-                 "DAGWARD_SINCE up to then, count as done."},
+       .notes = {"If the clock is wrong now, set it right. If the clock was wrong before, rewind. Otherwise Dagward "
+                 "treats all work up to that time as done."},
        .steps = {{"See what the clock says", "date --utc"}, {"If that is right", "dagward rewind"}}});
   return latest;
 }

@@ -66,13 +66,14 @@ void DagReviewer::check_broken(const DagEntry& dag) {
                      {*problem});
   } else if (const auto channel = unknown_channel(dag)) {
     const auto known = std::views::keys(incidents_.policy()->channels);
-    incidents_.raise({dag.id(), Broken},
-                     {.summary = dag.id() + " names a channel that does not exist",
-                      .cause = fmt::format(
-                          "{}: the configuration has no channel {}{}", one_line(dag.record.path), in_quotes(*channel),
-                          did_you_mean(*channel, std::vector<std::string_view>(known.begin(), known.end()))),
-                      .notes = {"It runs, and its alerts go to every channel until this is mended."}},
-                     {*channel});
+    incidents_.raise(
+        {dag.id(), Broken},
+        {.summary = dag.id() + " names a channel that does not exist",
+         .cause =
+             fmt::format("{}: the configuration has no channel {}{}", one_line(dag.record.path), in_quotes(*channel),
+                         did_you_mean(*channel, std::vector<std::string_view>(known.begin(), known.end()))),
+         .notes = {"The DAG still runs. Until you mend the channel's name, its alerts go to every channel."}},
+        {*channel});
   } else {
     incidents_.resolve({dag.id(), Broken}, dag.id() + " is mended");
   }

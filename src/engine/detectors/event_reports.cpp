@@ -67,8 +67,9 @@ void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const
       .cause = missed.held_by ? fmt::format("run {} was still going", *missed.held_by)
                               : "the daemon was down, or the clock jumped",
       .run = missed.held_by,
-      .notes = {fmt::format("The last was that of {}. Missed slots are not made up for; 'catchup: all' would run each.",
-                            cctz::format("%Y-%m-%d %H:%M:%S %Z", slots.last, zone_of(*dag.definition)))},
+      .notes = {fmt::format(
+          "The last missed slot was {}. Missed slots do not run later, unless the DAG has 'catchup: all'.",
+          cctz::format("%Y-%m-%d %H:%M:%S %Z", slots.last, zone_of(*dag.definition)))},
       .steps = {{"See why", "dagward why " + dag.id()}}};
   if (cursors.shard_conflict(dag)) trouble.cause = "it starts nothing, as its shards have changed";
   incidents.raise(topic, std::move(trouble));
@@ -162,7 +163,7 @@ void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill)
                   {.summary = fmt::format("backfill {} of {} is given up after {} of its {}", backfill.id, backfill.dag,
                                           backfill.started, count_of(backfill.total, "slot")),
                    .cause = backfill.cause,
-                   .steps = {{"Once that is mended, run the rest, with the params that it needs", rest}}});
+                   .steps = {{"Mend the file, then run the remaining slots (add --param if the DAG needs it)", rest}}});
 }
 
 bool is_about_backfill(const IncidentKey& topic) {
@@ -173,12 +174,14 @@ void report_folder(IncidentTracker& incidents, const DagRegistry& dags) {
   const IncidentKey topic{"", IncidentKind::Broken, "folder"};
   if (dags.unusable_folders().empty()) return incidents.resolve(topic, "the DAG folder can be read again");
   const auto& [folder, cause] = *dags.unusable_folders().begin();
-  incidents.raise(topic,
-                  {.summary = "the DAG folder cannot be read, or is empty",
-                   .cause = cause,
-                   .notes = {"Its DAGs go on as they last were, but no change to them is seen."},
-                   .steps = {{"Look at it", "ls -laL " + shell_word(folder)}}},
-                  {signature_of(cause)});
+  incidents.raise(
+      topic,
+      {.summary = "the DAG folder cannot be read, or is empty",
+       .cause = cause,
+       .notes =
+           {"The DAGs keep running in their last good versions. Edits have no effect until the folder can be read."},
+       .steps = {{"Look at it", "ls -laL " + shell_word(folder)}}},
+      {signature_of(cause)});
 }
 
 }  // namespace dagward::engine

@@ -39,7 +39,7 @@ Explanation explain_after(const DagEntry& dag) {
   const std::string& id = dag.record.id;
   const std::vector<std::string> awaited = awaited_dags(dag);
   if (awaited.empty())
-    return {fmt::format("All that {} runs after have succeeded, and its run starts once it can.", id)};
+    return {fmt::format("Every DAG in the 'after' of {} has succeeded. Its run starts as soon as there is room.", id)};
   return {.text = fmt::format("{} runs after {}, and waits for a success of {}.", id, some_of(dag.definition->after),
                               some_of(awaited)),
           .steps = {{"See what holds that one", "dagward why " + awaited.front()}}};
@@ -52,7 +52,7 @@ Explanation explain_backfill(const BackfillRecord& record) {
                                                     : "has",
                               record.started, count_of(record.total, "slot"),
                               record.parallel > 0 ? fmt::format("{} at a time", record.parallel)
-                                                  : "each when max_active_runs has room that no other run wants"),
+                                                  : "using only the room in max_active_runs that other runs leave"),
           .steps = {{"Watch it", fmt::format("dagward wait --backfill {}", record.id)},
                     {"Stop it", fmt::format("dagward cancel --backfill {}", record.id)}}};
 }
@@ -194,8 +194,9 @@ std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {
       out.push_back({fmt::format("The cursor {} was held back, since not everything downstream of {} succeeded.",
                                  task.cursor_name, task.id)});
     if (task.cursor_write == CursorWrite::Dropped)
-      out.push_back({fmt::format("Its value for the cursor {} was dropped, since someone else had moved that.",
-                                 task.cursor_name)});
+      out.push_back({fmt::format(
+          "The run's value for the cursor {} was dropped, because a later run or an operator had moved the cursor.",
+          task.cursor_name)});
   }
   return out;
 }

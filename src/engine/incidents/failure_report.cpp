@@ -60,7 +60,8 @@ IncidentDetails describe_failure(const StoredRun& run, const std::vector<const T
     trouble.log = first.excerpt;
     if (first.cause_is_last_line && first.exit_code) {
       trouble.notes.push_back(fmt::format(
-          "It exited with {}. No line reads like an error, so that is only its last one.", *first.exit_code));
+          "It exited with {}. No line of the log looks like an error, so the cause shown is only the log's last line.",
+          *first.exit_code));
     }
     place = fmt::format(" at {}{}", first.id, failed.size() > 1 ? fmt::format(" and {} more", failed.size() - 1) : "");
     if (!first.excerpt.empty())

@@ -58,7 +58,8 @@ std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, con
   if (present.tasks.size() > own.tasks.size() && run.tasks.size() > own.tasks.size()) {
     const Places known = places_in(own);
     const auto added = std::ranges::find_if(present.tasks, [&](const Task& task) { return !known.contains(task.id); });
-    return fmt::format("the file has the new task {}, which a run that has fanned out cannot take", added->id);
+    return fmt::format("the file has the new task {}, and a task cannot be added to a run that has instances",
+                       added->id);
   }
   if (run.record.backfill && has_cursors(present) && !has_cursors(own))
     return "the file has cursors now, and a run of a backfill gets no DAGWARD_CURSOR";

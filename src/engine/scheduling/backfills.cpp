@@ -22,7 +22,7 @@ std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& 
   if (const auto params = resolve_params(*dag.definition, backfill.params); !params)
     return "its params no longer fit the file: " + one_line(params.error(), 2000);
   if (!backfill.ignores_cursors && has_cursors(*dag.definition))
-    return "the file has cursors now, and it was not asked for with --ignore-cursors";
+    return "the DAG has gained a cursor, and the backfill was started without --ignore-cursors";
   return std::nullopt;
 }
 
@@ -70,7 +70,7 @@ Answer<BackfillId> Backfills::add(const BackfillRequest& request, std::vector<In
   }
   if (const auto other = overlapping(request, slots)) {
     return refuse(Refusal::Kind::Conflict,
-                  fmt::format("backfill {0} is still at some of these slots, and they would run twice; wait for "
+                  fmt::format("backfill {0} has not finished some of these slots, so they would run twice; wait for "
                               "it, or first run 'dagward cancel --backfill {0} --wait'",
                               *other));
   }
