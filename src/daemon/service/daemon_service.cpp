@@ -91,12 +91,7 @@ class DaemonServiceImpl : public api::DaemonService {
   }
 
   Answer<> reload() override {
-    std::string problem;
-    auto answer = access_.await([&](Driver::Done done) {
-      daemon_.reload(std::move(done));
-      problem = daemon_.config_problem().value_or(ConfigProblem{}).text;
-    });
-    return answer && !problem.empty() ? refuse(Refusal::Kind::Invalid, problem) : answer;
+    return access_.await([&](Driver::Done done) { daemon_.reload(std::move(done)); });
   }
 
  private:
