@@ -3,6 +3,8 @@
 // The transports that carry alerts out of the process. Each call blocks until it is done, has timed out, or `give_up`
 // is set.
 
+#include <atomic>
+
 #include "dagward/alert/channel.hpp"
 
 namespace dagward::alert {

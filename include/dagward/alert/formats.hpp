@@ -2,6 +2,8 @@
 
 // The message formats of the kinds of channel. Each begins with what broke, why, and what to type.
 
+#include <span>
+
 #include "dagward/alert/channel.hpp"
 
 namespace dagward::alert {
