@@ -164,7 +164,8 @@ class FoldChecker {
     const auto unclosed = std::ranges::find_if(script.commands, [](const ShellCommand& command) {
       return command.here_document && !command.here_document->is_closed && !command.here_document->body.text.empty();
     });
-    if (unclosed == script.commands.end()) return false;
+    // Bash itself refuses text that ends inside a substitution.
+    if (unclosed == script.commands.end() || script.is_unfinished) return false;
     placed_.report(unclosed->here_document->opening.begin,
                    "this here-document never ends, so nothing after it would run; put its last word alone on a line, "
                    "with no more indentation than the script's first line");

@@ -70,7 +70,7 @@ Answer<BackfillId> Backfills::add(const BackfillRequest& request, std::vector<In
   }
   if (const auto other = overlapping(request, slots)) {
     return refuse(Refusal::Kind::Conflict,
-                  fmt::format("backfill {0} has not finished some of these slots, so they would run twice; wait for "
+                  fmt::format("backfill {0} is still at some of these slots, which would then run twice; wait for "
                               "it, or first run 'dagward cancel --backfill {0} --wait'",
                               *other));
   }
