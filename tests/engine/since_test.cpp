@@ -163,6 +163,23 @@ TEST_F(Since, AFailedInstanceOwesItsSpanThroughRunsThatLeaveItOut) {
   EXPECT_EQ(span("load[c]"), "02:00-03:00");
 }
 
+TEST_F(Since, TheRetryOfAnEarlierRunDoesNotSettleWhatAnInstanceOwesToALaterOne) {
+  put_tasks("list: {run: x}, load: {run: x, needs: list, matrix: {t: '${{ tasks.list.all }}'}}");
+  const auto list = [&](const std::string& all) {
+    pass(1min);
+    succeed("list", {{"all", all}});
+  };
+  for (int run = 0; run < 2; ++run) {
+    list(R"(["a"])");
+    fail("load[a]");
+  }
+  ASSERT_TRUE(retry(1));
+  succeed("load[a]");
+  list("[]");
+  list(R"(["a"])");
+  EXPECT_EQ(span("load[a]"), "01:00-04:00");
+}
+
 TEST_F(Since, OtherShardsStartWhereTheSlowestStood) {
   put_tasks("load: {run: x, shards: 2}");
   pass(1min);

@@ -55,6 +55,7 @@ class Server::Acceptor {
   }
 
   /// The thread ends by itself once the last connection has.
+  // NOLINTNEXTLINE(bugprone-exception-escape): posting fails only without memory, and the thread would then never end.
   ~Acceptor() {
     asio::post(*io_, [this] {
       state_.is_stopping = true;

@@ -119,6 +119,7 @@ Router::Router(const Services& services) : services_(services) {
 
 Router::~Router() = default;
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): it has the signature of every other handler of requests.
 CancelWait Router::route(Request request, const Caller& caller, Respond respond) {
   auto found = find_route(request, caller);
   if (!found) {

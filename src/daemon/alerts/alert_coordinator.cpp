@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "daemon/host/log.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"

@@ -164,7 +164,10 @@ void SinceTracker::advance_marks(const RunRecord& run, const Dag& definition, st
     const std::string name = mark_name(definition, record);
     // A mark that is left behind is stored even if it equals the mark that it would follow, since the next run may not
     // have this task.
-    if (to >= end && to == (record.part_of ? moves[*record.part_of].to : of_dag) && !removed.contains(name)) {
+    const bool follows = to >= end && to == (record.part_of ? moves[*record.part_of].to : of_dag);
+    // An instance may have been left behind by a later run than this one, and then still owes that run's span.
+    const bool may_owe_more = record.part_of && end < dag.record.last_interval_end && marks.contains(name);
+    if (follows && !may_owe_more && !removed.contains(name)) {
       has_changed = marks.erase(name) > 0 || has_changed;
     } else {
       has_changed = marks.insert_or_assign(name, to).second || to != from || has_changed;

@@ -72,7 +72,7 @@ void Pool::Members::give_to_worker(Attempt& attempt, Result<Job> job) {
   }
 }
 
-void Pool::Members::end_without_worker(Attempt& attempt, Outcome outcome) {
+void Pool::Members::end_without_worker(Attempt& attempt, Outcome outcome) const {
   attempt.job_request.reset();
   outcome.key = attempt.launch.key;
   listener_.outcome(attempt.own_outcome.emplace(std::move(outcome)));

@@ -118,7 +118,7 @@ class Pool::Members {
   /// Gets the attempt's job and gives it to a worker, or else ends the attempt.
   void place(Attempt& attempt);
   void give_to_worker(Attempt& attempt, Result<Job> job);
-  void end_without_worker(Attempt& attempt, Outcome outcome);
+  void end_without_worker(Attempt& attempt, Outcome outcome) const;
   void look_at_job_requests();
 
   // pool_recovery.cpp deals with the workers of an earlier daemon, and with those that have no connection.
