@@ -90,8 +90,8 @@ bool Auditor::could_start(const TaskRecord& task) const {
 
 void Auditor::check_nothing_idles(const engine::Limits& limits) const {
   for (const auto& [key, task] : store_.tasks) {
-    if (!could_start(task) || !(limits.start_tasks || (limits.start_cleanups && spec(key).when == When::Always)))
-      continue;
+    const bool may_start = limits.start_tasks || (limits.start_cleanups && spec(key).when == When::Always);
+    if (!may_start || !could_start(task)) continue;
     require(count_live([](TaskKey) { return true; }) >= limits.workers, "no worker idles while a task could have it");
     if (!limits.start_tasks) continue;
     for (const AttemptKey started : new_attempts_)

@@ -93,7 +93,10 @@ void Auditor::check_since(const Changes& changes) {
   }
   for (const RunId id : new_runs_) {
     const RunRecord& run = store_.runs.at(id);
-    if (carries_since(run) && !dags_before_[run.dag].since) first_interval_.try_emplace(run.dag, run.interval_start);
+    // Slots that were missed before it, perhaps under another schedule, had the DAG's first interval.
+    const bool follows_misses = std::ranges::count(changes.missed, run.dag, &MissedSlots::dag) > 0;
+    if (carries_since(run) && !dags_before_[run.dag].since && !follows_misses)
+      first_interval_.try_emplace(run.dag, run.interval_start);
     if (run.backfill) continue;
     const auto earlier = interval_end_.find(run.dag);
     if (earlier != interval_end_.end() && store_.definition(id).schedules.empty())
