@@ -93,9 +93,10 @@ void Auditor::check_since(const Changes& changes) {
   }
   for (const RunId id : new_runs_) {
     const RunRecord& run = store_.runs.at(id);
-    // Slots that were missed before it, perhaps under another schedule, had the DAG's first interval.
-    const bool follows_misses = std::ranges::count(changes.missed, run.dag, &MissedSlots::dag) > 0;
-    if (carries_since(run) && !dags_before_[run.dag].since && !follows_misses)
+    // The DAG's first interval may have been that of a missed slot, or have come under the id that it had before.
+    const bool has_history = std::ranges::count(changes.missed, run.dag, &MissedSlots::dag) > 0 ||
+                             std::ranges::count(changes.renames, run.dag, &Rename::to) > 0;
+    if (carries_since(run) && !dags_before_[run.dag].since && !has_history)
       first_interval_.try_emplace(run.dag, run.interval_start);
     if (run.backfill) continue;
     const auto earlier = interval_end_.find(run.dag);
