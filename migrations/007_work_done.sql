@@ -3,8 +3,9 @@ ALTER TABLE runs
   ADD CONSTRAINT runs_state_check CHECK (state IN ('queued', 'running', 'success', 'failed', 'cancelled', 'skipped'));
 
 ALTER TABLE tasks
-  ADD since      timestamptz,
-  ADD left_files boolean;
+  ADD since         timestamptz,
+  ADD left_files    text,
+  ADD removed_files boolean NOT NULL DEFAULT false;
 
 -- The backfills that exist were accepted under the rules of their time, and go on.
 ALTER TABLE backfills

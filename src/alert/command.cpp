@@ -22,15 +22,18 @@ constexpr Duration kCommandPatience = 30s;
 
 /// Waits for the child, and keeps the end of its output in `tail`. Returns whether the child has exited in time.
 bool await_exit(pid_t child, const os::Fd& output, logscan::Tail& tail, const std::atomic<bool>& give_up) {
+  // The pidfd only ends the wait early, so the command is still heard out if there is no descriptor for one.
   const os::Fd exit(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
   std::array<pollfd, 2> waits{{{exit.get(), POLLIN, 0}, {output.get(), POLLIN, 0}}};
   std::array<char, 64 * kKiB> buffer{};
   for (const SteadyTime deadline = os::now().steady + kCommandPatience; os::now().steady < deadline && !give_up;) {
-    ::poll(waits.data(), waits.size(), 200);
+    siginfo_t ended{};
+    ::waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOHANG | WNOWAIT);
+    ::poll(waits.data(), waits.size(), ended.si_pid == 0 ? 200 : 0);
     const ssize_t got = waits[1].revents != 0 ? ::read(output.get(), buffer.data(), buffer.size()) : -1;
     if (got == 0) waits[1].fd = -1;
     if (got > 0) tail.append({buffer.data(), static_cast<std::size_t>(got)});
-    if (waits[0].revents != 0) return true;
+    if (ended.si_pid != 0) return true;
   }
   return false;
 }

@@ -93,6 +93,7 @@ void serve(const Home& home, const ServeOptions& options) {
   servers.emplace(services->all(), web_names(*config), home.control_socket(), std::move(port));
   removals.emplace(loop, [&] {
     servers->repair();
+    daemon.note_removal();
     if (database.is_embedded()) daemon.check_database();
   });
   const os::Watch signal_watch(loop, signals.fd(), [&] {

@@ -95,7 +95,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       baselines(context, std::move(snapshot.baselines)),
       since(context, dags, std::move(snapshot.since_marks)),
       runs(context, dags, cursors, baselines, since),
-      reopener(context, dags, runs, baselines, since),
+      reopener(context, dags, runs, cursors, baselines, since),
       slots(context, dags, since, runs),
       followers(context, dags, runs),
       backfills(context, runs, baselines, std::move(snapshot.backfills)),

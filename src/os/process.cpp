@@ -8,15 +8,31 @@
 #include <cstring>
 #include <ctime>
 #include <ratio>
+#include <system_error>
 
 #include "dagward/model/text.hpp"
 
 namespace dagward::os {
+namespace {
+
+bool is_gone_or_hidden(int error) { return error == ENOENT || error == ESRCH || error == EACCES || error == EPERM; }
+
+}  // namespace
 
 Path proc_path(pid_t pid, std::string_view entry) { return fmt::format("/proc/{}/{}", pid, entry); }
 
+std::optional<std::string> read_proc_file(pid_t pid, std::string_view entry, Bytes most) try {
+  const Fd file = try_open(proc_path(pid, entry), O_RDONLY);
+  if (file) return read_at(file, 0, most);
+  if (is_gone_or_hidden(errno)) return std::nullopt;
+  throw_errno("cannot open " + proc_path(pid, entry).string());
+} catch (const std::system_error& error) {
+  if (is_gone_or_hidden(error.code().value())) return std::nullopt;
+  throw;
+}
+
 std::optional<Process> find_process(pid_t pid) {
-  const auto stat = try_read_file(proc_path(pid, "stat"), 4 * kKiB);
+  const auto stat = read_proc_file(pid, "stat", 4 * kKiB);
   if (!stat || !stat->contains(')')) return std::nullopt;
   // The name, field 2 in proc(5), may hold spaces and brackets.
   const std::size_t name_start = stat->find('(') + 1;
@@ -50,16 +66,18 @@ std::vector<pid_t> list_pids() {
   return pids;
 }
 
-void signal_process(const Process& process, int signal) {
+void signal_process(const Process& process, int signal) try {
   const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0)));
   const auto current = find_process(process.pid);
   if (handle && current && current->start_time == process.start_time) {
     ::syscall(SYS_pidfd_send_signal, handle.get(), signal, nullptr, 0);
   }
+} catch (const std::system_error&) {
+  return;
 }
 
 Bytes proportional_memory(const Process& process) {
-  const std::string rollup = try_read_file(proc_path(process.pid, "smaps_rollup"), 4 * kKiB).value_or("");
+  const std::string rollup = read_proc_file(process.pid, "smaps_rollup", 4 * kKiB).value_or("");
   const auto words = split_words(rollup);
   const auto label = std::ranges::find(words, "Pss:");
   if (label != words.end() && label + 1 != words.end()) return parse_integer(label[1]).value_or(0) * kKiB;

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <map>
 #include <ranges>
@@ -26,6 +27,7 @@ constexpr std::string_view kOwnFolder = "/proc/self/fd/3";
 constexpr std::string_view kSocketName = ".s.PGSQL.5432";
 constexpr std::size_t kLongestSocketPath = 107;
 constexpr Bytes kLargestLog = 10 * kMiB;
+constexpr Duration kStopPatience = 20s;
 
 constexpr std::string_view kSettings = R"(
 # Dagward's choices. Later lines override them.
@@ -49,6 +51,13 @@ std::map<std::int64_t, os::Path> installed_servers() {
     if (major && fs::exists(entry.path() / "bin/initdb")) servers.emplace(*major, entry.path() / "bin");
   }
   return servers;
+}
+
+bool has_child(pid_t parent) {
+  return std::ranges::any_of(os::list_pids(), [&](pid_t pid) {
+    const auto process = os::find_process(pid);
+    return process && process->parent == parent;
+  });
 }
 
 }  // namespace
@@ -87,28 +96,25 @@ std::vector<os::Path> EmbeddedServer::runtime_files() const {
   return {folder_ / kSocketName, folder_ / fmt::format("{}.lock", kSocketName), folder_ / "data/postmaster.pid"};
 }
 
-/// Finds the server's main process by its pid file. A killed server leaves that file behind, so the process is checked
-/// too.
+/// Finds the server's main process, once that has made its runtime files. A killed server leaves its pid file behind, so
+/// the process is checked too.
 void EmbeddedServer::find_postmaster() {
   constexpr std::size_t kSocketFolderLine = 4;
   if (postmaster_) return;
   const std::string pid_file = os::try_read_file(folder_ / "data/postmaster.pid", 8 * kKiB).value_or("");
   const auto lines = split(pid_file, '\n');
-  if (lines.size() <= kSocketFolderLine || lines[kSocketFolderLine].empty()) return;
+  if (lines.size() <= kSocketFolderLine || lines[kSocketFolderLine].empty()) {
+    // The pid file may have been removed before it was ever read. A server makes its files before its first child.
+    if (child_ != 0 && has_child(child_)) postmaster_ = os::find_process(child_);
+    return;
+  }
   const auto process = os::find_process(static_cast<pid_t>(parse_integer(lines.front()).value_or(0)));
   if (process && process->name == "postgres" &&
-      os::try_read_file(os::proc_path(process->pid, "cmdline"), kKiB).value_or("").contains(kOwnFolder))
+      os::read_proc_file(process->pid, "cmdline", kKiB).value_or("").contains(kOwnFolder))
     postmaster_ = process;
 }
 
 std::optional<os::Path> EmbeddedServer::lost_file() {
-  // The pid file may have been removed before it was ever read. A server that answers has made all its files by now.
-  if (!postmaster_ && child_ != 0) postmaster_ = os::find_process(child_);
-  return missing_file();
-}
-
-// It gives nothing for a server that is still starting, and so may not have made its files yet.
-std::optional<os::Path> EmbeddedServer::missing_file() {
   find_postmaster();
   if (!postmaster_) return std::nullopt;
   for (const os::Path& file : runtime_files()) {
@@ -190,7 +196,7 @@ void EmbeddedServer::ensure_running() {
       throw Unavailable("the embedded server has exited: " + last_log_error());
   }
   const os::Fd lock = os::open_file(folder_, O_RDONLY | O_DIRECTORY);
-  if (is_running() && missing_file()) stop();
+  if (is_running() && lost_file()) stop();
   if (!os::try_lock(lock)) return;
   postmaster_.reset();
   if (child_ != 0) os::reap(std::exchange(child_, 0));
@@ -206,12 +212,15 @@ void EmbeddedServer::ensure_running() {
 }
 
 void EmbeddedServer::stop() {
-  const SteadyTime deadline = os::now().steady + 20s;
+  const SteadyTime deadline = os::now().steady + kStopPatience;
   for (bool told = false; is_running() && os::now().steady < deadline; std::this_thread::sleep_for(5ms)) {
     find_postmaster();
     if (postmaster_ && !std::exchange(told, true)) os::signal_process(*postmaster_, SIGINT);
   }
-  if (is_running()) return;
+  if (is_running()) {
+    throw Unavailable(fmt::format("the embedded server still runs {} after it was told to stop (see {})",
+                                  format_duration(kStopPatience), (folder_ / "server.log").string()));
+  }
   postmaster_.reset();
   if (child_ != 0) os::reap(std::exchange(child_, 0));
 }

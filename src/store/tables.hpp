@@ -92,6 +92,7 @@ struct Table<TaskRecord> {
     visit("axis_values", &T::values); visit("opened", &T::opened); visit("waits_for", &T::waits_for);
     visit("wait_until", &T::wait_until); visit("polls", &T::polls); visit("question", &T::question);
     visit("approved", &T::approved); visit("since", &T::since); visit("left_files", &T::left_files);
+    visit("removed_files", &T::removed_files);
   }
 };
 

@@ -16,7 +16,6 @@
 #include "worker/attempt/running_attempt.hpp"
 #include "worker/attempt/runtimes.hpp"
 #include "worker/files/record.hpp"
-#include "worker/files/run_dir.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/protocol/channel.hpp"
@@ -116,7 +115,6 @@ class Worker {
 
   void start(Job job) {
     const AttemptKey key = job.key;
-    const std::string run_dir = job.run_dir;
     status_ = {.version = kProtocolVersion,
                .attempt = key,
                .run_folder = job.run_folder,
@@ -134,10 +132,7 @@ class Worker {
       attempt.update_status(status_);
       record_.update(status_);
     } catch (const std::runtime_error& error) {
-      finish({.key = key,
-              .reason = Reason::StartError,
-              .cause = one_line(error.what()),
-              .run_dir_is_empty = folder_content(run_dir) != FolderContent::Something});
+      finish({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
     }
   }
 

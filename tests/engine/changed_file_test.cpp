@@ -104,9 +104,9 @@ TEST_F(ChangedFile, ARetryMakesAnewTheFilesThatAreGone) {
     run_folder = folder;
     ASSERT_TRUE(retry(run));
     EXPECT_THAT(running(), ElementsAre("fetch"));
-    EXPECT_FALSE(launch("fetch").needs_run_dir);
+    EXPECT_EQ(launch("fetch").if_no_run_dir, IfNoRunDir::Make);
     succeed("fetch");
-    EXPECT_TRUE(launch("load").needs_run_dir);
+    EXPECT_EQ(launch("load").if_no_run_dir, IfNoRunDir::Fail);
     succeed("load");
     EXPECT_EQ(store.actions.back().detail, "with fetch, whose files the run's folder no longer has");
   }
@@ -129,7 +129,7 @@ TEST_F(ChangedFile, ARetryRepeatsNothingWhoseFilesWereUsedUp) {
   const RunId run = trigger("d");
   succeed("fetch");
   succeed_with_empty_folder("load");
-  EXPECT_FALSE(launch("tell").needs_run_dir);
+  EXPECT_EQ(launch("tell").if_no_run_dir, IfNoRunDir::Make);
   fail("tell");
   run_folder = RunFolder::Gone;
   ASSERT_TRUE(retry(run));
@@ -142,13 +142,72 @@ TEST_F(ChangedFile, FilesAreFollowedThroughATaskThatStartsNoProcess) {
   succeed("fetch");
   ASSERT_TRUE(engine->answer(run, "ask", true, "tester", now));
   decide();
-  EXPECT_TRUE(launch("load").needs_run_dir);
+  EXPECT_EQ(launch("load").if_no_run_dir, IfNoRunDir::Fail);
   fail("load");
-  EXPECT_FALSE(launch("tidy").needs_run_dir);
+  EXPECT_EQ(launch("tidy").if_no_run_dir, IfNoRunDir::UseTemporary);
   succeed_with_empty_folder("tidy");
   run_folder = RunFolder::Empty;
   ASSERT_TRUE(retry(run));
   EXPECT_THAT(running(), ElementsAre("fetch"));
+}
+
+TEST_F(ChangedFile, FilesAreFollowedThroughAHandlerInTheMiddle) {
+  put_tasks("note: {run: x, needs: fetch, when: always}, load: {run: x, needs: note}");
+  const RunId run = trigger("d");
+  succeed("fetch");
+  succeed("note");
+  EXPECT_EQ(launch("load").if_no_run_dir, IfNoRunDir::Fail);
+  fail("load");
+  run_folder = RunFolder::Gone;
+  ASSERT_TRUE(retry(run));
+  EXPECT_THAT(running(), ElementsAre("fetch"));
+}
+
+TEST_F(ChangedFile, ARetryOfACleanUpRepeatsNoWorkForTheTasksAfterIt) {
+  put_tasks("tidy: {run: x, needs: fetch, when: always}, tell: {run: x, needs: tidy}");
+  const RunId run = trigger("d");
+  succeed("fetch");
+  end("tidy", {.reason = Reason::Exit, .exit_code = 1, .removed_files = true});
+  ASSERT_TRUE(retry(run));
+  EXPECT_THAT(running(), ElementsAre("tidy"));
+}
+
+TEST_F(ChangedFile, ACleanUpThatWasLostMayHaveRemovedAnything) {
+  const RunId run = fail_at_load("tidy: {run: x, needs: load, when: always}");
+  end("tidy", {.reason = Reason::Lost});
+  ASSERT_TRUE(retry(run));
+  EXPECT_THAT(running(), ElementsAre("fetch"));
+}
+
+TEST_F(ChangedFile, FilesThatOneRetryFoundGoneStayGoneForTheNext) {
+  const RunId run = fail_at_load("list: {run: x}, index: {run: x, needs: list}");
+  succeed("list");
+  succeed("index");
+  run_folder = RunFolder::Gone;
+  ASSERT_TRUE(retry(run));
+  succeed("fetch");
+  succeed("load");
+  run_folder = RunFolder::HasFiles;
+  ASSERT_TRUE(retry(run, "index"));
+  EXPECT_THAT(running(), ElementsAre("list"));
+}
+
+TEST_F(ChangedFile, ATaskOnAnotherBranchDoesNotMakeTheFolderAnew) {
+  put_tasks("ask: {approval: Go}, beside: {run: x, needs: ask}");
+  const RunId run = trigger("d");
+  succeed("fetch");
+  restart();
+  ASSERT_TRUE(engine->answer(run, "ask", true, "tester", now));
+  decide();
+  EXPECT_EQ(launch("beside").if_no_run_dir, IfNoRunDir::Fail);
+}
+
+TEST_F(ChangedFile, NeitherARetryNorAMarkGoesOnWhileTheFileIsBroken) {
+  const RunId run = fail_at_load();
+  put_tasks("load: {run: x, needs: fetch}, commit: {run: x, neds: load}");
+  EXPECT_THAT(retry(run).error().message, AllOf(HasSubstr("d is broken"), HasSubstr("neds")));
+  EXPECT_THAT(mark(run, "load").error().message, HasSubstr("d is broken"));
+  EXPECT_EQ(state(run), RunState::Failed);
 }
 
 TEST_F(ChangedFile, ABackfillIsGivenUpIfItsParamsNoLongerFit) {

@@ -40,6 +40,24 @@ TEST_F(Skips, AllowSkipExcusesOnlyASkipThatTheTaskItselfBegan) {
   EXPECT_EQ(state(run), RunState::Skipped);
 }
 
+TEST_F(Skips, AnAllowedSkipPassesNoDataOfABranchThatItNeverSaw) {
+  put("d", R"(
+schedule: every 1m
+tasks:
+  fetch: {run: x, cursor: {initial: '1'}}
+  gate: {run: x, skip_exit_codes: 9, allow_skip: true}
+  load: {run: x, needs: [fetch, gate]}
+)");
+  pass(1min);
+  const std::string since = launch("fetch").variables.at("DAGWARD_SINCE");
+  succeed("fetch", {{"cursor", "10"}});
+  fail("gate", 9);
+  EXPECT_EQ(state(1), RunState::Success);
+  EXPECT_EQ(cursor("d"), "1");
+  pass(1min);
+  EXPECT_EQ(launch("fetch").variables.at("DAGWARD_SINCE"), since);
+}
+
 TEST_F(Skips, ACleanUpAndWhatFollowsItAreNoWork) {
   const RunId run = skip_at_gate("", "tidy: {run: x, needs: load, when: always}, tell: {run: x, needs: tidy}");
   succeed("tidy");

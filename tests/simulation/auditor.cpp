@@ -189,7 +189,7 @@ void Auditor::check_cursor(const CursorChange& change) const {
     require(checkpoints_.contains({*change.run, change.value.value()}), "a checkpoint is one that a task reported");
     return;
   }
-  require(is_loaded(*task), "no cursor passes data that is not loaded");
+  require(may_pass_data(*task), "no cursor passes data that is not loaded");
   const std::int64_t read_at = serial_at_start_.at({task->run, task->index, task->attempts});
   for (const CursorChange& other : store_.cursor_changes) {
     const bool came_between = other.revision > read_at && other.revision < change.revision;

@@ -56,7 +56,10 @@ class Auditor {
   [[nodiscard]] bool is_done(const TaskRecord& record) const;
   [[nodiscard]] bool is_loaded(const TaskRecord& record) const;
   [[nodiscard]] bool is_followed_by_loaded(TaskKey task) const;
+  /// Whether a task downstream was skipped, either by its own choice or because another was.
+  [[nodiscard]] bool leads_to_skip(TaskKey task, bool by_own_choice) const;
   [[nodiscard]] bool follows_handler(TaskKey task) const;
+  [[nodiscard]] bool may_pass_data(const TaskRecord& record) const;
 
   // In retries.cpp.
   void check_retries(const Changes& changes) const;

@@ -49,7 +49,7 @@ void Auditor::check_start_after_change(const Launch& launch) {
             "no task runs with a param that its file refuses");
   }
   lost_files_.erase(key);
-  if (follows_handler(key)) return;
+  if (spec(key).when == When::Always || spec(key).when == When::Failure) return;
   for (const TaskRecord* need : needed(key)) {
     require(need->state != TaskState::Success || !lost_files_.contains({key.run, need->index}),
             "no task starts without the files that its needs left");

@@ -69,7 +69,7 @@ void Auditor::credit_loaded_spans(const std::vector<const RunRecord*>& ended) {
   };
   // The order in which a commit's runs ended is not known, so all of them get their credit before any debt is noted.
   each_task([&](const RunRecord& run, const TaskRecord& task, Account& account) {
-    if (task.instances > 0 || !is_loaded(task) || since_of(task) > account.at_most) return;
+    if (task.instances > 0 || !may_pass_data(task) || since_of(task) > account.at_most) return;
     account.owes = account.owes && run.interval_end <= account.at_most;
     account.at_most = std::max(account.at_most, run.interval_end);
     account.at_least = std::max(account.at_least, run.interval_end);

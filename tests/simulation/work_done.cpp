@@ -52,11 +52,28 @@ bool Auditor::is_loaded(const TaskRecord& record) const {
   return is_unneeded(task) || (is_done(record) && is_followed_by_loaded(task));
 }
 
+bool Auditor::leads_to_skip(TaskKey task, bool by_own_choice) const {
+  const auto& tasks = store_.definition(task.run).tasks;
+  const auto is_such_a_skip = [&](const TaskRecord* each) { return is_skipped(each) && had_turn(each) == by_own_choice; };
+  for (TaskIndex other = 0; other < tasks.size(); ++other) {
+    const TaskKey below{task.run, other};
+    if (std::ranges::count(tasks[other].needs, task.task) == 0 || is_unneeded(below)) continue;
+    if (std::ranges::all_of(members(below), is_such_a_skip) || leads_to_skip(below, by_own_choice)) return true;
+  }
+  return false;
+}
+
 bool Auditor::follows_handler(TaskKey task) const {
   return spec(task).when == When::Always || spec(task).when == When::Failure ||
          std::ranges::any_of(spec(task).needs, [&](TaskIndex need) { return follows_handler({task.run, need}); });
 }
 // NOLINTEND(misc-no-recursion)
+
+// A skip excuses the data of a task only if the skip was decided downstream of that task.
+bool Auditor::may_pass_data(const TaskRecord& record) const {
+  const TaskKey task{record.run, record.spec()};
+  return is_loaded(record) && (is_skipped(&record) || !leads_to_skip(task, false) || leads_to_skip(task, true));
+}
 
 void Auditor::check_work_was_done(const RunRecord& run) const {
   const auto& tasks = store_.definition(run.id).tasks;

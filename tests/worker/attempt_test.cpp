@@ -9,19 +9,33 @@ namespace dagward::test {
 namespace {
 
 using ::testing::ThrowsMessage;
-using worker::FolderContent;
+using worker::RunDir;
 using worker::with_strict_substitutions;
 
 TEST(RunDir, IsMadeWithTheFolderAboveItUnlessEarlierTasksLeftFiles) {
   const Sandbox box;
-  worker::Job job{.key = {7, 0, 1}, .run_dir = box / "runs/7-a", .needs_run_dir = true};
-  EXPECT_THAT([&] { worker::provide_run_dir(job); }, ThrowsMessage<std::runtime_error>(HasSubstr("'dagward retry 7'")));
-  EXPECT_EQ(worker::folder_content(job.run_dir), FolderContent::Missing);
-  job.needs_run_dir = false;
-  worker::provide_run_dir(job);
-  EXPECT_EQ(worker::folder_content(job.run_dir), FolderContent::Empty);
+  worker::Job job{.key = {7, 0, 1}, .run_dir = box / "runs/7-a", .if_no_run_dir = IfNoRunDir::Fail};
+  EXPECT_THAT([&] { return RunDir(job, false); }, ThrowsMessage<std::runtime_error>(HasSubstr("'dagward retry 7'")));
+  EXPECT_FALSE(box.has("runs/7-a"));
+  job.if_no_run_dir = IfNoRunDir::Make;
+  const RunDir folder(job, false);
+  EXPECT_TRUE(folder.is_empty());
   box.write("runs/7-a/.hidden", "");
-  EXPECT_EQ(worker::folder_content(job.run_dir), FolderContent::Something);
+  EXPECT_FALSE(folder.is_empty());
+}
+
+TEST(RunDir, TellsACleanUpThatRemovesFromOneThatAdds) {
+  const Sandbox box;
+  box.write("runs/7-a/in/rows", "");
+  const RunDir folder({.run_dir = box / "runs/7-a", .is_cleanup = true}, false);
+  box.write("runs/7-a/report", "");
+  EXPECT_FALSE(folder.has_lost_files_to_cleanup());
+  os::remove_tree(box / "runs/7-a/in");
+  EXPECT_TRUE(folder.has_lost_files_to_cleanup());
+  os::remove_tree(box / "runs/7-a");
+  EXPECT_TRUE(folder.is_empty());
+  os::remove_tree(box / "runs");
+  EXPECT_FALSE(folder.is_empty());
 }
 
 TEST(LeftoverCause, IsGivenForEveryExitCodeThatIsNoFailure) {

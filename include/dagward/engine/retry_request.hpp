@@ -7,11 +7,7 @@
 namespace dagward::engine {
 
 /// What has become of a run's `DAGWARD_RUN_DIR`.
-enum class RunFolder : std::uint8_t {
-  HasFiles,
-  Empty,  ///< It holds no file, or a clean-up task has changed it, so the files that tasks left cannot be relied on.
-  Gone
-};
+enum class RunFolder : std::uint8_t { HasFiles, Empty, Gone };
 
 struct RetryRequest {
   /// The task from which to run again. Without one, everything that is unfinished runs again.

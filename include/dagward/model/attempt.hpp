@@ -14,8 +14,9 @@ struct Launch {
   TaskIndex spec = 0;  ///< The position of the attempt's task in `dag`.
   std::string name;    ///< The id of the task, or of the instance if the task fans out.
   std::string run_folder;
-  /// Whether earlier tasks left files in the run's folder, so that this attempt must not start in a new, empty one.
-  bool needs_run_dir = false;
+  IfNoRunDir if_no_run_dir = IfNoRunDir::Make;
+  /// Whether the task runs in spite of a failure upstream, and so may remove files that a retry would need.
+  bool is_cleanup = false;
   std::vector<std::string> argv;  ///< The task's `run` list, with its references filled in.
   std::string image;              ///< The task's container image, with its references filled in.
   /// The variables that Dagward sets, except for paths, and the `env` values that had references, now filled in.
@@ -67,6 +68,7 @@ struct Outcome {
   Variables outputs;
   std::string image_digest;
   bool run_dir_is_empty = false;  ///< Whether the worker found the run's folder empty after the attempt.
+  bool removed_files = false;     ///< Whether a clean-up has removed any file that it found in the run's folder.
 
   bool operator==(const Outcome&) const = default;
 };

@@ -105,8 +105,8 @@ struct TaskRecord {
   std::int64_t cursor_revision = 0;  ///< The task may write its cursor only while the cursor is still at this revision.
   std::optional<Time> since;         ///< The task's `DAGWARD_SINCE`, if that differs from its run's.
   std::optional<CursorWrite> cursor_write;
-  /// Whether `DAGWARD_RUN_DIR` held anything when the task ended. It is unset if no worker has reported that.
-  std::optional<bool> left_files;
+  std::optional<LeftFiles> left_files;  ///< It is unset if no worker has looked at `DAGWARD_RUN_DIR` for the task.
+  bool removed_files = false;           ///< Whether the task was a clean-up that may have removed other tasks' files.
 
   /// How many instances the task has. If it has any, users see them in its place, and its state sums up theirs.
   TaskIndex instances = 0;

@@ -77,6 +77,16 @@ constexpr auto names_of(CursorWrite) { return names("pending", "written", "held_
 enum class CursorSource : std::uint8_t { Cursor, Checkpoint, Rollback, Set, Reset };
 constexpr auto names_of(CursorSource) { return names("cursor", "checkpoint", "rollback", "set", "reset"); }
 
+/// What an attempt does if its run's folder is missing. A task that started in a new, empty folder after earlier tasks
+/// had left files would find nothing to do, and succeed. A clean-up has to run all the same, so it gets a temporary
+/// folder, and the run's own stays missing.
+enum class IfNoRunDir : std::uint8_t { Make, Fail, UseTemporary };
+constexpr auto names_of(IfNoRunDir) { return names("make", "fail", "use_temporary"); }
+
+/// What was in the run's folder when a task ended. The files are `Lost` once a retry has found them gone.
+enum class LeftFiles : std::uint8_t { None, Present, Lost };
+constexpr auto names_of(LeftFiles) { return names("none", "present", "lost"); }
+
 enum class MissReason : std::uint8_t { Late, Paused, Rescheduled, Retired };
 constexpr auto names_of(MissReason) { return names("late", "paused", "rescheduled", "retired"); }
 

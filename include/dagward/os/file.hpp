@@ -65,7 +65,7 @@ std::string read_at(const Fd& file, Bytes offset, Bytes most);
 
 std::string read_file(const Path& path, Bytes most);
 
-/// Returns nothing if the file cannot be read, as happens in `/proc` once a process has gone.
+/// Returns nothing if the file cannot be read.
 std::optional<std::string> try_read_file(const Path& path, Bytes most);
 
 void write_at(const Fd& file, Bytes offset, std::string_view bytes);

@@ -27,7 +27,7 @@ class EmbeddedServer {
 
   [[nodiscard]] bool is_running() const;
   /// Returns the path of the socket, its lock file or the pid file, if one has been removed since the server started.
-  /// Call it only while the server answers.
+  /// It returns nothing for a server that is still starting, and so may not have made them yet.
   std::optional<os::Path> lost_file();
   /// Returns the folders that hold the files which `lost_file` checks.
   [[nodiscard]] std::vector<os::Path> folders() const { return {folder_, folder_ / "data"}; }
@@ -48,7 +48,6 @@ class EmbeddedServer {
   [[nodiscard]] os::Path programs_for_cluster() const;
   [[nodiscard]] std::vector<os::Path> runtime_files() const;
   void find_postmaster();
-  std::optional<os::Path> missing_file();
   void create_cluster(const os::Fd& lock);
   pid_t run(std::vector<std::string> argv, const os::Fd& lock);
   void hand_over(const os::Path& path) const;

@@ -69,8 +69,8 @@ struct Job {
   std::string log;
   Bytes max_log_size = 0;
   std::string run_dir;
-  /// If this is set and `run_dir` is gone, the attempt fails to start, and the folder is not made anew.
-  bool needs_run_dir = false;
+  IfNoRunDir if_no_run_dir = IfNoRunDir::Make;
+  bool is_cleanup = false;
   /// The attempt's `TMPDIR`. The attempt's other files lie beside it, under this name with a suffix.
   std::string scratch;
   std::optional<ContainerJob> container;

@@ -79,12 +79,26 @@ void tell_of_earlier_run(const Arguments& arguments, const Json& run) {
         fmt::format("Run {} has that key already, so no new one was started.{}\n\n", text_of(run, "id"), others));
 }
 
+void tell_if_broken(const Client& client, const std::string& id) {
+  Client::persist([&] {
+    for (const Json& dag : client.get("dags", {{"only", id}})) {
+      if (dag["error"].is_null()) continue;
+      print_error(fmt::format("{} is broken, so the run has its last good version:\n{}\n", id,
+                              indented(text_of(dag, "error"), "  ")));
+    }
+  });
+}
+
 Exit trigger(const Arguments& arguments) {
   const Client client(arguments);
   api::Response response = client.submit(as_brief_as_may_be(arguments, dag_path(arguments) + "/runs"),
                                          {{"params", arguments.pairs("--param")}, {"key", arguments.find("--key")}});
   Json run = Json::parse(std::exchange(response.body, {}));
-  if (response.status != 201) tell_of_earlier_run(arguments, run);
+  if (response.status == 201) {
+    tell_if_broken(client, text_of(run, "dag"));
+  } else {
+    tell_of_earlier_run(arguments, run);
+  }
   return print_or_wait(client, arguments, std::move(run));
 }
 
@@ -138,13 +152,6 @@ Exit retry(const Arguments& arguments) {
   const RunId id = arguments.run();
   const Client client(arguments);
   Json run = client.post(as_brief_as_may_be(arguments, run_path(id) + "/retry"), {{"from", arguments.find("--from")}});
-  Client::persist([&] {
-    for (const Json& dag : client.get("dags", {{"only", run["dag"]}})) {
-      if (dag["error"].is_null()) continue;
-      print_error(fmt::format("{} is broken, so the retry has its last good version:\n{}\n", text_of(dag, "id"),
-                              indented(text_of(dag, "error"), "  ")));
-    }
-  });
   return print_or_wait(client, arguments, std::move(run));
 }
 

@@ -13,9 +13,8 @@ namespace {
 
 constexpr Duration kLargeClockStep = 1h;
 constexpr Duration kSuspension = 24h;
-/// This is short enough that a command after a deletion finds the home repaired, and long enough to cost a busy daemon
-/// nothing.
-constexpr Duration kRepairInterval = 2ms;
+/// A deletion is reported at once. Other damage, such as a changed mode, is found by looking this often while there is work.
+constexpr Duration kRepairInterval = 1s;
 constexpr Duration kEmergencyInterval = 1min;
 /// The first alert must name the large folder and cannot wait for the thread, so the loop measures for this long.
 constexpr Duration kFirstMeasurement = 200ms;

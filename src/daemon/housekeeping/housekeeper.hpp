@@ -22,6 +22,8 @@ class Housekeeper {
   /// Returns why new tasks must wait, or nothing if they may start. It first makes again whatever has been deleted from
   /// the home. It checks the free space at most once a second.
   const std::optional<std::string>& shortage();
+  /// Has the next call of `shortage` check the home, since something may have been deleted from it.
+  void note_removal() { next_repair_ = {}; }
 
  private:
   void repair_home(SteadyTime now);

@@ -7,8 +7,6 @@
 #include <system_error>
 
 #include "daemon/jobs/container_jobs.hpp"
-#include "daemon/jobs/psqlrc.hpp"
-#include "daemon/jobs/script_text.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
@@ -38,7 +36,7 @@ Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, cons
     job.env["LANG"] = "C.UTF-8";
     return add_container(job, launch, lookups.volumes, config, home_);
   }
-  job.env["PSQLRC"] = provide_psqlrc(home_);
+  job.env["PSQLRC"] = psqlrc_.provide();
   if (!lookups.account) return std::unexpected(lookups.account.error());
   const std::optional<os::Account>& account = *lookups.account;
   if (!account) return {};
@@ -59,7 +57,7 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
   const Task& task = dag.tasks.at(launch.spec);
   worker::Job job{.key = key,
                   .run_folder = launch.run_folder,
-                  .script = stopping_at_bad_arithmetic(task.script),
+                  .script = task.script,
                   .argv = launch.argv,
                   .env = inherited_,
                   .workdir = task.workdir.empty() ? os::Path(dag.folder) : os::Path(dag.folder) / task.workdir,
@@ -79,7 +77,8 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .log = home_.log(launch.run_folder, key, launch.name),
                   .max_log_size = config.max_log_size,
                   .run_dir = home_.runs() / launch.run_folder,
-                  .needs_run_dir = launch.needs_run_dir,
+                  .if_no_run_dir = launch.if_no_run_dir,
+                  .is_cleanup = launch.is_cleanup,
                   .scratch = home_.scratch() / fmt::format("{}-{}-{}", key.run, key.task, key.number)};
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
   if (const auto placed = choose_place(job, launch, lookups, config); !placed) return std::unexpected(placed.error());

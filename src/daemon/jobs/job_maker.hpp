@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/jobs/lookups.hpp"
+#include "daemon/jobs/psqlrc.hpp"
 #include "daemon/jobs/run_folder_guard.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/worker/job.hpp"
@@ -24,6 +25,7 @@ class JobMaker {
 
   Home home_;
   RunFolderGuard run_folder_guard_{home_.runs()};
+  PsqlrcFile psqlrc_{home_};
   std::uint64_t open_files_ = 0;
   Variables inherited_;
 };

@@ -14,15 +14,17 @@ constexpr std::string_view kPsqlrc =
 
 }  // namespace
 
-os::Path provide_psqlrc(const Home& home) {
+const os::Path& PsqlrcFile::provide() const {
   // Tasks of every user read it, whatever the daemon's umask.
   constexpr mode_t kMode = 0644;
-  os::Path path = home.root() / "psqlrc";
-  if (os::try_read_file(path, kKiB) != kPsqlrc) {
-    os::replace_file(path, kPsqlrc, kMode);
-    os::checked(::chmod(path.c_str(), kMode), "cannot open the file psqlrc to every user");
+  // This is done for every task, so the file is read only once, and after that its size has to vouch for it.
+  if (std::error_code missing; was_read_ && std::filesystem::file_size(path_, missing) == kPsqlrc.size()) return path_;
+  if (os::try_read_file(path_, kKiB) != kPsqlrc) {
+    os::replace_file(path_, kPsqlrc, kMode);
+    os::checked(::chmod(path_.c_str(), kMode), "cannot open the file psqlrc to every user");
   }
-  return path;
+  was_read_ = true;
+  return path_;
 }
 
 }  // namespace dagward::daemon

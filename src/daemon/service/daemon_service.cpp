@@ -80,8 +80,10 @@ class DaemonServiceImpl : public api::DaemonService {
       return in_force;
     });
     if (!config) return std::unexpected(config.error());
-    findings.push_back(check_database(reader_, *config));
-    if (findings.back().level == Finding::Level::Problem) daemon_.check_database();
+    if (std::ranges::count(findings, "database", &Finding::check) == 0) {
+      findings.push_back(check_database(reader_, *config));
+      if (findings.back().level == Finding::Level::Problem) daemon_.check_database();
+    }
     for (Finding& finding : has_engine ? check_setup(home_, *config, dags, errors) : check_setup(home_, *config)) {
       const bool is_contradicted =
           finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;

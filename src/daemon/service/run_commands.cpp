@@ -81,7 +81,7 @@ class RunCommandsImpl : public api::RunCommands {
     if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
     auto stored = found_run(access_.read([&] { return reader_.run_to_retry(id); }), id);
     if (!stored) return std::unexpected(stored.error());
-    const engine::RunFolder folder = look_at_run_folder(home_.runs() / stored->record.folder, *stored);
+    const engine::RunFolder folder = look_at_run_folder(home_.runs() / stored->record.folder);
     return access_.ask(
         [&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), folder, now); });
   }

@@ -140,13 +140,13 @@ void PostgresStorage::announce(bool landed) {
   check_condition();
   Snapshot snapshot = writer_.snapshot();
   note_last_incident(snapshot.counters.last_incident);
+  // This is also when the embedded server's process becomes known, while its pid file is still there.
+  if (database_.lost_file()) check_soon();
   reported_loss_.reset();
   loop_.post([this, opening = ++opening_, snapshot = std::move(snapshot), landed]() mutable {
     opening_on_loop_ = opening;
     listener_.opened(std::move(snapshot), landed);
   });
-  // This is also when the embedded server's process becomes known, while its pid file is still there.
-  if (database_.lost_file()) check_soon();
   watch_connection();
 }
 
@@ -165,7 +165,7 @@ void PostgresStorage::check() {
     check_condition();
     watch_connection();
     return;
-  } catch (const store::Error& error) {
+  } catch (const std::runtime_error& error) {
     reason = error.what();
   }
   recover(reason);

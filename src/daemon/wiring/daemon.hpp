@@ -44,6 +44,8 @@ class Daemon : private DriverOwner {
 
   /// Any thread may call this, when a read has failed or a file of the embedded server may be gone.
   void check_database() { storage_.check_soon(); }
+  /// Tells the daemon that a file may have been deleted from its home.
+  void note_removal() { housekeeper_.note_removal(); }
 
   /// A milder mode never replaces a harsher one, but `Detach` always ends the wait. Returns the mode that holds.
   StopMode stop(StopMode mode, const std::string& actor);

@@ -111,6 +111,10 @@ std::optional<Time> SinceTracker::since_of(const RunRecord& run, const Dag& defi
   return run.since && since != run.since ? since : std::nullopt;
 }
 
+bool SinceTracker::has_passed(const RunRecord& run, const Dag& definition, const TaskRecord& task) const {
+  return mark_of(dags_.at(run.dag), mark_name(definition, task)) > task.since.value_or(*run.since);
+}
+
 // Stores the present mark of each name, so that it stays behind when the DAG's mark moves on. Returns whether any mark
 // was added.
 bool SinceTracker::store_present_marks(const DagEntry& dag, const Names& names) {

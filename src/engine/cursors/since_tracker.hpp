@@ -31,6 +31,8 @@ class SinceTracker {
   /// while its run is going, `of_its_task` is the `DAGWARD_SINCE` of the task that it belongs to.
   [[nodiscard]] std::optional<Time> since_of(const RunRecord& run, const Dag& definition, const TaskRecord& task,
                                              std::optional<Time> of_its_task = {}) const;
+  /// Whether the task's mark is later than the `DAGWARD_SINCE` that it has in this run, which must have started.
+  [[nodiscard]] bool has_passed(const RunRecord& run, const Dag& definition, const TaskRecord& task) const;
 
   /// Moves the marks of the tasks that the run has proven. `tasks` has all of the run's records, in order.
   void advance_marks(const RunRecord& run, const Dag& definition, std::span<const EndedTask> tasks);

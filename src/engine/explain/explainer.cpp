@@ -57,6 +57,18 @@ Explanation explain_backfill(const BackfillRecord& record) {
                     {"Stop it", fmt::format("dagward cancel --backfill {}", record.id)}}};
 }
 
+std::string explain_skip(const StoredRun& run, const TaskRecord& task) {
+  if (!task.has_run()) return task.id + " was skipped, as its matrix is empty.";
+  const std::string text = task.id + " was skipped by one of its skip_exit_codes";
+  if (!run.definition->tasks[task.spec()].allow_skip)
+    return text + ". If that is an ordinary branch, give it 'allow_skip: true'.";
+  const bool has_sibling_that_worked = task.part_of && std::ranges::any_of(run.tasks, [&](const TaskRecord& each) {
+                                         return each.part_of == task.part_of && each.state == TaskState::Success;
+                                       });
+  if (!has_sibling_that_worked) return text + ", as it is allowed to.";
+  return text + ", while other instances did work. A task that needs them runs only with 'when: no_failure'.";
+}
+
 }  // namespace
 
 std::string Explainer::running_runs(const DagEntry& dag, bool with_cursors_only) const {
@@ -183,13 +195,7 @@ std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {
     const Task& spec = run.definition->tasks[task.spec()];
     if (task.state == TaskState::Failed && spec.allow_failure && task.reason != Reason::RunTimeout)
       out.push_back({fmt::format("{} failed, which it is allowed to: {}", task.id, task.cause)});
-    if (task.state == TaskState::Skipped && task.had_turn()) {
-      out.push_back(
-          {task.id + (!task.has_run()   ? " was skipped, as its matrix is empty."
-                      : spec.allow_skip ? " was skipped by one of its skip_exit_codes, as it is allowed to."
-                                        : " was skipped by one of its skip_exit_codes. If that is an ordinary "
-                                          "branch, give it 'allow_skip: true'.")});
-    }
+    if (task.state == TaskState::Skipped && task.had_turn()) out.push_back({explain_skip(run, task)});
     if (task.cursor_write == CursorWrite::HeldBack)
       out.push_back({fmt::format("The cursor {} was held back, since not everything downstream of {} succeeded.",
                                  task.cursor_name, task.id)});

@@ -28,6 +28,9 @@ struct ActiveTask {
   bool done = false;             ///< It, or each of its instances, has succeeded or has an allowed skip.
   bool is_allowed_skip = false;  ///< The task, or every instance of it, was skipped as an ordinary branch.
   bool passes_files = false;     ///< The run's folder had files in it when the task ended.
+  // These two are complete once `unproven_successors` is 0.
+  bool leads_to_own_skip = false;     ///< A task downstream has chosen to skip, or had an empty matrix.
+  bool leads_to_caused_skip = false;  ///< A task downstream was skipped because another was.
 };
 
 /// The instances of one task. They start once that task's needs have ended, and the task ends with the last of them.
@@ -44,6 +47,7 @@ struct Run {
   DagPtr definition;
   const DagEntry* dag = nullptr;
   bool uses_cursors = false;
+  bool has_files = false;        ///< Whether the run's folder had files in it when a worker last looked.
   std::deque<ActiveTask> tasks;  ///< It is a deque because instances are added at run time, and no element may move.
   Successors successors;         ///< It is empty while the run is queued.
   std::size_t open_tasks = 0;    ///< How many tasks have not ended. Instances do not count.

@@ -17,6 +17,8 @@ bool any_member(const Run& run, TaskIndex task, const auto& test) {
 
 bool was_not_skipped(const TaskRecord& record) { return record.state != TaskState::Skipped; }
 
+bool has_left_files(const TaskRecord& record) { return record.left_files == LeftFiles::Present; }
+
 bool is_member_done(const Run& run, const TaskRecord& record) {
   if (record.state != TaskState::Skipped) return record.state == TaskState::Success;
   const Task& spec = run.spec(record.index);
@@ -75,9 +77,7 @@ void derive_from_final_state(Run& run, TaskIndex task) {
   progress.is_allowed_skip = progress.done && !any_member(run, task, was_not_skipped);
 
   const bool saw_folder = any_member(run, task, [](const TaskRecord& each) { return each.left_files.has_value(); });
-  progress.passes_files = saw_folder
-                              ? any_member(run, task, [](const TaskRecord& each) { return each.left_files == true; })
-                              : progress.follows_files;
+  progress.passes_files = saw_folder ? any_member(run, task, has_left_files) : progress.follows_files;
 }
 
 bool counts_as_failure(const Task& spec, const TaskRecord& record) {
@@ -87,6 +87,10 @@ bool counts_as_failure(const Task& spec, const TaskRecord& record) {
 
 bool is_handler(const Task& spec) { return spec.when == When::Always || spec.when == When::Failure; }
 
+bool is_cleanup(const Run& run, TaskIndex task) {
+  return is_handler(run.spec(task)) || run.tasks[run.tasks[task].record.spec()].follows_failure;
+}
+
 bool is_done(const Run& run, TaskIndex task) {
   const ActiveTask& progress = run.tasks[task];
   return progress.record.part_of ? is_member_done(run, progress.record) : progress.done;
@@ -95,6 +99,21 @@ bool is_done(const Run& run, TaskIndex task) {
 bool is_proven(const Run& run, TaskIndex task) {
   const ActiveTask& whole = run.tasks[run.tasks[task].record.spec()];
   return whole.unneeded || (is_done(run, task) && whole.unproven_successors == 0);
+}
+
+void note_proven_successor(Run& run, TaskIndex task, TaskIndex successor) {
+  const ActiveTask& below = run.tasks[successor];
+  if (below.unneeded) return;
+  ActiveTask& above = run.tasks[task];
+  above.leads_to_own_skip = above.leads_to_own_skip || below.leads_to_own_skip;
+  above.leads_to_caused_skip = above.leads_to_caused_skip || below.leads_to_caused_skip;
+  if (below.is_allowed_skip) (below.record.had_turn() ? above.leads_to_own_skip : above.leads_to_caused_skip) = true;
+}
+
+bool was_left_unloaded(const Run& run, TaskIndex task) {
+  const TaskRecord& record = run.tasks[task].record;
+  const ActiveTask& whole = run.tasks[record.spec()];
+  return record.state == TaskState::Success && whole.leads_to_caused_skip && !whole.leads_to_own_skip;
 }
 
 std::optional<TaskState> state_without_running(const Run& run, TaskIndex task) {

@@ -19,12 +19,22 @@ bool counts_as_failure(const Task& spec, const TaskRecord& record);
 /// Whether the task runs in answer to a failure or to clean up, rather than to do the run's work.
 bool is_handler(const Task& spec);
 
+/// Whether the task or instance is a handler, or runs although something upstream of it has failed.
+bool is_cleanup(const Run& run, TaskIndex task);
+
 /// Whether the task or instance has succeeded, or was skipped as an ordinary branch.
 bool is_done(const Run& run, TaskIndex task);
 
 /// Whether the task or instance is done, and so is everything downstream of it. A `when: failure` task that had no
 /// failure to handle is proven too, and so are the tasks that were skipped because of it.
 bool is_proven(const Run& run, TaskIndex task);
+
+/// Tells a task that one of the tasks that need it is proven.
+void note_proven_successor(Run& run, TaskIndex task, TaskIndex successor);
+
+/// Whether the task or instance has run, and a task downstream was then skipped because of another branch. That skip may
+/// be an ordinary one, but it was decided without this task's data, which is therefore still to be loaded.
+bool was_left_unloaded(const Run& run, TaskIndex task);
 
 /// The state in which a task ends without running, once its needs have ended. It gives nothing if the task should run.
 std::optional<TaskState> state_without_running(const Run& run, TaskIndex task);

@@ -7,65 +7,87 @@
 namespace dagward::engine {
 namespace {
 
-/// Returns whether the record's attempt left files that the folder has lost, or nothing if that cannot be told.
-std::optional<bool> lost_its_files(const TaskRecord& record, RunFolder folder) {
-  // Dagward 0.1 did not note whether a task left files.
-  const bool may_have = folder == RunFolder::Gone && record.state == TaskState::Success && record.has_run();
-  return record.left_files ? record.left_files : may_have ? std::optional(true) : std::nullopt;
+/// What the records of one task say of the run's folder.
+struct FolderUse {
+  bool runs_again = false;
+  bool removed_files = false;
+  std::optional<LeftFiles> left_files;  ///< It covers only the records that keep their results.
+};
+
+std::vector<FolderUse> folder_uses(const StoredRun& run, const TasksToRerun& chosen) {
+  std::vector<FolderUse> uses(run.definition->tasks.size());
+  for (const TaskRecord& record : run.tasks) {
+    FolderUse& use = uses[record.spec()];
+    use.runs_again = use.runs_again || chosen[record.index];
+    use.removed_files = use.removed_files || record.removed_files;
+    if (!chosen[record.index] && !chosen[record.spec()] && record.is_listed())
+      use.left_files = std::max(use.left_files, record.left_files);
+  }
+  return uses;
+}
+
+bool has_cleanup_removed_files(const StoredRun& run, const TasksToRerun& chosen) {
+  const Dag& dag = *run.definition;
+  std::vector<FolderUse> uses = folder_uses(run, chosen);
+  for (const TaskIndex task : topological_order(dag, successors_of(dag))) {
+    if (std::ranges::any_of(dag.tasks[task].needs, [&](TaskIndex need) { return uses[need].runs_again; }))
+      uses[task].runs_again = true;
+  }
+  return std::ranges::any_of(uses, [](const FolderUse& use) { return use.runs_again && use.removed_files; });
 }
 
 }  // namespace
 
-std::vector<std::string> choose_to_remake_files(const StoredRun& run, RunFolder folder, TasksToRerun& chosen) {
-  if (folder == RunFolder::HasFiles) return {};
+std::vector<TaskIndex> mark_lost_files(StoredRun& run, RunFolder folder, const TasksToRerun& chosen) {
+  if (folder == RunFolder::HasFiles && !has_cleanup_removed_files(run, chosen)) return {};
+  std::vector<TaskIndex> changed;
+  for (TaskRecord& record : run.tasks) {
+    // Dagward 0.1 did not note whether a task left files.
+    const bool may_have = folder == RunFolder::Gone && record.state == TaskState::Success && record.has_run();
+    if (record.left_files ? record.left_files != LeftFiles::Present : !may_have) continue;
+    record.left_files = LeftFiles::Lost;
+    changed.push_back(record.index);
+  }
+  return changed;
+}
+
+std::vector<std::string> choose_to_remake_files(const StoredRun& run, TasksToRerun& chosen) {
   const std::vector<Task>& specs = run.definition->tasks;
   const Successors successors = successors_of(*run.definition);
-  std::vector<std::optional<bool>> has_lost(specs.size());
-  std::vector<bool> runs_again(specs.size());
-  for (const TaskRecord& record : run.tasks) {
-    const TaskIndex task = record.spec();
-    if (chosen[record.index]) runs_again[task] = true;
-    if (!chosen[record.index] && !chosen[task] && record.is_listed())
-      has_lost[task] = std::max(has_lost[task], lost_its_files(record, folder));
-  }
-  std::vector<bool> follows_handler(specs.size());
-  for (const TaskIndex task : topological_order(*run.definition, successors)) {
-    follows_handler[task] = is_handler(specs[task]) || std::ranges::any_of(specs[task].needs, [&](TaskIndex need) {
-                              return follows_handler[need];
-                            });
-  }
+  std::vector<FolderUse> uses = folder_uses(run, chosen);
 
   // When a task runs again, so do the tasks downstream of it, and each of those needs its own input files in turn.
   std::vector<std::string> remade;
   std::vector<TaskIndex> starting;
-  std::vector<TaskIndex> needing;
-  std::vector<bool> was_asked(specs.size());
+  std::vector<TaskIndex> needed;
+  std::vector<bool> was_needed(specs.size());
   for (TaskIndex task = 0; task < specs.size(); ++task) {
-    if (runs_again[task]) starting.push_back(task);
+    if (uses[task].runs_again) starting.push_back(task);
   }
   const auto start = [&](TaskIndex task) {
-    if (!runs_again[task]) starting.push_back(task);
-    runs_again[task] = true;
+    if (!std::exchange(uses[task].runs_again, true)) starting.push_back(task);
   };
-  while (!starting.empty() || !needing.empty()) {
+  const auto need_input_of = [&](TaskIndex task) { std::ranges::copy(specs[task].needs, std::back_inserter(needed)); };
+  while (!starting.empty() || !needed.empty()) {
     if (!starting.empty()) {
       const TaskIndex task = starting.back();
       starting.pop_back();
       std::ranges::for_each(successors[task], start);
-      if (!follows_handler[task]) std::ranges::copy(specs[task].needs, std::back_inserter(needing));
+      if (!is_handler(specs[task])) need_input_of(task);
       continue;
     }
-    const TaskIndex need = needing.back();
-    needing.pop_back();
-    if (was_asked[need]) continue;
-    was_asked[need] = true;
-    if (!has_lost[need]) {
-      std::ranges::copy(specs[need].needs, std::back_inserter(needing));
-    } else if (*has_lost[need]) {
-      chosen[need] = true;
-      remade.push_back(specs[need].id);
-      start(need);
-    }
+    const TaskIndex task = needed.back();
+    needed.pop_back();
+    if (was_needed[task]) continue;
+    was_needed[task] = true;
+    const FolderUse& use = uses[task];
+    const bool has_lost_files = use.left_files == LeftFiles::Lost;
+    // Files pass through a task on their way to later ones, unless that task is a clean-up that removes them.
+    if ((has_lost_files || !use.left_files) && !use.removed_files) need_input_of(task);
+    if (!has_lost_files) continue;
+    chosen[task] = true;
+    remade.push_back(specs[task].id);
+    start(task);
   }
   return remade;
 }

@@ -8,6 +8,9 @@
 
 namespace dagward::engine {
 
+/// Refuses to reopen a run while its file has a mistake. The edit that was meant to mend the run may be in that file.
+Answer<> check_file_is_valid(const DagEntry& dag, RunId run);
+
 /// Gives the run the present file's tasks, needs and params, and a record for each task that is new. The result is
 /// the tasks whose earlier results no longer apply. Nothing is saved.
 Answer<TasksToRerun> take_present_file(const DagEntry& dag, const SinceTracker& since, StoredRun& run);

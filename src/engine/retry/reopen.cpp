@@ -6,6 +6,7 @@
 
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/retry/covered_work.hpp"
 #include "engine/retry/lost_files.hpp"
 #include "engine/retry/present_file.hpp"
 
@@ -81,6 +82,7 @@ void RunReopener::queue_again(StoredRun run) {
 Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRequest& request) {
   RunRecord& record = run.record;
   const DagEntry& dag = dags_.at(record.dag);
+  if (auto readable = check_file_is_valid(dag, record.id); !readable) return std::unexpected(readable.error());
   const DagPtr own = run.definition;
   const auto outdated = take_present_file(dag, since_, run);
   if (!outdated) return std::unexpected(outdated.error());
@@ -88,6 +90,10 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
   const std::vector<TaskIndex> order = topological_order(definition, successors_of(definition));
   auto reopened = request.from ? only_task(run, *request.from) : unfinished_tasks(run, order);
   if (!reopened) return std::unexpected(reopened.error());
+  // With `--from`, the operator has asked for work to be repeated.
+  if (const auto uncovered = request.from ? Answer<>() : check_not_covered(run, *reopened, cursors_, since_, runs_);
+      !uncovered)
+    return std::unexpected(uncovered.error());
   for (const TaskRecord& task : run.tasks) {
     if ((*outdated)[task.index]) (*reopened)[task.index] = true;
   }
@@ -98,7 +104,8 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
                   fmt::format("run {0} {1}; to run part of it again: dagward retry {0} --from TASK", record.id,
                               record.state == RunState::Success ? "succeeded" : "has nothing unfinished"));
   }
-  std::vector<std::string> remade = choose_to_remake_files(run, request.folder, *reopened);
+  for (const TaskIndex task : mark_lost_files(run, request.folder, *reopened)) context_.batch.save(run.tasks[task]);
+  std::vector<std::string> remade = choose_to_remake_files(run, *reopened);
 
   if (dag.record.version && run.definition == dag.definition) {
     record.version = *dag.record.version;
@@ -124,15 +131,21 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
                   fmt::format("{} cannot be marked: {}; use 'dagward retry {}'", in_quotes(id), why, run.record.id));
   };
   // A run that is still going keeps its definition anyway, so a mark changes nothing about that.
-  if (const DagPtr& present = dags_.at(run.record.dag).definition;
-      !is_active && present && has_more_to_do(*present, *run.definition))
+  const DagEntry& dag = dags_.at(run.record.dag);
+  if (auto readable = check_file_is_valid(dag, run.record.id); !is_active && !readable) return readable;
+  if (!is_active && dag.definition && has_more_to_do(*dag.definition, *run.definition))
     return refuse_for_retry("the file has gained a task or a need since the run, which a mark would leave out");
   TasksToRerun with_files = *reopened;
-  if (const auto lost = choose_to_remake_files(run, folder, with_files); !lost.empty())
+  const std::vector<TaskIndex> without_files = mark_lost_files(run, folder, with_files);
+  if (const auto lost = choose_to_remake_files(run, with_files); !lost.empty())
     return refuse_for_retry(
         fmt::format("the tasks after it need files of {} that the run's folder no longer has", some_of(lost)));
 
   if (is_active) run = runs_.remove(run.record.id);
+  for (const TaskIndex each : without_files) {
+    run.tasks[each].left_files = LeftFiles::Lost;
+    context_.batch.save(run.tasks[each]);
+  }
 
   TaskRecord& task = run.tasks[*index];
   // Only a task that finished its work has said where its cursor belongs.

@@ -10,9 +10,9 @@ namespace dagward::engine {
 /// task's `retries` key allows are decided in run/attempts.cpp.
 class RunReopener {
  public:
-  RunReopener(Context& context, const DagRegistry& dags, ActiveRuns& runs, Baselines& baselines,
-              const SinceTracker& since)
-      : context_(context), dags_(dags), runs_(runs), baselines_(baselines), since_(since) {}
+  RunReopener(Context& context, const DagRegistry& dags, ActiveRuns& runs, const CursorStore& cursors,
+              Baselines& baselines, const SinceTracker& since)
+      : context_(context), dags_(dags), runs_(runs), cursors_(cursors), baselines_(baselines), since_(since) {}
 
   /// Queues an ended run again, for what did not succeed, or for one task and all downstream of it. It gives the tasks
   /// that run again only because the run's folder has lost their files.
@@ -30,6 +30,7 @@ class RunReopener {
   Context& context_;
   const DagRegistry& dags_;
   ActiveRuns& runs_;
+  const CursorStore& cursors_;
   Baselines& baselines_;
   const SinceTracker& since_;
 };

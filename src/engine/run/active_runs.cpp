@@ -67,6 +67,8 @@ void ActiveRuns::add(StoredRun stored) {
     if (attempt.state == TaskState::Running) live = std::make_unique<AttemptRecord>(std::move(attempt));
   }
   gather_groups(run);
+  run.has_files = std::ranges::any_of(
+      run.tasks, [](const ActiveTask& task) { return task.record.left_files == LeftFiles::Present; });
 
   DagRuns& of_dag = by_dag_[run.record.dag];
   if (run.record.backfill) of_dag.of_backfill[*run.record.backfill].insert(run.record.id);
@@ -129,6 +131,7 @@ void ActiveRuns::start(RunId id) {
   Run& run = runs_.at(id);
   RunRecord& record = run.record;
   if (!record.since) {
+    // A run that was queued by Dagward 0.1, or whose DAG has lost its schedule since, has set no mark yet.
     if (moves_since(record, *run.definition)) since_.set_first_mark(*run.dag, record.interval_start);
     record.since = since_.since_of(record, *run.definition);
     for (ActiveTask& task : run.tasks) {
@@ -175,7 +178,10 @@ StoredRun ActiveRuns::close(RunId id) {
   invariant(run.open_tasks == 0, "a run ends only with all its tasks");
   std::vector<EndedTask> tasks;
   tasks.reserve(run.tasks.size());
-  for (const ActiveTask& task : run.tasks) tasks.push_back({&task.record, is_proven(run, task.record.index)});
+  for (const ActiveTask& task : run.tasks) {
+    const TaskIndex index = task.record.index;
+    tasks.push_back({&task.record, is_proven(run, index) && !was_left_unloaded(run, index)});
+  }
   since_.advance_marks(run.record, *run.definition, tasks);
   RunRecord record = final_record(run);
   StoredRun ended = remove(id);

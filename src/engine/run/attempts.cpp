@@ -7,6 +7,7 @@
 #include "dagward/model/invariant.hpp"
 #include "engine/cursors/expectations.hpp"
 #include "engine/graph/progress_rate.hpp"
+#include "engine/graph/work_done.hpp"
 #include "engine/run/launch.hpp"
 
 namespace dagward::engine {
@@ -25,6 +26,17 @@ bool is_fatal(const Task& spec, const AttemptRecord& attempt) {
     return true;
   // The codes 126 and 127 mean that the command cannot be run, which no further poll will mend.
   return spec.poll && (attempt.reason == Reason::Timeout || (chose_its_code && exits_with(attempt, {126, 127})));
+}
+
+void note_run_folder(Run& run, TaskIndex task, const Outcome& outcome) {
+  TaskRecord& record = run.tasks[task].record;
+  // Nobody has looked at the folder after a lost attempt, so a clean-up may have removed anything.
+  const bool may_have_removed = outcome.reason == Reason::Lost && is_cleanup(run, task);
+  record.removed_files = record.removed_files || outcome.removed_files || may_have_removed;
+  // Only a worker that saw the process exit has looked at the folder.
+  if (!outcome.exit_code) return;
+  run.has_files = !outcome.run_dir_is_empty;
+  record.left_files = run.has_files ? LeftFiles::Present : LeftFiles::None;
 }
 
 }  // namespace
@@ -177,8 +189,7 @@ void Attempts::take_outcome(Run& run, const Outcome& outcome) {
   record.excerpt = attempt.state == TaskState::Failed ? outcome.excerpt : "";
   record.exit_code = attempt.reason == Reason::Exit ? attempt.exit_code : std::nullopt;
   record.cause_is_last_line = outcome.cause_is_last_line;
-  // Only a worker that saw the process exit has looked at the folder.
-  if (outcome.exit_code) record.left_files = !outcome.run_dir_is_empty;
+  note_run_folder(run, task, outcome);
   // After each of these, the work that a checkpoint speaks of may not have been done.
   if (attempt.reason == Reason::Expectation || attempt.reason == Reason::LogMatch ||
       attempt.reason == Reason::Leftover) {

@@ -7,6 +7,7 @@
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
+#include "engine/graph/work_done.hpp"
 #include "engine/run/task_queue.hpp"
 
 namespace dagward::engine {
@@ -45,6 +46,14 @@ Variables variables_of(const Run& run, TaskIndex task) {
   return variables;
 }
 
+// A task on another branch needs no files, but if it made the folder anew, it would hide the loss from those that do.
+IfNoRunDir if_no_run_dir(const Run& run, TaskIndex task) {
+  const ActiveTask& whole = run.tasks[run.tasks[task].record.spec()];
+  if (!whole.follows_files && !run.has_files) return IfNoRunDir::Make;
+  const bool can_do_without = is_cleanup(run, task) || (whole.follows_handler && !whole.follows_files);
+  return can_do_without ? IfNoRunDir::UseTemporary : IfNoRunDir::Fail;
+}
+
 /// Says which of the task's claims can never be met. The text is empty if all can.
 std::string impossible_claim(const Limits& limits, const Demand& demand) {
   for (const auto& [resource, size] : demand.claims) {
@@ -68,14 +77,13 @@ std::string impossible_claim(const Limits& limits, const Demand& demand) {
 Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const TaskCursors& cursors) {
   const Task& spec = run.spec(task);
   const TaskRecord& record = run.tasks[task].record;
-  const ActiveTask& whole = run.tasks[record.spec()];
   Launch launch{.key = run.tasks[task].attempt->key(),
                 .dag = run.definition,
                 .spec = record.spec(),
                 .name = record.id,
                 .run_folder = run.record.folder,
-                // A clean-up must run whatever has become of the folder, and may itself have removed it.
-                .needs_run_dir = whole.follows_files && !whole.follows_handler,
+                .if_no_run_dir = if_no_run_dir(run, task),
+                .is_cleanup = is_cleanup(run, task),
                 .variables = variables_of(run, task),
                 .cursor = record.cursor_read,
                 .refusal = impossible_claim(limits, demand_of(run, task))};

@@ -38,7 +38,7 @@ void TaskCursors::write(const Run& run, TaskRecord& task, const std::string& val
 
 void TaskCursors::write_if_pending(Run& run, TaskIndex task) {
   TaskRecord& record = run.tasks[task].record;
-  if (record.cursor_write != CursorWrite::Pending || !is_done(run, task)) return;
+  if (record.cursor_write != CursorWrite::Pending || !is_done(run, task) || was_left_unloaded(run, task)) return;
   if (record.state == TaskState::Skipped && !is_in_order(run.spec(task), record)) return;
   write(run, record, record.outputs.at("cursor"), CursorSource::Cursor);
   context_.batch.save_cursor_write(record);
@@ -76,6 +76,7 @@ void TaskCursors::move_those_proven_by(Run& run, TaskIndex task) {
     proven.pop_back();
     for (const TaskIndex need : run.spec(next).needs) {
       ActiveTask& above = run.tasks[need];
+      note_proven_successor(run, need, next);
       if (--above.unproven_successors > 0) continue;
       write_for_all_instances(run, need);
       if (above.done && !above.unneeded) proven.push_back(need);
@@ -93,8 +94,13 @@ void TaskCursors::roll_back_checkpoints(Run& run, TaskIndex task) {
 void TaskCursors::take_up(Run& run, const std::vector<TaskIndex>& topological_order) {
   for (const TaskIndex task : std::views::reverse(topological_order)) {
     if (run.tasks[task].unproven_successors == 0) write_for_all_instances(run, task);
-    if (is_proven(run, task)) continue;
-    for (const TaskIndex need : run.spec(task).needs) ++run.tasks[need].unproven_successors;
+    for (const TaskIndex need : run.spec(task).needs) {
+      if (is_proven(run, task)) {
+        note_proven_successor(run, need, task);
+      } else {
+        ++run.tasks[need].unproven_successors;
+      }
+    }
   }
 }
 

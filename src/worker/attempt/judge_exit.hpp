@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dagward/worker/outputs.hpp"
+#include "worker/files/run_dir.hpp"
 #include "worker/runtime/task_runtime.hpp"
 
 namespace dagward::worker {
@@ -14,6 +15,6 @@ struct Judgement {
 ///
 /// Whatever would have stopped the task, had it lived a moment longer, counts before its exit code does. So the result
 /// does not depend on when the worker happened to look.
-Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, bool has_log_match);
+Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const RunDir& run_dir, bool has_log_match);
 
 }  // namespace dagward::worker

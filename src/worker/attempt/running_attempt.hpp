@@ -6,6 +6,7 @@
 #include "dagward/worker/outputs.hpp"
 #include "dagward/worker/protocol.hpp"
 #include "worker/attempt/attempt_log.hpp"
+#include "worker/files/run_dir.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/runtime/task_runtime.hpp"
 
@@ -60,6 +61,7 @@ class RunningAttempt {
   Job job_;
   const TaskRuntime& runtime_;
   AttemptLog log_;
+  std::optional<RunDir> run_dir_;
   std::optional<OutputFile> outputs_;
 
   Outcome outcome_;

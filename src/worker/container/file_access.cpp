@@ -12,6 +12,7 @@
 #include "worker/container/container.hpp"
 #include "worker/container/mount_option.hpp"
 #include "worker/files/scratch.hpp"
+#include "worker/shell/interpreter.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -86,15 +87,17 @@ void open_files_to_container(const Job& job) {
   set_mode(job.scratch, 01777);
   set_mode(output_path(job.scratch), 0666);
   if (job.script.empty()) return;
-  os::write_at(os::open_file(script_path(job.scratch), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW), 0, job.script);
+  os::write_at(os::open_file(script_path(job.scratch), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW), 0,
+               text_to_run(job.script));
   set_mode(script_path(job.scratch), 0644);
 }
 
 Result<void> make_files_removable(ContainerHandle handle, const std::stop_token& stop) {
   if (::geteuid() == 0) return {};
   // `chmod -R` would go on into a mount, so a folder that holds one is left as it is. Its removal reports that later.
-  std::erase_if(handle.folders,
-                [](const std::string& folder) { return os::is_link_or_mount(folder) || os::holds_mount(folder); });
+  std::erase_if(handle.folders, [](const std::string& folder) {
+    return ::access(folder.c_str(), F_OK) < 0 || os::is_link_or_mount(folder) || os::holds_mount(folder);
+  });
   auto changed = chmod_in_container(handle, stop);
   if (changed || chmod_in_container(with_programs_of_machine(std::move(handle)), stop)) return {};
   return changed;

@@ -108,7 +108,7 @@ void write_first_process_files(const Job& job, const ContainerHandle& handle) {
     os::write_at(file, 0, text);
     os::checked(::fchmod(file.get(), mode), "cannot open a file to the container");
   };
-  write(strict_script_path(handle), with_strict_substitutions(job.script), 0644);
+  write(strict_script_path(handle), with_strict_substitutions(text_to_run(job.script)), 0644);
   write(pipe_test_path(handle), with_pipes_made_invalid(job.script), 0644);
   write(report_path(handle), "", 0666);
 }

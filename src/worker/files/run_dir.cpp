@@ -1,42 +1,76 @@
 #include "worker/files/run_dir.hpp"
 
-#include <dirent.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include <memory>
+#include <algorithm>
 #include <stdexcept>
 
 #include "dagward/os/file_tree.hpp"
 
 namespace dagward::worker {
+namespace {
 
-void provide_run_dir(const Job& job, bool is_private) {
-  if (::access(job.run_dir.c_str(), F_OK) == 0) return;
+namespace fs = std::filesystem;
+
+/// A clean-up in a folder with more entries is taken to have removed some, so that listing them has a bounded cost.
+constexpr std::size_t kMostListedEntries = 100'000;
+
+}  // namespace
+
+RunDir::RunDir(const Job& job, bool is_private)
+    : path_(job.run_dir), is_cleanup_(job.is_cleanup), handle_(os::try_open(path_, O_PATH)) {
+  if (handle_) {
+    if (is_cleanup_) list_files();
+    return;
+  }
   if (errno != ENOENT) os::throw_errno("cannot reach the run's folder " + job.run_dir);
-  if (job.needs_run_dir) {
+  if (job.if_no_run_dir == IfNoRunDir::Fail) {
     throw std::runtime_error(fmt::format(
         "the run's folder, where earlier tasks left files, is gone; 'dagward retry {}' runs those tasks again",
         job.key.run));
   }
-  os::make_folder(os::Path(job.run_dir).parent_path(), is_private ? 0710 : 0711);
-  os::make_folder(job.run_dir, 0700);
+  is_temporary_ = job.if_no_run_dir == IfNoRunDir::UseTemporary;
+  if (is_temporary_) path_ = os::Path(job.scratch) / "run";
+  os::make_folder(path_.parent_path(), is_private ? 0710 : 0711);
+  os::make_folder(path_, 0700);
 }
 
-void open_run_dir_to_all_users(const Job& job) {
-  if (os::is_link_or_mount(job.run_dir)) return;
-  os::checked(::chmod(job.run_dir.c_str(), 0777), "cannot open the run's folder to the task's user");
-}
-
-FolderContent folder_content(const std::string& folder) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
-  if (!listing) return errno == ENOENT ? FolderContent::Missing : FolderContent::Something;
-  errno = 0;
-  while (const dirent* entry = ::readdir(listing.get())) {
-    if (const std::string_view name = entry->d_name; name != "." && name != "..") return FolderContent::Something;
+void RunDir::list_files() {
+  std::error_code error;
+  fs::recursive_directory_iterator entry(path_, error);
+  for (std::size_t count = 0; !error && entry != fs::end(entry) && count < kMostListedEntries; ++count) {
+    if (std::error_code gone; entry->is_symlink(gone) || !entry->is_directory(gone))
+      files_at_start_.push_back(entry->path());
+    entry.increment(error);
   }
-  return errno == 0 ? FolderContent::Empty : FolderContent::Something;
+  is_list_complete_ = !error && entry == fs::end(entry);
+}
+
+void RunDir::open_to_all_users() const {
+  if (os::is_link_or_mount(path_)) return;
+  os::checked(::chmod(path_.c_str(), 0777), "cannot open the run's folder to the task's user");
+}
+
+bool RunDir::is_empty() const {
+  if (is_temporary_) return false;
+  std::error_code error;
+  const fs::directory_iterator first(path_, error);
+  if (!error) return first == fs::end(first);
+  return is_cleanup_ && error == std::errc::no_such_file_or_directory && !was_deleted_with_all_others();
+}
+
+bool RunDir::has_lost_files_to_cleanup() const {
+  return !is_list_complete_ || std::ranges::any_of(files_at_start_, [](const os::Path& file) {
+    struct stat status{};
+    return ::lstat(file.c_str(), &status) < 0;
+  });
+}
+
+// An open folder still leads to the one that it lay in, even after both have been deleted.
+bool RunDir::was_deleted_with_all_others() const {
+  struct stat above{};
+  return handle_ && ::fstatat(handle_.get(), "..", &above, 0) == 0 && above.st_nlink == 0;
 }
 
 }  // namespace dagward::worker

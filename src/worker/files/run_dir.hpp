@@ -1,23 +1,43 @@
 #pragma once
 
-// The folder that the tasks of a run share, which they know as `DAGWARD_RUN_DIR`.
+#include <vector>
 
+#include "dagward/os/file.hpp"
 #include "dagward/worker/job.hpp"
 
 namespace dagward::worker {
 
-/// Makes the folder if it is missing, unless earlier tasks left files in it. Then it throws, since a task that starts
-/// in a new, empty folder would find nothing to do and succeed. If the folder above is missing too, `is_private` says
-/// whether it is made so that other accounts cannot pass through it.
-void provide_run_dir(const Job& job, bool is_private = false);
+/// One attempt's view of the folder that the tasks of a run share, which they know as `DAGWARD_RUN_DIR`.
+class RunDir {
+ public:
+  /// Opens the folder, or does what the job's `if_no_run_dir` says. If the folder above has to be made too, `is_private`
+  /// says whether other accounts are kept from passing through it. Throws `std::runtime_error`.
+  RunDir(const Job& job, bool is_private);
 
-/// Lets tasks of several users share the folder. Its parent cannot be listed and its name cannot be guessed, which
-/// keeps others out. A file system that an earlier task has mounted there keeps its own mode.
-void open_run_dir_to_all_users(const Job& job);
+  /// The folder to give to the task.
+  [[nodiscard]] const os::Path& path() const { return path_; }
 
-enum class FolderContent : std::uint8_t { Missing, Empty, Something };
+  /// Lets tasks of several users share the folder. Its parent cannot be listed and its name cannot be guessed, which
+  /// keeps others out. A file system that an earlier task has mounted there keeps its own mode.
+  void open_to_all_users() const;
 
-/// A folder that cannot be read counts as holding something.
-FolderContent folder_content(const std::string& folder);
+  /// Whether later tasks have nothing to expect from the folder. A folder that is missing or cannot be read may have held
+  /// files, so it does not count as empty, unless it was a clean-up that removed it.
+  [[nodiscard]] bool is_empty() const;
+  /// Whether the attempt is a clean-up, and a file that it found at its start is gone or may be.
+  [[nodiscard]] bool has_lost_files_to_cleanup() const;
+  /// Whether the folders of all runs have been deleted since the start, which is not the doing of any task.
+  [[nodiscard]] bool was_deleted_with_all_others() const;
+
+ private:
+  void list_files();
+
+  os::Path path_;
+  bool is_cleanup_;
+  bool is_temporary_ = false;
+  os::Fd handle_;
+  std::vector<os::Path> files_at_start_;
+  bool is_list_complete_ = true;
+};
 
 }  // namespace dagward::worker

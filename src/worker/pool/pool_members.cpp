@@ -101,7 +101,7 @@ Member& Pool::Members::spawn_member() {
   notice_deleted_records();
   const os::Path stem = new_stem();
   try {
-    const os::Fd listener = os::listen_at(socket_path(stem), 0600);
+    os::Fd listener = os::listen_at(socket_path(stem), 0600);
     auto socket = os::connect_to(socket_path(stem));
     if (!socket) throw std::system_error(socket.error(), std::generic_category(), "cannot reach a new worker");
     const os::Fd nothing = os::open_file("/dev/null", O_RDWR);
@@ -110,11 +110,14 @@ Member& Pool::Members::spawn_member() {
                                    .program = fmt::format("/proc/self/fd/{}", kListenerFd + 1),
                                    .descriptors = {nothing.get(), nothing.get(), (errors ? errors : nothing).get(),
                                                    listener.get(), program_.get()}});
+    // This frees the descriptor that it takes to read `/proc`.
+    listener = {};
+    auto process = os::find_process(child);
     Member& member = members_.emplace_back();
     member.stem = stem;
     member.child = child;
     member.heard = true;
-    if (auto process = os::find_process(child)) member.worker = {std::move(*process), stem.filename()};
+    if (process) member.worker = {std::move(*process), stem.filename()};
     listen_to(member, std::move(*socket));
     return member;
   } catch (const std::system_error&) {

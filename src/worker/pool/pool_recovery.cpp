@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "dagward/os/socket.hpp"
+#include "worker/attempt/runtimes.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/pool/pool_members.hpp"
@@ -26,7 +27,7 @@ bool has_left_files(const Job& job) {
 /// As much as the job tells of what a worker would have recorded.
 Status assumed_record(const Job& job) {
   Status status{.attempt = job.key, .run_folder = job.run_folder, .boot = os::boot_id(), .scratch = job.scratch};
-  if (job.container) status.container = job.container->handle;
+  runtime_for(job).write_handle(job, status);
   return status;
 }
 
@@ -144,7 +145,7 @@ void Pool::Members::weigh_record(Member& member, std::optional<Status> record) {
   }
   if (member.heard && (is_unrecorded || !member.status.attempt)) record.reset();
   if (is_unrecorded) member.status = {};
-  if (!record || !record->container || record->outcome)
+  if (!record || record->outcome || !runtime_for(*record).traits().outlives_worker)
     return prepare_to_read_remains(member, std::move(record).value_or(Status{}));
   orphans_.remove(std::move(*record), std::bind_front(&Members::hear, this, std::ref(member)),
                   std::bind_front(&Members::prepare_to_read_remains, this, std::ref(member)));

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "dagward/model/text.hpp"
+#include "worker/attempt/runtimes.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/pool/worker_process.hpp"
@@ -27,7 +28,7 @@ rlim_t mark_of(const std::string& run_folder, const std::string& scratch) {
 bool has_marked_limit(const os::Process& process, const Status& status) {
   // The worker has the mark too, and is not part of its task.
   if (process.name == kWorkerName) return false;
-  const auto limits = os::try_read_file(os::proc_path(process.pid, "limits"), 16 * kKiB);
+  const auto limits = os::read_proc_file(process.pid, "limits", 16 * kKiB);
   return limits && limits->contains(std::to_string(mark_of(status.run_folder, status.scratch)));
 }
 
@@ -40,7 +41,7 @@ bool has_log_as_output(const os::Process& process, const Status& status) {
 }
 
 bool has_output_variable(const os::Process& process, const Status& status) {
-  const auto variables = os::try_read_file(os::proc_path(process.pid, "environ"), 8 * kMiB);
+  const auto variables = os::read_proc_file(process.pid, "environ", 8 * kMiB);
   return variables && variables->contains("DAGWARD_OUTPUT=" + output_path(status.scratch) + '\0');
 }
 
@@ -56,8 +57,8 @@ bool bears_mark(const os::Process& process, const Status& status) {
 }  // namespace
 
 void mark_worker(pid_t worker, const Job& job) {
-  // The helpers that a container engine's client leaves behind serve other containers too.
-  if (job.container) return;
+  // Such a task is found by its handle, and the helpers that its runtime's client leaves behind serve other tasks too.
+  if (runtime_for(job).traits().outlives_worker) return;
   const rlimit limit{.rlim_cur = mark_of(job.run_folder, job.scratch), .rlim_max = RLIM_INFINITY};
   ::prlimit(worker, RLIMIT_LOCKS, &limit, nullptr);
 }

@@ -15,7 +15,7 @@ namespace {
 
 /// Any account can give a process a worker's name and arguments.
 bool is_of_this_account(const os::Process& process) {
-  const std::string status = os::try_read_file(os::proc_path(process.pid, "status"), 16 * kKiB).value_or("");
+  const std::string status = os::read_proc_file(process.pid, "status", 16 * kKiB).value_or("");
   return status.contains(fmt::format("\nUid:\t{}\t{}\t", ::getuid(), ::geteuid()));
 }
 
@@ -25,11 +25,11 @@ std::vector<WorkerProcess> find_workers(const os::Path& folder) {
   std::vector<WorkerProcess> workers;
   for (const os::Process& process : all_processes()) {
     if (process.name != kWorkerName || process.dead || !is_of_this_account(process)) continue;
-    const std::string line = os::try_read_file(os::proc_path(process.pid, "cmdline"), 16 * kKiB).value_or("");
+    const std::string line = os::read_proc_file(process.pid, "cmdline", 16 * kKiB).value_or("");
     const auto arguments = split(line, '\0');
     if (arguments.size() < 2 || !arguments[1].starts_with('/')) continue;
     // A child that is about to execute a task still looks like its worker.
-    if (os::try_read_file(os::proc_path(process.parent, "cmdline"), 16 * kKiB) == line) continue;
+    if (os::read_proc_file(process.parent, "cmdline", 16 * kKiB) == line) continue;
     const os::Path stem(arguments[1]);
     workers.push_back({process, stem.filename(), origin_of(process, home_of(stem), folder.parent_path())});
   }
@@ -59,6 +59,7 @@ os::Fd open_record_of(const os::Process& worker) {
     const std::string target = std::filesystem::read_symlink(entry->path(), closed);
     if (!target.ends_with(".record") && !target.ends_with(".record (deleted)")) continue;
     os::Fd file = os::try_open(entry->path(), O_RDONLY | O_NONBLOCK);
+    if (!file && (errno == EMFILE || errno == ENFILE)) os::throw_errno("cannot open a worker's record");
     if (file && is_living(worker)) return file;
   }
   return {};

@@ -24,19 +24,21 @@ constexpr int kMostReapedAtOnce = 256;
 
 Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec); }
 
-bool needs_script_file(const Job& job) { return job.script.size() >= kArgumentLimit || job.script.starts_with("#!"); }
+bool needs_script_file(const Job& job) {
+  return job.script.starts_with("#!") || text_to_run(job.script).size() >= kArgumentLimit;
+}
 
 /// Returns the task's command line, and writes the script to a file if the command line names one.
 std::vector<std::string> prepare_command(const Job& job) {
   if (job.script.empty()) return job.argv;
   std::vector<std::string> command = command_on_machine(interpreter_of(job.script));
   if (!needs_script_file(job)) {
-    command.insert(command.end(), {"-c", "--", job.script, "bash"});
+    command.insert(command.end(), {"-c", "--", text_to_run(job.script), "bash"});
     return command;
   }
   // The file is an argument and is not executed, so its folder may be mounted with `noexec`.
   const os::Fd file = os::open_file(script_path(job.scratch), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
-  os::write_at(file, 0, job.script);
+  os::write_at(file, 0, text_to_run(job.script));
   give_to_task_user(job, file);
   command.push_back(script_path(job.scratch));
   return command;

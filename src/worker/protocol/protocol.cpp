@@ -26,7 +26,7 @@ static constexpr void each_field(Outcome*, auto visit) {
   visit("ended_at", &T::ended_at); visit("peak_memory", &T::peak_memory); visit("cpu_time", &T::cpu_time);
   visit("log_size", &T::log_size); visit("outputs", &T::outputs); visit("excerpt", &T::excerpt);
   visit("said_no_error", &T::cause_is_last_line); visit("image_digest", &T::image_digest);
-  visit("run_dir_is_empty", &T::run_dir_is_empty);
+  visit("run_dir_is_empty", &T::run_dir_is_empty); visit("removed_files", &T::removed_files);
 }
 
 namespace os {
@@ -68,7 +68,8 @@ static constexpr void each_field(Job*, auto visit) {
   visit("stall_timeout", &T::stall_timeout); visit("fail_if_log_matches", &T::fail_if_log_matches);
   visit("is_judged_later", &T::has_expectations); visit("container", &T::container);
   visit("ends_with_daemon", &T::ends_with_daemon); visit("kills_leftovers", &T::kills_leftovers);
-  visit("needs_run_dir", &T::needs_run_dir); visit("skip_exit_codes", &T::skip_exit_codes);
+  visit("if_no_run_dir", &T::if_no_run_dir); visit("is_cleanup", &T::is_cleanup);
+  visit("skip_exit_codes", &T::skip_exit_codes);
 }
 
 static constexpr void each_field(Order*, auto visit) {

@@ -56,6 +56,15 @@ Interpreter interpreter_of(std::string_view script) {
   return shell;
 }
 
+// In braces, the whole script is the one command that bash gives up. Bash then reads all of it before it runs any, so a
+// script that changes how its own later lines are read has to stay as it is.
+std::string text_to_run(std::string_view script) {
+  const bool changes_syntax = script.contains("extglob") || script.contains("expand_aliases");
+  if (!script.contains("$((") || changes_syntax || interpreter_of(script).kind == Interpreter::Kind::Other)
+    return std::string(script);
+  return "{ " + std::string(script) + "\n\n}";
+}
+
 Words command_on_machine(const Interpreter& interpreter) {
   using enum Interpreter::Kind;
   const bool takes_own_bash = interpreter.kind == Unnamed || interpreter.may_have_pipeline;

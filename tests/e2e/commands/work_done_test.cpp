@@ -120,9 +120,8 @@ TEST_F(WorkDone, ARetryFetchesAgainWhatACleanUpHasRemoved) {
 }
 
 TEST_F(WorkDone, AFileThatTheCleanUpLeavesDoesNotPassForThoseThatItRemoved) {
-  // The pause lets the file system's clock, which ticks slowly, pass the task's start.
   put_pipeline(R"(  index: {needs: [fetch, load], run: 'true'}
-  tidy: {needs: index, when: always, run: 'cd "$DAGWARD_RUN_DIR"; sleep 0.02; mv rows .kept; : > .kept'})");
+  tidy: {needs: index, when: always, run: 'cd "$DAGWARD_RUN_DIR"; mv rows .kept; : > .kept'})");
   start();
   EXPECT_EQ(run()["state"], "failed");
   EXPECT_THAT(dagward({"mark", "1", "load", "success"}).err, HasSubstr("no longer has"));
@@ -131,9 +130,77 @@ TEST_F(WorkDone, AFileThatTheCleanUpLeavesDoesNotPassForThoseThatItRemoved) {
   EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
 }
 
+TEST_F(WorkDone, ARetryFetchesAgainWhatATaskAfterTheCleanUpHasRemoved) {
+  put_pipeline(R"(  unlock: {needs: load, when: always, run: 'touch "$DAGWARD_RUN_DIR/unlocked"'}
+  tidy: {needs: unlock, run: 'rm "$DAGWARD_RUN_DIR/rows"'})");
+  start();
+  EXPECT_EQ(run()["state"], "failed");
+  box.write("mended", "");
+  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
+  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+}
+
+TEST_F(WorkDone, ARetryRepeatsNothingForAHandlerThatOnlyAddedAFile) {
+  put_pipeline("  report: {needs: load, when: failure, run: 'touch \"$DAGWARD_RUN_DIR/report\"'}\n");
+  start();
+  EXPECT_EQ(run()["state"], "failed");
+  box.write("mended", "");
+  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
+  EXPECT_THAT(box.lines("ran"), ElementsAre("fetch"));
+}
+
+TEST_F(WorkDone, AHandlerDoesNotHideFromTheNextTaskThatTheFolderIsGone) {
+  put("job", R"(
+tasks:
+  fetch: {run: 'seq 3 > "$DAGWARD_RUN_DIR/rows"; gate fetch'}
+  note: {needs: fetch, when: always, run: 'touch "$DAGWARD_RUN_DIR/note"'}
+  load: {needs: note, run: 'find "$DAGWARD_RUN_DIR" -type f -exec cat {} + > "$BOX/loaded"'}
+)");
+  start();
+  trigger();
+  reached("fetch");
+  for (const auto& folder : std::filesystem::directory_iterator(home() / "runs")) std::filesystem::remove_all(folder);
+  open("fetch");
+  const Json failed = wait("1");
+  EXPECT_EQ(task_of(failed, "note")["state"], "success");
+  EXPECT_EQ(task_of(failed, "load")["reason"], "start_error");
+  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
+  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+}
+
+TEST_F(WorkDone, ATaskWhoseInputIsDeletedUnderItIsNoSuccess) {
+  put("job", R"(
+tasks:
+  fetch: {run: 'seq 3 > "$DAGWARD_RUN_DIR/rows"'}
+  load: {needs: fetch, run: 'gate load; cat "$DAGWARD_RUN_DIR"/* > "$BOX/loaded" || true'}
+)");
+  start();
+  trigger();
+  reached("load");
+  std::filesystem::remove_all(home() / "runs");
+  open("load");
+  EXPECT_EQ(wait("1")["reason"], "lost");
+  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
+  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+}
+
+TEST_F(WorkDone, ABrokenFileIsNamedByATriggerAndRefusesARetry) {
+  put_pipeline();
+  start();
+  run();
+  put_pipeline("  commit: {neds: load, run: 'true'}\n");
+  const Exited refused = dagward({"retry", "1"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("job is broken"));
+  EXPECT_THAT(dagward({"trigger", "job"}).err, HasSubstr("job is broken, so the run has its last good version"));
+}
+
 TEST_F(WorkDone, AMistakeInArithmeticFailsTheTask) {
-  EXPECT_EQ(run_job("for month in 07 08; do echo $((month)); done\necho the rest")["state"], "failed");
-  EXPECT_THAT(log(), Not(HasSubstr("the rest")));
+  int run = 0;
+  for (const std::string first_line : {"", "#!/bin/bash\n", "#!/usr/bin/env bash\n"}) {
+    EXPECT_EQ(run_job(first_line + "for month in 07 08; do echo $((month)); done\necho the rest")["state"], "failed");
+    EXPECT_THAT(log(std::to_string(++run)), AllOf(HasSubstr("7\n"), Not(HasSubstr("the rest"))));
+  }
 }
 
 TEST_F(WorkDone, ARetryRunsATaskThatWasSplitOff) {
