@@ -70,9 +70,9 @@ std::string envelope_address(const std::string& address) {
   return address.contains('<') ? address.substr(address.rfind('<')) : "<" + address + ">";
 }
 
-class Transfer {
+class CurlTransfer {
  public:
-  Transfer(const std::string& url, const std::string& ca_file, const std::atomic<bool>& give_up)
+  CurlTransfer(const std::string& url, const std::string& ca_file, const std::atomic<bool>& give_up)
       : url_(url), give_up_(give_up) {
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https,smtp,smtps");
@@ -86,7 +86,7 @@ class Transfer {
     set(CURLOPT_XFERINFODATA, this);
     set(
         CURLOPT_XFERINFOFUNCTION, +[](void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-          return static_cast<Transfer*>(self)->give_up_ ? 1 : 0;
+          return static_cast<CurlTransfer*>(self)->give_up_ ? 1 : 0;
         });
     set(CURLOPT_WRITEDATA, &reply_.body);
     set(
@@ -151,7 +151,7 @@ std::optional<std::string> url_problem(const std::string& url, bool for_mail) {
 }
 
 Reply post_json(const Channel& channel, const std::string& body, const std::atomic<bool>& give_up) {
-  Transfer transfer(channel.url, channel.ca_file, give_up);
+  CurlTransfer transfer(channel.url, channel.ca_file, give_up);
   std::vector<std::string> headers = channel.headers;
   headers.insert(headers.end(), {"Content-Type: application/json", "Expect:"});
   transfer.set_list(CURLOPT_HTTPHEADER, headers);
@@ -160,10 +160,10 @@ Reply post_json(const Channel& channel, const std::string& body, const std::atom
   return transfer.perform();
 }
 
-Reply get(const std::string& url, const std::atomic<bool>& give_up) { return Transfer(url, "", give_up).perform(); }
+Reply get(const std::string& url, const std::atomic<bool>& give_up) { return CurlTransfer(url, "", give_up).perform(); }
 
 std::string send_mail(const Channel& channel, const std::string& message, const std::atomic<bool>& give_up) {
-  Transfer transfer(channel.url, channel.ca_file, give_up);
+  CurlTransfer transfer(channel.url, channel.ca_file, give_up);
   // A relay on this machine seldom has a certificate that could be verified, and needs none.
   if (channel.tls && (!is_loopback(channel.url) || !channel.ca_file.empty()))
     transfer.set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));

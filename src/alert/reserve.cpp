@@ -18,14 +18,14 @@ void wait_for_stop(const std::stop_token& stop) {
 
 }  // namespace
 
-void SpareResources::hold(bool with_processes) {
+void AlertResourceReserve::hold(bool with_processes) {
   const std::scoped_lock lock(mutex_);
   with_processes_ = with_processes;
   if (!with_processes) threads_.clear();
   if (borrowers_ == 0) fill();
 }
 
-void SpareResources::lend_to(const std::function<void()>& work) {
+void AlertResourceReserve::lend_to(const std::function<void()>& work) {
   std::unique_lock lock(mutex_);
   ++borrowers_;
   descriptors_.clear();
@@ -36,7 +36,7 @@ void SpareResources::lend_to(const std::function<void()>& work) {
   if (--borrowers_ == 0) fill();
 }
 
-void SpareResources::fill() {
+void AlertResourceReserve::fill() {
   try {
     while (descriptors_.size() < kDescriptors) descriptors_.push_back(os::open_file("/dev/null", O_RDONLY));
     while (with_processes_ && threads_.size() < kProcesses) threads_.emplace_back(wait_for_stop);

@@ -44,9 +44,9 @@ void add_option(CLI::App& app, const Option& option) {
 }
 
 /// The parsers of the program, of each group and of each command.
-class Parsers {
+class ArgumentParsers {
  public:
-  explicit Parsers(const std::vector<Command>& commands) {
+  explicit ArgumentParsers(const std::vector<Command>& commands) {
     top_.set_version_flag("--version", fmt::format("dagward {}", version()));
     top_.footer(std::string(kFooter).append(kExitStatuses))->require_subcommand(0, 1);
     for (const Option& option : kCommonOptions) add_option(top_, option);
@@ -123,7 +123,7 @@ bool described(const std::vector<Command>& commands, const std::vector<std::stri
 Exit parse_and_run(int argc, char** argv, bool& wants_json) {
   const std::vector<Command> commands = all_commands();
   if (described(commands, {argv + 1, argv + argc})) return Exit::Done;
-  Parsers parsers(commands);
+  ArgumentParsers parsers(commands);
   try {
     parsers.top().parse(argc, argv);
   } catch (const CLI::Success& help_or_version) {

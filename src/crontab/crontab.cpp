@@ -32,7 +32,7 @@ std::string with_plain_spaces(std::string_view text) {
 
 /// A lone CR ends a line only in a file with no LF. Elsewhere cron takes it for part of the command.
 std::string crontab_text(std::string_view bytes) {
-  if (!bytes.contains('\n') || bytes.contains('\0')) return dagfile::Source("", bytes).text();
+  if (!bytes.contains('\n') || bytes.contains('\0')) return dagfile::SourceFile("", bytes).text();
   return std::string(bytes.starts_with("\uFEFF") ? bytes.substr(3) : bytes);
 }
 

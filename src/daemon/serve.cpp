@@ -26,7 +26,7 @@ void handle_signal(int signal, Daemon& daemon, SystemdNotifier& systemd) {
   }
 }
 
-void connect_readers(PageBackend& web, store::Reader& reader) {
+void connect_readers(WebPageBackend& web, store::Reader& reader) {
   web.load_credentials();
   try {
     reader.connect();
@@ -57,16 +57,16 @@ void serve(const Home& home, const ServeOptions& options) {
   auto port = open_port(*config);
   const auto bound = port ? std::optional(port->endpoint) : std::nullopt;
   release_reserve_if_full(home);
-  const log::Session logging;
+  const log::BackgroundWriter logging;
 
-  Database database(home, *config, options.adopt);
+  HomeDatabase database(home, *config, options.adopt);
   os::Loop loop;
   SystemdNotifier systemd(loop, systemd_settings);
-  PageBackend web(home, database.address());
+  WebPageBackend web(home, database.address());
   store::Reader reader(database.address());
   std::optional<ApiServices> services;
   std::optional<ApiServers> servers;
-  std::optional<RemovalWatch> removals;
+  std::optional<FileRemovalWatch> removals;
   const auto open_servers = [&] {
     for (const os::Path& folder : database.folders()) removals->add(folder);
     removals->add(home.root());
@@ -96,7 +96,7 @@ void serve(const Home& home, const ServeOptions& options) {
     daemon.note_removal();
     if (database.is_embedded()) daemon.check_database();
   });
-  const os::Watch signal_watch(loop, signals.fd(), [&] {
+  const os::DescriptorWatch signal_watch(loop, signals.fd(), [&] {
     servers->repair();
     while (const auto signal = signals.take()) handle_signal(*signal, daemon, systemd);
   });

@@ -98,7 +98,7 @@ void read_dag(const Value& root, DagDraft& draft) {
 }  // namespace
 
 Checked check_text(const os::Path& path, std::string_view bytes, const std::string& default_timezone) {
-  Source source(path, bytes);
+  SourceFile source(path, bytes);
   DagDraft draft{
       .dag = {.id = id_from_name(path), .timezone = default_timezone, .folder = os::absolute(path).parent_path()}};
   const Document document(source);

@@ -23,11 +23,11 @@ void check_and_send_incidents(Rooms& rooms) {
   rooms.stale.check_due();
   rooms.frozen.check_due();
   rooms.clock.check_due();
-  while (const auto topic = rooms.incidents.take_due()) {
+  while (const auto key = rooms.incidents.take_due()) {
     // The reminders of these two kinds say how long it has been, so their words are made anew.
-    if (topic->kind == IncidentKind::Stale) rooms.stale.check(rooms.dags.at(topic->dag));
-    if (topic->kind == IncidentKind::Frozen) rooms.frozen.check(*topic);
-    rooms.incidents.send_due(*topic);
+    if (key->kind == IncidentKind::Stale) rooms.stale.check(rooms.dags.at(key->dag));
+    if (key->kind == IncidentKind::Frozen) rooms.frozen.check(*key);
+    rooms.incidents.send_due(*key);
   }
 }
 
@@ -99,13 +99,13 @@ void Engine::abandon(const RunRecord& run, const std::string& cause, Instant now
   });
 }
 
-void Engine::raise_incident(const IncidentKey& topic, IncidentDetails trouble, Instant now) {
-  const std::string signature = topic.kind == IncidentKind::Broken ? signature_of(trouble.cause) : "";
-  rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.raise(topic, std::move(trouble), {signature}); });
+void Engine::raise_incident(const IncidentKey& key, IncidentDetails trouble, Instant now) {
+  const std::string signature = key.kind == IncidentKind::Broken ? signature_of(trouble.cause) : "";
+  rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.raise(key, std::move(trouble), {signature}); });
 }
 
-void Engine::resolve_incident(const IncidentKey& topic, std::string summary, Instant now) {
-  rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.resolve(topic, std::move(summary)); });
+void Engine::resolve_incident(const IncidentKey& key, std::string summary, Instant now) {
+  rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.resolve(key, std::move(summary)); });
 }
 
 void Engine::adopt_incident(Incident incident, Instant now) {

@@ -10,10 +10,10 @@ namespace {
 
 DagView view_of(const IncidentTracker& incidents, const DagEntry& dag, Time now) {
   DagView view{dag.record, dag.definition, next_slot(dag, now)};
-  for (const IncidentKey& topic : incidents.open_topics(dag.id())) {
-    view.open_incidents.push_back(topic.kind);
-    if (topic.kind == IncidentKind::Broken && view.record.error.empty())
-      view.record.error = incidents.find(topic)->trouble.cause;
+  for (const IncidentKey& key : incidents.open_keys(dag.id())) {
+    view.open_incidents.push_back(key.kind);
+    if (key.kind == IncidentKind::Broken && view.record.error.empty())
+      view.record.error = incidents.find(key)->trouble.cause;
   }
   return view;
 }
@@ -104,7 +104,7 @@ std::optional<std::vector<Explanation>> Engine::explain_run(RunId id, Instant no
 std::vector<Incident> Engine::open_incidents() const {
   std::vector<Incident> open;
   open.reserve(rooms_->incidents.all().size());
-  for (const auto& [topic, incident] : rooms_->incidents.all()) open.push_back(incident);
+  for (const auto& [key, incident] : rooms_->incidents.all()) open.push_back(incident);
   return open;
 }
 

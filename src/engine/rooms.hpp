@@ -1,8 +1,8 @@
 #pragma once
 
 #include "engine/catalog/dag_registry.hpp"
-#include "engine/detectors/clock_detector.hpp"
-#include "engine/detectors/dag_reviewer.hpp"
+#include "engine/detectors/clock_step_detector.hpp"
+#include "engine/detectors/dag_incident_reviewer.hpp"
 #include "engine/detectors/failure_detector.hpp"
 #include "engine/detectors/slow_detector.hpp"
 #include "engine/explain/explainer.hpp"
@@ -39,15 +39,15 @@ struct Rooms {
   DagRegistry dags;
 
   CursorStore cursors;
-  Baselines baselines;
+  TaskBaselines baselines;
   SinceTracker since;
 
   ActiveRuns runs;
   RunReopener reopener;
 
-  Slots slots;
+  SlotScheduler slots;
   AfterTriggers followers;
-  Backfills backfills;
+  BackfillScheduler backfills;
   RunStarter starter;
 
   IncidentTracker incidents;
@@ -55,9 +55,9 @@ struct Rooms {
   FailureDetector failures;
   SlowDetector slow;
   StaleDetector stale;
-  FrozenDetector frozen;
-  ClockDetector clock;
-  DagReviewer reviewer;
+  FrozenValueDetector frozen;
+  ClockStepDetector clock;
+  DagIncidentReviewer reviewer;
 
   Explainer explainer;
 };

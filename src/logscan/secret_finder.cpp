@@ -13,9 +13,9 @@ std::uint16_t pair_of(char first, char second) {
 
 /// Compares one form with the text at one place. A `\` or a `%` may stand for itself or begin an escape, so it follows
 /// every reading at once.
-class Comparison {
+class EncodedTextMatcher {
  public:
-  Comparison(std::string_view text, Find& find) : text_(text), find_(find) {}
+  EncodedTextMatcher(std::string_view text, Find& find) : text_(text), find_(find) {}
 
   void run(const SecretForm& form) {
     static const Spellings wraps{"\n", "\r\n", "\\n", "\\r\\n"};
@@ -99,7 +99,7 @@ Find SecretFinder::next(std::string_view text, std::size_t from, bool is_whole) 
   for (; from < text.size(); ++from) {
     from = next_candidate(text, from);
     Find find{from, from};
-    Comparison comparison(text, find);
+    EncodedTextMatcher comparison(text, find);
     if (from + 1 < text.size() || is_whole) {
       // At the end of a whole text only a secret of one byte fits, and that is listed with every second byte.
       const std::uint16_t bytes = pair_of(text[from], from + 1 < text.size() ? text[from + 1] : '\0');

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "logscan/secret_forms.hpp"
+#include "logscan/secret_encodings.hpp"
 
 namespace dagward::logscan {
 
@@ -34,7 +34,7 @@ class SecretFinder {
   void add_starts(const SecretForm& form);
   [[nodiscard]] std::size_t next_candidate(std::string_view text, std::size_t from) const;
 
-  SecretForms forms_;
+  SecretEncodings forms_;
   std::vector<Start> starts_;               ///< The first two bytes that each form can have, in order.
   std::array<bool, 1U << 16U> is_start_{};  ///< Whether `starts_` has these two bytes.
 };

@@ -145,7 +145,7 @@ class TreeWalk {
   std::string named_;
 };
 
-class Removal : public TreeWalk {
+class TreeRemover : public TreeWalk {
  public:
   using TreeWalk::TreeWalk;
 
@@ -169,9 +169,9 @@ class Removal : public TreeWalk {
   }
 };
 
-class Measurement : public TreeWalk {
+class TreeMeasurer : public TreeWalk {
  public:
-  Measurement(Path top, std::function<bool()> goes_on) : TreeWalk(std::move(top)), goes_on_(std::move(goes_on)) {}
+  TreeMeasurer(Path top, std::function<bool()> goes_on) : TreeWalk(std::move(top)), goes_on_(std::move(goes_on)) {}
 
   [[nodiscard]] TreeSize size() const { return size_; }
 
@@ -209,7 +209,7 @@ std::expected<void, std::string> remove_tree_or_explain(const Path& path) {
   std::string failures;
   // A second pass takes what another process made or moved during the first.
   for (int pass = 0; pass < 2; ++pass) {
-    Removal removal(path);
+    TreeRemover removal(path);
     removal.run();
     failures = removal.failures();
     if (failures.empty()) return {};
@@ -220,7 +220,7 @@ std::expected<void, std::string> remove_tree_or_explain(const Path& path) {
 bool remove_tree(const Path& path) { return remove_tree_or_explain(path).has_value(); }
 
 TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on) {
-  Measurement measurement(path, goes_on);
+  TreeMeasurer measurement(path, goes_on);
   measurement.run();
   return measurement.size();
 }

@@ -27,7 +27,7 @@ void Loop::stop() { context_->io.stop(); }
 
 void Loop::post(Callback callback) { asio::post(context_->io, std::move(callback)); }
 
-struct Watch::State : std::enable_shared_from_this<State> {
+struct DescriptorWatch::State : std::enable_shared_from_this<State> {
   State(asio::io_context& io, int fd, Callback callback) : descriptor(io, fd), on_readable(std::move(callback)) {}
 
   void await_readable() {
@@ -41,14 +41,14 @@ struct Watch::State : std::enable_shared_from_this<State> {
   Callback on_readable;
 };
 
-Watch::Watch(Loop& loop, int fd, Callback on_readable)
+DescriptorWatch::DescriptorWatch(Loop& loop, int fd, Callback on_readable)
     : state_(std::make_shared<State>(loop.context_->io, fd, std::move(on_readable))) {
   state_->await_readable();
 }
 
-Watch::~Watch() { state_->descriptor.release(); }
+DescriptorWatch::~DescriptorWatch() { state_->descriptor.release(); }
 
-void Watch::when_writable(Callback on_writable) {
+void DescriptorWatch::when_writable(Callback on_writable) {
   state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write,
                                 [state = state_, on_writable = std::move(on_writable)](auto) mutable {
                                   if (state->descriptor.is_open()) on_writable();

@@ -173,7 +173,7 @@ template struct SqlType<std::map<std::string, Time>>;
 std::string SqlType<DagPtr>::write(const DagPtr& value) { return json_text(*value); }
 DagPtr SqlType<DagPtr>::read(std::string_view text) { return std::make_shared<const Dag>(from_json_text<Dag>(text)); }
 
-void ArrayCell::add(const Cell& element) {
+void SqlArrayBuilder::add(const Cell& element) {
   if (text_.size() > 1) text_ += ',';
   if (!element) {
     text_ += "NULL";

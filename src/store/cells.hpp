@@ -73,7 +73,7 @@ void read_cell(std::optional<std::string_view> text, T& value) {
 }
 
 /// Builds an array's text form.
-class ArrayCell {
+class SqlArrayBuilder {
  public:
   void add(const Cell& element);
   Cell take() { return std::move(text_ += '}'); }
@@ -84,7 +84,7 @@ class ArrayCell {
 
 template <class Range, class Projection = std::identity>
 Cell array_cell(const Range& range, Projection projection = {}) {
-  ArrayCell array;
+  SqlArrayBuilder array;
   for (const auto& each : range) array.add(cell(std::invoke(projection, each)));
   return array.take();
 }

@@ -96,8 +96,8 @@ std::vector<os::Path> EmbeddedServer::runtime_files() const {
   return {folder_ / kSocketName, folder_ / fmt::format("{}.lock", kSocketName), folder_ / "data/postmaster.pid"};
 }
 
-/// Finds the server's main process, once that has made its runtime files. A killed server leaves its pid file behind, so
-/// the process is checked too.
+/// Finds the server's main process, once that has made its runtime files. A killed server leaves its pid file behind,
+/// so the process is checked too.
 void EmbeddedServer::find_postmaster() {
   constexpr std::size_t kSocketFolderLine = 4;
   if (postmaster_) return;

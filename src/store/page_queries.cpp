@@ -86,8 +86,8 @@ void add_outputs(const Rows& sums, RunSummary& run) {
 
 }  // namespace
 
-std::map<std::string, std::vector<RunListEntry>> PageQueries::latest_runs(const std::vector<std::string>& dags,
-                                                                          std::int64_t each) {
+std::map<std::string, std::vector<RunListEntry>> WebPageQueries::latest_runs(const std::vector<std::string>& dags,
+                                                                             std::int64_t each) {
   // The order names both columns, so that no plan walks all runs by id in search of those of a DAG that seldom runs.
   const Rows rows = connection_.use([&](Connection& connection) {
     return connection.query(
@@ -104,7 +104,7 @@ std::map<std::string, std::vector<RunListEntry>> PageQueries::latest_runs(const 
   return runs;
 }
 
-std::optional<RunSummary> PageQueries::summary(RunId id, bool needs_outputs) {
+std::optional<RunSummary> WebPageQueries::summary(RunId id, bool needs_outputs) {
   return connection_.use([&](Connection& connection) -> std::optional<RunSummary> {
     const std::vector<Statement> head{
         kBeginSnapshot, kCareful, select<RunRecord>("WHERE id = $1", {cell(id)}), {kStamp, {cell(id)}}};
@@ -138,7 +138,7 @@ std::optional<RunSummary> PageQueries::summary(RunId id, bool needs_outputs) {
   });
 }
 
-std::vector<RunSummary> PageQueries::history(const std::string& dag, Paging paging) {
+std::vector<RunSummary> WebPageQueries::history(const std::string& dag, Paging paging) {
   const Rows ids = connection_.use([&](Connection& connection) {
     return connection.query("SELECT id FROM runs WHERE dag = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
                             {cell(dag), cell(paging.before), cell(paging.limit)});
@@ -154,13 +154,13 @@ std::vector<RunSummary> PageQueries::history(const std::string& dag, Paging pagi
   return runs;
 }
 
-std::vector<MissedSlots> PageQueries::missed_slots(const std::string& dag, std::int64_t limit) {
+std::vector<MissedSlots> WebPageQueries::missed_slots(const std::string& dag, std::int64_t limit) {
   return connection_.use([&](Connection& connection) {
     return fetch<MissedSlots>(connection, "WHERE dag = $1 ORDER BY id DESC LIMIT $2", {cell(dag), cell(limit)});
   });
 }
 
-std::vector<Action> PageQueries::actions(const std::optional<std::string>& dag, Paging paging) {
+std::vector<Action> WebPageQueries::actions(const std::optional<std::string>& dag, Paging paging) {
   const std::string rest =
       fmt::format("WHERE {} AND id < $2 ORDER BY id DESC LIMIT $3", dag ? "dag = $1" : "$1::text IS NULL");
   return connection_.use([&](Connection& connection) {
@@ -168,7 +168,7 @@ std::vector<Action> PageQueries::actions(const std::optional<std::string>& dag, 
   });
 }
 
-std::shared_ptr<const Outline> PageQueries::outline(VersionId version) {
+std::shared_ptr<const Outline> WebPageQueries::outline(VersionId version) {
   return connection_.use([&](Connection& connection) -> std::shared_ptr<const Outline> {
     if (const auto kept = outlines_.find(version); kept != outlines_.end()) return kept->second;
     const auto stored = fetch<VersionRecord>(connection, "WHERE id = $1", {cell(version)});
@@ -178,7 +178,7 @@ std::shared_ptr<const Outline> PageQueries::outline(VersionId version) {
   });
 }
 
-std::optional<RunGraph> PageQueries::graph(RunId id) {
+std::optional<RunGraph> WebPageQueries::graph(RunId id) {
   auto run = summary(id, false);
   auto tasks = run ? outline(run->record.version) : nullptr;
   if (!tasks) return std::nullopt;
@@ -187,7 +187,7 @@ std::optional<RunGraph> PageQueries::graph(RunId id) {
                   })};
 }
 
-std::optional<TaskPage> PageQueries::tasks(const TaskFilter& filter) {
+std::optional<TaskPage> WebPageQueries::tasks(const TaskFilter& filter) {
   const std::vector<Statement> choice{kBeginSnapshot,
                                       kCareful,
                                       {fmt::format(kChosenTasks, kListedTasks),

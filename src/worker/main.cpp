@@ -175,7 +175,7 @@ class Worker {
 
   os::Path stem_;
   os::Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
-  RecordFile record_;
+  WorkerRecordFile record_;
   ScratchFiles scratch_;
   std::optional<Channel> daemon_;
   std::optional<RunningAttempt> attempt_;

@@ -15,7 +15,8 @@ class CoveredWork : public Rig {
   }
 
   void fail_first_slot(const std::string& script) {
-    put("d", fmt::format("schedule: every 1m\ntasks: {{fetch: {{run: '{}'}}, load: {{run: x, needs: fetch}}}}", script));
+    put("d",
+        fmt::format("schedule: every 1m\ntasks: {{fetch: {{run: '{}'}}, load: {{run: x, needs: fetch}}}}", script));
     pass(1min);
     succeed("fetch");
     fail("load");

@@ -217,7 +217,7 @@ void Auditor::check_slots(const DagRecord& dag, Time earlier_mark) const {
 void Auditor::check_incidents(const Changes& changes) const {
   std::set<IncidentKey> open;
   for (const auto& [id, incident] : store_.incidents) {
-    require(incident.resolved_at || open.insert(incident.topic()).second, "one incident is open for a topic");
+    require(incident.resolved_at || open.insert(incident.key()).second, "one incident is open for a key");
     require(incident.resolved_at || incident.due, "no open incident is quiet for ever");
   }
   for (const TaskKey task : newly_ended_) {

@@ -54,7 +54,9 @@ bool Auditor::is_loaded(const TaskRecord& record) const {
 
 bool Auditor::leads_to_skip(TaskKey task, bool by_own_choice) const {
   const auto& tasks = store_.definition(task.run).tasks;
-  const auto is_such_a_skip = [&](const TaskRecord* each) { return is_skipped(each) && had_turn(each) == by_own_choice; };
+  const auto is_such_a_skip = [&](const TaskRecord* each) {
+    return is_skipped(each) && had_turn(each) == by_own_choice;
+  };
   for (TaskIndex other = 0; other < tasks.size(); ++other) {
     const TaskKey below{task.run, other};
     if (std::ranges::count(tasks[other].needs, task.task) == 0 || is_unneeded(below)) continue;

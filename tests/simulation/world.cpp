@@ -89,7 +89,7 @@ void World::change_limits() {
 }
 
 void World::start_daemon() {
-  daemon::DriverOwner& owner = *this;
+  daemon::DriverHooks& owner = *this;
   driver_.emplace(clock_, storage_, runner_, owner);
   load_files();
 }
@@ -166,7 +166,7 @@ void World::load_files() {
   driver_->load(std::move(catalog));
 }
 
-void World::submit(daemon::Driver::Command command) {
+void World::submit(daemon::EngineDriver::Command command) {
   if (!driver_) return;
   ++unanswered_;
   if (storage_.has_commit()) ++situations_["commands that waited for a commit"];

@@ -8,7 +8,7 @@ namespace dagward::test {
 
 /// The real driver and engine among a simulated clock, database, workers, DAG authors and operators, all of them
 /// unreliable.
-class World : private daemon::DriverOwner {
+class World : private daemon::DriverHooks {
  public:
   explicit World(std::uint64_t seed);
 
@@ -36,7 +36,7 @@ class World : private daemon::DriverOwner {
   void store_changes(const Changes& changes);
   void load_files();
   /// Gives the driver a command, and checks that its answer is true.
-  void submit(daemon::Driver::Command command);
+  void submit(daemon::EngineDriver::Command command);
   void check_counters();
 
   engine::Limits limits() override { return limits_; }
@@ -77,7 +77,7 @@ class World : private daemon::DriverOwner {
   const engine::Engine* unchecked_engine_ = nullptr;  ///< It is set from the start of a decision to the recount.
 
   // These belong to the present daemon.
-  std::optional<daemon::Driver> driver_;
+  std::optional<daemon::EngineDriver> driver_;
   std::vector<std::int64_t> delivered_;
   int unanswered_ = 0;
   std::optional<SteadyTime> first_opened_at_;

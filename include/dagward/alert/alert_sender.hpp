@@ -61,7 +61,7 @@ class AlertSender {
   std::map<std::string, std::unique_ptr<Outbox>> outboxes_;
   std::atomic<bool> stopping_ = false;
   bool is_beating_ = false;
-  SpareResources reserve_;
+  AlertResourceReserve reserve_;
   os::Timer<SteadyTime> timer_;
   /// It sends the heartbeat, and serves any channel that could not get a thread of its own.
   os::SerialThread shared_thread_;

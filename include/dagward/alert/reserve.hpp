@@ -11,7 +11,7 @@ namespace dagward::alert {
 
 /// Holds spare descriptors and idle threads, and gives them up while an alert is sent. That leaves room for a socket or
 /// a command even when tasks have used up all that the account may have. It is safe to call from any thread.
-class SpareResources {
+class AlertResourceReserve {
  public:
   /// Fills the reserve. Set `with_processes` if a channel runs a command: each idle thread then holds the place of a
   /// process.

@@ -8,7 +8,7 @@ namespace dagward::api {
 
 /// One scrape, in Prometheus's text format. A name or a series that is given twice throws `std::invalid_argument`,
 /// since two sources that shared one would each report the other's numbers.
-class Exposition {
+class PrometheusText {
  public:
   struct Sample {
     std::vector<std::string> labels;  ///< A value for each of the metric's label names.
@@ -20,8 +20,8 @@ class Exposition {
     std::vector<std::string> labels;
   };
 
-  Exposition();
-  ~Exposition();
+  PrometheusText();
+  ~PrometheusText();
 
   void gauge(const Metric& metric, const std::vector<Sample>& samples);
   void counter(const Metric& metric, const std::vector<Sample>& samples);

@@ -14,7 +14,7 @@ namespace dagward::daemon {
 
 struct Config {
   os::Path dags;
-  std::string database;  ///< Empty for the embedded one. It may hold a password.
+  std::string database;  ///< The database's URL, which may hold a password. It is empty for the embedded server.
   int workers = 0;
   std::map<std::string, int> pools;
   std::optional<os::Endpoint> listen = os::Endpoint{"127.0.0.1", 8780};
@@ -32,24 +32,25 @@ struct Config {
   Duration remind_every = 12h;
   std::string heartbeat_url;
   Duration heartbeat_every = 1min;
-  std::vector<std::string> container_engine;  ///< Empty for the one that this machine has.
+  std::vector<std::string> container_engine;  ///< It is empty if the daemon should choose the engine.
   std::vector<std::string> container_args;
 
   bool operator==(const Config&) const = default;
 };
 
-/// What the command line says.
+/// The settings that were given on the command line.
 struct ConfigFlags {
   std::optional<os::Path> file;
-  std::map<std::string, std::string> values;  ///< By key.
+  std::map<std::string, std::string> values;  ///< The flags' values, by their keys in the configuration.
 };
 
 Config default_config();
 
-/// Each setting from its flag, else `DAGWARD_<KEY>`, else the file. The error lists every mistake, and no secret.
+/// Takes each setting from its flag, or else from `DAGWARD_<KEY>`, or else from the file. The error lists every
+/// mistake, and shows no secret.
 Result<Config> load_config(const Home& home, const ConfigFlags& flags);
 
-/// From its file in `folder`, less one final newline, else from this process's environment.
+/// Reads a secret from its file in `folder`, without one final newline, or else from this process's environment.
 Result<std::string> read_secret(const os::Path& folder, const std::string& name);
 
 }  // namespace dagward::daemon

@@ -27,10 +27,10 @@ struct Diagnostic {
 std::string render(const std::vector<Diagnostic>& diagnostics);
 
 /// A file's text as UTF-8 with `\n` line ends, and the mistakes found in it. Places are byte offsets into `text()`.
-class Source {
+class SourceFile {
  public:
   /// Decodes the bytes, and reports a mistake if the file is too large or is not text.
-  Source(std::string file, std::string_view bytes);
+  SourceFile(std::string file, std::string_view bytes);
 
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] std::size_t line_number(std::size_t offset) const;

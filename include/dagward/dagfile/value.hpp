@@ -31,10 +31,10 @@ inline std::string no_advice(std::string_view) { return ""; }
 /// method that reads into `out` reports a value of the wrong shape to the source, and then leaves `out` unchanged.
 class Value {
  public:
-  Value(Source& source, const Node& node, std::string_view key) : source_(&source), node_(&node), key_(key) {}
+  Value(SourceFile& source, const Node& node, std::string_view key) : source_(&source), node_(&node), key_(key) {}
 
   [[nodiscard]] const Node& node() const { return *node_; }
-  [[nodiscard]] Source& source() const { return *source_; }
+  [[nodiscard]] SourceFile& source() const { return *source_; }
   void report(const std::string& message) const { source_->report(node_->offset, message); }
 
   /// Reports the mistake `'key' must WHAT`.
@@ -91,7 +91,7 @@ class Value {
   template <class T>
   bool quantity(T& out, T least, Result<T> (*parse)(std::string_view), std::string (*format)(T)) const;
 
-  Source* source_;
+  SourceFile* source_;
   const Node* node_;
   std::string_view key_;
 };

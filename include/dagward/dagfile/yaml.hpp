@@ -37,7 +37,7 @@ struct Node {
 /// The one YAML document of a source. Mistakes are reported to the source.
 class Document {
  public:
-  explicit Document(Source& source);
+  explicit Document(SourceFile& source);
   Document(const Document&) = delete;
   Document& operator=(const Document&) = delete;
 

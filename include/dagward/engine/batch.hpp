@@ -37,7 +37,7 @@ struct MetricUpdates {
   std::vector<OutputSample> readings;  ///< Readings count whether or not they met `expect`. Backfills give none.
 };
 
-/// What the daemon must do once the changes are committed, in this order. None of it may happen before the commit.
+/// What the daemon must do once the changes are committed. None of it may happen before the commit.
 struct Effects {
   std::vector<AttemptKey> settled;  ///< Attempts whose outcomes are stored, so their workers may forget them.
   std::vector<Launch> launches;

@@ -85,8 +85,8 @@ class Engine {
   Answer<Time> silence(const std::string& id, Duration span, const std::string& actor, Instant now);
 
   // These open and resolve incidents about the daemon itself. Repeating a call does no harm.
-  void raise_incident(const IncidentKey& topic, IncidentDetails trouble, Instant now);
-  void resolve_incident(const IncidentKey& topic, std::string summary, Instant now);
+  void raise_incident(const IncidentKey& key, IncidentDetails trouble, Instant now);
+  void resolve_incident(const IncidentKey& key, std::string summary, Instant now);
   /// Takes in an incident that was opened and sent while there was no database.
   void adopt_incident(Incident incident, Instant now);
   /// Sends every open incident to a channel that is new or has changed, and so may not know of them.

@@ -34,8 +34,8 @@ constexpr auto names_of(Severity) { return names("warning", "critical"); }
 struct IncidentTraits {
   std::string_view name;
   Severity severity = Severity::Critical;
-  /// A deploy can cause such an incident for a moment, so its first alert waits a little. It ends when its DAG is
-  /// renamed.
+  /// Whether the incident is about a DAG file. Its first alert waits briefly, since a deploy can cause it for a moment.
+  /// A rename of the DAG resolves it instead of moving it to the new id.
   bool is_about_file = false;
   /// Such an incident lasts as long as its condition in a run does, even if the run's DAG is retired meanwhile.
   bool is_about_live_run = false;
@@ -171,7 +171,7 @@ struct Message {
   Alert alert;
 };
 
-/// What an incident is about. At most one incident is open for each topic.
+/// What an incident is about. At most one incident is open for each key.
 struct IncidentKey {
   std::string dag;  ///< It is empty if the incident concerns the whole daemon.
   IncidentKind kind = IncidentKind::Failed;
@@ -200,7 +200,7 @@ struct Incident {
   std::optional<Time> due;
   std::optional<Time> acked_until;
 
-  [[nodiscard]] IncidentKey topic() const { return {dag, kind, subject}; }
+  [[nodiscard]] IncidentKey key() const { return {dag, kind, subject}; }
   bool operator==(const Incident&) const = default;
 };
 

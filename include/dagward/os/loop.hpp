@@ -21,19 +21,19 @@ class Loop {
   void post(Callback callback);
 
  private:
-  friend class Watch;
+  friend class DescriptorWatch;
   struct Context;
   std::unique_ptr<Context> context_;
 };
 
 /// Calls back on the loop whenever a descriptor is readable. It does not own the descriptor, and must be destroyed
 /// before that is closed. The callback may destroy it.
-class Watch {
+class DescriptorWatch {
  public:
-  Watch(Loop& loop, int fd, Callback on_readable);
-  ~Watch();
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
+  DescriptorWatch(Loop& loop, int fd, Callback on_readable);
+  ~DescriptorWatch();
+  DescriptorWatch(const DescriptorWatch&) = delete;
+  DescriptorWatch& operator=(const DescriptorWatch&) = delete;
 
   /// Calls back once, when the descriptor is next writable.
   void when_writable(Callback on_writable);
@@ -58,7 +58,7 @@ class Timer {
   Fd fd_;
   std::optional<Moment> due_;
   Callback on_due_;
-  Watch watch_;
+  DescriptorWatch watch_;
 };
 
 }  // namespace dagward::os

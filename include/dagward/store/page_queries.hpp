@@ -7,9 +7,9 @@ namespace dagward::store {
 
 /// The web page's queries. They use another connection than the `Reader`, so that no open page delays a command. It is
 /// safe to call from any thread. Calls block, and throw `Error`.
-class PageQueries {
+class WebPageQueries {
  public:
-  explicit PageQueries(SharedConnection& connection) : connection_(connection) {}
+  explicit WebPageQueries(SharedConnection& connection) : connection_(connection) {}
 
   /// These four return their rows newest first.
   std::map<std::string, std::vector<RunListEntry>> latest_runs(const std::vector<std::string>& dags, std::int64_t each);

@@ -17,14 +17,14 @@ Variables engine_variables();
 bool affects_container_cli(std::string_view name);
 
 /// One running process of the container client. Destroying the object ends that process, but no container.
-class ClientCall {
+class ContainerCliProcess {
  public:
   /// Starts the client. `request.argv` is appended to the client's command, and `request.env` is added to its
   /// variables. Throws `std::system_error`.
-  ClientCall(const ContainerCli& client, os::Spawn request);
-  ~ClientCall();
-  ClientCall(const ClientCall&) = delete;
-  ClientCall& operator=(const ClientCall&) = delete;
+  ContainerCliProcess(const ContainerCli& client, os::Spawn request);
+  ~ContainerCliProcess();
+  ContainerCliProcess(const ContainerCliProcess&) = delete;
+  ContainerCliProcess& operator=(const ContainerCliProcess&) = delete;
 
   /// Waits until the client exits, a stop is requested, or `patience` runs out. Returns whether the client has exited.
   bool wait(const std::stop_token& stop, std::optional<Duration> patience = std::nullopt);

@@ -28,7 +28,7 @@ class Pool {
     std::function<void(const Report&)> report;
     std::function<void(const Outcome&)> outcome;
     std::function<void(const Launch&, const std::string&)> warning;
-    std::function<void()> changed;  ///< One of the questions below may have a new answer.
+    std::function<void()> changed;  ///< Is called when a `const` method of the pool may have a new answer.
   };
 
   /// `folder` holds the workers' sockets and records. `program` is opened now, so an upgrade cannot swap it.
@@ -45,15 +45,15 @@ class Pool {
   void start(std::vector<Launch> launches);
   void stop(AttemptKey key);
 
-  /// Some worker of an earlier daemon has not been heard from.
+  /// Whether some worker of an earlier daemon has not been heard from yet.
   [[nodiscard]] bool is_adopting() const;
-  /// Something runs that the engine does not count, so its limits would not hold.
+  /// Whether a task runs that the engine does not know of. The engine's limits would not hold if it started others.
   [[nodiscard]] bool has_strays() const;
   [[nodiscard]] bool has_unfinished_attempts() const;
 
  private:
-  class Members;
-  std::unique_ptr<Members> members_;
+  class Impl;
+  std::unique_ptr<Impl> impl_;
 };
 
 /// Whether any task of this home may still be running. For use while no daemon runs.

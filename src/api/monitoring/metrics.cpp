@@ -7,9 +7,9 @@
 namespace dagward::api {
 namespace {
 
-using Samples = std::vector<Exposition::Sample>;
+using Samples = std::vector<PrometheusText::Sample>;
 
-Exposition::Sample sample(auto value, const auto&... labels) {
+PrometheusText::Sample sample(auto value, const auto&... labels) {
   return {{std::string(labels)...}, static_cast<double>(value)};
 }
 
@@ -23,7 +23,7 @@ std::int64_t count_at(const std::map<Key, std::int64_t>& counts, const Key& key)
   return found == counts.end() ? 0 : found->second;
 }
 
-void add_daemon(Exposition& out, const Measures& measures) {
+void add_daemon(PrometheusText& out, const Measures& measures) {
   out.gauge({"dagward_build_info", "Always 1.", {"version"}}, {sample(1, version())});
   out.gauge({"dagward_start_timestamp_seconds", "When the daemon started, and its counters with it."},
             {sample(timestamp(measures.started_at))});
@@ -44,7 +44,7 @@ void add_daemon(Exposition& out, const Measures& measures) {
   out.gauge({"dagward_incidents_open", "Open incidents.", {"kind"}}, incidents);
 }
 
-void add_pools(Exposition& out, const std::vector<PoolUse>& pools) {
+void add_pools(PrometheusText& out, const std::vector<PoolUse>& pools) {
   const auto add = [&](const char* name, const char* help, std::int64_t PoolUse::* field) {
     Samples samples;
     for (const PoolUse& pool : pools) samples.push_back(sample(pool.*field, pool.name));
@@ -55,7 +55,7 @@ void add_pools(Exposition& out, const std::vector<PoolUse>& pools) {
   add("dagward_pool_tasks_waiting", "Ready tasks that claim the pool.", &PoolUse::waiting);
 }
 
-void add_dags(Exposition& out, const std::map<std::string, DagMeasures>& dags) {
+void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dags) {
   Samples successes;
   Samples next_runs;
   Samples pauses;
@@ -89,7 +89,7 @@ void add_dags(Exposition& out, const std::map<std::string, DagMeasures>& dags) {
 }  // namespace
 
 std::string render_metrics(const Measures& measures) {
-  Exposition out;
+  PrometheusText out;
   add_daemon(out, measures);
   add_pools(out, measures.pools);
   add_dags(out, measures.dags);

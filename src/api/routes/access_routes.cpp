@@ -14,7 +14,7 @@ Json render_session(const std::string& actor, Role role) { return {{"name", acto
 
 /// The cookie is SameSite=Lax, so that a link from an alert arrives signed in. That is safe, since no GET changes
 /// anything.
-Response with_cookie(Response response, const Services& services, const Call& call, std::string_view value,
+Response with_cookie(Response response, const Services& services, const RequestArguments& call, std::string_view value,
                      Duration life) {
   response.headers["set-cookie"] =
       fmt::format("{}={}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{}", services.keyring.cookie_name(), value,
@@ -22,11 +22,11 @@ Response with_cookie(Response response, const Services& services, const Call& ca
   return response;
 }
 
-Response who_am_i(const Services&, const Call& call) {
+Response who_am_i(const Services&, const RequestArguments& call) {
   return respond(render_session(call.actor(), call.caller().identity.value().role));
 }
 
-Response sign_in(const Services& services, const Call& call) {
+Response sign_in(const Services& services, const RequestArguments& call) {
   const auto token = call.text("token");
   const auto code = call.text("code");
   if (token.has_value() == code.has_value()) return error_response(400, "give either 'token' or 'code'");
@@ -43,19 +43,19 @@ Response sign_in(const Services& services, const Call& call) {
   return with_cookie(respond(json), services, call, secret.cookie, Keyring::kSessionLife);
 }
 
-Response sign_out(const Services& services, const Call& call) {
+Response sign_out(const Services& services, const RequestArguments& call) {
   granted(services.keyring.sign_out(call.caller().identity.value()));
   services.feed.recheck_access();
   return with_cookie(respond(Json::object()), services, call, "", 0s);
 }
 
-Response sign_out_everybody(const Services& services, const Call&) {
+Response sign_out_everybody(const Services& services, const RequestArguments&) {
   const std::size_t ended = granted(services.keyring.sign_out_everybody());
   services.feed.recheck_access();
   return respond(Json{{"signed_out", ended}});
 }
 
-Response make_link(const Services& services, const Call& call) {
+Response make_link(const Services& services, const RequestArguments& call) {
   const std::string base = granted(services.daemon.page_url());
   if (base.empty()) return error_response(409, "no web page is served, since 'listen' is off");
   // A browser sends no fragment, so the code reaches no proxy's log, and no preview of the link uses it up.
@@ -63,7 +63,7 @@ Response make_link(const Services& services, const Call& call) {
   return respond(Json{{"url", fmt::format("{}/signin#{}", base, code)}, {"expires_at", expires_at}}, 201);
 }
 
-Response create_token(const Services& services, const Call& call) {
+Response create_token(const Services& services, const RequestArguments& call) {
   const auto role = call.choice<Role>("role");
   if (!role) return error_response(400, "'role' is missing");
   const auto [secret, token] =
@@ -73,7 +73,7 @@ Response create_token(const Services& services, const Call& call) {
   return respond(json, 201);
 }
 
-Response revoke_token(const Services& services, const Call& call) {
+Response revoke_token(const Services& services, const RequestArguments& call) {
   const auto token = services.keyring.revoke_token(call.required_text("name"));
   services.feed.recheck_access();
   return respond(token);
@@ -87,7 +87,7 @@ constexpr auto kAccessRoutes = std::to_array<Route>({
     {"DELETE", "session",       "", sign_out, Access::Viewer},
     {"DELETE", "sessions",      "", sign_out_everybody, Access::Socket},
     {"POST",   "links",         "", make_link, Access::Socket, Workload::Control},
-    {"GET",    "tokens",        "", [](const Services& s, const Call&) { return respond(render(s.keyring.tokens())); }, Access::Socket, Workload::Control},
+    {"GET",    "tokens",        "", [](const Services& s, const RequestArguments&) { return respond(render(s.keyring.tokens())); }, Access::Socket, Workload::Control},
     {"POST",   "tokens",        "name role", create_token, Access::Socket},
     {"DELETE", "tokens/{name}", "", revoke_token, Access::Socket},
 });

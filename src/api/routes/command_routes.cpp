@@ -21,18 +21,18 @@ Answer<Response> run_response(const Services& services, RunId id, bool is_brief,
 }
 
 /// Answers with the run as `kAct` has left it.
-template <Answer<> (*kAct)(const Services&, const Call&)>
-Response act_on_run(const Services& services, const Call& call) {
+template <Answer<> (*kAct)(const Services&, const RequestArguments&)>
+Response act_on_run(const Services& services, const RequestArguments& call) {
   const bool is_brief = call.flag("brief");
   granted(kAct(services, call));
   return granted(run_response(services, call.run(), is_brief));
 }
 
-Response show_run(const Services& services, const Call& call) {
+Response show_run(const Services& services, const RequestArguments& call) {
   return granted(run_response(services, call.run(), call.flag("brief")));
 }
 
-Response database(const Services& services, const Call& call) {
+Response database(const Services& services, const RequestArguments& call) {
   if (call.caller().peer != 0U && call.caller().peer != ::geteuid()) {
     return error_response(
         403, "the database's URL may hold a password, so only root and the daemon's user get it; use sudo");
@@ -40,28 +40,28 @@ Response database(const Services& services, const Call& call) {
   return respond(Json{{"url", granted(services.daemon.database_url())}});
 }
 
-Response reload(const Services& services, const Call&) {
+Response reload(const Services& services, const RequestArguments&) {
   granted(services.daemon.reload());
   return respond(services.daemon.status());
 }
 
-Response stop(const Services& services, const Call& call) {
+Response stop(const Services& services, const RequestArguments& call) {
   DaemonStatus status = granted(services.daemon.status());
   status.stopping = granted(services.daemon.stop(call.choice<StopMode>("mode"), call.actor()));
   return respond(render(status), 202);
 }
 
 template <bool kPaused>
-Response set_paused(const Services& services, const Call& call) {
+Response set_paused(const Services& services, const RequestArguments& call) {
   return respond(
       Json{{"paused", kPaused}, {"dags", granted(services.dags.set_paused(call.text("dag"), kPaused, call.actor()))}});
 }
 
-Response rewind(const Services& services, const Call& call) {
+Response rewind(const Services& services, const RequestArguments& call) {
   return respond(Json{{"dags", granted(services.run_commands.rewind(call.actor()))}});
 }
 
-Response trigger(const Services& services, const Call& call) {
+Response trigger(const Services& services, const RequestArguments& call) {
   const bool is_brief = call.flag("brief");
   const auto [id, is_new] =
       granted(services.run_commands.trigger({call.dag(), call.variables("params"), call.text("key")}, call.actor()));
@@ -71,7 +71,7 @@ Response trigger(const Services& services, const Call& call) {
   return respond(Json{{"id", id}, {"dag", call.dag()}, {"state", RunState::Queued}, {"tasks", Json::array()}}, 201);
 }
 
-Response start_backfill(const Services& services, const Call& call) {
+Response start_backfill(const Services& services, const RequestArguments& call) {
   const PlannedBackfill plan = granted(services.backfills.start_backfill(
       {.dag = call.dag(),
        .from = call.required_text("from"),
@@ -85,68 +85,70 @@ Response start_backfill(const Services& services, const Call& call) {
   return respond(render(plan), plan.backfill.record.id == 0 ? 200 : 201);
 }
 
-Response show_backfill(const Services& services, const Call& call) {
+Response show_backfill(const Services& services, const RequestArguments& call) {
   return respond(services.backfills.backfill(call.id_of("backfill")));
 }
 
-CancelWait wait_for_backfill(const Services& services, const Call& call, Duration patience, EndWait end) {
+CancelWait wait_for_backfill(const Services& services, const RequestArguments& call, Duration patience, EndWait end) {
   return services.backfills.wait_for_end(
       call.id_of("backfill"), patience, [end = std::move(end)](const Answer<>& waited) {
         end(waited ? std::nullopt : std::optional(refusal_response(waited.error().kind, waited.error().message)));
       });
 }
 
-Response cancel_backfill(const Services& services, const Call& call) {
+Response cancel_backfill(const Services& services, const RequestArguments& call) {
   granted(services.backfills.cancel_backfill(call.id_of("backfill"), call.actor()));
   return show_backfill(services, call);
 }
 
 template <bool kApproves>
-Answer<> answer_question(const Services& services, const Call& call) {
+Answer<> answer_question(const Services& services, const RequestArguments& call) {
   return services.run_commands.answer(call.run(), call.required_text("task"), kApproves, call.actor());
 }
 
-Response runs(const Services& services, const Call& call) {
+Response runs(const Services& services, const RequestArguments& call) {
   return respond(services.runs.runs({call.text("dag"), call.choice<RunState>("state"),
                                      call.number("limit", 1, kMostRows).value_or(RunFilter().limit),
                                      call.text("backfill") ? std::optional(call.id_of("backfill")) : std::nullopt}));
 }
 
-Response progress(const Services& services, const Call& call) { return respond(services.runs.progress(call.run())); }
+Response progress(const Services& services, const RequestArguments& call) {
+  return respond(services.runs.progress(call.run()));
+}
 
-CancelWait wait_for_run(const Services& services, const Call& call, Duration patience, EndWait end) {
+CancelWait wait_for_run(const Services& services, const RequestArguments& call, Duration patience, EndWait end) {
   return services.runs.wait_for_end(call.run(), patience, [end = std::move(end)](const RunQueries::Progress& found) {
     end(found ? respond(render(*found)) : refusal_response(found.error().kind, found.error().message));
   });
 }
 
-Answer<> cancel(const Services& services, const Call& call) {
+Answer<> cancel(const Services& services, const RequestArguments& call) {
   return services.run_commands.cancel(call.run(), call.flag("force"), call.actor());
 }
 
-Answer<> retry(const Services& services, const Call& call) {
+Answer<> retry(const Services& services, const RequestArguments& call) {
   return services.run_commands.retry(call.run(), call.text("from"), call.actor());
 }
 
-Answer<> mark(const Services& services, const Call& call) {
+Answer<> mark(const Services& services, const RequestArguments& call) {
   if (call.required_text("state") != "success")
     return refuse(Refusal::Kind::Invalid, "a task can only be marked as 'success'");
   return services.run_commands.mark_success(call.run(), call.required_text("task"), call.actor());
 }
 
-Response acknowledge(const Services& services, const Call& call) {
+Response acknowledge(const Services& services, const RequestArguments& call) {
   return respond(services.incidents.acknowledge(
       call.number("id", 1, std::numeric_limits<IncidentId>::max()).value_or(0), call.actor()));
 }
 
-Response silence(const Services& services, const Call& call) {
+Response silence(const Services& services, const RequestArguments& call) {
   const auto span = call.duration("for");
   if (!span) return error_response(400, "'for' is missing");
   return respond(Json{{"dag", call.dag()},
                       {"silenced_until", granted(services.incidents.silence(call.dag(), *span, call.actor()))}});
 }
 
-Response log(const Services& services, const Call& call) {
+Response log(const Services& services, const RequestArguments& call) {
   const auto attempt = call.number("attempt", 1, std::numeric_limits<int>::max());
   const auto offset = call.number("offset", 0, kFarthestOffset);
   const auto tail = call.number("tail", 0, kFarthestOffset);
@@ -165,27 +167,27 @@ Response log(const Services& services, const Call& call) {
                       {"dagward-task-state", std::string(name_of(log.task_state))}}};
 }
 
-Response cursor(const Services& services, const Call& call) {
+Response cursor(const Services& services, const RequestArguments& call) {
   return respond(
       find_cursor(granted(services.cursors.cursors(call.dag())), call.dag(), call.text("name").value_or("")));
 }
 
 template <CursorSource kSource>
-Response move_cursor(const Services& services, const Call& call) {
+Response move_cursor(const Services& services, const RequestArguments& call) {
   const auto value = kSource == CursorSource::Set ? call.required_text("value") : call.text("value");
   return respond(
       services.cursors.move_cursor(call.dag(), call.text("name").value_or(""), value, kSource, call.actor()));
 }
 
-Response cursor_history(const Services& services, const Call& call) {
+Response cursor_history(const Services& services, const RequestArguments& call) {
   return respond(services.cursors.cursor_history(call.dag(), call.text("name").value_or(""),
                                                  call.number("limit", 1, kMostRows).value_or(100)));
 }
 
 // clang-format off
 constexpr auto kCommandRoutes = std::to_array<Route>({
-    {"GET",  "daemon",                      "", [](const Services& s, const Call&) { return respond(s.daemon.status()); }, Access::Viewer, Workload::Control},
-    {"GET",  "daemon/findings",             "", [](const Services& s, const Call&) { return respond(s.daemon.findings()); }, Access::Viewer, Workload::Checks},
+    {"GET",  "daemon",                      "", [](const Services& s, const RequestArguments&) { return respond(s.daemon.status()); }, Access::Viewer, Workload::Control},
+    {"GET",  "daemon/findings",             "", [](const Services& s, const RequestArguments&) { return respond(s.daemon.findings()); }, Access::Viewer, Workload::Checks},
     {"GET",  "daemon/database",             "", database, Access::Socket, Workload::Control},
     {"POST", "daemon/reload",               "", reload, Access::Operator, Workload::Checks},
     {"POST", "daemon/stop",                 "mode", stop, Access::Socket, Workload::Control},
@@ -196,7 +198,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "dags/{dag}/resume",           "", set_paused<false>},
     {"POST", "dags/{dag}/runs",             "params key brief", trigger},
     {"GET",  "dags/{dag}/runs",             "state limit", runs},
-    {"GET",  "dags/{dag}/cursors",          "", [](const Services& s, const Call& c) { return respond(s.cursors.cursors(c.dag())); }},
+    {"GET",  "dags/{dag}/cursors",          "", [](const Services& s, const RequestArguments& c) { return respond(s.cursors.cursors(c.dag())); }},
     {"GET",  "dags/{dag}/cursor",           "name", cursor},
     {"POST", "dags/{dag}/cursor/set",       "name value", move_cursor<CursorSource::Set>},
     {"POST", "dags/{dag}/cursor/reset",     "name value", move_cursor<CursorSource::Reset>},
@@ -211,14 +213,14 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "runs/{run}/tasks/{task}/approve", "brief", act_on_run<answer_question<true>>},
     {"POST", "runs/{run}/tasks/{task}/reject", "brief", act_on_run<answer_question<false>>},
     {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params", start_backfill},
-    {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const Call& c) { return respond(s.backfills.backfills(c.dag())); }},
+    {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const RequestArguments& c) { return respond(s.backfills.backfills(c.dag())); }},
     {"GET",  "backfills/{backfill}",        "wait", show_backfill, Access::Viewer, Workload::Queries, wait_for_backfill},
     {"POST", "backfills/{backfill}/cancel", "", cancel_backfill},
     {"POST", "dags/{dag}/silence",          "for", silence},
-    {"GET",  "why/{subject}",               "", [](const Services& s, const Call& c) { return respond(s.incidents.why(c.required_text("subject"))); }},
-    {"GET",  "incidents",                   "all", [](const Services& s, const Call& c) { return respond(s.incidents.incidents(c.flag("all"))); }},
+    {"GET",  "why/{subject}",               "", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.why(c.required_text("subject"))); }},
+    {"GET",  "incidents",                   "all", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.incidents(c.flag("all"))); }},
     {"POST", "incidents/{id}/ack",          "", acknowledge},
-    {"POST", "alerts/test",                 "channel", [](const Services& s, const Call& c) { return respond(s.incidents.test_channels(c.text("channel"), c.actor())); }, Access::Operator, Workload::Checks},
+    {"POST", "alerts/test",                 "channel", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.test_channels(c.text("channel"), c.actor())); }, Access::Operator, Workload::Checks},
 });
 // clang-format on
 

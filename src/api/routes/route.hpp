@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/routes/call.hpp"
+#include "api/routes/request_arguments.hpp"
 #include "dagward/api/render.hpp"
 #include "dagward/api/services.hpp"
 
@@ -29,11 +29,11 @@ struct Route {
   std::string_view method;
   std::string_view path;       ///< It is under `/api/v1/`, unless it starts with a slash.
   std::string_view arguments;  ///< Those of the query or the body.
-  Response (*answer)(const Services&, const Call&) = nullptr;
+  Response (*answer)(const Services&, const RequestArguments&) = nullptr;
   Access access = method == "GET" ? Access::Viewer : Access::Operator;
   Workload workload = method == "GET" ? Workload::Queries : Workload::Commands;
   /// For a request with a `wait`, this is called first. It must not block, so the wait holds no thread.
-  CancelWait (*start_wait)(const Services&, const Call&, Duration patience, EndWait) = nullptr;
+  CancelWait (*start_wait)(const Services&, const RequestArguments&, Duration patience, EndWait) = nullptr;
 };
 
 std::span<const Route> command_routes();

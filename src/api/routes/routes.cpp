@@ -87,7 +87,7 @@ class RoutedRequest {
       : found_(std::move(found)), request_(std::move(request)), caller_(std::move(caller)) {}
 
   /// Parses the arguments, and throws `Refused` if they are invalid.
-  [[nodiscard]] Call call() const {
+  [[nodiscard]] RequestArguments call() const {
     return {request_, caller_, found_.from_path, split_words(found_.route->arguments)};
   }
 
@@ -134,7 +134,7 @@ CancelWait Router::route(Request request, const Caller& caller, Respond respond)
   };
   if (chosen.start_wait != nullptr) {
     try {
-      const Call call = routed->call();
+      const RequestArguments call = routed->call();
       if (const Duration patience = std::min(call.duration("wait").value_or(0s), kLongestWait); patience > 0s) {
         return chosen.start_wait(services_, call, patience,
                                  [answer_on_pool, respond](std::optional<Response> response) {

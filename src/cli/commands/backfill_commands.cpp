@@ -39,7 +39,7 @@ std::int64_t ended_runs(const Json& backfill) {
 Json await_backfill(const Client& client, Json backfill) {
   say_on_interrupt(
       fmt::format("Backfill {0} goes on. To stop it: dagward cancel --backfill {0}", text_of(backfill, "id")));
-  const LiveLine line;
+  const ProgressLine line;
   const SteadyTime start = os::now().steady;
   while (backfill["state"] == "running") {
     line.show(fmt::format("backfill {} {}  {}  {}", text_of(backfill, "id"),

@@ -14,7 +14,8 @@ Exit list(const Arguments& arguments) {
   for (const Json& cursor : cursors) {
     table.add({text_of(cursor, "name"),
                cursor["task"].is_null() ? Table::Cell("none", Tone::Notable) : text_of(cursor, "task"),
-               text_of(cursor, "order"), cursor["stored"] == true ? relative_time_of(cursor, "changed_at") : "(initial)",
+               text_of(cursor, "order"),
+               cursor["stored"] == true ? relative_time_of(cursor, "changed_at") : "(initial)",
                text_of(cursor, "value")});
   }
   if (cursors.empty()) print_line(arguments.text("DAG") + " has no cursors");

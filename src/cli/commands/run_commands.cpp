@@ -25,7 +25,7 @@ Json get_run(const Client& client, const Arguments& arguments, RunId id) {
 /// Waits for the run to end, and returns it.
 Json await_end(const Client& client, const Arguments& arguments, RunId id) {
   say_on_interrupt(fmt::format("Run {0} goes on. To stop it: dagward cancel {0}", id));
-  const LiveLine line;
+  const ProgressLine line;
   const SteadyTime start = os::now().steady;
   std::set<std::string> announced;
   Json run;

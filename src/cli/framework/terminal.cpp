@@ -138,9 +138,9 @@ void Table::print() const {
   }
 }
 
-LiveLine::LiveLine() : shown_(is_terminal(STDERR_FILENO)) {}
+ProgressLine::ProgressLine() : shown_(is_terminal(STDERR_FILENO)) {}
 
-void LiveLine::show(std::string_view text) const {
+void ProgressLine::show(std::string_view text) const {
   if (shown_)
     print_error(fmt::format("\r{}\x1b[K", cut_to(one_line(text), terminal_width(STDERR_FILENO).value_or(80) - 1)));
 }

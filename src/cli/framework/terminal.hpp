@@ -60,12 +60,12 @@ class Table {
 };
 
 /// A line on standard error that is rewritten in place, and shown only on a terminal.
-class LiveLine {
+class ProgressLine {
  public:
-  LiveLine();
-  ~LiveLine() { show(""); }
-  LiveLine(const LiveLine&) = delete;
-  LiveLine& operator=(const LiveLine&) = delete;
+  ProgressLine();
+  ~ProgressLine() { show(""); }
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
 
   [[nodiscard]] bool is_shown() const { return shown_; }
   void show(std::string_view text) const;

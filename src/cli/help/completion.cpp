@@ -15,9 +15,9 @@ std::string bare_name(std::string_view synopsis) {
 }
 
 /// Follows a command line that is not finished, which the real parser would refuse.
-class PartialLine {
+class PartialCommandLine {
  public:
-  explicit PartialLine(std::span<const Command> commands) : commands_(commands) {}
+  explicit PartialCommandLine(std::span<const Command> commands) : commands_(commands) {}
 
   void add(const std::string& word) {
     if (awaited_ != nullptr) {
@@ -104,7 +104,7 @@ class PartialLine {
 
 Completion complete(std::span<const Command> commands, std::span<const std::string> typed) {
   if (typed.empty()) return {};
-  PartialLine line(commands);
+  PartialCommandLine line(commands);
   for (const std::string& word : typed.first(typed.size() - 1)) line.add(word);
   Completion completion = line.choices(typed.back().starts_with('-'));
   std::erase_if(completion.words, [&](const std::string& word) { return !word.starts_with(typed.back()); });

@@ -53,7 +53,7 @@ void AlertCoordinator::reconfigure(std::optional<ConfigProblem> problem) {
 }
 
 void AlertCoordinator::reload_requested() {
-  news_.try_emplace(kLostCommitsTopic, "an operator has looked into the lost commits");
+  news_.try_emplace(kLostCommitsIncident, "an operator has looked into the lost commits");
 }
 
 void AlertCoordinator::before_engine_starts(Counters& counters) {
@@ -73,16 +73,16 @@ void AlertCoordinator::before_decision(engine::Engine& engine, Instant now) {
   if (has_settings) tell_settings(engine, now);
   const auto shortage = hooks_.disk_shortage();
   outage_alerts_.hand_over(engine, shortage.has_value(), now);
-  if (shortage) engine.raise_incident(kDiskTopic, disk_trouble(*shortage), now);
-  if (!shortage) engine.resolve_incident(kDiskTopic, kDiskHasRoom, now);
+  if (shortage) engine.raise_incident(kDiskIncident, disk_trouble(*shortage), now);
+  if (!shortage) engine.resolve_incident(kDiskIncident, kDiskHasRoom, now);
   in_flight_.has_disk_shortage = shortage.has_value();
   if (has_settings) tell_new_channels(engine, now);
   in_flight_.news = std::exchange(news_, {});
-  for (const auto& [topic, news] : in_flight_.news) {
+  for (const auto& [key, news] : in_flight_.news) {
     if (const auto* trouble = std::get_if<IncidentDetails>(&news)) {
-      engine.raise_incident(topic, *trouble, now);
+      engine.raise_incident(key, *trouble, now);
     } else {
-      engine.resolve_incident(topic, std::get<std::string>(news), now);
+      engine.resolve_incident(key, std::get<std::string>(news), now);
     }
   }
   engine.forget_messages(std::exchange(delivered_, {}));
@@ -94,12 +94,12 @@ void AlertCoordinator::tell_settings(engine::Engine& engine, Instant now) {
     const bool is_gone = incident.kind == IncidentKind::Delivery &&
                          std::ranges::find(channels_, incident.subject, &alert::Channel::name) == channels_.end();
     if (is_gone)
-      engine.resolve_incident(incident.topic(), fmt::format("the channel {} has been removed", incident.subject), now);
+      engine.resolve_incident(incident.key(), fmt::format("the channel {} has been removed", incident.subject), now);
   }
   if (configuration_problem_) {
-    engine.raise_incident(kConfigurationTopic, configuration_trouble(*configuration_problem_), now);
+    engine.raise_incident(kConfigurationIncident, configuration_trouble(*configuration_problem_), now);
   } else {
-    engine.resolve_incident(kConfigurationTopic, "the configuration is valid again, and in force", now);
+    engine.resolve_incident(kConfigurationIncident, "the configuration is valid again, and in force", now);
   }
 }
 
@@ -129,12 +129,12 @@ void AlertCoordinator::database_lost(const std::string& reason, SteadyTime since
 
 void AlertCoordinator::database_checked(const store::Writer::Condition& condition) {
   if (condition.flushes_to_disk) {
-    news_[kFsyncTopic] = "the database flushes commits to disk again";
+    news_[kFsyncIncident] = "the database flushes commits to disk again";
   } else {
-    news_[kFsyncTopic] = fsync_trouble();
+    news_[kFsyncIncident] = fsync_trouble();
   }
   if (const std::int64_t lost = condition.lost_commits - std::exchange(lost_commits_, condition.lost_commits); lost > 0)
-    news_[kLostCommitsTopic] = lost_commits_trouble(lost);
+    news_[kLostCommitsIncident] = lost_commits_trouble(lost);
   hooks_.decide_soon();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The topics and the words of the incidents that are about the daemon itself, and not about a DAG.
+// The keys and the words of the incidents that are about the daemon itself, and not about a DAG.
 
 #include "dagward/engine/settings.hpp"
 #include "dagward/model/incident.hpp"
@@ -9,18 +9,19 @@ namespace dagward::daemon {
 
 /// Why a reload did not apply the whole configuration.
 struct ConfigProblem {
-  std::string text;            ///< Unless it takes a restart, its second line is the first mistake.
+  std::string
+      text;  ///< If `takes_restart` is false, the second line of this text is the configuration's first mistake.
   bool takes_restart = false;  ///< The configuration is valid, and all else in it is in force.
 };
 
-/// A restart of PostgreSQL, or a hiccup of a channel, is over by then and is worth waking nobody.
+/// A failure of the database or of a channel must last this long before it is reported, so that a restart wakes nobody.
 inline constexpr Duration kHiccupLength = 30s;
 
-inline const IncidentKey kDatabaseTopic{"", IncidentKind::Database};
-inline const IncidentKey kFsyncTopic{"", IncidentKind::Database, "fsync"};
-inline const IncidentKey kLostCommitsTopic{"", IncidentKind::Database, "lost commits"};
-inline const IncidentKey kDiskTopic{"", IncidentKind::Disk};
-inline const IncidentKey kConfigurationTopic{"", IncidentKind::Broken, engine::kConfiguration};
+inline const IncidentKey kDatabaseIncident{"", IncidentKind::Database};
+inline const IncidentKey kFsyncIncident{"", IncidentKind::Database, "fsync"};
+inline const IncidentKey kLostCommitsIncident{"", IncidentKind::Database, "lost commits"};
+inline const IncidentKey kDiskIncident{"", IncidentKind::Disk};
+inline const IncidentKey kConfigurationIncident{"", IncidentKind::Broken, engine::kConfiguration};
 
 inline const std::string kDatabaseIsBack = "the database is back, and the daemon has caught up";
 inline const std::string kDiskHasRoom = "the disk has room again";

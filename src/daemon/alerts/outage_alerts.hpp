@@ -18,7 +18,8 @@ class OutageAlerts {
   void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
   [[nodiscard]] bool is_database_away() const { return outage_.has_value(); }
 
-  /// Opens the incidents that are due, or reminds of them. `disk_shortage` is one that the database does not know of.
+  /// Opens the incidents that are due, or reminds of them. Pass `disk_shortage` only if the database has no open
+  /// incident about it.
   std::vector<Alert> take_due(const std::optional<std::string>& disk_shortage, Duration remind_every, Instant now);
   /// When `take_due` should be called next, while the database is away.
   [[nodiscard]] SteadyTime next_due(Duration remind_every, SteadyTime now) const;
@@ -29,7 +30,8 @@ class OutageAlerts {
   void reserve_ids(Counters& counters);
   /// Before each decision. It gives the engine these incidents, and has it resolve the outage.
   void hand_over(engine::Engine& engine, bool has_disk_shortage, Instant now);
-  /// After each commit. It forgets what was handed over, and returns the ends that the engine could not tell.
+  /// Call it after each commit. It forgets the incidents that were handed over, and returns "resolved" alerts for those
+  /// that the engine could not adopt under their own ids.
   std::vector<Alert> committed(IncidentId last_incident);
 
  private:
@@ -40,16 +42,16 @@ class OutageAlerts {
 
   /// What the batch in flight takes over. If that batch is not stored, the next engine is handed it again.
   struct Handover {
-    std::vector<IncidentKey> topics;
+    std::vector<IncidentKey> keys;
     std::vector<Alert> endings;
   };
 
-  std::optional<Alert> open_or_remind(const IncidentKey& topic, IncidentDetails trouble, Duration remind_every,
-                                      Time now);
+  std::optional<Alert> open_or_remind(const IncidentKey& key, IncidentDetails trouble, Duration remind_every, Time now);
 
   os::Path note_;
   std::optional<Outage> outage_;
-  std::optional<IncidentId> last_incident_;  ///< It is unknown only if neither the home nor the database has told it.
+  std::optional<IncidentId> last_incident_;  ///< The highest incident id so far. It is empty until one has been read
+                                             ///< from the home or the database.
   UnstoredIncidents unstored_;
   std::set<IncidentId> reserved_ids_;  ///< The present engine will not give out these ids of unstored incidents.
   std::optional<Handover> handover_;

@@ -88,7 +88,7 @@ void read_heartbeat_url(const Value& value, ConfigDraft& draft) {
   if (const auto problem = alert::url_problem(draft.config.heartbeat_url, false)) value.report_must(*problem);
 }
 
-/// Text is split into words, since a variable can hold no list.
+/// A list may also be given as text with spaces, since an environment variable cannot hold a list.
 void read_words(const Value& value, std::vector<std::string>& out,
                 void (*read_list)(const Value&, std::vector<std::string>&)) {
   const dagfile::Node& node = value.node();

@@ -13,13 +13,13 @@ namespace dagward::daemon {
 namespace {
 
 using dagfile::Node;
-using dagfile::Source;
+using dagfile::SourceFile;
 using dagfile::Value;
 
-/// A copy of a tree in which each `${NAME}` is that secret.
-class Expansion {
+/// Copies a YAML tree, and replaces each `${NAME}` in it with the secret of that name.
+class SecretExpander {
  public:
-  Expansion(Source& source, os::Path secrets_dir) : source_(source), secrets_dir_(std::move(secrets_dir)) {}
+  SecretExpander(SourceFile& source, os::Path secrets_dir) : source_(source), secrets_dir_(std::move(secrets_dir)) {}
 
   const Node& of(const Node& original) {  // NOLINT(misc-no-recursion): a file's depth is bounded.
     Node& node = nodes_.emplace_back(original);
@@ -70,7 +70,7 @@ class Expansion {
     return value ? secrets_.emplace_back(*value) : "";
   }
 
-  Source& source_;
+  SourceFile& source_;
   os::Path secrets_dir_;
   std::deque<Node> nodes_;
   std::vector<std::string> secrets_;
@@ -97,14 +97,14 @@ void read_override(const dagfile::Key<ConfigDraft>& key, const std::string& orig
       node.items.push_back(&items.emplace_back(Node{.text = std::string(word)}));
   }
   // A map can only be written as YAML: `{database: 4}`.
-  Source source(origin, key.name == "pools" ? text : "");
+  SourceFile source(origin, key.name == "pools" ? text : "");
   const dagfile::Document document(source);
   key.read(Value(source, key.name == "pools" && document.root() != nullptr ? *document.root() : node, key.name), draft);
   for (const dagfile::Diagnostic& mistake : source.diagnostics())
     errors.push_back(fmt::format("{}: {}", origin, mistake.message));
 }
 
-/// Returns the keys that it has set.
+/// Returns the keys whose values have been set by this call.
 std::set<std::string_view> read_overrides(const ConfigFlags& flags, ConfigDraft& draft,
                                           std::vector<std::string>& errors) {
   std::set<std::string_view> given;
@@ -124,10 +124,10 @@ std::set<std::string_view> read_overrides(const ConfigFlags& flags, ConfigDraft&
 
 void read_config_file(const os::Path& path, const std::set<std::string_view>& overridden, ConfigDraft& draft,
                       std::vector<std::string>& errors) {
-  Source source(path, os::read_file(path, dagfile::kLargestFile + 1));
+  SourceFile source(path, os::read_file(path, dagfile::kLargestFile + 1));
   const dagfile::Document document(source);
   draft.base = os::absolute(path).parent_path();
-  Source lookups(path, std::string(source.text()));
+  SourceFile lookups(path, std::string(source.text()));
   std::vector<std::string> secrets;
   if (document.root() != nullptr) {
     Node root = *document.root();
@@ -135,7 +135,7 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
       return entry.key->text.starts_with("x-") || overridden.contains(entry.key->text);
     });
     const auto read = [&](const Node& map) {
-      Expansion expansion(lookups, draft.config.secrets_dir);
+      SecretExpander expansion(lookups, draft.config.secrets_dir);
       Value(source, expansion.of(map), "the configuration").keys(config_keys(), draft, "workers: 8");
       secrets.insert(secrets.end(), expansion.secrets().begin(), expansion.secrets().end());
       for (alert::Channel& channel : draft.config.channels) {
@@ -145,14 +145,14 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
         }
       }
     };
-    // The other values may name secrets in this folder.
+    // The folder of secrets is read first, because the other values may name secrets in it.
     if (const dagfile::Entry* folder = root.find("secrets_dir")) read({.kind = Node::Kind::Map, .entries = {*folder}});
     read(root);
   }
   const auto place = [](const dagfile::Diagnostic& mistake) { return std::pair(mistake.line, mistake.column); };
   const std::vector<dagfile::Diagnostic> missing = lookups.diagnostics();
   std::vector<dagfile::Diagnostic> others = source.diagnostics();
-  // A value whose secret is missing is wrong in other ways too, which are no news.
+  // A value whose secret is missing also fails its other checks, and reporting those would only hide the cause.
   std::erase_if(others, [&](const auto& mistake) { return std::ranges::count(missing, place(mistake), place) > 0; });
   std::vector<dagfile::Diagnostic> mistakes;
   std::ranges::merge(missing, others, std::back_inserter(mistakes), {}, place, place);

@@ -10,11 +10,11 @@
 namespace dagward::daemon {
 namespace {
 
-/// Nothing if there is no such file.
+/// Returns nothing if there is no such file.
 Result<std::optional<std::string>> read_secret_file(const os::Path& path) {
   try {
     std::string value = os::read_file(path, kArgumentLimit);
-    // Editors on Windows add both of these.
+    // Editors on Windows add a byte order mark and a carriage return, which are no part of a secret.
     if (value.starts_with("\xEF\xBB\xBF")) value.erase(0, 3);
     if (value.ends_with('\n')) value.resize(value.size() - (value.ends_with("\r\n") ? 2 : 1));
     return value;

@@ -12,7 +12,7 @@ Finding check_database(store::Reader& reader, const Config& config);
 
 void check_deliveries(const std::vector<Incident>& open, std::vector<Finding>& findings);
 
-/// `dags` are the valid ones, and `errors` what is wrong with the others.
+/// `dags` has the valid DAGs, and `errors` has one line for each file that is not valid.
 std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
                                  const std::vector<std::string>& errors);
 /// Makes the same checks, with the DAGs as they are on disk.

@@ -64,7 +64,7 @@ Finding check_time_zones(const Config& config) {
 Finding check_file_limit(const Config& config) {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  // One for each worker, and the rest for clients, the database and files.
+  // The daemon needs a descriptor for each worker. The rest are for clients, the database and files.
   const auto wanted = static_cast<rlim_t>(config.workers) + (config.listen ? 896 : 256);
   const std::string facts =
       fmt::format("{} open files are allowed, for {}", limit.rlim_max, count_of(config.workers, "worker"));
@@ -73,7 +73,7 @@ Finding check_file_limit(const Config& config) {
           fmt::format("raise the hard limit to {} or more (ulimit -Hn, or LimitNOFILE), or lower workers", wanted)};
 }
 
-/// What would fail at a task's start, found before it does.
+/// Lists what would make the DAG's tasks fail to start, such as a missing secret, user or pool.
 std::set<std::string> start_problems(const Config& config, const Dag& dag) {
   std::set<std::string> problems;
   std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());

@@ -27,8 +27,8 @@ bool ends_a_run_or_backfill(const Changes& changes) {
 
 }  // namespace
 
-Driver::Driver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverOwner& owner)
-    : clock_(clock), storage_(storage), runner_(runner), owner_(owner) {
+EngineDriver::EngineDriver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverHooks& hooks)
+    : clock_(clock), storage_(storage), runner_(runner), hooks_(hooks) {
   // What arrives while there is no engine is not lost, since the runner repeats it to the next one.
   runner_.open({.report =
                     [this](const Report& report) {
@@ -47,30 +47,30 @@ Driver::Driver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverOwne
                  .stalled = [this](const std::string& reason) { on_stalled(reason); }});
 }
 
-void Driver::load(Catalog catalog) {
+void EngineDriver::load(Catalog catalog) {
   catalog_ = std::move(catalog);
   engine_lacks_catalog_ = true;
   decide_soon();
 }
 
-void Driver::submit(Command command, Done done) {
+void EngineDriver::submit(Command command, Done done) {
   waiting_.emplace_back(std::move(command), std::move(done));
   if (refuses_commands_) refuse_waiting();
   decide_soon();
 }
 
 // The decision is posted, so that events that arrive together share a commit.
-void Driver::decide_soon() {
+void EngineDriver::decide_soon() {
   if (std::exchange(decision_posted_, true)) return;
   clock_.post([this] {
     decision_posted_ = false;
     decide();
-    owner_.after_turn();
+    hooks_.after_turn();
   });
 }
 
-engine::Limits Driver::limits() const {
-  engine::Limits limits = owner_.limits();
+engine::Limits EngineDriver::limits() const {
+  engine::Limits limits = hooks_.limits();
   if (runner_.has_strays()) {
     limits.start_tasks = false;
     limits.hold = "tasks that the database does not know of are being stopped";
@@ -78,22 +78,22 @@ engine::Limits Driver::limits() const {
   return limits;
 }
 
-void Driver::on_opened(Snapshot snapshot, bool landed) {
+void EngineDriver::on_opened(Snapshot snapshot, bool landed) {
   refuses_commands_ = false;
   answer_decided(landed ? Answer<>() : unavailable(outage_, "nothing was changed, so try again"));
   if (engine::MetricUpdates tally = std::exchange(tally_in_doubt_, {}); landed)
-    owner_.after_commit({.effects = {.tally = std::move(tally)}, .last_incident = snapshot.counters.last_incident});
-  owner_.before_engine_starts(snapshot);
+    hooks_.after_commit({.effects = {.tally = std::move(tally)}, .last_incident = snapshot.counters.last_incident});
+  hooks_.before_engine_starts(snapshot);
   const Instant now = clock_.now();
   engine::Engine& engine = engine_.emplace(std::move(snapshot), limits(), clock_.boot_id(), clock_.random_seed(), now);
-  if (auto policy = owner_.alert_policy()) engine.set_policy(std::move(*policy), now);
+  if (auto policy = hooks_.alert_policy()) engine.set_policy(std::move(*policy), now);
   if (!adoption_deadline_) adoption_deadline_ = now.steady + kAdoptionPatience;
   engine_lacks_catalog_ = true;
   runner_.reconcile(engine.live_attempts());
   decide_soon();
 }
 
-void Driver::on_committed() {
+void EngineDriver::on_committed() {
   const bool ends_an_outage = !std::exchange(outage_, {}).empty();
   refuses_commands_ = false;
   if (auto flight = std::exchange(in_flight_, std::nullopt)) {
@@ -102,10 +102,10 @@ void Driver::on_committed() {
     act(std::move(flight->batch));
   }
   decide();
-  owner_.after_turn();
+  hooks_.after_turn();
 }
 
-void Driver::on_lost(const std::string& reason) {
+void EngineDriver::on_lost(const std::string& reason) {
   note_outage(reason, true);
   if (in_flight_) {
     tally_in_doubt_ = std::move(in_flight_->batch.effects.tally);
@@ -114,39 +114,39 @@ void Driver::on_lost(const std::string& reason) {
   }
   engine_.reset();
   in_flight_.reset();
-  owner_.after_turn();
+  hooks_.after_turn();
 }
 
-void Driver::on_stalled(const std::string& reason) {
+void EngineDriver::on_stalled(const std::string& reason) {
   note_outage(reason, false);
   answer_in_doubt();
   decide_soon();
 }
 
-void Driver::note_outage(const std::string& reason, bool is_lost) {
+void EngineDriver::note_outage(const std::string& reason, bool is_lost) {
   const bool is_new_reason = std::exchange(outage_, reason) != reason;
   refuses_commands_ = true;
   refuse_waiting();
-  owner_.on_storage_failure({.reason = reason,
+  hooks_.on_storage_failure({.reason = reason,
                              .is_new_reason = is_new_reason,
                              .is_lost = is_lost,
                              .since = in_flight_ ? in_flight_->since : clock_.now().steady,
                              .last_incident = engine_ ? engine_->last_incident() : 0});
 }
 
-void Driver::refuse_waiting() {
+void EngineDriver::refuse_waiting() {
   for (auto& [command, done] : std::exchange(waiting_, {})) done(unavailable(outage_, "nothing was changed"));
 }
 
-void Driver::answer_decided(const Answer<>& answer) {
+void EngineDriver::answer_decided(const Answer<>& answer) {
   for (Done& done : std::exchange(decided_, {})) done(answer);
 }
 
-void Driver::answer_in_doubt() {
+void EngineDriver::answer_in_doubt() {
   answer_decided(unavailable(outage_, "this may or may not take effect, so look before you try again"));
 }
 
-void Driver::decide() {
+void EngineDriver::decide() {
   if (!engine_ || !catalog_ || in_flight_) return;
   const Instant now = clock_.now();
   // What ended while no daemon ran must be heard before any deadline is judged.
@@ -155,7 +155,7 @@ void Driver::decide() {
     return;
   }
   engine_->set_limits(limits());
-  owner_.before_decision(*engine_, now);
+  hooks_.before_decision(*engine_, now);
   if (std::exchange(engine_lacks_catalog_, false)) engine_->load(*catalog_, now);
   for (auto& [command, done] : std::exchange(waiting_, {})) {
     command(*engine_, now);
@@ -171,14 +171,14 @@ void Driver::decide() {
   batch.ends_a_run = ends_a_run_or_backfill(*decision.changes);
   rows_since_trim_ += decision.changes->tasks.size();
   in_flight_ = {std::move(batch), clock_.now().steady};
-  owner_.before_commit(*decision.changes);
+  hooks_.before_commit(*decision.changes);
   storage_.commit(std::move(*decision.changes));
 }
 
-void Driver::act(StoredBatch batch) {
+void EngineDriver::act(StoredBatch batch) {
   has_acted_ = true;
   batch.last_incident = engine_->last_incident();
-  owner_.after_commit(batch);
+  hooks_.after_commit(batch);
   runner_.settle(batch.effects.settled);
   runner_.start(std::move(batch.effects.launches));
   for (const AttemptKey key : batch.effects.stops) runner_.stop(key);

@@ -5,7 +5,7 @@
 
 #include "daemon/driver/attempt_runner.hpp"
 #include "daemon/driver/clock.hpp"
-#include "daemon/driver/driver_owner.hpp"
+#include "daemon/driver/driver_hooks.hpp"
 #include "daemon/driver/storage.hpp"
 #include "dagward/engine/engine.hpp"
 
@@ -14,13 +14,13 @@ namespace dagward::daemon {
 /// Has the engine decide, commits the decision, and only then acts on it. One batch is being committed at a time, and
 /// whatever happens meanwhile goes into the next. When the storage is lost the engine is thrown away, and a new one
 /// carries on from what was stored. It lives on the loop, and does no I/O of its own.
-class Driver {
+class EngineDriver {
  public:
   using Command = std::move_only_function<void(engine::Engine&, Instant)>;
   using Done = std::move_only_function<void(Answer<>)>;
 
   /// Opens the storage and the runner. All four must outlive the driver.
-  Driver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverOwner& owner);
+  EngineDriver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverHooks& hooks);
 
   /// Gives the engine the DAG files. Nothing is decided before the first catalog.
   void load(Catalog catalog);
@@ -29,7 +29,7 @@ class Driver {
   /// why it is not.
   void submit(Command command, Done done);
 
-  /// Asks for a decision, because the limits or something else that the owner tells the engine may have changed.
+  /// Asks for a decision, because the limits or something else that the hooks tell the engine may have changed.
   void decide_soon();
 
   /// It is null while the storage is away, and until the first decision is stored.
@@ -63,7 +63,7 @@ class Driver {
   Clock& clock_;
   Storage& storage_;
   AttemptRunner& runner_;
-  DriverOwner& owner_;
+  DriverHooks& hooks_;
   std::optional<engine::Engine> engine_;
   std::optional<Catalog> catalog_;
   bool engine_lacks_catalog_ = false;
@@ -77,8 +77,8 @@ class Driver {
   std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.
   std::vector<Done> decided_;                     ///< These take effect exactly if the batch in flight is stored.
   std::optional<BatchInFlight> in_flight_;
-  engine::MetricUpdates
-      tally_in_doubt_;  ///< It belongs to a batch whose answer was lost, and counts if that batch was stored.
+  engine::MetricUpdates tally_in_doubt_;  ///< The metric updates of a batch whose commit got no answer. They are
+                                          ///< counted if the batch turns out to be stored.
 };
 
 }  // namespace dagward::daemon

@@ -17,7 +17,8 @@ class Storage {
     /// The storage is away, and takes no commit until `opened`. This may also be called before the first `opened`, and
     /// is called again whenever the reason changes.
     std::function<void(const std::string& reason)> lost;
-    /// The storage makes no progress, but may yet go on. No call tells when it does, except that of a waiting commit.
+    /// It is called when the storage is stuck but not lost. Recovery has no callback of its own: the driver learns of
+    /// it from the next `committed`.
     std::function<void(const std::string& reason)> stalled;
   };
 

@@ -16,7 +16,7 @@ os::Path last_incident_path(const Home& home) { return home.root() / "last_incid
 
 void write_outage_note(const os::Path& path, const UnstoredIncidents& incidents) try {
   std::string lines;
-  for (const auto& [topic, incident] : incidents) {
+  for (const auto& [key, incident] : incidents) {
     lines += fmt::format("{}\t{}\t{}\t{}\n", name_of(incident.kind), incident.id,
                          incident.opened_at.time_since_epoch() / 1us, incident.trouble.summary);
   }
@@ -41,7 +41,7 @@ UnstoredIncidents read_outage_note(const os::Path& path) {
     Incident incident{
         .id = id, .kind = *kind, .opened_at = Time(parse_integer(fields[2]).value_or(0) * 1us), .told = true};
     incident.trouble.summary = fields[3];
-    incidents.emplace(incident.topic(), incident);
+    incidents.emplace(incident.key(), incident);
   }
   return incidents;
 }

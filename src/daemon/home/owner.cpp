@@ -12,9 +12,9 @@ namespace {
 
 /// Makes root act as another account for the life of the object. The saved ids stay root's, which lets the destructor
 /// switch back. A program that is started meanwhile does not get them.
-class BorrowedIdentity {
+class ScopedAccountSwitch {
  public:
-  explicit BorrowedIdentity(const os::Account& account) {
+  explicit ScopedAccountSwitch(const os::Account& account) {
     groups_.resize(static_cast<std::size_t>(::getgroups(0, nullptr)));
     os::checked(::getgroups(static_cast<int>(groups_.size()), groups_.data()), "cannot list this user's groups");
     if (::setgroups(account.groups.size(), account.groups.data()) < 0 ||
@@ -25,14 +25,14 @@ class BorrowedIdentity {
     ::setenv("HOME", account.home.c_str(), 1);
   }
 
-  ~BorrowedIdentity() {
+  ~ScopedAccountSwitch() {
     invariant(::setresuid(0, 0, 0) == 0 && ::setresgid(group_, group_, group_) == 0 &&
                   ::setgroups(groups_.size(), groups_.data()) == 0,
               "root can return to its saved ids");
   }
 
-  BorrowedIdentity(const BorrowedIdentity&) = delete;
-  BorrowedIdentity& operator=(const BorrowedIdentity&) = delete;
+  ScopedAccountSwitch(const ScopedAccountSwitch&) = delete;
+  ScopedAccountSwitch& operator=(const ScopedAccountSwitch&) = delete;
 
  private:
   gid_t group_ = ::getegid();
@@ -56,7 +56,7 @@ os::Fd open_and_unlink(const os::Path& path, int flags) {
 }  // namespace
 
 void as_owner(const Home& home, const std::function<void()>& work) {
-  std::optional<BorrowedIdentity> disguise;
+  std::optional<ScopedAccountSwitch> disguise;
   if (const auto owner = home.owner_in_place_of_root()) disguise.emplace(*owner);
   work();
 }

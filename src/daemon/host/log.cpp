@@ -12,14 +12,14 @@ void write(engine::Notice::Level level, std::string_view text) {
                                     spdlog::string_view_t(text.data(), text.size()));
 }
 
-Session::Session() {
+BackgroundWriter::BackgroundWriter() {
   constexpr std::size_t kQueuedLines = 2048;
   spdlog::init_thread_pool(kQueuedLines, 1);
   spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_color_sink_mt>("dagward"));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %^%-7l%$ %v", spdlog::pattern_time_type::utc);
 }
 
-Session::~Session() {
+BackgroundWriter::~BackgroundWriter() {
   // The logger goes only after its thread has been joined, which is an order that ThreadSanitizer can see.
   const auto logger = spdlog::default_logger();
   spdlog::shutdown();

@@ -16,12 +16,12 @@ inline void error(std::string_view text) { write(engine::Notice::Level::Error, t
 
 /// While an object of this class exists, a separate thread writes the lines, so that a blocked terminal or pipe does
 /// not stop scheduling. If the output stays blocked, the oldest lines are dropped.
-class Session {
+class BackgroundWriter {
  public:
-  Session();
-  ~Session();
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
+  BackgroundWriter();
+  ~BackgroundWriter();
+  BackgroundWriter(const BackgroundWriter&) = delete;
+  BackgroundWriter& operator=(const BackgroundWriter&) = delete;
 };
 
 }  // namespace dagward::daemon::log

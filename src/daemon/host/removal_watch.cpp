@@ -9,7 +9,7 @@
 
 namespace dagward::daemon {
 
-RemovalWatch::RemovalWatch(os::Loop& loop, std::function<void()> removed)
+FileRemovalWatch::FileRemovalWatch(os::Loop& loop, std::function<void()> removed)
     : events_(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   if (!events_) {
     log::warning("cannot watch the home for sockets that are removed: " + os::error_text(errno));
@@ -23,7 +23,7 @@ RemovalWatch::RemovalWatch(os::Loop& loop, std::function<void()> removed)
   });
 }
 
-void RemovalWatch::add(const os::Path& folder) const {
+void FileRemovalWatch::add(const os::Path& folder) const {
   ::inotify_add_watch(events_.get(), folder.c_str(), IN_DELETE | IN_MOVED_FROM);
 }
 

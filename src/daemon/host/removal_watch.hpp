@@ -8,17 +8,17 @@
 namespace dagward::daemon {
 
 /// Calls back on the loop when a file in one of the watched folders has been removed or renamed.
-class RemovalWatch {
+class FileRemovalWatch {
  public:
   /// If the kernel refuses an inotify instance, that is logged, and `removed` is never called.
-  RemovalWatch(os::Loop& loop, std::function<void()> removed);
+  FileRemovalWatch(os::Loop& loop, std::function<void()> removed);
 
   /// Watches one more folder. It does nothing if the folder is watched already or does not exist.
   void add(const os::Path& folder) const;
 
  private:
   os::Fd events_;
-  std::optional<os::Watch> watch_;
+  std::optional<os::DescriptorWatch> watch_;
 };
 
 }  // namespace dagward::daemon

@@ -13,7 +13,8 @@ namespace {
 
 constexpr Duration kLargeClockStep = 1h;
 constexpr Duration kSuspension = 24h;
-/// A deletion is reported at once. Other damage, such as a changed mode, is found by looking this often while there is work.
+/// A deletion is reported at once. Other damage, such as a changed mode, is found by looking this often while there is
+/// work.
 constexpr Duration kRepairInterval = 1s;
 constexpr Duration kEmergencyInterval = 1min;
 /// The first alert must name the large folder and cannot wait for the thread, so the loop measures for this long.
@@ -104,11 +105,11 @@ void Housekeeper::sweep() {
   thread_.post([this, cutoff, is_patient, min_free = config_.min_free_disk] {
     try {
       store::Retention retention(address_);
-      if (cutoff) sweeper_.remove_old(retention, *cutoff);
+      if (cutoff) remover_.remove_old(retention, *cutoff);
       if (const auto shortage = disk_shortage(home_, min_free)) {
         const auto largest = largest_task_folder(home_, *shortage, goes_on_);
         loop_.post([this, largest] { largest_ = largest; });
-        sweeper_.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
+        remover_.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
       }
       allocate_disk_reserve(home_);
     } catch (const store::Unavailable&) {  // NOLINT(bugprone-empty-catch): the driver tells of outages.

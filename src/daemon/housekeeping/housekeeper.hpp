@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "daemon/housekeeping/sweep.hpp"
+#include "daemon/housekeeping/old_run_remover.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/os/serial_thread.hpp"
 
@@ -54,7 +54,7 @@ class Housekeeper {
   SteadyTime suspended_until_;
   std::atomic<bool> stopping_ = false;
   std::function<bool()> goes_on_ = [this] { return !stopping_; };
-  Sweeper sweeper_{home_, goes_on_};  ///< Only `thread_` uses it.
+  OldRunRemover remover_{home_, goes_on_};  ///< Only `thread_` uses it.
   os::Timer<SteadyTime> sweep_timer_;
   os::Timer<SteadyTime> look_timer_;
   os::SerialThread thread_;

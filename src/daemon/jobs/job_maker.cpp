@@ -31,7 +31,7 @@ Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, cons
                                     const Config& config) const try {
   const Task& task = launch.dag->tasks.at(launch.spec);
   if (!task.image.empty()) {
-    run_folder_guard_.close();
+    run_folder_permissions_.close();
     // Few images have the machine's locale.
     job.env["LANG"] = "C.UTF-8";
     return add_container(job, launch, lookups.volumes, config, home_);
@@ -43,7 +43,7 @@ Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, cons
   job.env["HOME"] = account->home;
   job.env["USER"] = account->name;
   if (account->uid == ::geteuid()) return {};
-  run_folder_guard_.admit(account->uid);
+  run_folder_permissions_.admit(account->uid);
   job.account = *account;
   return {};
 } catch (const std::system_error& error) {

@@ -2,7 +2,7 @@
 
 #include "daemon/jobs/lookups.hpp"
 #include "daemon/jobs/psqlrc.hpp"
-#include "daemon/jobs/run_folder_guard.hpp"
+#include "daemon/jobs/run_folder_permissions.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/worker/job.hpp"
 
@@ -24,7 +24,7 @@ class JobMaker {
   Result<void> choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups, const Config& config) const;
 
   Home home_;
-  RunFolderGuard run_folder_guard_{home_.runs()};
+  RunFolderPermissions run_folder_permissions_{home_.runs()};
   PsqlrcFile psqlrc_{home_};
   std::uint64_t open_files_ = 0;
   Variables inherited_;

@@ -7,7 +7,7 @@ namespace dagward::daemon {
 /// Owns the daemon's side of each of the API's services. It is made and called on the loop.
 class ApiServices {
  public:
-  ApiServices(os::Loop& loop, Daemon& daemon, PageBackend& web, Home home, store::Reader& reader,
+  ApiServices(os::Loop& loop, Daemon& daemon, WebPageBackend& web, Home home, store::Reader& reader,
               std::string database_url)
       : access_(loop, daemon),
         end_waiters_(loop, daemon.driver()),
@@ -23,8 +23,8 @@ class ApiServices {
   void close() { access_.close(); }
 
  private:
-  DaemonAccess access_;
-  EndWaiters end_waiters_;
+  DaemonProxy access_;
+  WaitingClients end_waiters_;
   ServiceParts parts_;
   std::unique_ptr<api::DaemonService> daemon_ = make_daemon_service(parts_);
   std::unique_ptr<api::DagService> dags_ = make_dag_service(parts_);

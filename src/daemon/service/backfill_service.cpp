@@ -51,8 +51,8 @@ class BackfillServiceImpl : public api::BackfillService {
   }
 
   api::CancelWait wait_for_end(BackfillId id, Duration patience, std::function<void(const Answer<>&)> done) override {
-    return end_waiters_.add({EndWaiters::Kind::Backfill, id}, patience,
-                            [done = std::move(done)](const EndWaiters::Result& result) {
+    return end_waiters_.add({WaitingClients::Kind::Backfill, id}, patience,
+                            [done = std::move(done)](const WaitingClients::Result& result) {
                               done(result ? Answer<>() : std::unexpected(result.error()));
                             });
   }
@@ -71,9 +71,9 @@ class BackfillServiceImpl : public api::BackfillService {
   }
 
  private:
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   store::Reader& reader_;
-  EndWaiters& end_waiters_;
+  WaitingClients& end_waiters_;
 };
 
 }  // namespace

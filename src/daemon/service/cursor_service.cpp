@@ -32,7 +32,7 @@ class CursorServiceImpl : public api::CursorService {
   }
 
  private:
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   store::Reader& reader_;
 };
 

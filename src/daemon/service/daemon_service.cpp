@@ -93,11 +93,11 @@ class DaemonServiceImpl : public api::DaemonService {
   }
 
   Answer<> reload() override {
-    return access_.await([&](Driver::Done done) { daemon_.reload(std::move(done)); });
+    return access_.await([&](EngineDriver::Done done) { daemon_.reload(std::move(done)); });
   }
 
  private:
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   Daemon& daemon_;
   store::Reader& reader_;
   Home home_;

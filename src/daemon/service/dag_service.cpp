@@ -73,9 +73,9 @@ class DagServiceImpl : public api::DagService {
   }
 
  private:
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   store::Reader& reader_;
-  store::PageQueries& page_queries_;
+  store::WebPageQueries& page_queries_;
 };
 
 }  // namespace

@@ -103,7 +103,7 @@ class IncidentServiceImpl : public api::IncidentService {
     return engine::explain_ended_run(*stored, os::now().wall);
   }
 
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   Daemon& daemon_;
   store::Reader& reader_;
 };

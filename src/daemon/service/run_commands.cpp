@@ -86,7 +86,7 @@ class RunCommandsImpl : public api::RunCommands {
         [&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), folder, now); });
   }
 
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   store::Reader& reader_;
   Home home_;
 

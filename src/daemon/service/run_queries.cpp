@@ -42,7 +42,7 @@ class RunQueriesImpl : public api::RunQueries {
   }
 
   api::CancelWait wait_for_end(RunId id, Duration patience, std::function<void(const Progress&)> done) override {
-    return end_waiters_.add({EndWaiters::Kind::Run, id}, patience, std::move(done));
+    return end_waiters_.add({WaitingClients::Kind::Run, id}, patience, std::move(done));
   }
 
   Answer<RunGraph> graph(RunId id) override {
@@ -88,10 +88,10 @@ class RunQueriesImpl : public api::RunQueries {
     return task ? refuse_whole_task(whole->run, *task) : std::unexpected(task.error());
   }
 
-  DaemonAccess& access_;
+  DaemonProxy& access_;
   store::Reader& reader_;
-  store::PageQueries& page_queries_;
-  EndWaiters& end_waiters_;
+  store::WebPageQueries& page_queries_;
+  WaitingClients& end_waiters_;
   Home home_;
   api::BackfillService& backfills_;
 };

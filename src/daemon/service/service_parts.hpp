@@ -1,18 +1,18 @@
 #pragma once
 
-#include "daemon/service/daemon_access.hpp"
-#include "daemon/service/end_waiters.hpp"
+#include "daemon/service/daemon_proxy.hpp"
+#include "daemon/service/waiting_clients.hpp"
 #include "dagward/api/services.hpp"
 
 namespace dagward::daemon {
 
 /// What the API's services are made from. Each keeps the parts that it needs.
 struct ServiceParts {
-  DaemonAccess& access;
-  EndWaiters& end_waiters;
+  DaemonProxy& access;
+  WaitingClients& end_waiters;
   Daemon& daemon;
   store::Reader& reader;
-  store::PageQueries& page_queries;
+  store::WebPageQueries& page_queries;
   Home home;
   std::string database_url;
 };

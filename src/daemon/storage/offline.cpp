@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "daemon/storage/database.hpp"
+#include "daemon/storage/home_database.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/worker/pool.hpp"
 
@@ -28,7 +28,7 @@ void back_up(const Home& home, const Config& config, const os::Path& file) {
   }
   const os::Fd lock = home.lock();
   const store::Identity identity = home.identity();
-  Database database(home, config, false);
+  HomeDatabase database(home, config, false);
   // A home that has no database of its own may back up any.
   database.first_contact([&] {
     store::write_backup(database.address(), identity.database.empty() ? std::nullopt : std::optional(identity), file);
@@ -44,7 +44,7 @@ RestoreResult restore(const Home& home, const Config& config, const os::Path& fi
   }
   const store::RestoreRequest request{file, home.identity(), adopt, home.new_backup_path("before-restore"),
                                       last_run_with_files(home)};
-  Database database(home, config, adopt);
+  HomeDatabase database(home, config, adopt);
   store::Restored restored;
   database.first_contact([&] { restored = store::restore_backup(database.address(), request); });
   home.remember({request.identity.home, restored.database_id});

@@ -31,7 +31,7 @@ bool is_shortage(const std::system_error& error) {
 
 }  // namespace
 
-PostgresStorage::PostgresStorage(os::Loop& loop, Home home, Database& database, bool adopt, Hooks hooks)
+PostgresStorage::PostgresStorage(os::Loop& loop, Home home, HomeDatabase& database, bool adopt, Hooks hooks)
     : loop_(loop),
       home_(std::move(home)),
       database_(database),
@@ -42,7 +42,7 @@ PostgresStorage::PostgresStorage(os::Loop& loop, Home home, Database& database, 
           .adopt = adopt,
           .stalled = [this](const std::string& reason) { loop_.post([this, reason] { listener_.stalled(reason); }); }} {
   if (!database_.is_embedded()) return;
-  // An upgrade that fails is tried again and again, and one backup is enough.
+  // A migration that fails is tried again and again, so the backup is made only before the first try.
   claim_.before_upgrade = [this, is_backed_up = false](int version) mutable {
     if (is_backed_up) return;
     const os::Path file = home_.new_backup_path(fmt::format("schema-{}", version));

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "daemon/driver/storage.hpp"
-#include "daemon/storage/database.hpp"
+#include "daemon/storage/home_database.hpp"
 #include "dagward/os/serial_thread.hpp"
 #include "dagward/store/writer.hpp"
 
@@ -23,17 +23,17 @@ class PostgresStorage : public Storage {
     std::function<void(const store::Writer::Condition&)> checked;
   };
 
-  PostgresStorage(os::Loop& loop, Home home, Database& database, bool adopt, Hooks hooks);
+  PostgresStorage(os::Loop& loop, Home home, HomeDatabase& database, bool adopt, Hooks hooks);
   ~PostgresStorage() override;
 
   void open(Listener listener) override;
   void commit(Changes changes) override;
 
-  /// From any thread: something suggests that the database is not well.
+  /// Checks the database without waiting for the next regular check. Any thread may call it.
   void check_soon();
 
  private:
-  // These run on the thread.
+  // All of these methods run on `thread_`.
   void open_first();
   std::optional<std::string> try_to_claim_database();
   void claim_database();
@@ -50,7 +50,7 @@ class PostgresStorage : public Storage {
 
   os::Loop& loop_;
   Home home_;
-  Database& database_;
+  HomeDatabase& database_;
   Hooks hooks_;
   Listener listener_;
   std::uint64_t opening_on_loop_ = 0;
@@ -60,9 +60,10 @@ class PostgresStorage : public Storage {
   store::Writer::Claim claim_;
   std::optional<store::Writer::Condition> condition_;
   std::optional<IncidentId> noted_incident_;
-  std::optional<std::string> reported_loss_;  ///< The reason that the listener has, until the next opening.
-  std::uint64_t opening_ = 0;  ///< Counts them, so that no commit from an engine before the last one is written.
-  bool in_doubt_ = false;      ///< A commit was sent, and its answer is not known.
+  std::optional<std::string> reported_loss_;  ///< The reason for the present outage, as it was last reported.
+  std::uint64_t opening_ =
+      0;  ///< Counts the snapshots that were handed out, so that a discarded engine's commit is not written.
+  bool in_doubt_ = false;  ///< A commit was sent, and its answer is not known.
   Duration pause_{};
   os::SerialThread thread_;
 };

@@ -44,7 +44,7 @@ class TemporaryFolder {
 };
 
 /// Drives the one run of `dagward try`. It keeps the run in place of a database, and tells a person what happens to it.
-class TrialRun : public Storage, public DriverOwner {
+class TrialRun : public Storage, public DriverHooks {
  public:
   TrialRun(const Trial& trial, Config config, const TrialListener& listener)
       : config_(std::move(config)), listener_(listener) {
@@ -90,7 +90,7 @@ class TrialRun : public Storage, public DriverOwner {
     if (batch.ends_a_run) loop_.stop();
   }
 
-  void submit(Driver::Command command) {
+  void submit(EngineDriver::Command command) {
     driver_.submit(std::move(command), [](const Answer<>&) {});
   }
 
@@ -178,11 +178,11 @@ class TrialRun : public Storage, public DriverOwner {
   std::function<void()> committed_;
   os::Loop loop_;
   os::Timer<SteadyTime> timer_{loop_, [this] { poll_logs_and_input(); }};
-  os::Watch signal_watch_{loop_, signals_.fd(), [this] { take_signals(); }};
+  os::DescriptorWatch signal_watch_{loop_, signals_.fd(), [this] { take_signals(); }};
   SystemClock clock_{loop_};
   BackgroundCalls background_{loop_};
   LocalRunner runner_{loop_, home_, config_, background_, {.ends_with_daemon = true}};
-  Driver driver_{clock_, *this, runner_, *this};
+  EngineDriver driver_{clock_, *this, runner_, *this};
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ Result<Config> read_config_again(const Home& home, const ConfigFlags& flags) try
 }  // namespace
 
 Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, std::optional<os::Endpoint> bound,
-               Database& database, PageBackend& web, Listener listener)
+               HomeDatabase& database, WebPageBackend& web, Listener listener)
     : loop_(loop),
       home_(std::move(home)),
       options_(std::move(options)),
@@ -80,7 +80,7 @@ void Daemon::take_catalog(Catalog catalog, std::uint64_t request) {
   }
 }
 
-void Daemon::reload(Driver::Done done) {
+void Daemon::reload(EngineDriver::Done done) {
   awaiting_config_.push_back(std::move(done));
   if (!config_timer_.is_set()) config_timer_.set(os::now().steady + kConfigPatience);
   // A read that began earlier may have missed the latest edit, so this one replaces it and answers its callers too.
@@ -109,7 +109,7 @@ void Daemon::take_config(Result<Config> config) {
   alerts_.reload_requested();
   alerts_.reconfigure(config_problem_);
   publisher_.anything_may_have_changed();
-  for (Driver::Done& done : std::exchange(awaiting_config_, {})) {
+  for (EngineDriver::Done& done : std::exchange(awaiting_config_, {})) {
     reload_dags([done = std::move(done), problem = config_problem_](Answer<> answer) mutable {
       if (answer && problem) answer = refuse(Refusal::Kind::Invalid, problem->text);
       done(std::move(answer));

@@ -10,7 +10,7 @@
 #include "daemon/jobs/local_runner.hpp"
 #include "daemon/publishing/change_publisher.hpp"
 #include "daemon/publishing/metrics_collector.hpp"
-#include "daemon/publishing/page_backend.hpp"
+#include "daemon/publishing/web_page_backend.hpp"
 #include "daemon/storage/postgres_storage.hpp"
 #include "dagward/daemon/serve_options.hpp"
 #include "dagward/dagfile/watcher.hpp"
@@ -18,7 +18,7 @@
 namespace dagward::daemon {
 
 /// Owns the daemon's parts, connects them, and starts, reloads and stops the whole. It lives on the loop.
-class Daemon : private DriverOwner {
+class Daemon : private DriverHooks {
  public:
   struct Listener {
     /// Called off the loop, before `ready`, once the database has its schema. It may throw `store::Error`.
@@ -32,13 +32,13 @@ class Daemon : private DriverOwner {
 
   /// `bound` is where it listens on TCP.
   Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, std::optional<os::Endpoint> bound,
-         Database& database, PageBackend& web, Listener listener);
+         HomeDatabase& database, WebPageBackend& web, Listener listener);
 
   /// Reads the configuration and the DAG folder again, off the loop. `done` is refused if the configuration is not
   /// wholly in force afterwards.
-  void reload(Driver::Done done);
+  void reload(EngineDriver::Done done);
   /// Reads only the DAG folder again.
-  void reload_dags(Driver::Done done) { reloads_.emplace_back(read_folder(), std::move(done)); }
+  void reload_dags(EngineDriver::Done done) { reloads_.emplace_back(read_folder(), std::move(done)); }
   /// Any thread may call this.
   [[nodiscard]] bool has_unread_dags() const { return watcher_.has_news(); }
 
@@ -52,7 +52,7 @@ class Daemon : private DriverOwner {
   /// Obeys a Ctrl-C: the first drains, the second cancels, and the third leaves at once.
   void interrupt();
 
-  Driver& driver() { return driver_; }
+  EngineDriver& driver() { return driver_; }
   AlertCoordinator& alerts() { return alerts_; }
   [[nodiscard]] const Config& config() const { return config_; }
   /// What the last reload found wrong. It is empty while the configuration is being read again.
@@ -98,8 +98,8 @@ class Daemon : private DriverOwner {
   std::optional<std::string> canceller_;  ///< Who asked to cancel all runs, until the engine has been told.
   bool cancel_pending_ = false;
   BackgroundCalls::Ticket config_read_;  ///< It is set while the configuration is being read.
-  std::vector<Driver::Done> awaiting_config_;
-  std::deque<std::pair<std::uint64_t, Driver::Done>> reloads_;  ///< Each waits for that scan of the DAG folder.
+  std::vector<EngineDriver::Done> awaiting_config_;
+  std::deque<std::pair<std::uint64_t, EngineDriver::Done>> reloads_;  ///< Each waits for that scan of the DAG folder.
 
   ChangePublisher publisher_;
   MetricsCollector metrics_;
@@ -109,7 +109,7 @@ class Daemon : private DriverOwner {
   PostgresStorage storage_;
   SystemClock clock_;
   LocalRunner runner_;
-  Driver driver_;
+  EngineDriver driver_;
   os::Timer<SteadyTime> config_timer_;
   os::Timer<SteadyTime> exit_timer_;
   os::Timer<SteadyTime> drain_timer_;

@@ -123,7 +123,7 @@ std::string_view template_at(std::string_view text, std::size_t offset) {
   return end == std::string_view::npos ? "" : rest.substr(0, end + 2);
 }
 
-void check_templates_in(Source& source, const Node& node, bool is_run, bool is_run_text) {
+void check_templates_in(SourceFile& source, const Node& node, bool is_run, bool is_run_text) {
   const std::string_view text = node.text;
   // A task that runs Jinja itself may give it any names.
   if ((!text.contains("{{") && !text.contains("{%")) || lower_ascii(text).contains("jinja")) return;
@@ -149,7 +149,7 @@ void check_templates_in(Source& source, const Node& node, bool is_run, bool is_r
 
 }  // namespace
 
-void check_foreign_templates(Source& source, const Node& value, std::string_view key) {
+void check_foreign_templates(SourceFile& source, const Node& value, std::string_view key) {
   // A pattern may well look for a template that some program has left in its log.
   if (key == "fail_if_log_matches") return;
   for (std::vector nodes{&value}; !nodes.empty();) {

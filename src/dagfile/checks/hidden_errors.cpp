@@ -25,13 +25,13 @@ constexpr OptionSyntax kCurlOptions{
     .names = "--output --upload-file --data --data-binary --json --form --header --write-out --user --request",
     .follows_operands = true};
 
-class ErrorChecker {
+class HiddenErrorChecker {
  public:
-  ErrorChecker(const RunText& run, const Dag& dag, const Task& task) : run_(run), dag_(dag), task_(task) {}
+  HiddenErrorChecker(const ParsedScript& run, const Dag& dag, const Task& task) : run_(run), dag_(dag), task_(task) {}
 
   void check(const Command& command) {
     if (command.syntax != nullptr && command.syntax->is_tested) return;
-    const Call& call = command.calls.back();
+    const ProgramCall& call = command.calls.back();
     std::string_view refusal;
     if (call.name == "psql" && hides_psql_errors(command, call)) {
       refusal =
@@ -58,7 +58,7 @@ class ErrorChecker {
   }
 
   /// Whether some of its options may come from a variable, as in `psql $OPTIONS` or `psql "$@"`.
-  static bool has_unknown_options(const Command& command, const Call& call) {
+  static bool has_unknown_options(const Command& command, const ProgramCall& call) {
     if (command.syntax == nullptr) return false;
     return std::ranges::any_of(std::span(command.syntax->words).subspan(call.arguments), [](const ShellWord& word) {
       return word.text.starts_with('$') && (!word.is_quoted || word.text.contains('@'));
@@ -89,7 +89,7 @@ class ErrorChecker {
   }
 
   /// A task's `PSQLRC` makes psql stop at an error, so this concerns only the calls which that file does not reach.
-  bool hides_psql_errors(const Command& command, const Call& call) {
+  bool hides_psql_errors(const Command& command, const ProgramCall& call) {
     const Options options = read_options(command.words, call.arguments, kPsqlOptions);
     const bool reads_psqlrc =
         task_.image.empty() && !call.is_elsewhere && (command.shell == nullptr || !command.shell->is_elsewhere);
@@ -122,7 +122,7 @@ class ErrorChecker {
     return std::nullopt;
   }
 
-  bool hides_http_errors(const Command& command, const Call& call) {
+  bool hides_http_errors(const Command& command, const ProgramCall& call) {
     const Options options = read_options(command.words, call.arguments, kCurlOptions);
     if (options.find("f --fail --fail-with-body --no-fail w --write-out D --dump-header I --head K --config") !=
         nullptr)
@@ -148,7 +148,7 @@ class ErrorChecker {
     return first != std::string_view::npos && (!is_redirected || after.find(name, first + 1) != std::string_view::npos);
   }
 
-  bool hides_sqlcmd_errors(const Command& command, const Call& call) {
+  bool hides_sqlcmd_errors(const Command& command, const ProgramCall& call) {
     const auto has = [&](std::string_view list) {
       return std::ranges::any_of(command.words, [&](std::string_view word) { return is_listed(word, list); });
     };
@@ -163,7 +163,7 @@ class ErrorChecker {
     return !trim(input).empty() && !input.contains("sqlerror") && !input.contains("\n@");
   }
 
-  const RunText& run_;
+  const ParsedScript& run_;
   const Dag& dag_;
   const Task& task_;
   std::map<std::string_view, bool> mentions_;
@@ -172,10 +172,10 @@ class ErrorChecker {
 
 }  // namespace
 
-void check_hidden_errors(const RunText& run, const Dag& dag, const Task& task) {
+void check_hidden_errors(const ParsedScript& run, const Dag& dag, const Task& task) {
   // A task with `fail_if_log_matches` has its own way of finding errors.
   if (!task.fail_if_log_matches.empty()) return;
-  ErrorChecker checker(run, dag, task);
+  HiddenErrorChecker checker(run, dag, task);
   for (const Command& command : run.commands()) checker.check(command);
 }
 

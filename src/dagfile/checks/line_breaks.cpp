@@ -94,9 +94,9 @@ struct JoinedLine {
   }
 };
 
-class FoldChecker {
+class FoldedLineChecker {
  public:
-  FoldChecker(const SourceMappedText& placed, bool is_item)
+  FoldedLineChecker(const SourceMappedText& placed, bool is_item)
       : placed_(placed), folds_(placed.folds()), is_item_(is_item) {}
 
   /// Each check returns whether it has reported. One report is enough, as one change mends them all.
@@ -198,7 +198,7 @@ class FoldChecker {
     std::vector<std::string_view> words;
     words.reserve(command.words.size());
     for (const ShellWord& word : command.words) words.emplace_back(word.text);
-    const Call last = calls_in(words).back();
+    const ProgramCall last = calls_in(words).back();
     for (std::size_t index = last.arguments; index < words.size(); ++index) {
       const ShellWord& word = command.words[index];
       if (!is_fold(word.begin) || word.is_quoted || word.text.starts_with('-')) continue;
@@ -253,22 +253,22 @@ void check_late_first_line(const SourceMappedText& whole) {
 
 }  // namespace
 
-void check_line_breaks(const RunText& run) {
+void check_line_breaks(const ParsedScript& run) {
   const bool is_item = run.whole() == nullptr;
   if (!is_item) check_late_first_line(*run.whole());
   if (!is_item && is_other_language(run.whole()->text())) {
-    const FoldChecker checker(*run.whole(), is_item);
+    const FoldedLineChecker checker(*run.whole(), is_item);
     if (checker.check_first_line() || checker.check_other_comments("#")) return;
   }
   for (const ShellText& shell : run.shell_texts()) {
     if (check_cut(*shell.placed, shell.script.is_unfinished) ||
-        FoldChecker(*shell.placed, is_item).check_shell(shell.script)) {
+        FoldedLineChecker(*shell.placed, is_item).check_shell(shell.script)) {
       return;
     }
   }
   for (const auto& [placed, sign] : run.other_texts()) {
     const bool has_open_quote = std::ranges::count(placed->text(), '\'') % 2 == 1;
-    if (check_cut(*placed, has_open_quote) || FoldChecker(*placed, is_item).check_other_comments(sign)) return;
+    if (check_cut(*placed, has_open_quote) || FoldedLineChecker(*placed, is_item).check_other_comments(sign)) return;
   }
 }
 

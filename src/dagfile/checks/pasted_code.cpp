@@ -73,7 +73,7 @@ bool has_positional_parameter(std::string_view code) {
 }
 
 /// Whether the script runs its arguments as code, as in `[sh, -c, 'eval "$1"', sh, VALUE]`.
-bool runs_its_arguments(const RunText& run, const SourceMappedText* script) {
+bool runs_its_arguments(const ParsedScript& run, const SourceMappedText* script) {
   return std::ranges::any_of(run.commands(), [&](const Command& command) {
     if (command.shell == nullptr || command.shell->placed != script) return false;
     return std::ranges::any_of(command.code, [&](const InlineCode& code) {
@@ -89,7 +89,7 @@ bool runs_its_arguments(const RunText& run, const SourceMappedText* script) {
 
 /// A host such as `-oProxyCommand=...` is an option to ssh, which has a shell run it.
 void check_ssh_host(const Command& list, const Dag& dag, const Task& task) {
-  const auto ssh = std::ranges::find(list.calls, "ssh", &Call::name);
+  const auto ssh = std::ranges::find(list.calls, "ssh", &ProgramCall::name);
   if (ssh == list.calls.end() || ssh + 1 == list.calls.end()) return;
   std::size_t host = (ssh + 1)->index - 1;
   while (host > ssh->arguments && (list.words[host] == "--" || is_assignment(list.words[host]))) --host;
@@ -103,16 +103,16 @@ void check_ssh_host(const Command& list, const Dag& dag, const Task& task) {
 
 }  // namespace
 
-void check_pasted_code(const RunText& run, const Dag& dag, const Task& task) {
+void check_pasted_code(const ParsedScript& run, const Dag& dag, const Task& task) {
   const Command* list = run.list();
   if (list == nullptr || std::ranges::none_of(list->words, has_reference)) return;
   check_ssh_host(*list, dag, task);
   std::vector<InlineCode> all = list->code;
   // A program that is itself a reference may be any shell or language. A word with blanks after its `-c` is then taken
   // for code, since it is hardly a file's name.
-  if (const Call& last = list->calls.back(); has_reference(list->words[last.index]) &&
-                                             last.arguments + 1 < list->words.size() &&
-                                             list->words[last.arguments] == "-c") {
+  if (const ProgramCall& last = list->calls.back(); has_reference(list->words[last.index]) &&
+                                                    last.arguments + 1 < list->words.size() &&
+                                                    list->words[last.arguments] == "-c") {
     const std::size_t word = last.arguments + 1;
     if (substitute(list->words[word], [](const Reference&) { return ""; }).value_or("").contains(' '))
       all.push_back({.program = list->words[last.index], .first = word, .end = word + 1});

@@ -5,14 +5,14 @@
 namespace dagward::dagfile {
 namespace {
 
-void check_templates_under(Source& source, const Node& map) {
+void check_templates_under(SourceFile& source, const Node& map) {
   for (const Entry& entry : map.entries) check_foreign_templates(source, *entry.value, entry.key->text);
 }
 
 }  // namespace
 
 void check_runs(const Value& tasks, const DagDraft& draft) {
-  Source& source = tasks.source();
+  SourceFile& source = tasks.source();
   const Dag& dag = draft.dag;
   const auto& entries = tasks.node().entries;
   const Entry* default_run = draft.defaults ? draft.defaults->node().find("run") : nullptr;
@@ -29,7 +29,7 @@ void check_runs(const Value& tasks, const DagDraft& draft) {
   for (std::size_t index = 0; index < runs.size(); ++index) {
     if (runs[index] == nullptr) continue;
     const Task& task = dag.tasks[index];
-    const RunText run(source, *runs[index]);
+    const ParsedScript run(source, *runs[index]);
     check_line_breaks(run);
     check_pasted_code(run, dag, task);
     check_hidden_errors(run, dag, task);

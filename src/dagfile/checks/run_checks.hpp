@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "dagfile/checks/run_text.hpp"
+#include "dagfile/checks/parsed_script.hpp"
 #include "dagfile/keys/keys.hpp"
 
 namespace dagward::dagfile {
@@ -14,18 +14,18 @@ namespace dagward::dagfile {
 void check_runs(const Value& tasks, const DagDraft& draft);
 
 /// Reports code that YAML has changed, by joining its lines or by cutting it at a `#`.
-void check_line_breaks(const RunText& run);
+void check_line_breaks(const ParsedScript& run);
 
 /// Reports a `${{ }}` in a word of a `run` list that a program would run as code.
-void check_pasted_code(const RunText& run, const Dag& dag, const Task& task);
+void check_pasted_code(const ParsedScript& run, const Dag& dag, const Task& task);
 /// Reports a `${{ }}` in a variable of `env` that bash or git would run as code.
 void check_pasted_env(const Value& env);
 
 /// Reports a program that is called in such a way that it exits with 0 after an error.
-void check_hidden_errors(const RunText& run, const Dag& dag, const Task& task);
+void check_hidden_errors(const ParsedScript& run, const Dag& dag, const Task& task);
 
 /// Reports Airflow's templates, which nothing here fills in, in a value and all that is under it.
-void check_foreign_templates(Source& source, const Node& value, std::string_view key);
+void check_foreign_templates(SourceFile& source, const Node& value, std::string_view key);
 
 /// Reports variables that would be empty, or that nothing would expand.
 class VariableChecker {
@@ -34,7 +34,7 @@ class VariableChecker {
 
   /// Checks one task's `run`. `is_shared` says that other tasks have the same `run`, so its script may test for
   /// variables that only some of them have.
-  void check_run(const RunText& run, const Task& task, bool is_shared);
+  void check_run(const ParsedScript& run, const Task& task, bool is_shared);
   /// Checks a task's `env`, or the `env` of all tasks if `task` is null. Call it only after `check_run` for every task.
   void check_env(const Value& env, const Task* task) const;
 
@@ -45,7 +45,7 @@ class VariableChecker {
                                           const std::string& name) const;
   void check_shell_text(const ShellText& shell, const Task& task, const std::set<std::string_view>& own_names,
                         bool reads_files) const;
-  void note_expanded_variables(const RunText& run);
+  void note_expanded_variables(const ParsedScript& run);
 
   const Dag& dag_;
   std::set<std::string> of_every_task_;

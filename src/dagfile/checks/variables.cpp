@@ -61,7 +61,7 @@ void add_own_names(const ShellText& shell, bool is_shared, std::set<std::string_
 }
 
 /// Whether variables may come from somewhere that the file does not show.
-bool reads_variables(const RunText& run, const Task& task) {
+bool reads_variables(const ParsedScript& run, const Task& task) {
   const auto is_env_file = [](const std::string& word) { return word.starts_with("--env-file"); };
   return std::ranges::any_of(task.container_args, is_env_file) ||
          std::ranges::any_of(run.commands(), [](const Command& command) {
@@ -147,7 +147,7 @@ void VariableChecker::check_shell_text(const ShellText& shell, const Task& task,
   }
 }
 
-void VariableChecker::note_expanded_variables(const RunText& run) {
+void VariableChecker::note_expanded_variables(const ParsedScript& run) {
   const auto note = [&](std::size_t, std::string name) { expanded_again_.insert(std::move(name)); };
   for (const Command& command : run.commands()) {
     for (const InlineCode& code : command.code) {
@@ -161,7 +161,7 @@ void VariableChecker::note_expanded_variables(const RunText& run) {
   }
 }
 
-void VariableChecker::check_run(const RunText& run, const Task& task, bool is_shared) {
+void VariableChecker::check_run(const ParsedScript& run, const Task& task, bool is_shared) {
   note_expanded_variables(run);
   if (const Command* list = run.list()) check_list(*list);
   std::set<std::string_view> own_names;

@@ -14,9 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Lister {
+class DagFileLister {
  public:
-  explicit Lister(const Visitor& visitor) : visitor_(visitor) {}
+  explicit DagFileLister(const Visitor& visitor) : visitor_(visitor) {}
 
   /// Whether this is the first time that the folder is met.
   bool meet(const os::Path& folder) {
@@ -81,7 +81,7 @@ bool has_yaml_ending(std::string_view name) {
 bool is_passed_over(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
 
 Listing list_dag_files(const os::Path& root, const os::Path& left_out, const Visitor& visitor) {
-  Lister lister(visitor);
+  DagFileLister lister(visitor);
   lister.meet(left_out);
   return lister.list(root);
 }

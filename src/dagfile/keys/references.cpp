@@ -20,9 +20,10 @@ std::vector<std::string_view> names_in(const std::vector<Item>& items, std::stri
   return all;
 }
 
+/// Checks each `${{ }}` reference in a DAG: that what it names exists, and that it may stand in that place.
 class ReferenceChecker {
  public:
-  ReferenceChecker(Source& source, const Dag& dag) : source_(source), dag_(dag) {
+  ReferenceChecker(SourceFile& source, const Dag& dag) : source_(source), dag_(dag) {
     for (const Task& task : dag.tasks) indexes_.emplace(task.id, indexes_.size());
   }
 
@@ -117,7 +118,7 @@ class ReferenceChecker {
     return ++suggestions_ > kMostSuggestions ? "" : did_you_mean(word, names_in(items, name));
   }
 
-  Source& source_;
+  SourceFile& source_;
   const Dag& dag_;
   std::unordered_map<std::string_view, TaskIndex> indexes_;
   /// For each task whose output is read, the tasks that read it, with the offset of each reference.

@@ -107,7 +107,7 @@ void read_option(CommandWords words, const OptionSyntax& syntax, Options& option
   }
 }
 
-std::optional<Call> call_after(CommandWords words, const Call& call, const Wrapper& wrapper) {
+std::optional<ProgramCall> call_after(CommandWords words, const ProgramCall& call, const Wrapper& wrapper) {
   std::size_t first = call.arguments;
   if (!wrapper.subcommands.empty()) {
     while (first < words.size() && !is_listed(words[first], wrapper.subcommands)) ++first;
@@ -118,19 +118,20 @@ std::optional<Call> call_after(CommandWords words, const Call& call, const Wrapp
                             (call.name == "env" && options.find("i --ignore-environment") != nullptr);
   std::size_t next = options.end + wrapper.operands;
   if (const Option* entrypoint = options.find("--entrypoint"); entrypoint != nullptr && next <= words.size())
-    return Call{program_name(entrypoint->value), entrypoint->index, next, is_elsewhere};
+    return ProgramCall{program_name(entrypoint->value), entrypoint->index, next, is_elsewhere};
   while (next < words.size() && (is_assignment(words[next]) || words[next] == "--")) ++next;
   if (next >= words.size()) return std::nullopt;
-  return Call{program_name(words[next]), next, next + 1, is_elsewhere};
+  return ProgramCall{program_name(words[next]), next, next + 1, is_elsewhere};
 }
 
-class CodeFinder {
+/// Finds the arguments of a command line that a program will run as code.
+class InlineCodeFinder {
  public:
-  explicit CodeFinder(CommandWords words) : words_(words) {}
+  explicit InlineCodeFinder(CommandWords words) : words_(words) {}
 
   std::vector<InlineCode> find() {
-    const std::vector<Call> calls = calls_in(words_);
-    for (const Call& call : calls) {
+    const std::vector<ProgramCall> calls = calls_in(words_);
+    for (const ProgramCall& call : calls) {
       look_at_known(call);
       look_at_interpreter(call, true);
     }
@@ -139,26 +140,26 @@ class CodeFinder {
       add(calls[calls.size() - 2], calls.back().arguments, true);
     // An unknown program may be a wrapper too. Only a shell or a language with its own option for code counts there.
     for (std::size_t index = calls.empty() ? 0 : calls.back().arguments; index < words_.size();) {
-      const Call call{program_name(words_[index]), index, index + 1, calls.back().is_elsewhere};
+      const ProgramCall call{program_name(words_[index]), index, index + 1, calls.back().is_elsewhere};
       index = std::max(index + 1, look_at_interpreter(call, false));
     }
     return std::move(found_);
   }
 
  private:
-  void add(const Call& call, std::size_t first, bool is_shell_code, std::size_t end = 0) {
+  void add(const ProgramCall& call, std::size_t first, bool is_shell_code, std::size_t end = 0) {
     if (first >= words_.size()) return;
     const bool is_elsewhere = call.is_elsewhere || is_listed(call.name, "ssh autossh sudo");
     found_.push_back({call.name, first, std::max(end, first + 1), words_[first], is_shell_code, is_elsewhere});
   }
 
-  void add(const Call& call, const Option& option, bool is_shell_code) {
+  void add(const ProgramCall& call, const Option& option, bool is_shell_code) {
     const bool is_elsewhere = call.is_elsewhere || is_listed(call.name, "su runuser vagrant gcloud");
     found_.push_back({call.name, option.index, option.index + 1, option.value, is_shell_code, is_elsewhere});
   }
 
   /// Handles the programs that take code without an option for it, where only a word's position shows that it is code.
-  void look_at_known(const Call& call) {
+  void look_at_known(const ProgramCall& call) {
     const Wrapper* wrapper = find_program(kWrappers, call.name);
     const OptionSyntax syntax =
         wrapper != nullptr ? wrapper->syntax : OptionSyntax{"nfFvjS", "--interval --file --assign --jobs"};
@@ -187,7 +188,7 @@ class CodeFinder {
   }
 
   /// Returns the index of the first word that was not read.
-  std::size_t look_at_interpreter(const Call& call, bool is_called) {
+  std::size_t look_at_interpreter(const ProgramCall& call, bool is_called) {
     if (is_shell(call.name)) return look_at_shell(call);
     const Interpreter* interpreter = find_program(kInterpreters, call.name);
     if (interpreter == nullptr || (interpreter->syntax.follows_operands && !is_called)) return call.arguments;
@@ -201,7 +202,7 @@ class CodeFinder {
   }
 
   /// A shell's `-c` takes no value: it makes code of the first word that is no option.
-  std::size_t look_at_shell(const Call& call) {
+  std::size_t look_at_shell(const ProgramCall& call) {
     bool takes_code = false;
     std::size_t next = call.arguments;
     while (next < words_.size() && words_[next].find_first_of("-+") == 0) {
@@ -261,9 +262,9 @@ Options read_options(CommandWords words, std::size_t first, const OptionSyntax& 
   return options;
 }
 
-std::vector<Call> calls_in(CommandWords words) {
+std::vector<ProgramCall> calls_in(CommandWords words) {
   if (words.empty()) return {};
-  std::vector<Call> calls{{program_name(words.front()), 0, 1}};
+  std::vector<ProgramCall> calls{{program_name(words.front()), 0, 1}};
   while (const Wrapper* wrapper = find_program(kWrappers, calls.back().name)) {
     const auto next = call_after(words, calls.back(), *wrapper);
     if (!next || calls.size() == kMostCalls) break;
@@ -272,6 +273,6 @@ std::vector<Call> calls_in(CommandWords words) {
   return calls;
 }
 
-std::vector<InlineCode> code_in(CommandWords words) { return CodeFinder(words).find(); }
+std::vector<InlineCode> code_in(CommandWords words) { return InlineCodeFinder(words).find(); }
 
 }  // namespace dagward::dagfile

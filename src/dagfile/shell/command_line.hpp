@@ -42,7 +42,7 @@ struct Options {
 
 Options read_options(CommandWords words, std::size_t first, const OptionSyntax& syntax);
 
-struct Call {
+struct ProgramCall {
   std::string_view name;  ///< The program's name, as `program_name` gives it.
   std::size_t index = 0;
   std::size_t arguments = 0;  ///< The index of its first argument.
@@ -50,7 +50,7 @@ struct Call {
 };
 
 /// The programs that the command starts, each through the one before: `sudo`, `nice` and `psql` for `sudo nice psql`.
-std::vector<Call> calls_in(CommandWords words);
+std::vector<ProgramCall> calls_in(CommandWords words);
 
 /// Words that a program runs as code.
 struct InlineCode {

@@ -14,13 +14,13 @@ namespace dagward::dagfile {
 /// indentation and line breaks. It owns neither the text nor the source, node or outer text that it came from.
 class SourceMappedText {
  public:
-  SourceMappedText(Source& source, const Node& node) : source_(&source), node_(&node), text_(node.text) {}
+  SourceMappedText(SourceFile& source, const Node& node) : source_(&source), node_(&node), text_(node.text) {}
   /// `text` is what a shell makes of that stretch of `outer`.
   SourceMappedText(const SourceMappedText& outer, TextRange stretch, std::string_view text)
       : source_(outer.source_), node_(outer.node_), text_(text), outer_(&outer), stretch_(stretch) {}
 
   [[nodiscard]] std::string_view text() const { return text_; }
-  [[nodiscard]] Source& source() const { return *source_; }
+  [[nodiscard]] SourceFile& source() const { return *source_; }
 
   /// Returns the character that the YAML value starts with: a quote, `|` or `>`. It returns 0 for a plain value.
   [[nodiscard]] char style() const;
@@ -39,7 +39,7 @@ class SourceMappedText {
   void place_in_file() const;
   void place_in_outer() const;
 
-  Source* source_;
+  SourceFile* source_;
   const Node* node_;
   std::string_view text_;
   const SourceMappedText* outer_ = nullptr;

@@ -62,7 +62,7 @@ std::string render(const std::vector<Diagnostic>& diagnostics) {
   return text;
 }
 
-Source::Source(std::string file, std::string_view bytes) : file_(std::move(file)) {
+SourceFile::SourceFile(std::string file, std::string_view bytes) : file_(std::move(file)) {
   if (std::ssize(bytes) > kLargestFile) {
     report(0, "the file is over the limit of " + format_size(kLargestFile));
     return;
@@ -74,7 +74,7 @@ Source::Source(std::string file, std::string_view bytes) : file_(std::move(file)
   check_characters();
 }
 
-void Source::check_characters() {
+void SourceFile::check_characters() {
   if (const std::size_t bad = find_unstorable(text_); bad != std::string::npos) {
     report(bad, "this is not UTF-8 text; save the file as UTF-8");
     return;
@@ -87,18 +87,18 @@ void Source::check_characters() {
   }
 }
 
-std::size_t Source::line_number(std::size_t offset) const {
+std::size_t SourceFile::line_number(std::size_t offset) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin());
 }
 
-std::size_t Source::line_start(std::size_t offset) const { return line_starts_[line_number(offset) - 1]; }
+std::size_t SourceFile::line_start(std::size_t offset) const { return line_starts_[line_number(offset) - 1]; }
 
-std::string_view Source::line_at(std::size_t offset) const {
+std::string_view SourceFile::line_at(std::size_t offset) const {
   const std::string_view rest = std::string_view(text_).substr(line_start(offset));
   return rest.substr(0, rest.find('\n'));
 }
 
-void Source::report(std::size_t offset, std::string message) {
+void SourceFile::report(std::size_t offset, std::string message) {
   std::pair mistake(std::min(offset, text_.size()), std::move(message));
   if (mistakes_.size() < kMostMistakesListed) {
     mistakes_.insert(std::move(mistake));
@@ -107,7 +107,7 @@ void Source::report(std::size_t offset, std::string message) {
   }
 }
 
-std::vector<Diagnostic> Source::diagnostics() const {
+std::vector<Diagnostic> SourceFile::diagnostics() const {
   std::vector<Diagnostic> diagnostics;
   for (const auto& [offset, message] : mistakes_) {
     const std::string_view line = line_at(offset);

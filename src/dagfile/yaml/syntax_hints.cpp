@@ -113,7 +113,8 @@ bool closes_quote(std::string_view text) {
   return false;
 }
 
-void report_syntax_error(Source& source, std::size_t offset, std::size_t last_good, const std::string& parser_message) {
+void report_syntax_error(SourceFile& source, std::size_t offset, std::size_t last_good,
+                         const std::string& parser_message) {
   if (offset < source.text().size() && source.text()[offset] == '?')
     return source.report(offset, "inside [ ] or { }, a value with a '?' must be in quotes");
   // The parser often notices a mistake only on the next line.

@@ -50,7 +50,7 @@ struct Extent {
 /// Builds the tree from parser events. yaml-cpp's own nodes are large, and accept what should be refused.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(Source& source, std::deque<Node>& nodes) : source_(source), nodes_(nodes) {}
+  TreeBuilder(SourceFile& source, std::deque<Node>& nodes) : source_(source), nodes_(nodes) {}
 
   [[nodiscard]] const Node* root() const { return root_; }
   [[nodiscard]] std::size_t last_offset() const { return last_offset_; }
@@ -219,7 +219,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  Source& source_;
+  SourceFile& source_;
   std::deque<Node>& nodes_;
   std::vector<Built> open_;
   std::unordered_map<YAML::anchor_t, Built> anchors_;
@@ -236,7 +236,7 @@ const Entry* Node::find(std::string_view key) const {
   return found == entries.end() ? nullptr : &*found;
 }
 
-Document::Document(Source& source) {
+Document::Document(SourceFile& source) {
   if (source.mistake_count() > 0) return;
   TreeBuilder builder(source, nodes_);
   try {

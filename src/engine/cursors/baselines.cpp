@@ -41,28 +41,28 @@ std::string part_of_name(const std::string& name) { return name.substr(family_of
 
 std::string label_of_part(const std::string& part) { return part.empty() ? "" : part.substr(1, part.size() - 2); }
 
-Baselines::Baselines(Context& context, std::vector<Baseline> stored) : context_(context) {
+TaskBaselines::TaskBaselines(Context& context, std::vector<Baseline> stored) : context_(context) {
   for (Baseline& baseline : stored) by_dag_[baseline.dag].emplace(baseline.task, std::move(baseline));
 }
 
-const Baseline* Baselines::find(const std::string& dag, const std::string& task) const {
+const Baseline* TaskBaselines::find(const std::string& dag, const std::string& task) const {
   const auto of_dag = by_dag_.find(dag);
   if (of_dag == by_dag_.end()) return nullptr;
   const auto found = of_dag->second.find(task);
   return found == of_dag->second.end() ? nullptr : &found->second;
 }
 
-const Baseline* Baselines::find(const RunRecord& run, const std::string& task) const {
+const Baseline* TaskBaselines::find(const RunRecord& run, const std::string& task) const {
   return find(run.dag, key_of(run, task));
 }
 
-std::optional<Duration> Baselines::usual_duration(const RunRecord& run, const std::string& task) const {
+std::optional<Duration> TaskBaselines::usual_duration(const RunRecord& run, const std::string& task) const {
   const Baseline* baseline = find(run, task);
   if (baseline == nullptr || baseline->seconds.size() < kFewestDurations) return std::nullopt;
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(median(baseline->seconds)));
 }
 
-std::vector<std::string> Baselines::parts_of(const std::string& dag, const Task& task) const {
+std::vector<std::string> TaskBaselines::parts_of(const std::string& dag, const Task& task) const {
   if (!task.fans_out()) return {""};
   if (is_made_at_run_time(task)) {
     const Baseline* baseline = find(dag, task.id);
@@ -73,7 +73,7 @@ std::vector<std::string> Baselines::parts_of(const std::string& dag, const Task&
   return parts;
 }
 
-void Baselines::add_readings(const DagEntry& dag, std::vector<OutputSample>& readings) const {
+void TaskBaselines::add_readings(const DagEntry& dag, std::vector<OutputSample>& readings) const {
   const auto read = [&](const Task& task, const std::string& part) {
     const Baseline* baseline = find(dag.id(), task.id + part);
     if (baseline == nullptr) return;
@@ -91,7 +91,7 @@ void Baselines::add_readings(const DagEntry& dag, std::vector<OutputSample>& rea
   }
 }
 
-void Baselines::learn_from_success(const RunRecord& run, const Task& spec, const TaskRecord& task, Duration took) {
+void TaskBaselines::learn_from_success(const RunRecord& run, const Task& spec, const TaskRecord& task, Duration took) {
   const std::string key = key_of(run, task.id);
   Baseline& baseline = by_dag_[run.dag][key];
   Baseline next{run.dag, key, baseline.seconds};
@@ -104,7 +104,7 @@ void Baselines::learn_from_success(const RunRecord& run, const Task& spec, const
   if (std::exchange(baseline, next) != next) context_.batch.save(baseline);
 }
 
-void Baselines::remember_parts(const RunRecord& run, const Task& spec, std::vector<std::string> parts) {
+void TaskBaselines::remember_parts(const RunRecord& run, const Task& spec, std::vector<std::string> parts) {
   const std::string key = key_of(run, spec.id);
   if (std::vector<std::string> absent = keys_under(run.dag, key + '['); absent.size() > kMostAbsent) {
     const std::set<std::string_view> present(parts.begin(), parts.end());
@@ -117,7 +117,7 @@ void Baselines::remember_parts(const RunRecord& run, const Task& spec, std::vect
   if (std::exchange(by_dag_[run.dag][key], next) != next) context_.batch.save(next);
 }
 
-void Baselines::restart(const RunRecord& run, const std::string& task, const Variables& outputs) {
+void TaskBaselines::restart(const RunRecord& run, const std::string& task, const Variables& outputs) {
   if (find(run, task) == nullptr) return;
   Baseline& baseline = by_dag_[run.dag][key_of(run, task)];
   for (auto& [name, history] : baseline.outputs) {
@@ -128,9 +128,9 @@ void Baselines::restart(const RunRecord& run, const std::string& task, const Var
   context_.emit(DagChanged{run.dag});
 }
 
-void Baselines::forget_backfills(const std::string& dag) { forget(dag, keys_under(dag, kOfBackfill)); }
+void TaskBaselines::forget_backfills(const std::string& dag) { forget(dag, keys_under(dag, kOfBackfill)); }
 
-void Baselines::rename(const DagRenamed& rename) {
+void TaskBaselines::rename(const DagRenamed& rename) {
   for (auto& [task, baseline] : std::exchange(by_dag_[rename.from], {})) {
     context_.batch.save(Baseline{rename.from, task});
     baseline.dag = rename.to;
@@ -138,7 +138,7 @@ void Baselines::rename(const DagRenamed& rename) {
   }
 }
 
-void Baselines::set_times_back(const std::string& dag) {
+void TaskBaselines::set_times_back(const std::string& dag) {
   for (auto& [task, baseline] : by_dag_[dag]) {
     for (auto& [name, history] : baseline.outputs) {
       if (history.unchanged_since <= context_.now.wall) continue;
@@ -148,7 +148,7 @@ void Baselines::set_times_back(const std::string& dag) {
   }
 }
 
-std::vector<std::string> Baselines::keys_under(const std::string& dag, const std::string& start) {
+std::vector<std::string> TaskBaselines::keys_under(const std::string& dag, const std::string& start) {
   const auto& baselines = by_dag_[dag];
   std::vector<std::string> keys;
   for (auto each = baselines.lower_bound(start); each != baselines.end() && each->first.starts_with(start); ++each)
@@ -157,7 +157,7 @@ std::vector<std::string> Baselines::keys_under(const std::string& dag, const std
 }
 
 // An empty row stands for a baseline that is gone, and retention deletes the row later.
-void Baselines::forget(const std::string& dag, const std::vector<std::string>& keys) {
+void TaskBaselines::forget(const std::string& dag, const std::vector<std::string>& keys) {
   for (const std::string& key : keys) {
     by_dag_[dag].erase(key);
     context_.batch.save(Baseline{dag, key});

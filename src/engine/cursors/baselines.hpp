@@ -9,9 +9,9 @@ namespace dagward::engine {
 
 /// Owns what is usual for each task and instance: its last durations and outputs, and the instances that its matrix
 /// last had. `expect`, and the `slow` and `frozen` incidents, measure against that.
-class Baselines {
+class TaskBaselines {
  public:
-  Baselines(Context& context, std::vector<Baseline> stored);
+  TaskBaselines(Context& context, std::vector<Baseline> stored);
 
   /// Returns the baseline of the task or instance with the id `task`, or null if it has no history.
   [[nodiscard]] const Baseline* find(const std::string& dag, const std::string& task) const;

@@ -33,7 +33,7 @@ CursorView view_of(const CursorStore& cursors, const DagEntry& dag, const Task& 
 }
 
 /// The cursors that `name` stands for. A task's name stands for those of all its instances, earlier ones included.
-Answer<std::vector<CursorView>> cursors_named(const CursorStore& cursors, const Baselines& baselines,
+Answer<std::vector<CursorView>> cursors_named(const CursorStore& cursors, const TaskBaselines& baselines,
                                               const DagEntry& dag, std::string name, bool clears) {
   const std::vector<CursorView> all = list_cursors(cursors, baselines, dag);
   // Clearing what a task left behind when it gained a matrix must not take its instances' cursors along.
@@ -59,7 +59,7 @@ Answer<std::vector<CursorView>> cursors_named(const CursorStore& cursors, const 
 
 }  // namespace
 
-std::vector<CursorView> list_cursors(const CursorStore& cursors, const Baselines& baselines, const DagEntry& dag) {
+std::vector<CursorView> list_cursors(const CursorStore& cursors, const TaskBaselines& baselines, const DagEntry& dag) {
   std::vector<CursorView> views;
   std::set<std::string> used;
   for (const Task& task : tasks_of(dag)) {
@@ -74,7 +74,7 @@ std::vector<CursorView> list_cursors(const CursorStore& cursors, const Baselines
   return views;
 }
 
-Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const Baselines& baselines, const DagEntry& dag,
+Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const TaskBaselines& baselines, const DagEntry& dag,
                                         CursorChange change) {
   const auto named = cursors_named(cursors, baselines, dag, change.name, !change.value);
   if (!named) return std::unexpected(named.error());

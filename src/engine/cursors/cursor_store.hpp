@@ -8,8 +8,8 @@
 
 namespace dagward::engine {
 
-/// Owns the values of all cursors. Every change goes through `move`, which also writes the cursor's history.
-/// `TaskCursors` decides when a value that a task has reported is written here.
+/// Owns the values of all cursors. Except when a DAG is renamed, every change of a value goes through `move`, which
+/// also writes the cursor's history. `TaskCursors` decides when a value that a task has reported is written here.
 class CursorStore {
  public:
   CursorStore(Context& context, std::vector<CursorRecord> stored);

@@ -17,8 +17,9 @@ struct EndedTask {
 /// Owns `DAGWARD_SINCE`. Each task and instance has a mark, which is the time up to which its work is done. A run moves
 /// the marks of the tasks that it proves to the end of its interval, and no others.
 ///
-/// Most marks are equal, so only the exceptions are stored. An instance without one follows its task, and a task
-/// without one follows its DAG. The DAG's mark is the earliest, so a task that is new or has a new id leaves no gap.
+/// Most marks are equal, so only the exceptions are stored. An instance with no stored mark uses its task's, and a task
+/// with no stored mark uses its DAG's. The DAG's mark is the earliest, so a task that is new or has a new id leaves no
+/// gap.
 class SinceTracker {
  public:
   SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored);

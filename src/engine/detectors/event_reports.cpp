@@ -15,13 +15,13 @@ constexpr int kSlotsUntilOnTime = 3;
 constexpr std::string_view kBackfillSubject = "backfill ";
 constexpr std::string_view kNoLongerWaits = "no longer waits for approval";
 
-IncidentKey approval_topic(const RunRecord& run, const Task& spec) {
+IncidentKey approval_incident(const RunRecord& run, const Task& spec) {
   return {run.dag, IncidentKind::Approval, fmt::format("{} in run {}", spec.id, run.id)};
 }
 
 void resolve_approval(IncidentTracker& incidents, const RunRecord& run, const Task& spec, std::string_view how) {
-  const IncidentKey topic = approval_topic(run, spec);
-  incidents.resolve(topic, fmt::format("{}: {} {}", run.dag, topic.subject, how));
+  const IncidentKey key = approval_incident(run, spec);
+  incidents.resolve(key, fmt::format("{}: {} {}", run.dag, key.subject, how));
 }
 
 }  // namespace
@@ -47,7 +47,7 @@ void report_approval(IncidentTracker& incidents, const Run& run, const ApprovalC
     trouble.summary += fmt::format(" and {} more", awaiting.size() - 1);
     trouble.steps.push_back({"Say yes to all", command("approve", spec.id)});
   }
-  incidents.raise(approval_topic(run.record, spec), std::move(trouble));
+  incidents.raise(approval_incident(run.record, spec), std::move(trouble));
 }
 
 void resolve_approvals(IncidentTracker& incidents, const StoredRun& ended) {
@@ -58,9 +58,9 @@ void resolve_approvals(IncidentTracker& incidents, const StoredRun& ended) {
 
 void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const DagEntry& dag,
                    const SlotsMissed& missed) {
-  const IncidentKey topic{dag.id(), IncidentKind::Missed};
+  const IncidentKey key{dag.id(), IncidentKind::Missed};
   const MissedSlots& slots = missed.slots;
-  const Incident* open = incidents.find(topic);
+  const Incident* open = incidents.find(key);
   const std::int64_t count = (open == nullptr ? 0 : open->count) + slots.count.value_or(1);
   IncidentDetails trouble{
       .summary = fmt::format("{} missed {}{}", dag.id(), slots.count ? "" : "over ", count_of(count, "slot")),
@@ -72,25 +72,24 @@ void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const
           cctz::format("%Y-%m-%d %H:%M:%S %Z", slots.last, zone_of(*dag.definition)))},
       .steps = {{"See why", "dagward why " + dag.id()}}};
   if (cursors.shard_conflict(dag)) trouble.cause = "it starts nothing, as its shards have changed";
-  incidents.raise(topic, std::move(trouble));
-  incidents.update(topic, [&](Incident& incident) {
+  incidents.raise(key, std::move(trouble));
+  incidents.update(key, [&](Incident& incident) {
     incident.count = count;
     incident.slots_on_time = 0;
   });
 }
 
 void report_started_slot(IncidentTracker& incidents, const SlotStarted& slot) {
-  const IncidentKey topic{slot.dag, IncidentKind::Missed};
-  const Incident* open = incidents.find(topic);
+  const IncidentKey key{slot.dag, IncidentKind::Missed};
+  const Incident* open = incidents.find(key);
   if (open == nullptr) return;
   incidents.update(
-      topic, [&](Incident& incident) { incident.slots_on_time = slot.is_on_time ? incident.slots_on_time + 1 : 0; });
+      key, [&](Incident& incident) { incident.slots_on_time = slot.is_on_time ? incident.slots_on_time + 1 : 0; });
   if (open->slots_on_time < kSlotsUntilOnTime) return;
-  incidents.resolve(topic,
-                    fmt::format("{} is on time again, after missing {}", slot.dag, count_of(open->count, "slot")));
+  incidents.resolve(key, fmt::format("{} is on time again, after missing {}", slot.dag, count_of(open->count, "slot")));
 }
 
-std::vector<const CursorRecord*> orphaned_cursors(const CursorStore& cursors, const Baselines& baselines,
+std::vector<const CursorRecord*> orphaned_cursors(const CursorStore& cursors, const TaskBaselines& baselines,
                                                   const DagEntry& dag, const std::string& name) {
   std::vector<const CursorRecord*> family = cursors.family(dag.id(), name);
   for (const TaskIndex index : dag.watched_tasks) {
@@ -122,7 +121,7 @@ void report_retired(IncidentTracker& incidents, const CursorStore& cursors, cons
                              id)}});
 }
 
-void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const Baselines& baselines,
+void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const TaskBaselines& baselines,
                              const DagEntry& dag, const Dag& earlier) {
   const std::string& id = dag.id();
   std::map<std::string_view, const Task*> owners;
@@ -166,16 +165,16 @@ void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill)
                    .steps = {{"Mend the file, then run the remaining slots (add --param if the DAG needs it)", rest}}});
 }
 
-bool is_about_backfill(const IncidentKey& topic) {
-  return topic.kind == IncidentKind::Orphaned && topic.subject.starts_with(kBackfillSubject);
+bool is_about_backfill(const IncidentKey& key) {
+  return key.kind == IncidentKind::Orphaned && key.subject.starts_with(kBackfillSubject);
 }
 
 void report_folder(IncidentTracker& incidents, const DagRegistry& dags) {
-  const IncidentKey topic{"", IncidentKind::Broken, "folder"};
-  if (dags.unusable_folders().empty()) return incidents.resolve(topic, "the DAG folder can be read again");
+  const IncidentKey key{"", IncidentKind::Broken, "folder"};
+  if (dags.unusable_folders().empty()) return incidents.resolve(key, "the DAG folder can be read again");
   const auto& [folder, cause] = *dags.unusable_folders().begin();
   incidents.raise(
-      topic,
+      key,
       {.summary = "the DAG folder cannot be read, or is empty",
        .cause = cause,
        .notes =

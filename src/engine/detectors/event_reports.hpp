@@ -23,12 +23,12 @@ void report_started_slot(IncidentTracker& incidents, const SlotStarted& slot);
 void report_retired(IncidentTracker& incidents, const CursorStore& cursors, const DagEntry& dag);
 void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill);
 /// Whether the incident tells of a backfill that was given up. Nothing mends that, so nothing resolves it.
-bool is_about_backfill(const IncidentKey& topic);
+bool is_about_backfill(const IncidentKey& key);
 /// Reports the stored cursors that had a task in `earlier`, and have none in the DAG's new definition.
-void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const Baselines& baselines,
+void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const TaskBaselines& baselines,
                              const DagEntry& dag, const Dag& earlier);
 /// The stored cursors of this name that no task would read.
-std::vector<const CursorRecord*> orphaned_cursors(const CursorStore& cursors, const Baselines& baselines,
+std::vector<const CursorRecord*> orphaned_cursors(const CursorStore& cursors, const TaskBaselines& baselines,
                                                   const DagEntry& dag, const std::string& name);
 
 /// Keeps the `broken` incident of the DAG folder open exactly while a folder cannot be read or is empty.

@@ -88,8 +88,8 @@ void FailureDetector::note_ended_run(const StoredRun& run) {
 void FailureDetector::report_failure(const StoredRun& run) {
   const RunRecord& record = run.record;
   const DagEntry& dag = dags_.at(record.dag);
-  const IncidentKey topic{record.dag, IncidentKind::Failed};
-  const Incident* open = incidents_.find(topic);
+  const IncidentKey key{record.dag, IncidentKind::Failed};
+  const Incident* open = incidents_.find(key);
   const bool is_another = !record.certain_to_fail;
   if (is_another) dags_.update(dag, [](DagRecord& of_dag) { ++of_dag.failures_in_a_row; });
   if (open == nullptr && dag.record.failures_in_a_row < failures_until_alert(dag, record)) return;
@@ -106,8 +106,8 @@ void FailureDetector::report_failure(const StoredRun& run) {
   if (failed.empty()) signatures.push_back(signature_of(record.cause));
 
   const bool was_pending = open != nullptr && open->pending;
-  incidents_.raise(topic, describe_failure(run, failed), signatures);
-  incidents_.update(topic, [&](Incident& incident) {
+  incidents_.raise(key, describe_failure(run, failed), signatures);
+  incidents_.update(key, [&](Incident& incident) {
     // Tasks of one run tend to fail together, so its further causes are gathered until it ends, or for a minute.
     if (incident.pending && (is_another || has_ended(record.state))) {
       incident.due = context_.now.wall;
@@ -121,20 +121,20 @@ void FailureDetector::report_failure(const StoredRun& run) {
 
 void FailureDetector::report_success(const StoredRun& run) {
   const RunRecord& record = run.record;
-  const IncidentKey topic{record.dag, IncidentKind::Failed};
-  const Incident* open = incidents_.find(topic);
+  const IncidentKey key{record.dag, IncidentKind::Failed};
+  const Incident* open = incidents_.find(key);
   if (open == nullptr) return;
   const bool is_latest = open->failed_runs.empty() || record.id >= open->failed_runs.back().run;
   const bool were_backfills =
       !open->failed_runs.empty() && std::ranges::all_of(open->failed_runs, &FailedRun::is_backfill);
-  incidents_.update(topic, [&](Incident& incident) {
+  incidents_.update(key, [&](Incident& incident) {
     std::erase_if(incident.failed_runs, std::bind_front(makes_good, std::cref(record)));
   });
   // A backfill's success says nothing about whether today's data loads, so it can only make good a backfill's failures.
   if (record.backfill ? !were_backfills || !open->failed_runs.empty() : !is_latest) return;
   dags_.update(dags_.at(record.dag), [](DagRecord& of_dag) { of_dag.failures_in_a_row = 0; });
-  incidents_.resolve(topic, fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,
-                                        count_of(open->count, "failure")));
+  incidents_.resolve(key, fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,
+                                      count_of(open->count, "failure")));
 }
 
 }  // namespace dagward::engine

@@ -15,19 +15,20 @@ std::string per_minute(double rate) {
   return rate * 60 >= 10 ? fmt::format("{:.0f}", rate * 60) : fmt::format("{:.2g}", rate * 60);
 }
 
-IncidentKey slow_topic(const Run& run, TaskIndex task) {
+IncidentKey slow_incident(const Run& run, TaskIndex task) {
   return {run.record.dag, IncidentKind::Slow, run.tasks[task].record.id};
 }
 
 }  // namespace
 
-bool SlowDetector::is_open_for(const IncidentKey& topic, RunId run) const {
-  const Incident* incident = incidents_.find(topic);
+bool SlowDetector::is_open_for(const IncidentKey& incident_key, RunId run) const {
+  const Incident* incident = incidents_.find(incident_key);
   return incident != nullptr && incident->trouble.run == run;
 }
 
 void SlowDetector::report(const Run& run, TaskIndex task, std::string cause, const char* signature) {
-  if (incidents_.find(slow_topic(run, task)) != nullptr && !is_open_for(slow_topic(run, task), run.record.id)) return;
+  if (incidents_.find(slow_incident(run, task)) != nullptr && !is_open_for(slow_incident(run, task), run.record.id))
+    return;
   const std::string& id = run.tasks[task].record.id;
   IncidentDetails trouble{
       .summary = fmt::format("{} is slow at {}", run.record.dag, id),
@@ -36,7 +37,7 @@ void SlowDetector::report(const Run& run, TaskIndex task, std::string cause, con
       .notes = {fmt::format("It goes on, until its timeout of {}.", format_duration(run.spec(task).timeout))},
       .steps = {{"Watch it", fmt::format("dagward logs {} {} --follow", run.record.id, shell_word(id))},
                 {"Stop it", fmt::format("dagward cancel {}", run.record.id)}}};
-  incidents_.raise(slow_topic(run, task), std::move(trouble), {signature});
+  incidents_.raise(slow_incident(run, task), std::move(trouble), {signature});
 }
 
 void SlowDetector::check(const Run& run, TaskIndex task) {
@@ -64,8 +65,8 @@ void SlowDetector::check(const Run& run, TaskIndex task) {
     const Duration age = now - active.began;
     report(run, task,
            fmt::format("it has run for {}, and {}", brief(age < 1min ? allowed : age / 1min * 1min), measure), "time");
-  } else if (is_open_for(slow_topic(run, task), run.record.id)) {
-    incidents_.resolve(slow_topic(run, task),
+  } else if (is_open_for(slow_incident(run, task), run.record.id)) {
+    incidents_.resolve(slow_incident(run, task),
                        fmt::format("{} has picked up speed at {}", run.record.dag, active.record.id));
   }
 
@@ -80,10 +81,10 @@ void SlowDetector::check_due() {
 
 void SlowDetector::note_end(const AttemptEnded& attempt) {
   checks_.clear(attempt.task);
-  const IncidentKey topic{attempt.dag, IncidentKind::Slow, attempt.name};
-  if (!is_open_for(topic, attempt.task.run)) return;
-  incidents_.resolve(topic, fmt::format("{}: the slow attempt of {} has ended ({}) after {}", attempt.dag, attempt.name,
-                                        name_of(attempt.state), brief(attempt.took)));
+  const IncidentKey incident_key{attempt.dag, IncidentKind::Slow, attempt.name};
+  if (!is_open_for(incident_key, attempt.task.run)) return;
+  incidents_.resolve(incident_key, fmt::format("{}: the slow attempt of {} has ended ({}) after {}", attempt.dag,
+                                               attempt.name, name_of(attempt.state), brief(attempt.took)));
 }
 
 }  // namespace dagward::engine

@@ -9,7 +9,7 @@ namespace dagward::engine {
 /// stopped. Runs of one DAG share a task's incident, and the run that opened it is the one to resolve it.
 class SlowDetector {
  public:
-  SlowDetector(Context& context, ActiveRuns& runs, const Baselines& baselines, IncidentTracker& incidents)
+  SlowDetector(Context& context, ActiveRuns& runs, const TaskBaselines& baselines, IncidentTracker& incidents)
       : context_(context), runs_(runs), baselines_(baselines), incidents_(incidents) {}
 
   /// Makes the next decision check the attempt.
@@ -21,11 +21,11 @@ class SlowDetector {
  private:
   void check(const Run& run, TaskIndex task);
   void report(const Run& run, TaskIndex task, std::string cause, const char* signature);
-  [[nodiscard]] bool is_open_for(const IncidentKey& topic, RunId run) const;
+  [[nodiscard]] bool is_open_for(const IncidentKey& key, RunId run) const;
 
   Context& context_;
   ActiveRuns& runs_;
-  const Baselines& baselines_;
+  const TaskBaselines& baselines_;
   IncidentTracker& incidents_;
   DueTimes<SteadyTime, TaskKey> checks_;
 };

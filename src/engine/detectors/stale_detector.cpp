@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "dagward/model/text.hpp"
-#include "engine/scheduling/followers.hpp"
+#include "engine/scheduling/after_triggers.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -40,9 +40,9 @@ void StaleDetector::check(const DagEntry& dag) {
   if (dag.is_retired() || !dag.definition) return;
   const Time now = context_.now.wall;
   const DagRecord& record = dag.record;
-  const IncidentKey topic{dag.id(), IncidentKind::Stale};
+  const IncidentKey key{dag.id(), IncidentKind::Stale};
   const Time since = std::max(record.last_success.value_or(Time()), record.watched_since.value_or(now));
-  const Incident* open = incidents_.find(topic);
+  const Incident* open = incidents_.find(key);
   const bool has_succeeded = open != nullptr && record.last_success >= open->opened_at;
   // A pause, a resume or a new schedule starts the count afresh, but mends nothing that is stale already.
   const bool counts_afresh = !dag.definition->freshness && (open == nullptr || has_succeeded);
@@ -52,9 +52,9 @@ void StaleDetector::check(const DagEntry& dag) {
   if (!deadline || *deadline > now) {
     checks_.set(dag.id(), deadline);
     incidents_.resolve(
-        topic, dag.id() + (has_succeeded ? " has succeeded again" : " is no longer overdue, as its file has changed"));
+        key, dag.id() + (has_succeeded ? " has succeeded again" : " is no longer overdue, as its file has changed"));
   } else if (open != nullptr || incidents_.find({dag.id(), IncidentKind::Failed}) == nullptr) {
-    incidents_.raise(topic, describe(dag, since));
+    incidents_.raise(key, describe(dag, since));
   }
 }
 

@@ -8,7 +8,7 @@
 #include "dagward/model/text.hpp"
 #include "engine/explain/open_tasks.hpp"
 #include "engine/incidents/failure_report.hpp"
-#include "engine/scheduling/followers.hpp"
+#include "engine/scheduling/after_triggers.hpp"
 #include "engine/scheduling/slots.hpp"
 
 namespace dagward::engine {
@@ -156,8 +156,8 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
                                        brief(dag.record.silenced_until.value_or(now.wall) - now.wall)),
                    .steps = {{"End that", fmt::format("dagward silence {} --for 0s", id)}}});
   }
-  for (const IncidentKey& topic : incidents_.open_topics(id)) {
-    const Incident& incident = incidents_.all().at(topic);
+  for (const IncidentKey& key : incidents_.open_keys(id)) {
+    const Incident& incident = incidents_.all().at(key);
     Explanation& point = out.emplace_back(
         fmt::format("Incident {}: {}: {}", incident.id, incident.trouble.summary, incident.trouble.cause),
         incident.trouble.log, incident.trouble.steps);

@@ -10,8 +10,8 @@ namespace dagward::engine {
 /// changes nothing.
 class Explainer {
  public:
-  Explainer(const Context& context, const CursorStore& cursors, const ActiveRuns& runs, const Backfills& backfills,
-            const IncidentTracker& incidents)
+  Explainer(const Context& context, const CursorStore& cursors, const ActiveRuns& runs,
+            const BackfillScheduler& backfills, const IncidentTracker& incidents)
       : context_(context), cursors_(cursors), runs_(runs), backfills_(backfills), incidents_(incidents) {}
 
   [[nodiscard]] std::vector<Explanation> explain_dag(const DagEntry& dag) const;
@@ -25,7 +25,7 @@ class Explainer {
   const Context& context_;
   const CursorStore& cursors_;
   const ActiveRuns& runs_;
-  const Backfills& backfills_;
+  const BackfillScheduler& backfills_;
   const IncidentTracker& incidents_;
 };
 

@@ -9,8 +9,9 @@ namespace dagward::engine {
 /// Takes in an attempt's latest `progress`. A value that is not a number ends the measurement of the rate.
 void note_progress(Instant now, AttemptRecord& attempt, std::string_view progress);
 
-/// Returns the time from which the rate is too low even if the next rise came just then, so a task does not count as
-/// slow merely because it reports seldom. It returns nothing if there is no earlier rate to compare with.
+/// Returns when the task counts as slow unless `progress` rises again. That allows for the size of its last step, so a
+/// task does not count as slow merely because it reports seldom. It returns nothing if there is no earlier rate to
+/// compare with.
 std::optional<SteadyTime> overdue_at(const ProgressRate& pace);
 
 /// Notes that `overdue_at` has passed without a rise.

@@ -20,13 +20,13 @@ struct ActiveTask {
   std::uint32_t unproven_successors = 0;  ///< How many of the tasks that need it are not proven yet.
   bool follows_failure = false;           ///< Something upstream has failed.
   bool follows_cancel = false;            ///< One of its needs was cancelled.
-  bool follows_allowed_skip = false;      ///< A need was skipped, and each such skip is an ordinary branch.
+  bool follows_allowed_skip = false;      ///< A need was skipped, and each such skip is an allowed one.
   bool follows_handler = false;           ///< It is a `when: always` or `when: failure` task, or is downstream of one.
   bool follows_files = false;             ///< One of its needs has left files in the run's folder.
   /// It is a `when: failure` task with no failure to handle, or was skipped because of such a task.
   bool unneeded = false;
   bool done = false;             ///< It, or each of its instances, has succeeded or has an allowed skip.
-  bool is_allowed_skip = false;  ///< The task, or every instance of it, was skipped as an ordinary branch.
+  bool is_allowed_skip = false;  ///< The task, or every instance of it, has an allowed skip.
   bool passes_files = false;     ///< The run's folder had files in it when the task ended.
   // These two are complete once `unproven_successors` is 0.
   bool leads_to_own_skip = false;     ///< A task downstream has chosen to skip, or had an empty matrix.
@@ -52,7 +52,7 @@ struct Run {
   Successors successors;         ///< It is empty while the run is queued.
   std::size_t open_tasks = 0;    ///< How many tasks have not ended. Instances do not count.
   std::map<TaskIndex, InstanceGroup> groups;
-  /// The earlier instances of each matrix that a retry makes anew.
+  /// For each matrix that a retry makes anew, the earlier instances that have no place in it at present.
   std::map<TaskIndex, std::vector<TaskIndex>> left_out;
   std::int64_t instance_count = 0;                             ///< How many tasks and instances users see.
   std::map<TaskIndex, std::set<TaskIndex>> awaiting_approval;  ///< By task: the task itself, or its waiting instances.

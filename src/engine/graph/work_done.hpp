@@ -22,18 +22,19 @@ bool is_handler(const Task& spec);
 /// Whether the task or instance is a handler, or runs although something upstream of it has failed.
 bool is_cleanup(const Run& run, TaskIndex task);
 
-/// Whether the task or instance has succeeded, or was skipped as an ordinary branch.
+/// Whether the task or instance has succeeded, or its skip is allowed: by its `allow_skip`, by an empty matrix, or
+/// because only allowed skips caused it.
 bool is_done(const Run& run, TaskIndex task);
 
 /// Whether the task or instance is done, and so is everything downstream of it. A `when: failure` task that had no
 /// failure to handle is proven too, and so are the tasks that were skipped because of it.
 bool is_proven(const Run& run, TaskIndex task);
 
-/// Tells a task that one of the tasks that need it is proven.
+/// Passes the `leads_to_` flags of a proven successor up to the task.
 void note_proven_successor(Run& run, TaskIndex task, TaskIndex successor);
 
-/// Whether the task or instance has run, and a task downstream was then skipped because of another branch. That skip may
-/// be an ordinary one, but it was decided without this task's data, which is therefore still to be loaded.
+/// Whether the task or instance has succeeded, but a task downstream was skipped by another branch, and no task
+/// downstream chose to skip. Its data was then never loaded, so its cursor and its `DAGWARD_SINCE` must stay.
 bool was_left_unloaded(const Run& run, TaskIndex task);
 
 /// The state in which a task ends without running, once its needs have ended. It gives nothing if the task should run.

@@ -22,8 +22,8 @@ constexpr Duration kLifeWithoutReminders = 24h;
 
 constexpr Duration kAckLife = 24h;
 
-Duration grace_of(const IncidentKey& topic) {
-  return traits_of(topic.kind).is_about_file && topic.subject != kConfiguration ? kDeployGrace : Duration();
+Duration grace_of(const IncidentKey& key) {
+  return traits_of(key.kind).is_about_file && key.subject != kConfiguration ? kDeployGrace : Duration();
 }
 
 }  // namespace
@@ -36,16 +36,16 @@ bool is_new_cause(const Incident& incident, const std::string& signature) {
 IncidentTracker::IncidentTracker(Context& context, const DagRegistry& dags, std::vector<Incident> open)
     : context_(context), dags_(dags) {
   for (Incident& incident : open) {
-    const IncidentKey topic = incident.topic();
-    due_.set(topic, incident.due);
-    open_.emplace(topic, std::move(incident));
+    const IncidentKey key = incident.key();
+    due_.set(key, incident.due);
+    open_.emplace(key, std::move(incident));
   }
 }
 
 bool IncidentTracker::set_policy(AlertPolicy policy) {
   if (policy_ == policy) return false;
-  for (auto& [topic, incident] : open_) {
-    if (incident.pending || traits_of(topic.kind).is_sent_once) continue;
+  for (auto& [key, incident] : open_) {
+    if (incident.pending || traits_of(key.kind).is_sent_once) continue;
     // An incident that no channel has heard of is sent as soon as there is a channel.
     const Time due = context_.now.wall + (incident.told || policy.channels.empty() ? policy.remind_every : Duration());
     if (incident.due <= due) continue;
@@ -56,17 +56,17 @@ bool IncidentTracker::set_policy(AlertPolicy policy) {
   return true;
 }
 
-const Incident* IncidentTracker::find(const IncidentKey& topic) const {
-  const auto found = open_.find(topic);
+const Incident* IncidentTracker::find(const IncidentKey& key) const {
+  const auto found = open_.find(key);
   return found == open_.end() ? nullptr : &found->second;
 }
 
-std::vector<IncidentKey> IncidentTracker::open_topics(const std::string& dag, std::optional<IncidentKind> kind) const {
-  std::vector<IncidentKey> topics;
+std::vector<IncidentKey> IncidentTracker::open_keys(const std::string& dag, std::optional<IncidentKind> kind) const {
+  std::vector<IncidentKey> keys;
   for (auto each = open_.lower_bound({dag, kind.value_or(kIncidentKinds.front())});
        each != open_.end() && each->first.dag == dag && (!kind || each->first.kind == kind); ++each)
-    topics.push_back(each->first);
-  return topics;
+    keys.push_back(each->first);
+  return keys;
 }
 
 const DagEntry* IncidentTracker::dag_of(const Incident& incident) const {
@@ -121,32 +121,32 @@ void IncidentTracker::send(Incident& incident, AlertEvent event) {
   }
 }
 
-void IncidentTracker::close(const IncidentKey& topic) {
-  Incident incident = std::move(open_.extract(topic).mapped());
+void IncidentTracker::close(const IncidentKey& key) {
+  Incident incident = std::move(open_.extract(key).mapped());
   incident.resolved_at = context_.now.wall;
   incident.pending.reset();
   incident.due.reset();
   context_.batch.save(incident);
-  due_.clear(topic);
+  due_.clear(key);
 }
 
 void IncidentTracker::save(const Incident& incident) {
   context_.batch.save(incident);
-  due_.set(incident.topic(), incident.due);
+  due_.set(incident.key(), incident.due);
 }
 
-void IncidentTracker::raise(const IncidentKey& topic, IncidentDetails trouble,
+void IncidentTracker::raise(const IncidentKey& key, IncidentDetails trouble,
                             const std::vector<std::string>& signatures) {
-  const auto [entry, opens] = open_.try_emplace(topic);
+  const auto [entry, opens] = open_.try_emplace(key);
   Incident& incident = entry->second;
   if (opens) {
     incident = {.id = context_.batch.next_incident_id(),
-                .dag = topic.dag,
-                .kind = topic.kind,
-                .subject = topic.subject,
+                .dag = key.dag,
+                .kind = key.kind,
+                .subject = key.subject,
                 .opened_at = context_.now.wall};
     context_.batch.log(Notice::Level::Warning,
-                       fmt::format("incident {} is open ({}): {}", incident.id, name_of(topic.kind), trouble.summary));
+                       fmt::format("incident {} is open ({}): {}", incident.id, name_of(key.kind), trouble.summary));
   }
   bool has_news = opens;
   for (const std::string& signature : signatures) {
@@ -156,16 +156,16 @@ void IncidentTracker::raise(const IncidentKey& topic, IncidentDetails trouble,
   }
   if (has_news && !incident.pending) {
     incident.pending = incident.told ? AlertEvent::Updated : AlertEvent::Opened;
-    incident.due = context_.now.wall + grace_of(topic);
+    incident.due = context_.now.wall + grace_of(key);
   }
   if (std::exchange(incident.trouble, trouble) != trouble || has_news) save(incident);
 }
 
-void IncidentTracker::resolve(const IncidentKey& topic, std::string summary) {
-  if (!open_.contains(topic)) return;
-  Incident& incident = open_.at(topic);
+void IncidentTracker::resolve(const IncidentKey& key, std::string summary) {
+  if (!open_.contains(key)) return;
+  Incident& incident = open_.at(key);
   // An incident that opens and resolves between two decisions has happened all the same, so it is still sent.
-  if (incident.pending && grace_of(topic) == 0s && !silence_end(incident)) send(incident, *incident.pending);
+  if (incident.pending && grace_of(key) == 0s && !silence_end(incident)) send(incident, *incident.pending);
   context_.batch.log(Notice::Level::Info, fmt::format("incident {} is resolved: {}", incident.id, summary));
   if (incident.told) {
     Incident ending = incident;
@@ -173,15 +173,15 @@ void IncidentTracker::resolve(const IncidentKey& topic, std::string summary) {
     if (const DagEntry* dag = dag_of(ending); dag != nullptr && dag->record.retired_at) ending.failed_runs.clear();
     send(ending, AlertEvent::Resolved);
   }
-  close(topic);
+  close(key);
 }
 
-void IncidentTracker::send_due(const IncidentKey& topic) {
-  if (!open_.contains(topic) || !policy_) return;
-  Incident& incident = open_.at(topic);
+void IncidentTracker::send_due(const IncidentKey& key) {
+  if (!open_.contains(key) || !policy_) return;
+  Incident& incident = open_.at(key);
   const Time now = context_.now.wall;
-  const bool is_sent_once = traits_of(topic.kind).is_sent_once;
-  if (is_sent_once && !incident.pending) return close(topic);
+  const bool is_sent_once = traits_of(key.kind).is_sent_once;
+  if (is_sent_once && !incident.pending) return close(key);
 
   if (const auto end = silence_end(incident)) {
     incident.due = end;
@@ -190,8 +190,8 @@ void IncidentTracker::send_due(const IncidentKey& topic) {
   } else {
     const AlertEvent event = std::exchange(incident.pending, std::nullopt)
                                  .value_or(incident.told ? AlertEvent::Reminder : AlertEvent::Opened);
-    const bool is_overshadowed = topic.kind == IncidentKind::Stale && event == AlertEvent::Reminder &&
-                                 open_.contains({topic.dag, IncidentKind::Failed});
+    const bool is_overshadowed = key.kind == IncidentKind::Stale && event == AlertEvent::Reminder &&
+                                 open_.contains({key.dag, IncidentKind::Failed});
     if (!is_overshadowed) send(incident, event);
     if (event == AlertEvent::Reminder && incident.signatures.size() == kMostSignatures) incident.signatures.clear();
     incident.due = now + (is_sent_once ? kLifeWithoutReminders : policy_->remind_every);
@@ -201,7 +201,7 @@ void IncidentTracker::send_due(const IncidentKey& topic) {
 
 void IncidentTracker::resend_open_incidents(const std::string& channel) {
   if (!policy_ || !policy_->channels.contains(channel)) return;
-  for (auto& [topic, incident] : open_) {
+  for (auto& [key, incident] : open_) {
     // An incident that is about to be sent to every channel would reach this channel twice.
     const bool is_about_to_be_sent = incident.pending || (!incident.told && incident.due <= context_.now.wall);
     if (is_about_to_be_sent || silence_end(incident) || !is_meant_for(incident, channel)) continue;
@@ -213,30 +213,30 @@ void IncidentTracker::resend_open_incidents(const std::string& channel) {
 }
 
 void IncidentTracker::rename(const DagRenamed& rename) {
-  for (const IncidentKey& topic : open_topics(rename.from)) {
-    const IncidentKey heir{rename.to, topic.kind, topic.subject};
-    if (traits_of(topic.kind).is_about_file || open_.contains(heir)) {
-      resolve(topic, fmt::format("{} goes on as {}", rename.from, rename.to));
+  for (const IncidentKey& key : open_keys(rename.from)) {
+    const IncidentKey heir{rename.to, key.kind, key.subject};
+    if (traits_of(key.kind).is_about_file || open_.contains(heir)) {
+      resolve(key, fmt::format("{} goes on as {}", rename.from, rename.to));
       continue;
     }
-    Incident& moved = open_[heir] = std::move(open_.extract(topic).mapped());
+    Incident& moved = open_[heir] = std::move(open_.extract(key).mapped());
     moved.dag = heir.dag;
-    due_.clear(topic);
+    due_.clear(key);
     save(moved);
   }
 }
 
-void IncidentTracker::update(const IncidentKey& topic, const std::function<void(Incident&)>& change) {
-  Incident& incident = open_.at(topic);
+void IncidentTracker::update(const IncidentKey& key, const std::function<void(Incident&)>& change) {
+  Incident& incident = open_.at(key);
   change(incident);
   save(incident);
 }
 
 void IncidentTracker::adopt(Incident incident) {
-  if (open_.contains(incident.topic())) return;
+  if (open_.contains(incident.key())) return;
   // The incident's cause has been sent already, so raising it again must not count as a new cause.
   incident.signatures = {""};
-  save(open_[incident.topic()] = incident);
+  save(open_[incident.key()] = incident);
 }
 
 Answer<Incident> IncidentTracker::acknowledge(IncidentId id) {
@@ -250,9 +250,9 @@ Answer<Incident> IncidentTracker::acknowledge(IncidentId id) {
 }
 
 void IncidentTracker::postpone_alerts(const std::string& dag, Time end) {
-  for (const IncidentKey& topic : open_topics(dag)) {
-    Incident& incident = open_.at(topic);
-    if (!incident.pending && traits_of(topic.kind).is_sent_once) continue;
+  for (const IncidentKey& key : open_keys(dag)) {
+    Incident& incident = open_.at(key);
+    if (!incident.pending && traits_of(key.kind).is_sent_once) continue;
     incident.due = end;
     save(incident);
   }
@@ -260,8 +260,8 @@ void IncidentTracker::postpone_alerts(const std::string& dag, Time end) {
 
 void IncidentTracker::set_times_back(const std::string& dag) {
   const Time now = context_.now.wall;
-  for (const IncidentKey& topic : open_topics(dag)) {
-    Incident& incident = open_.at(topic);
+  for (const IncidentKey& key : open_keys(dag)) {
+    Incident& incident = open_.at(key);
     const bool was_sent_ahead = policy_ && incident.due > now + policy_->remind_every;
     if (incident.opened_at <= now && !was_sent_ahead) continue;
     incident.opened_at = std::min(incident.opened_at, now);

@@ -16,18 +16,18 @@ class IncidentTracker {
   bool set_policy(AlertPolicy policy);
 
   /// Opens the incident, or brings it up to date. It is sent again if one of the `signatures` is new to it.
-  void raise(const IncidentKey& topic, IncidentDetails trouble, const std::vector<std::string>& signatures = {});
+  void raise(const IncidentKey& key, IncidentDetails trouble, const std::vector<std::string>& signatures = {});
   /// Lets `change` edit an open incident, and saves it.
-  void update(const IncidentKey& topic, const std::function<void(Incident&)>& change);
+  void update(const IncidentKey& key, const std::function<void(Incident&)>& change);
   /// Closes the incident, and tells the channels if any has heard of it. It does nothing unless the incident is open.
-  void resolve(const IncidentKey& topic, std::string summary);
+  void resolve(const IncidentKey& key, std::string summary);
   /// Takes in an incident that was opened and sent while there was no database.
   void adopt(Incident incident);
 
   /// Takes an incident whose alert or reminder is due. The caller updates its description, and then calls `send_due`.
   std::optional<IncidentKey> take_due() { return due_.take_due(context_.now.wall); }
   /// Sends what is pending, or a reminder, unless an ack or a silence puts that off.
-  void send_due(const IncidentKey& topic);
+  void send_due(const IncidentKey& key);
   /// Tells one channel of every open incident that it would have been told of.
   void resend_open_incidents(const std::string& channel);
 
@@ -40,15 +40,14 @@ class IncidentTracker {
 
   [[nodiscard]] const std::optional<AlertPolicy>& policy() const { return policy_; }
   [[nodiscard]] const std::map<IncidentKey, Incident>& all() const { return open_; }
-  /// Returns the open incident of this topic, or null.
-  [[nodiscard]] const Incident* find(const IncidentKey& topic) const;
-  [[nodiscard]] std::vector<IncidentKey> open_topics(const std::string& dag,
-                                                     std::optional<IncidentKind> kind = {}) const;
+  /// Returns the open incident of this key, or null.
+  [[nodiscard]] const Incident* find(const IncidentKey& key) const;
+  [[nodiscard]] std::vector<IncidentKey> open_keys(const std::string& dag, std::optional<IncidentKind> kind = {}) const;
   [[nodiscard]] std::optional<Time> next_due() const { return due_.next(); }
 
  private:
   void save(const Incident& incident);
-  void close(const IncidentKey& topic);
+  void close(const IncidentKey& key);
   void send(Incident& incident, AlertEvent event);
   [[nodiscard]] const DagEntry* dag_of(const Incident& incident) const;
   [[nodiscard]] std::optional<Time> silence_end(const Incident& incident) const;

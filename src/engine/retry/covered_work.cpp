@@ -11,8 +11,8 @@
 namespace dagward::engine {
 namespace {
 
-/// Every task gets the variable, but a job that reads only its own interval does need each failed run to be retried. The
-/// file's text is all that tells the two apart.
+/// Every task gets the variable, but a job that reads only its own interval does need each failed run to be retried.
+/// The file's text is all that tells the two apart.
 bool names_since(const Task& task) {
   const auto has_name = [](const std::string& text) { return text.contains("DAGWARD_SINCE"); };
   return has_name(task.script) || std::ranges::any_of(task.argv, has_name);
@@ -43,7 +43,8 @@ std::optional<std::string> cover_by_cursor(const std::string& dag, const TaskRec
     return fmt::format("the cursor {} has moved since {} read it", record.cursor_name, record.id);
   const auto other = std::ranges::find_if(others, &Run::uses_cursors);
   if (other == others.end()) return std::nullopt;
-  return fmt::format("run {} has not ended, and reads from the same cursor {}", (*other)->record.id, record.cursor_name);
+  return fmt::format("run {} has not ended, and reads from the same cursor {}", (*other)->record.id,
+                     record.cursor_name);
 }
 
 std::optional<std::string> cover_by_since(const StoredRun& run, const TaskRecord& record, const SinceTracker& since,
@@ -82,7 +83,8 @@ Answer<> check_not_covered(const StoredRun& run, const TasksToRerun& chosen, con
   for (const TaskRecord& record : run.tasks) {
     const TaskIndex task = record.spec();
     if (!chosen[record.index] || is_handler(specs[task])) continue;
-    const auto need = std::ranges::find_if(specs[task].needs, [&](TaskIndex each) { return cursor_cover[each].has_value(); });
+    const auto need =
+        std::ranges::find_if(specs[task].needs, [&](TaskIndex each) { return cursor_cover[each].has_value(); });
     auto cover = need == specs[task].needs.end() ? std::nullopt : cursor_cover[*need];
     if (!cover && follows_since[task]) cover = cover_by_since(run, record, since, others);
     if (!cover) continue;

@@ -92,8 +92,8 @@ bool result_still_applies(const Task& before, const Task& now, const TaskRecord&
 Answer<> check_file_is_valid(const DagEntry& dag, RunId run) {
   if (dag.record.error.empty()) return {};
   return refuse(Refusal::Kind::Conflict,
-                fmt::format("{} is broken, so run {} would go on without its latest edit; mend this first:\n{}", dag.id(),
-                            run, dag.record.error));
+                fmt::format("{} is broken, so run {} would go on without its latest edit; mend this first:\n{}",
+                            dag.id(), run, dag.record.error));
 }
 
 bool has_more_to_do(const Dag& present, const Dag& own) {

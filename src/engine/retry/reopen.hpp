@@ -7,11 +7,11 @@
 namespace dagward::engine {
 
 /// Carries out the two commands that run part of a run again: `dagward retry` and `dagward mark`. The retries that a
-/// task's `retries` key allows are decided in run/attempts.cpp.
+/// task's `retries` key allows are decided in run/attempt_tracker.cpp.
 class RunReopener {
  public:
   RunReopener(Context& context, const DagRegistry& dags, ActiveRuns& runs, const CursorStore& cursors,
-              Baselines& baselines, const SinceTracker& since)
+              TaskBaselines& baselines, const SinceTracker& since)
       : context_(context), dags_(dags), runs_(runs), cursors_(cursors), baselines_(baselines), since_(since) {}
 
   /// Queues an ended run again, for what did not succeed, or for one task and all downstream of it. It gives the tasks
@@ -31,7 +31,7 @@ class RunReopener {
   const DagRegistry& dags_;
   ActiveRuns& runs_;
   const CursorStore& cursors_;
-  Baselines& baselines_;
+  TaskBaselines& baselines_;
   const SinceTracker& since_;
 };
 

@@ -29,15 +29,15 @@ void carry_over_reboot(Context& context, StoredRun& run) {
 
 }  // namespace
 
-ActiveRuns::ActiveRuns(Context& context, const DagRegistry& dags, CursorStore& cursors, Baselines& baselines,
+ActiveRuns::ActiveRuns(Context& context, const DagRegistry& dags, CursorStore& cursors, TaskBaselines& baselines,
                        SinceTracker& since)
     : context_(context),
       dags_(dags),
       since_(since),
       queue_(context),
       cursors_(context, cursors),
-      flow_(context, queue_, cursors_, cursors, baselines, since),
-      attempts_(context, queue_, cursors_, flow_, baselines) {}
+      sequencer_(context, queue_, cursors_, cursors, baselines, since),
+      attempts_(context, queue_, cursors_, sequencer_, baselines) {}
 
 void ActiveRuns::take_over(std::vector<StoredRun> runs, bool has_rebooted) {
   for (StoredRun& run : runs) {
@@ -86,7 +86,7 @@ void ActiveRuns::activate(Run& run) {
   of_dag.with_cursors += run.uses_cursors ? 1 : 0;
   of_dag.with_own_limit += run.record.has_own_limit ? 1 : 0;
   if (run.record.deadline && !run.record.halt) deadlines_.set(run.record.id, run.record.deadline->steady);
-  flow_.take_up(run);
+  sequencer_.take_up(run);
 }
 
 StoredRun ActiveRuns::remove(RunId id) {
@@ -166,11 +166,11 @@ void ActiveRuns::halt(RunId id, Halt halt) {
   run.record.halt = halt;
   context_.batch.save(run.record);
   deadlines_.clear(id);
-  flow_.halt(run);
+  sequencer_.halt(run);
 }
 
 Answer<> ActiveRuns::answer(RunId id, const std::string& task, bool approves, const std::string& actor) {
-  return flow_.answer(runs_.at(id), task, approves, actor);
+  return sequencer_.answer(runs_.at(id), task, approves, actor);
 }
 
 StoredRun ActiveRuns::close(RunId id) {
@@ -260,7 +260,7 @@ void ActiveRuns::take_outcome(const Outcome& outcome) {
 // Timeouts come before retries, so that nothing starts that is already too late.
 bool ActiveRuns::act_on_due_timer() {
   if (const auto waiting = queue_.take_due_timeout()) {
-    flow_.time_out(runs_.at(waiting->run), waiting->task);
+    sequencer_.time_out(runs_.at(waiting->run), waiting->task);
   } else if (const auto run = deadlines_.take_due(context_.now.steady)) {
     halt(*run, Halt::Timeout);
   } else if (const auto retried = queue_.take_due_retry()) {

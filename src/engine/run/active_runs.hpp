@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/catalog/dag_registry.hpp"
-#include "engine/run/attempts.hpp"
+#include "engine/run/attempt_tracker.hpp"
 
 namespace dagward::engine {
 
@@ -24,7 +24,7 @@ struct DagRuns {
 /// `RunEnded` event by calling `close`.
 class ActiveRuns {
  public:
-  ActiveRuns(Context& context, const DagRegistry& dags, CursorStore& cursors, Baselines& baselines,
+  ActiveRuns(Context& context, const DagRegistry& dags, CursorStore& cursors, TaskBaselines& baselines,
              SinceTracker& since);
 
   /// Takes in the unfinished runs that an earlier engine left.
@@ -82,8 +82,8 @@ class ActiveRuns {
   SinceTracker& since_;
   TaskQueue queue_;
   TaskCursors cursors_;
-  TaskFlow flow_;
-  Attempts attempts_;
+  TaskSequencer sequencer_;
+  AttemptTracker attempts_;
   std::map<RunId, Run> runs_;
   std::map<std::string, DagRuns> by_dag_;
   DueTimes<SteadyTime, RunId> deadlines_;

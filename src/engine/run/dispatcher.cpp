@@ -12,13 +12,13 @@ std::int64_t capacity_of(const std::string& resource, const Limits& limits) {
   return pool == limits.pools.end() ? 0 : pool->second;
 }
 
-void Dispatcher::set_limit(Share& share, int limit) {
-  share.limit_ = limit;
-  requeue(share);
+void Dispatcher::set_limit(DagQueues& dag, int limit) {
+  dag.limit_ = limit;
+  requeue(dag);
 }
 
-void Dispatcher::add_ready(Share& share, TaskKey task, const Demand& demand) {
-  Queue& queue = share.queues_.try_emplace(demand, Queue{&share, demand}).first->second;
+void Dispatcher::add_ready(DagQueues& dag, TaskKey task, const Demand& demand) {
+  Queue& queue = dag.queues_.try_emplace(demand, Queue{&dag, demand}).first->second;
   unlist(queue);
   queue.tasks.insert(task);
   if (demand.cleans_up) cleanups_.emplace(task, &queue);
@@ -26,9 +26,9 @@ void Dispatcher::add_ready(Share& share, TaskKey task, const Demand& demand) {
   list(queue);
 }
 
-bool Dispatcher::remove_ready(Share& share, TaskKey task, const Demand& demand) {
-  const auto found = share.queues_.find(demand);
-  if (found == share.queues_.end() || !found->second.tasks.contains(task)) return false;
+bool Dispatcher::remove_ready(DagQueues& dag, TaskKey task, const Demand& demand) {
+  const auto found = dag.queues_.find(demand);
+  if (found == dag.queues_.end() || !found->second.tasks.contains(task)) return false;
   Queue& queue = found->second;
   unlist(queue);
   queue.tasks.erase(task);
@@ -37,26 +37,26 @@ bool Dispatcher::remove_ready(Share& share, TaskKey task, const Demand& demand) 
   if (queue.tasks.empty()) {
     stop_waiting(queue);
     give_back(queue);
-    share.queues_.erase(found);
-    requeue(share);
+    dag.queues_.erase(found);
+    requeue(dag);
   } else {
     list(queue);
   }
   return true;
 }
 
-void Dispatcher::add_running(Share& share, const Demand& demand) {
+void Dispatcher::add_running(DagQueues& dag, const Demand& demand) {
   ++running_;
-  ++share.running_;
+  ++dag.running_;
   for (const Claim& claim : demand.claims) resources_[claim.resource].used += claim.size;
-  requeue(share);
+  requeue(dag);
 }
 
-void Dispatcher::remove_running(Share& share, const Demand& demand) {
+void Dispatcher::remove_running(DagQueues& dag, const Demand& demand) {
   --running_;
-  --share.running_;
+  --dag.running_;
   for (const Claim& claim : demand.claims) resources_[claim.resource].used -= claim.size;
-  requeue(share);
+  requeue(dag);
 }
 
 std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
@@ -67,13 +67,13 @@ std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
     unlist(*queue);
     stop_waiting(*queue);
     // A DAG that is at its limit must not keep a pool's slots idle.
-    const bool has_room = queue->share->has_room();
+    const bool has_room = queue->dag->has_room();
     const bool starts = has_room && reserve_or_wait(*queue, has_waited, limits);
     if (starts || !has_room) give_back(*queue);
     list(*queue);
     if (!starts) continue;
     const TaskKey task = *queue->tasks.begin();
-    remove_ready(*queue->share, task, queue->demand);
+    remove_ready(*queue->dag, task, queue->demand);
     return task;
   }
   return std::nullopt;
@@ -91,17 +91,17 @@ std::optional<TaskKey> Dispatcher::take_cleanup(const Limits& limits) {
   }
   const auto is_free = [&](const Claim& claim) { return !resources_.contains(claim.resource) || fits(claim, limits); };
   const auto found = std::ranges::find_if(cleanups_, [&](const auto& each) {
-    return each.second->share->has_room() && std::ranges::all_of(each.second->demand.claims, is_free);
+    return each.second->dag->has_room() && std::ranges::all_of(each.second->demand.claims, is_free);
   });
   if (found == cleanups_.end()) return std::nullopt;
   const auto [task, queue] = *found;
-  remove_ready(*queue->share, task, queue->demand);
+  remove_ready(*queue->dag, task, queue->demand);
   return task;
 }
 
 Dispatcher::Queue* Dispatcher::next_queue(const Limits& limits) const {
   Queue* best = turns_.empty() ? nullptr : turns_.begin()->second->open_.begin()->second;
-  const auto standing = [](const Queue& queue) { return std::pair(-queue.demand.priority, queue.share->running_); };
+  const auto standing = [](const Queue& queue) { return std::pair(-queue.demand.priority, queue.dag->running_); };
   for (const std::string& name : contended_) {
     Queue* first = resources_.at(name).waiting.begin()->second;
     if (!fits(first->demand.claims[first->reserved], limits)) continue;
@@ -151,20 +151,20 @@ void Dispatcher::give_back(Queue& queue) {
 }
 
 void Dispatcher::unlist(Queue& queue) {
-  if (!queue.tasks.empty()) queue.share->open_.erase(queue.rank());
+  if (!queue.tasks.empty()) queue.dag->open_.erase(queue.rank());
 }
 
 void Dispatcher::list(Queue& queue) {
-  if (!queue.waits) queue.share->open_.emplace(queue.rank(), &queue);
-  requeue(*queue.share);
+  if (!queue.waits) queue.dag->open_.emplace(queue.rank(), &queue);
+  requeue(*queue.dag);
 }
 
-void Dispatcher::requeue(Share& share) {
-  const bool could_start = !share.open_.empty() && share.has_room();
-  const int urgency = could_start ? std::get<0>(share.open_.begin()->first) : 0;
-  if (could_start && share.turn_ && *share.turn_ == Turn(urgency, share.running_, std::get<2>(*share.turn_))) return;
-  if (const auto turn = std::exchange(share.turn_, std::nullopt)) turns_.erase(*turn);
-  if (could_start) turns_.emplace(share.turn_.emplace(urgency, share.running_, ++ticket_), &share);
+void Dispatcher::requeue(DagQueues& dag) {
+  const bool could_start = !dag.open_.empty() && dag.has_room();
+  const int urgency = could_start ? std::get<0>(dag.open_.begin()->first) : 0;
+  if (could_start && dag.turn_ && *dag.turn_ == Turn(urgency, dag.running_, std::get<2>(*dag.turn_))) return;
+  if (const auto turn = std::exchange(dag.turn_, std::nullopt)) turns_.erase(*turn);
+  if (could_start) turns_.emplace(dag.turn_.emplace(urgency, dag.running_, ++ticket_), &dag);
 }
 
 PoolUse Dispatcher::use_of(const std::string& resource, const Limits& limits) const {

@@ -10,7 +10,7 @@
 
 namespace dagward::engine {
 
-/// The name under which `memory_budget` stands among the pools. No pool can have this name.
+/// The dispatcher treats `memory_budget` as a pool with this name. No pool can have this name.
 inline const std::string kMemory = "(memory)";
 
 /// An amount of one resource: slots of a pool, or bytes of the memory budget.
@@ -45,20 +45,20 @@ class Dispatcher {
 
  public:
   /// The dispatcher's state for one DAG. The caller owns it, and must not move it while it has tasks.
-  class Share;
+  class DagQueues;
 
   /// Sets the DAG's `max_active_tasks`, where 0 is no limit.
-  void set_limit(Share& share, int limit);
+  void set_limit(DagQueues& dag, int limit);
 
-  void add_ready(Share& share, TaskKey task, const Demand& demand);
+  void add_ready(DagQueues& dag, TaskKey task, const Demand& demand);
   /// Removes a task from the ready ones, and returns whether it was among them.
-  bool remove_ready(Share& share, TaskKey task, const Demand& demand);
+  bool remove_ready(DagQueues& dag, TaskKey task, const Demand& demand);
 
   /// Takes the next task out of the ready ones. The caller then calls `add_running`.
   std::optional<TaskKey> take_next(const Limits& limits);
 
-  void add_running(Share& share, const Demand& demand);
-  void remove_running(Share& share, const Demand& demand);
+  void add_running(DagQueues& dag, const Demand& demand);
+  void remove_running(DagQueues& dag, const Demand& demand);
 
   [[nodiscard]] int running() const { return running_; }
   [[nodiscard]] std::size_t ready() const { return ready_; }
@@ -69,7 +69,7 @@ class Dispatcher {
  private:
   /// One DAG's ready tasks with one demand. Only the first of them ever waits for a pool.
   struct Queue {
-    Share* share = nullptr;
+    DagQueues* dag = nullptr;
     Demand demand;
     std::set<TaskKey> tasks;    ///< The oldest run goes first.
     std::size_t reserved = 0;   ///< How many of the claims are set aside for the first task.
@@ -91,18 +91,18 @@ class Dispatcher {
   void give_back(Queue& queue);
   static void unlist(Queue& queue);
   void list(Queue& queue);
-  void requeue(Share& share);
+  void requeue(DagQueues& dag);
 
   int running_ = 0;
   std::size_t ready_ = 0;
   std::uint64_t ticket_ = 0;
-  std::map<Turn, Share*> turns_;        ///< Shares that could start a task.
+  std::map<Turn, DagQueues*> turns_;    ///< The DAGs that could start a task.
   std::map<TaskKey, Queue*> cleanups_;  ///< The ready tasks that clean up.
   std::map<std::string, Resource> resources_;
   std::set<std::string> contended_;  ///< The resources that someone waits for.
 };
 
-class Dispatcher::Share {
+class Dispatcher::DagQueues {
   friend class Dispatcher;
 
   [[nodiscard]] bool has_room() const { return limit_ == 0 || running_ < limit_; }

@@ -11,7 +11,8 @@
 namespace dagward::engine {
 namespace {
 
-class Recount {
+/// Works out each count of the active runs from their records, and compares it with the one that the engine keeps.
+class CounterChecker {
  public:
   void expect(auto kept, auto counted, std::string_view what) {
     if (std::cmp_not_equal(kept, counted))
@@ -90,7 +91,7 @@ class Recount {
 }  // namespace
 
 std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags, const Limits& limits) {
-  Recount recount;
+  CounterChecker recount;
   std::map<std::string, DagRuns> by_dag;
   for (const auto& [id, run] : runs.all()) {
     recount.count_run(run);

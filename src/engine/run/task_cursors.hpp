@@ -24,7 +24,7 @@ class TaskCursors {
   /// Counts each task's unproven successors as a run becomes active. It also moves the cursors that were waiting only
   /// for a task that an operator has marked.
   void take_up(Run& run, const std::vector<TaskIndex>& topological_order);
-  /// Gives up the values that have not been written when the run ends.
+  /// Marks each cursor value that is still pending at the run's end as held back, and counts such runs in a row.
   void hold_back(StoredRun& run);
 
   /// Returns why the attempt must not use the cursor that it has read, or an empty text if it may. The one reason is

@@ -21,7 +21,7 @@ Demand demand_of(const Run& run, TaskIndex task) {
 
 void TaskQueue::hand_to_dispatcher(Run& run, TaskIndex task) {
   run.tasks[task].began = context_.now.steady;
-  dispatcher_.add_ready(shares_[run.record.dag], run.key(task), demand_of(run, task));
+  dispatcher_.add_ready(by_dag_[run.record.dag], run.key(task), demand_of(run, task));
 }
 
 void TaskQueue::release_instances(Run& run, TaskIndex sibling, InstanceGroup& group) {
@@ -60,12 +60,12 @@ void TaskQueue::withdraw(Run& run, TaskIndex task) {
   retries_.clear(run.key(task));
   timeouts_.clear(run.key(task));
   if (InstanceGroup* group = limited_group(run, task)) group->held.erase(*run.tasks[task].record.place);
-  if (dispatcher_.remove_ready(shares_[run.record.dag], run.key(task), demand_of(run, task)))
+  if (dispatcher_.remove_ready(by_dag_[run.record.dag], run.key(task), demand_of(run, task)))
     make_room_for_sibling(run, task);
 }
 
 void TaskQueue::note_start(const Run& run, TaskIndex task) {
-  dispatcher_.add_running(shares_[run.record.dag], demand_of(run, task));
+  dispatcher_.add_running(by_dag_[run.record.dag], demand_of(run, task));
 }
 
 void TaskQueue::note_takeover(Run& run, TaskIndex task) {
@@ -74,7 +74,7 @@ void TaskQueue::note_takeover(Run& run, TaskIndex task) {
 }
 
 void TaskQueue::note_end(Run& run, TaskIndex task) {
-  dispatcher_.remove_running(shares_[run.record.dag], demand_of(run, task));
+  dispatcher_.remove_running(by_dag_[run.record.dag], demand_of(run, task));
   make_room_for_sibling(run, task);
 }
 

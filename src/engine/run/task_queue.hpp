@@ -16,7 +16,7 @@ class TaskQueue {
   explicit TaskQueue(Context& context) : context_(context) {}
 
   /// Sets the DAG's `max_active_tasks`, where 0 is no limit.
-  void set_limit(const std::string& dag, int limit) { dispatcher_.set_limit(shares_[dag], limit); }
+  void set_limit(const std::string& dag, int limit) { dispatcher_.set_limit(by_dag_[dag], limit); }
 
   void make_ready(Run& run, TaskIndex task);
   /// Sets the timers that the task's record asks for: its next attempt, and the end of its poll or approval.
@@ -45,7 +45,7 @@ class TaskQueue {
 
   Context& context_;
   Dispatcher dispatcher_;
-  std::map<std::string, Dispatcher::Share> shares_;
+  std::map<std::string, Dispatcher::DagQueues> by_dag_;
   DueTimes<SteadyTime, TaskKey> retries_;
   DueTimes<SteadyTime, TaskKey> timeouts_;
 };

@@ -7,7 +7,7 @@
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
-#include "engine/run/task_flow.hpp"
+#include "engine/run/task_sequencer.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -43,13 +43,13 @@ Answer<std::vector<TaskIndex>> find_awaiting(const Run& run, const std::string& 
 
 }  // namespace
 
-void TaskFlow::start_timeout(Run& run, TaskIndex task) {
+void TaskSequencer::start_timeout(Run& run, TaskIndex task) {
   run.tasks[task].record.wait_until = context_.now + run.spec(task).timeout;
   queue_.set_timers(run, task);
 }
 
 // Returns false if the question cannot be filled in, and then the task's record has the reason.
-bool TaskFlow::ask_for_approval(Run& run, TaskIndex task) {
+bool TaskSequencer::ask_for_approval(Run& run, TaskIndex task) {
   TaskRecord& record = run.tasks[task].record;
   record.opened = true;
   const auto question = fill_in(run, task, run.spec(task).approval, std::string::npos);
@@ -67,7 +67,7 @@ bool TaskFlow::ask_for_approval(Run& run, TaskIndex task) {
   return true;
 }
 
-void TaskFlow::time_out(Run& run, TaskIndex task) {
+void TaskSequencer::time_out(Run& run, TaskIndex task) {
   // A live attempt has the same deadline, and its worker ends it.
   if (run.tasks[task].attempt) return;
   TaskRecord& record = run.tasks[task].record;
@@ -82,7 +82,7 @@ void TaskFlow::time_out(Run& run, TaskIndex task) {
   end_task(run, task, TaskState::Failed);
 }
 
-Answer<> TaskFlow::answer(Run& run, const std::string& id, bool approves, const std::string& actor) {
+Answer<> TaskSequencer::answer(Run& run, const std::string& id, bool approves, const std::string& actor) {
   const auto tasks = find_awaiting(run, id);
   if (!tasks) return std::unexpected(tasks.error());
   for (const TaskIndex task : *tasks) {
@@ -106,7 +106,7 @@ Answer<> TaskFlow::answer(Run& run, const std::string& id, bool approves, const 
 }
 
 // Brings the run's lists of the tasks that await approval into line with this task's record.
-void TaskFlow::note_approval_state(Run& run, TaskIndex task, std::string answer) {
+void TaskSequencer::note_approval_state(Run& run, TaskIndex task, std::string answer) {
   if (run.spec(task).approval.empty()) return;
   const TaskRecord& record = run.tasks[task].record;
   std::set<TaskIndex>& awaiting = run.awaiting_approval[record.spec()];

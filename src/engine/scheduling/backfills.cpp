@@ -28,18 +28,19 @@ std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& 
 
 }  // namespace
 
-Backfills::Backfills(Context& context, ActiveRuns& runs, Baselines& baselines, std::vector<StoredBackfill> stored)
+BackfillScheduler::BackfillScheduler(Context& context, ActiveRuns& runs, TaskBaselines& baselines,
+                                     std::vector<StoredBackfill> stored)
     : context_(context), runs_(runs), baselines_(baselines) {
   for (StoredBackfill& backfill : stored) by_dag_[backfill.record.dag].emplace(backfill.record.id, std::move(backfill));
 }
 
-const Backfills::OfDag& Backfills::of_dag(const std::string& dag) const {
+const BackfillScheduler::OfDag& BackfillScheduler::of_dag(const std::string& dag) const {
   static const OfDag none;
   const auto found = by_dag_.find(dag);
   return found == by_dag_.end() ? none : found->second;
 }
 
-const BackfillRecord* Backfills::find(BackfillId id) const {
+const BackfillRecord* BackfillScheduler::find(BackfillId id) const {
   for (const auto& [dag, backfills] : by_dag_) {
     if (const auto found = backfills.find(id); found != backfills.end()) return &found->second.record;
   }
@@ -47,8 +48,8 @@ const BackfillRecord* Backfills::find(BackfillId id) const {
 }
 
 // Finds a backfill with the same params that is running, or has yet to run, one of these slots.
-std::optional<BackfillId> Backfills::overlapping(const BackfillRequest& request,
-                                                 const std::vector<Interval>& slots) const {
+std::optional<BackfillId> BackfillScheduler::overlapping(const BackfillRequest& request,
+                                                         const std::vector<Interval>& slots) const {
   const auto is_wanted = [&](Time slot) { return std::ranges::binary_search(slots, slot, {}, &Interval::end); };
   const auto slot_of = [&](RunId run) { return runs_.at(run).record.interval_end; };
   for (const auto& [id, other] : of_dag(request.dag)) {
@@ -63,7 +64,7 @@ std::optional<BackfillId> Backfills::overlapping(const BackfillRequest& request,
   return std::nullopt;
 }
 
-Answer<BackfillId> Backfills::add(const BackfillRequest& request, std::vector<Interval> slots) {
+Answer<BackfillId> BackfillScheduler::add(const BackfillRequest& request, std::vector<Interval> slots) {
   if (of_dag(request.dag).size() >= kMostBackfills) {
     return refuse(Refusal::Kind::Conflict,
                   fmt::format("{} is at the limit of {} backfills at once", in_quotes(request.dag), kMostBackfills));
@@ -91,14 +92,14 @@ Answer<BackfillId> Backfills::add(const BackfillRequest& request, std::vector<In
   return record.id;
 }
 
-Interval Backfills::take_slot(const BackfillRecord& backfill) {
+Interval BackfillScheduler::take_slot(const BackfillRecord& backfill) {
   auto& [record, slots] = by_dag_.at(backfill.dag).at(backfill.id);
   const Interval slot = slots.at(static_cast<std::size_t>(record.started++));
   context_.batch.save(record);
   return slot;
 }
 
-void Backfills::cancel(const BackfillRecord& backfill) {
+void BackfillScheduler::cancel(const BackfillRecord& backfill) {
   BackfillRecord& record = by_dag_.at(backfill.dag).at(backfill.id).record;
   record.cancelled = true;
   context_.batch.save(record);
@@ -106,7 +107,7 @@ void Backfills::cancel(const BackfillRecord& backfill) {
   for (const RunId id : runs_.of_backfill(record)) runs_.halt(id, Halt::Cancel);
 }
 
-std::optional<Time> Backfills::give_up_unfit(const DagEntry& dag) {
+std::optional<Time> BackfillScheduler::give_up_unfit(const DagEntry& dag) {
   const auto backfills = by_dag_.find(dag.id());
   if (backfills == by_dag_.end()) return std::nullopt;
   for (auto& [id, backfill] : backfills->second) {
@@ -125,7 +126,7 @@ std::optional<Time> Backfills::give_up_unfit(const DagEntry& dag) {
   return std::nullopt;
 }
 
-void Backfills::end_finished(const std::string& dag) {
+void BackfillScheduler::end_finished(const std::string& dag) {
   const auto backfills = by_dag_.find(dag);
   if (backfills == by_dag_.end()) return;
   std::erase_if(backfills->second, [&](const auto& entry) {
@@ -141,7 +142,7 @@ void Backfills::end_finished(const std::string& dag) {
   if (backfills->second.empty()) by_dag_.erase(backfills);
 }
 
-void Backfills::drop_unused_params(const DagEntry& dag, const Dag& earlier) {
+void BackfillScheduler::drop_unused_params(const DagEntry& dag, const Dag& earlier) {
   const auto backfills = by_dag_.find(dag.id());
   if (backfills == by_dag_.end()) return;
   for (auto& [id, backfill] : backfills->second) {
@@ -150,7 +151,7 @@ void Backfills::drop_unused_params(const DagEntry& dag, const Dag& earlier) {
   }
 }
 
-void Backfills::rename(const DagRenamed& rename) {
+void BackfillScheduler::rename(const DagRenamed& rename) {
   auto moved = by_dag_.extract(rename.from);
   if (!moved) return;
   for (auto& [id, backfill] : moved.mapped()) {

@@ -6,11 +6,11 @@
 namespace dagward::engine {
 
 /// Owns the backfills that have not ended. Each is a list of slots, and a slot becomes a run only when there is room.
-class Backfills {
+class BackfillScheduler {
  public:
   using OfDag = std::map<BackfillId, StoredBackfill>;
 
-  Backfills(Context& context, ActiveRuns& runs, Baselines& baselines, std::vector<StoredBackfill> stored);
+  BackfillScheduler(Context& context, ActiveRuns& runs, TaskBaselines& baselines, std::vector<StoredBackfill> stored);
 
   /// Adds a backfill. It is refused if the DAG has too many, or has one with the same params that has yet to finish one
   /// of these slots.
@@ -38,7 +38,7 @@ class Backfills {
 
   Context& context_;
   ActiveRuns& runs_;
-  Baselines& baselines_;
+  TaskBaselines& baselines_;
   std::map<std::string, OfDag> by_dag_;
 };
 

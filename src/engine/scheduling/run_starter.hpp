@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/scheduling/after_triggers.hpp"
 #include "engine/scheduling/backfills.hpp"
-#include "engine/scheduling/followers.hpp"
 #include "engine/scheduling/slots.hpp"
 
 namespace dagward::engine {
@@ -11,7 +11,7 @@ namespace dagward::engine {
 class RunStarter {
  public:
   RunStarter(Context& context, DagRegistry& dags, const CursorStore& cursors, SinceTracker& since, ActiveRuns& runs,
-             Slots& slots, AfterTriggers& followers, Backfills& backfills)
+             SlotScheduler& slots, AfterTriggers& followers, BackfillScheduler& backfills)
       : context_(context),
         dags_(dags),
         cursors_(cursors),
@@ -43,9 +43,9 @@ class RunStarter {
   const CursorStore& cursors_;
   SinceTracker& since_;
   ActiveRuns& runs_;
-  Slots& slots_;
+  SlotScheduler& slots_;
   AfterTriggers& followers_;
-  Backfills& backfills_;
+  BackfillScheduler& backfills_;
   std::set<std::string> to_check_;
   std::set<std::string> slot_went_last_;  ///< The DAGs whose most recently started run was for a slot.
   DueTimes<Time, std::string> wakeups_;

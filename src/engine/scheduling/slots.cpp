@@ -23,11 +23,11 @@ std::optional<Time> next_slot(const DagEntry& dag, Time now) {
   return takes_slots(dag) ? dag.schedule->next(std::max(now, dag.record.slot_mark)) : std::nullopt;
 }
 
-void Slots::move_mark(const DagEntry& dag, Time mark) {
+void SlotScheduler::move_mark(const DagEntry& dag, Time mark) {
   if (mark > dag.record.slot_mark) dags_.update(dag, [&](DagRecord& record) { record.slot_mark = mark; });
 }
 
-void Slots::miss_until(const DagEntry& dag, const schedule::Schedule& schedule, Time until, MissReason reason) {
+void SlotScheduler::miss_until(const DagEntry& dag, const schedule::Schedule& schedule, Time until, MissReason reason) {
   const auto first = first_slot_until(dag, schedule, until);
   if (!first) return;
   const Time last = schedule.latest(until).value_or(*first);
@@ -59,7 +59,7 @@ void Slots::miss_until(const DagEntry& dag, const schedule::Schedule& schedule, 
 }
 
 // Returns the newest due slot, which is left to run.
-std::optional<Time> Slots::miss_all_but_newest(const DagEntry& dag) {
+std::optional<Time> SlotScheduler::miss_all_but_newest(const DagEntry& dag) {
   const Time now = context_.now.wall;
   const auto first = first_slot_until(dag, *dag.schedule, now);
   if (!first || dag.schedule->next(*first) > now) return first;
@@ -68,7 +68,7 @@ std::optional<Time> Slots::miss_all_but_newest(const DagEntry& dag) {
   return newest;
 }
 
-std::optional<Time> Slots::take(const DagEntry& dag) {
+std::optional<Time> SlotScheduler::take(const DagEntry& dag) {
   if (!takes_slots(dag)) return std::nullopt;
   const Time now = context_.now.wall;
   const Catchup catchup = dag.definition->catchup;
@@ -81,13 +81,14 @@ std::optional<Time> Slots::take(const DagEntry& dag) {
   return slot;
 }
 
-void Slots::miss_late(const DagEntry& dag) {
+void SlotScheduler::miss_late(const DagEntry& dag) {
   if (!takes_slots(dag)) return;
   if (dag.definition->catchup == Catchup::Latest) miss_all_but_newest(dag);
   if (dag.definition->catchup == Catchup::None) miss_until(dag, *dag.schedule, context_.now.wall, MissReason::Late);
 }
 
-void Slots::miss_all_due(const DagEntry& dag, const std::optional<schedule::Schedule>& schedule, MissReason reason) {
+void SlotScheduler::miss_all_due(const DagEntry& dag, const std::optional<schedule::Schedule>& schedule,
+                                 MissReason reason) {
   if (schedule) miss_until(dag, *schedule, context_.now.wall, reason);
   move_mark(dag, context_.now.wall);
 }

@@ -8,9 +8,9 @@ namespace dagward::engine {
 
 /// Decides which slots run and which are missed. A DAG's `slot_mark` passes each slot exactly once, in one of those
 /// ways.
-class Slots {
+class SlotScheduler {
  public:
-  Slots(Context& context, DagRegistry& dags, SinceTracker& since, const ActiveRuns& runs)
+  SlotScheduler(Context& context, DagRegistry& dags, SinceTracker& since, const ActiveRuns& runs)
       : context_(context), dags_(dags), since_(since), runs_(runs) {}
 
   /// Gives the slot that should run now that the DAG has room, if there is one, and counts it as run.

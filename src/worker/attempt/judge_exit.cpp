@@ -10,7 +10,8 @@ bool may_have_missed_log_match(const Job& job, const TaskEnd& end) {
 
 }  // namespace
 
-Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const RunDir& run_dir, bool has_log_match) {
+Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const RunDir& run_dir,
+                     bool has_log_match) {
   if (end.reason) return {end.reason, end.cause};
   const std::string cut_off = end.exit_code ? leftover_cause(end.leftovers, job, *end.exit_code) : "";
   // A leftover that was killed may have written half a line, which must not count as an output.
@@ -25,7 +26,8 @@ Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, co
   }
   if (job.if_no_run_dir == IfNoRunDir::Fail && end.exit_code && claims_success(job, *end.exit_code) &&
       run_dir.was_deleted_with_all_others())
-    return {Reason::Lost, "the home's runs/ was deleted while it ran, with the files that earlier tasks had left for it"};
+    return {Reason::Lost,
+            "the home's runs/ was deleted while it ran, with the files that earlier tasks had left for it"};
   if (end.exit_code == 0) return {};
   return {end.signal ? Reason::Signal : Reason::Exit};
 }

@@ -39,10 +39,10 @@ Result<std::string> Container::create(const Job& job, int log, const std::stop_t
     os::make_folder(handle_.client_folder, 0700);
     if (has_script_) write_first_process_files(job, handle_);
     const os::Fd input = memory_file(request->input);
-    ClientCall call(handle_.client, {.argv = std::move(request->arguments),
-                                     .env = std::move(request->env),
-                                     .workdir = job.workdir,
-                                     .descriptors = {input.get(), dev_null_.get(), log}});
+    ContainerCliProcess call(handle_.client, {.argv = std::move(request->arguments),
+                                              .env = std::move(request->env),
+                                              .workdir = job.workdir,
+                                              .descriptors = {input.get(), dev_null_.get(), log}});
     if (!call.wait(stop) || !call.has_succeeded()) return std::unexpected("");
   } catch (const std::system_error& error) {
     return std::unexpected(one_line(error.what()));

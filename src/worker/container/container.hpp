@@ -56,7 +56,8 @@ class Container {
   bool is_terminated_ = false;
   bool has_lost_output_ = false;
   bool was_engine_unreachable_ = false;
-  std::optional<ClientCall> attached_client_;  ///< It copies the output to the log, and exits when the container does.
+  std::optional<ContainerCliProcess>
+      attached_client_;  ///< It copies the output to the log, and exits when the container does.
   std::string attach_error_;
 };
 

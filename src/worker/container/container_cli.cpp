@@ -53,11 +53,11 @@ bool affects_container_cli(std::string_view name) {
          std::ranges::any_of(kSteeringPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
-ClientCall::ClientCall(const ContainerCli& client, os::Spawn request)
+ContainerCliProcess::ContainerCliProcess(const ContainerCli& client, os::Spawn request)
     : pid_(spawn_client(client, std::move(request))), process_(static_cast<int>(::syscall(SYS_pidfd_open, pid_, 0))) {}
 
 // Podman does its work in the client, so it gets a moment to leave its storage in order.
-ClientCall::~ClientCall() {
+ContainerCliProcess::~ContainerCliProcess() {
   if (status_) return;
   ::kill(-pid_, SIGTERM);
   ::kill(-pid_, SIGCONT);
@@ -66,7 +66,7 @@ ClientCall::~ClientCall() {
   os::reap(pid_);
 }
 
-bool ClientCall::wait(const std::stop_token& stop, std::optional<Duration> patience) {
+bool ContainerCliProcess::wait(const std::stop_token& stop, std::optional<Duration> patience) {
   if (status_) return true;
   const auto deadline = patience ? std::optional(os::now().steady + *patience) : std::nullopt;
   const os::Wakeup stopped;
@@ -84,7 +84,8 @@ Result<std::string> run_container_cli(const ContainerCli& client, Arguments argu
     const os::Fd in = memory_file();
     const os::Fd out = memory_file();
     const os::Fd errors = memory_file();
-    ClientCall call(client, {.argv = std::move(arguments), .descriptors = {in.get(), out.get(), errors.get()}});
+    ContainerCliProcess call(client,
+                             {.argv = std::move(arguments), .descriptors = {in.get(), out.get(), errors.get()}});
     if (!call.wait(stop, patience)) return std::unexpected("it gave no answer within " + format_duration(patience));
     if (!call.has_succeeded()) return std::unexpected(container_cli_error(os::read_at(errors, 0, kMiB)));
     return std::string(trim(os::read_at(out, 0, kMiB)));

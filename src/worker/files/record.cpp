@@ -9,7 +9,7 @@
 
 namespace dagward::worker {
 
-void RecordFile::create(const Status& status) {
+void WorkerRecordFile::create(const Status& status) {
   os::make_folder(path_.parent_path(), kWorkerFolderMode);
   os::Fd file = os::open_file(path_, O_WRONLY | O_CREAT | O_NOFOLLOW);
   // This reserves room for an ordinary result, should the disk fill while the task runs.
@@ -22,7 +22,7 @@ void RecordFile::create(const Status& status) {
 
 /// If the whole home is gone, the worker keeps the deleted file open, which a daemon can still read while the worker
 /// lives.
-bool RecordFile::replace_if_deleted(const Status& status) try {
+bool WorkerRecordFile::replace_if_deleted(const Status& status) try {
   struct stat file{};
   if (::fstat(file_.get(), &file) < 0 || file.st_nlink > 0) return false;
   create(status);
@@ -31,7 +31,7 @@ bool RecordFile::replace_if_deleted(const Status& status) try {
   return false;
 }
 
-void RecordFile::begin(const Status& status) {
+void WorkerRecordFile::begin(const Status& status) {
   first_frame_size_ = 0;
   if (!file_) return create(status);
   if (replace_if_deleted(status)) return;
@@ -40,7 +40,7 @@ void RecordFile::begin(const Status& status) {
   first_frame_size_ = std::ssize(frame);
 }
 
-void RecordFile::update(const Status& status) {
+void WorkerRecordFile::update(const Status& status) {
   replace_if_deleted(status);
   try {
     os::write_at(file_, first_frame_size_, encode(status));
@@ -52,7 +52,7 @@ void RecordFile::update(const Status& status) {
   if (worth_syncing && !sync_due_) sync_due_ = os::now().steady + 1s;
 }
 
-void RecordFile::sync() {
+void WorkerRecordFile::sync() {
   sync_due_.reset();
   ::fdatasync(file_.get());
   ::fsync(os::try_open(path_.parent_path(), O_RDONLY | O_DIRECTORY).get());

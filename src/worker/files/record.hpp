@@ -9,9 +9,9 @@ namespace dagward::worker {
 /// The file in which a worker keeps its status, so that a daemon can read it after the worker is gone. See
 /// `parse_record` for the format. A write survives the worker's death at once, and a power cut after `sync`. If the
 /// file is deleted, the next write makes it again.
-class RecordFile {
+class WorkerRecordFile {
  public:
-  explicit RecordFile(os::Path path) : path_(std::move(path)) {}
+  explicit WorkerRecordFile(os::Path path) : path_(std::move(path)) {}
 
   /// Records a new attempt before its task starts. If this throws, the task must not start, because a later daemon
   /// would find no trace of it and start it again.

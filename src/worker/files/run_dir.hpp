@@ -10,8 +10,8 @@ namespace dagward::worker {
 /// One attempt's view of the folder that the tasks of a run share, which they know as `DAGWARD_RUN_DIR`.
 class RunDir {
  public:
-  /// Opens the folder, or does what the job's `if_no_run_dir` says. If the folder above has to be made too, `is_private`
-  /// says whether other accounts are kept from passing through it. Throws `std::runtime_error`.
+  /// Opens the folder, or does what the job's `if_no_run_dir` says. If the folder above has to be made too,
+  /// `is_private` says whether other accounts are kept from passing through it. Throws `std::runtime_error`.
   RunDir(const Job& job, bool is_private);
 
   /// The folder to give to the task.
@@ -21,8 +21,8 @@ class RunDir {
   /// keeps others out. A file system that an earlier task has mounted there keeps its own mode.
   void open_to_all_users() const;
 
-  /// Whether later tasks have nothing to expect from the folder. A folder that is missing or cannot be read may have held
-  /// files, so it does not count as empty, unless it was a clean-up that removed it.
+  /// Whether later tasks have nothing to expect from the folder. A folder that is missing or cannot be read may have
+  /// held files, so it does not count as empty, unless it was a clean-up that removed it.
   [[nodiscard]] bool is_empty() const;
   /// Whether the attempt is a clean-up, and a file that it found at its start is gone or may be.
   [[nodiscard]] bool has_lost_files_to_cleanup() const;

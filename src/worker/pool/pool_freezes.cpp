@@ -4,7 +4,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "worker/pool/pool_members.hpp"
+#include "worker/pool/pool_impl.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -13,20 +13,20 @@ constexpr Duration kLongestTimeBetweenLooks = 10s;
 
 }  // namespace
 
-void Pool::Members::keep_looking() {
-  if (!look_timer_.is_set()) look_timer_.set(os::now().steady + FreezeDetector::kInterval);
+void Pool::Impl::schedule_freeze_check() {
+  if (!look_timer_.is_set()) look_timer_.set(os::now().steady + FrozenWorkerDetector::kInterval);
 }
 
-void Pool::Members::look_for_frozen() {
+void Pool::Impl::look_for_frozen() {
   const SteadyTime now = os::now().steady;
-  for (Member& member : members_) {
+  for (PooledWorker& member : members_) {
     if (!member.is_awaited()) continue;
-    keep_looking();
+    schedule_freeze_check();
     if (now >= member.next_look) look_at(member, now);
   }
 }
 
-void Pool::Members::look_at(Member& member, SteadyTime now) {
+void Pool::Impl::look_at(PooledWorker& member, SteadyTime now) {
   const os::Process& process = member.worker->process;
   const bool was_stopped = member.detector.is_stopped();
   const bool was_frozen = member.detector.is_frozen();
@@ -35,7 +35,7 @@ void Pool::Members::look_at(Member& member, SteadyTime now) {
     os::signal_process(process, SIGCONT);
     if (!was_stopped) warn(member, fmt::format("its worker (pid {}) was stopped, and is continued", process.pid));
   }
-  // Seldom once an attempt is old, so that 500 sleepers cost next to nothing.
+  // The worker of an old attempt is checked seldom, so that 500 sleeping tasks cost next to nothing.
   const bool is_urgent = member.detector.is_suspect() || member.stop_sent || member.retired;
   member.next_look = is_urgent ? now : now + std::min((now - member.since) / 4, kLongestTimeBetweenLooks);
   if (const Attempt* attempt = attempt_of(member))
@@ -48,11 +48,11 @@ void Pool::Members::look_at(Member& member, SteadyTime now) {
   deal_with_frozen(member, now);
 }
 
-void Pool::Members::deal_with_frozen(Member& member, SteadyTime now) try {
+void Pool::Impl::deal_with_frozen(PooledWorker& member, SteadyTime now) try {
   const os::Fd file = open_record_of(member.worker->process);
   auto record = file ? read_record(file) : read_record(member.stem);
   if (record && !record->outcome && member.is_current(*record)) {
-    if (!member.heard) hear(member, std::move(*record));
+    if (!member.is_status_known) take_in_status(member, std::move(*record));
     if (member.stop_sent) {
       member.ending = {.stopped = true};
     } else if (const Attempt* attempt = attempt_of(member)) {

@@ -6,7 +6,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
-#include "worker/pool/pool_members.hpp"
+#include "worker/pool/pool_impl.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -15,7 +15,7 @@ constexpr Duration kPendingJobInterval = 250ms;
 /// After this long, the log tells that an attempt waits for its job, and a dead worker's outputs are left unread.
 constexpr Duration kSlowJob = 3s;
 
-/// How the attempt's timeouts end it, if it has waited for its job since `since`. It gives nothing before they do.
+/// Returns the outcome of an attempt that has timed out while waiting for its job, or nothing if it still has time.
 std::optional<Outcome> outcome_without_job(const Launch& launch, SteadyTime since, SteadyTime now) {
   const Task& task = launch.dag->tasks.at(launch.spec);
   const auto after = [&](Reason reason, std::string_view key, Duration limit) {
@@ -35,12 +35,12 @@ std::optional<Outcome> outcome_without_job(const Launch& launch, SteadyTime sinc
 
 }  // namespace
 
-Result<Job> Pool::Members::with_own_container_name(Result<Job> job) const {
+Result<Job> Pool::Impl::with_own_container_name(Result<Job> job) const {
   if (job && job->container) job->container->handle.name += fmt::format("-{:08x}", checksum(folder_.native()) >> 32);
   return job;
 }
 
-void Pool::Members::request_job(const Launch& launch, std::optional<JobRequest>& request, JobReceiver receive) {
+void Pool::Impl::request_job(const Launch& launch, std::optional<JobRequest>& request, JobReceiver receive) {
   PendingJob pending = listener_.prepare_job(launch, [this, &request, receive = std::move(receive)](Result<Job> job) {
     request.reset();
     receive(with_own_container_name(std::move(job)));
@@ -50,7 +50,7 @@ void Pool::Members::request_job(const Launch& launch, std::optional<JobRequest>&
   if (!job_timer_.is_set()) job_timer_.set(request->since + kPendingJobInterval);
 }
 
-void Pool::Members::place(Attempt& attempt) {
+void Pool::Impl::place(Attempt& attempt) {
   if (attempt.sends_left-- <= 0) {
     return end_without_worker(
         attempt, {.reason = Reason::Lost, .cause = "no worker has it: the machine restarted, or its worker died"});
@@ -60,10 +60,10 @@ void Pool::Members::place(Attempt& attempt) {
               [this, &attempt](Result<Job> job) { give_to_worker(attempt, std::move(job)); });
 }
 
-void Pool::Members::give_to_worker(Attempt& attempt, Result<Job> job) {
+void Pool::Impl::give_to_worker(Attempt& attempt, Result<Job> job) {
   if (!job) return end_without_worker(attempt, {.reason = Reason::StartError, .cause = job.error()});
   try {
-    Member& member = idle_.empty() ? spawn_member() : *idle_.back();
+    PooledWorker& member = idle_.empty() ? spawn_member() : *idle_.back();
     if (!idle_.empty()) idle_.pop_back();
     assign(member, std::move(*job));
     attempt.member = &member;
@@ -72,13 +72,13 @@ void Pool::Members::give_to_worker(Attempt& attempt, Result<Job> job) {
   }
 }
 
-void Pool::Members::end_without_worker(Attempt& attempt, Outcome outcome) const {
+void Pool::Impl::end_without_worker(Attempt& attempt, Outcome outcome) const {
   attempt.job_request.reset();
   outcome.key = attempt.launch.key;
   listener_.outcome(attempt.own_outcome.emplace(std::move(outcome)));
 }
 
-void Pool::Members::look_at_job_requests() {
+void Pool::Impl::look_at_job_requests() {
   const SteadyTime now = os::now().steady;
   for (auto& [key, attempt] : attempts_) {
     if (!attempt.job_request) continue;
@@ -89,12 +89,12 @@ void Pool::Members::look_at_job_requests() {
     if (auto outcome = outcome_without_job(attempt.launch, request.since, now))
       end_without_worker(attempt, std::move(*outcome));
   }
-  for (Member& member : members_) {
+  for (PooledWorker& member : members_) {
     if (!member.job_request) continue;
     job_timer_.set(now + kPendingJobInterval);
     if (now < member.job_request->since + kSlowJob) continue;
     member.job_request.reset();
-    read_remains(member, std::nullopt);
+    build_lost_outcome(member, std::nullopt);
   }
 }
 

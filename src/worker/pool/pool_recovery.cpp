@@ -9,13 +9,13 @@
 #include "worker/attempt/runtimes.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
-#include "worker/pool/pool_members.hpp"
+#include "worker/pool/pool_impl.hpp"
 
 namespace dagward::worker {
 namespace {
 
-constexpr Duration kShortestSalvagePause = 20ms;
-constexpr Duration kLongestSalvagePause = 250ms;
+constexpr Duration kShortestRecoveryPause = 20ms;
+constexpr Duration kLongestRecoveryPause = 250ms;
 /// A worker that the kernel holds dies only once it is let go, and does nothing more before that.
 constexpr Duration kKillPatience = 2s;
 
@@ -24,7 +24,7 @@ bool has_left_files(const Job& job) {
   return ::access(job.scratch.c_str(), F_OK) == 0 || ::access(job.log.c_str(), F_OK) == 0;
 }
 
-/// As much as the job tells of what a worker would have recorded.
+/// Returns the record that a worker would have written for this job, as far as the job tells.
 Status assumed_record(const Job& job) {
   Status status{.attempt = job.key, .run_folder = job.run_folder, .boot = os::boot_id(), .scratch = job.scratch};
   runtime_for(job).write_handle(job, status);
@@ -33,7 +33,7 @@ Status assumed_record(const Job& job) {
 
 }  // namespace
 
-void Pool::Members::adopt_all() {
+void Pool::Impl::adopt_all() {
   note_unrecorded(unrecorded_.read());
   std::map<os::Path, std::optional<WorkerProcess>> found;
   for (const os::Path& stem : stems_in(folder_)) found.try_emplace(stem);
@@ -45,14 +45,14 @@ void Pool::Members::adopt_all() {
   look_for_frozen();
 }
 
-void Pool::Members::adopt(const os::Path& stem, std::optional<WorkerProcess> worker) {
-  Member& member = members_.emplace_back();
+void Pool::Impl::adopt(const os::Path& stem, std::optional<WorkerProcess> worker) {
+  PooledWorker& member = members_.emplace_back();
   member.stem = stem;
   member.worker = std::move(worker);
   member.since = os::now().steady;
-  ++unheard_;
+  ++unknown_statuses_;
   if (auto socket = os::connect_to(socket_path(stem))) {
-    // The socket of a copy is dead, so this home has been moved, whatever is at its old path now.
+    // A copied socket leads nowhere. So a worker that answers here is this home's, even if the home has been moved.
     if (member.worker) member.worker->origin = Origin::ThisHome;
     listen_to(member, std::move(*socket));
   } else {
@@ -60,122 +60,123 @@ void Pool::Members::adopt(const os::Path& stem, std::optional<WorkerProcess> wor
   }
 }
 
-void Pool::Members::note_unrecorded(const std::optional<std::set<std::string>>& listed) {
+void Pool::Impl::note_unrecorded(const std::optional<std::set<std::string>>& listed) {
   std::set<std::string> entries;
   for (auto& [key, attempt] : attempts_) {
-    const std::string entry = UnrecordedList::entry_for(attempt.launch);
+    const std::string entry = UnrecordedAttemptsFile::entry_for(attempt.launch);
     attempt.is_unrecorded = attempt.is_unrecorded || !listed || listed->contains(entry);
     if (attempt.is_unrecorded) entries.insert(entry);
   }
   if (entries != listed) unrecorded_.write(entries);
 }
 
-void Pool::Members::notice_deleted_records() {
+void Pool::Impl::notice_deleted_records() {
   if (!unrecorded_.read()) note_unrecorded(std::nullopt);
 }
 
-void Pool::Members::place_unplaced() {
+void Pool::Impl::place_unplaced() {
   if (is_adopting()) return;
   for (auto& [key, attempt] : attempts_) {
     if (attempt.member == nullptr && !attempt.own_outcome && !attempt.job_request) place_again(attempt);
   }
 }
 
-void Pool::Members::place_again(Attempt& attempt) {
+void Pool::Impl::place_again(Attempt& attempt) {
   const auto job = with_own_container_name(listener_.outline_job(attempt.launch));
   if (!job || !(attempt.is_unrecorded || has_left_files(*job))) return place(attempt);
-  Member& member = members_.emplace_back();
+  PooledWorker& member = members_.emplace_back();
   member.stem = new_stem();
-  member.heard = true;
+  member.is_status_known = true;
   member.status = {.attempt = job->key, .run_folder = job->run_folder};
   attempt.member = &member;
   disconnect(member, assumed_record(*job));
 }
 
-void Pool::Members::disconnect(Member& member, std::optional<Status> assumed) {
+void Pool::Impl::disconnect(PooledWorker& member, std::optional<Status> assumed) {
   member.watch.reset();
   member.channel.reset();
   std::erase(idle_, &member);
   member.disconnected_at = os::now().steady;
-  member.salvage.emplace(member.stem, member.worker, std::move(assumed));
-  salvage(member);
+  member.recovery.emplace(member.stem, member.worker, std::move(assumed));
+  advance_recovery(member);
 }
 
-void Pool::Members::salvage(Member& member) {
-  const Salvage::Impatience impatience{
+void Pool::Impl::advance_recovery(PooledWorker& member) {
+  const WorkerRecovery::NoLongerAwaited no_longer_awaited{
       .for_own_worker = member.killed_at && os::now().steady >= *member.killed_at + kKillPatience,
       .for_other_home = member.stop_sent};
-  thread_.post([this, &member, &salvage = *member.salvage, impatience, child = member.child] {
-    Salvage::Progress progress;
+  thread_.post([this, &member, &recovery = *member.recovery, no_longer_awaited, child = member.child] {
+    WorkerRecovery::Progress progress;
     try {
-      progress = salvage.advance(impatience);
+      progress = recovery.advance(no_longer_awaited);
       if (progress.is_over && child != 0) ::waitpid(child, nullptr, WNOHANG);
     } catch (const std::system_error& error) {
-      // It is tried again, as a guess at what the worker did could run a task twice.
-      if (!std::exchange(salvage_failed_, true))
+      // The check is repeated later, because a guess at what the worker did could run a task twice.
+      if (!std::exchange(recovery_failed_, true))
         fmt::print(stderr, "cannot clear up after a worker: {}\n", error.what());
     }
     loop_.post([this, &member, progress = std::move(progress)]() mutable {
-      if (progress.is_over) return weigh_record(member, std::move(progress.record));
+      if (progress.is_over) return take_final_record(member, std::move(progress.record));
       follow_record(member, std::move(progress.record));
     });
   });
 }
 
-void Pool::Members::follow_record(Member& member, std::optional<Status> record) {
+void Pool::Impl::follow_record(PooledWorker& member, std::optional<Status> record) {
   if (record && !record->outcome && !member.status.outcome && member.is_current(*record) &&
-      (!member.heard || record->report != member.status.report || record->warning != member.status.warning)) {
-    hear(member, std::move(*record));
+      (!member.is_status_known || record->report != member.status.report || record->warning != member.status.warning)) {
+    take_in_status(member, std::move(*record));
   }
   const SteadyTime now = os::now().steady;
-  to_salvage_.push_back(&member);
-  if (salvage_timer_.is_set()) return;
-  salvage_timer_.set(now + std::clamp((now - member.disconnected_at) / 4, kShortestSalvagePause, kLongestSalvagePause));
+  to_recover_.push_back(&member);
+  if (recovery_timer_.is_set()) return;
+  recovery_timer_.set(now +
+                      std::clamp((now - member.disconnected_at) / 4, kShortestRecoveryPause, kLongestRecoveryPause));
 }
 
-void Pool::Members::weigh_record(Member& member, std::optional<Status> record) {
+void Pool::Impl::take_final_record(PooledWorker& member, std::optional<Status> record) {
   member.worker.reset();
   if (member.status.outcome) record = member.status;
-  // It died with the order unread, so its record is of the attempt before; or else the record has been deleted.
+  // A worker that died before reading its order has a record of the attempt before, and a record can also be deleted.
   const bool is_unrecorded = member.status.attempt && (!record || record->attempt != member.status.attempt);
   if (Attempt* attempt = attempt_of(member); attempt != nullptr && is_unrecorded) {
     attempt->member = nullptr;
     notice_deleted_records();
     place_again(*attempt);
   }
-  if (member.heard && (is_unrecorded || !member.status.attempt)) record.reset();
+  if (member.is_status_known && (is_unrecorded || !member.status.attempt)) record.reset();
   if (is_unrecorded) member.status = {};
   if (!record || record->outcome || !runtime_for(*record).traits().outlives_worker)
-    return prepare_to_read_remains(member, std::move(record).value_or(Status{}));
-  orphans_.remove(std::move(*record), std::bind_front(&Members::hear, this, std::ref(member)),
-                  std::bind_front(&Members::prepare_to_read_remains, this, std::ref(member)));
+    return request_job_of_dead_worker(member, std::move(record).value_or(Status{}));
+  orphans_.remove(std::move(*record), std::bind_front(&Impl::take_in_status, this, std::ref(member)),
+                  std::bind_front(&Impl::request_job_of_dead_worker, this, std::ref(member)));
 }
 
-void Pool::Members::prepare_to_read_remains(Member& member, Status status) {
+void Pool::Impl::request_job_of_dead_worker(PooledWorker& member, Status status) {
   const auto attempt = attempts_.find(status.attempt.value_or(AttemptKey{}));
-  member.remains = std::move(status);
-  if (attempt == attempts_.end() || member.remains.outcome) return read_remains(member, std::nullopt);
+  member.last_record = std::move(status);
+  if (attempt == attempts_.end() || member.last_record.outcome) return build_lost_outcome(member, std::nullopt);
   request_job(attempt->second.launch, member.job_request, [this, &member](Result<Job> job) {
-    read_remains(member, job ? std::optional(std::move(*job)) : std::nullopt);
+    build_lost_outcome(member, job ? std::optional(std::move(*job)) : std::nullopt);
   });
 }
 
-void Pool::Members::read_remains(Member& member, std::optional<Job> job) {
-  thread_.post([this, &member, status = std::exchange(member.remains, {}), job = std::move(job)]() mutable {
+void Pool::Impl::build_lost_outcome(PooledWorker& member, std::optional<Job> job) {
+  thread_.post([this, &member, status = std::exchange(member.last_record, {}), job = std::move(job)]() mutable {
     if (status.attempt && !status.outcome) status.outcome = lost_outcome(status, job);
     if (std::string left = remove_scratch(status.scratch); !left.empty()) status.warning = std::move(left);
-    loop_.post([this, &member, status = std::move(status)]() mutable { conclude_salvage(member, std::move(status)); });
+    loop_.post([this, &member, status = std::move(status)]() mutable { finish_recovery(member, std::move(status)); });
   });
 }
 
-void Pool::Members::conclude_salvage(Member& member, Status status) {
+void Pool::Impl::finish_recovery(PooledWorker& member, Status status) {
   if (auto& outcome = status.outcome; member.ending && outcome && outcome->reason == Reason::Lost) {
     outcome->stopped = member.ending->stopped;
     outcome->reason = member.ending->reason;
     outcome->cause = member.ending->cause;
   }
-  member.salvaged = true;
-  hear(member, std::move(status));
+  member.is_recovered = true;
+  take_in_status(member, std::move(status));
 }
 
 }  // namespace dagward::worker

@@ -12,10 +12,10 @@ namespace dagward::worker {
 /// Marks the worker, and so every process that it starts from now on, as belonging to this job.
 void mark_worker(pid_t worker, const Job& job);
 
-/// What is left of the attempt's process tree.
+/// Returns the processes of the attempt that are still alive.
 std::vector<os::Process> find_survivors(const Status& status);
 
-/// Returns whether there were any.
+/// Kills the attempt's living processes, and returns whether there were any.
 bool kill_survivors(const Status& status);
 
 }  // namespace dagward::worker

@@ -16,17 +16,17 @@ constexpr std::string_view kEnd = "\nend\n";
 
 }  // namespace
 
-std::string UnrecordedList::entry_for(const Launch& launch) {
+std::string UnrecordedAttemptsFile::entry_for(const Launch& launch) {
   return fmt::format("{}/{}/{}", launch.run_folder, launch.key.task, launch.key.number);
 }
 
-std::string UnrecordedList::heading() const {
+std::string UnrecordedAttemptsFile::heading() const {
   struct stat status{};
   ::stat(folder_.c_str(), &status);
   return fmt::format("folder {}", status.st_ino);
 }
 
-std::optional<std::set<std::string>> UnrecordedList::read() const {
+std::optional<std::set<std::string>> UnrecordedAttemptsFile::read() const {
   const std::string text = os::try_read_file(unrecorded_path(folder_), kGiB).value_or("");
   if (!text.ends_with(kEnd)) return std::nullopt;
   const auto lines = split(std::string_view(text).substr(0, text.size() - kEnd.size()), '\n');
@@ -34,8 +34,8 @@ std::optional<std::set<std::string>> UnrecordedList::read() const {
   return std::set<std::string>(lines.begin() + 1, lines.end());
 }
 
-// It is not flushed to the disk, since no attempt is sent again after a reboot.
-void UnrecordedList::write(const std::set<std::string>& entries) const try {
+// The list is not flushed to the disk, since no attempt is sent again after a reboot.
+void UnrecordedAttemptsFile::write(const std::set<std::string>& entries) const try {
   os::make_folder(folder_, kWorkerFolderMode);
   std::string text = heading();
   for (const std::string& entry : entries) text.append("\n").append(entry);

@@ -9,16 +9,17 @@
 
 namespace dagward::worker {
 
-/// An attempt that has no record never began, unless records have been deleted or the folder is a copy. This file in
-/// the folder of workers tells the difference. It names the folder that it was written in, and lists the attempts that
-/// were running when the file was last found missing. Without the file, any attempt may have begun.
-class UnrecordedList {
+/// If no worker has a record of an attempt, the attempt normally never began and may be sent again. That does not hold
+/// if the workers' folder was deleted or copied, and this file detects both cases. It names the folder that it was
+/// written in, and lists the attempts that were running when the file was last found missing. Without the file, any
+/// attempt may have begun.
+class UnrecordedAttemptsFile {
  public:
-  explicit UnrecordedList(os::Path folder) : folder_(std::move(folder)) {}
+  explicit UnrecordedAttemptsFile(os::Path folder) : folder_(std::move(folder)) {}
 
   static std::string entry_for(const Launch& launch);
 
-  /// Nothing if the file is missing, is torn, or was written in another folder.
+  /// Returns nothing if the file is missing, is torn, or was written in another folder.
   [[nodiscard]] std::optional<std::set<std::string>> read() const;
   /// Makes the folder too, if need be. A failure leaves a file that `read` refuses.
   void write(const std::set<std::string>& entries) const;

@@ -73,7 +73,7 @@ void kill_with_descendants(const os::Process& worker) {
   const auto tree = with_descendants(all_processes(), [&](const os::Process& each) {
     return each.pid == worker.pid && each.start_time == worker.start_time;
   });
-  // The worker is the first, so it cannot wake up and take the death of its task for a result.
+  // The worker is killed first, so that it cannot wake up and take the death of its task for a result.
   for (const os::Process& process : tree) os::signal_process(process, SIGKILL);
 }
 

@@ -16,11 +16,11 @@ enum class Origin : std::uint8_t { ThisHome, OtherHome, Vanished };
 
 struct WorkerProcess {
   os::Process process;
-  std::string name;  ///< The last part of its stem.
+  std::string name;  ///< The name of the worker's socket and record, without their suffixes.
   Origin origin = Origin::ThisHome;
 };
 
-/// The living workers of this account, of whichever home. `folder` is this home's folder of workers.
+/// Returns this account's living workers, of any home. `folder` is this home's folder of workers.
 std::vector<WorkerProcess> find_workers(const os::Path& folder);
 
 /// Compares the folder at `theirs`, as that process sees it, with the one at `ours`. A process in a container may know
@@ -29,7 +29,7 @@ Origin origin_of(const os::Process& process, const os::Path& theirs, const os::P
 
 bool is_living(const os::Process& process);
 
-/// The record that the worker has open, even if it has been deleted. Empty if it has none.
+/// Opens the record that the worker has open, even if it has been deleted. The result is empty if there is none.
 os::Fd open_record_of(const os::Process& worker);
 std::optional<Status> read_record(const os::Fd& file);
 

@@ -10,7 +10,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/spawn.hpp"
 #include "worker/files/scratch.hpp"
-#include "worker/process/leftover_watch.hpp"
+#include "worker/process/leftover_terminator.hpp"
 #include "worker/process/memory_sampler.hpp"
 #include "worker/process/tree.hpp"
 #include "worker/shell/interpreter.hpp"
@@ -156,7 +156,7 @@ class ProcessTask final : public StartedTask {
   std::int64_t main_start_time_ = 0;
   std::optional<int> exit_code_;
   std::optional<int> signal_;
-  std::optional<LeftoverWatch> leftovers_;  ///< It is set once the main process has exited by itself.
+  std::optional<LeftoverTerminator> leftovers_;  ///< It is set once the main process has exited by itself.
   bool has_more_to_reap_ = false;
   bool is_terminated_ = false;
   std::optional<SteadyTime> first_killed_at_;

@@ -18,12 +18,12 @@ Duration time_for_leftovers(const Job& job) {
   return job.kills_leftovers ? kLeastTimeForLeftovers : std::max(job.kill_grace, kLeastTimeForLeftovers);
 }
 
-void ProgramCounts::add(std::string_view name) {
+void ProcessCountsByName::add(std::string_view name) {
   const std::string shown = one_line(name, 64);
   ++counts_[counts_.size() < kMostPrograms || counts_.contains(shown) ? shown : "other programs"];
 }
 
-std::string ProgramCounts::in_words(std::size_t most_names) const {
+std::string ProcessCountsByName::in_words(std::size_t most_names) const {
   std::vector<std::string> items;
   items.reserve(counts_.size());
   for (const auto& [name, count] : counts_)

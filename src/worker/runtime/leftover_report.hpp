@@ -19,7 +19,7 @@ inline constexpr Duration kLeastTimeForLeftovers = 100ms;
 Duration time_for_leftovers(const Job& job);
 
 /// Counts processes by the name of their program, in bounded memory.
-class ProgramCounts {
+class ProcessCountsByName {
  public:
   void add(std::string_view name);
   [[nodiscard]] bool is_empty() const { return counts_.empty(); }
@@ -31,8 +31,8 @@ class ProgramCounts {
 };
 
 struct LeftoverReport {
-  ProgramCounts killed;
-  ProgramCounts killed_daemons;
+  ProcessCountsByName killed;
+  ProcessCountsByName killed_daemons;
   std::string failure;  ///< Describes the first leftover that failed by itself.
 };
 

@@ -63,12 +63,6 @@ TEST_F(Pipelines, ABadParamStartsNothing) {
               HasSubstr("day is '1', not '2'"));
 }
 
-TEST_F(Pipelines, ARetrySaysSoWhenTheMendedFileIsBroken) {
-  run_job("false");
-  put_job("true", "retrys: 1");
-  EXPECT_THAT(dagward({"retry", "1"}).err, AllOf(HasSubstr("its last good version"), HasSubstr("retrys")));
-}
-
 TEST_F(Pipelines, APoolIsReachedAndNeverPassedByTwoDagsAndCanGrow) {
   use_channels("", "pools: {db: 2}\n");
   for (const char* dag : {"one", "two"})

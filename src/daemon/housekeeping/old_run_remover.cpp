@@ -1,0 +1,130 @@
+#include "daemon/housekeeping/old_run_remover.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "daemon/host/log.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kDiscarded = ".discarded";
+
+/// Renames a folder for later removal. A rename is quick whatever the folder holds, so it can be done while the run's
+/// row is locked.
+void put_away(const os::Path& folder, std::vector<os::Path>& discarded) {
+  std::error_code absent;
+  fs::rename(folder, discarded.emplace_back(folder.native() + std::string(kDiscarded)), absent);
+  if (absent) discarded.back() = folder;
+}
+
+/// Whether the name is like `12-00c0ffee00c0ffee`. Other entries, such as an operator's `2026-archive`, are not the
+/// daemon's to remove.
+bool is_run_folder(std::string_view name) {
+  if (name.ends_with(kDiscarded)) name.remove_suffix(kDiscarded.size());
+  const auto parts = split(name, '-');
+  return parts.size() == 2 && parse_integer(parts[0]) && parts[1].size() == 16 &&
+         parts[1].find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+/// Whether the name is like `12-0-1` or `12-0-1.output`.
+bool is_scratch(std::string_view name) {
+  const auto parts = split(split(name, '.').front(), '-');
+  return parts.size() == 3 && std::ranges::all_of(parts, [](auto part) { return parse_integer(part).has_value(); });
+}
+
+/// The names of the daemon's own entries that are discarded, or have not changed since `cutoff`.
+std::vector<std::string> old_entries(const os::Path& parent, bool (*is_own)(std::string_view), Time cutoff) {
+  std::vector<std::string> names;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(parent, absent)) {
+    const std::string name = entry.path().filename();
+    std::error_code gone;
+    const bool is_old = std::chrono::file_clock::to_sys(entry.last_write_time(gone)) < cutoff;
+    if (is_own(name) && !gone && (is_old || name.ends_with(kDiscarded))) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+bool OldRunRemover::remove(const os::Path& path) {
+  const auto removed = os::remove_tree_or_explain(path);
+  if (removed) reported_.erase(path);
+  if (!removed && reported_.insert(path).second) log::warning(removed.error());
+  return removed.has_value();
+}
+
+void OldRunRemover::remove_old(store::Retention& retention, Time cutoff) {
+  for (bool more = true; more && goes_on_();) {
+    std::vector<os::Path> discarded;
+    more = retention.remove_some_runs(cutoff, [&](const std::string& folder) {
+      if (!run_of_entry(folder)) return;
+      put_away(home_.logs() / folder, discarded);
+      put_away(home_.runs() / folder, discarded);
+    });
+    for (const os::Path& path : discarded) remove(path);
+  }
+  retention.remove_leftovers(cutoff);
+  remove_unknown_folders(retention, cutoff);
+  remove_abandoned_scratch(retention, cutoff);
+}
+
+/// Removes the folders of runs that a restore took away, and folders that were put away just before a crash.
+void OldRunRemover::remove_unknown_folders(store::Retention& retention, Time cutoff) {
+  for (const os::Path& parent : {home_.logs(), home_.runs()}) {
+    const std::vector<std::string> old = old_entries(parent, is_run_folder, cutoff);
+    if (old.empty()) continue;
+    for (const std::string& name : retention.unknown_folders(old)) remove(parent / name);
+  }
+}
+
+/// A `TMPDIR` outlives its attempt if it held a mount at the time, or came with a copy of the home.
+void OldRunRemover::remove_abandoned_scratch(store::Retention& retention, Time cutoff) {
+  // If the folder leads out of the home, a name of three numbers there may well be somebody's date.
+  if (os::is_link_or_mount(home_.scratch())) return;
+  for (const os::Path& parent : {home_.scratch(), home_.container_scratch()}) {
+    const std::vector<std::string> old = old_entries(parent, is_scratch, cutoff);
+    if (old.empty()) continue;
+    // An attempt is committed before its folder is made, so the database is asked after the listing.
+    const std::set<RunId> unfinished = retention.unfinished_runs();
+    for (const std::string& name : old) {
+      if (!unfinished.contains(run_of_entry(name).value_or(0))) remove(parent / name);
+    }
+  }
+}
+
+void OldRunRemover::for_each_spare_log(store::Retention& retention, const std::function<bool(const os::Path&)>& visit) {
+  for (auto runs = retention.removable_runs(0); !runs.empty(); runs = retention.removable_runs(runs.back().id)) {
+    for (const RunRecord& run : runs) {
+      const os::Path folder = home_.logs() / run.folder;
+      if (!goes_on_() || (run_of_entry(run.folder) && fs::exists(folder) && !visit(folder))) return;
+    }
+  }
+}
+
+void OldRunRemover::remove_logs(store::Retention& retention, Bytes min_free, const std::optional<TaskFolder>& in_use) {
+  const auto shortage = shortage_at(home_.logs(), min_free);
+  if (!shortage) return;
+  const bool waits_for_run = in_use && retention.unfinished_runs().contains(in_use->run);
+  std::int64_t wanted = std::max(shortage->lacking, waits_for_run ? in_use->amount : 0);
+  for_each_spare_log(retention, [&](const os::Path& folder) {
+    wanted -= shortage->amount_of(os::measure_tree(folder, goes_on_));
+    return wanted > 0;
+  });
+  if (wanted > 0) return;
+
+  std::int64_t removed = 0;
+  for_each_spare_log(retention, [&](const os::Path& folder) {
+    if (!shortage_at(home_.logs(), min_free)) return false;
+    if (remove(folder)) ++removed;
+    return true;
+  });
+  if (removed > 0) log::warning(fmt::format("the logs of {} are removed, to make room", count_of(removed, "old run")));
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "daemon/home/disk.hpp"
+#include "dagward/store/retention.hpp"
+
+namespace dagward::daemon {
+
+/// Removes old runs from the database and the disk. Every call blocks, and throws `store::Error`.
+class OldRunRemover {
+ public:
+  /// Long work ends early once `goes_on` is false.
+  OldRunRemover(Home home, std::function<bool()> goes_on) : home_(std::move(home)), goes_on_(std::move(goes_on)) {}
+
+  /// Removes the runs and other history that ended before `cutoff`, and old files that belong to no run.
+  void remove_old(store::Retention& retention, Time cutoff);
+
+  /// Removes the logs of the runs that `Retention` calls spare, oldest first, until their disk has room. It removes
+  /// none if all of them together would not be enough. It also removes none if `in_use` is larger than they are and its
+  /// run has not ended, since that run may yet empty the folder, or fill the room that the logs would leave.
+  void remove_logs(store::Retention& retention, Bytes min_free, const std::optional<TaskFolder>& in_use);
+
+ private:
+  void remove_unknown_folders(store::Retention& retention, Time cutoff);
+  void remove_abandoned_scratch(store::Retention& retention, Time cutoff);
+  /// Calls `visit` with the log folder of each spare run, until `visit` returns false.
+  void for_each_spare_log(store::Retention& retention, const std::function<bool(const os::Path&)>& visit);
+  bool remove(const os::Path& path);
+
+  Home home_;
+  std::function<bool()> goes_on_;
+  /// The paths whose removal has failed. Each is tried again on every pass, but logged only once.
+  std::set<os::Path> reported_;
+};
+
+}  // namespace dagward::daemon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/detectors/frozen_value_detector.hpp"
+#include "engine/detectors/stale_detector.hpp"
+#include "engine/scheduling/after_triggers.hpp"
+
+namespace dagward::engine {
+
+/// Reviews a DAG's incidents after anything about the DAG has changed. It opens and resolves `broken`, calls the
+/// detectors of `stale` and `frozen`, and resolves `missed` and `orphaned` once they no longer apply. Each of those is
+/// open exactly while its condition holds, so a review is safe to repeat.
+class DagIncidentReviewer {
+ public:
+  DagIncidentReviewer(const DagRegistry& dags, const CursorStore& cursors, const TaskBaselines& baselines,
+                      const AfterTriggers& followers, IncidentTracker& incidents, StaleDetector& stale,
+                      FrozenValueDetector& frozen)
+      : dags_(dags),
+        cursors_(cursors),
+        baselines_(baselines),
+        followers_(followers),
+        incidents_(incidents),
+        stale_(stale),
+        frozen_(frozen) {}
+
+  void note_change(const std::string& dag) { changed_.insert(dag); }
+  void review_changed();
+
+ private:
+  void review(const DagEntry& dag);
+  void resolve_for_retired(const DagEntry& dag);
+  void check_broken(const DagEntry& dag);
+  [[nodiscard]] std::optional<std::string> unknown_channel(const DagEntry& dag) const;
+
+  const DagRegistry& dags_;
+  const CursorStore& cursors_;
+  const TaskBaselines& baselines_;
+  const AfterTriggers& followers_;
+  IncidentTracker& incidents_;
+  StaleDetector& stale_;
+  FrozenValueDetector& frozen_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace dagward::engine

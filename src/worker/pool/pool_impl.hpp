@@ -1,0 +1,178 @@
+#pragma once
+
+// The implementation of `Pool`, which the four pool_*.cpp files share.
+
+#include <deque>
+#include <list>
+#include <map>
+#include <set>
+
+#include "dagward/os/serial_thread.hpp"
+#include "dagward/worker/pool.hpp"
+#include "worker/pool/frozen_worker_detector.hpp"
+#include "worker/pool/orphans.hpp"
+#include "worker/pool/unrecorded.hpp"
+#include "worker/pool/worker_recovery.hpp"
+#include "worker/protocol/channel.hpp"
+
+namespace dagward::worker {
+
+/// A job that has been asked for and has not come yet. Dropping the request gives up on the job.
+struct JobRequest {
+  Pool::PendingJob pending;
+  SteadyTime since;
+  bool has_warned = false;
+};
+
+/// The pool's view of one worker process. It stays after the process has died, until its attempt's outcome is stored.
+struct PooledWorker {
+  os::Path stem;
+  pid_t child = 0;               ///< The worker's pid, or 0 if an earlier daemon started the worker.
+  bool is_status_known = false;  ///< Whether the pool knows which attempt, if any, the worker has.
+  Status status;
+  std::optional<Channel> channel;  ///< It is empty once the connection is gone.
+  std::optional<os::DescriptorWatch> watch;
+  bool blocked = false;  ///< Whether the worker's socket is full.
+  bool is_recovered = false;
+  bool retired = false;
+  SteadyTime since;  ///< When the worker last took an attempt, or became idle.
+
+  std::optional<WorkerProcess> worker;
+  FrozenWorkerDetector detector;
+  SteadyTime next_look;
+  bool stop_sent = false;
+  std::optional<SteadyTime> killed_at;
+  std::optional<Outcome> ending;  ///< Why the daemon has signalled the worker to end. It replaces the reason `lost`.
+
+  std::optional<WorkerRecovery> recovery;  ///< Only the pool's thread uses it.
+  SteadyTime disconnected_at;
+  Status last_record;  ///< The last record of a worker that has gone, until `build_lost_outcome` takes it.
+  std::optional<JobRequest> job_request;  ///< The job's secrets are needed to check the outputs that the worker left.
+
+  /// Whether the process is known and belongs to this home, so that it may be signalled.
+  [[nodiscard]] bool is_own_process() const { return worker && worker->origin != Origin::OtherHome; }
+  /// Whether the daemon waits for this worker to answer, to finish or to exit, and so must notice if it is frozen.
+  [[nodiscard]] bool is_awaited() const {
+    return is_own_process() && !is_recovered && !killed_at && (status.attempt || !is_status_known || retired);
+  }
+  /// Whether a status is about the worker's present attempt. A status that was sent or stored earlier may arrive late.
+  [[nodiscard]] bool is_current(const Status& news) const {
+    return !is_status_known || (news.attempt && news.attempt == status.attempt);
+  }
+};
+
+struct Attempt {
+  Launch launch;
+  PooledWorker* member = nullptr;
+  int sends_left = 0;
+  bool stop_wanted = false;
+  bool is_unrecorded = false;  ///< Whether the attempt may have begun although no worker has a record of it.
+  std::optional<JobRequest> job_request;
+  std::optional<Outcome> own_outcome;  ///< It is set if the attempt ended without a worker.
+};
+
+class Pool::Impl {
+ public:
+  Impl(os::Loop& loop, os::Path folder, const os::Path& program, Listener listener);
+  void reconcile(std::vector<LiveAttempt> live);
+  void settle(std::span<const AttemptKey> keys);
+  void start(std::vector<Launch> launches);
+  void stop(AttemptKey key);
+  [[nodiscard]] bool is_adopting() const;
+  [[nodiscard]] bool has_strays() const;
+  [[nodiscard]] bool has_unfinished_attempts() const;
+
+ private:
+  /// An order can be held back and sent with the next one, which spares the worker a wake-up.
+  enum class Flush : std::uint8_t { Now, Later };
+
+  // pool_impl.cpp starts workers, gives them attempts and takes in their statuses.
+  [[nodiscard]] os::Path new_stem() const;
+  /// The connection is made before the worker exists, so the worker notices if the daemon dies at any moment.
+  PooledWorker& spawn_member();
+  void listen_to(PooledWorker& member, os::Fd socket);
+  void send(PooledWorker& member, const Order& order, Flush when = Flush::Now);
+  /// A worker whose socket has been deleted takes no orders, but it stops its task when it is told to quit.
+  void send_stop(PooledWorker& member);
+  void flush(PooledWorker& member);
+  void receive(PooledWorker& member);
+  /// Tries once more to remove the `TMPDIR` that the worker could not, and warns of what stays.
+  void warn_of_undeleted_scratch(const PooledWorker& member);
+  /// Takes in a new status of the worker. The member may be destroyed by it.
+  void take_in_status(PooledWorker& member, Status status);
+  Attempt* attempt_of(const PooledWorker& member);
+  /// Passes a member's status on to the engine, or deals with an attempt that the engine does not have.
+  void review(PooledWorker& member);
+  /// Frees a worker whose outcome nobody needs any more. The member may be destroyed by it.
+  void release(PooledWorker& member, Flush when = Flush::Now);
+  void retire(PooledWorker& member);
+  void retire_idle();
+  void assign(PooledWorker& member, Job job);
+  void warn(const PooledWorker& member, const std::string& text);
+
+  // pool_jobs.cpp gets each attempt its job, and ends an attempt whose job does not come.
+  /// Adds a checksum of the home's path to the container's name, because a copy of the home has the same run ids.
+  [[nodiscard]] Result<Job> with_own_container_name(Result<Job> job) const;
+  /// Asks the listener for the attempt's job. `request` is set until the job has come.
+  void request_job(const Launch& launch, std::optional<JobRequest>& request, JobReceiver receive);
+  /// Gets the attempt's job and gives it to a worker, or else ends the attempt.
+  void place(Attempt& attempt);
+  void give_to_worker(Attempt& attempt, Result<Job> job);
+  void end_without_worker(Attempt& attempt, Outcome outcome) const;
+  void look_at_job_requests();
+
+  // pool_recovery.cpp deals with the workers of an earlier daemon, and with those that have no connection.
+  /// Workers are looked for among the processes too, since their files may have been deleted.
+  void adopt_all();
+  void adopt(const os::Path& stem, std::optional<WorkerProcess> worker);
+  /// `listed` is what the list on disk says. Without one, the record of any attempt may have been deleted.
+  void note_unrecorded(const std::optional<std::set<std::string>>& listed);
+  void notice_deleted_records();
+  /// Only once every worker has answered does the lack of a record prove that an attempt never began.
+  void place_unplaced();
+  /// Starts an attempt that has no worker and no record, or reports it as lost if it may have begun all the same.
+  void place_again(Attempt& attempt);
+  void disconnect(PooledWorker& member, std::optional<Status> assumed = {});
+  /// Checks, off the loop, whether the worker and its task are both gone, and reads the worker's record.
+  void advance_recovery(PooledWorker& member);
+  /// Takes the status of a living worker that has no connection from its record. An outcome is taken only after its
+  /// exit.
+  void follow_record(PooledWorker& member, std::optional<Status> record);
+  void take_final_record(PooledWorker& member, std::optional<Status> record);
+  void request_job_of_dead_worker(PooledWorker& member, Status status);
+  /// Makes an outcome of what a dead worker left, off the loop. Without the job, its outputs stay unread.
+  void build_lost_outcome(PooledWorker& member, std::optional<Job> job);
+  void finish_recovery(PooledWorker& member, Status status);
+
+  // pool_freezes.cpp continues or kills workers that do not run.
+  /// Sets the timer for the next check. The timer is not set again while every worker is idle.
+  void schedule_freeze_check();
+  void look_for_frozen();
+  void look_at(PooledWorker& member, SteadyTime now);
+  /// Kills a frozen worker if that loses nothing, or once its attempt must end. Until then the worker may yet run
+  /// again.
+  void deal_with_frozen(PooledWorker& member, SteadyTime now);
+
+  os::Loop& loop_;
+  os::Path folder_;
+  UnrecordedAttemptsFile unrecorded_{folder_};
+  os::Fd program_;
+  Listener listener_;
+  std::list<PooledWorker> members_;
+  std::map<AttemptKey, Attempt> attempts_;
+  std::deque<PooledWorker*> idle_;  ///< The worker that has been idle for longest comes first.
+  std::size_t newly_idle_ = 0;      ///< At most this many at the end of `idle_` have orders that are not sent yet.
+  std::set<PooledWorker*> strays_;
+  std::vector<PooledWorker*> to_recover_;
+  bool adopted_ = false;
+  int unknown_statuses_ = 0;
+  bool recovery_failed_ = false;  ///< Only the pool's thread uses it.
+  os::Timer<SteadyTime> idle_timer_;
+  os::Timer<SteadyTime> look_timer_;
+  os::Timer<SteadyTime> job_timer_;
+  os::Timer<SteadyTime> recovery_timer_;
+  OrphanRemover orphans_{loop_};
+  os::SerialThread thread_;
+};
+
+}  // namespace dagward::worker
