@@ -161,6 +161,7 @@ Answer<> Engine::retry(StoredRun run, const RetryRequest& request, const std::st
     const auto remade = rooms.reopener.retry(std::move(run), request);
     if (!remade) return std::unexpected(remade.error());
     std::string detail = request.from ? "--from " + *request.from : "";
+    if (request.without_files) detail += detail.empty() ? "--without-files" : " --without-files";
     if (!remade->empty()) {
       detail += fmt::format("{}with {}, whose files the run's folder no longer has", detail.empty() ? "" : ", ",
                             some_of(*remade));

@@ -21,14 +21,16 @@ bool is_gone_or_hidden(int error) { return error == ENOENT || error == ESRCH || 
 
 Path proc_path(pid_t pid, std::string_view entry) { return fmt::format("/proc/{}/{}", pid, entry); }
 
-std::optional<std::string> read_proc_file(pid_t pid, std::string_view entry, Bytes most) try {
+std::optional<std::string> read_proc_file(pid_t pid, std::string_view entry, Bytes most) {
   const Fd file = try_open(proc_path(pid, entry), O_RDONLY);
-  if (file) return read_at(file, 0, most);
-  if (is_gone_or_hidden(errno)) return std::nullopt;
-  throw_errno("cannot open " + proc_path(pid, entry).string());
-} catch (const std::system_error& error) {
-  if (is_gone_or_hidden(error.code().value())) return std::nullopt;
-  throw;
+  if (!file && is_gone_or_hidden(errno)) return std::nullopt;
+  if (!file) throw_errno(fmt::format("cannot look at the process {}", pid));
+  try {
+    return read_at(file, 0, most);
+  } catch (const std::system_error& error) {
+    if (is_gone_or_hidden(error.code().value())) return std::nullopt;
+    throw;
+  }
 }
 
 std::optional<Process> find_process(pid_t pid) {

@@ -25,6 +25,14 @@ class ChangedFile : public Rig {
 
   void succeed_with_empty_folder(const std::string& task) { end(task, {.exit_code = 0, .run_dir_is_empty = true}); }
 
+  /// Expects a retry to be refused in favour of one from this task, and then makes that one.
+  void remake_from(RunId run, const std::string& task, const std::optional<std::string>& first_choice = {}) {
+    const Answer<> refused = retry(run, first_choice);
+    ASSERT_FALSE(refused);
+    EXPECT_THAT(refused.error().message, HasSubstr(fmt::format("dagward retry {} --from {}\n", run, task)));
+    ASSERT_TRUE(retry(run, task));
+  }
+
   /// Starts a backfill of three slots, of which the first runs.
   const BackfillRecord& start_backfill(const std::string& top, const Variables& params = {}) {
     put("d", top + "\nschedule: '@daily'\ntasks: {load: {run: x}}");
@@ -102,14 +110,34 @@ TEST_F(ChangedFile, ARetryMakesAnewTheFilesThatAreGone) {
   for (const RunFolder folder : {RunFolder::Gone, RunFolder::Empty}) {
     const RunId run = fail_at_load();
     run_folder = folder;
-    ASSERT_TRUE(retry(run));
+    remake_from(run, "fetch");
     EXPECT_THAT(running(), ElementsAre("fetch"));
     EXPECT_EQ(launch("fetch").if_no_run_dir, IfNoRunDir::Make);
     succeed("fetch");
     EXPECT_EQ(launch("load").if_no_run_dir, IfNoRunDir::Fail);
     succeed("load");
-    EXPECT_EQ(store.actions.back().detail, "with fetch, whose files the run's folder no longer has");
   }
+}
+
+TEST_F(ChangedFile, RemakingFilesCoversTheOtherBranchesThatAreNeeded) {
+  put_tasks("list: {run: x}, load: {run: x, needs: [fetch, list]}");
+  const RunId run = trigger("d");
+  succeed("fetch");
+  succeed("list");
+  fail("load");
+  run_folder = RunFolder::Gone;
+  ASSERT_TRUE(retry(run, "fetch"));
+  EXPECT_THAT(running(), UnorderedElementsAre("fetch", "list"));
+  EXPECT_EQ(store.actions.back().detail, "--from fetch, with list, whose files the run's folder no longer has");
+}
+
+TEST_F(ChangedFile, ARetryFromAFailedTaskDoesNotRepeatAnotherBranchUnasked) {
+  put_tasks("list: {run: x}, load: {run: x, needs: [fetch, list]}");
+  const RunId run = trigger("d");
+  succeed("fetch");
+  end("list", {.reason = Reason::Timeout});
+  run_folder = RunFolder::Gone;
+  remake_from(run, "fetch", "list");
 }
 
 TEST_F(ChangedFile, AMarkIsRefusedIfTheRunWouldGoOnWithoutANewTaskOrWithoutItsFiles) {
@@ -147,7 +175,7 @@ TEST_F(ChangedFile, FilesAreFollowedThroughATaskThatStartsNoProcess) {
   EXPECT_EQ(launch("tidy").if_no_run_dir, IfNoRunDir::UseTemporary);
   succeed_with_empty_folder("tidy");
   run_folder = RunFolder::Empty;
-  ASSERT_TRUE(retry(run));
+  remake_from(run, "fetch");
   EXPECT_THAT(running(), ElementsAre("fetch"));
 }
 
@@ -159,7 +187,7 @@ TEST_F(ChangedFile, FilesAreFollowedThroughAHandlerInTheMiddle) {
   EXPECT_EQ(launch("load").if_no_run_dir, IfNoRunDir::Fail);
   fail("load");
   run_folder = RunFolder::Gone;
-  ASSERT_TRUE(retry(run));
+  remake_from(run, "fetch");
   EXPECT_THAT(running(), ElementsAre("fetch"));
 }
 
@@ -175,7 +203,7 @@ TEST_F(ChangedFile, ARetryOfACleanUpRepeatsNoWorkForTheTasksAfterIt) {
 TEST_F(ChangedFile, ACleanUpThatWasLostMayHaveRemovedAnything) {
   const RunId run = fail_at_load("tidy: {run: x, needs: load, when: always}");
   end("tidy", {.reason = Reason::Lost});
-  ASSERT_TRUE(retry(run));
+  remake_from(run, "fetch");
   EXPECT_THAT(running(), ElementsAre("fetch"));
 }
 
@@ -184,11 +212,11 @@ TEST_F(ChangedFile, FilesThatOneRetryFoundGoneStayGoneForTheNext) {
   succeed("list");
   succeed("index");
   run_folder = RunFolder::Gone;
-  ASSERT_TRUE(retry(run));
+  remake_from(run, "fetch");
   succeed("fetch");
   succeed("load");
   run_folder = RunFolder::HasFiles;
-  ASSERT_TRUE(retry(run, "index"));
+  remake_from(run, "list", "index");
   EXPECT_THAT(running(), ElementsAre("list"));
 }
 

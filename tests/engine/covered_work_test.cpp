@@ -33,7 +33,7 @@ TEST_F(CoveredWork, ARetryIsRefusedOnceALaterRunHasMovedTheCursor) {
   succeed("load");
   EXPECT_EQ(retry(first).error().message,
             "a retry of run 1 would load data twice: the cursor fetch has moved since fetch read it\n"
-            "Later runs load whatever is left. To run load again all the same: dagward retry 1 --from load");
+            "Later runs load whatever load has left. To run it all the same: dagward retry 1 --from load");
   ASSERT_TRUE(retry(first, "load"));
   succeed("load");
   EXPECT_EQ(cursor("d"), "12");
@@ -65,8 +65,31 @@ TEST_F(CoveredWork, ARetryIsRefusedOnceALaterRunHasReadTheSameSpan) {
   EXPECT_THAT(retry(1).error().message, HasSubstr("has since moved the DAGWARD_SINCE of load"));
 }
 
+TEST_F(CoveredWork, AMarkIsRefusedIfTheTasksAfterItWouldLoadTheDataAgain) {
+  put("d", "tasks: {fetch: {run: x, cursor: {}}, test: {run: x, needs: fetch}, load: {run: x, needs: test}}");
+  const RunId first = trigger("d");
+  succeed("fetch", {{"cursor", "10"}});
+  fail("test");
+  trigger("d");
+  succeed("fetch", {{"cursor", "12"}});
+  succeed("test");
+  succeed("load");
+  EXPECT_THAT(mark(first, "test").error().message, AllOf(HasSubstr("twice"), EndsWith("retry 1 --from test")));
+}
+
+TEST_F(CoveredWork, ARefusalNamesATaskThatCanStart) {
+  put("d", "schedule: every 1m\ntasks: {load: {run: x $DAGWARD_SINCE, needs: copy}, copy: {run: x}}");
+  pass(1min);
+  fail("copy");
+  pass(1min);
+  succeed("copy");
+  succeed("load");
+  EXPECT_THAT(retry(1).error().message, EndsWith("retry 1 --from copy"));
+  EXPECT_TRUE(retry(1, "copy"));
+}
+
 TEST_F(CoveredWork, AJobThatReadsOnlyItsOwnIntervalIsRetried) {
-  fail_first_slot("x $DAGWARD_INTERVAL_START");
+  fail_first_slot("x $DAGWARD_INTERVAL_START # and not DAGWARD_SINCE");
   succeed("load");
   EXPECT_TRUE(retry(1));
 }

@@ -94,7 +94,7 @@ TEST_F(Cursors, TheRetryOfAnOldRunDoesNotUndoALaterRun) {
   trigger("d");
   succeed("fetch", {{"cursor", "20"}});
   succeed("load");
-  ASSERT_TRUE(retry(old));
+  ASSERT_TRUE(retry(old, "load"));
   succeed("load");
   EXPECT_EQ(cursor("d"), "20");
 }

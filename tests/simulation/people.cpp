@@ -4,6 +4,7 @@
 #include <array>
 #include <ranges>
 
+#include "dagward/model/text.hpp"
 #include "simulation/world.hpp"
 
 namespace dagward::test {
@@ -124,7 +125,15 @@ void World::retry(RunId run, const std::optional<std::string>& from) {
     std::set<TaskIndex>& files = runner_.files_of(run);
     const bool loses_files = dice_.percent(25);
     const auto folder = loses_files ? (dice_.percent(50) ? Gone : Empty) : files.empty() ? Empty : HasFiles;
-    if (!engine.retry(std::move(stored), {from, folder}, "operator", now)) return;
+    Answer<> answer = engine.retry(stored, {from, folder}, "operator", now);
+    // The operator types the command that a refusal gives.
+    constexpr std::string_view kOption = "--from ";
+    if (const std::string refusal = answer ? "" : answer.error().message; refusal.contains(kOption)) {
+      std::string task(split(refusal.substr(refusal.find(kOption) + kOption.size()), '\n').front());
+      std::erase(task, '\'');
+      answer = engine.retry(std::move(stored), {task, folder}, "operator", now);
+    }
+    if (!answer) return;
     auditor_.files_lost(run, loses_files ? std::exchange(files, {}) : std::set<TaskIndex>());
   });
 }

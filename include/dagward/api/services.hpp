@@ -61,7 +61,8 @@ class RunCommands {
   /// Approves or rejects a task that waits for approval.
   virtual Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor) = 0;
   virtual Answer<> cancel(RunId id, bool force, const std::string& actor) = 0;
-  virtual Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) = 0;
+  virtual Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files,
+                         const std::string& actor) = 0;
   virtual Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) = 0;
   /// Takes the DAGs whose runs are ahead of the clock back to the present, and gives their ids.
   virtual Answer<std::vector<std::string>> rewind(const std::string& actor) = 0;

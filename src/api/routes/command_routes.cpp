@@ -127,7 +127,7 @@ Answer<> cancel(const Services& services, const RequestArguments& call) {
 }
 
 Answer<> retry(const Services& services, const RequestArguments& call) {
-  return services.run_commands.retry(call.run(), call.text("from"), call.actor());
+  return services.run_commands.retry(call.run(), call.text("from"), call.flag("without_files"), call.actor());
 }
 
 Answer<> mark(const Services& services, const RequestArguments& call) {
@@ -207,7 +207,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "runs/{run}",                  "brief", show_run},
     {"GET",  "runs/{run}/progress",         "wait", progress, Access::Viewer, Workload::Queries, wait_for_run},
     {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>},
-    {"POST", "runs/{run}/retry",            "from brief", act_on_run<retry>},
+    {"POST", "runs/{run}/retry",            "from without_files brief", act_on_run<retry>},
     {"GET",  "runs/{run}/tasks/{task}/log", "attempt offset tail", log},
     {"POST", "runs/{run}/tasks/{task}/mark", "state brief", act_on_run<mark>},
     {"POST", "runs/{run}/tasks/{task}/approve", "brief", act_on_run<answer_question<true>>},

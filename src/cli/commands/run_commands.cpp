@@ -151,7 +151,8 @@ Exit cancel(const Arguments& arguments) {
 Exit retry(const Arguments& arguments) {
   const RunId id = arguments.run();
   const Client client(arguments);
-  Json run = client.post(as_brief_as_may_be(arguments, run_path(id) + "/retry"), {{"from", arguments.find("--from")}});
+  Json run = client.post(as_brief_as_may_be(arguments, run_path(id) + "/retry"),
+                         {{"from", arguments.find("--from")}, {"without_files", arguments.has("--without-files")}});
   return print_or_wait(client, arguments, std::move(run));
 }
 
@@ -219,7 +220,10 @@ std::vector<Command> run_commands() {
       {"retry",
        "Run again what did not succeed",
        "dagward retry 42 --wait",
-       {kRun, {"--from TASK", "This task and all downstream of it, whatever their state"}, kWait},
+       {kRun,
+        {"--from TASK", "This task and all downstream of it, whatever their state"},
+        {"--without-files", "Go on although the run's folder has lost files"},
+        kWait},
        retry},
       {"mark",
        "Declare that a task's work is done, and let the run go on",

@@ -44,9 +44,10 @@ class RunCommandsImpl : public api::RunCommands {
         access_.ask([&](engine::Engine& engine, Instant now) { return engine.cancel(id, force, actor, now); }), id);
   }
 
-  Answer<> retry(RunId id, const std::optional<std::string>& from, const std::string& actor) override {
+  Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files,
+                 const std::string& actor) override {
     return reopen(id, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
-      return engine.retry(std::move(run), {from, folder}, actor, now);
+      return engine.retry(std::move(run), {from, folder, without_files}, actor, now);
     });
   }
 

@@ -77,6 +77,23 @@ Answer<TasksToRerun> only_task(const StoredRun& run, const std::string& id) {
   return chosen;
 }
 
+std::string first_chosen_before(const StoredRun& run, const TasksToRerun& chosen, TaskIndex task) {
+  const Dag& dag = *run.definition;
+  const std::vector<TaskIndex> order = topological_order(dag, successors_of(dag));
+  std::vector<std::optional<TaskIndex>> chosen_record(dag.tasks.size());
+  for (const TaskRecord& record : std::views::reverse(run.tasks)) {
+    if (chosen[record.index]) chosen_record[record.spec()] = record.index;
+  }
+  TaskIndex first = task;
+  std::vector<bool> is_upstream(dag.tasks.size());
+  for (const TaskIndex each : std::views::reverse(order)) {
+    if (is_upstream[each]) first = chosen_record[each].value_or(first);
+    if (!is_upstream[each] && each != run.tasks[task].spec()) continue;
+    for (const TaskIndex need : dag.tasks[each].needs) is_upstream[need] = true;
+  }
+  return run.tasks[first].id;
+}
+
 Answer<TasksToRerun> kept_from_running(const StoredRun& run, const TaskRecord& marked,
                                        const std::vector<TaskIndex>& order) {
   const auto conflict = [&](std::string_view why) {

@@ -3,18 +3,26 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
-#include "dagward/model/text.hpp"
 #include "engine/graph/work_done.hpp"
 
 namespace dagward::engine {
 namespace {
 
+/// What a task's data depends on, in the task itself and in those upstream of it.
+struct Upstream {
+  bool names_since = false;
+  std::optional<std::string> cursor_cover;
+};
+
 /// Every task gets the variable, but a job that reads only its own interval does need each failed run to be retried.
 /// The file's text is all that tells the two apart.
 bool names_since(const Task& task) {
-  const auto has_name = [](const std::string& text) { return text.contains("DAGWARD_SINCE"); };
+  // Code that reads a variable has one of these before its name, and a comment has a space.
+  const auto has_name = [](const std::string& text) {
+    return std::ranges::any_of(std::string_view("${\"'."),
+                               [&](char before) { return text.contains(before + std::string("DAGWARD_SINCE")); });
+  };
   return has_name(task.script) || std::ranges::any_of(task.argv, has_name);
 }
 
@@ -62,38 +70,35 @@ std::optional<std::string> cover_by_since(const StoredRun& run, const TaskRecord
 
 }  // namespace
 
-Answer<> check_not_covered(const StoredRun& run, const TasksToRerun& chosen, const CursorStore& cursors,
-                           const SinceTracker& since, const ActiveRuns& runs) {
+std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksToRerun& chosen,
+                                             const CursorStore& cursors, const SinceTracker& since,
+                                             const ActiveRuns& runs) {
   const std::vector<Task>& specs = run.definition->tasks;
   const std::vector<const Run*> others = started_runs(runs, run.record.dag);
-  std::vector<std::optional<std::string>> cursor_cover(specs.size());
+  std::vector<Upstream> upstreams(specs.size());
+  std::vector<std::optional<std::string>> own_covers(specs.size());
   for (const TaskRecord& record : run.tasks) {
     // A task that runs again reads its cursor anew.
-    if (!chosen[record.index] && holds_fetched_data(record) && !cursor_cover[record.spec()])
-      cursor_cover[record.spec()] = cover_by_cursor(run.record.dag, record, cursors, others);
+    if (!chosen[record.index] && holds_fetched_data(record) && !own_covers[record.spec()])
+      own_covers[record.spec()] = cover_by_cursor(run.record.dag, record, cursors, others);
   }
-  std::vector<bool> follows_since(specs.size());
   for (const TaskIndex task : topological_order(*run.definition, successors_of(*run.definition))) {
-    follows_since[task] = names_since(specs[task]);
+    Upstream& upstream = upstreams[task];
+    upstream.names_since = names_since(specs[task]);
     for (const TaskIndex need : specs[task].needs) {
-      follows_since[task] = follows_since[task] || follows_since[need];
-      if (!cursor_cover[task]) cursor_cover[task] = cursor_cover[need];
+      upstream.names_since = upstream.names_since || upstreams[need].names_since;
+      if (!upstream.cursor_cover)
+        upstream.cursor_cover = own_covers[need] ? own_covers[need] : upstreams[need].cursor_cover;
     }
   }
   for (const TaskRecord& record : run.tasks) {
-    const TaskIndex task = record.spec();
-    if (!chosen[record.index] || is_handler(specs[task])) continue;
-    const auto need =
-        std::ranges::find_if(specs[task].needs, [&](TaskIndex each) { return cursor_cover[each].has_value(); });
-    auto cover = need == specs[task].needs.end() ? std::nullopt : cursor_cover[*need];
-    if (!cover && follows_since[task]) cover = cover_by_since(run, record, since, others);
-    if (!cover) continue;
-    return refuse(Refusal::Kind::Conflict,
-                  fmt::format("a retry of run {0} would load data twice: {1}\nLater runs load whatever is left. To run "
-                              "{2} again all the same: dagward retry {0} --from {3}",
-                              run.record.id, *cover, record.id, shell_word(record.id)));
+    if (!chosen[record.index] || !record.is_listed() || is_handler(specs[record.spec()])) continue;
+    const Upstream& upstream = upstreams[record.spec()];
+    auto cover = upstream.cursor_cover;
+    if (!cover && upstream.names_since) cover = cover_by_since(run, record, since, others);
+    if (cover) return CoveredTask{record.index, std::move(*cover)};
   }
-  return {};
+  return std::nullopt;
 }
 
 }  // namespace dagward::engine

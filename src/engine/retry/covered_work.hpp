@@ -6,9 +6,15 @@
 
 namespace dagward::engine {
 
-/// Refuses to retry the chosen tasks if another run has loaded the same data through a cursor or `DAGWARD_SINCE`, or is
-/// loading it now.
-Answer<> check_not_covered(const StoredRun& run, const TasksToRerun& chosen, const CursorStore& cursors,
-                           const SinceTracker& since, const ActiveRuns& runs);
+struct CoveredTask {
+  TaskIndex task = 0;
+  std::string reason;
+};
+
+/// Finds a chosen task whose data another run has loaded through a cursor or `DAGWARD_SINCE`, or is loading now. The
+/// run must have ended.
+std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksToRerun& chosen,
+                                             const CursorStore& cursors, const SinceTracker& since,
+                                             const ActiveRuns& runs);
 
 }  // namespace dagward::engine

@@ -65,6 +65,7 @@ std::vector<std::string> choose_to_remake_files(const StoredRun& run, TasksToRer
     if (uses[task].runs_again) starting.push_back(task);
   }
   const auto start = [&](TaskIndex task) {
+    uses[task].left_files.reset();
     if (!std::exchange(uses[task].runs_again, true)) starting.push_back(task);
   };
   const auto need_input_of = [&](TaskIndex task) { std::ranges::copy(specs[task].needs, std::back_inserter(needed)); };

@@ -30,7 +30,41 @@ void start_afresh(TaskRecord& record, bool is_made_anew) {
             .values = record.values};
 }
 
+/// Making files again repeats work that has succeeded, which may not be safe to do twice. So it is done only if the
+/// operator has named, with `--from`, a task that such files began with.
+Answer<std::vector<std::string>> remake_files_if_asked(const StoredRun& run, const RetryRequest& request,
+                                                       TasksToRerun& chosen) {
+  if (request.without_files) return {};
+  std::vector<std::string> remade = choose_to_remake_files(run, chosen);
+  if (remade.empty()) return remade;
+  if (request.from) {
+    const TaskIndex from = find_task(run, *request.from).value();
+    const bool has_lost_files = std::ranges::any_of(run.tasks, [&](const TaskRecord& each) {
+      return each.spec() == run.tasks[from].spec() && each.left_files == LeftFiles::Lost;
+    });
+    if (has_lost_files && first_chosen_before(run, chosen, from) == run.tasks[from].id) return remade;
+  }
+  const TaskIndex last_added = std::ranges::find(run.tasks, remade.back(), &TaskRecord::id)->index;
+  return refuse(Refusal::Kind::Conflict,
+                fmt::format("the folder of run {0} no longer has the files that were there after {1}\n"
+                            "To make them again, which repeats those tasks: dagward retry {0} --from {2}\n"
+                            "If the tasks that are to run need no files, add --without-files",
+                            run.record.id, some_of(remade), shell_word(first_chosen_before(run, chosen, last_added))));
+}
+
 }  // namespace
+
+Answer<> RunReopener::check_not_covered(const StoredRun& run, const TasksToRerun& chosen, std::string_view command,
+                                        const std::string& from) const {
+  const auto covered = find_covered_task(run, chosen, cursors_, since_, runs_);
+  if (!covered) return {};
+  return refuse(
+      Refusal::Kind::Conflict,
+      fmt::format("{1} of run {0} would load data twice: {2}\nLater runs load whatever {3} has left. To run it "
+                  "all the same: dagward retry {0} --from {4}",
+                  run.record.id, command, covered->reason, run.tasks[covered->task].id,
+                  shell_word(from.empty() ? first_chosen_before(run, chosen, covered->task) : from)));
+}
 
 // A task's state sums up those of its instances, so it is worked out again when one of them has changed.
 void RunReopener::sum_up_again(TaskRecord& task) {
@@ -91,8 +125,7 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
   auto reopened = request.from ? only_task(run, *request.from) : unfinished_tasks(run, order);
   if (!reopened) return std::unexpected(reopened.error());
   // With `--from`, the operator has asked for work to be repeated.
-  if (const auto uncovered = request.from ? Answer<>() : check_not_covered(run, *reopened, cursors_, since_, runs_);
-      !uncovered)
+  if (const auto uncovered = request.from ? Answer<>() : check_not_covered(run, *reopened, "a retry"); !uncovered)
     return std::unexpected(uncovered.error());
   for (const TaskRecord& task : run.tasks) {
     if ((*outdated)[task.index]) (*reopened)[task.index] = true;
@@ -104,8 +137,10 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
                   fmt::format("run {0} {1}; to run part of it again: dagward retry {0} --from TASK", record.id,
                               record.state == RunState::Success ? "succeeded" : "has nothing unfinished"));
   }
-  for (const TaskIndex task : mark_lost_files(run, request.folder, *reopened)) context_.batch.save(run.tasks[task]);
-  std::vector<std::string> remade = choose_to_remake_files(run, *reopened);
+  const std::vector<TaskIndex> without_files = mark_lost_files(run, request.folder, *reopened);
+  auto remade = remake_files_if_asked(run, request, *reopened);
+  if (!remade) return remade;
+  for (const TaskIndex task : without_files) context_.batch.save(run.tasks[task]);
 
   if (dag.record.version && run.definition == dag.definition) {
     record.version = *dag.record.version;
@@ -135,6 +170,8 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
   if (auto readable = check_file_is_valid(dag, run.record.id); !is_active && !readable) return readable;
   if (!is_active && dag.definition && has_more_to_do(*dag.definition, *run.definition))
     return refuse_for_retry("the file has gained a task or a need since the run, which a mark would leave out");
+  if (auto uncovered = is_active ? Answer<>() : check_not_covered(run, *reopened, "a mark", id); !uncovered)
+    return uncovered;
   TasksToRerun with_files = *reopened;
   const std::vector<TaskIndex> without_files = mark_lost_files(run, folder, with_files);
   if (const auto lost = choose_to_remake_files(run, with_files); !lost.empty())

@@ -23,6 +23,8 @@ class RunReopener {
   Answer<> mark_success(StoredRun stored, const std::string& id, RunFolder folder);
 
  private:
+  [[nodiscard]] Answer<> check_not_covered(const StoredRun& run, const TasksToRerun& chosen, std::string_view command,
+                                           const std::string& from = {}) const;
   void reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, TasksToRerun afresh);
   void sum_up_again(TaskRecord& task);
   void queue_again(StoredRun run);

@@ -67,8 +67,9 @@ void ActiveRuns::add(StoredRun stored) {
     if (attempt.state == TaskState::Running) live = std::make_unique<AttemptRecord>(std::move(attempt));
   }
   gather_groups(run);
-  run.has_files = std::ranges::any_of(
-      run.tasks, [](const ActiveTask& task) { return task.record.left_files == LeftFiles::Present; });
+  run.has_files = std::ranges::any_of(run.tasks, [](const ActiveTask& task) {
+    return task.record.state == TaskState::Success && task.record.left_files == LeftFiles::Present;
+  });
 
   DagRuns& of_dag = by_dag_[run.record.dag];
   if (run.record.backfill) of_dag.of_backfill[*run.record.backfill].insert(run.record.id);

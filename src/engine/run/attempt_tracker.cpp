@@ -35,8 +35,9 @@ void note_run_folder(Run& run, TaskIndex task, const Outcome& outcome) {
   record.removed_files = record.removed_files || outcome.removed_files || may_have_removed;
   // Only a worker that saw the process exit has looked at the folder.
   if (!outcome.exit_code) return;
-  run.has_files = !outcome.run_dir_is_empty;
-  record.left_files = run.has_files ? LeftFiles::Present : LeftFiles::None;
+  record.left_files = outcome.run_dir_is_empty ? LeftFiles::None : LeftFiles::Present;
+  // No task builds on what a failed attempt has left.
+  if (outcome.run_dir_is_empty || !outcome.reason) run.has_files = !outcome.run_dir_is_empty;
 }
 
 }  // namespace

@@ -16,6 +16,13 @@ namespace fs = std::filesystem;
 /// A clean-up in a folder with more entries is taken to have removed some, so that listing them has a bounded cost.
 constexpr std::size_t kMostListedEntries = 100'000;
 
+/// Returns nothing for a folder, or if the path leads nowhere.
+std::optional<Bytes> size_of_file(const os::Path& path) {
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) < 0 || S_ISDIR(status.st_mode)) return std::nullopt;
+  return status.st_size;
+}
+
 }  // namespace
 
 RunDir::RunDir(const Job& job, bool is_private)
@@ -26,9 +33,9 @@ RunDir::RunDir(const Job& job, bool is_private)
   }
   if (errno != ENOENT) os::throw_errno("cannot reach the run's folder " + job.run_dir);
   if (job.if_no_run_dir == IfNoRunDir::Fail) {
-    throw std::runtime_error(fmt::format(
-        "the run's folder, where earlier tasks left files, is gone; 'dagward retry {}' runs those tasks again",
-        job.key.run));
+    throw std::runtime_error(
+        fmt::format("the run's folder, where earlier tasks left files, is gone; 'dagward retry {}' says how to go on",
+                    job.key.run));
   }
   is_temporary_ = job.if_no_run_dir == IfNoRunDir::UseTemporary;
   if (is_temporary_) path_ = os::Path(job.scratch) / "run";
@@ -40,8 +47,7 @@ void RunDir::list_files() {
   std::error_code error;
   fs::recursive_directory_iterator entry(path_, error);
   for (std::size_t count = 0; !error && entry != fs::end(entry) && count < kMostListedEntries; ++count) {
-    if (std::error_code gone; entry->is_symlink(gone) || !entry->is_directory(gone))
-      files_at_start_.push_back(entry->path());
+    if (const auto size = size_of_file(entry->path())) sizes_at_start_.emplace_back(entry->path(), *size);
     entry.increment(error);
   }
   is_list_complete_ = !error && entry == fs::end(entry);
@@ -61,10 +67,8 @@ bool RunDir::is_empty() const {
 }
 
 bool RunDir::has_lost_files_to_cleanup() const {
-  return !is_list_complete_ || std::ranges::any_of(files_at_start_, [](const os::Path& file) {
-    struct stat status{};
-    return ::lstat(file.c_str(), &status) < 0;
-  });
+  return !is_list_complete_ ||
+         std::ranges::any_of(sizes_at_start_, [](const auto& file) { return size_of_file(file.first) < file.second; });
 }
 
 // An open folder still leads to the one that it lay in, even after both have been deleted.

@@ -24,7 +24,7 @@ class RunDir {
   /// Whether later tasks have nothing to expect from the folder. A folder that is missing or cannot be read may have
   /// held files, so it does not count as empty, unless it was a clean-up that removed it.
   [[nodiscard]] bool is_empty() const;
-  /// Whether the attempt is a clean-up, and a file that it found at its start is gone or may be.
+  /// Whether the attempt is a clean-up, and a file that it found at its start is gone or shorter, or may be.
   [[nodiscard]] bool has_lost_files_to_cleanup() const;
   /// Whether the folders of all runs have been deleted since the start, which is not the doing of any task.
   [[nodiscard]] bool was_deleted_with_all_others() const;
@@ -36,7 +36,7 @@ class RunDir {
   bool is_cleanup_;
   bool is_temporary_ = false;
   os::Fd handle_;
-  std::vector<os::Path> files_at_start_;
+  std::vector<std::pair<os::Path, Bytes>> sizes_at_start_;
   bool is_list_complete_ = true;
 };
 

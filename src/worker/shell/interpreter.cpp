@@ -30,6 +30,16 @@ Words::const_iterator find_program(const Words& words) {
   });
 }
 
+/// The offset of a substring, as in `${name:start}`, is arithmetic too.
+bool may_have_arithmetic(std::string_view script) {
+  return script.contains("$((") || script.contains("$[") ||
+         std::ranges::any_of(split(script, '$'), [](std::string_view rest) {
+           const std::size_t end = rest.find_first_of(":}");
+           return rest.starts_with('{') && end < rest.size() - 1 && rest[end] == ':' &&
+                  !std::string_view("-=?+").contains(rest[end + 1]);
+         });
+}
+
 }  // namespace
 
 Interpreter interpreter_of(std::string_view script) {
@@ -60,7 +70,7 @@ Interpreter interpreter_of(std::string_view script) {
 // script that changes how its own later lines are read has to stay as it is.
 std::string text_to_run(std::string_view script) {
   const bool changes_syntax = script.contains("extglob") || script.contains("expand_aliases");
-  if (!script.contains("$((") || changes_syntax || interpreter_of(script).kind == Interpreter::Kind::Other)
+  if (!may_have_arithmetic(script) || changes_syntax || interpreter_of(script).kind == Interpreter::Kind::Other)
     return std::string(script);
   return "{ " + std::string(script) + "\n\n}";
 }
@@ -70,6 +80,8 @@ Words command_on_machine(const Interpreter& interpreter) {
   const bool takes_own_bash = interpreter.kind == Unnamed || interpreter.may_have_pipeline;
   Words command = takes_own_bash ? Words{"/bin/bash"} : interpreter.program;
   command.insert(command.end(), interpreter.options.begin(), interpreter.options.end());
+  // In place of a plain shell, bash must read backslashes in `echo`, and leave braces alone, as that shell would.
+  if (interpreter.may_have_pipeline) command.insert(command.end(), {"-O", "xpg_echo", "+B"});
   if (interpreter.kind != Other) command.emplace_back("-e");
   if (takes_own_bash || interpreter.kind == Bash)
     command.insert(command.end(), {"-o", "pipefail", "-O", "inherit_errexit"});

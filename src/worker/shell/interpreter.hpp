@@ -25,7 +25,7 @@ struct Interpreter {
 
 Interpreter interpreter_of(std::string_view script);
 
-/// Returns the text to hand to the script's interpreter. After a mistake in `$((...))`, bash gives up the command that
+/// Returns the text to hand to the script's interpreter. After a mistake in arithmetic, bash gives up the command that
 /// it is at, which may be a whole loop, and goes on with the next line even under `-e`. This text stops there instead.
 std::string text_to_run(std::string_view script);
 

@@ -26,6 +26,12 @@ class WorkDone : public Site {
 
   [[nodiscard]] Json cursor() const { return json({"cursor", "list", "job"}).at(0)["value"]; }
 
+  void expect_retry_to_fetch_again() const {
+    EXPECT_THAT(dagward({"retry", "1"}).err, HasSubstr("dagward retry 1 --from fetch"));
+    EXPECT_EQ(json({"retry", "1", "--from", "fetch", "--wait"})["state"], "success");
+    EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+  }
+
   /// `fetch` leaves a file and reports a cursor, and `load` fails until `mended` is there.
   void put_pipeline(const std::string& more_tasks = "", const std::string& top = "") {
     put("job", top + R"(
@@ -105,9 +111,8 @@ TEST_F(WorkDone, ARetryWhoseFolderIsGoneFetchesAgain) {
   EXPECT_EQ(run()["state"], "failed");
   for (const auto& folder : std::filesystem::directory_iterator(home() / "runs")) std::filesystem::remove_all(folder);
   box.write("mended", "");
-  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
+  expect_retry_to_fetch_again();
   EXPECT_THAT(box.lines("ran"), ElementsAre("fetch", "fetch"));
-  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
 }
 
 TEST_F(WorkDone, ARetryFetchesAgainWhatACleanUpHasRemoved) {
@@ -115,8 +120,7 @@ TEST_F(WorkDone, ARetryFetchesAgainWhatACleanUpHasRemoved) {
   start();
   EXPECT_EQ(run()["state"], "failed");
   box.write("mended", "");
-  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
-  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+  expect_retry_to_fetch_again();
 }
 
 TEST_F(WorkDone, AFileThatTheCleanUpLeavesDoesNotPassForThoseThatItRemoved) {
@@ -126,8 +130,7 @@ TEST_F(WorkDone, AFileThatTheCleanUpLeavesDoesNotPassForThoseThatItRemoved) {
   EXPECT_EQ(run()["state"], "failed");
   EXPECT_THAT(dagward({"mark", "1", "load", "success"}).err, HasSubstr("no longer has"));
   box.write("mended", "");
-  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
-  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+  expect_retry_to_fetch_again();
 }
 
 TEST_F(WorkDone, ARetryFetchesAgainWhatATaskAfterTheCleanUpHasRemoved) {
@@ -136,8 +139,24 @@ TEST_F(WorkDone, ARetryFetchesAgainWhatATaskAfterTheCleanUpHasRemoved) {
   start();
   EXPECT_EQ(run()["state"], "failed");
   box.write("mended", "");
-  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
-  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+  expect_retry_to_fetch_again();
+}
+
+TEST_F(WorkDone, ARetryFetchesAgainWhatACleanUpHasEmptied) {
+  put_pipeline("  tidy: {needs: load, when: always, run: ': > \"$DAGWARD_RUN_DIR/rows\"'}\n");
+  start();
+  EXPECT_EQ(run()["state"], "failed");
+  box.write("mended", "");
+  expect_retry_to_fetch_again();
+}
+
+TEST_F(WorkDone, ARetryWithoutFilesRepeatsNoSuccess) {
+  put_pipeline("  tidy: {needs: load, when: always, run: 'rm -r \"$DAGWARD_RUN_DIR\"'}\n");
+  start();
+  EXPECT_EQ(run()["state"], "failed");
+  box.write("mended", "");
+  EXPECT_EQ(json({"retry", "1", "--without-files", "--wait"})["state"], "success");
+  EXPECT_THAT(box.lines("ran"), ElementsAre("fetch"));
 }
 
 TEST_F(WorkDone, ARetryRepeatsNothingForAHandlerThatOnlyAddedAFile) {
@@ -164,8 +183,7 @@ tasks:
   const Json failed = wait("1");
   EXPECT_EQ(task_of(failed, "note")["state"], "success");
   EXPECT_EQ(task_of(failed, "load")["reason"], "start_error");
-  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
-  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+  expect_retry_to_fetch_again();
 }
 
 TEST_F(WorkDone, ATaskWhoseInputIsDeletedUnderItIsNoSuccess) {
@@ -180,8 +198,7 @@ tasks:
   std::filesystem::remove_all(home() / "runs");
   open("load");
   EXPECT_EQ(wait("1")["reason"], "lost");
-  EXPECT_EQ(json({"retry", "1", "--wait"})["state"], "success");
-  EXPECT_THAT(box.lines("loaded"), ElementsAre("1", "2", "3"));
+  expect_retry_to_fetch_again();
 }
 
 TEST_F(WorkDone, ABrokenFileIsNamedByATriggerAndRefusesARetry) {
@@ -201,6 +218,13 @@ TEST_F(WorkDone, AMistakeInArithmeticFailsTheTask) {
     EXPECT_EQ(run_job(first_line + "for month in 07 08; do echo $((month)); done\necho the rest")["state"], "failed");
     EXPECT_THAT(log(std::to_string(++run)), AllOf(HasSubstr("7\n"), Not(HasSubstr("the rest"))));
   }
+  EXPECT_EQ(run_job("text=abc start=08\nfor i in 1; do echo ${text:start}; done\necho the rest")["state"], "failed");
+}
+
+TEST_F(WorkDone, AScriptForShMeansTheSameWithAndWithoutAPipeline) {
+  run_job("#!/bin/sh\necho 'a\\tb' {1,2}");
+  run_job("#!/bin/sh\necho 'a\\tb' {1,2} | cat");
+  EXPECT_EQ(log("2"), log("1"));
 }
 
 TEST_F(WorkDone, ARetryRunsATaskThatWasSplitOff) {

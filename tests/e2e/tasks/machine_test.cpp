@@ -36,8 +36,10 @@ TEST_F(Machine, PeakMemoryAndCpuTimeIncludeChildren) {
 }
 
 TEST_F(Machine, TheKernelTakesATaskBeforeItsWorker) {
-  run_job("echo $(($(cat /proc/self/oom_score_adj) > $(cat /proc/$PPID/oom_score_adj)))");
-  EXPECT_EQ(log(), "1\n");
+  // The worker raises its own score for the task to inherit, and lowers it again a moment later.
+  const std::string script =
+      "until [ $(cat /proc/self/oom_score_adj) -gt $(cat /proc/$PPID/oom_score_adj) ]; do sleep 0.01; done";
+  EXPECT_EQ(run_job(script, "timeout: 1m")["state"], "success");
 }
 
 TEST_F(Machine, ATaskOfAnotherUserHasAllThatOthersHaveAndNoMore) {

@@ -91,7 +91,9 @@ TEST_F(Tasks, AFloodOfOutputNeitherHangsNorLosesItsEnd) {
   EXPECT_TRUE(kept.starts_with("STARTxx") && kept.ends_with("xxEND") && kept.contains("bytes are left out"));
   EXPECT_LT(kept.size(), (10 * kMiB) + 200);
   EXPECT_LT(task["cause"].get<std::string>().size(), 1000);
+#ifndef __SANITIZE_ADDRESS__  // AddressSanitizer holds on to freed memory.
   EXPECT_LT(workers().at(0).resident, 45'000'000);
+#endif
 }
 
 TEST_F(Tasks, TheLogKeepsRawBytesAndTheDatabaseGetsText) {
