@@ -88,6 +88,13 @@ TEST_F(CoveredWork, ARefusalNamesATaskThatCanStart) {
   EXPECT_TRUE(retry(1, "copy"));
 }
 
+TEST_F(CoveredWork, ASpanThatAnAllowedSkipHasPassedCanStillBeLoaded) {
+  put("d", "schedule: every 1m\ntasks: {load: {run: x $DAGWARD_SINCE, skip_exit_codes: 9, allow_skip: true}}");
+  pass(1min);
+  fail("load", 9);
+  EXPECT_TRUE(retry(1));
+}
+
 TEST_F(CoveredWork, AJobThatReadsOnlyItsOwnIntervalIsRetried) {
   fail_first_slot("x $DAGWARD_INTERVAL_START # and not DAGWARD_SINCE");
   succeed("load");

@@ -80,10 +80,7 @@ class DaemonServiceImpl : public api::DaemonService {
       return in_force;
     });
     if (!config) return std::unexpected(config.error());
-    if (std::ranges::count(findings, "database", &Finding::check) == 0) {
-      findings.push_back(check_database(reader_, *config));
-      if (findings.back().level == Finding::Level::Problem) daemon_.check_database();
-    }
+    if (std::ranges::count(findings, "database", &Finding::check) == 0) findings.push_back(examine_database(*config));
     for (Finding& finding : has_engine ? check_setup(home_, *config, dags, errors) : check_setup(home_, *config)) {
       const bool is_contradicted =
           finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;
@@ -97,6 +94,12 @@ class DaemonServiceImpl : public api::DaemonService {
   }
 
  private:
+  Finding examine_database(const Config& config) {
+    Finding finding = check_database(reader_, config);
+    if (finding.level == Finding::Level::Problem) daemon_.check_database();
+    return finding;
+  }
+
   DaemonProxy& access_;
   Daemon& daemon_;
   store::Reader& reader_;

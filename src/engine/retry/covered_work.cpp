@@ -58,6 +58,8 @@ std::optional<std::string> cover_by_cursor(const std::string& dag, const TaskRec
 std::optional<std::string> cover_by_since(const StoredRun& run, const TaskRecord& record, const SinceTracker& since,
                                           const std::vector<const Run*>& others) {
   if (!run.record.since || !moves_since(run.record, *run.definition)) return std::nullopt;
+  // An allowed skip passes its span itself, and no later run loads that span.
+  if (record.state == TaskState::Skipped && run.definition->tasks[record.spec()].allow_skip) return std::nullopt;
   if (since.has_passed(run.record, *run.definition, record))
     return fmt::format("another run has since moved the DAGWARD_SINCE of {}", record.id);
   const auto other = std::ranges::find_if(others, [&](const Run* each) {

@@ -92,11 +92,11 @@ void TaskCursors::roll_back_checkpoints(Run& run, TaskIndex task) {
 }
 
 void TaskCursors::take_up(Run& run, const std::vector<TaskIndex>& topological_order) {
-  for (const TaskIndex task : std::views::reverse(topological_order)) {
-    if (run.tasks[task].unproven_successors == 0) write_for_all_instances(run, task);
-    for (const TaskIndex need : run.spec(task).needs) {
-      if (is_proven(run, task)) {
-        note_proven_successor(run, need, task);
+  for (const TaskIndex next : std::views::reverse(topological_order)) {
+    if (run.tasks[next].unproven_successors == 0) write_for_all_instances(run, next);
+    for (const TaskIndex need : run.spec(next).needs) {
+      if (is_proven(run, next)) {
+        note_proven_successor(run, need, next);
       } else {
         ++run.tasks[need].unproven_successors;
       }
