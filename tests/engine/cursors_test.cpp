@@ -99,6 +99,18 @@ TEST_F(Cursors, TheRetryOfAnOldRunDoesNotUndoALaterRun) {
   EXPECT_EQ(cursor("d"), "20");
 }
 
+TEST_F(Cursors, AResetHoldsAgainstAnOlderRunThroughARename) {
+  const std::string tasks = "tasks: {fetch: {run: x, cursor: {initial: '1'}}, load: {run: x, needs: fetch}}";
+  put("d", tasks);
+  trigger("d");
+  succeed("fetch", {{"cursor", "10"}});
+  ASSERT_TRUE(engine->move_cursor("d", "fetch", std::nullopt, CursorSource::Reset, "operator", now));
+  files.erase("d");
+  put("e", "renamed_from: d\n" + tasks);
+  succeed("load");
+  EXPECT_EQ(task(1, "fetch").cursor_write, CursorWrite::Dropped);
+}
+
 TEST_F(Cursors, OneRunHasThemAtATime) {
   put("d", "max_active_runs: 3\ntasks: {fetch: {run: x, cursor: {}}}");
   trigger("d");

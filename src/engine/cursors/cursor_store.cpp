@@ -88,10 +88,12 @@ void CursorStore::watch_from_now(const std::string& dag, const std::string& name
 
 void CursorStore::rename(const DagRenamed& rename) {
   for (auto& [name, cursor] : by_dag_[rename.from]) {
-    if (!cursor.value) continue;
+    // A cursor that was reset has no value, but its revision still keeps an older run from writing to it.
+    if (!cursor.value && cursor.revision <= get(rename.to, name).revision) continue;
     // If the new id has a value already, it may have begun at the present and left a gap. Going back to the old id's
     // value at worst repeats work.
     CursorRecord& heir = by_dag_[rename.to][name];
+    if (heir.value && !cursor.value) continue;
     if (heir.value) {
       move(
           {.dag = rename.to, .name = name, .value = cursor.value, .source = CursorSource::Set, .actor = "renamed_from"},
