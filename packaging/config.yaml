@@ -4,7 +4,7 @@
 # Each .yaml file in this folder is a DAG, and is live as soon as it is saved.
 dags: /etc/dagward/dags
 
-# A file for each secret, owned by dagward. Tasks ask for them by name, and in this file ${NAME} stands for one.
+# A file for each secret, owned by dagward-daemon. Tasks ask for them by name, and in this file ${NAME} stands for one.
 secrets_dir: /etc/dagward/secrets
 
 # Where alerts go. With no channel, nobody is told of a failure. 'dagward alert test' tries them.
@@ -29,7 +29,7 @@ secrets_dir: /etc/dagward/secrets
 # For DAGs that name no zone.
 #timezone: UTC
 
-# What may run at once. The defaults are 4 tasks for each core, no pools, and claims of up to 80% of the memory.
+# What may run at once. The defaults are 4 tasks for each core, no pools, and 80% of the memory for all tasks together.
 #workers: 16
 #pools: {database: 4}
 #memory_budget: 6GiB

@@ -4,15 +4,23 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+
 # shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build ccache pkg-config libboost1.81-dev libcctz-dev libcli11-dev libfmt-dev libpq-dev
+build_packages=(g++ cmake ninja-build ccache pkg-config libcctz-dev libcli11-dev libfmt-dev libpq-dev
   ca-certificates libcurl4-openssl-dev libre2-dev libspdlog-dev libssl-dev libutf8proc-dev libyaml-cpp-dev
   nlohmann-json3-dev nodejs npm postgresql prometheus-cpp-dev tzdata)
 # shellcheck disable=SC2034
 deb_packages=(dpkg-dev file)
 # shellcheck disable=SC2034
 test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion busybox-static chromium curl man-db openssl
-  podman python3-aiosmtpd python3-jsonschema python3-redis python3-yaml redis-server runc systemd)
+  libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml redis-server runc systemd)
+# shellcheck disable=SC2034
+docker_packages=(docker.io containerd tini)
+
+# Debian 12's usual Boost is too old. Later systems keep zones such as US/Eastern in a package of their own.
+if [[ $codename == bookworm ]]; then build_packages+=(libboost1.81-dev); else build_packages+=(libboost-dev tzdata-legacy); fi
+[[ $codename != trixie ]] || docker_packages+=(docker-cli)
 
 say() { printf '\n== %s\n' "$*"; }
 
@@ -41,7 +49,7 @@ install_packages() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
-# The tests start their own Prometheus and Docker engine. Installing those packages would start them for good, so they
+# The tests start their own Prometheus, PgBouncer and Docker engine. Installing those packages would start them for good, so they
 # are only unpacked.
 #
 # Usage: unpack_packages FOLDER PACKAGE...

@@ -1,5 +1,6 @@
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "alert/wording.hpp"
 #include "dagward/alert/formats.hpp"

@@ -2,6 +2,7 @@
 // than Slack's count of characters.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "alert/wording.hpp"
 #include "dagward/alert/formats.hpp"

@@ -1,6 +1,7 @@
 #include "alert/wording.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

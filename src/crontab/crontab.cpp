@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "crontab/crontab_lines.hpp"
+#include "crontab/debian_schedule.hpp"
 #include "dagward/dagfile/source.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
@@ -70,7 +71,7 @@ Result<bool> find_user_column(const std::vector<std::string_view>& lines, std::o
   std::map<SixthWord, std::size_t> first_line;
   for (std::size_t number = 0; std::string_view line : lines) {
     ++number;
-    if (!take_schedule(line) || line.empty()) continue;
+    if (!take_schedule(line) || line.empty() || count_extra_fields(line) > 0) continue;
     if (!stated) first_line.emplace(judge_sixth_word(line), number);
     if (stated && take_word(line) == "root")
       return std::unexpected(
@@ -175,17 +176,25 @@ class CrontabReader {
       remark(RemarkKind::LeftOut, "@reboot is no schedule; keep it in cron, or make it a systemd unit");
       return {};
     }
+    if (const std::size_t extra = count_extra_fields(line); extra > 0) {
+      return std::unexpected(fmt::format("it has {} fields, but cron has five", extra == 1   ? "six"
+                                                                                : extra == 2 ? "seven"
+                                                                                             : "over seven"));
+    }
     const std::string user(crontab_.has_user_column ? take_word(line) : origin_.user);
     auto [command, input] = split_at_percent(line);
     if (command.empty()) return std::unexpected("it has no command");
     if (user.contains('/') || user.contains('$')) return std::unexpected(in_quotes(user) + " is not a user's name");
-    if (command.starts_with('*')) return std::unexpected("it has six fields, but cron has five");
+    if (command.starts_with('*')) return std::unexpected("its command starts with '*'");
     if (command.starts_with('-')) return std::unexpected("its command starts with an option");
     if (line.ends_with(" \\")) return std::unexpected("it ends in '\\', but cron joins no lines");
     if (!spoiled_.empty())
       return std::unexpected(fmt::format("it depends on the variable in line {}", spoiled_.begin()->second));
+    const auto [kept, words] = as_in_debian(*rule);
+    if (!words.empty()) remark(kept ? RemarkKind::Note : RemarkKind::LeftOut, words);
+    if (!kept) return {};
     crontab_.entries.push_back(
-        {number_, comment_, *rule, timezone_, user, std::move(command), std::move(input), environment_of(user)});
+        {number_, comment_, *kept, timezone_, user, std::move(command), std::move(input), environment_of(user)});
     return {};
   }
 

@@ -1,6 +1,7 @@
 // A crontab's entries as DAG files.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

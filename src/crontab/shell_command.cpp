@@ -1,6 +1,7 @@
 #include "crontab/shell_command.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 #include "dagward/model/ids.hpp"
@@ -17,7 +18,8 @@ constexpr auto kPreparations =
     names("cd", "sleep", ".", "source", "export", "set", "umask", "ulimit", "mkdir", "if", "for", "fi", "done");
 constexpr auto kLaunchers =
     names("!", "{", "}", "then", "else", "do", "exec", "env", "nice", "ionice", "nohup", "setsid", "time", "timeout",
-          "flock", "chronic", "sudo", "sh", "bash", "dash", "zsh", "python", "php", "perl", "ruby", "node", "bundle");
+          "flock", "chronic", "sudo", "sh", "bash", "dash", "zsh", "bundle");
+constexpr auto kOtherLanguages = names("python", "php", "perl", "ruby", "node");
 
 bool is_one_of(std::string_view word, std::span<const std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
@@ -28,7 +30,25 @@ std::string_view last_part(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-/// Returns the command's simple commands, one to a line, without quotes, substitutions, redirections or a comment.
+std::string_view without_version(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789.") + 1);
+}
+
+/// Whether the next word is a program in another language than the shell's, as after `perl -e`.
+bool expects_inline_program(std::string_view lines) {
+  if (!lines.ends_with(' ')) return false;
+  // Only the end is looked at, so that a long command with many quotes takes no more than linear time.
+  lines = lines.substr(lines.size() - std::min<std::size_t>(lines.size(), 200));
+  const auto words = split_words(lines.substr(lines.rfind('\n') + 1));
+  const auto option =
+      std::ranges::find_if_not(words | std::views::reverse, [](auto word) { return word.starts_with('-'); });
+  if (option.base() == words.end() || option.base() == words.begin()) return false;
+  return is_one_of(without_version(last_part(*option)), kOtherLanguages) &&
+         std::string_view("ceEr").contains(words.back().back());
+}
+
+/// Returns the command's simple commands, one to a line, without quotes, substitutions, redirections, inline programs
+/// or a comment.
 std::string simple_commands(std::string_view command) {
   std::string lines;
   bool is_redirection = false;
@@ -36,6 +56,8 @@ std::string simple_commands(std::string_view command) {
     const char next = command.front();
     if (command.starts_with("$(") || next == '`') {
       command.remove_prefix(std::min(command.find(next == '`' ? '`' : ')', 1), command.size() - 1));
+    } else if ((next == '"' || next == '\'') && expects_inline_program(lines)) {
+      command.remove_prefix(std::min(command.find(next, 1), command.size() - 1));
     } else if (next == '<' || next == '>') {
       is_redirection = true;
       if (command.substr(1).starts_with('&')) command.remove_prefix(1);
@@ -53,7 +75,8 @@ bool leads_to_program(std::string_view word) {
   const std::string_view name = last_part(word);
   const bool is_amount = word.find_first_not_of("0123456789.smhd") == std::string_view::npos && word.front() <= '9';
   return word.starts_with('-') || word.contains('=') || is_amount || name.ends_with(".lock") ||
-         word.contains("/lock/") || is_one_of(name.substr(0, name.find_last_not_of("0123456789.") + 1), kLaunchers);
+         word.contains("/lock/") || is_one_of(without_version(name), kLaunchers) ||
+         is_one_of(without_version(name), kOtherLanguages);
 }
 
 /// The name of a program or a file, or nothing if the word is something else.

@@ -44,13 +44,23 @@ void log_ready(const Home& home, const Config& config, const std::optional<os::E
   if (bound) log::info(fmt::format("for a link that signs you in to the web page, run 'dagward ui{}'", home.flag()));
 }
 
+/// A service that does not answer must not keep the daemon from starting, which then tells of it.
+std::optional<os::Capacity> ask_for_capacity(const Home& home) try {
+  const SteadyTime deadline = os::now().steady + 10s;
+  return worker::TaskAccount(home.task_service(), [&] { return os::now().steady < deadline; }).capacity();
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
-void serve(const Home& home, const ServeOptions& options) {
+void serve(const Home& named_home, ServeOptions options) {
   // An ignored SIGCHLD would be inherited, and leave no child to wait for.
   std::signal(SIGCHLD, SIG_DFL);
   os::Signals signals{SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
   const SystemdSettings systemd_settings = SystemdSettings::take_from_environment();
+  const Home home = named_home.with_task_service();
+  if (home.task_service()) options.config.capacity_of_tasks = ask_for_capacity(home);
   const auto config = load_config(home, options.config);
   if (!config) throw std::runtime_error("the configuration is invalid:\n" + config.error());
   const os::Fd lock = home.lock();

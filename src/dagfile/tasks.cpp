@@ -1,6 +1,7 @@
 #include "dagfile/tasks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 #include <unordered_map>

@@ -64,6 +64,8 @@ void Engine::set_limits(Limits limits) {
   if (may_start_again) rooms_->starter.mark_all_for_check();
 }
 
+void Engine::note_outage(Interval span) { rooms_->context.last_outage = span; }
+
 void Engine::set_policy(AlertPolicy policy, Instant now) {
   rooms_->change(now, [&](Rooms& rooms) {
     if (!rooms.incidents.set_policy(std::move(policy))) return;

@@ -10,7 +10,7 @@ namespace {
 
 using Lines = std::span<const Line>;
 
-bool has(std::string_view text, const RE2& pattern) { return RE2::PartialMatch(text, pattern); }
+bool has(std::string_view text, const RE2& pattern) { return RE2::PartialMatch({text.data(), text.size()}, pattern); }
 bool is_indented(std::string_view text) { return text.starts_with(' ') || text.starts_with('\t'); }
 std::string trimmed(std::string_view text) { return std::string(trim(text)); }
 std::string_view message_at(Lines lines, std::size_t at) {
@@ -35,7 +35,7 @@ CandidateCause fault(std::size_t line, std::size_t last, std::string text) {
 /// A line of a Python traceback, without the bars that an exception group draws beside it.
 std::string_view without_bars(std::string_view text) {
   static const RE2 bars(R"(^ +[|+](?: |$))");
-  re2::StringPiece rest(text);
+  re2::StringPiece rest(text.data(), text.size());
   RE2::Consume(&rest, bars);
   return {rest.data(), rest.size()};
 }

@@ -30,6 +30,17 @@ std::vector<Bytes> piece_starts(const os::Path& log) {
   return starts;
 }
 
+/// Tasks can write to the folder of logs, and the reader may have rights that they lack. So no link in that folder is
+/// followed, and a named pipe holds nobody up. On failure the result is empty, and `errno` is set.
+os::Fd open_piece(const os::Path& log, Bytes start) {
+  const auto open_in = [](const os::Fd& folder, const os::Path& path, int flags) {
+    return folder ? os::Fd(::openat(folder.get(), path.filename().c_str(), flags | O_NOFOLLOW | O_CLOEXEC)) : os::Fd();
+  };
+  os::Fd folder = os::try_open(log.parent_path(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
+  if (start > 0) folder = open_in(folder, segment_folder(log), O_PATH | O_DIRECTORY);
+  return open_in(folder, piece_path(log, start), O_RDONLY | O_NONBLOCK);
+}
+
 LogPiece gap(Bytes from, Bytes to, std::string_view why) {
   return {fmt::format("{}[dagward: {} bytes are left out here: {}]\n", from == 0 ? "" : "\n", to - from, why), to};
 }
@@ -37,6 +48,8 @@ LogPiece gap(Bytes from, Bytes to, std::string_view why) {
 }  // namespace
 
 LogWriter::LogWriter(os::Path path, Bytes cap) : path_(std::move(path)), cap_(cap) {}
+
+void LogWriter::continue_earlier_log() { size_ = log_end(path_); }
 
 void LogWriter::append(std::string_view bytes) {
   const Bytes end = size_ + std::ssize(bytes);
@@ -102,7 +115,7 @@ void LogWriter::restore_if_deleted() {
 
 Bytes log_end(const os::Path& path) {
   const Bytes start = piece_starts(path).back();
-  const os::Fd file = os::try_open(piece_path(path, start), O_RDONLY | O_NOFOLLOW);
+  const os::Fd file = open_piece(path, start);
   return start + (file ? os::size_of(file) : 0);
 }
 
@@ -110,7 +123,7 @@ LogPiece read_log(const os::Path& path, Bytes offset, Bytes most, std::optional<
   const std::vector<Bytes> starts = piece_starts(path);
   const auto later = std::ranges::upper_bound(starts, offset);
   const Bytes start = *std::prev(later);
-  const os::Fd file = os::try_open(piece_path(path, start), O_RDONLY | O_NOFOLLOW);
+  const os::Fd file = open_piece(path, start);
   if (!file && errno != ENOENT) os::throw_errno("cannot open " + path.string());
   std::string bytes = file ? os::read_at(file, offset - start, most) : "";
   if (!bytes.empty()) {

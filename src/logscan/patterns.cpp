@@ -67,7 +67,7 @@ void LineMatcher::try_text(std::string_view text, bool is_whole) {
   const std::size_t to = std::max(from, is_whole || text.empty() ? text.size() : text.size() - 1);
   for (const auto& pattern : patterns_) {
     re2::StringPiece found;
-    if (match_ || !pattern->Match(text, from, to, RE2::UNANCHORED, &found, 1)) continue;
+    if (match_ || !pattern->Match({text.data(), text.size()}, from, to, RE2::UNANCHORED, &found, 1)) continue;
     const auto place = static_cast<std::size_t>(found.data() - text.data());
     std::size_t start = place > 2 * kContext ? place - kContext : 0;
     while (start > 0 && (static_cast<unsigned char>(text[start]) & 0xC0U) == 0x80) --start;

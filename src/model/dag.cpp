@@ -1,6 +1,7 @@
 #include "dagward/model/dag.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

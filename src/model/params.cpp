@@ -1,6 +1,7 @@
 #include "dagward/model/params.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include "dagward/model/text.hpp"

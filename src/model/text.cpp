@@ -1,6 +1,7 @@
 #include "dagward/model/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

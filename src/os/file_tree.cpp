@@ -192,7 +192,8 @@ class TreeMeasurer : public TreeWalk {
   TreeSize size_;
 };
 
-/// A path as the kernel writes it in the table of mounts.
+}  // namespace
+
 std::string escaped_for_mount_table(const Path& path) {
   std::string text;
   for (const char each : path.native()) {
@@ -201,8 +202,6 @@ std::string escaped_for_mount_table(const Path& path) {
   }
   return text;
 }
-
-}  // namespace
 
 std::expected<void, std::string> remove_tree_or_explain(const Path& path) {
   if (::rmdir(path.c_str()) == 0 || errno == ENOENT) return {};

@@ -2,7 +2,6 @@
 
 #include <grp.h>
 #include <pwd.h>
-#include <sched.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -45,14 +44,6 @@ std::string host_name() {
   utsname system{};
   checked(::uname(&system), "cannot read the host name");
   return storable(system.nodename);
-}
-
-Bytes total_memory() { return ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE); }
-
-int core_count() {
-  cpu_set_t cores;
-  checked(::sched_getaffinity(0, sizeof cores, &cores), "cannot count the cores");
-  return CPU_COUNT(&cores);
 }
 
 Path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }

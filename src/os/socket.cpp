@@ -41,11 +41,11 @@ std::expected<Fd, int> connect_to(const Path& path) {
   return socket;
 }
 
-uid_t peer_uid(int socket) {
+Peer peer_of(int socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   checked(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size), "cannot identify a client");
-  return peer.uid;
+  return {peer.uid, peer.pid};
 }
 
 }  // namespace dagward::os

@@ -1,7 +1,10 @@
 #include "dagward/os/spawn.hpp"
 
 #include <fmt/core.h>
+#include <linux/sched.h>
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,7 +23,7 @@ extern "C" int __clone(int (*run)(void*), void* stack, int flags, void* argument
 namespace dagward::os {
 namespace {
 
-enum class Step : std::uint8_t { Descriptors, Account, Workdir, Execute };
+enum class Step : std::uint8_t { Cgroup, Descriptors, Account, Workdir, Execute };
 
 struct Failure {
   Step step;
@@ -37,6 +40,8 @@ struct Plan {
   std::vector<std::string> assignments;
   std::vector<char*> argv;
   std::vector<char*> envp;
+  Fd cgroup;  ///< The folder of a cgroup of version 2, or the list of threads of one of version 1.
+  pid_t parent = ::getpid();
   std::optional<Failure> failure;  ///< Written by the child.
 };
 
@@ -95,6 +100,9 @@ void offer_to_oom_killer(bool is_offered) {
 __attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(const Plan& plan) {
   const Spawn& request = plan.request;
   ::setsid();
+  // Moving only the calling thread spares the kernel a lock that can take milliseconds.
+  if (request.cgroup && request.cgroup->version == 1 && ::syscall(SYS_write, plan.cgroup.get(), "0", 1) < 0)
+    return {Step::Cgroup, errno};
   if (!place_descriptors(request.descriptors)) return {Step::Descriptors, errno};
   if (rlimit limit{}; request.open_files && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = *request.open_files;
@@ -102,6 +110,10 @@ __attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(co
   }
   if (::chdir(request.workdir.c_str()) < 0) return {Step::Workdir, errno};
   if (request.account && !become(*request.account)) return {Step::Account, errno};
+  // A change of account would undo this, and a parent that has ended already sends no signal.
+  if (request.signal_at_parent_exit != 0 &&
+      (::prctl(PR_SET_PDEATHSIG, request.signal_at_parent_exit) < 0 || ::getppid() != plan.parent))
+    return {Step::Execute, ESRCH};
   restore_default_signals(request.is_task);
   int error = ENOENT;
   for (const std::string& program : plan.programs) {
@@ -123,6 +135,24 @@ pid_t start_child(Plan& plan) {
   return __clone(run_child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
 }
 
+// Moving a process to a cgroup of version 2 takes milliseconds, so the child is made there. The C library cannot run
+// such a child on another stack, so it gets a copy of the memory, and reports through a page that is shared.
+__attribute__((no_sanitize("address", "thread"))) pid_t start_child_in_cgroup(Plan& plan) {
+  static void* const page = ::mmap(nullptr, sizeof(Failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return -1;
+  Failure& failure = *static_cast<Failure*>(page) = {};
+  clone_args arguments{.flags = CLONE_INTO_CGROUP | CLONE_VFORK,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<std::uint64_t>(plan.cgroup.get())};
+  const auto child = static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
+  if (child == 0) {
+    failure = prepare_and_execute(plan);
+    ::syscall(SYS_exit_group, 127);
+  }
+  if (failure.error != 0) plan.failure = failure;
+  return child;
+}
+
 /// Explains "no such file", which Linux also reports for a script whose interpreter is missing.
 std::string missing_hint(const Spawn& request) {
   const std::string& name = request.argv.front();
@@ -136,6 +166,7 @@ std::string missing_hint(const Spawn& request) {
 
 std::string describe(Failure failure, const Spawn& request) {
   switch (failure.step) {
+    case Step::Cgroup: return "cannot enter the cgroup " + request.cgroup.value_or(Cgroup{}).folder.string();
     case Step::Account: return "cannot switch to the user " + in_quotes(request.account.value_or(Account{}).name);
     case Step::Workdir: return "cannot enter the folder " + request.workdir.string();
     case Step::Descriptors:
@@ -151,13 +182,18 @@ pid_t spawn(const Spawn& request) {
   Plan plan{.request = request, .programs = candidate_programs(request), .argv = c_strings(request.argv)};
   for (const auto& [name, value] : request.env) plan.assignments.emplace_back(name).append("=").append(value);
   plan.envp = c_strings(plan.assignments);
+  const bool is_made_in_cgroup = request.cgroup && request.cgroup->version == 2;
+  if (request.cgroup) {
+    plan.cgroup = is_made_in_cgroup ? open_file(request.cgroup->folder, O_PATH | O_DIRECTORY)
+                                    : open_file(request.cgroup->folder / "tasks", O_WRONLY);
+  }
 
   sigset_t all;
   sigset_t before;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &before);
   if (request.is_task) offer_to_oom_killer(true);
-  const pid_t child = start_child(plan);
+  const pid_t child = is_made_in_cgroup ? start_child_in_cgroup(plan) : start_child(plan);
   const int error = errno;
   if (request.is_task) offer_to_oom_killer(false);
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);

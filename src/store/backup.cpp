@@ -171,6 +171,7 @@ void write_backup(const Address& address, const std::optional<Identity>& identit
   if (const os::Path folder = os::absolute(file).parent_path(); !std::filesystem::is_directory(folder))
     throw UnusableDatabase("there is no folder " + folder.string());
   Connection connection(address, "backup", kBackupPatience);
+  connection.refuse_shared_backend(address);
   if (!has_schema(connection))
     throw UnusableDatabase("Dagward has never used this database, so there is nothing to back up");
   if (identity) check_identity(connection, *identity);
@@ -182,7 +183,8 @@ void check_backup_header(const os::Path& file) { const BackupFile opened(file); 
 Restored restore_backup(const Address& address, const RestoreRequest& request) {
   BackupFile backup(request.file);
   Connection connection(address, "restore", kBackupPatience);
-  lock_database(connection, "");
+  connection.refuse_shared_backend(address);
+  lock_database(connection, static_cast<std::int32_t>(os::random_number() >> 33));
   Restored restored{.made_safety_copy = has_schema(connection)};
   std::int64_t last_run = request.last_run;
   std::int64_t epoch = 0;

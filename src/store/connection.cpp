@@ -25,10 +25,16 @@ constexpr Duration kLongestStatement = 10min;
 constexpr const char* kSessionSettings = R"(
   SET search_path = dagward; SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET client_min_messages = error;
   SET statement_timeout = 0; SET lock_timeout = {}; SET idle_session_timeout = 0; SET jit = off;
+  SET idle_in_transaction_session_timeout = 0;
   SET default_transaction_isolation = 'read committed'; SET row_security = off;
   SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
   SELECT set_config('client_connection_check_interval', '1s', false) WHERE version() LIKE '%-linux-%';
-  SELECT set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false))";
+  SELECT set_config('synchronous_commit', coalesce(nullif(current_setting('synchronous_commit'), 'off'), 'on'), false);
+  SELECT pg_backend_pid())";
+
+constexpr const char* kSharedBackend =
+    "a pooler shares its connections to the server between clients, as PgBouncer does in transaction mode, so "
+    "Dagward's lock would not hold; connect to the server directly, or set 'pool_mode = session'";
 
 std::string first_line(const char* message) { return one_line(trim(split(message, '\n').front())); }
 
@@ -59,6 +65,8 @@ void throw_if_failed(const Rows& rows) {
   const auto is_of = [&](std::initializer_list<const char*> classes) {
     return std::ranges::any_of(classes, [&](const char* each) { return std::string_view(code).starts_with(each); });
   };
+  // A prepared statement that is there already, or is missing, is one of another client.
+  if (code != nullptr && is_of({"42P05", "26000"})) throw Misconfigured(kSharedBackend);
   // These errors pass by themselves: a lost connection, a read-only server, a rollback, a lack of resources, a lock, a
   // cancel or a shutdown, and errors of the system or of the server.
   if (code == nullptr || is_of({"08", "25", "40", "53", "55", "57", "58", "XX"})) throw Unavailable(message);
@@ -121,7 +129,17 @@ Connection::Connection(Address address, const char* role, Duration patience)
   PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
   if (PQserverVersion(get()) < 140000) throw UnusableDatabase("Dagward needs PostgreSQL 14 or later");
   // The server gives up on a lock a little sooner than this side does, so that the error says what was wrong.
-  script(fmt::format(kSessionSettings, patience * 9 / 10 / 1ms));
+  const std::string settings = fmt::format(kSessionSettings, patience * 9 / 10 / 1ms);
+  const char* newer_settings = PQserverVersion(get()) >= 170000 ? "SET transaction_timeout = 0;" : "";
+  backend_pid_ = static_cast<int>(script(newer_settings + settings).back().number(0, 0));
+}
+
+// A pooler hands out the backend that was used last, so another connection gets this one's unless it is reserved.
+void Connection::refuse_shared_backend(const Address& address) {
+  if (backend_pid_ == PQbackendPID(get())) return;
+  const Connection other(address, "probe", patience_);
+  if (other.backend_pid_ == backend_pid_ || script("SELECT pg_backend_pid()").back().number(0, 0) != backend_pid_)
+    throw Misconfigured(kSharedBackend);
 }
 
 void Connection::fail() const { throw Unavailable(first_line(PQerrorMessage(get()))); }
@@ -143,7 +161,7 @@ bool Connection::is_ready_within(Duration span, bool to_write) {
 void Connection::wait_for_server(bool to_write) {
   const SteadyTime start = os::now().steady;
   while (!is_ready_within(watch_ ? kSuspiciousSilence : patience_, to_write)) {
-    const std::optional<std::string> obstacle = watch_ ? watch_->find_obstacle(PQbackendPID(get())) : std::nullopt;
+    const std::optional<std::string> obstacle = watch_ ? watch_->find_obstacle(backend_pid_) : std::nullopt;
     // The answer may have come while `find_obstacle` was asking the server.
     if (is_ready_within({}, to_write)) return;
     const Duration silence = os::now().steady - start;
@@ -168,11 +186,12 @@ std::optional<Rows> Connection::next_result() {
 }
 
 /// Reads every result, so that the connection can go on after an error.
-void Connection::finish_command() {
+std::vector<Rows> Connection::finish_command() {
   flush();
   std::vector<Rows> results;
   while (auto result = next_result()) results.push_back(std::move(*result));
   for (const Rows& result : results) throw_if_failed(result);
+  return results;
 }
 
 std::vector<Rows> Connection::pipeline(std::span<const Statement> statements) {
@@ -210,9 +229,9 @@ Rows Connection::query(std::string sql, std::vector<Cell> parameters) {
   return std::move(pipeline({&statement, 1}).at(0));
 }
 
-void Connection::script(const std::string& sql) {
+std::vector<Rows> Connection::script(const std::string& sql) {
   expect(PQsendQuery(get(), sql.c_str()));
-  finish_command();
+  return finish_command();
 }
 
 void Connection::copy_out(const std::string& sql, const std::function<void(std::string_view)>& take) {

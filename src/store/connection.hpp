@@ -48,8 +48,11 @@ class Connection {
   std::vector<Rows> pipeline(std::span<const Statement> statements);
   Rows query(std::string sql, std::vector<Cell> parameters = {});
 
-  /// Runs any number of statements that have no parameters.
-  void script(const std::string& sql);
+  /// Runs any number of statements that have no parameters, and prepares none.
+  std::vector<Rows> script(const std::string& sql);
+
+  /// Throws `Misconfigured` if a pooler lends this connection's backend to other clients between transactions.
+  void refuse_shared_backend(const Address& address);
 
   void copy_out(const std::string& sql, const std::function<void(std::string_view line)>& take);
   /// Runs a COPY statement, and feeds it the data from `next` until `next` returns nothing.
@@ -79,11 +82,12 @@ class Connection {
   void wait_for_server(bool to_write);
   void flush();
   std::optional<Rows> next_result();
-  void finish_command();
+  std::vector<Rows> finish_command();
 
   Address address_;
   Duration patience_;
   std::optional<StallWatch> watch_;
+  int backend_pid_ = 0;  ///< Behind a pooler, the pid that libpq knows is made up.
   std::unique_ptr<PGconn, std::function<void(PGconn*)>> connection_;
   std::map<std::string, std::string> prepared_;  ///< The name of each prepared statement, by its SQL.
 };

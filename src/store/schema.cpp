@@ -10,7 +10,13 @@ namespace {
 /// The key of the advisory lock, which is "dagward" in ASCII.
 constexpr const char* kLockKey = "28254585843053156";
 
-constexpr const char* kBackendName = "pid || '/' || extract(epoch FROM backend_start)";
+// A pooler lends a backend to another client once its own has gone, so a pid does not say whose a backend is. A second
+// lock does, since the pooler then releases it. The name is compared too, for a pooler that is set not to.
+constexpr const char* kEndOwnBackend = R"(
+  SELECT pg_terminate_backend(pid, 2000) FROM pg_locks JOIN pg_stat_activity USING (pid)
+  WHERE locktype = 'advisory' AND classid = 1684105079 AND objid = $1::integer::oid AND objsubid = 2
+    AND application_name = current_setting('application_name') AND pid <> pg_backend_pid())";
+constexpr const char* kMarkOwnBackend = "SELECT pg_advisory_lock_shared(1684105079, $1)";
 
 }  // namespace
 
@@ -39,18 +45,15 @@ std::string migration_script(int version) {
                      migrations()[static_cast<std::size_t>(version - 1)], version);
 }
 
-std::string lock_database(Connection& connection, const std::string& own_backend) {
-  connection.query(
-      fmt::format("SELECT pg_terminate_backend(pid, 2000) FROM pg_stat_activity WHERE {} = $1", kBackendName),
-      {own_backend});
+void lock_database(Connection& connection, std::int32_t own_key) {
+  connection.query(kEndOwnBackend, {std::to_string(own_key)});
+  connection.query(kMarkOwnBackend, {std::to_string(own_key)});
   if (connection.query("SELECT pg_try_advisory_lock($1)", {kLockKey}).text(0, 0) != "t") {
     const std::string holder = has_schema(connection) ? connection.query("SELECT holder FROM daemon").text(0, 0) : "";
     throw LockedByOtherDaemon(
         fmt::format("another daemon holds this database{}{}; stop it first, or give this one its own database",
                     holder.empty() ? "" : ": ", one_line(holder)));
   }
-  return connection.query(fmt::format("SELECT {} FROM pg_stat_activity WHERE pid = pg_backend_pid()", kBackendName))
-      .text(0, 0);
 }
 
 void check_identity(Connection& connection, const Identity& identity) {

@@ -21,10 +21,9 @@ int latest_version();
 /// The SQL that takes the schema from `version - 1` to `version`.
 std::string migration_script(int version);
 
-/// Takes the lock that only one daemon can have, or throws `LockedByOtherDaemon`. It first ends the backend that
-/// `own_backend` names, which an earlier connection may have left. It returns the name of the present backend, to pass
-/// in next time.
-std::string lock_database(Connection& connection, const std::string& own_backend);
+/// Takes the lock that only one daemon can have, or throws `LockedByOtherDaemon`. `own_key` is a random
+/// number that stays the same for all the caller's connections. The backend that an earlier one has left is ended.
+void lock_database(Connection& connection, std::int32_t own_key);
 
 /// Throws `UnusableDatabase` unless the home and the database belong together, or one of them is new.
 void check_identity(Connection& connection, const Identity& identity);

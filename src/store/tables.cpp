@@ -1,5 +1,7 @@
 #include "store/tables.hpp"
 
+#include <fmt/ranges.h>
+
 namespace dagward::store {
 
 std::string upsert_sql(std::string_view table, std::string_view key, const std::vector<Column>& columns,

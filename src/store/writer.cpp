@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "dagward/os/machine.hpp"
 #include "dagward/store/connection_limit.hpp"
 #include "store/schema.hpp"
 #include "store/tables.hpp"
@@ -148,7 +149,8 @@ std::map<RunId, Changes> split_by_run(const Changes& changes) {
 
 }  // namespace
 
-Writer::Writer() : limit_(std::make_shared<ConnectionLimit>(1)) {}
+Writer::Writer()
+    : own_key_(static_cast<std::int32_t>(os::random_number() >> 33)), limit_(std::make_shared<ConnectionLimit>(1)) {}
 Writer::~Writer() = default;
 
 std::unique_ptr<Connection> Writer::connect(const Address& address, const Claim& claim) {
@@ -179,6 +181,7 @@ void Writer::make_up_for_lost_commits(Connection& connection) {
 Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   close();
   auto connection = connect(address, claim);
+  connection->refuse_shared_backend(address);
   if (const std::string encoding = connection->query("SHOW server_encoding").text(0, 0);
       encoding != "UTF8" && encoding != "SQL_ASCII") {
     throw UnusableDatabase(fmt::format("the database's encoding is {}; create it with ENCODING 'UTF8'", encoding));
@@ -186,7 +189,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   // Planning each batch's statements anew costs more than running them. A plan that is kept must not be one that
   // suits only a table that was still small.
   connection->script("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off");
-  backend_ = lock_database(*connection, backend_);
+  lock_database(*connection, own_key_);
   const int version = schema_version(*connection);
   if (!claim.adopt) check_identity(*connection, claim.identity);
   if (version > 0 && version < latest_version()) claim.before_upgrade(version);

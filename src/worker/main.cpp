@@ -122,6 +122,7 @@ class Worker {
                .scratch = job.scratch};
     const TaskRuntime& runtime = runtime_for(job);
     runtime.write_handle(job, status_);
+    if (job.take_over) return take_over(std::move(job), runtime);
     try {
       scratch_.make(job.scratch, runtime.traits().needs_private_folders);
       RunningAttempt& attempt = attempt_.emplace(std::move(job), runtime);
@@ -134,6 +135,17 @@ class Worker {
     } catch (const std::runtime_error& error) {
       finish({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
     }
+  }
+
+  /// A failure ends this worker and gives no outcome, because the task may still be running.
+  void take_over(Job job, const TaskRuntime& runtime) {
+    status_.report = job.take_over.value_or(TakeOver{}).report;
+    scratch_.take_over(job.scratch);
+    RunningAttempt& attempt = attempt_.emplace(std::move(job), runtime);
+    attempt.start(scratch_);
+    attempt.update_status(status_);
+    record_.begin(status_);
+    record_.update(status_);
   }
 
   void advance() {

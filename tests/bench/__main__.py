@@ -20,6 +20,7 @@ Case = Callable[[Bench], Iterator[Figure]]
 USUAL: dict[str, Case] = {
     "chain": speed.chain_case,
     "fan": speed.fan_case,
+    "cgroup": speed.cgroup_case,
     "slow-disk": speed.slow_disk_case,
     "latency": speed.latency_case,
     "log": speed.log_case,

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -49,13 +49,13 @@ class Deployment:
     def ask(self, *arguments: str) -> str:
         return subprocess.check_output(self.command(*arguments), text=True).strip()
 
-    def start(self) -> float:
-        """Gives the seconds until it answers."""
+    def start(self, launcher: Sequence[str] = ()) -> float:
+        """Gives the seconds until it answers. The launcher must execute the daemon in its own place."""
         began = time.perf_counter()
         environment = {name: value for name, value in os.environ.items() if not name.startswith("DAGWARD_")}
         with open(self.folder / "serve.log", "ab") as log:
             serve = self.command("serve", "--config", str(self.folder / "config.yaml"))
-            self.process = subprocess.Popen(serve, env=environment, stderr=log, start_new_session=True)
+            self.process = subprocess.Popen([*launcher, *serve], env=environment, stderr=log, start_new_session=True)
         if wait_until(lambda: self.process.poll() or request(self.port, "GET", "/healthz"), "the daemon") == 1:
             raise RuntimeError((self.folder / "serve.log").read_text())
         return time.perf_counter() - began
@@ -114,12 +114,12 @@ class Bench:
             shutil.rmtree(folder)
 
     @contextmanager
-    def deploy(self, dags: Mapping[str, str], **config: object) -> Iterator[Deployment]:
+    def deploy(self, dags: Mapping[str, str], launcher: Sequence[str] = (), /, **config: object) -> Iterator[Deployment]:
         with self.folder() as folder:
             deployment = Deployment(self.program, folder, config)
             write_files(deployment.dags, dags, ".yaml")
             try:
-                deployment.start()
+                deployment.start(launcher)
                 yield deployment
             finally:
                 deployment.stop()

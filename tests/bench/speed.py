@@ -1,10 +1,12 @@
 """What a task costs, beside programs that store nothing."""
 
 import json
+import os
 import shlex
 import statistics
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from deployment import Bench, Deployment
@@ -35,6 +37,28 @@ def chain_case(bench: Bench) -> Iterator[Figure]:
 
 def fan_case(bench: Bench) -> Iterator[Figure]:
     return beside_ninja(bench, f"Fan of {TASKS:,}", fan(TASKS), 1.5)
+
+
+def cgroup_case(bench: Bench) -> Iterator[Figure]:
+    work = "A task's cgroup"
+    is_version_2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
+    if os.geteuid() != 0 or (is_version_2 and not Path("/run/systemd/system").exists()):
+        yield Figure(work, "not measured: it takes root, and with version 2 of cgroups also systemd")
+        return
+    delegated = ["systemd-run", "--quiet", "--scope", "--property=Delegate=yes"] if is_version_2 else []
+    hidden = ["unshare", "--mount", "sh", "-c", 'mount -r -t tmpfs none /sys/fs/cgroup && exec "$@"', "sh"]
+    dags = {
+        "chain": dag_file(chain(TASKS), SH_TRUE),
+        "fan": dag_file(fan(TASKS), SH_TRUE),
+    }
+    with bench.deploy(dags, delegated, workers=WORKERS) as used, bench.deploy(dags, hidden, workers=WORKERS) as unused:
+        if ["the kernel holds" in each.ask("doctor") for each in (used, unused)] != [True, False]:
+            raise RuntimeError("exactly one of the two daemons must have cgroups")
+        for dag in dags:
+            times = paired(partial(used.run, dag), partial(unused.run, dag), bench.pairs)
+            added = (times.ratio - 1) * times.second / TASKS * 1000
+            result = f"{added:.2f} ms, with version {2 if is_version_2 else 1}"
+            yield Figure(f"{work}, in the {dag}", result, "0.5 ms", added <= 0.5)
 
 
 def slow_disk_case(bench: Bench) -> Iterator[Figure]:

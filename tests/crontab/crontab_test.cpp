@@ -147,6 +147,10 @@ TEST(Crontab, AWrongLineIsReportedAndTheOthersAreKept) {
   for (const auto& [line, cause] : Variables{{"61 * * * * ./a", "minute"},
                                              {"* * * * job", "day of the week"},
                                              {"* * * * * * ./a", "six fields"},
+                                             {"0 0 12 * * ? ./a", "six fields"},
+                                             {"0 0 12 1 * mon-fri ./a", "six fields"},
+                                             {"* * * * * * * ./a", "seven fields"},
+                                             {"0 0 12 * * ? 2030 ./a", "seven fields"},
                                              {"0 0 30 2 * ./a", "never fires"},
                                              {"@dayly ./a", "did you mean '@daily'"},
                                              {"@daily", "no command"},
@@ -187,6 +191,28 @@ TEST(Crontab, WhatIsLeftOutOrMaySurpriseIsReportedByLine) {
                 ElementsAre(AllOf(StartsWith("2 "), HasSubstr(remark), Not(HasSubstr("hunter2")))));
   }
   EXPECT_THAT(remarks_on("A=1\n@daily cd /a && ./b >> log 2>&1"), IsEmpty());
+}
+
+TEST(Crontab, AWeekdayMeansWhatItDoesToCronAndHasARemark) {
+  for (const auto& [written, kept] :
+       {std::pair{"0 3 * * 4#1", "0 3 * * 4"}, std::pair{"0 3 * * 1,4#1,5", "0 3 * * 1,4"},
+        std::pair{"0 3 * * mon,THU-SUN", "0 3 * * mon"}, std::pair{"0 3 15 * 4-0", "0 3 15 * *"}}) {
+    const std::string line = fmt::format("{} ./a\n", written);
+    EXPECT_EQ(last_entry(line).schedule, kept);
+    EXPECT_THAT(remarks_on(line), ElementsAre(AllOf(StartsWith("1 note: cron "), HasSubstr(kept))));
+  }
+  EXPECT_THAT(files_for("0 3 * * thu-sun ./a\n"), IsEmpty());
+  EXPECT_THAT(remarks_on("0 3 * * thu-sun ./a\n"),
+              ElementsAre(AllOf(StartsWith("1 left_out"), HasSubstr("never run"))));
+  EXPECT_THAT(remarks_on("0 3 L * * ./a\n"), ElementsAre(HasSubstr("Debian's cron refuses")));
+  EXPECT_THAT(remarks_on("0 3 * * sun-thu,4-7,0-0 ./a\n"), IsEmpty());
+}
+
+TEST(Crontab, AnIdIsNotTakenFromAProgramInAnotherLanguage) {
+  EXPECT_EQ(crontab::id_for_command("test -x /usr/bin/renewer && perl -e 'sleep int(rand(600))' && renewer -q"),
+            "renewer");
+  EXPECT_EQ(crontab::id_for_command("python3 -u -c \"import time; time.sleep(9)\" && /opt/renew"), "renew");
+  EXPECT_EQ(crontab::id_for_command("sh -c 'cd /srv && ./report'"), "report");
 }
 
 TEST(Crontab, ALargeFileIsRefused) {

@@ -18,7 +18,7 @@ class Configuration : public ::testing::Test {
 
 TEST_F(Configuration, AFileOfCommentsGivesTheDefaults) {
   const daemon::Config config = load("# nothing yet\n").value();
-  EXPECT_EQ(config.workers, 4 * os::core_count());
+  EXPECT_EQ(config.workers, 4 * os::usable_capacity().cores);
   EXPECT_EQ(config.database, "");
   EXPECT_EQ(config.retention, std::chrono::days(30));
   EXPECT_EQ(config.on_sigterm, StopMode::Detach);

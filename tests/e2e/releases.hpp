@@ -5,8 +5,8 @@
 namespace dagward::test {
 
 /// A version of Dagward that people have run. Each is a folder of `tests/e2e/releases`, which `scripts/add-release`
-/// makes. The folder has the release's commit, DAG files that it accepts, a backup that it made, and what its API said
-/// at the time of that backup.
+/// makes. The folder has the release's commit, the system that it builds on, DAG files that it accepts, a backup that
+/// it made, and what its API said at the time of that backup.
 struct Release {
   std::string name;
 

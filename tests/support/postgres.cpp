@@ -48,6 +48,8 @@ void copy_cluster(const os::Path& folder) {
   std::filesystem::permissions(folder, std::filesystem::perms::owner_all);
   if (const Exited copy = run_program({"cp", "-r", original / "data", folder}); copy.status != 0)
     throw std::runtime_error(copy.err);
+  // This spares each test the copy of the server's programs.
+  std::filesystem::create_directory_symlink(original / "programs", folder / "programs");
 }
 
 std::string sql(const std::string& url, const std::string& statement) {

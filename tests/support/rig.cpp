@@ -1,6 +1,7 @@
 #include "support/rig.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dagward/dagfile/dagfile.hpp"
 

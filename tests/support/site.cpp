@@ -1,6 +1,7 @@
 #include "support/site.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <csignal>
 
@@ -42,6 +43,15 @@ void Site::put_job(const std::string& script, const std::string& keys) {
 
 void Site::configure(const std::string& yaml) const {
   box.write("home/config.yaml", (yaml.contains("min_free_disk") ? "" : "min_free_disk: 1MiB\n") + yaml);
+}
+
+void Site::run_as(const os::Account& owner) {
+  for (const char* name : {"dagward", "dagward-worker", "dagward-tasks"})
+    std::filesystem::copy(os::Path(BINARY_DIR) / name, box / "bin");
+  program = box / "bin/dagward";
+  account = owner;
+  if (run_program({"chown", "-R", fmt::format("{}:{}", owner.uid, owner.gid), home()}).status != 0)
+    throw std::runtime_error("cannot give the home away");
 }
 
 Child Site::spawn(Words arguments) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/cgroups.hpp"
 #include "support/postgres.hpp"
 #include "support/process.hpp"
 #include "support/sandbox.hpp"
@@ -25,6 +26,9 @@ class Site : public ::testing::Test {
   /// Writes a DAG `job` with the one task `work`. `keys` are more keys for that task, in YAML's flow style.
   void put_job(const std::string& script, const std::string& keys = "");
   void configure(const std::string& yaml) const;
+
+  /// Has the daemon run as this account from now on, from copies of the programs that it may execute.
+  void run_as(const os::Account& owner);
 
   [[nodiscard]] Child spawn(Words arguments) const;
   /// Starts the daemon, and returns once it is ready. Unless the test has named a database, the home gets an embedded
@@ -53,6 +57,7 @@ class Site : public ::testing::Test {
   void open(const std::string& gate) const { box.write(gate + ".open", ""); }
   [[nodiscard]] std::vector<os::Process> workers() const;
 
+  OwnCgroup cgroup;  ///< With it go the cgroups that killed daemons have left.
   Sandbox box;
   Reaper reaper;
   Variables env;

@@ -1,19 +1,20 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include "dagward/api/keyring.hpp"
+#include "dagward/os/socket.hpp"
 
 namespace dagward::api {
 
 /// Who sends a request.
 struct Caller {
   std::optional<Identity> identity;
-  std::optional<uid_t> peer;  ///< It is set only on the control socket, whose clients may call every route.
+  std::optional<os::Peer> peer;  ///< It is set only on the control socket.
   bool uses_https = false;
+  std::optional<std::string>
+      task;  ///< The task that the peer is part of. It is not looked for if the route only reads.
 
   /// The identity has no `actor`. Looking a user up may block, so `Call::actor` does it when a handler needs the name.
-  static Caller on_control_socket(uid_t peer) { return {Identity{.role = Role::Operator}, peer}; }
+  static Caller on_control_socket(os::Peer peer) { return {Identity{.role = Role::Operator}, peer}; }
 };
 
 }  // namespace dagward::api

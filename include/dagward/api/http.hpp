@@ -1,13 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
-#include "dagward/os/file.hpp"
+#include "dagward/os/socket.hpp"
 
 namespace dagward::api {
 
@@ -18,7 +16,7 @@ struct Request {
   std::string target;  ///< The path and the query, still encoded.
   std::string body;
   std::map<std::string, std::string> headers;  ///< Names in lower case.
-  uid_t peer = 0;                              ///< The client's user. The server sets it, on a Unix socket.
+  os::Peer peer;                               ///< The server sets it, on a Unix socket.
 
   [[nodiscard]] std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   /// A header that is absent gives an empty value.

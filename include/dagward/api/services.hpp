@@ -12,6 +12,7 @@
 #include "dagward/model/brief_run.hpp"
 #include "dagward/model/measures.hpp"
 #include "dagward/model/summaries.hpp"
+#include "dagward/os/socket.hpp"
 
 namespace dagward::api {
 
@@ -30,6 +31,9 @@ class DaemonService {
   virtual Answer<std::string> database_url() = 0;
   /// Starts the stop, and gives the mode that holds. Without a `mode`, `on_sigterm` applies.
   virtual Answer<StopMode> stop(std::optional<StopMode> mode, const std::string& actor) = 0;
+
+  /// Names the task that a client of the control socket is part of, or gives nothing if the client is a person's.
+  virtual Answer<std::optional<std::string>> calling_task(os::Peer peer) = 0;
 
   /// Runs the checks of `dagward doctor`.
   virtual Answer<std::vector<Finding>> findings() = 0;

@@ -42,9 +42,11 @@ struct Config {
 struct ConfigFlags {
   std::optional<os::Path> file;
   std::map<std::string, std::string> values;  ///< The flags' values, by their keys in the configuration.
+  /// What the task service has of the machine. The defaults follow it where it is less than this process has.
+  std::optional<os::Capacity> capacity_of_tasks;
 };
 
-Config default_config();
+Config default_config(const std::optional<os::Capacity>& capacity_of_tasks = std::nullopt);
 
 /// Takes each setting from its flag, or else from `DAGWARD_<KEY>`, or else from the file. The error lists every
 /// mistake, and shows no secret.

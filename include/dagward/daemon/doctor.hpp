@@ -8,6 +8,6 @@
 namespace dagward::daemon {
 
 /// What can be checked while no daemon runs.
-std::vector<Finding> examine_without_daemon(const Home& home, const ConfigFlags& flags);
+std::vector<Finding> examine_without_daemon(const Home& named_home, const ConfigFlags& flags);
 
 }  // namespace dagward::daemon

@@ -7,6 +7,7 @@
 #include "dagward/model/ids.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/store/database.hpp"
+#include "dagward/worker/task_account.hpp"
 
 namespace dagward::daemon {
 
@@ -20,6 +21,14 @@ class Home {
   /// Returns this user's default home. That is the system's home for root and for that home's owner, and a folder under
   /// the XDG state folder for anyone else.
   static Home of_user();
+
+  /// Returns this home as one that knows its task service, if it has one. The sign of that is a link `tasks.sock`,
+  /// which leads to the service's socket and belongs to the tasks' account. Only root can make such a link, and a copy
+  /// of the home that has been given to one account has none.
+  [[nodiscard]] Home with_task_service() const;
+  [[nodiscard]] const std::optional<worker::TaskService>& task_service() const { return task_service_; }
+  /// The account of the tasks that name no `user`.
+  [[nodiscard]] uid_t task_uid() const;
 
   [[nodiscard]] const os::Path& root() const { return root_; }
   /// Returns the `--home` option to append to a command so that it reaches this home. It is empty for the default home.
@@ -51,6 +60,8 @@ class Home {
   /// Makes again any of the folders, the lock file and the identity file that are missing, and returns their names.
   /// Only the holder of the lock may call it. Throws if one cannot be made or used.
   [[nodiscard]] std::vector<std::string> repair(const std::optional<store::Identity>& identity) const;
+  /// Whether a folder is missing that only a start of the task service makes again.
+  [[nodiscard]] bool lacks_folder_of_tasks() const;
   /// Returns why one of the existing folders cannot be used, or nothing if all can.
   [[nodiscard]] std::optional<std::string> unusable_folder() const;
   /// Returns the pid of the process that holds the lock. That process must never call this, because closing the lock
@@ -68,12 +79,14 @@ class Home {
   struct Folder {
     os::Path path;
     mode_t mode;
+    bool is_of_service = false;  ///< The folder belongs to the task service's account, and not to the daemon's.
   };
   /// Returns the folders that a daemon cannot work without, parents first.
   [[nodiscard]] std::vector<Folder> folders() const;
   void lock_file() const;
 
   os::Path root_;
+  std::optional<worker::TaskService> task_service_;
 };
 
 }  // namespace dagward::daemon

@@ -4,6 +4,7 @@
 // its database admits only that account.
 
 #include <functional>
+#include <set>
 
 #include "dagward/daemon/home.hpp"
 
@@ -11,6 +12,11 @@ namespace dagward::daemon {
 
 /// Does the work as the home's owner if this process is root, and else as it is. No other thread may be running.
 void as_owner(const Home& home, const std::function<void()>& work);
+
+/// If this process is root and the home's tasks have an account of their own, it reads these secrets and then becomes
+/// that account for good. The secrets go into its environment, and `secrets_dir` is cleared. No other thread may be
+/// running.
+void become_task_account(const Home& home, const std::set<std::string>& secrets, os::Path& secrets_dir);
 
 using BackupWork = std::function<void(const os::Path& backup)>;
 

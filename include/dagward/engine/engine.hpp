@@ -44,6 +44,8 @@ class Engine {
   [[nodiscard]] std::vector<LiveAttempt> live_attempts() const;
 
   void set_limits(Limits limits);
+  /// Tells the engine when the database took no writes, so that it blames the slots missed meanwhile on that.
+  void note_outage(Interval span);
   /// Until it has a policy, the engine keeps incidents and sends nothing.
   void set_policy(AlertPolicy policy, Instant now);
   void load(const Catalog& catalog, Instant now);

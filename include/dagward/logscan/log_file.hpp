@@ -19,6 +19,8 @@ class LogWriter {
  public:
   LogWriter(os::Path path, Bytes cap);
 
+  /// Goes on after what another writer has left in the log. It must be called before `append`.
+  void continue_earlier_log();
   void append(std::string_view bytes);
 
   /// Restores each part of the log that somebody has deleted, by copying it from the descriptor that is still open.

@@ -25,6 +25,9 @@ TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on);
 /// Whether the path is a link or a mount point, so that changing its mode would change that of another file.
 bool is_link_or_mount(const Path& path);
 
+/// Returns a path as the kernel writes it in a table of mounts.
+std::string escaped_for_mount_table(const Path& path);
+
 /// Whether something is mounted on the folder or anywhere below it. It returns true if that cannot be found out.
 bool holds_mount(const Path& folder);
 

@@ -16,8 +16,6 @@ Instant now();
 const std::string& boot_id();
 
 std::string host_name();
-Bytes total_memory();
-int core_count();
 Path own_executable();
 std::uint64_t random_number();
 

@@ -14,6 +14,11 @@ Fd listen_at(const Path& path, mode_t mode);
 /// A non-blocking connection, or the `errno`.
 std::expected<Fd, int> connect_to(const Path& path);
 
-uid_t peer_uid(int socket);
+/// The process that made a connection.
+struct Peer {
+  uid_t uid = 0;
+  pid_t pid = 0;  ///< It is 0 if the process is outside this one's pid namespace.
+};
+Peer peer_of(int socket);
 
 }  // namespace dagward::os

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dagward/model/dag.hpp"
+#include "dagward/os/cgroup.hpp"
 #include "dagward/os/machine.hpp"
 
 namespace dagward::os {
@@ -24,6 +25,9 @@ struct Spawn {
   /// Whether the kernel should kill the child first when memory runs out. If so, the calling process must have only one
   /// thread, and must not ignore any signal.
   bool is_task = false;
+  /// The cgroup that the child is in from its start. The calling process must then have only one thread.
+  std::optional<Cgroup> cgroup;
+  int signal_at_parent_exit = 0;  ///< If it is set, the child gets this signal when the calling thread ends.
 };
 
 /// Starts the child, and returns its pid once the program has been executed. Throws `std::system_error`, with a message

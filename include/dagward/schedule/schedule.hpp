@@ -28,6 +28,8 @@ class Schedule {
   /// Returns how many slots there are from `first` to `last`, or nothing if they are too many to count quickly.
   [[nodiscard]] std::optional<std::int64_t> count(Time first, Time last) const;
 
+  [[nodiscard]] const Zone& zone() const { return zone_; }
+
  private:
   using Rule = std::variant<Cron, Duration>;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -7,6 +9,8 @@
 #include "dagward/os/process.hpp"
 
 namespace dagward::store {
+
+class ClusterFolder;
 
 /// A private PostgreSQL server in a folder of the home. It listens only on a Unix socket, and admits only this
 /// process's user. Only the holder of the home's lock may use this class. Calls block, and throw `Error` or
@@ -16,9 +20,17 @@ namespace dagward::store {
 /// of them is alive.
 class EmbeddedServer {
  public:
-  explicit EmbeddedServer(os::Path folder);
+  /// These take lines for the daemon's log.
+  struct Listener {
+    std::function<void(std::string_view)> info;
+    std::function<void(std::string_view)> warning;
+  };
 
-  /// Creates the cluster if there is none, and starts the server unless one is running. The server may not accept
+  explicit EmbeddedServer(os::Path folder, Listener listener = {[](std::string_view) {}, [](std::string_view) {}});
+  ~EmbeddedServer();
+
+  /// Starts the server unless one is running. Before that, it creates the cluster if there is none, and moves it to a
+  /// newer major version if one is installed. The server may not accept
   /// connections yet when this returns. A server that has lost one of its runtime files is restarted, since it makes
   /// them only at its start. Throws `Unavailable`, with the error from the server's log, if the server that the last
   /// call started has failed.
@@ -26,8 +38,8 @@ class EmbeddedServer {
   void stop();
 
   [[nodiscard]] bool is_running() const;
-  /// Returns the path of the socket, its lock file or the pid file, if one has been removed since the server started.
-  /// It returns nothing for a server that is still starting, and so may not have made them yet.
+  /// Returns the path of the socket, its lock file, the pid file or the program, if one has been removed since the
+  /// start. It returns nothing for a server that is still starting, and so may not have made them yet.
   std::optional<os::Path> lost_file();
   /// Returns the folders that hold the files which `lost_file` checks.
   [[nodiscard]] std::vector<os::Path> folders() const { return {folder_, folder_ / "data"}; }
@@ -38,26 +50,26 @@ class EmbeddedServer {
 
   static bool exists_in(const os::Path& folder);
 
-  /// Returns the folder with the programs of the newest PostgreSQL server on this machine.
-  static std::optional<os::Path> find_programs();
+  /// Returns the folder of the programs that the next start would end up with. Throws `UnusableDatabase` if there are
+  /// none that can read the cluster.
+  static os::Path programs_to_use(const os::Path& folder);
+  /// Returns why the last move to a newer major version has failed, if it has.
+  static std::optional<std::string> failed_upgrade(const os::Path& folder);
 
   /// Returns the account that the server runs as if this process is root. No task may use that account.
   static std::optional<os::Account> account();
 
  private:
-  [[nodiscard]] os::Path programs_for_cluster() const;
   [[nodiscard]] std::vector<os::Path> runtime_files() const;
   void find_postmaster();
   void create_cluster(const os::Fd& lock);
-  pid_t run(std::vector<std::string> argv, const os::Fd& lock);
-  void hand_over(const os::Path& path) const;
-  void hand_over_folder() const;
-  void write_own_file(const os::Path& path, std::string_view text) const;
-  [[nodiscard]] std::string last_log_error() const;
+  void upgrade_if_outdated(const os::Fd& lock);
 
   os::Path folder_;
-  std::optional<os::Account> account_;
-  os::Fd folder_handle_;
+  Listener listener_;
+  std::unique_ptr<ClusterFolder> cluster_;
+  bool has_upgrade_failed_ = false;
+  os::Path program_;  ///< It is empty if the running server is one that an earlier daemon started.
   pid_t child_ = 0;
   std::optional<os::Process> postmaster_;  ///< The server's main process, once it has made its socket.
 };

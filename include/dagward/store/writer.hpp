@@ -63,9 +63,9 @@ class Writer {
   std::unique_ptr<Connection> connect(const Address& address, const Claim& claim);
   void make_up_for_lost_commits(Connection& connection);
 
+  std::int32_t own_key_;  ///< It marks the backends of this writer's connections.
   std::shared_ptr<ConnectionLimit> limit_;
   std::unique_ptr<Connection> connection_;
-  std::string backend_;
   std::int64_t epoch_ = 0;
   std::int64_t batch_ = 0;  ///< The number of the last batch that was sent.
   std::int64_t confirmed_batch_ = 0;

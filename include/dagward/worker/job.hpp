@@ -23,7 +23,7 @@ struct ContainerHandle {
   ContainerCli client;
   std::string name;
   std::string image;
-  std::vector<std::string> folders;  ///< The folders of the home that the container may write to.
+  std::vector<std::string> folders;  ///< The folders of the home that it may write to. The run's is the last.
   std::string client_folder;         ///< The working directory of the client.
 
   bool operator==(const ContainerHandle&) const = default;
@@ -38,6 +38,16 @@ struct ContainerJob {
   Variables pull_env;  ///< Further variables for the client when it pulls, such as a proxy.
 
   bool operator==(const ContainerJob&) const = default;
+};
+
+/// What a worker must know to go on with a task that another worker started before it died.
+struct TakeOver {
+  SteadyTime started_at;
+  std::string runtime_id;
+  std::string image_digest;
+  std::optional<Report> report;
+
+  bool operator==(const TakeOver&) const = default;
 };
 
 /// All that a worker needs to run one attempt. It holds secrets, so it is never written to disk.
@@ -74,6 +84,8 @@ struct Job {
   /// The attempt's `TMPDIR`. The attempt's other files lie beside it, under this name with a suffix.
   std::string scratch;
   std::optional<ContainerJob> container;
+  std::string cgroup;  ///< The folder of the cgroup to make for a task on this machine, if there can be one.
+  std::optional<TakeOver> take_over;
 
   bool operator==(const Job&) const = default;
 };

@@ -39,8 +39,13 @@ struct Status {
   std::uint64_t log_pipe = 0;  ///< The inode of the pipe that the task's output goes to.
   pid_t leader = 0;
   std::int64_t leader_start_time = 0;
+  std::string cgroup;
   std::optional<ContainerHandle> container;
   std::string image_digest;
+
+  // These let another worker take the task over. The id is set only while the task may be left to run on.
+  std::optional<SteadyTime> started_at;
+  std::string runtime_id;
 };
 
 std::string encode(const Order& order);

@@ -1,6 +1,7 @@
 #include "dagward/api/keyring.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 

@@ -48,7 +48,7 @@ Response response_to_bad_request(const ErrorCode& error) {
   return error_response(400, "this is no whole HTTP request: " + error.message());
 }
 
-Request request_without_body(const http::request<http::string_body>& message, uid_t peer) {
+Request request_without_body(const http::request<http::string_body>& message, os::Peer peer) {
   Request request{.method = message.method() == http::verb::head ? "GET" : message.method_string(),
                   .target = message.target(),
                   .peer = peer};
@@ -84,7 +84,7 @@ void RateLimiter::start_next_turn() {
 
 Connection::Connection(ServerState& server, asio::io_context& io, os::Fd socket)
     : server_(server),
-      peer_(os::peer_uid(socket.get())),
+      peer_(os::peer_of(socket.get())),
       socket_(std::make_shared<ClientSocket>(io, std::move(socket))) {
   set_active(true);
 }

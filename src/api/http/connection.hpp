@@ -67,7 +67,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void set_active(bool is_active);
 
   ServerState& server_;
-  uid_t peer_;
+  os::Peer peer_;
   std::shared_ptr<ClientSocket> socket_;
   bool is_active_ = false;
   bool was_authenticated_ = false;

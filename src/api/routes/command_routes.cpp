@@ -33,7 +33,7 @@ Response show_run(const Services& services, const RequestArguments& call) {
 }
 
 Response database(const Services& services, const RequestArguments& call) {
-  if (call.caller().peer != 0U && call.caller().peer != ::geteuid()) {
+  if (const uid_t user = call.caller().peer.value().uid; user != 0 && user != ::geteuid()) {
     return error_response(
         403, "the database's URL may hold a password, so only root and the daemon's user get it; use sudo");
   }
@@ -189,14 +189,14 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "daemon",                      "", [](const Services& s, const RequestArguments&) { return respond(s.daemon.status()); }, Access::Viewer, Workload::Control},
     {"GET",  "daemon/findings",             "", [](const Services& s, const RequestArguments&) { return respond(s.daemon.findings()); }, Access::Viewer, Workload::Checks},
     {"GET",  "daemon/database",             "", database, Access::Socket, Workload::Control},
-    {"POST", "daemon/reload",               "", reload, Access::Operator, Workload::Checks},
+    {"POST", "daemon/reload",               "", reload, Access::OperatorOrTask, Workload::Checks},
     {"POST", "daemon/stop",                 "mode", stop, Access::Socket, Workload::Control},
-    {"POST", "pause",                       "", set_paused<true>},
-    {"POST", "resume",                      "", set_paused<false>},
+    {"POST", "pause",                       "", set_paused<true>, Access::OperatorOrTask},
+    {"POST", "resume",                      "", set_paused<false>, Access::OperatorOrTask},
     {"POST", "rewind",                      "", rewind},
-    {"POST", "dags/{dag}/pause",            "", set_paused<true>},
-    {"POST", "dags/{dag}/resume",           "", set_paused<false>},
-    {"POST", "dags/{dag}/runs",             "params key brief", trigger},
+    {"POST", "dags/{dag}/pause",            "", set_paused<true>, Access::OperatorOrTask},
+    {"POST", "dags/{dag}/resume",           "", set_paused<false>, Access::OperatorOrTask},
+    {"POST", "dags/{dag}/runs",             "params key brief", trigger, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/runs",             "state limit", runs},
     {"GET",  "dags/{dag}/cursors",          "", [](const Services& s, const RequestArguments& c) { return respond(s.cursors.cursors(c.dag())); }},
     {"GET",  "dags/{dag}/cursor",           "name", cursor},
@@ -206,16 +206,16 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "runs",                        "dag state limit backfill", runs},
     {"GET",  "runs/{run}",                  "brief", show_run},
     {"GET",  "runs/{run}/progress",         "wait", progress, Access::Viewer, Workload::Queries, wait_for_run},
-    {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>},
-    {"POST", "runs/{run}/retry",            "from without_files brief", act_on_run<retry>},
+    {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>, Access::OperatorOrTask},
+    {"POST", "runs/{run}/retry",            "from without_files brief", act_on_run<retry>, Access::OperatorOrTask},
     {"GET",  "runs/{run}/tasks/{task}/log", "attempt offset tail", log},
     {"POST", "runs/{run}/tasks/{task}/mark", "state brief", act_on_run<mark>},
     {"POST", "runs/{run}/tasks/{task}/approve", "brief", act_on_run<answer_question<true>>},
     {"POST", "runs/{run}/tasks/{task}/reject", "brief", act_on_run<answer_question<false>>},
-    {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params", start_backfill},
+    {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params", start_backfill, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const RequestArguments& c) { return respond(s.backfills.backfills(c.dag())); }},
     {"GET",  "backfills/{backfill}",        "wait", show_backfill, Access::Viewer, Workload::Queries, wait_for_backfill},
-    {"POST", "backfills/{backfill}/cancel", "", cancel_backfill},
+    {"POST", "backfills/{backfill}/cancel", "", cancel_backfill, Access::OperatorOrTask},
     {"POST", "dags/{dag}/silence",          "for", silence},
     {"GET",  "why/{subject}",               "", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.why(c.required_text("subject"))); }},
     {"GET",  "incidents",                   "all", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.incidents(c.flag("all"))); }},

@@ -1,6 +1,7 @@
 #include "api/routes/request_arguments.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -113,7 +114,8 @@ std::int64_t RequestArguments::id_of(const std::string& thing) const {
 }
 
 std::string RequestArguments::actor() const {
-  return caller_.peer ? os::account_name(*caller_.peer) : caller_.identity.value().actor;
+  if (caller_.task) return *caller_.task;
+  return caller_.peer ? os::account_name(caller_.peer->uid) : caller_.identity.value().actor;
 }
 
 void RequestArguments::refuse_choice(const std::string& name, std::span<const std::string_view> choices) {

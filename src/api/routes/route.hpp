@@ -8,8 +8,14 @@ namespace dagward::api {
 
 inline constexpr std::int64_t kMostRows = 1'000'000;
 
-/// Who may call a route over TCP.
-enum class Access : std::uint8_t { Anyone, Viewer, Operator, Socket };
+/// Who may call a route. A person on the control socket may call all.
+enum class Access : std::uint8_t {
+  Anyone,
+  Viewer,          ///< Tasks may call it too.
+  OperatorOrTask,  ///< It only starts or stops work.
+  Operator,
+  Socket
+};
 
 /// What a route's handler may have to wait for. Each workload has threads of its own, so one that is stuck holds up no
 /// other: slow queries do not delay a command, and a database that hangs does not delay `/healthz` or a stop.

@@ -52,7 +52,7 @@ std::optional<Response> access_refusal(Access access, const Caller& caller) {
   }
   if (access == Access::Socket)
     return error_response(403, "this is served only on the control socket; use the dagward command on that machine");
-  if (access == Access::Operator && caller.identity->role != Role::Operator)
+  if (access >= Access::OperatorOrTask && caller.identity->role != Role::Operator)
     return error_response(403, in_quotes(caller.identity->actor) + " is a viewer, and this takes an operator");
   return std::nullopt;
 }
@@ -93,7 +93,16 @@ class RoutedRequest {
 
   [[nodiscard]] Response answer(const Services& services) const {
     try {
-      return found_.route->answer(services, call());
+      const Route& route = *found_.route;
+      Caller caller = caller_;
+      if (caller.peer && route.access >= Access::OperatorOrTask)
+        caller.task = granted(services.daemon.calling_task(*caller.peer));
+      if (caller.task && route.access >= Access::Operator) {
+        return error_response(403, fmt::format("this comes from {}, and a task may only read, and start or stop work; "
+                                               "a person must do it, from an account of their own or with sudo",
+                                               *caller.task));
+      }
+      return route.answer(services, {request_, caller, found_.from_path, split_words(route.arguments)});
     } catch (const Refused& refused) {
       return refusal_response(refused.kind, refused.what());
     }

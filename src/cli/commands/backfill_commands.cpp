@@ -1,6 +1,7 @@
 #include "cli/commands/backfill_commands.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <limits>
 

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"

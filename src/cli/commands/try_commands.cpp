@@ -4,6 +4,7 @@
 #include "cli/framework/terminal.hpp"
 #include "cli/printing/print_run.hpp"
 #include "dagward/api/render.hpp"
+#include "dagward/daemon/owner.hpp"
 #include "dagward/daemon/trial.hpp"
 #include "dagward/model/text.hpp"
 
@@ -47,7 +48,7 @@ class LiveOutput {
 
 Exit try_file(const Arguments& arguments) {
   // An author may not be allowed to read the daemon's configuration, or its secrets.
-  const daemon::Config config =
+  daemon::Config config =
       arguments.has("--config")
           ? arguments.config()
           : daemon::load_config(arguments.home(), arguments.config_flags()).value_or(daemon::default_config());
@@ -58,6 +59,9 @@ Exit try_file(const Arguments& arguments) {
                                             .cursor = arguments.find("--cursor")});
   if (!trial) throw CommandError(Exit::Failed, trial.error());
   const Dag& dag = *trial->dag;
+  std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
+  for (const Task& task : dag.tasks) secrets.insert(task.secrets.begin(), task.secrets.end());
+  daemon::become_task_account(arguments.home(), secrets, config.secrets_dir);
   LiveOutput output(dag.tasks.size() > 1 || dag.tasks.front().fans_out(), arguments.wants_json());
   Json run = Json::parse(api::render_run({daemon::run_trial(
       *trial, config, {std::bind_front(&LiveOutput::add, &output), std::bind_front(&LiveOutput::say, &output)})}));

@@ -1,6 +1,7 @@
 #include "cli/printing/print_run.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"

@@ -76,6 +76,11 @@ void AlertCoordinator::before_decision(engine::Engine& engine, Instant now) {
   if (shortage) engine.raise_incident(kDiskIncident, disk_trouble(*shortage), now);
   if (!shortage) engine.resolve_incident(kDiskIncident, kDiskHasRoom, now);
   in_flight_.has_disk_shortage = shortage.has_value();
+  if (const auto outage = hooks_.task_service_outage()) {
+    engine.raise_incident(kTaskServiceIncident, task_service_trouble(*outage), now);
+  } else {
+    engine.resolve_incident(kTaskServiceIncident, "the task service is back", now);
+  }
   if (has_settings) tell_new_channels(engine, now);
   in_flight_.news = std::exchange(news_, {});
   for (const auto& [key, news] : in_flight_.news) {

@@ -28,6 +28,15 @@ IncidentDetails disk_trouble(const std::string& shortage) {
           .steps = {{"Find what fills it", "df -h; df -i"}, kDoctor}};
 }
 
+IncidentDetails task_service_trouble(const std::string& outage) {
+  return {
+      .summary = "the task service is away, so no task starts",
+      .cause = outage,
+      .notes = {"Running tasks go on, and their results are kept. Work resumes by itself once the service is back."},
+      .steps = {{"Start it", "sudo systemctl restart dagward-tasks.socket"},
+                {"See why it fails", "journalctl -u 'dagward-tasks*'"}}};
+}
+
 IncidentDetails fsync_trouble() {
   return {.summary = "the database does not flush commits to disk",
           .cause = "its setting 'fsync' is off",

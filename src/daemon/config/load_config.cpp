@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <deque>
 #include <system_error>
@@ -176,12 +177,16 @@ void give_environment(const Home& home, const Config& config, alert::Channel& ch
 
 }  // namespace
 
-Config default_config() {
-  return {.dags = os::absolute("dags"), .workers = 4 * os::core_count(), .memory_budget = os::total_memory() / 10 * 8};
+Config default_config(const std::optional<os::Capacity>& capacity_of_tasks) {
+  const os::Capacity own = os::usable_capacity();
+  const os::Capacity other = capacity_of_tasks.value_or(own);
+  return {.dags = os::absolute("dags"),
+          .workers = 4 * std::min(own.cores, other.cores),
+          .memory_budget = std::min(own.memory, other.memory) / 10 * 8};
 }
 
 Result<Config> load_config(const Home& home, const ConfigFlags& flags) {
-  ConfigDraft draft{.config = default_config()};
+  ConfigDraft draft{.config = default_config(flags.capacity_of_tasks)};
   std::vector<std::string> errors;
   const auto overridden = read_overrides(flags, draft, errors);
   try {

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <system_error>
 
@@ -20,7 +21,9 @@ Result<std::optional<std::string>> read_secret_file(const os::Path& path) {
     return value;
   } catch (const std::system_error& error) {
     if (error.code() == std::errc::no_such_file_or_directory) return std::nullopt;
-    return std::unexpected(one_line(error.what()));
+    const bool is_denied = error.code() == std::errc::permission_denied;
+    return std::unexpected(one_line(error.what()) +
+                           (is_denied ? "; it must be readable by the user " + os::account_name(::geteuid()) : ""));
   }
 }
 

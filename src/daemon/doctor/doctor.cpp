@@ -1,6 +1,7 @@
 #include "dagward/daemon/doctor.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -9,14 +10,12 @@
 #include "daemon/doctor/checks.hpp"
 #include "daemon/home/disk.hpp"
 #include "daemon/jobs/container_jobs.hpp"
-#include "daemon/jobs/job_maker.hpp"
 #include "daemon/jobs/lookups.hpp"
 #include "dagward/dagfile/dagfile.hpp"
 #include "dagward/dagfile/folder.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
 #include "dagward/store/embedded.hpp"
-#include "dagward/worker/health.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -24,14 +23,13 @@ namespace {
 using enum Finding::Level;
 namespace fs = std::filesystem;
 
-Finding check_disk(const Home& home, const Config& config) {
+Finding check_disk(const Home& home, const Config& config, worker::TaskAccount& tasks) {
   if (const auto problem = home.unusable_folder()) {
     return {"disk", Problem, *problem + ", so new tasks wait",
-            "make it a folder that the daemon's user owns, or remove it, and the daemon makes a new one"};
+            "give the folder to that user, or remove it, and a new one is made"};
   }
   if (const auto shortage = disk_shortage(home, config.min_free_disk)) {
-    const SteadyTime deadline = os::now().steady + 10s;
-    const auto largest = largest_task_folder(home, *shortage, [&] { return os::now().steady < deadline; });
+    const auto largest = largest_task_folder(home, tasks, *shortage, os::now().steady + 10s);
     return {"disk", Problem,
             fmt::format("{}, so new tasks wait{}", shortage->text, largest ? "; " + largest->text : ""),
             "free some space, or lower retention, max_log_size or min_free_disk"};
@@ -41,10 +39,9 @@ Finding check_disk(const Home& home, const Config& config) {
   return {"disk", Ok, fmt::format("{} free for {}", format_size(os::disk_space(existing).free), home.root().string())};
 }
 
-void check_workers(const Home& home, std::vector<Finding>& findings) {
+void check_workers(const Home& home, worker::TaskAccount& tasks, std::vector<Finding>& findings) {
   std::vector<std::string> pids;
-  for (const os::Process& each : worker::find_unresponsive_workers(home.workers()))
-    pids.push_back(std::to_string(each.pid));
+  for (const pid_t pid : tasks.unresponsive_workers(home.workers())) pids.push_back(std::to_string(pid));
   if (pids.empty()) return;
   findings.push_back(
       {"workers", Problem,
@@ -74,7 +71,7 @@ Finding check_file_limit(const Config& config) {
 }
 
 /// Lists what would make the DAG's tasks fail to start, such as a missing secret, user or pool.
-std::set<std::string> start_problems(const Config& config, const Dag& dag) {
+std::set<std::string> start_problems(const Home& home, const Config& config, const Dag& dag) {
   std::set<std::string> problems;
   std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
   std::set<std::string> users;
@@ -94,19 +91,19 @@ std::set<std::string> start_problems(const Config& config, const Dag& dag) {
     if (const auto secret = read_secret(config.secrets_dir, name); !secret) problems.insert(secret.error());
   }
   for (const std::string& name : users) {
-    if (const auto user = find_task_user(name, config); !user) problems.insert(user.error());
+    if (const auto user = find_task_user(name, config, home); !user) problems.insert(user.error());
   }
   return problems;
 }
 
-void check_dags(const Config& config, const std::vector<DagPtr>& dags, const std::vector<std::string>& errors,
-                std::vector<Finding>& findings) {
+void check_dags(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
+                const std::vector<std::string>& errors, std::vector<Finding>& findings) {
   const std::size_t before = findings.size();
   for (const std::string& error : errors)
     findings.push_back({"DAG files", Problem, error,
                         "mend it; 'dagward check " + shell_word(config.dags.native()) + "' shows every mistake"});
   for (const DagPtr& dag : dags) {
-    for (const std::string& problem : start_problems(config, *dag)) {
+    for (const std::string& problem : start_problems(home, config, *dag)) {
       findings.push_back({"DAG files", Problem, fmt::format("{} cannot start: {}", dag->id, problem),
                           "provide it, or change the DAG file"});
     }
@@ -159,11 +156,16 @@ void check_web(const Config& config, std::vector<Finding>& findings) {
   }
 }
 
-Finding check_server_programs() {
-  if (const auto programs = store::EmbeddedServer::find_programs())
-    return {"database", Ok, "the embedded one will use " + programs->string()};
-  return {"database", Problem, "PostgreSQL's server is not installed",
-          "apt-get install postgresql, or set 'database' to the URL of one"};
+Finding check_server_programs(const Home& home) try {
+  return {"database", Ok,
+          "the embedded one will use " + store::EmbeddedServer::programs_to_use(home.postgres()).string()};
+} catch (const store::UnusableDatabase& error) {
+  return {"database", Problem, error.what(), "no daemon starts until then"};
+}
+
+void check_embedded_version(const Home& home, std::vector<Finding>& findings) {
+  if (const auto failure = store::EmbeddedServer::failed_upgrade(home.postgres()))
+    findings.push_back({"database", Warning, *failure, "mend the cause, and restart the daemon, which tries again"});
 }
 
 }  // namespace
@@ -193,10 +195,19 @@ void check_deliveries(const std::vector<Incident>& open, std::vector<Finding>& f
 
 std::vector<Finding> check_setup(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
                                  const std::vector<std::string>& errors) {
-  std::vector<Finding> findings{check_disk(home, config), check_time_zones(config), check_file_limit(config)};
-  check_workers(home, findings);
-  check_dags(config, dags, errors, findings);
-  check_containers(config, dags, findings);
+  std::vector<Finding> findings{check_time_zones(config), check_file_limit(config)};
+  if (config.database.empty()) check_embedded_version(home, findings);
+  check_dags(home, config, dags, errors, findings);
+  try {
+    worker::TaskAccount tasks(home.task_service());
+    findings.insert(findings.begin(), check_disk(home, config, tasks));
+    check_workers(home, tasks, findings);
+    check_containers(home, config, dags, tasks, findings);
+    check_isolation(home, config, tasks, findings);
+  } catch (const std::runtime_error& error) {
+    if (!home.task_service()) throw;
+    findings.push_back({"task service", Problem, error.what(), "sudo systemctl restart dagward-tasks.socket"});
+  }
   check_alerts(config, dags, findings);
   check_web(config, findings);
   return findings;
@@ -215,7 +226,8 @@ std::vector<Finding> check_setup(const Home& home, const Config& config) {
   return check_setup(home, config, dags, errors);
 }
 
-std::vector<Finding> examine_without_daemon(const Home& home, const ConfigFlags& flags) {
+std::vector<Finding> examine_without_daemon(const Home& named_home, const ConfigFlags& flags) {
+  const Home home = named_home.with_task_service();
   std::vector<Finding> findings{
       {"daemon", Problem, "none runs in " + home.root().string() + ", so nothing is scheduled", home.start_command()}};
   if (const auto owner = home.other_owner()) {
@@ -230,7 +242,7 @@ std::vector<Finding> examine_without_daemon(const Home& home, const ConfigFlags&
     return findings;
   }
   store::Reader reader({config->database});
-  findings.push_back(config->database.empty() ? check_server_programs() : check_database(reader, *config));
+  findings.push_back(config->database.empty() ? check_server_programs(home) : check_database(reader, *config));
 
   std::ranges::move(check_setup(home, *config), std::back_inserter(findings));
   return findings;

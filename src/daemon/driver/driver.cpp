@@ -125,6 +125,10 @@ void EngineDriver::on_stalled(const std::string& reason) {
 
 void EngineDriver::note_outage(const std::string& reason, bool is_lost) {
   const bool is_new_reason = std::exchange(outage_, reason) != reason;
+  if (!outage_began_) {
+    const Instant now = clock_.now();
+    outage_began_ = now.wall - (in_flight_ ? now.steady - in_flight_->since : Duration());
+  }
   refuses_commands_ = true;
   refuse_waiting();
   hooks_.on_storage_failure({.reason = reason,
@@ -154,6 +158,8 @@ void EngineDriver::decide() {
     clock_.set_alarm({.steady = adoption_deadline_}, [this] { decide_soon(); });
     return;
   }
+  if (outage_began_) engine_->note_outage({*outage_began_, now.wall});
+  if (outage_.empty()) outage_began_.reset();
   engine_->set_limits(limits());
   hooks_.before_decision(*engine_, now);
   if (std::exchange(engine_lacks_catalog_, false)) engine_->load(*catalog_, now);

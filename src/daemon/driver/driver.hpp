@@ -71,7 +71,8 @@ class EngineDriver {
   bool decision_posted_ = false;
   std::optional<SteadyTime> adoption_deadline_;
   std::string outage_;
-  bool refuses_commands_ = false;  ///< The storage is lost or stalled, so a command could wait for any time.
+  std::optional<Time> outage_began_;  ///< It is cleared once the engine has been told of the whole outage.
+  bool refuses_commands_ = false;     ///< The storage is lost or stalled, so a command could wait for any time.
   std::size_t rows_since_trim_ = 0;
 
   std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.

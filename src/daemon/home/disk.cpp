@@ -68,20 +68,20 @@ std::optional<RunId> run_of_entry(const std::string& name) {
   return name.contains('-') && !name.contains('/') ? parse_integer(split(name, '-').front()) : std::nullopt;
 }
 
-std::optional<TaskFolder> largest_task_folder(const Home& home, const Shortage& shortage,
-                                              const std::function<bool()>& goes_on) {
+std::optional<TaskFolder> largest_task_folder(const Home& home, worker::TaskAccount& tasks, const Shortage& shortage,
+                                              SteadyTime deadline) {
+  const auto goes_on = [&] { return os::now().steady < deadline; };
   std::multimap<RunId, os::Path, std::greater<>> folders;
   for (const os::Path& parent : {home.scratch(), home.container_scratch(), home.runs()}) {
     if (!share_a_disk(parent, shortage.folder)) continue;
-    std::error_code unreadable;
-    for (std::filesystem::directory_iterator entry(parent, unreadable), end; entry != end && goes_on();
-         entry.increment(unreadable)) {
-      if (const auto run = run_of_entry(entry->path().filename())) folders.emplace(*run, entry->path());
+    for (const std::string& name : tasks.list(parent)) {
+      if (const auto run = run_of_entry(name)) folders.emplace(*run, parent / name);
     }
   }
   TaskFolder largest;
   for (const auto& [run, path] : folders) {
-    const std::int64_t amount = shortage.amount_of(os::measure_tree(path, goes_on));
+    if (!goes_on()) break;
+    const std::int64_t amount = shortage.amount_of(tasks.measure(path, deadline));
     if (amount > largest.amount) largest = {.path = path, .run = run, .amount = amount};
   }
   if (largest.amount < shortage.amount_of(kWorthNaming)) return std::nullopt;

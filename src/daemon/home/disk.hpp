@@ -34,9 +34,9 @@ struct TaskFolder {
 };
 
 /// Finds the largest task folder on the disk that is short, or nothing if all are too small to matter. It measures the
-/// newest runs first, and stops once `goes_on` returns false.
-std::optional<TaskFolder> largest_task_folder(const Home& home, const Shortage& shortage,
-                                              const std::function<bool()>& goes_on);
+/// newest runs first, and stops at the deadline.
+std::optional<TaskFolder> largest_task_folder(const Home& home, worker::TaskAccount& tasks, const Shortage& shortage,
+                                              SteadyTime deadline);
 
 /// Returns the id of the run that an entry of `logs`, `runs` or `tmp` is named after.
 std::optional<RunId> run_of_entry(const std::string& name);

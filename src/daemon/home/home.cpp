@@ -1,7 +1,6 @@
 #include "dagward/daemon/home.hpp"
 
 #include <fmt/core.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,10 +21,7 @@ std::optional<pid_t> holder_of(const os::Fd& file) {
 
 std::optional<pid_t> listener_at(const os::Path& socket) {
   const auto connection = os::connect_to(socket);
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (!connection || ::getsockopt(connection->get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) return std::nullopt;
-  return peer.pid;
+  return connection ? std::optional(os::peer_of(connection->get()).pid) : std::nullopt;
 }
 
 std::runtime_error in_use(const os::Path& root, std::optional<pid_t> holder) {
@@ -43,14 +39,18 @@ bool is_usable_folder(const os::Path& path) {
   return ::faccessat(AT_FDCWD, (path / ".").c_str(), R_OK | W_OK | X_OK, AT_EACCESS) == 0;
 }
 
+os::Account account_of(const struct stat& file) {
+  return os::find_account(file.st_uid)
+      .value_or(os::Account{std::to_string(file.st_uid), file.st_uid, file.st_gid, {}, "/"});
+}
+
 /// Returns the home's owner. The system's home belongs to the owner of its folder. Any other home may be in a folder
 /// that somebody has lent, so it belongs to whoever first took its lock.
 std::optional<os::Account> owner_of(const Home& home) {
   const os::Path sign = home.root() == Home::of_system().root() ? home.root() : home.root() / "lock";
   struct stat status{};
   if (::stat(sign.c_str(), &status) < 0) return std::nullopt;
-  return os::find_account(status.st_uid)
-      .value_or(os::Account{std::to_string(status.st_uid), status.st_uid, status.st_gid, {}, "/"});
+  return account_of(status);
 }
 
 bool is_installed_as_service() {
@@ -70,6 +70,19 @@ Home Home::of_user() {
   const std::string own = os::environment("HOME").value_or(os::find_account(::geteuid()).value_or(os::Account{}).home);
   return Home(os::Path(own) / ".local/state/dagward");
 }
+
+Home Home::with_task_service() const {
+  const os::Path link = root_ / "tasks.sock";
+  struct stat own{};
+  struct stat of_link{};
+  Home home = *this;
+  if (::stat(root_.c_str(), &own) == 0 && ::lstat(link.c_str(), &of_link) == 0 && S_ISLNK(of_link.st_mode) &&
+      of_link.st_uid != own.st_uid)
+    home.task_service_ = {account_of(of_link), root_ / std::filesystem::read_symlink(link)};
+  return home;
+}
+
+uid_t Home::task_uid() const { return task_service_ ? task_service_->account.uid : ::geteuid(); }
 
 std::string Home::flag() const { return root_ == of_user().root_ ? "" : " --home " + shell_word(root_.native()); }
 
@@ -113,7 +126,9 @@ os::Fd Home::lock() const {
   os::Fd home = os::open_file(root_, O_RDONLY | O_DIRECTORY);
   if (!os::try_lock(home)) throw in_use(root_, lock_holder());
   lock_file();
-  for (const Folder& folder : folders()) os::make_folder(folder.path, folder.mode);
+  for (const Folder& folder : folders()) {
+    if (!folder.is_of_service) os::make_folder(folder.path, folder.mode);
+  }
   return home;
 }
 
@@ -127,15 +142,22 @@ void Home::lock_file() const {
 
 // With these modes, a task with `user` can reach its own folders, but can list nothing on the way.
 std::vector<Home::Folder> Home::folders() const {
-  return {{root_, 0751}, {workers(), 0700}, {logs(), 0750}, {runs(), 0711}, {scratch(), 0711}};
+  const bool apart = task_service_.has_value();
+  return {
+      {root_, 0751}, {workers(), 0700, apart}, {logs(), 0750, apart}, {runs(), 0711, apart}, {scratch(), 0711, apart}};
+}
+
+bool Home::lacks_folder_of_tasks() const {
+  return task_service_ &&
+         std::ranges::any_of(folders(), [](const Folder& each) { return each.is_of_service && is_missing(each.path); });
 }
 
 std::vector<std::string> Home::repair(const std::optional<store::Identity>& identity) const {
   std::vector<std::string> made;
   bool is_usable = true;
   for (const Folder& folder : folders()) {
-    if (is_usable_folder(folder.path)) continue;
-    if (is_missing(folder.path)) {
+    if (!folder.is_of_service && is_usable_folder(folder.path)) continue;
+    if (!folder.is_of_service && is_missing(folder.path)) {
       os::make_folder(folder.path, folder.mode);
       made.push_back(folder.path.filename().native() + '/');
     } else {
@@ -156,6 +178,10 @@ std::vector<std::string> Home::repair(const std::optional<store::Identity>& iden
 
 std::optional<std::string> Home::unusable_folder() const {
   for (const Folder& folder : folders()) {
+    if (struct stat status{}; folder.is_of_service) {
+      if (::stat(folder.path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == task_uid()) continue;
+      return fmt::format("{} is not a folder that belongs to the tasks' user", folder.path.string());
+    }
     if (is_missing(folder.path) || is_usable_folder(folder.path)) continue;
     const std::string why = errno == ENOENT ? "it is a link that leads nowhere" : os::error_text(errno);
     return fmt::format("the daemon cannot use the folder {}: {}", folder.path.string(), why);

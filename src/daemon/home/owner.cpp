@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <unistd.h>
 
+#include "dagward/daemon/config.hpp"
 #include "dagward/model/invariant.hpp"
 #include "dagward/store/backup.hpp"
 
@@ -59,6 +60,22 @@ void as_owner(const Home& home, const std::function<void()>& work) {
   std::optional<ScopedAccountSwitch> disguise;
   if (const auto owner = home.owner_in_place_of_root()) disguise.emplace(*owner);
   work();
+}
+
+void become_task_account(const Home& home, const std::set<std::string>& secrets, os::Path& secrets_dir) {
+  const auto service = ::geteuid() == 0 ? home.with_task_service().task_service() : std::nullopt;
+  if (!service) return;
+  for (const std::string& name : secrets) {
+    const auto value = read_secret(secrets_dir, name);
+    if (!value) throw std::runtime_error(value.error());
+    ::setenv(name.c_str(), value->c_str(), 1);
+  }
+  secrets_dir.clear();
+  const os::Account& account = service->account;
+  if (::setgroups(account.groups.size(), account.groups.data()) < 0 || ::setgid(account.gid) < 0 ||
+      ::setuid(account.uid) < 0)
+    os::throw_errno("cannot switch to the user " + account.name);
+  ::setenv("HOME", account.home.c_str(), 1);
 }
 
 void write_as_owner(const Home& home, const os::Path& backup, const BackupWork& write) {

@@ -19,6 +19,8 @@ constexpr Duration kRepairInterval = 1s;
 constexpr Duration kEmergencyInterval = 1min;
 /// The first alert must name the large folder and cannot wait for the thread, so the loop measures for this long.
 constexpr Duration kFirstMeasurement = 200ms;
+constexpr Duration kLongestWaitOnLoop = 1s;
+constexpr Duration kServiceRepairInterval = 10s;
 /// How long a run that has filled the disk gets to empty its folder, before old logs are removed so that others can
 /// work.
 constexpr Duration kCleanUpPatience = 5min;
@@ -51,8 +53,22 @@ const std::optional<std::string>& Housekeeper::shortage() {
   return shortage_ ? shortage_ : damage_;
 }
 
+void Housekeeper::ask_briefly(const std::function<void(worker::TaskAccount&)>& ask) const try {
+  const SteadyTime deadline = os::now().steady + kLongestWaitOnLoop;
+  worker::TaskAccount tasks(home_.task_service(), [&] { return os::now().steady < deadline; });
+  ask(tasks);
+} catch (const std::runtime_error&) {
+  return;
+}
+
 void Housekeeper::repair_home(SteadyTime now) {
   next_repair_ = now + kRepairInterval;
+  // Only root can make a folder for another account, and it does so before each start of the task service.
+  if (home_.lacks_folder_of_tasks() && (!damage_ || now >= next_service_repair_)) {
+    next_service_repair_ = now + kServiceRepairInterval;
+    ask_briefly([](worker::TaskAccount& tasks) { tasks.capacity(); });
+    if (!home_.lacks_folder_of_tasks()) log::warning("made again a folder of the tasks that was deleted from the home");
+  }
   try {
     const std::vector<std::string> made = home_.repair(identity_);
     if (!made.empty())
@@ -76,7 +92,12 @@ void Housekeeper::look_at_disk(SteadyTime now) {
   const bool is_new = !shortage_;
   if (is_new) {
     short_since_ = next_emergency_ = now;
-    largest_ = largest_task_folder(home_, *shortage, [&] { return os::now().steady < now + kFirstMeasurement; });
+    largest_.reset();
+    ask_briefly([&](worker::TaskAccount& tasks) {
+      // The time for the measurement counts from when the service has started.
+      tasks.capacity();
+      largest_ = largest_task_folder(home_, tasks, *shortage, os::now().steady + kFirstMeasurement);
+    });
   }
   shortage_ = largest_ ? fmt::format("{}; {}", shortage->text, largest_->text) : shortage->text;
   if (is_new) log::error(*shortage_ + "; new tasks wait");
@@ -105,16 +126,18 @@ void Housekeeper::sweep() {
   thread_.post([this, cutoff, is_patient, min_free = config_.min_free_disk] {
     try {
       store::Retention retention(address_);
-      if (cutoff) remover_.remove_old(retention, *cutoff);
+      worker::TaskAccount tasks(home_.task_service(), goes_on_);
+      OldRunRemover remover(home_, tasks, goes_on_, unremovable_);
+      if (cutoff) remover.remove_old(retention, *cutoff);
       if (const auto shortage = disk_shortage(home_, min_free)) {
-        const auto largest = largest_task_folder(home_, *shortage, goes_on_);
+        const auto largest = largest_task_folder(home_, tasks, *shortage, os::now().steady + kLongestMeasurement);
         loop_.post([this, largest] { largest_ = largest; });
-        remover_.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
+        remover.remove_logs(retention, min_free, is_patient ? largest : std::nullopt);
       }
       allocate_disk_reserve(home_);
     } catch (const store::Unavailable&) {  // NOLINT(bugprone-empty-catch): the driver tells of outages.
     } catch (const std::exception& error) {
-      log::warning(fmt::format("cannot clear away old runs: {}", error.what()));
+      if (!stopping_) log::warning(fmt::format("cannot clear away old runs: {}", error.what()));
     }
     loop_.post([this] { conclude_sweep(); });
   });

@@ -27,6 +27,8 @@ class Housekeeper {
 
  private:
   void repair_home(SteadyTime now);
+  /// Calls on the tasks' account from the loop, which waits only briefly for the service. A failure is passed over.
+  void ask_briefly(const std::function<void(worker::TaskAccount&)>& ask) const;
   void look_at_disk(SteadyTime now);
   void sweep();
   void conclude_sweep();
@@ -41,6 +43,7 @@ class Housekeeper {
   std::optional<store::Identity> identity_;  ///< It is set by `start`.
   std::optional<std::string> damage_;        ///< Why a part of the home cannot be made again.
   SteadyTime next_repair_;
+  SteadyTime next_service_repair_;
 
   std::optional<std::string> shortage_;
   std::optional<TaskFolder> largest_;
@@ -54,7 +57,7 @@ class Housekeeper {
   SteadyTime suspended_until_;
   std::atomic<bool> stopping_ = false;
   std::function<bool()> goes_on_ = [this] { return !stopping_; };
-  OldRunRemover remover_{home_, goes_on_};  ///< Only `thread_` uses it.
+  std::set<os::Path> unremovable_;  ///< Only `thread_` uses it.
   os::Timer<SteadyTime> sweep_timer_;
   os::Timer<SteadyTime> look_timer_;
   os::SerialThread thread_;

@@ -16,10 +16,9 @@ constexpr std::string_view kDiscarded = ".discarded";
 
 /// Renames a folder for later removal. A rename is quick whatever the folder holds, so it can be done while the run's
 /// row is locked.
-void put_away(const os::Path& folder, std::vector<os::Path>& discarded) {
-  std::error_code absent;
-  fs::rename(folder, discarded.emplace_back(folder.native() + std::string(kDiscarded)), absent);
-  if (absent) discarded.back() = folder;
+void put_away(worker::TaskAccount& tasks, const os::Path& folder, std::vector<os::Path>& discarded) {
+  const os::Path renamed = folder.native() + std::string(kDiscarded);
+  discarded.push_back(tasks.rename(folder, renamed) ? renamed : folder);
 }
 
 /// Whether the name is like `12-00c0ffee00c0ffee`. Other entries, such as an operator's `2026-archive`, are not the
@@ -38,25 +37,23 @@ bool is_scratch(std::string_view name) {
 }
 
 /// The names of the daemon's own entries that are discarded, or have not changed since `cutoff`.
-std::vector<std::string> old_entries(const os::Path& parent, bool (*is_own)(std::string_view), Time cutoff) {
-  std::vector<std::string> names;
-  std::error_code absent;
-  for (const auto& entry : fs::directory_iterator(parent, absent)) {
-    const std::string name = entry.path().filename();
-    std::error_code gone;
-    const bool is_old = std::chrono::file_clock::to_sys(entry.last_write_time(gone)) < cutoff;
-    if (is_own(name) && !gone && (is_old || name.ends_with(kDiscarded))) names.push_back(name);
-  }
+std::vector<std::string> old_entries(worker::TaskAccount& tasks, const os::Path& parent,
+                                     bool (*is_own)(std::string_view), Time cutoff) {
+  std::vector<std::string> names = tasks.list_unchanged_since(parent, cutoff);
+  std::erase_if(names, [](std::string_view name) { return name.ends_with(kDiscarded); });
+  std::ranges::copy_if(tasks.list(parent), std::back_inserter(names),
+                       [](std::string_view name) { return name.ends_with(kDiscarded); });
+  std::erase_if(names, std::not_fn(is_own));
   return names;
 }
 
 }  // namespace
 
 bool OldRunRemover::remove(const os::Path& path) {
-  const auto removed = os::remove_tree_or_explain(path);
-  if (removed) reported_.erase(path);
-  if (!removed && reported_.insert(path).second) log::warning(removed.error());
-  return removed.has_value();
+  const std::string left = tasks_.remove(path);
+  if (left.empty()) reported_.erase(path);
+  if (!left.empty() && reported_.insert(path).second) log::warning(left);
+  return left.empty();
 }
 
 void OldRunRemover::remove_old(store::Retention& retention, Time cutoff) {
@@ -64,8 +61,8 @@ void OldRunRemover::remove_old(store::Retention& retention, Time cutoff) {
     std::vector<os::Path> discarded;
     more = retention.remove_some_runs(cutoff, [&](const std::string& folder) {
       if (!run_of_entry(folder)) return;
-      put_away(home_.logs() / folder, discarded);
-      put_away(home_.runs() / folder, discarded);
+      put_away(tasks_, home_.logs() / folder, discarded);
+      put_away(tasks_, home_.runs() / folder, discarded);
     });
     for (const os::Path& path : discarded) remove(path);
   }
@@ -77,7 +74,7 @@ void OldRunRemover::remove_old(store::Retention& retention, Time cutoff) {
 /// Removes the folders of runs that a restore took away, and folders that were put away just before a crash.
 void OldRunRemover::remove_unknown_folders(store::Retention& retention, Time cutoff) {
   for (const os::Path& parent : {home_.logs(), home_.runs()}) {
-    const std::vector<std::string> old = old_entries(parent, is_run_folder, cutoff);
+    const std::vector<std::string> old = old_entries(tasks_, parent, is_run_folder, cutoff);
     if (old.empty()) continue;
     for (const std::string& name : retention.unknown_folders(old)) remove(parent / name);
   }
@@ -88,7 +85,7 @@ void OldRunRemover::remove_abandoned_scratch(store::Retention& retention, Time c
   // If the folder leads out of the home, a name of three numbers there may well be somebody's date.
   if (os::is_link_or_mount(home_.scratch())) return;
   for (const os::Path& parent : {home_.scratch(), home_.container_scratch()}) {
-    const std::vector<std::string> old = old_entries(parent, is_scratch, cutoff);
+    const std::vector<std::string> old = old_entries(tasks_, parent, is_scratch, cutoff);
     if (old.empty()) continue;
     // An attempt is committed before its folder is made, so the database is asked after the listing.
     const std::set<RunId> unfinished = retention.unfinished_runs();
@@ -113,7 +110,7 @@ void OldRunRemover::remove_logs(store::Retention& retention, Bytes min_free, con
   const bool waits_for_run = in_use && retention.unfinished_runs().contains(in_use->run);
   std::int64_t wanted = std::max(shortage->lacking, waits_for_run ? in_use->amount : 0);
   for_each_spare_log(retention, [&](const os::Path& folder) {
-    wanted -= shortage->amount_of(os::measure_tree(folder, goes_on_));
+    wanted -= shortage->amount_of(tasks_.measure(folder, os::now().steady + kLongestMeasurement));
     return wanted > 0;
   });
   if (wanted > 0) return;

@@ -8,11 +8,17 @@
 
 namespace dagward::daemon {
 
-/// Removes old runs from the database and the disk. Every call blocks, and throws `store::Error`.
+/// A measurement cannot be interrupted, so it must not hold up the daemon's exit for longer than this.
+inline constexpr Duration kLongestMeasurement = 10s;
+
+/// Removes old runs from the database and the disk, in one pass of the housekeeper. Every call blocks, and throws
+/// `std::runtime_error`.
 class OldRunRemover {
  public:
-  /// Long work ends early once `goes_on` is false.
-  OldRunRemover(Home home, std::function<bool()> goes_on) : home_(std::move(home)), goes_on_(std::move(goes_on)) {}
+  /// Long work ends early once `goes_on` is false. `reported` has the paths whose removal has failed. Each is tried
+  /// again on every pass, but logged only once.
+  OldRunRemover(Home home, worker::TaskAccount& tasks, std::function<bool()> goes_on, std::set<os::Path>& reported)
+      : home_(std::move(home)), tasks_(tasks), goes_on_(std::move(goes_on)), reported_(reported) {}
 
   /// Removes the runs and other history that ended before `cutoff`, and old files that belong to no run.
   void remove_old(store::Retention& retention, Time cutoff);
@@ -30,9 +36,9 @@ class OldRunRemover {
   bool remove(const os::Path& path);
 
   Home home_;
+  worker::TaskAccount& tasks_;
   std::function<bool()> goes_on_;
-  /// The paths whose removal has failed. Each is tried again on every pass, but logged only once.
-  std::set<os::Path> reported_;
+  std::set<os::Path>& reported_;
 };
 
 }  // namespace dagward::daemon

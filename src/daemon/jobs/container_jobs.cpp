@@ -21,8 +21,12 @@ bool is_installed(std::string_view program, std::string_view path) {
 
 /// Chooses by what is set up, and not by what answers: while Docker restarts, Podman would have other images and
 /// volumes.
-Result<worker::ContainerCli> find_engine(const Config& config) {
+Result<worker::ContainerCli> find_engine(const Config& config, const Home& home) {
   worker::ContainerCli client{config.container_engine, worker::engine_variables(), config.container_args};
+  if (const auto& service = home.task_service()) {
+    client.env["HOME"] = service->account.home;
+    client.env["USER"] = service->account.name;
+  }
   if (!client.command.empty()) return client;
   const bool has_docker = is_installed("docker", client.env.at("PATH"));
   const bool has_podman = is_installed("podman", client.env.at("PATH"));
@@ -34,40 +38,44 @@ Result<worker::ContainerCli> find_engine(const Config& config) {
   return client;
 }
 
-Finding check_engine(const Config& config) {
+Finding check_engine(const Home& home, const Config& config, const std::vector<std::string>& images,
+                     worker::TaskAccount& tasks) {
   using enum Finding::Level;
-  const auto client = find_engine(config);
+  const auto client = find_engine(config, home);
   if (!client) return {"containers", Problem, client.error(), "install one, or name it in 'container_engine'"};
   const std::string name = one_line(client->command.front());
-  const auto answer = worker::run_container_cli(*client, {"ps", "--quiet"}, {}, 10s);
-  if (answer) return {"containers", Ok, name + " answers"};
-  return {"containers", Problem, fmt::format("{} does not work: {}", name, answer.error()),
-          "start it and let the daemon's user use it, or name another in 'container_engine'"};
+  if (const std::string failure = tasks.try_container(*client, images); !failure.empty()) {
+    return {"containers", Problem, fmt::format("{} does not work: {}", name, failure),
+            "start it and let the tasks' user use it, or correct 'container_engine' and 'container_args'"};
+  }
+  if (!images.empty()) return {"containers", Ok, name + " has started a container"};
+  return {"containers", Warning, name + " answers, but no container was started, since every 'image' has a reference",
+          "run 'dagward try' on one of those DAG files"};
 }
 
 }  // namespace
 
+Result<worker::ContainerHandle> container_handle(const Launch& launch, const std::string& scratch, const Config& config,
+                                                 const Home& home) {
+  if (const auto problem = dagfile::image_problem(launch.image)) return std::unexpected(*problem);
+  auto client = find_engine(config, home);
+  if (!client) return std::unexpected(client.error());
+  return worker::ContainerHandle{
+      .client = std::move(*client),
+      .name = fmt::format("dagward-{}-{}-{}", launch.run_folder, launch.key.task, launch.key.number),
+      .image = launch.image,
+      .folders = {scratch, home.runs() / launch.run_folder},
+      .client_folder = scratch + ".client"};
+}
+
 Result<void> add_container(worker::Job& job, const Launch& launch, const Result<std::vector<std::string>>& volumes,
                            const Config& config, const Home& home) {
   const Task& task = launch.dag->tasks.at(launch.spec);
-  if (const auto problem = dagfile::image_problem(launch.image)) return std::unexpected(*problem);
-  auto client = find_engine(config);
-  if (!client) return std::unexpected(client.error());
-  // The files in this folder are open to any uid, so the folder itself is closed.
-  const os::Path private_folder = home.scratch() / "containers";
-  os::make_folder(home.scratch(), 0711);
-  os::make_folder(private_folder, 0700);
-  job.scratch = private_folder / os::Path(job.scratch).filename();
+  auto handle = container_handle(launch, job.scratch, config, home);
+  if (!handle) return std::unexpected(handle.error());
   job.workdir = launch.dag->folder;
   worker::ContainerJob container{
-      .handle = {.client = std::move(*client),
-                 .name = fmt::format("dagward-{}-{}-{}", job.run_folder, job.key.task, job.key.number),
-                 .image = launch.image,
-                 .folders = {job.scratch, job.run_dir},
-                 .client_folder = job.scratch + ".client"},
-      .options = task.container_args,
-      .workdir = task.workdir,
-      .user = task.user};
+      .handle = std::move(*handle), .options = task.container_args, .workdir = task.workdir, .user = task.user};
   if (!volumes) return std::unexpected(volumes.error());
   container.volumes = *volumes;
   for (const std::string& name : config.pass_env) {
@@ -77,12 +85,15 @@ Result<void> add_container(worker::Job& job, const Launch& launch, const Result<
   return {};
 }
 
-void check_containers(const Config& config, const std::vector<DagPtr>& dags, std::vector<Finding>& findings) {
+void check_containers(const Home& home, const Config& config, const std::vector<DagPtr>& dags,
+                      worker::TaskAccount& tasks, std::vector<Finding>& findings) {
   bool is_needed = false;
+  std::set<std::string> images;
   for (const DagPtr& dag : dags) {
     std::set<std::string> volumes;
     for (const Task& task : dag->tasks) {
       is_needed = is_needed || !task.image.empty();
+      if (!task.image.empty() && !dagfile::image_problem(task.image)) images.insert(task.image);
       volumes.insert(task.volumes.begin(), task.volumes.end());
     }
     for (const std::string& volume : volumes) {
@@ -92,7 +103,7 @@ void check_containers(const Config& config, const std::vector<DagPtr>& dags, std
       }
     }
   }
-  if (is_needed) findings.push_back(check_engine(config));
+  if (is_needed) findings.push_back(check_engine(home, config, {images.begin(), images.end()}, tasks));
 }
 
 }  // namespace dagward::daemon

@@ -17,21 +17,47 @@ JobMaker::JobMaker(Home home) : home_(std::move(home)) {
   open_files_ = std::exchange(limit.rlim_cur, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
 
+  const auto& service = home_.task_service();
   const os::Account own =
-      os::find_account(::geteuid()).value_or(os::Account{.name = std::to_string(::geteuid()), .home = "/"});
+      service ? service->account
+              : os::find_account(::geteuid()).value_or(os::Account{.name = std::to_string(::geteuid()), .home = "/"});
   inherited_ = {{"PATH", os::environment("PATH").value_or("/usr/local/bin:/usr/bin:/bin")},
-                {"HOME", os::environment("HOME").value_or(own.home)},
+                {"HOME", service ? own.home : os::environment("HOME").value_or(own.home)},
                 {"USER", own.name},
                 {"LANG", os::environment("LANG").value_or("C.UTF-8")},
                 {"PYTHONUNBUFFERED", "1"}};
 }
 
-/// Has the job run in a container, as another account, or else plainly as the daemon's own.
+// The files of a container are open to any uid, so they lie in a folder that is closed.
+os::Path JobMaker::scratch_of(const Launch& launch) const {
+  const bool has_image = !launch.dag->tasks.at(launch.spec).image.empty();
+  const AttemptKey key = launch.key;
+  return (has_image ? home_.container_scratch() : home_.scratch()) /
+         fmt::format("{}-{}-{}", key.run, key.task, key.number);
+}
+
+worker::Assignment JobMaker::assignment_for(const Launch& launch, const Config& config) const {
+  const Task& task = launch.dag->tasks.at(launch.spec);
+  worker::Assignment assignment{.key = launch.key,
+                                .run_folder = launch.run_folder,
+                                .label = fmt::format("run {} of {}: {}", launch.key.run, launch.dag->id, launch.name),
+                                .timeout = task.timeout,
+                                .stall_timeout = task.stall_timeout,
+                                .run_deadline = launch.run_deadline,
+                                .poll_deadline = launch.poll_deadline,
+                                .log = home_.log(launch.run_folder, launch.key, launch.name),
+                                .scratch = scratch_of(launch)};
+  if (task.image.empty()) return assignment;
+  if (auto handle = container_handle(launch, assignment.scratch, config, home_))
+    assignment.container = std::move(*handle);
+  return assignment;
+}
+
+/// Has the job run in a container, as the account that it names, or else as the tasks' usual account.
 Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups,
                                     const Config& config) const try {
   const Task& task = launch.dag->tasks.at(launch.spec);
   if (!task.image.empty()) {
-    run_folder_permissions_.close();
     // Few images have the machine's locale.
     job.env["LANG"] = "C.UTF-8";
     return add_container(job, launch, lookups.volumes, config, home_);
@@ -42,9 +68,7 @@ Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, cons
   if (!account) return {};
   job.env["HOME"] = account->home;
   job.env["USER"] = account->name;
-  if (account->uid == ::geteuid()) return {};
-  run_folder_permissions_.admit(account->uid);
-  job.account = *account;
+  if (account->uid != home_.task_uid()) job.account = *account;
   return {};
 } catch (const std::system_error& error) {
   return std::unexpected(one_line(error.what()));
@@ -79,7 +103,7 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .run_dir = home_.runs() / launch.run_folder,
                   .if_no_run_dir = launch.if_no_run_dir,
                   .is_cleanup = launch.is_cleanup,
-                  .scratch = home_.scratch() / fmt::format("{}-{}-{}", key.run, key.task, key.number)};
+                  .scratch = scratch_of(launch)};
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
   if (const auto placed = choose_place(job, launch, lookups, config); !placed) return std::unexpected(placed.error());
   for (const std::string& name : config.pass_env) {

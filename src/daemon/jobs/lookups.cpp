@@ -1,6 +1,7 @@
 #include "daemon/jobs/lookups.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -39,14 +40,17 @@ Result<Variables> read_task_secrets(const Dag& dag, const Task& task, const os::
 
 }  // namespace
 
-Result<os::Account> find_task_user(const std::string& name, const Config& config) {
+Result<os::Account> find_task_user(const std::string& name, const Config& config, const Home& home) {
   auto account = os::find_account(name);
   if (const auto uid = parse_integer(name); !account && uid && std::in_range<uid_t>(*uid))
     account = os::find_account(static_cast<uid_t>(*uid));
   if (!account) return std::unexpected("this machine has no user " + in_quotes(name));
-  if (::geteuid() != 0 && account->uid != ::geteuid()) {
-    return std::unexpected(fmt::format("'user: {}' needs a daemon that runs as root", one_line(name)));
+  if (home.task_uid() != 0 && account->uid != home.task_uid()) {
+    return std::unexpected(fmt::format("'user: {}' needs a {} that runs as root", one_line(name),
+                                       home.task_service() ? "task service" : "daemon"));
   }
+  if (home.task_service() && account->uid == ::geteuid())
+    return std::unexpected(fmt::format("the daemon runs as {}, so no task may", in_quotes(name)));
   if (const auto reserved = store::EmbeddedServer::account();
       config.database.empty() && reserved && reserved->uid == account->uid) {
     return std::unexpected(fmt::format(
@@ -87,10 +91,10 @@ std::string blocking_lookups(const Launch& launch, const Config& config) {
   return names;
 }
 
-Lookups look_up(const Dag& dag, const Task& task, const Config& config) try {
+Lookups look_up(const Dag& dag, const Task& task, const Config& config, const Home& home) try {
   Lookups found;
   if (has_local_user(task)) {
-    auto account = find_task_user(task.user, config);
+    auto account = find_task_user(task.user, config, home);
     if (!account) return {.account = std::unexpected(account.error())};
     found.account.emplace(std::move(*account));
   }

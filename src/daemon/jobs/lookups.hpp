@@ -17,7 +17,7 @@ struct Lookups {
 };
 
 /// The account for a task's `user`, or why this daemon cannot run a task as it.
-Result<os::Account> find_task_user(const std::string& name, const Config& config);
+Result<os::Account> find_task_user(const std::string& name, const Config& config, const Home& home);
 
 /// Makes the source of one of a task's `volumes` absolute, or says why it cannot be mounted.
 Result<std::string> resolve_volume(const std::string& volume, const Dag& dag);
@@ -26,6 +26,6 @@ Result<std::string> resolve_volume(const std::string& volume, const Dag& dag);
 std::string blocking_lookups(const Launch& launch, const Config& config);
 
 /// Of the configuration, it reads only `database` and `secrets_dir`.
-Lookups look_up(const Dag& dag, const Task& task, const Config& config);
+Lookups look_up(const Dag& dag, const Task& task, const Config& config, const Home& home);
 
 }  // namespace dagward::daemon

@@ -1,6 +1,7 @@
 // The API's answers about the daemon itself.
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "daemon/doctor/checks.hpp"
 #include "daemon/service/service_parts.hpp"
@@ -48,11 +49,29 @@ class DaemonServiceImpl : public api::DaemonService {
     return access_.on_loop([&] { return daemon_.stop(mode.value_or(daemon_.config().on_sigterm), actor); });
   }
 
+  Answer<std::optional<std::string>> calling_task(os::Peer peer) override {
+    const auto& service = home_.task_service();
+    // Root is also who operators are, so there the account alone proves nothing.
+    const bool has_account_of_tasks = service && peer.uid == service->account.uid && peer.uid != 0;
+    const worker::Lineage lineage(peer.pid, home_.workers());
+    if (lineage.may_belong_to_attempt()) {
+      auto task = access_.on_loop([&] { return daemon_.runner().task_of(lineage); });
+      if (!task || *task) return task;
+    }
+    // A task could hide by handing its connection on and exiting. Only another account's process can be hidden from
+    // the daemon, and one outside the daemon's pid namespace is no task.
+    const bool has_hidden = !lineage.is_known() && peer.pid != 0 && (peer.uid == ::geteuid() || ::geteuid() == 0);
+    if (has_account_of_tasks) return fmt::format("the tasks' user {}", service->account.name);
+    if (lineage.is_below_worker() || has_hidden) return "a task";
+    return std::nullopt;
+  }
+
   Answer<std::vector<Finding>> findings() override {
     std::vector<Finding> findings;
     std::vector<DagPtr> dags;
     std::vector<std::string> errors;
     bool has_engine = false;
+    std::optional<Finding> memory;
     const auto config = access_.on_loop([&] {
       const DaemonStatus status = daemon_.status();
       findings.push_back({"daemon", Finding::Level::Ok,
@@ -75,6 +94,8 @@ class DaemonServiceImpl : public api::DaemonService {
             errors.emplace_back(split(dag.record.error, '\n').front());
         }
       }
+      if (!daemon_.runner().pool().outage())
+        memory = check_memory_limits(home_, daemon_.config(), daemon_.runner().pool().cgroup());
       Config in_force = daemon_.config();
       in_force.listen = daemon_.bound();
       return in_force;
@@ -86,6 +107,7 @@ class DaemonServiceImpl : public api::DaemonService {
           finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;
       if (!is_contradicted) findings.push_back(std::move(finding));
     }
+    if (memory) findings.push_back(std::move(*memory));
     return findings;
   }
 

@@ -1,6 +1,7 @@
 // The API's answers about what is wrong.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <future>
 

@@ -1,6 +1,5 @@
 // The API's commands that start or change runs.
 
-#include "daemon/home/run_folder.hpp"
 #include "daemon/service/service_parts.hpp"
 
 namespace dagward::daemon {
@@ -82,7 +81,10 @@ class RunCommandsImpl : public api::RunCommands {
     if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
     auto stored = found_run(access_.read([&] { return reader_.run_to_retry(id); }), id);
     if (!stored) return std::unexpected(stored.error());
-    const engine::RunFolder folder = look_at_run_folder(home_.runs() / stored->record.folder);
+    using enum engine::RunFolder;
+    const auto [exists, has_files] =
+        worker::TaskAccount(home_.task_service()).look_into(home_.runs() / stored->record.folder);
+    const engine::RunFolder folder = !exists ? Gone : has_files ? HasFiles : Empty;
     return access_.ask(
         [&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), folder, now); });
   }

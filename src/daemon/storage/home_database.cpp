@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "daemon/home/disk.hpp"
+#include "daemon/host/log.hpp"
 #include "dagward/store/connection_limit.hpp"
 
 namespace dagward::daemon {
@@ -28,7 +29,7 @@ HomeDatabase::HomeDatabase(const Home& home, const Config& config, bool may_repl
         "this home remembers a database, and has no embedded one; give its URL as 'database', or make a new embedded "
         "one with --adopt");
   }
-  address_.url = server_.emplace(home.postgres()).url();
+  address_.url = server_.emplace(home.postgres(), store::EmbeddedServer::Listener{log::info, log::warning}).url();
 }
 
 HomeDatabase::~HomeDatabase() {

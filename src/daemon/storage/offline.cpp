@@ -4,17 +4,15 @@
 
 #include "daemon/storage/home_database.hpp"
 #include "dagward/model/text.hpp"
-#include "dagward/worker/pool.hpp"
 
 namespace dagward::daemon {
 namespace {
 
-RunId last_run_with_files(const Home& home) {
+RunId last_run_with_files(const Home& home, worker::TaskAccount& tasks) {
   RunId last = 0;
   for (const os::Path& parent : {home.logs(), home.runs()}) {
-    for (const auto& entry : std::filesystem::directory_iterator(parent)) {
-      last = std::max(last, parse_integer(split(entry.path().filename().native(), '-').front()).value_or(0));
-    }
+    for (const std::string& name : tasks.list(parent))
+      last = std::max(last, parse_integer(split(name, '-').front()).value_or(0));
   }
   return last;
 }
@@ -26,7 +24,7 @@ void back_up(const Home& home, const Config& config, const os::Path& file) {
     throw std::runtime_error(
         fmt::format("{} has no embedded database; give the right --home, or --database", home.root().string()));
   }
-  const os::Fd lock = home.lock();
+  const os::Fd lock = home.with_task_service().lock();
   const store::Identity identity = home.identity();
   HomeDatabase database(home, config, false);
   // A home that has no database of its own may back up any.
@@ -37,13 +35,14 @@ void back_up(const Home& home, const Config& config, const os::Path& file) {
 
 RestoreResult restore(const Home& home, const Config& config, const os::Path& file, bool adopt) {
   store::check_backup_header(file);
-  const os::Fd lock = home.lock();
-  if (worker::has_living_tasks(home.workers())) {
+  const os::Fd lock = home.with_task_service().lock();
+  worker::TaskAccount tasks(home.with_task_service().task_service());
+  if (tasks.has_living_tasks(home.workers())) {
     throw std::runtime_error(
         "tasks of this home are still running; wait for them, or start the daemon and run 'dagward stop --cancel'");
   }
   const store::RestoreRequest request{file, home.identity(), adopt, home.new_backup_path("before-restore"),
-                                      last_run_with_files(home)};
+                                      last_run_with_files(home, tasks)};
   HomeDatabase database(home, config, adopt);
   store::Restored restored;
   database.first_contact([&] { restored = store::restore_backup(database.address(), request); });

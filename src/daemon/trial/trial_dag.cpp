@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dagward/daemon/trial.hpp"
 #include "dagward/dagfile/dagfile.hpp"

@@ -6,6 +6,7 @@
 #include "daemon/host/log.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
+#include "dagward/schedule/zone.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -18,6 +19,7 @@ constexpr Duration kDrainInterval = 500ms;
 constexpr Duration kConfigPatience = 10s;
 
 Result<Config> read_config_again(const Home& home, const ConfigFlags& flags) try {
+  schedule::refresh_zones();
   auto config = load_config(home, flags);
   if (!config) return std::unexpected("the configuration is invalid, so the earlier one stays:\n" + config.error());
   return config;
@@ -42,6 +44,7 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
       alerts_(loop, home_, config_,
               {.decide_soon = [this] { driver_.decide_soon(); },
                .disk_shortage = [this] { return housekeeper_.shortage(); },
+               .task_service_outage = [this] { return runner_.pool().outage(); },
                .prove_health = [this](std::function<void()> healthy) { prove_health(std::move(healthy)); },
                .link_base = [this] { return link_base(); }}),
       storage_(loop, home_, database, options_.adopt,
@@ -102,6 +105,7 @@ void Daemon::take_config(Result<Config> config) {
       config_problem_ = {.text = "'listen' has changed, which takes a restart", .takes_restart = true};
     if (*config != config_) log::info("the configuration is reloaded");
     config_ = std::move(*config);
+    runner_.reconfigure();
     if (ready_) housekeeper_.start();
     listener_.reconfigured(config_);
   }
@@ -118,14 +122,16 @@ void Daemon::take_config(Result<Config> config) {
 }
 
 engine::Limits Daemon::limits() {
+  const std::optional<std::string> outage = runner_.pool().outage();
+  const bool may_start = !outage && (!stopping_ || stopping_ == StopMode::Cancel);
   return {.workers = config_.workers,
           .memory_budget = config_.memory_budget,
           .start_runs = !stopping_,
           // A cancel lets `when: always` tasks clean up.
-          .start_tasks = (!stopping_ || stopping_ == StopMode::Cancel) && !housekeeper_.shortage(),
+          .start_tasks = may_start && !housekeeper_.shortage(),
           // A clean-up may be the only thing that can free the disk.
-          .start_cleanups = !stopping_ || stopping_ == StopMode::Cancel,
-          .hold = stopping_ ? "the daemon is stopping" : housekeeper_.shortage().value_or(""),
+          .start_cleanups = may_start,
+          .hold = stopping_ ? "the daemon is stopping" : outage.value_or(housekeeper_.shortage().value_or("")),
           .pools = config_.pools};
 }
 
@@ -210,14 +216,9 @@ void Daemon::after_turn() {
 }
 
 bool Daemon::has_running_tasks() {
-  if (driver_.has_begun_adoption()) return runner_.has_unfinished_attempts();
-  // The last daemon's workers are not heard until there is a database, so their records are read instead.
-  drain_timer_.set(os::now().steady + kDrainInterval);
-  try {
-    return worker::has_living_tasks(home_.workers());
-  } catch (const std::system_error&) {
-    return true;
-  }
+  // The last daemon's workers are not heard until there is a database, so nothing tells when they end.
+  if (!driver_.has_begun_adoption()) drain_timer_.set(os::now().steady + kDrainInterval);
+  return runner_.pool().has_unfinished_attempts();
 }
 
 bool Daemon::may_exit() {
@@ -260,6 +261,7 @@ DaemonStatus Daemon::status() {
   }
   if (!status.database_up) status.problems.push_back("the database is unavailable: " + driver_.outage());
   if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");
+  if (const auto outage = runner_.pool().outage()) status.problems.push_back(*outage + ", so new tasks wait");
   if (config_problem_) status.problems.push_back(config_problem_->text);
   return status;
 }

@@ -54,6 +54,7 @@ class Daemon : private DriverHooks {
 
   EngineDriver& driver() { return driver_; }
   AlertCoordinator& alerts() { return alerts_; }
+  [[nodiscard]] const LocalRunner& runner() const { return runner_; }
   [[nodiscard]] const Config& config() const { return config_; }
   /// What the last reload found wrong. It is empty while the configuration is being read again.
   [[nodiscard]] std::optional<ConfigProblem> config_problem() const {

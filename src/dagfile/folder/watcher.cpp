@@ -14,6 +14,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/os/signals.hpp"
+#include "dagward/schedule/zone.hpp"
 
 namespace dagward::dagfile {
 namespace {
@@ -87,7 +88,15 @@ class FolderWatcher::Thread {
     const SteadyTime now = os::now().steady;
     if (now < compare_at_) return;
     compare_at_ = now + compare_every_;
-    if (differs_from_snapshot()) scan_no_later_than(now + kUnannouncedWrite);
+    if (refresh_zones() || differs_from_snapshot()) scan_no_later_than(now + kUnannouncedWrite);
+  }
+
+  /// Whether a file is valid can depend on its zone, so each is checked again when a zone has changed.
+  bool refresh_zones() {
+    const std::size_t changes = schedule::refresh_zones();
+    if (std::exchange(zone_changes_, changes) == changes) return false;
+    for (auto& [path, file] : loaded_) file.stamp.reset();
+    return true;
   }
 
   void work() {
@@ -152,6 +161,7 @@ class FolderWatcher::Thread {
     const SteadyTime now = os::now().steady;
     scan_at_.reset();
     first_change_.reset();
+    refresh_zones();
     std::erase_if(unsettled_,
                   [&](const auto& file) { return file.second.settles() <= now || (asked && !file.second.open); });
 
@@ -204,6 +214,7 @@ class FolderWatcher::Thread {
   // The rest belongs to the thread.
   Settings settings_;
   std::uint64_t answered_ = 0;
+  std::size_t zone_changes_ = 0;
   ChangeFeed feed_;
   std::map<std::string, Loaded> loaded_;
   std::map<std::string, Unsettled> unsettled_;

@@ -1,6 +1,7 @@
 #include "dagward/dagfile/value.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "dagward/model/ids.hpp"
 #include "dagward/model/text.hpp"

@@ -118,6 +118,11 @@ void DagRegistry::install(DagEntry& dag, const DagPtr& definition) {
   const Time now = context_.now.wall;
   if (old && dag.record.version && (old == definition || *old == *definition)) {
     dag.definition = definition;
+    // The zone may have new rules, or may have been missing when the stored definition was read.
+    if (!definition->schedules.empty() && (!dag.schedule || dag.schedule->zone() != zone_of(*definition))) {
+      dag.schedule = schedule_of(*definition);
+      context_.emit(DagChanged{dag.id()});
+    }
     return;
   }
   if (!old) {

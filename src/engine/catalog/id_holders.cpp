@@ -1,6 +1,7 @@
 #include "engine/catalog/id_holders.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -19,6 +19,7 @@ struct Context {
   std::mt19937_64 random;
   Instant now;
   Time started_at;  ///< The time at which this engine was made. A slot before that is late, however recent it is.
+  std::optional<Interval> last_outage;  ///< When the database last took no writes.
   std::deque<Event> events;
 
   void emit(Event event) { events.push_back(std::move(event)); }

@@ -96,7 +96,8 @@ struct RunEnded {
 /// Slots will not run because they were late.
 struct SlotsMissed {
   MissedSlots slots;
-  std::optional<RunId> held_by;  ///< The run that was still going, if that is why they were late.
+  std::optional<RunId> held_by;    ///< The run that was still going, if that is why they were late.
+  std::optional<Interval> outage;  ///< The outage of the database, if that is why they were late.
 };
 
 struct SlotStarted {

@@ -71,6 +71,11 @@ void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const
           "The last missed slot was {}. Missed slots do not run later, unless the DAG has 'catchup: all'.",
           cctz::format("%Y-%m-%d %H:%M:%S %Z", slots.last, zone_of(*dag.definition)))},
       .steps = {{"See why", "dagward why " + dag.id()}}};
+  if (const auto& outage = missed.outage) {
+    trouble.cause = fmt::format("{}the database was unavailable for {}",
+                                slots.first < outage->start - 1min ? "the daemon was down, and then " : "",
+                                brief(outage->end - outage->start));
+  }
   if (cursors.shard_conflict(dag)) trouble.cause = "it starts nothing, as its shards have changed";
   incidents.raise(key, std::move(trouble));
   incidents.update(key, [&](Incident& incident) {

@@ -51,9 +51,12 @@ void SlotScheduler::miss_until(const DagEntry& dag, const schedule::Schedule& sc
     // The DAG's very first slots may be missed too, and the first run that it gets has to make up for them.
     if (!dag.record.since) since_.set_first_mark(dag, schedule.previous(*first).value_or(*first));
     const std::set<RunId>& running = runs_.of_dag(dag.id()).running;
-    const bool was_busy = last >= context_.started_at && !running.empty();
+    const std::optional<Interval>& outage = context_.last_outage;
+    const bool was_in_outage = outage && *first <= outage->end && last >= outage->start - kOnTime;
+    const bool was_busy = !was_in_outage && last >= context_.started_at && !running.empty();
     context_.emit(SlotsMissed{{.dag = dag.id(), .first = *first, .last = last, .count = count},
-                              was_busy ? std::optional(*running.begin()) : std::nullopt});
+                              was_busy ? std::optional(*running.begin()) : std::nullopt,
+                              was_in_outage ? outage : std::nullopt});
   }
   move_mark(dag, last);
 }

@@ -25,6 +25,7 @@ AttemptLog::AttemptLog(const Job& job)
   os::checked(::fstat(pipe_.read.get(), &status), "cannot make a pipe");
   os::checked(::fcntl(pipe_.read.get(), F_SETFL, O_NONBLOCK), "cannot make a pipe");
   pipe_inode_ = status.st_ino;
+  if (job.take_over) file_.continue_earlier_log();
 }
 
 void AttemptLog::append(std::string_view masked) {

@@ -26,6 +26,9 @@ Duration pause_at_age(Duration age, Duration least, Duration most) { return std:
 RunningAttempt::RunningAttempt(Job job, const TaskRuntime& runtime)
     : job_(std::move(job)), runtime_(runtime), log_(job_) {
   outcome_.key = job_.key;
+  if (!job_.take_over) return;
+  outcome_.image_digest = job_.take_over->image_digest;
+  runtime_id_ = job_.take_over->runtime_id;
 }
 
 void RunningAttempt::prepare_files(const ScratchFiles& scratch) {
@@ -45,8 +48,9 @@ void RunningAttempt::start(const ScratchFiles& scratch) {
   prepare_files(scratch);
   const Instant now = os::now();
   task_ = runtime_.start(job_, log_.pipe().write.get());
-  outcome_.started_at = now.wall;
-  last_progress_at_ = started_at_ = now.steady;
+  started_at_ = job_.take_over ? job_.take_over->started_at : now.steady;
+  outcome_.started_at = now.wall - (now.steady - started_at_);
+  last_progress_at_ = now.steady;
   next_output_read_ = started_at_ + 20ms;
   next_memory_sample_ = started_at_ + 100ms;
 }
@@ -54,6 +58,7 @@ void RunningAttempt::start(const ScratchFiles& scratch) {
 TaskPhase RunningAttempt::poll_task() {
   TaskSnapshot snapshot = task_->poll();
   outcome_.image_digest = std::move(snapshot.image_digest);
+  runtime_id_ = std::move(snapshot.runtime_id);
   if (!snapshot.warning.empty()) warning_ = log_.masker().masked(snapshot.warning);
   main_exit_code_ = snapshot.exit_code;
   if (snapshot.phase == TaskPhase::Running || grace_ends_at_) return snapshot.phase;
@@ -190,7 +195,11 @@ bool RunningAttempt::update_status(Status& status) {
   // The digest is in the record so that it is known even if the attempt is lost.
   const bool has_new_digest = std::exchange(status.image_digest, outcome_.image_digest) != outcome_.image_digest;
   const bool has_new_report = update_report(status);
-  return has_new_warning || has_new_digest || has_new_report;
+  // A task that has been told to stop may exit with 0, which another worker would take for a success.
+  const std::string id = is_stopping_ ? "" : runtime_id_;
+  const bool has_new_id = std::exchange(status.runtime_id, id) != id;
+  if (!id.empty()) status.started_at = started_at_;
+  return has_new_warning || has_new_digest || has_new_report || has_new_id;
 }
 
 bool RunningAttempt::update_report(Status& status) {

@@ -69,6 +69,7 @@ class RunningAttempt {
   /// The end of the log when the task was stopped. What a task prints about SIGTERM does not explain why it got one.
   std::optional<std::string> log_before_stop_;
   std::string warning_;
+  std::string runtime_id_;
 
   SteadyTime started_at_;
   std::pair<std::optional<std::string>, std::optional<std::string>> progress_and_checkpoint_;

@@ -25,17 +25,25 @@ constexpr int kKilledCode = 137;
 constexpr const char* kStoppedFromOutside =
     "its container was stopped from outside, as when the container engine restarts";
 
+bool has_not_started(std::string_view status) {
+  return std::ranges::count(names("created", "configured", "initialized"), status) > 0;
+}
+
 }  // namespace
 
-Result<std::string> Container::create(const Job& job, int log, const std::stop_token& stop) {
-  auto request = create_request(job, job.container.value_or(ContainerJob{}));
-  if (!request) return std::unexpected(request.error());
+void Container::note_job(const Job& job, int log) {
   log_ = log;
   memory_ = job.memory;
   has_script_ = !job.script.empty();
   signals_own_group_ = has_script_ && signals_own_group(job.script);
+  dev_null_ = os::try_open("/dev/null", O_RDWR);
+}
+
+Result<std::string> Container::create(const Job& job, int log, const std::stop_token& stop) {
+  auto request = create_request(job, job.container.value_or(ContainerJob{}));
+  if (!request) return std::unexpected(request.error());
+  note_job(job, log);
   try {
-    dev_null_ = os::open_file("/dev/null", O_RDWR);
     os::make_folder(handle_.client_folder, 0700);
     if (has_script_) write_first_process_files(job, handle_);
     const os::Fd input = memory_file(request->input);
@@ -56,6 +64,25 @@ Result<std::string> Container::create(const Job& job, int log, const std::stop_t
   return digest_of(facts->front(), stop);
 }
 
+Result<std::string> Container::take_over(const Job& job, int log, const std::stop_token& stop) {
+  note_job(job, log);
+  has_lost_output_ = true;
+  // Nobody has watched the engine meanwhile, so it may have been restarted.
+  was_engine_unreachable_ = true;
+  id_ = job.take_over.value_or(TakeOver{}).runtime_id;
+  const auto facts = inspect(R"({{.Id}} {{.State.Status}} {{printf "%.20s" (json .State)}})", 3, stop);
+  if (!facts && exists(stop).value_or(true)) return std::unexpected(facts.error());
+  // The name is also that of the container which opens the files of one that has ended.
+  if (!facts || facts->front() != id_ || has_not_started(facts->at(1))) return "its worker died";
+  is_podman_ = facts->back().contains("OciVersion");
+  const auto variables =
+      ask({"container", "inspect", "--format", "{{range .Config.Env}}{{println .}}{{end}}.", handle_.name}, stop);
+  if (!variables) return std::unexpected(variables.error());
+  if (std::ranges::all_of(job.secrets, [&](const std::string& each) { return variables->contains("=" + each + "\n"); }))
+    return "";
+  return "its worker died, and a secret has changed since it started, so its log could no longer be masked";
+}
+
 void Container::start() { attach({"start", "--attach", handle_.name}); }
 
 /// The end is read from the engine's record, because a client's exit status may tell of the client's own failure.
@@ -68,8 +95,7 @@ Result<TaskEnd> Container::wait(const std::stop_token& stop) {
     return TaskEnd{.reason = Reason::Lost, .cause = "its container was removed from outside"};
   }
   const std::string& status = state->front();
-  if (std::ranges::count(names("created", "configured", "initialized"), status) > 0)
-    return TaskEnd{.reason = Reason::StartError, .cause = attach_error_};
+  if (has_not_started(status)) return TaskEnd{.reason = Reason::StartError, .cause = attach_error_};
   if (std::ranges::count(names("exited", "stopped", "dead"), status) == 0) {
     // The client was killed, or its engine was restarted.
     has_lost_output_ = true;

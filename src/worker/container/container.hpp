@@ -21,6 +21,10 @@ class Container {
   /// Creates the container without running anything, and returns its image's digest. If the error is empty, the client
   /// has written it to `log`.
   Result<std::string> create(const Job& job, int log, const std::stop_token& stop);
+  /// Takes the place of `create` and `start` for a container that another worker has started. It returns why the
+  /// attempt cannot go on, or an empty text if it can. An error means that the caller should try again.
+  Result<std::string> take_over(const Job& job, int log, const std::stop_token& stop);
+  [[nodiscard]] const std::string& id() const { return id_; }
   /// Starts the container, whose output goes to the log from now on. It must be called only once.
   void start();
   /// Waits for the container's end. An error means that the end is not known yet, so the caller tries again. If the
@@ -36,6 +40,7 @@ class Container {
   Result<void> remove(const std::stop_token& stop);
 
  private:
+  void note_job(const Job& job, int log);
   [[nodiscard]] TaskEnd end_of_script(int code, bool ran_out_of_memory) const;
   Result<TaskEnd> end_of_program(int code, const std::stop_token& stop);
   [[nodiscard]] Result<std::string> ask(Arguments arguments, const std::stop_token& stop) const;

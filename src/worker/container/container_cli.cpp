@@ -96,10 +96,10 @@ Result<std::string> run_container_cli(const ContainerCli& client, Arguments argu
 
 std::string container_cli_error(std::string_view printed) {
   auto lines = split(printed, '\n');
-  // Both engines follow an error with advice on their usage, which is not the cause.
+  // Both engines follow an error with advice on their usage, or with its consequences, which are not the cause.
   std::erase_if(lines, [](std::string_view line) {
     return trim(line).empty() || line.starts_with("Usage:") || line.contains(" --help'") ||
-           line.starts_with("Error: failed to start containers:");
+           line.starts_with("Error: failed to start containers:") || line.contains("error waiting for container");
   });
   if (lines.empty()) return "it failed and printed nothing";
   // Each program between the client and the container puts its own words in front of the cause.

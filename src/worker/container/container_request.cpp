@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "dagward/model/text.hpp"
 #include "worker/container/first_process.hpp"
 #include "worker/container/mount_option.hpp"
@@ -30,6 +33,25 @@ Result<void> add_variable(CreateRequest& request, const std::string& name, const
   return {};
 }
 
+/// Docker adds the proxies of its own configuration, in upper and in lower case, and those replace any variable that is
+/// not named by an option.
+void protect_proxy_variables(CreateRequest& request, const Job& job) {
+  for (const std::string_view upper : names("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")) {
+    const std::array spellings{std::string(upper), lower_ascii(upper)};
+    if (!job.env.contains(spellings[0]) && !job.env.contains(spellings[1])) continue;
+    for (const std::string& name : spellings) {
+      const auto variable = job.env.find(name);
+      const bool is_set = variable != job.env.end();
+      // Any account can read a command line. With a name alone, the option takes the client's value, or leaves none.
+      const bool is_private =
+          is_set && (variable->second.contains('@') || std::ranges::count(job.secrets, variable->second) > 0);
+      if (is_private) request.env[name] = variable->second;
+      request.arguments.push_back(is_set && !is_private ? fmt::format("--env={}={}", name, variable->second)
+                                                        : "--env=" + name);
+    }
+  }
+}
+
 }  // namespace
 
 Result<CreateRequest> create_request(const Job& job, const ContainerJob& container) {
@@ -53,6 +75,7 @@ Result<CreateRequest> create_request(const Job& job, const ContainerJob& contain
   for (const auto& [name, value] : job.env) {
     if (const auto added = add_variable(request, name, value); !added) return std::unexpected(added.error());
   }
+  protect_proxy_variables(request, job);
   if (!job.script.empty()) {
     add(first_process_arguments(job, handle));
   } else if (!job.argv.empty()) {

@@ -20,7 +20,7 @@ bool remove_until_gone(Container& container, const std::stop_token& stop, const 
   for (Duration pause = kFirstPause; !stop.stop_requested(); pause = std::min(2 * pause, kLongestPause)) {
     const auto removed = container.remove(stop);
     if (removed) {
-      if (const auto opened = make_files_removable(container.handle(), stop); !opened) warn(opened.error());
+      if (const auto opened = open_files_of_container(container.handle(), stop); !opened) warn(opened.error());
       return true;
     }
     warn("the attempt, and any retry, waits until its container is known to be gone; " + removed.error());
@@ -30,7 +30,12 @@ bool remove_until_gone(Container& container, const std::stop_token& stop, const 
 }
 
 ContainerSupervisor::ContainerSupervisor(const Job& job, int log) : container_(job.container.value().handle) {
-  open_files_to_container(job);
+  if (job.take_over) {
+    snapshot_.image_digest = job.take_over->image_digest;
+    snapshot_.runtime_id = job.take_over->runtime_id;
+  } else {
+    open_files_to_container(job);
+  }
   thread_ = std::jthread([this, &job, log](const std::stop_token& quitting) {
     ::prctl(PR_SET_CHILD_SUBREAPER, 0);
     run_container(job, log, quitting);
@@ -82,17 +87,38 @@ void ContainerSupervisor::publish_warning(const std::string& warning) {
   publish([&] { snapshot_.warning = warning; });
 }
 
-void ContainerSupervisor::run_container(const Job& job, int log, const std::stop_token& quitting) {
+bool ContainerSupervisor::create_and_start(const Job& job, int log) {
   const auto digest = container_.create(job, log, terminating_.get_token());
-  if (!digest || terminating_.stop_requested()) {
-    if (!digest) publish_end({.reason = Reason::StartError, .cause = digest.error()});
+  if (!digest) publish_end({.reason = Reason::StartError, .cause = digest.error()});
+  if (!digest || terminating_.stop_requested()) return false;
+  publish([&] {
+    snapshot_.image_digest = *digest;
+    snapshot_.runtime_id = container_.id();
+  });
+  container_.start();
+  return true;
+}
+
+bool ContainerSupervisor::take_over(const Job& job, int log) {
+  const std::stop_token stop = killing_.get_token();
+  for (Duration pause = kFirstPause; !stop.stop_requested(); pause = std::min(2 * pause, kLongestPause)) {
+    const auto obstacle = container_.take_over(job, log, stop);
+    if (obstacle && !obstacle->empty()) publish_end({.reason = Reason::Lost, .cause = *obstacle});
+    if (obstacle) return obstacle->empty();
+    publish_warning("its worker died, and another waits to take its container over; " + obstacle.error());
+    rest(stop, pause);
+  }
+  return false;
+}
+
+void ContainerSupervisor::run_container(const Job& job, int log, const std::stop_token& quitting) {
+  if (!job.take_over && !create_and_start(job, log)) {
     // Nothing has run, so the attempt need not wait for an engine that is unreachable.
     std::ignore = container_.remove(quitting);
     return;
   }
-  publish([&] { snapshot_.image_digest = *digest; });
-  container_.start();
-  if (!wait_for_end(terminating_.get_token()) && !killing_.stop_requested()) {
+  const bool is_running = !job.take_over || take_over(job, log);
+  if (is_running && !wait_for_end(terminating_.get_token()) && !killing_.stop_requested()) {
     container_.terminate(killing_.get_token());
     wait_for_end(killing_.get_token());
   }

@@ -9,8 +9,8 @@
 
 namespace dagward::worker {
 
-/// Tries to remove the container until it is proved gone, however long its engine is unreachable, and then makes the
-/// files that it wrote removable. Returns false if a stop was requested first.
+/// Tries to remove the container until it is proved gone, however long its engine is unreachable, and then opens the
+/// files that it wrote. Returns false if a stop was requested first.
 bool remove_until_gone(Container& container, const std::stop_token& stop, const WarningHandler& warn);
 
 /// Creates, runs and removes an attempt's container on a thread of its own, so that a slow engine delays neither the
@@ -31,6 +31,9 @@ class ContainerSupervisor final : public StartedTask {
 
  private:
   void run_container(const Job& job, int log, const std::stop_token& quitting);
+  /// These return whether there is a container to wait for. They publish any failure.
+  bool create_and_start(const Job& job, int log);
+  bool take_over(const Job& job, int log);
   /// Returns false if a stop was requested before the container had ended.
   bool wait_for_end(const std::stop_token& stop);
   /// Makes the change under the lock, and wakes the worker with SIGCHLD, as the exit of a child would.

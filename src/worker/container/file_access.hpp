@@ -1,7 +1,7 @@
 #pragma once
 
-// A container may run as any user. These functions let that user write to the attempt's files, and let Dagward's
-// account remove those files afterwards.
+// A container may run as any user. These functions let that user write to the attempt's files, and let the tasks'
+// account use and remove those files afterwards.
 
 #include <stop_token>
 
@@ -13,8 +13,8 @@ namespace dagward::worker {
 /// still cannot reach them, because the folders above are private. Throws `std::system_error`.
 void open_files_to_container(const Job& job);
 
-/// Makes the folders that a container has left as another user removable, by running `chmod` in a new container of the
-/// same name. The container must be gone.
-Result<void> make_files_removable(ContainerHandle handle, const std::stop_token& stop);
+/// Opens what a container has left as another user to later tasks and to the clean-up, by running `chmod` in a new
+/// container of the same name. The container must be gone.
+Result<void> open_files_of_container(ContainerHandle handle, const std::stop_token& stop);
 
 }  // namespace dagward::worker

@@ -29,6 +29,8 @@ RunDir::RunDir(const Job& job, bool is_private)
     : path_(job.run_dir), is_cleanup_(job.is_cleanup), handle_(os::try_open(path_, O_PATH)) {
   if (handle_) {
     if (is_cleanup_) list_files();
+    // What a clean-up removed before it was taken over is not known.
+    if (is_cleanup_ && job.take_over) is_list_complete_ = false;
     return;
   }
   if (errno != ENOENT) os::throw_errno("cannot reach the run's folder " + job.run_dir);

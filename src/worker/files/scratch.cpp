@@ -72,6 +72,12 @@ void ScratchFiles::make(const std::string& path, bool is_private) {
   }
 }
 
+void ScratchFiles::take_over(const std::string& path) {
+  folder_ = os::open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  output_ = os::open_file(output_path(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  path_ = path;
+}
+
 void ScratchFiles::rename_or_create(const std::string& path) {
   const bool is_renamed = !path_.empty() && std::rename(path_.c_str(), path.c_str()) == 0 &&
                           std::rename(output_path(path_).c_str(), output_path(path).c_str()) == 0;

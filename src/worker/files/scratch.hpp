@@ -30,6 +30,8 @@ class ScratchFiles {
   /// Renames the last attempt's files if they were kept, or makes new ones. The folders above them are made again if
   /// somebody has deleted them; a private `TMPDIR` lies one folder deeper than others. Throws `std::system_error`.
   void make(const std::string& path, bool is_private);
+  /// Opens the files that another worker has made. Throws `std::system_error`.
+  void take_over(const std::string& path);
 
   [[nodiscard]] const os::Fd& folder() const { return folder_; }
   [[nodiscard]] const os::Fd& output() const { return output_; }

@@ -8,7 +8,6 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "dagward/worker/health.hpp"
 #include "worker/pool/worker_process.hpp"
 
 namespace dagward::worker {
@@ -39,15 +38,14 @@ bool FrozenWorkerDetector::is_frozen() const {
   return idle_looks_ >= (state_ == 'D' ? kLooksUntilFrozenInKernel : kLooksUntilFrozen);
 }
 
-SteadyTime deadline_of(const Launch& launch, SteadyTime started) {
-  return std::min(launch.poll_deadline.value_or(started + launch.dag->tasks.at(launch.spec).timeout),
-                  launch.run_deadline.value_or(SteadyTime::max()));
+SteadyTime deadline_of(const Assignment& task, SteadyTime started) {
+  return std::min(task.poll_deadline.value_or(started + task.timeout), task.run_deadline.value_or(SteadyTime::max()));
 }
 
-std::optional<Outcome> overdue_outcome(const Launch& launch, SteadyTime started, Duration standstill, SteadyTime now) {
-  const Task& task = launch.dag->tasks.at(launch.spec);
-  if (launch.run_deadline && now >= *launch.run_deadline) return Outcome{.reason = Reason::RunTimeout};
-  if (now >= deadline_of(launch, started)) {
+std::optional<Outcome> overdue_outcome(const Assignment& task, SteadyTime started, Duration standstill,
+                                       SteadyTime now) {
+  if (task.run_deadline && now >= *task.run_deadline) return Outcome{.reason = Reason::RunTimeout};
+  if (now >= deadline_of(task, started)) {
     return Outcome{
         .reason = Reason::Timeout,
         .cause = fmt::format("it passed its timeout of {}, and its worker was frozen", format_duration(task.timeout))};
@@ -60,15 +58,15 @@ std::optional<Outcome> overdue_outcome(const Launch& launch, SteadyTime started,
   return std::nullopt;
 }
 
-std::vector<os::Process> find_unresponsive_workers(const os::Path& folder) {
-  std::vector<os::Process> stopped;
+std::vector<pid_t> find_unresponsive_workers(const std::string& folder) {
+  std::vector<pid_t> stopped;
   std::vector<std::pair<os::Process, FrozenWorkerDetector>> suspects;
   for (const WorkerProcess& worker : find_workers(folder)) {
     if (worker.origin != Origin::ThisHome) continue;
     FrozenWorkerDetector detector;
     detector.look_at(worker.process);
     if (detector.is_stopped()) {
-      stopped.push_back(worker.process);
+      stopped.push_back(worker.process.pid);
     } else {
       suspects.emplace_back(worker.process, detector);
     }
@@ -78,7 +76,7 @@ std::vector<os::Process> find_unresponsive_workers(const os::Path& folder) {
     for (auto& [process, detector] : suspects) detector.look_at(process);
     std::erase_if(suspects, [](const auto& suspect) { return !suspect.second.is_suspect(); });
   }
-  for (const auto& [process, detector] : suspects) stopped.push_back(process);
+  for (const auto& [process, detector] : suspects) stopped.push_back(process.pid);
   return stopped;
 }
 

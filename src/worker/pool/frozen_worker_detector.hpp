@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "dagward/model/attempt.hpp"
 #include "dagward/os/process.hpp"
+#include "dagward/worker/assignment.hpp"
 
 namespace dagward::worker {
 
@@ -32,9 +32,13 @@ class FrozenWorkerDetector {
 };
 
 /// Returns when a healthy worker would stop the attempt for one of its timeouts.
-SteadyTime deadline_of(const Launch& launch, SteadyTime started);
+SteadyTime deadline_of(const Assignment& task, SteadyTime started);
 
 /// Returns the outcome that a healthy worker would have given the attempt by now, or nothing if it would still run.
-std::optional<Outcome> overdue_outcome(const Launch& launch, SteadyTime started, Duration standstill, SteadyTime now);
+std::optional<Outcome> overdue_outcome(const Assignment& task, SteadyTime started, Duration standstill, SteadyTime now);
+
+/// Returns the pids of this folder's workers that do not run when they are woken. If there is one, the call takes two
+/// seconds.
+std::vector<pid_t> find_unresponsive_workers(const std::string& folder);
 
 }  // namespace dagward::worker

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "worker/pool/pool_impl.hpp"
+#include "worker/pool/local_pool.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -13,11 +13,11 @@ constexpr Duration kLongestTimeBetweenLooks = 10s;
 
 }  // namespace
 
-void Pool::Impl::schedule_freeze_check() {
+void LocalPool::schedule_freeze_check() {
   if (!look_timer_.is_set()) look_timer_.set(os::now().steady + FrozenWorkerDetector::kInterval);
 }
 
-void Pool::Impl::look_for_frozen() {
+void LocalPool::look_for_frozen() {
   const SteadyTime now = os::now().steady;
   for (PooledWorker& member : members_) {
     if (!member.is_awaited()) continue;
@@ -26,7 +26,7 @@ void Pool::Impl::look_for_frozen() {
   }
 }
 
-void Pool::Impl::look_at(PooledWorker& member, SteadyTime now) {
+void LocalPool::look_at(PooledWorker& member, SteadyTime now) {
   const os::Process& process = member.worker->process;
   const bool was_stopped = member.detector.is_stopped();
   const bool was_frozen = member.detector.is_frozen();
@@ -39,7 +39,7 @@ void Pool::Impl::look_at(PooledWorker& member, SteadyTime now) {
   const bool is_urgent = member.detector.is_suspect() || member.stop_sent || member.retired;
   member.next_look = is_urgent ? now : now + std::min((now - member.since) / 4, kLongestTimeBetweenLooks);
   if (const Attempt* attempt = attempt_of(member))
-    member.next_look = std::min(member.next_look, deadline_of(attempt->launch, member.since));
+    member.next_look = std::min(member.next_look, deadline_of(attempt->assignment, member.since));
   if (!member.detector.is_frozen()) return;
   if (!was_frozen) {
     warn(member, fmt::format("its worker (pid {}) is frozen; it is killed if the attempt times out or is cancelled",
@@ -48,7 +48,7 @@ void Pool::Impl::look_at(PooledWorker& member, SteadyTime now) {
   deal_with_frozen(member, now);
 }
 
-void Pool::Impl::deal_with_frozen(PooledWorker& member, SteadyTime now) try {
+void LocalPool::deal_with_frozen(PooledWorker& member, SteadyTime now) try {
   const os::Fd file = open_record_of(member.worker->process);
   auto record = file ? read_record(file) : read_record(member.stem);
   if (record && !record->outcome && member.is_current(*record)) {
@@ -56,7 +56,7 @@ void Pool::Impl::deal_with_frozen(PooledWorker& member, SteadyTime now) try {
     if (member.stop_sent) {
       member.ending = {.stopped = true};
     } else if (const Attempt* attempt = attempt_of(member)) {
-      member.ending = overdue_outcome(attempt->launch, member.since, member.detector.standstill(), now);
+      member.ending = overdue_outcome(attempt->assignment, member.since, member.detector.standstill(), now);
     }
     if (!member.ending) return;
   }

@@ -6,7 +6,8 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
-#include "worker/pool/pool_impl.hpp"
+#include "worker/files/run_folder_permissions.hpp"
+#include "worker/pool/local_pool.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -16,18 +17,15 @@ constexpr Duration kPendingJobInterval = 250ms;
 constexpr Duration kSlowJob = 3s;
 
 /// Returns the outcome of an attempt that has timed out while waiting for its job, or nothing if it still has time.
-std::optional<Outcome> outcome_without_job(const Launch& launch, SteadyTime since, SteadyTime now) {
-  const Task& task = launch.dag->tasks.at(launch.spec);
+std::optional<Outcome> outcome_without_job(const Assignment& task, SteadyTime since, SteadyTime now) {
   const auto after = [&](Reason reason, std::string_view key, Duration limit) {
-    return Outcome{.key = launch.key,
-                   .reason = reason,
+    return Outcome{.reason = reason,
                    .cause = fmt::format("it never started: looking up its secrets, user or volumes took longer than "
                                         "its {} of {}",
                                         key, format_duration(limit))};
   };
-  if (launch.run_deadline && now >= *launch.run_deadline)
-    return Outcome{.key = launch.key, .reason = Reason::RunTimeout};
-  if (now >= deadline_of(launch, since)) return after(Reason::Timeout, "timeout", task.timeout);
+  if (task.run_deadline && now >= *task.run_deadline) return Outcome{.reason = Reason::RunTimeout};
+  if (now >= deadline_of(task, since)) return after(Reason::Timeout, "timeout", task.timeout);
   if (task.stall_timeout && now >= since + *task.stall_timeout)
     return after(Reason::Stalled, "stall_timeout", *task.stall_timeout);
   return std::nullopt;
@@ -35,34 +33,44 @@ std::optional<Outcome> outcome_without_job(const Launch& launch, SteadyTime sinc
 
 }  // namespace
 
-Result<Job> Pool::Impl::with_own_container_name(Result<Job> job) const {
-  if (job && job->container) job->container->handle.name += fmt::format("-{:08x}", checksum(folder_.native()) >> 32);
-  return job;
+std::string LocalPool::name_suffix() const { return fmt::format("-{:08x}", checksum(folder_.native()) >> 32); }
+
+void LocalPool::prepare_place(Job& job) {
+  if (job.container) {
+    job.container->handle.name += name_suffix();
+    RunFolderPermissions(os::Path(job.run_dir).parent_path()).close();
+    return;
+  }
+  if (job.account) RunFolderPermissions(os::Path(job.run_dir).parent_path()).admit(job.account->uid);
+  if (!cgroup_) return;
+  cgroup_->restore_if_removed();
+  job.cgroup = cgroup_->folder() / os::Path(job.scratch).filename();
 }
 
-void Pool::Impl::request_job(const Launch& launch, std::optional<JobRequest>& request, JobReceiver receive) {
-  PendingJob pending = listener_.prepare_job(launch, [this, &request, receive = std::move(receive)](Result<Job> job) {
+void LocalPool::request_job(AttemptKey key, std::optional<JobRequest>& request, JobReceiver receive) {
+  PendingJob pending = listener_.prepare_job(key, [this, &request, receive = std::move(receive)](Result<Job> job) {
     request.reset();
-    receive(with_own_container_name(std::move(job)));
+    receive(std::move(job));
   });
   if (!pending) return;
   request = JobRequest{.pending = std::move(pending), .since = os::now().steady};
   if (!job_timer_.is_set()) job_timer_.set(request->since + kPendingJobInterval);
 }
 
-void Pool::Impl::place(Attempt& attempt) {
+void LocalPool::place(Attempt& attempt) {
   if (attempt.sends_left-- <= 0) {
     return end_without_worker(
         attempt, {.reason = Reason::Lost, .cause = "no worker has it: the machine restarted, or its worker died"});
   }
-  if (attempt.stop_wanted) return end_without_worker(attempt, {.stopped = true});
-  request_job(attempt.launch, attempt.job_request,
+  if (attempt.assignment.is_stop_wanted) return end_without_worker(attempt, {.stopped = true});
+  request_job(attempt.assignment.key, attempt.job_request,
               [this, &attempt](Result<Job> job) { give_to_worker(attempt, std::move(job)); });
 }
 
-void Pool::Impl::give_to_worker(Attempt& attempt, Result<Job> job) {
+void LocalPool::give_to_worker(Attempt& attempt, Result<Job> job) {
   if (!job) return end_without_worker(attempt, {.reason = Reason::StartError, .cause = job.error()});
   try {
+    prepare_place(*job);
     PooledWorker& member = idle_.empty() ? spawn_member() : *idle_.back();
     if (!idle_.empty()) idle_.pop_back();
     assign(member, std::move(*job));
@@ -72,21 +80,21 @@ void Pool::Impl::give_to_worker(Attempt& attempt, Result<Job> job) {
   }
 }
 
-void Pool::Impl::end_without_worker(Attempt& attempt, Outcome outcome) const {
+void LocalPool::end_without_worker(Attempt& attempt, Outcome outcome) const {
   attempt.job_request.reset();
-  outcome.key = attempt.launch.key;
+  outcome.key = attempt.assignment.key;
   listener_.outcome(attempt.own_outcome.emplace(std::move(outcome)));
 }
 
-void Pool::Impl::look_at_job_requests() {
+void LocalPool::look_at_job_requests() {
   const SteadyTime now = os::now().steady;
   for (auto& [key, attempt] : attempts_) {
     if (!attempt.job_request) continue;
     JobRequest& request = *attempt.job_request;
     job_timer_.set(now + kPendingJobInterval);
     if (now >= request.since + kSlowJob && !std::exchange(request.has_warned, true))
-      listener_.warning(attempt.launch, "it has not started yet, since looking up its secrets, user or volumes hangs");
-    if (auto outcome = outcome_without_job(attempt.launch, request.since, now))
+      warn(attempt.assignment, "it has not started yet, since looking up its secrets, user or volumes hangs");
+    if (auto outcome = outcome_without_job(attempt.assignment, request.since, now))
       end_without_worker(attempt, std::move(*outcome));
   }
   for (PooledWorker& member : members_) {
@@ -94,7 +102,11 @@ void Pool::Impl::look_at_job_requests() {
     job_timer_.set(now + kPendingJobInterval);
     if (now < member.job_request->since + kSlowJob) continue;
     member.job_request.reset();
-    build_lost_outcome(member, std::nullopt);
+    if (member.job_use == JobUse::TakeOver) {
+      take_over(member, std::nullopt);
+    } else {
+      build_lost_outcome(member, std::nullopt);
+    }
   }
 }
 

@@ -9,7 +9,7 @@
 #include "worker/attempt/runtimes.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
-#include "worker/pool/pool_impl.hpp"
+#include "worker/pool/local_pool.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -20,20 +20,13 @@ constexpr Duration kLongestRecoveryPause = 250ms;
 constexpr Duration kKillPatience = 2s;
 
 /// A worker makes these files only when it begins the attempt.
-bool has_left_files(const Job& job) {
-  return ::access(job.scratch.c_str(), F_OK) == 0 || ::access(job.log.c_str(), F_OK) == 0;
-}
-
-/// Returns the record that a worker would have written for this job, as far as the job tells.
-Status assumed_record(const Job& job) {
-  Status status{.attempt = job.key, .run_folder = job.run_folder, .boot = os::boot_id(), .scratch = job.scratch};
-  runtime_for(job).write_handle(job, status);
-  return status;
+bool has_left_files(const Assignment& attempt) {
+  return ::access(attempt.scratch.c_str(), F_OK) == 0 || ::access(attempt.log.c_str(), F_OK) == 0;
 }
 
 }  // namespace
 
-void Pool::Impl::adopt_all() {
+void LocalPool::adopt_all() {
   note_unrecorded(unrecorded_.read());
   std::map<os::Path, std::optional<WorkerProcess>> found;
   for (const os::Path& stem : stems_in(folder_)) found.try_emplace(stem);
@@ -45,7 +38,7 @@ void Pool::Impl::adopt_all() {
   look_for_frozen();
 }
 
-void Pool::Impl::adopt(const os::Path& stem, std::optional<WorkerProcess> worker) {
+void LocalPool::adopt(const os::Path& stem, std::optional<WorkerProcess> worker) {
   PooledWorker& member = members_.emplace_back();
   member.stem = stem;
   member.worker = std::move(worker);
@@ -60,40 +53,46 @@ void Pool::Impl::adopt(const os::Path& stem, std::optional<WorkerProcess> worker
   }
 }
 
-void Pool::Impl::note_unrecorded(const std::optional<std::set<std::string>>& listed) {
+void LocalPool::note_unrecorded(const std::optional<std::set<std::string>>& listed) {
   std::set<std::string> entries;
   for (auto& [key, attempt] : attempts_) {
-    const std::string entry = UnrecordedAttemptsFile::entry_for(attempt.launch);
+    const std::string entry = UnrecordedAttemptsFile::entry_for(attempt.assignment);
     attempt.is_unrecorded = attempt.is_unrecorded || !listed || listed->contains(entry);
     if (attempt.is_unrecorded) entries.insert(entry);
   }
   if (entries != listed) unrecorded_.write(entries);
 }
 
-void Pool::Impl::notice_deleted_records() {
+void LocalPool::notice_deleted_records() {
   if (!unrecorded_.read()) note_unrecorded(std::nullopt);
 }
 
-void Pool::Impl::place_unplaced() {
+void LocalPool::place_unplaced() {
   if (is_adopting()) return;
   for (auto& [key, attempt] : attempts_) {
     if (attempt.member == nullptr && !attempt.own_outcome && !attempt.job_request) place_again(attempt);
   }
 }
 
-void Pool::Impl::place_again(Attempt& attempt) {
-  const auto job = with_own_container_name(listener_.outline_job(attempt.launch));
-  if (!job || !(attempt.is_unrecorded || has_left_files(*job))) return place(attempt);
+void LocalPool::place_again(Attempt& attempt) {
+  const Assignment& assignment = attempt.assignment;
+  if (!attempt.is_unrecorded && !has_left_files(assignment)) return place(attempt);
   PooledWorker& member = members_.emplace_back();
   member.stem = new_stem();
   member.is_status_known = true;
-  member.status = {.attempt = job->key, .run_folder = job->run_folder};
+  member.status = {.attempt = assignment.key, .run_folder = assignment.run_folder};
   attempt.member = &member;
-  disconnect(member, assumed_record(*job));
+  // This is the record that a worker would have written, as far as it can be known.
+  Status assumed = member.status;
+  assumed.boot = os::boot_id();
+  assumed.scratch = assignment.scratch;
+  assumed.container = assignment.container;
+  if (assumed.container) assumed.container->name += name_suffix();
+  if (cgroup_) assumed.cgroup = cgroup_->folder() / os::Path(assignment.scratch).filename();
+  disconnect(member, std::move(assumed));
 }
 
-void Pool::Impl::disconnect(PooledWorker& member, std::optional<Status> assumed) {
-  member.watch.reset();
+void LocalPool::disconnect(PooledWorker& member, std::optional<Status> assumed) {
   member.channel.reset();
   std::erase(idle_, &member);
   member.disconnected_at = os::now().steady;
@@ -101,7 +100,7 @@ void Pool::Impl::disconnect(PooledWorker& member, std::optional<Status> assumed)
   advance_recovery(member);
 }
 
-void Pool::Impl::advance_recovery(PooledWorker& member) {
+void LocalPool::advance_recovery(PooledWorker& member) {
   const WorkerRecovery::NoLongerAwaited no_longer_awaited{
       .for_own_worker = member.killed_at && os::now().steady >= *member.killed_at + kKillPatience,
       .for_other_home = member.stop_sent};
@@ -122,7 +121,7 @@ void Pool::Impl::advance_recovery(PooledWorker& member) {
   });
 }
 
-void Pool::Impl::follow_record(PooledWorker& member, std::optional<Status> record) {
+void LocalPool::follow_record(PooledWorker& member, std::optional<Status> record) {
   if (record && !record->outcome && !member.status.outcome && member.is_current(*record) &&
       (!member.is_status_known || record->report != member.status.report || record->warning != member.status.warning)) {
     take_in_status(member, std::move(*record));
@@ -134,7 +133,7 @@ void Pool::Impl::follow_record(PooledWorker& member, std::optional<Status> recor
                       std::clamp((now - member.disconnected_at) / 4, kShortestRecoveryPause, kLongestRecoveryPause));
 }
 
-void Pool::Impl::take_final_record(PooledWorker& member, std::optional<Status> record) {
+void LocalPool::take_final_record(PooledWorker& member, std::optional<Status> record) {
   member.worker.reset();
   if (member.status.outcome) record = member.status;
   // A worker that died before reading its order has a record of the attempt before, and a record can also be deleted.
@@ -148,20 +147,54 @@ void Pool::Impl::take_final_record(PooledWorker& member, std::optional<Status> r
   if (is_unrecorded) member.status = {};
   if (!record || record->outcome || !runtime_for(*record).traits().outlives_worker)
     return request_job_of_dead_worker(member, std::move(record).value_or(Status{}));
-  orphans_.remove(std::move(*record), std::bind_front(&Impl::take_in_status, this, std::ref(member)),
-                  std::bind_front(&Impl::request_job_of_dead_worker, this, std::ref(member)));
+  if (record->runtime_id.empty() || record->boot != os::boot_id() || member.ending)
+    return remove_orphan(member, std::move(*record));
+  member.last_record = *record;
+  take_in_status(member, std::move(*record));
+  Attempt* attempt = attempt_of(member);
+  if (attempt == nullptr || attempt->take_overs_left-- <= 0) return take_over(member, std::nullopt);
+  member.job_use = JobUse::TakeOver;
+  request_job(attempt->assignment.key, member.job_request, [this, &member](Result<Job> job) {
+    take_over(member, job ? std::optional(std::move(*job)) : std::nullopt);
+  });
 }
 
-void Pool::Impl::request_job_of_dead_worker(PooledWorker& member, Status status) {
+void LocalPool::take_over(PooledWorker& member, std::optional<Job> job) {
+  member.job_use = JobUse::ReadOutputs;
+  Status record = std::exchange(member.last_record, {});
+  const Attempt* attempt = attempt_of(member);
+  if (!job || !job->container || !record.container || attempt == nullptr || attempt->assignment.is_stop_wanted)
+    return remove_orphan(member, std::move(record));
+  // The configuration may name another engine by now.
+  job->container->handle = *record.container;
+  const SteadyTime started_at = record.started_at.value_or(os::now().steady);
+  job->take_over = {started_at, record.runtime_id, record.image_digest, record.report};
+  try {
+    spawn_worker(member);
+  } catch (const std::system_error&) {
+    return remove_orphan(member, std::move(record));
+  }
+  warn(member, "its worker died, and a new one takes its container over");
+  member.recovery.reset();
+  assign(member, std::move(*job));
+  member.since = started_at;
+}
+
+void LocalPool::remove_orphan(PooledWorker& member, Status record) {
+  orphans_.remove(std::move(record), std::bind_front(&LocalPool::take_in_status, this, std::ref(member)),
+                  std::bind_front(&LocalPool::request_job_of_dead_worker, this, std::ref(member)));
+}
+
+void LocalPool::request_job_of_dead_worker(PooledWorker& member, Status status) {
   const auto attempt = attempts_.find(status.attempt.value_or(AttemptKey{}));
   member.last_record = std::move(status);
   if (attempt == attempts_.end() || member.last_record.outcome) return build_lost_outcome(member, std::nullopt);
-  request_job(attempt->second.launch, member.job_request, [this, &member](Result<Job> job) {
+  request_job(attempt->first, member.job_request, [this, &member](Result<Job> job) {
     build_lost_outcome(member, job ? std::optional(std::move(*job)) : std::nullopt);
   });
 }
 
-void Pool::Impl::build_lost_outcome(PooledWorker& member, std::optional<Job> job) {
+void LocalPool::build_lost_outcome(PooledWorker& member, std::optional<Job> job) {
   thread_.post([this, &member, status = std::exchange(member.last_record, {}), job = std::move(job)]() mutable {
     if (status.attempt && !status.outcome) status.outcome = lost_outcome(status, job);
     if (std::string left = remove_scratch(status.scratch); !left.empty()) status.warning = std::move(left);
@@ -169,7 +202,7 @@ void Pool::Impl::build_lost_outcome(PooledWorker& member, std::optional<Job> job
   });
 }
 
-void Pool::Impl::finish_recovery(PooledWorker& member, Status status) {
+void LocalPool::finish_recovery(PooledWorker& member, Status status) {
   if (auto& outcome = status.outcome; member.ending && outcome && outcome->reason == Reason::Lost) {
     outcome->stopped = member.ending->stopped;
     outcome->reason = member.ending->reason;

@@ -11,6 +11,8 @@
 
 #include "dagward/model/text.hpp"
 #include "worker/attempt/runtimes.hpp"
+#include "worker/cgroup/attempt_cgroup.hpp"
+#include "worker/files/attempt_mark.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/pool/worker_process.hpp"
@@ -19,17 +21,10 @@
 namespace dagward::worker {
 namespace {
 
-/// The mark is a huge value for the limit on file locks, which Linux does not enforce. A process keeps its limits when
-/// it leaves its session, clears its environment and closes its files, and setting one takes no privilege.
-rlim_t mark_of(const std::string& run_folder, const std::string& scratch) {
-  return (rlim_t{1} << 62) | (checksum(scratch, checksum(run_folder)) >> 2);
-}
-
 bool has_marked_limit(const os::Process& process, const Status& status) {
   // The worker has the mark too, and is not part of its task.
   if (process.name == kWorkerName) return false;
-  const auto limits = os::read_proc_file(process.pid, "limits", 16 * kKiB);
-  return limits && limits->contains(std::to_string(mark_of(status.run_folder, status.scratch)));
+  return mark_on(process.pid) == mark_of(status.run_folder, status.scratch);
 }
 
 bool has_log_as_output(const os::Process& process, const Status& status) {
@@ -73,12 +68,22 @@ std::vector<os::Process> find_survivors(const Status& status) {
   }
   sessions.erase(::getsid(0));
   sessions.erase(0);
-  return with_descendants(processes, [&](const os::Process& each) { return sessions.contains(each.session); });
+  const std::set<pid_t> in_cgroup =
+      status.cgroup.empty() ? std::set<pid_t>() : pids_of(processes_in_cgroup(status.cgroup));
+  return with_descendants(processes, [&](const os::Process& each) {
+    return sessions.contains(each.session) || in_cgroup.contains(each.pid);
+  });
 }
 
 bool kill_survivors(const Status& status) {
   const auto survivors = find_survivors(status);
   for (const os::Process& process : survivors) os::signal_process(process, SIGKILL);
+  if (!status.cgroup.empty() && status.boot == os::boot_id()) {
+    kill_cgroup(status.cgroup);
+    // A process that was made after the others had been listed is found only here.
+    if (!processes_in_cgroup(status.cgroup).empty()) return true;
+    remove_cgroup(status.cgroup);
+  }
   return !survivors.empty();
 }
 

@@ -15,7 +15,7 @@ void mark_worker(pid_t worker, const Job& job);
 /// Returns the processes of the attempt that are still alive.
 std::vector<os::Process> find_survivors(const Status& status);
 
-/// Kills the attempt's living processes, and returns whether there were any.
+/// Kills the attempt's living processes, and returns whether there were any. It removes their cgroup once it is empty.
 bool kill_survivors(const Status& status);
 
 }  // namespace dagward::worker

@@ -16,8 +16,8 @@ constexpr std::string_view kEnd = "\nend\n";
 
 }  // namespace
 
-std::string UnrecordedAttemptsFile::entry_for(const Launch& launch) {
-  return fmt::format("{}/{}/{}", launch.run_folder, launch.key.task, launch.key.number);
+std::string UnrecordedAttemptsFile::entry_for(const Assignment& attempt) {
+  return fmt::format("{}/{}/{}", attempt.run_folder, attempt.key.task, attempt.key.number);
 }
 
 std::string UnrecordedAttemptsFile::heading() const {

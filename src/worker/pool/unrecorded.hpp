@@ -4,8 +4,8 @@
 #include <set>
 #include <string>
 
-#include "dagward/model/attempt.hpp"
 #include "dagward/os/file.hpp"
+#include "dagward/worker/assignment.hpp"
 
 namespace dagward::worker {
 
@@ -17,7 +17,7 @@ class UnrecordedAttemptsFile {
  public:
   explicit UnrecordedAttemptsFile(os::Path folder) : folder_(std::move(folder)) {}
 
-  static std::string entry_for(const Launch& launch);
+  static std::string entry_for(const Assignment& attempt);
 
   /// Returns nothing if the file is missing, is torn, or was written in another folder.
   [[nodiscard]] std::optional<std::set<std::string>> read() const;

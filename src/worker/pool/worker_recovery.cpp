@@ -7,7 +7,6 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/socket.hpp"
 #include "dagward/worker/outputs.hpp"
-#include "dagward/worker/pool.hpp"
 #include "worker/attempt/runtimes.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
@@ -114,7 +113,7 @@ Outcome lost_outcome(const Status& status, const std::optional<Job>& job) {
   return outcome;
 }
 
-bool has_living_tasks(const os::Path& folder) {
+bool has_living_tasks(const std::string& folder) {
   const auto is_busy = [](const WorkerProcess& worker) {
     return worker.origin == Origin::ThisHome && is_unfinished(read_record(open_record_of(worker.process)));
   };

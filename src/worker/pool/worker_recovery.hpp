@@ -48,6 +48,9 @@ class WorkerRecovery {
   os::Fd held_record_;  ///< It keeps a deleted record readable after the worker has exited.
 };
 
+/// Whether any task of this folder's home may still be running. It needs no pool.
+bool has_living_tasks(const std::string& folder);
+
 /// Returns the outcome of an attempt whose processes are all gone, with the last checkpoint that it wrote.
 /// Without the `job`, the output file cannot be checked for secrets, so it is left unread.
 Outcome lost_outcome(const Status& status, const std::optional<Job>& job);

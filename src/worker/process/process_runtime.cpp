@@ -9,6 +9,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/spawn.hpp"
+#include "worker/cgroup/attempt_cgroup.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/process/leftover_terminator.hpp"
 #include "worker/process/memory_sampler.hpp"
@@ -21,6 +22,7 @@ namespace {
 constexpr Duration kUnkillableAfter = 10s;
 /// A task can make orphans as fast as they are reaped, and its timeout must not wait for that to end.
 constexpr int kMostReapedAtOnce = 256;
+constexpr Duration kMemoryCheckInterval = 100ms;
 
 Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec); }
 
@@ -49,15 +51,15 @@ class ProcessTask final : public StartedTask {
  public:
   ProcessTask(Job& job, int log) : has_script_file_(needs_script_file(job)) {
     static const os::Fd no_input = os::open_file("/dev/null", O_RDONLY);
-    const os::Spawn spawn{.argv = prepare_command(job),
-                          .env = std::move(job.env),
-                          .workdir = job.workdir,
-                          .descriptors = {no_input.get(), log, log},
-                          .account = job.account,
-                          .open_files = job.open_files,
-                          .is_task = true};
+    os::Spawn spawn{.argv = prepare_command(job),
+                    .env = std::move(job.env),
+                    .workdir = job.workdir,
+                    .descriptors = {no_input.get(), log, log},
+                    .account = job.account,
+                    .open_files = job.open_files,
+                    .is_task = true};
     const std::int64_t tick = os::ticks_since_boot();
-    main_pid_ = os::spawn(spawn);
+    main_pid_ = job.cgroup.empty() ? os::spawn(spawn) : spawn_in_cgroup(spawn, job);
     // Reading /proc is slow, and needed only if the clock has ticked meanwhile.
     main_start_time_ =
         os::ticks_since_boot() == tick ? tick : os::find_process(main_pid_).value_or(os::Process{}).start_time;
@@ -66,6 +68,7 @@ class ProcessTask final : public StartedTask {
   TaskSnapshot poll() override {
     using enum TaskPhase;
     const bool has_children = reap_children();
+    if (has_children) kill_if_out_of_memory();
     const TaskPhase living_phase = leftovers_ ? LeftoversRunning : Running;
     return {.phase = has_children ? living_phase : Gone, .exit_code = exit_code_, .warning = warning_};
   }
@@ -92,15 +95,17 @@ class ProcessTask final : public StartedTask {
     if (!first_killed_at_) first_killed_at_ = now;
     const Descendants descendants(main_pid_);
     if (leftovers_) leftovers_->note_all_killed(descendants);
+    // Without a cgroup, or for a process that has left it, these do the work.
     descendants.signal_session(SIGKILL);
     descendants.signal_others(SIGKILL);
+    if (cgroup_) kill_cgroup(cgroup_->get().folder);
     const std::vector<os::Process> left = descendants.all();
     if (now - *first_killed_at_ < kUnkillableAfter || left.empty()) return;
     warning_ = fmt::format("its process {} ({}) cannot be killed; the attempt, and any retry, waits until it is gone",
                            left.front().pid, one_line(left.front().name));
   }
 
-  std::optional<Bytes> sample_memory() override { return memory_.sample(); }
+  std::optional<Bytes> sample_memory() override { return cgroup_ ? std::nullopt : std::optional(memory_.sample()); }
 
   void complete_handle(Status& status) const override {
     status.leader = main_pid_;
@@ -110,14 +115,48 @@ class ProcessTask final : public StartedTask {
   [[nodiscard]] bool allows_scratch_reuse() const override { return !has_script_file_; }
 
   [[nodiscard]] TaskEnd end(std::string_view) const override {
-    return {.exit_code = exit_code_,
-            .leftovers = leftovers_ ? leftovers_->report() : LeftoverReport{},
-            .signal = signal_,
-            .peak_memory = std::max(largest_child_, memory_.peak()),
-            .cpu_time = cpu_time_};
+    TaskEnd end{.exit_code = exit_code_,
+                .leftovers = leftovers_ ? leftovers_->report() : LeftoverReport{},
+                .signal = signal_,
+                .peak_memory = std::max(largest_child_, memory_.peak()),
+                .cpu_time = cpu_time_};
+    if (!cgroup_) return end;
+    end.peak_memory = cgroup_->peak_memory(largest_child_).value_or(largest_child_);
+    end.cpu_time = cgroup_->cpu_time().value_or(cpu_time_);
+    // The script may have passed over the death of one of its commands, and still that command's work is not done.
+    if (cgroup_->has_run_out_of_memory()) {
+      end.reason = Reason::Memory;
+      end.cause = cgroup_->out_of_memory_cause();
+    }
+    return end;
   }
 
  private:
+  pid_t spawn_in_cgroup(os::Spawn& spawn, const Job& job) {
+    try {
+      spawn.cgroup = cgroup_.emplace(job.cgroup, job.memory).get();
+      return os::spawn(spawn);
+    } catch (const std::system_error&) {
+      // When the service that started this worker ends, systemd removes its empty cgroups. That must fail no task.
+      if (std::error_code gone; std::filesystem::exists(os::Path(job.cgroup).parent_path(), gone) &&
+                                (!cgroup_ || std::filesystem::exists(job.cgroup, gone)))
+        throw;
+    }
+    cgroup_.reset();
+    spawn.cgroup.reset();
+    return os::spawn(spawn);
+  }
+
+  /// With cgroups of version 1, the kernel kills only one process, and the others may wait for it for ever.
+  void kill_if_out_of_memory() {
+    const SteadyTime now = os::now().steady;
+    if (!cgroup_ || cgroup_->get().version != 1 || now < next_memory_check_) return;
+    next_memory_check_ = now + kMemoryCheckInterval;
+    if (!cgroup_->has_run_out_of_memory()) return;
+    is_terminated_ = true;
+    kill();
+  }
+
   /// Returns whether any child is left.
   bool reap_children() {
     has_more_to_reap_ = false;
@@ -161,7 +200,9 @@ class ProcessTask final : public StartedTask {
   bool is_terminated_ = false;
   std::optional<SteadyTime> first_killed_at_;
   std::string warning_;
-  MemorySampler memory_;
+  std::optional<AttemptCgroup> cgroup_;
+  SteadyTime next_memory_check_ = os::now().steady + kMemoryCheckInterval;
+  MemorySampler memory_;  ///< It is used only if there is no cgroup.
   Bytes largest_child_ = 0;
   Duration cpu_time_{};
 };
@@ -170,8 +211,8 @@ class ProcessRuntime final : public TaskRuntime {
  public:
   [[nodiscard]] RuntimeTraits traits() const override { return {}; }
 
-  /// Until there is a pid, the processes are found by the log pipe and the scratch path that every status has.
-  void write_handle(const Job&, Status&) const override {}
+  /// Without a cgroup and until there is a pid, the processes are found by the status's log pipe and scratch path.
+  void write_handle(const Job& job, Status& status) const override { status.cgroup = job.cgroup; }
 
   std::unique_ptr<StartedTask> start(Job& job, int log) const override {
     return std::make_unique<ProcessTask>(job, log);

@@ -7,8 +7,8 @@
 
 namespace dagward::worker {
 
-/// One end of the socket between the daemon and a worker. It never blocks, so that neither side hangs when the other
-/// is stopped.
+/// One end of a socket that carries frames, as between the daemon and a worker. It never blocks, so that neither side
+/// hangs when the other is stopped.
 class Channel {
  public:
   explicit Channel(os::Fd socket) : socket_(std::move(socket)) {}
@@ -22,7 +22,7 @@ class Channel {
   /// Reads what has arrived. Returns false once the other end has closed.
   bool receive();
 
-  /// Returns the next whole message, if one has arrived. `take` is `take_order` or `take_status`.
+  /// Returns the next whole message, if one has arrived. `take` is a function such as `take_order`.
   auto next(auto take) {
     std::string_view rest = incoming_;
     auto message = take(rest);

@@ -28,6 +28,8 @@ struct TaskSnapshot {
   std::optional<int> exit_code;  ///< The exit code of the main process, once it has exited.
   std::string warning;           ///< What holds the task up, in words for an operator. It is not masked yet.
   std::string image_digest;
+  /// The id that the runtime has given the task, if the task can be taken over by that id after its worker's death.
+  std::string runtime_id;
 };
 
 /// What the runtime saw of a task's end. These are facts, from which the attempt's outcome is judged.
@@ -105,8 +107,8 @@ class TaskRuntime {
   /// Writes the handle of a task that has not started yet.
   virtual void write_handle(const Job& job, Status& status) const = 0;
 
-  /// Starts the task, with `log` as its output. The job and the descriptor must outlive the result, and the job's
-  /// variables may be moved from. Throws `std::runtime_error`.
+  /// Starts the task, or attaches to it if the job has `take_over`, with `log` as its output. The job and the
+  /// descriptor must outlive the result, and the job's variables may be moved from. Throws `std::runtime_error`.
   virtual std::unique_ptr<StartedTask> start(Job& job, int log) const = 0;
 
   /// Returns advice to append to a failure's cause, or an empty string.

@@ -48,7 +48,7 @@ TEST_F(CleanUpWithoutRoot, RemovesWhatRootMadeInAnImageThatHasNoChmod) {
   const Json task = run_job("mkdir -p $TMPDIR/a/b; touch $TMPDIR/a/b/file", "image: 'localhost/bare:1'");
   EXPECT_EQ(task["state"], "success") << task;
   EXPECT_TRUE(fs::is_empty(home() / "tmp/containers"));
-  EXPECT_THAT(daemon->err(), Not(HasSubstr("only root can remove")));
+  EXPECT_THAT(daemon->err(), Not(HasSubstr("as another user")));
 }
 
 TEST_F(CleanUpWithoutRoot, ChangesNoModeOnADiskThatIsMountedInTheRunFolder) {

@@ -20,8 +20,9 @@ constexpr const char* kOneRetry = "retries: 1, retry_delay: 0s, cursor: {}, user
 class ContainerRecovery : public ContainerSite {
  protected:
   void kill_worker() const {
-    os::signal_process(workers().at(0), SIGKILL);
-    wait_until([&] { return workers().empty(); });
+    const os::Process worker = workers().at(0);
+    os::signal_process(worker, SIGKILL);
+    wait_until([&] { return is_gone(worker.pid); });
   }
 
   void kill_client() const {
@@ -58,10 +59,72 @@ TEST_F(ContainerRecovery, ItOutlivesTheDaemon) {
   EXPECT_EQ(log(), "before\nafter\n");
 }
 
+TEST_F(ContainerRecovery, AnotherWorkerTakesItOverEachTimeItsWorkerDies) {
+  begin(
+      "echo start >> /shared/starts; echo before; echo checkpoint=1 >> $DAGWARD_OUTPUT; gate g\n"
+      "echo checkpoint=2 >> $DAGWARD_OUTPUT; gate h; echo rows=7 >> $DAGWARD_OUTPUT",
+      "cursor: {}");
+  wait_until([&] { return dagward({"cursor", "get", "job"}).out == "1\n" && log() == "before\n"; });
+  kill_worker();
+  open("shared/g");
+  wait_until([&] { return dagward({"cursor", "get", "job"}).out == "2\n"; });
+  kill_daemon(SIGKILL);
+  kill_worker();
+  open("shared/h");
+  wait_until([&] { return shell("own-podman ps --quiet").out.empty(); });
+  start();
+  const Json task = wait("1")["tasks"][0];
+  EXPECT_EQ(task["state"], "success") << task;
+  EXPECT_EQ(task["outputs"]["rows"], "7");
+  EXPECT_THAT(box.lines("shared/starts"), SizeIs(1));
+  EXPECT_THAT(log(), AllOf(StartsWith("before\n"), HasSubstr("output was cut off")));
+  wait_until([&] { return fs::is_empty(home() / "tmp/containers"); });
+}
+
+TEST_F(ContainerRecovery, OneThatIsTakenOverKeepsItsFailureAndCanBeCancelled) {
+  begin("gate g; exit 5");
+  kill_worker();
+  open("shared/g");
+  EXPECT_EQ(wait("1")["tasks"][0]["attempts"][0]["exit_code"], 5);
+  put_job("gate h", in_image());
+  trigger();
+  wait_until([&] { return box.has("shared/h.reached"); });
+  kill_worker();
+  json({"cancel", "2"});
+  EXPECT_EQ(wait("2")["state"], "cancelled");
+}
+
+TEST_F(ContainerRecovery, OneThatWasToldToStopIsNotTakenOver) {
+  put("job", fmt::format("tasks: {{work: {{{} timeout: 3s, kill_grace: 1h, run: [sh, -c, \"trap 'gate g; exit 0' TERM; "
+                         "while :; do sleep 0.05; done\"]}}}}",
+                         in_image()));
+  start();
+  trigger();
+  wait_until([&] { return box.has("shared/g.reached"); });
+  kill_worker();
+  open("shared/g");
+  EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
+}
+
+TEST_F(ContainerRecovery, OneWhoseSecretHasChangedIsNotTakenOverSinceItsLogWouldShowIt) {
+  env["DAGWARD_SECRETS_DIR"] = box / "secrets";
+  box.write("secrets/KEY", "first-value");
+  begin("gate g; while :; do echo $KEY; sleep 0.05; done", "secrets: KEY");
+  box.write("secrets/KEY", "second-value");
+  kill_worker();
+  open("shared/g");
+  EXPECT_THAT(wait("1")["tasks"][0]["cause"].get<std::string>(), HasSubstr("a secret has changed"));
+  EXPECT_THAT(log(), Not(HasSubstr("value")));
+}
+
 TEST_F(ContainerRecovery, ADeadWorkersRetryWaitsForTheEngineAndOtherTasksDoNot) {
   put("other", "tasks: {a: {run: 'true'}}");
   begin(kResumable, kOneRetry);
+  wait_until([&] { return dagward({"cursor", "get", "job"}).out == "3\n"; });
   box.write("away", "");
+  // A worker that has begun to stop its container leaves it to nobody.
+  os::signal_process(workers().at(0), SIGTERM);
+  wait_until([&] { return box.read("calls").contains("kill --signal=TERM"); });
   kill_worker();
   wait_for_warning("known to be gone");
   kill_daemon(SIGKILL);

@@ -197,13 +197,13 @@ TEST_F(EngineChoice, ADockerClientWithNoEngineDoesNotHidePodman) {
   put_job("true", "image: x");
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("needs Docker or Podman"));
   box.write("bin/docker", "#!/bin/sh\n");
-  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("docker answers"));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("docker has started"));
   box.write("bin/podman", "#!/bin/sh\n");
-  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("podman answers"));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("podman has started"));
   env["DOCKER_HOST"] = "unix://" + (box / "docker.sock").string();
-  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("docker answers"));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("docker has started"));
   env["DAGWARD_CONTAINER_ENGINE"] = "podman --runtime runc";
-  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("podman answers"));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("podman has started"));
 }
 
 }  // namespace

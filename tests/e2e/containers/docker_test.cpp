@@ -61,9 +61,11 @@ class Docker : public Site {
     wait_for_engine();
     const Exited made = shell(
         "mkdir -p shared root/bin; cp /bin/busybox root/bin/\n"
-        "for name in sh sleep touch; do ln -s busybox root/bin/$name; done; tar -C root -c . | docker import - "
+        "for name in sh sleep touch mkdir chmod env true; do ln -s busybox root/bin/$name; done; tar -C root -c . | "
+        "docker import - "
         "tools:1");
     ASSERT_EQ(made.status, 0) << made;
+    std::filesystem::permissions(box / "docker.sock", std::filesystem::perms::all);
     start();
   }
 
@@ -127,6 +129,52 @@ TEST_F(Docker, WithLiveRestoreAContainerOutlivesARestart) {
   restart_engine(SIGTERM);
   box.write("shared/open", "");
   EXPECT_EQ(wait(run)["state"], "success");
+}
+
+TEST_F(Docker, AContainerIsTakenOverWhenItsWorkerDies) {
+  start_engine();
+  for (const bool as_list : {true, false}) {
+    std::filesystem::remove(box / "shared/open");
+    const std::string run = begin(as_list);
+    for (const os::Process& worker : workers()) os::signal_process(worker, SIGKILL);
+    wait_until([&] { return daemon->err().contains("run " + run + " of job: work: its output was cut off"); });
+    box.write("shared/open", "");
+    EXPECT_EQ(wait(run)["state"], "success") << wait(run);
+  }
+}
+
+TEST_F(Docker, TheNextTaskCanUseWhatAContainersRootHasWritten) {
+  run_as(os::find_account("nobody").value());
+  std::filesystem::copy(SOURCE_DIR "/build-docker/usr/bin/docker", box / "bin");
+  start_engine();
+  put("job", R"yaml(tasks:
+  make:
+    image: tools:1
+    run: cd $DAGWARD_RUN_DIR; echo a > plain; umask 077; echo b > private; mkdir folder; echo c > folder/file
+  work:
+    needs: make
+    run: cd $DAGWARD_RUN_DIR; for file in plain private folder/file; do echo more >> $file; cat $file; done; touch folder/new)yaml");
+  EXPECT_EQ(run()["state"], "success");
+  EXPECT_EQ(log(), "a\nmore\nb\nmore\nc\nmore\n");
+}
+
+TEST_F(Docker, ATasksOwnProxyVariablesWinOverTheClientsConfiguration) {
+  box.write(
+      ".docker/config.json",
+      R"({"proxies": {"default": {"noProxy": "theirs", "httpProxy": "http://theirs", "ftpProxy": "ftp://kept"}}})");
+  start_engine();
+  run_job("env", "image: 'tools:1', env: {NO_PROXY: own, http_proxy: 'http://user:word@own'}");
+  EXPECT_THAT(log(), AllOf(HasSubstr("NO_PROXY=own\n"), HasSubstr("http_proxy=http://user:word@own\n"),
+                           HasSubstr("FTP_PROXY=ftp://kept\n"), Not(HasSubstr("theirs"))));
+}
+
+TEST_F(Docker, DoctorStartsAContainer) {
+  put_job("true", "image: 'tools:1'");
+  start_engine();
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("docker has started a container"));
+  configure("container_engine: docker\ncontainer_args: --network=absent");
+  json({"reload"});
+  EXPECT_THAT(dagward({"doctor"}).out, AllOf(HasSubstr("no container of tools:1 starts"), HasSubstr("absent")));
 }
 
 }  // namespace

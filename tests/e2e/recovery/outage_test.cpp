@@ -40,6 +40,23 @@ class Outage : public Alerting {
   }
 };
 
+TEST_F(Outage, SlotsThatWereMissedMeanwhileAreBlamedOnIt) {
+  Postgres& server = use_external_database();
+  put("job", "{schedule: every 1s, tasks: {a: {run: 'true'}}}");
+  start();
+  server.stop();
+  wait_for_health(503);
+  const Time three_slots_later = os::now().wall + 3s;
+  wait_until([&] { return os::now().wall > three_slots_later; });
+  server.start();
+  wait_for_health(200);
+  wait_until([&] {
+    return std::ranges::any_of(json({"incidents", "--all"}), [](const Json& incident) {
+      return incident["kind"] == "missed" && incident.dump().contains("the database was unavailable for");
+    });
+  });
+}
+
 struct Fault {
   std::string name;
   Words cause;

@@ -26,7 +26,16 @@ TEST_F(Machine, MemoryIsLimitedOverTheWholeTree) {
   EXPECT_EQ(run_job("hog 60M 0.5", "memory: 100MiB")["state"], "success");
   const Json task = run_job("hog 60M 999 & (setsid hog 60M 999 &); wait", "memory: 100MiB");
   EXPECT_EQ(task["reason"], "memory");
+  EXPECT_GT(task["attempts"][0]["peak_memory_bytes"], 95 * kMiB);
+}
+
+TEST_F(Machine, WithNoCgroupMemoryIsSampled) {
+  if (::geteuid() == 0) run_as(os::find_account("nobody").value());
+  EXPECT_EQ(run_job("hog 60M 0.5", "memory: 100MiB")["state"], "success");
+  const Json task = run_job("hog 60M 999 & (setsid hog 60M 999 &); wait", "memory: 100MiB");
+  EXPECT_EQ(task["reason"], "memory");
   EXPECT_GT(task["attempts"][0]["peak_memory_bytes"], 100 * kMiB);
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("'memory' is only sampled"));
 }
 
 TEST_F(Machine, PeakMemoryAndCpuTimeIncludeChildren) {

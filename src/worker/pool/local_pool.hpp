@@ -1,6 +1,6 @@
 #pragma once
 
-// The implementation of `Pool`, which the four pool_*.cpp files share.
+// The pool whose workers are children of this process. Its methods are in local_pool.cpp and the pool_*.cpp files.
 
 #include <deque>
 #include <list>
@@ -9,11 +9,12 @@
 
 #include "dagward/os/serial_thread.hpp"
 #include "dagward/worker/pool.hpp"
+#include "worker/cgroup/budget_cgroup.hpp"
 #include "worker/pool/frozen_worker_detector.hpp"
 #include "worker/pool/orphans.hpp"
 #include "worker/pool/unrecorded.hpp"
 #include "worker/pool/worker_recovery.hpp"
-#include "worker/protocol/channel.hpp"
+#include "worker/protocol/watched_channel.hpp"
 
 namespace dagward::worker {
 
@@ -24,15 +25,16 @@ struct JobRequest {
   bool has_warned = false;
 };
 
+/// What the job of a worker that has died is wanted for.
+enum class JobUse : std::uint8_t { ReadOutputs, TakeOver };
+
 /// The pool's view of one worker process. It stays after the process has died, until its attempt's outcome is stored.
 struct PooledWorker {
   os::Path stem;
   pid_t child = 0;               ///< The worker's pid, or 0 if an earlier daemon started the worker.
   bool is_status_known = false;  ///< Whether the pool knows which attempt, if any, the worker has.
   Status status;
-  std::optional<Channel> channel;  ///< It is empty once the connection is gone.
-  std::optional<os::DescriptorWatch> watch;
-  bool blocked = false;  ///< Whether the worker's socket is full.
+  std::optional<WatchedChannel> channel;  ///< It is empty once the connection is gone.
   bool is_recovered = false;
   bool retired = false;
   SteadyTime since;  ///< When the worker last took an attempt, or became idle.
@@ -48,6 +50,7 @@ struct PooledWorker {
   SteadyTime disconnected_at;
   Status last_record;  ///< The last record of a worker that has gone, until `build_lost_outcome` takes it.
   std::optional<JobRequest> job_request;  ///< The job's secrets are needed to check the outputs that the worker left.
+  JobUse job_use = JobUse::ReadOutputs;
 
   /// Whether the process is known and belongs to this home, so that it may be signalled.
   [[nodiscard]] bool is_own_process() const { return worker && worker->origin != Origin::OtherHome; }
@@ -62,39 +65,44 @@ struct PooledWorker {
 };
 
 struct Attempt {
-  Launch launch;
+  Assignment assignment;
   PooledWorker* member = nullptr;
-  int sends_left = 0;
-  bool stop_wanted = false;
+  int sends_left = assignment.may_send ? 2 : 0;
+  int take_overs_left = 3;
   bool is_unrecorded = false;  ///< Whether the attempt may have begun although no worker has a record of it.
   std::optional<JobRequest> job_request;
   std::optional<Outcome> own_outcome;  ///< It is set if the attempt ended without a worker.
 };
 
-class Pool::Impl {
+class LocalPool final : public Pool {
  public:
-  Impl(os::Loop& loop, os::Path folder, const os::Path& program, Listener listener);
-  void reconcile(std::vector<LiveAttempt> live);
-  void settle(std::span<const AttemptKey> keys);
-  void start(std::vector<Launch> launches);
-  void stop(AttemptKey key);
-  [[nodiscard]] bool is_adopting() const;
-  [[nodiscard]] bool has_strays() const;
-  [[nodiscard]] bool has_unfinished_attempts() const;
+  /// See `BudgetCgroup::make` for `is_started_once`.
+  LocalPool(os::Loop& loop, os::Path folder, Listener listener, bool is_started_once);
+  ~LocalPool() override;
+
+  void reconcile(std::vector<Assignment> live) override;
+  void settle(std::span<const AttemptKey> keys) override;
+  void start(std::vector<Assignment> assignments) override;
+  void stop(AttemptKey key) override;
+  void set_memory_budget(Bytes budget) override;
+  [[nodiscard]] bool is_adopting() const override;
+  [[nodiscard]] bool has_strays() const override;
+  [[nodiscard]] bool has_unfinished_attempts() const override;
+  [[nodiscard]] std::string cgroup() const override { return cgroup_ ? cgroup_->folder().native() : ""; }
 
  private:
   /// An order can be held back and sent with the next one, which spares the worker a wake-up.
   enum class Flush : std::uint8_t { Now, Later };
 
-  // pool_impl.cpp starts workers, gives them attempts and takes in their statuses.
+  // local_pool.cpp starts workers, gives them attempts and takes in their statuses.
   [[nodiscard]] os::Path new_stem() const;
-  /// The connection is made before the worker exists, so the worker notices if the daemon dies at any moment.
   PooledWorker& spawn_member();
+  /// The connection is made before the worker exists, so the worker notices if the daemon dies at any moment.
+  void spawn_worker(PooledWorker& member);
   void listen_to(PooledWorker& member, os::Fd socket);
-  void send(PooledWorker& member, const Order& order, Flush when = Flush::Now);
+  static void send(PooledWorker& member, const Order& order, Flush when = Flush::Now);
   /// A worker whose socket has been deleted takes no orders, but it stops its task when it is told to quit.
-  void send_stop(PooledWorker& member);
-  void flush(PooledWorker& member);
+  static void send_stop(PooledWorker& member);
   void receive(PooledWorker& member);
   /// Tries once more to remove the `TMPDIR` that the worker could not, and warns of what stays.
   void warn_of_undeleted_scratch(const PooledWorker& member);
@@ -109,12 +117,15 @@ class Pool::Impl {
   void retire_idle();
   void assign(PooledWorker& member, Job job);
   void warn(const PooledWorker& member, const std::string& text);
+  void warn(const Assignment& assignment, const std::string& text) const;
 
   // pool_jobs.cpp gets each attempt its job, and ends an attempt whose job does not come.
-  /// Adds a checksum of the home's path to the container's name, because a copy of the home has the same run ids.
-  [[nodiscard]] Result<Job> with_own_container_name(Result<Job> job) const;
+  /// Returns an ending for the names of containers and cgroups, because a copy of the home has the same run ids.
+  [[nodiscard]] std::string name_suffix() const;
+  /// Adds to the job what only the pool knows, and sets who may enter the folder of runs. Throws `std::system_error`.
+  void prepare_place(Job& job);
   /// Asks the listener for the attempt's job. `request` is set until the job has come.
-  void request_job(const Launch& launch, std::optional<JobRequest>& request, JobReceiver receive);
+  void request_job(AttemptKey key, std::optional<JobRequest>& request, JobReceiver receive);
   /// Gets the attempt's job and gives it to a worker, or else ends the attempt.
   void place(Attempt& attempt);
   void give_to_worker(Attempt& attempt, Result<Job> job);
@@ -139,6 +150,10 @@ class Pool::Impl {
   /// exit.
   void follow_record(PooledWorker& member, std::optional<Status> record);
   void take_final_record(PooledWorker& member, std::optional<Status> record);
+  /// Gives a task that has outlived its worker to a new one, which takes the dead worker's socket and record too. If
+  /// that cannot be done, or there is no job, the task is removed.
+  void take_over(PooledWorker& member, std::optional<Job> job);
+  void remove_orphan(PooledWorker& member, Status record);
   void request_job_of_dead_worker(PooledWorker& member, Status status);
   /// Makes an outcome of what a dead worker left, off the loop. Without the job, its outputs stay unread.
   void build_lost_outcome(PooledWorker& member, std::optional<Job> job);
@@ -157,6 +172,7 @@ class Pool::Impl {
   os::Path folder_;
   UnrecordedAttemptsFile unrecorded_{folder_};
   os::Fd program_;
+  std::unique_ptr<BudgetCgroup> cgroup_;  ///< It is null if the machine gives this process none.
   Listener listener_;
   std::list<PooledWorker> members_;
   std::map<AttemptKey, Attempt> attempts_;

@@ -2,7 +2,7 @@
 
 #include "dagward/os/file.hpp"
 
-namespace dagward::daemon {
+namespace dagward::worker {
 
 /// Sets who may enter the folder that holds the runs' folders. A run's folder that is open to every uid is protected
 /// only by its secret name, and a container's mounts reveal that name. So once a container is used, only the daemon and
@@ -20,4 +20,4 @@ class RunFolderPermissions {
   os::Path folder_;
 };
 
-}  // namespace dagward::daemon
+}  // namespace dagward::worker

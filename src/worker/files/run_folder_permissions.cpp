@@ -1,4 +1,4 @@
-#include "daemon/jobs/run_folder_permissions.hpp"
+#include "worker/files/run_folder_permissions.hpp"
 
 #include <endian.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 #include <cstring>
 #include <set>
 
-namespace dagward::daemon {
+namespace dagward::worker {
 namespace {
 
 constexpr const char* kAccessList = "system.posix_acl_access";
@@ -63,4 +63,4 @@ void RunFolderPermissions::admit(uid_t user) const {
     os::throw_errno("cannot let the task's user into " + folder_.string() + " with an access control list");
 }
 
-}  // namespace dagward::daemon
+}  // namespace dagward::worker

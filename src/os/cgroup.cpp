@@ -1,0 +1,102 @@
+#include "dagward/os/cgroup.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "dagward/model/text.hpp"
+
+namespace dagward::os {
+namespace {
+
+bool lists(std::string_view names, std::string_view name) { return std::ranges::count(split(names, ','), name) > 0; }
+
+/// Returns the process's path in the hierarchy that has the controller. Version 2 has those that no other has.
+std::optional<std::pair<Path, int>> path_and_version(std::string_view controller, const Path& process) {
+  const std::string memberships = try_read_file(process / "cgroup", kMiB).value_or("");
+  std::optional<std::pair<Path, int>> unified;
+  for (const std::string_view line : split(memberships, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    const Path path = line.substr(fields[0].size() + fields[1].size() + 2);
+    if (lists(fields[1], controller)) return std::pair(path, 1);
+    if (fields[1].empty()) unified.emplace(path, 2);
+  }
+  return unified;
+}
+
+/// A quota of any cgroup above holds too.
+std::vector<Path> folders_upwards(const std::optional<Cgroup>& cgroup) {
+  if (!cgroup) return {};
+  std::vector<Path> folders{cgroup->folder};
+  while (folders.back() != cgroup->top && folders.back().has_relative_path())
+    folders.push_back(folders.back().parent_path());
+  return folders;
+}
+
+std::optional<std::int64_t> core_quota(const Path& folder) {
+  auto quota = read_cgroup_number(folder / "cpu.cfs_quota_us");
+  auto period = read_cgroup_number(folder / "cpu.cfs_period_us");
+  const std::string both = try_read_file(folder / "cpu.max", kKiB).value_or("");
+  if (const auto words = split_words(trim(both)); words.size() == 2) {
+    quota = parse_integer(words[0]);
+    period = parse_integer(words[1]);
+  }
+  if (!quota || !period || *quota <= 0 || *period <= 0) return std::nullopt;
+  return (*quota + *period - 1) / *period;
+}
+
+}  // namespace
+
+std::optional<Cgroup> find_cgroup(std::string_view controller, const Path& process) {
+  const auto membership = path_and_version(controller, process);
+  if (!membership) return std::nullopt;
+  const auto& [path, version] = *membership;
+  const std::string mounts = try_read_file(process / "mountinfo", kGiB).value_or("");
+  std::optional<Cgroup> found;
+  for (const std::string_view line : split(mounts, '\n')) {
+    // The fields are those of proc(5). The type of the file system is the third from the end.
+    const auto fields = split(line, ' ');
+    if (fields.size() < 10 || fields[fields.size() - 3] != (version == 2 ? "cgroup2" : "cgroup")) continue;
+    if (version == 1 && !lists(fields.back(), controller)) continue;
+    // A container may have only its own part of the hierarchy mounted.
+    const Path below = path.lexically_relative(fields[3]);
+    if (!below.empty() && *below.begin() != "..") found = {os::absolute(Path(fields[4]) / below), fields[4], version};
+  }
+  return found;
+}
+
+std::optional<std::int64_t> read_cgroup_number(const Path& file) {
+  return parse_integer(trim(try_read_file(file, kKiB).value_or("")));
+}
+
+std::optional<std::int64_t> read_cgroup_number(const Path& file, std::string_view name) {
+  const std::string text = try_read_file(file, 64 * kKiB).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(name) && line.substr(name.size()).starts_with(' '))
+      return parse_integer(line.substr(name.size() + 1));
+  }
+  return std::nullopt;
+}
+
+bool write_cgroup_setting(const Path& file, std::string_view value) {
+  const Fd setting = try_open(file, O_WRONLY);
+  return setting && ::write(setting.get(), value.data(), value.size()) >= 0;
+}
+
+Capacity usable_capacity(const Path& process) {
+  cpu_set_t allowed;
+  checked(::sched_getaffinity(0, sizeof allowed, &allowed), "cannot count the cores");
+  std::int64_t cores = CPU_COUNT(&allowed);
+  for (const Path& folder : folders_upwards(find_cgroup("cpu", process)))
+    cores = std::min(cores, core_quota(folder).value_or(cores));
+  Bytes memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  for (const Path& folder : folders_upwards(find_cgroup("memory", process))) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"})
+      memory = std::min(memory, read_cgroup_number(folder / file).value_or(memory));
+  }
+  return {static_cast<int>(cores), memory};
+}
+
+}  // namespace dagward::os

@@ -1,0 +1,111 @@
+// The kernel counts a task's memory, and holds all tasks to their budget.
+
+#include <csignal>
+
+#include "support/site.hpp"
+
+namespace dagward::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Cgroups : public Site {
+ protected:
+  void SetUp() override {
+    if (cgroup.folder().empty()) GTEST_SKIP() << "this takes root, and version 1 of cgroups";
+    box.write("bin/hog", "#!/bin/bash\n{ head -c \"$1\" /dev/zero; sleep \"$2\"; } | tail -n 1 > /dev/null\n");
+  }
+
+  [[nodiscard]] Words cgroups() const {
+    Words names;
+    for (const auto& entry : fs::recursive_directory_iterator(cgroup.folder())) {
+      if (entry.is_directory()) names.push_back(entry.path().filename());
+    }
+    return names;
+  }
+};
+
+TEST_F(Cgroups, MemoryCountsHoweverItIsHeld) {
+  for (const char* script : {
+           "unshare --mount sh -ec 'mount -t tmpfs none $TMPDIR; head -c 600M /dev/zero > $TMPDIR/file'",
+           R"py(#!/usr/bin/python3
+import os
+file = os.memfd_create("held")
+for _ in range(600): os.write(file, b"x" * 2**20))py",
+           R"py(#!/usr/bin/python3
+import ctypes, threading
+threading.Thread(target=lambda: b"x" * 600 * 2**20).start()
+ctypes.CDLL(None).pthread_exit(None))py",
+           "hog 600M 0 || true",
+       }) {
+    const Json task = run_job(script, "memory: 100MiB");
+    EXPECT_EQ(task["reason"], "memory") << script;
+    EXPECT_EQ(task["cause"], "it needed more than its 'memory' of 100MiB") << script;
+  }
+}
+
+TEST_F(Cgroups, AFileThatIsOnlyMappedOrWrittenDoesNotCount) {
+  // The build's folder is on a disk, where the test's own may be in memory.
+  const std::string folder = fmt::format("workdir: {}", Json(BINARY_DIR).dump());
+  const Json mapped = run_job(R"py(#!/usr/bin/python3
+import mmap, os, tempfile, time
+with tempfile.TemporaryFile(dir=".") as file:
+    file.truncate(300 * 2**20)
+    pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    assert sum(pages[at] for at in range(0, len(pages), 4096)) == 0
+    time.sleep(0.3))py",
+                              "memory: 100MiB, " + folder);
+  EXPECT_EQ(mapped["state"], "success") << mapped;
+
+  const std::string file = fmt::format("written-{}", os::random_number());
+  const Json written = run_job("head -c 200M /dev/zero > " + file, folder);
+  EXPECT_TRUE(fs::remove(os::Path(BINARY_DIR) / file));
+  EXPECT_LT(written["attempts"][0]["peak_memory_bytes"], 50 * kMiB);
+}
+
+TEST_F(Cgroups, AGreedyTaskWithNoMemoryKeyDiesAndAModestOneBesideItDoesNot) {
+  configure("memory_budget: 200MiB");
+  put("modest", "tasks: {a: {run: gate g}}");
+  start();
+  const std::string modest = trigger("modest");
+  reached("g");
+  const Json greedy = run_job("hog 600M 0");
+  EXPECT_EQ(greedy["reason"], "memory");
+  EXPECT_THAT(greedy["cause"].get<std::string>(), HasSubstr("'memory_budget'"));
+  open("g");
+  EXPECT_EQ(wait(modest)["state"], "success");
+
+  configure("memory_budget: 2GiB");
+  EXPECT_EQ(run_job("hog 300M 0")["state"], "success");
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("the kernel holds tasks to 2GiB together"));
+}
+
+TEST_F(Cgroups, AProcessThatHasShedEveryOtherMarkIsKilledAfterItsWorkersDeath) {
+  put_job("(env -i BOX=$BOX setsid prlimit --locks=unlimited $BOX/bin/gate hidden &> /dev/null &); gate g");
+  start();
+  trigger();
+  const pid_t hidden = reached("hidden");
+  reached("g");
+  os::signal_process(workers().at(0), SIGKILL);
+  EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
+  EXPECT_TRUE(is_gone(hidden));
+  stop();
+  EXPECT_THAT(cgroups(), IsEmpty());
+}
+
+TEST_F(Cgroups, OneThatIsRemovedIsMadeAgainWithItsBudget) {
+  configure("memory_budget: 100MiB");
+  run_job("true");
+  ASSERT_THAT(cgroups(), SizeIs(1));
+  ASSERT_EQ(::rmdir((cgroup.folder() / cgroups().front()).c_str()), 0);
+  EXPECT_EQ(run_job("hog 300M 0")["reason"], "memory");
+}
+
+TEST_F(Cgroups, TheDefaultBudgetFollowsTheDaemonsQuota) {
+  ASSERT_TRUE(os::write_cgroup_setting(cgroup.folder() / "memory.limit_in_bytes", std::to_string(1280 * kMiB)));
+  start();
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("the kernel holds tasks to 1GiB together"));
+}
+
+}  // namespace
+}  // namespace dagward::test

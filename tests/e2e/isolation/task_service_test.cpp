@@ -1,0 +1,224 @@
+// The daemon and its tasks have an account each, and the task service runs between them.
+
+#include <csignal>
+
+#include "support/site.hpp"
+
+namespace dagward::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The daemon is `daemon`, tasks are `nobody`, and the test types its commands as root. A script does for the home what
+/// the package's does, and systemd's own tool starts the service for each connection.
+class TaskService : public Site {
+ protected:
+  void SetUp() override {
+    SKIP_UNLESS_ROOT();
+    box.write("secrets/LISTED", "listed-value");
+    box.write("secrets/OTHER", "other-value");
+    configure_with("");
+    run_as(owner);
+    box.write("bin/instance", fmt::format(R"sh(#!/bin/sh -e
+      for folder in workers:700 logs:750 runs:711 tmp:711; do
+        path={0}/home/${{folder%:*}}
+        [ -e $path ] || install -d -m ${{folder#*:}} -o {1} -g {2} $path
+      done
+      exec setpriv --reuid {1} --regid {2} --clear-groups {0}/bin/dagward-tasks > /dev/null)sh",
+                                          box.root().string(), tasks.uid, tasks.gid));
+    shell(fmt::format(
+        "chmod 1777 .; chmod 751 home; chmod 600 home/config.yaml; chown -R {} secrets; chmod -R go= secrets\n"
+        "ln -s ../tasks.sock home/tasks.sock; chown -h {} home/tasks.sock",
+        owner.uid, tasks.uid));
+    start_socket();
+    start_daemon();
+  }
+
+  void configure_with(const std::string& yaml) const { configure("secrets_dir: ../secrets\n" + yaml); }
+
+  void shell(const std::string& script) const {
+    const Exited result = Child({.argv = {"sh", "-ec", script}, .workdir = box.root()}).wait();
+    if (result.status != 0) throw std::runtime_error(result.err);
+  }
+
+  void start_socket() {
+    fs::remove(box / "tasks.sock");
+    socket.emplace(os::Spawn{.argv = {"systemd-socket-activate", "--accept", "--inetd", "--listen", box / "tasks.sock",
+                                      box / "bin/instance"}});
+    wait_until([&] { return socket->err().contains("Listening"); });
+    shell(fmt::format("chown {} tasks.sock; chmod 600 tasks.sock", owner.uid));
+  }
+
+  void start_daemon() {
+    account = owner;
+    start();
+    account.reset();
+  }
+
+  /// Returns the service that runs the pool, which is the one that has a worker.
+  [[nodiscard]] os::Process pool_service() const { return os::find_process(workers().at(0).parent).value(); }
+
+  void begin_gated_task(const std::string& keys = "") {
+    put_job("echo start >> $BOX/starts; gate g; echo rows=7 >> $DAGWARD_OUTPUT", keys);
+    trigger();
+    reached("g");
+  }
+
+  void expect_done_once() {
+    open("g");
+    const Json task = wait("1")["tasks"][0];
+    EXPECT_EQ(task["state"], "success") << task;
+    EXPECT_EQ(task["outputs"]["rows"], "7");
+    EXPECT_THAT(box.lines("starts"), SizeIs(1));
+  }
+
+  const os::Account tasks = os::find_account("nobody").value();
+  const os::Account owner{"daemon", os::find_account("daemon").value().uid, tasks.gid, {tasks.gid}, "/"};
+  std::optional<Child> socket;
+};
+
+TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
+  box.write("url", database_url());
+  const Json task = run_job(R"sh(echo $USER $(id -un) $HOME ${#LISTED}
+    for act in "cat $BOX/secrets/OTHER" "cat $DAGWARD_HOME/config.yaml" "ls $DAGWARD_HOME/postgres" "dagward db url" \
+      "psql $(cat $BOX/url) -c SELECT" "dagward token create t --role operator" "rm $DAGWARD_HOME/tasks.sock" \
+      "curl --max-time 1 --unix-socket $BOX/tasks.sock http://x" "kill -0 $(dagward ping --json | grep pid | tr -dc 0-9)"
+    do $act &> /dev/null || [ $? = 28 ] && echo "could: $act"; done; true)sh",
+                            "secrets: LISTED, user: nobody");
+  EXPECT_EQ(task["state"], "success") << task;
+  EXPECT_EQ(log(), fmt::format("nobody nobody {} 12\n", tasks.home));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("tasks run as nobody, and cannot read"));
+}
+
+TEST_F(TaskService, WhateverRunsAsTheTasksAccountHasOnlyATasksRights) {
+  EXPECT_THAT(run_job("dagward stop")["cause"].get<std::string>(),
+              HasSubstr("this comes from task work of job (run 1)"));
+  account = tasks;
+  EXPECT_THAT(dagward({"token", "list"}).err, HasSubstr("this comes from the tasks' user nobody"));
+  EXPECT_EQ(dagward({"trigger", "job"}).status, 0);
+  account.reset();
+}
+
+TEST_F(TaskService, TheDaemonFollowsNoLinkThatATaskHasPutInPlaceOfALog) {
+  box.write("secrets/0-work.1.log", "other-value");
+  box.write("secrets/1", "other-value");
+  for (const char* script : {"ln -s $BOX/secrets $logs", "mkdir $logs; ln -s $BOX/secrets/OTHER $logs/0-work.1.log",
+                             "mkdir $logs; printf x > $logs/0-work.1.log; ln -s $BOX/secrets $logs/0-work.1.log.more",
+                             "mkdir $logs; mkfifo $logs/0-work.1.log"}) {
+    put_job(fmt::format("logs=$DAGWARD_HOME/logs/${{DAGWARD_RUN_DIR##*/}}; {}", script));
+    const Json ended = run();
+    EXPECT_EQ(ended["state"], "success") << script;
+    EXPECT_THAT(log(ended["id"].dump()), Not(HasSubstr("value"))) << script;
+  }
+}
+
+TEST_F(TaskService, DoctorNamesWhatTasksCanReadOrWrite) {
+  shell("chmod 750 secrets; chmod 640 secrets/OTHER; chgrp -R nogroup secrets; chmod 777 dags");
+  const Exited result = dagward({"doctor"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("every task can read "), HasSubstr("secrets/OTHER"), Not(HasSubstr("LISTED")),
+                                HasSubstr("every task can write to")));
+}
+
+TEST_F(TaskService, ATaskOutlivesTheDaemonAndTheService) {
+  begin_gated_task();
+  os::signal_process(pool_service(), SIGKILL);
+  wait_until([&] { return daemon->err().contains("the task service is started again"); });
+  kill_daemon(SIGKILL);
+  start_daemon();
+  expect_done_once();
+}
+
+TEST_F(TaskService, AFrozenServiceIsReplacedAndWhatItWasSentRunsOnce) {
+  begin_gated_task();
+  const os::Process frozen = pool_service();
+  os::signal_process(frozen, SIGSTOP);
+  put("other", "tasks: {a: {run: echo start >> $BOX/other-starts}}");
+  EXPECT_EQ(run("other")["state"], "success");
+  EXPECT_TRUE(is_gone(frozen.pid));
+  EXPECT_THAT(box.lines("other-starts"), SizeIs(1));
+  expect_done_once();
+}
+
+TEST_F(TaskService, WhileItIsAwayThereIsAnIncidentAndWorkWaits) {
+  begin_gated_task("secrets: LISTED");
+  socket->signal(SIGKILL);
+  os::signal_process(pool_service(), SIGKILL);
+  wait_until([&] { return dagward({"incidents"}).out.contains("the task service is away"); });
+  put("other", "tasks: {a: {run: 'true', secrets: LISTED}}");
+  const std::string waiting = trigger("other");
+  EXPECT_THAT(dagward({"why", waiting}).out, HasSubstr("the task service is unavailable"));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("restart dagward-tasks.socket"));
+  open("g");
+  start_socket();
+  EXPECT_EQ(wait(waiting)["state"], "success");
+  expect_done_once();
+  EXPECT_THAT(json({"incidents"}), IsEmpty());
+}
+
+TEST_F(TaskService, NoTaskIsLostOrRepeatedThroughItsKills) {
+  put_job("echo $DAGWARD_SHARD >> $BOX/starts", "shards: 400, secrets: LISTED");
+  const std::string id = trigger();
+  for (std::size_t next = 0; next < 400; next += 100) {
+    wait_until([&] { return box.lines("starts").size() > next; });
+    for (const os::Process& each : descendants()) {
+      if (each.name == "dagward-tasks") os::signal_process(each, SIGKILL);
+    }
+  }
+  EXPECT_EQ(wait(id)["state"], "success");
+  const Words starts = box.lines("starts");
+  EXPECT_THAT(starts, SizeIs(400));
+  EXPECT_THAT(std::set(starts.begin(), starts.end()), SizeIs(400));
+}
+
+TEST_F(TaskService, ACancelAndADeadWorkerEndTheTask) {
+  begin_gated_task();
+  const pid_t first = reached("g");
+  json({"cancel", "1"});
+  EXPECT_EQ(wait("1")["state"], "cancelled");
+  EXPECT_TRUE(is_gone(first));
+  fs::remove(box / "g.reached");
+  trigger();
+  const pid_t second = reached("g");
+  for (const os::Process& worker : workers()) os::signal_process(worker, SIGKILL);
+  EXPECT_EQ(wait("2")["tasks"][0]["reason"], "lost");
+  EXPECT_TRUE(is_gone(second));
+}
+
+TEST_F(TaskService, ARetryKnowsThatFilesWhichOnlyTasksCanSeeAreGone) {
+  put("job", "tasks: {a: {run: touch $DAGWARD_RUN_DIR/f}, b: {needs: a, run: test -e $BOX/ok}}");
+  EXPECT_EQ(run()["state"], "failed");
+  shell("rm home/runs/*/f; touch ok");
+  EXPECT_THAT(dagward({"retry", "1"}).err, HasSubstr("--without-files"));
+}
+
+TEST_F(TaskService, OldRunsLoseTheirFilesAndDeletedFoldersComeBack) {
+  configure_with("retention: 1s");
+  for (int count = 0; count < 22; ++count)
+    run_job("echo text; mkdir -m 700 $DAGWARD_RUN_DIR/d; touch $DAGWARD_RUN_DIR/d/f");
+  for (const char* folder : {"logs", "runs"})
+    wait_until([&] { return std::ranges::distance(fs::directory_iterator(home() / folder)) == 20; });
+  shell("rm -r home/logs home/runs home/tmp");
+  EXPECT_EQ(run()["state"], "success");
+  EXPECT_EQ(log("23"), "text\n");
+}
+
+TEST_F(TaskService, ARestoreIsRefusedWhileATaskRuns) {
+  json({"db", "backup", "backup"});
+  begin_gated_task();
+  stop();
+  EXPECT_THAT(dagward({"db", "restore", "backup"}).err, HasSubstr("are still running"));
+  open("g");
+  wait_until([&] { return workers().empty(); });
+  EXPECT_EQ(dagward({"db", "restore", "backup"}).status, 0);
+}
+
+TEST_F(TaskService, RootsTrialHasTheSecretsAndTheTasksAccount) {
+  put_job("echo $(id -un) ${#LISTED}; ! cat $BOX/secrets/OTHER", "secrets: LISTED");
+  const Exited tried = dagward({"try", "dags/job.yaml"});
+  EXPECT_EQ(tried.status, 0) << tried;
+  EXPECT_THAT(tried.out, AllOf(HasSubstr("nobody 12"), Not(HasSubstr("other-value"))));
+}
+
+}  // namespace
+}  // namespace dagward::test
