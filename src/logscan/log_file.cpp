@@ -1,6 +1,7 @@
 #include "dagward/logscan/log_file.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -76,12 +77,17 @@ void LogWriter::append(std::string_view bytes) {
 
 os::Fd LogWriter::create_part(Bytes start) const {
   constexpr int kFlags = O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW;
-  if (os::Fd file = os::try_open(piece_path(path_, start), kFlags, kFileMode)) return file;
-  // The folder of all logs may have been deleted, as well as the run's.
-  os::make_folder(path_.parent_path().parent_path(), kFolderMode);
-  os::make_folder(path_.parent_path(), kFolderMode);
-  if (start > 0) os::make_folder(segment_folder(path_), kFolderMode);
-  return os::open_file(piece_path(path_, start), kFlags, kFileMode);
+  os::Fd file = os::try_open(piece_path(path_, start), kFlags, kFileMode);
+  if (!file) {
+    // The folder of all logs may have been deleted, as well as the run's.
+    os::make_folder(path_.parent_path().parent_path(), kFolderMode);
+    os::make_folder(path_.parent_path(), kFolderMode);
+    if (start > 0) os::make_folder(segment_folder(path_), kFolderMode);
+    file = os::open_file(piece_path(path_, start), kFlags, kFileMode);
+  }
+  // The daemon may be able to read the log only as a member of its group, whatever the tasks' umask.
+  ::fchmod(file.get(), kFileMode);
+  return file;
 }
 
 void LogWriter::open_next() {

@@ -1,6 +1,7 @@
 #include "dagward/os/scheduling.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -29,6 +30,15 @@ void request_short_time_slices(bool are_short) {
     return;
   attributes.turn_nanoseconds = are_short ? 100'000 : 0;
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+std::uint64_t raise_limit_on_open_files() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const std::uint64_t before = limit.rlim_cur;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+  return before;
 }
 
 }  // namespace dagward::os

@@ -105,7 +105,7 @@ __attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(co
     return {Step::Cgroup, errno};
   if (!place_descriptors(request.descriptors)) return {Step::Descriptors, errno};
   if (rlimit limit{}; request.open_files && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = *request.open_files;
+    limit.rlim_cur = std::min(*request.open_files, limit.rlim_max);
     ::setrlimit(RLIMIT_NOFILE, &limit);
   }
   if (::chdir(request.workdir.c_str()) < 0) return {Step::Workdir, errno};

@@ -48,7 +48,7 @@ begin() {
 # Waits for a run, and prints this of its first task.
 #
 # Usage: result RUN FILTER
-result() { { dagward wait "$1" --json || true; } | jq -r ".tasks[0] | $2"; }
+result() { { dagward wait "$1" --json 2> /dev/null || true; } | jq -r ".tasks[0] | $2"; }
 
 # Prints the log of a task that must succeed.
 #

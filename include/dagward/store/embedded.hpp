@@ -53,6 +53,8 @@ class EmbeddedServer {
   /// Returns the folder of the programs that the next start would end up with. Throws `UnusableDatabase` if there are
   /// none that can read the cluster.
   static os::Path programs_to_use(const os::Path& folder);
+  /// Whether the cluster could not be read any more if its version of PostgreSQL were removed from the machine.
+  static bool lacks_copy_of_programs(const os::Path& folder);
   /// Returns why the last move to a newer major version has failed, if it has.
   static std::optional<std::string> failed_upgrade(const os::Path& folder);
 
@@ -70,6 +72,7 @@ class EmbeddedServer {
   std::unique_ptr<ClusterFolder> cluster_;
   bool has_upgrade_failed_ = false;
   os::Path program_;  ///< It is empty if the running server is one that an earlier daemon started.
+  int major_ = 0;
   pid_t child_ = 0;
   std::optional<os::Process> postmaster_;  ///< The server's main process, once it has made its socket.
 };

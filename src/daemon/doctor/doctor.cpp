@@ -166,6 +166,11 @@ Finding check_server_programs(const Home& home) try {
 void check_embedded_version(const Home& home, std::vector<Finding>& findings) {
   if (const auto failure = store::EmbeddedServer::failed_upgrade(home.postgres()))
     findings.push_back({"database", Warning, *failure, "mend the cause, and restart the daemon, which tries again"});
+  if (store::EmbeddedServer::lacks_copy_of_programs(home.postgres())) {
+    findings.push_back({"database", Warning,
+                        "no copy of its server is kept, so it could not be read if this PostgreSQL were removed",
+                        "restart the daemon with 512MiB free, or remove that version only once a newer one is in use"});
+  }
 }
 
 }  // namespace

@@ -1,22 +1,17 @@
 #include "daemon/jobs/job_maker.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <system_error>
 
 #include "daemon/jobs/container_jobs.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/os/scheduling.hpp"
 
 namespace dagward::daemon {
 
-JobMaker::JobMaker(Home home) : home_(std::move(home)) {
-  rlimit limit{};
-  os::checked(::getrlimit(RLIMIT_NOFILE, &limit), "cannot read the limit on open files");
-  open_files_ = std::exchange(limit.rlim_cur, limit.rlim_max);
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-
+JobMaker::JobMaker(Home home) : home_(std::move(home)), open_files_(os::raise_limit_on_open_files()) {
   const auto& service = home_.task_service();
   const os::Account own =
       service ? service->account

@@ -40,19 +40,22 @@ log_error_verbosity = terse
       "PostgreSQL's server is not installed; run 'apt-get install postgresql', or set 'database' to the URL of one");
 }
 
+int major_of_cluster(const os::Path& folder) {
+  return static_cast<int>(parse_integer(trim(os::read_file(cluster_in(folder) / "PG_VERSION", 100))).value_or(0));
+}
+
 /// Returns the programs that can read the folder's cluster, or that would make one.
 ServerPrograms programs_for_cluster(const os::Path& folder) {
   if (!EmbeddedServer::exists_in(folder)) {
     if (auto newest = newest_programs()) return std::move(*newest);
     throw_not_installed();
   }
-  const std::string major(trim(os::read_file(cluster_in(folder) / "PG_VERSION", 100)));
-  if (auto programs = programs_of(static_cast<int>(parse_integer(major).value_or(0)), folder))
-    return std::move(*programs);
+  const int major = major_of_cluster(folder);
+  if (auto programs = programs_of(major, folder)) return std::move(*programs);
   throw UnusableDatabase(fmt::format(
       "the embedded database was made by PostgreSQL {0}, which is not installed; install postgresql-{0} from any "
       "source, or name a folder that has its programs in {0}/bin as DAGWARD_POSTGRES_FOLDER",
-      one_line(major)));
+      major));
 }
 
 bool has_child(pid_t parent) {
@@ -70,6 +73,10 @@ os::Path EmbeddedServer::programs_to_use(const os::Path& folder) {
   const ServerPrograms present = programs_for_cluster(folder);
   const auto newest = newest_programs();
   return newest && newest->major > present.major ? newest->folder : present.folder;
+}
+
+bool EmbeddedServer::lacks_copy_of_programs(const os::Path& folder) {
+  return exists_in(folder) && !fs::exists(copy_folder(major_of_cluster(folder), folder));
 }
 
 std::optional<std::string> EmbeddedServer::failed_upgrade(const os::Path& folder) {
@@ -119,9 +126,9 @@ void EmbeddedServer::find_postmaster() {
 std::optional<os::Path> EmbeddedServer::lost_file() {
   find_postmaster();
   if (!postmaster_) return std::nullopt;
-  std::vector<os::Path> needed = runtime_files();
-  if (!program_.empty()) needed.push_back(program_);
-  for (const os::Path& file : needed) {
+  // A server that nothing could replace is left running, so that a backup can still be made.
+  if (!program_.empty() && ::access(program_.c_str(), F_OK) < 0 && programs_of(major_, folder_)) return program_;
+  for (const os::Path& file : runtime_files()) {
     if (::access(file.c_str(), F_OK) < 0 && errno == ENOENT) return file;
   }
   return std::nullopt;
@@ -181,6 +188,7 @@ void EmbeddedServer::ensure_running() {
       cluster_->start(programs, {"postgres", "-D", kInheritedFolder / "data", "-k", kInheritedFolder, "-p", "5432"},
                       lock, ClusterFolder::Life::OutlivesCaller);
   program_ = programs.folder / "postgres";
+  major_ = programs.major;
   try {
     keep_copy(programs, *cluster_);
   } catch (const std::system_error& error) {

@@ -32,7 +32,6 @@ std::map<int, os::Path> installed_servers() {
 }
 
 os::Path debian_folder(int major) { return os::Path(kUsualFolder) / std::to_string(major); }
-os::Path copy_folder(int major, const os::Path& folder) { return folder / "programs" / std::to_string(major); }
 
 /// The dynamic loader lists them when it is asked to, in place of running the program.
 std::vector<os::Path> libraries_of(const os::Path& program) {
@@ -63,6 +62,8 @@ void copy_and_flush(const os::Path& file, const os::Path& folder) {
 }
 
 }  // namespace
+
+os::Path copy_folder(int major, const os::Path& folder) { return folder / "programs" / std::to_string(major); }
 
 std::optional<ServerPrograms> newest_programs() {
   const auto servers = installed_servers();

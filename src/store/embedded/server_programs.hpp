@@ -9,6 +9,9 @@
 
 namespace dagward::store {
 
+/// Returns where in the cluster's folder the copy of this version is kept.
+os::Path copy_folder(int major, const os::Path& folder);
+
 /// Returns the newest major version that is installed.
 std::optional<ServerPrograms> newest_programs();
 

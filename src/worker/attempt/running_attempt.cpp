@@ -59,6 +59,7 @@ TaskPhase RunningAttempt::poll_task() {
   TaskSnapshot snapshot = task_->poll();
   outcome_.image_digest = std::move(snapshot.image_digest);
   runtime_id_ = std::move(snapshot.runtime_id);
+  is_attaching_ = snapshot.is_attaching;
   if (!snapshot.warning.empty()) warning_ = log_.masker().masked(snapshot.warning);
   main_exit_code_ = snapshot.exit_code;
   if (snapshot.phase == TaskPhase::Running || grace_ends_at_) return snapshot.phase;
@@ -108,7 +109,9 @@ void RunningAttempt::end_grace_now() {
   if (const SteadyTime now = os::now().steady; now < *grace_ends_at_) next_kill_ = grace_ends_at_.emplace(now);
 }
 
-bool RunningAttempt::are_limits_enforced() const { return !is_stopping_ && (!grace_ends_at_ || leftovers_since_); }
+bool RunningAttempt::are_limits_enforced() const {
+  return !is_stopping_ && !is_attaching_ && (!grace_ends_at_ || leftovers_since_);
+}
 
 void RunningAttempt::check_deadlines(SteadyTime now) {
   if (now >= started_at_ + job_.timeout) {

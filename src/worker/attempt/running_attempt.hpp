@@ -66,6 +66,7 @@ class RunningAttempt {
 
   Outcome outcome_;
   bool is_stopping_ = false;
+  bool is_attaching_ = false;
   /// The end of the log when the task was stopped. What a task prints about SIGTERM does not explain why it got one.
   std::optional<std::string> log_before_stop_;
   std::string warning_;

@@ -58,6 +58,15 @@ Bytes memory_held(const os::Path& folder) {
          os::read_cgroup_number(folder / "memory.stat", "shmem").value_or(0);
 }
 
+Bytes largest_task_in(const os::Path& folder) {
+  Bytes largest = 0;
+  std::error_code gone;
+  for (fs::directory_iterator entry(folder, gone), end; entry != end; entry.increment(gone)) {
+    if (entry->is_directory(gone)) largest = std::max(largest, memory_held(entry->path()));
+  }
+  return largest;
+}
+
 }  // namespace
 
 std::unique_ptr<BudgetCgroup> BudgetCgroup::make(os::Loop& loop, const std::string& name, bool is_started_once) {
@@ -96,8 +105,8 @@ void BudgetCgroup::restore_if_removed() {
   if (::access(cgroup_.folder.c_str(), F_OK) < 0 && create()) set_limits();
 }
 
-// Each cgroup may have what the others leave of the budget. All but the largest can always grow a little, so that it is
-// in the largest that the kernel kills a task.
+// Each cgroup may have what the others leave of the budget. All but the one with the largest task can always grow a
+// little, so that it is that task which the kernel kills.
 void BudgetCgroup::set_limits() {
   if (budget_ == 0) return;
   std::erase_if(earlier_,
@@ -111,7 +120,10 @@ void BudgetCgroup::set_limits() {
   for (const os::Path& folder : earlier_) sharers.emplace_back(folder, memory_held(folder));
   Bytes left = budget_;
   for (const auto& [folder, held] : sharers) left -= held;
-  const os::Path& largest = std::ranges::max_element(sharers, {}, [](const auto& each) { return each.second; })->first;
+  // Finding the largest task takes a read for each, and matters only when the budget is nearly used up.
+  const bool is_tight = left < budget_ / 8;
+  const auto size_of_task = [&](const auto& each) { return is_tight ? largest_task_in(each.first) : 0; };
+  const os::Path& largest = std::ranges::max_element(sharers, {}, size_of_task)->first;
   for (const auto& [folder, held] : sharers) {
     const Bytes room = folder == largest ? left : std::max(left, budget_ / 8);
     os::write_cgroup_setting(folder / "memory.max", std::to_string(std::max<Bytes>(held + room, 0)));

@@ -33,6 +33,7 @@ ContainerSupervisor::ContainerSupervisor(const Job& job, int log) : container_(j
   if (job.take_over) {
     snapshot_.image_digest = job.take_over->image_digest;
     snapshot_.runtime_id = job.take_over->runtime_id;
+    snapshot_.is_attaching = true;
   } else {
     open_files_to_container(job);
   }
@@ -133,6 +134,7 @@ bool ContainerSupervisor::wait_for_end(const std::stop_token& stop) {
       return true;
     }
     if (!stop.stop_requested()) publish_warning(ending.error());
+    publish([this] { snapshot_.is_attaching = false; });
     rest(stop, pause);
   }
   return false;

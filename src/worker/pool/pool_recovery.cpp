@@ -168,6 +168,8 @@ void LocalPool::take_over(PooledWorker& member, std::optional<Job> job) {
   // The configuration may name another engine by now.
   job->container->handle = *record.container;
   const SteadyTime started_at = record.started_at.value_or(os::now().steady);
+  // The timeout counts from the start, and a poll's deadline has been turned into one that counts from now.
+  job->timeout = attempt->assignment.poll_deadline.value_or(started_at + job->timeout) - started_at;
   job->take_over = {started_at, record.runtime_id, record.image_digest, record.report};
   try {
     spawn_worker(member);

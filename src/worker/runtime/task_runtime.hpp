@@ -30,6 +30,8 @@ struct TaskSnapshot {
   std::string image_digest;
   /// The id that the runtime has given the task, if the task can be taken over by that id after its worker's death.
   std::string runtime_id;
+  /// The task is being taken over, and may turn out to have ended long ago. So no deadline can be judged yet.
+  bool is_attaching = false;
 };
 
 /// What the runtime saw of a task's end. These are facts, from which the attempt's outcome is judged.

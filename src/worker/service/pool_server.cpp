@@ -1,7 +1,6 @@
 #include "worker/service/pool_server.hpp"
 
 #include <poll.h>
-#include <sys/resource.h>
 
 #include <csignal>
 
@@ -35,8 +34,9 @@ os::Fd take_place_of_earlier_service(const os::Path& folder, const Channel& daem
 /// Carries the daemon's orders out on a local pool, and sends back what the pool says.
 class PoolServer {
  public:
-  PoolServer(os::Loop& loop, Channel channel, const os::Path& folder)
+  PoolServer(os::Loop& loop, Channel channel, const os::Path& folder, std::uint64_t open_files)
       : loop_(loop),
+        open_files_(open_files),
         daemon_(loop, std::move(channel), [this] { receive(); }),
         pool_(loop, folder,
               {.prepare_job = std::bind_front(&PoolServer::prepare_job, this),
@@ -78,6 +78,8 @@ class PoolServer {
   }
 
   void hand_over(PreparedJob prepared) {
+    // An operator may have raised the limit on open files for either unit.
+    if (prepared.job) prepared.job->open_files = std::max(prepared.job->open_files.value_or(0), open_files_);
     const auto waiting = receivers_.extract(prepared.key);
     const auto receive = waiting ? waiting.mapped().lock() : nullptr;
     if (receive) (*receive)(prepared.job ? Result<Job>(std::move(*prepared.job)) : std::unexpected(prepared.refusal));
@@ -102,6 +104,7 @@ class PoolServer {
   }
 
   os::Loop& loop_;
+  std::uint64_t open_files_;
   WatchedChannel daemon_;
   std::map<AttemptKey, std::weak_ptr<Pool::JobReceiver>> receivers_;
   bool is_job_coming_ = false;
@@ -116,14 +119,11 @@ class PoolServer {
 void serve_pool(Channel channel, ServiceOrder first) {
   const os::Fd lock = take_place_of_earlier_service(first.pool_folder, channel);
   if (!lock) return;
-  // The pool needs a descriptor for each worker. Each job says which limit its task gets.
-  if (rlimit limit{}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  // The pool needs a descriptor for each worker.
+  const std::uint64_t open_files = os::raise_limit_on_open_files();
   os::request_short_time_slices(true);
   os::Loop loop;
-  PoolServer server(loop, std::move(channel), first.pool_folder);
+  PoolServer server(loop, std::move(channel), first.pool_folder, open_files);
   server.carry_out(std::move(first));
   // More orders may have been read together with the first.
   loop.post([&] { server.receive(); });

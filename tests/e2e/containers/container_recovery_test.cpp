@@ -25,6 +25,15 @@ class ContainerRecovery : public ContainerSite {
     wait_until([&] { return is_gone(worker.pid); });
   }
 
+  void rewrite_record(void (*change)(worker::Status&)) const {
+    for (const auto& entry : fs::directory_iterator(home() / "workers")) {
+      if (entry.path().extension() != ".record" || entry.path().stem() == "daemon") continue;
+      worker::Status status = worker::parse_record(os::read_file(entry.path(), kMiB)).value();
+      change(status);
+      box.write(entry.path(), encode(status));
+    }
+  }
+
   void kill_client() const {
     const pid_t worker = workers().at(0).pid;
     for (const os::Process& process : descendants()) {
@@ -94,6 +103,20 @@ TEST_F(ContainerRecovery, OneThatIsTakenOverKeepsItsFailureAndCanBeCancelled) {
   EXPECT_EQ(wait("2")["state"], "cancelled");
 }
 
+TEST_F(ContainerRecovery, OneThatEndedInTimeIsNoTimeoutHoweverLateItIsTakenOver) {
+  put("job", fmt::format("tasks: {{work: {{{} timeout: 1h, run: gate g}}}}", in_image()));
+  start();
+  trigger();
+  wait_until([&] { return box.has("shared/g.reached"); });
+  kill_daemon(SIGKILL);
+  kill_worker();
+  open("shared/g");
+  wait_until([&] { return shell("own-podman ps --quiet").out.empty(); });
+  rewrite_record([](worker::Status& status) { status.started_at = status.started_at.value() - 2h; });
+  start();
+  EXPECT_EQ(wait("1")["state"], "success");
+}
+
 TEST_F(ContainerRecovery, OneThatWasToldToStopIsNotTakenOver) {
   put("job", fmt::format("tasks: {{work: {{{} timeout: 3s, kill_grace: 1h, run: [sh, -c, \"trap 'gate g; exit 0' TERM; "
                          "while :; do sleep 0.05; done\"]}}}}",
@@ -151,12 +174,7 @@ TEST_F(ContainerRecovery, AfterARebootItIsRemovedBeforeTheRetry) {
   wait_until([&] { return dagward({"cursor", "get", "job"}).out == "3\n"; });
   kill_daemon(SIGKILL);
   kill_worker();
-  for (const auto& entry : fs::directory_iterator(home() / "workers")) {
-    if (entry.path().extension() != ".record" || entry.path().stem() == "daemon") continue;
-    worker::Status status = worker::parse_record(os::read_file(entry.path(), kMiB)).value();
-    status.boot = "earlier";
-    box.write(entry.path(), encode(status));
-  }
+  rewrite_record([](worker::Status& status) { status.boot = "earlier"; });
   start();
   expect_resumed();
 }

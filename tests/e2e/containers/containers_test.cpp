@@ -184,7 +184,7 @@ TEST_F(Containers, TryRunsOneAndDoctorTriesTheEngine) {
   const Exited tried = dagward({"try", "dags/job.yaml"});
   EXPECT_EQ(tried.status, 0) << tried;
   EXPECT_THAT(tried.out, StartsWith("work\n"));
-  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("engine answers"));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("engine has started a container"));
   box.write("away", "");
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("Cannot connect to the engine"));
 }

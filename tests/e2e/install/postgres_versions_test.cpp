@@ -137,10 +137,12 @@ TEST_F(PostgresVersions, AMoveThatFailsOrLosesARowLeavesTheOldDatabaseInUse) {
 }
 
 TEST_F(PostgresVersions, WithNeitherTheOldProgramsNorTheirCopyDoctorSaysWhatToDo) {
-  stop();
+  fs::remove(home() / "postgres/programs");
   install_newer();
   fs::remove(box / "versions" / old_major);
-  fs::remove(home() / "postgres/programs");
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("no copy of its server is kept"));
+  json({"db", "backup", "backup"});
+  stop();
   EXPECT_THAT(dagward({"serve"}).err, HasSubstr("DAGWARD_POSTGRES_FOLDER"));
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("which is not installed"));
   EXPECT_EQ(major(), old_major);

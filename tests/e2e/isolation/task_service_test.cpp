@@ -24,6 +24,7 @@ class TaskService : public Site {
         path={0}/home/${{folder%:*}}
         [ -e $path ] || install -d -m ${{folder#*:}} -o {1} -g {2} $path
       done
+      umask 077; ulimit -Sn 4000
       exec setpriv --reuid {1} --regid {2} --clear-groups {0}/bin/dagward-tasks > /dev/null)sh",
                                           box.root().string(), tasks.uid, tasks.gid));
     shell(fmt::format(
@@ -88,6 +89,12 @@ TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
   EXPECT_EQ(task["state"], "success") << task;
   EXPECT_EQ(log(), fmt::format("nobody nobody {} 12\n", tasks.home));
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("tasks run as nobody, and cannot read"));
+}
+
+TEST_F(TaskService, TasksGetItsUmaskAndItsLimitOnFilesAndTheirLogsCanStillBeRead) {
+  run_job("umask; test $(ulimit -Sn) -ge 4000");
+  EXPECT_EQ(json({"show", "1"})["state"], "success");
+  EXPECT_EQ(log(), "0077\n");
 }
 
 TEST_F(TaskService, WhateverRunsAsTheTasksAccountHasOnlyATasksRights) {
