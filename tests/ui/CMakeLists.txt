@@ -20,5 +20,6 @@ add_dependencies(ui_tests dagward)
 foreach(file IN LISTS test_files)
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME Page.${name} COMMAND ${NODE} --enable-source-maps ${name}.test.mjs)
-  set_tests_properties(Page.${name} PROPERTIES ENVIRONMENT TESTED_DAGWARD=$<TARGET_FILE:dagward> TIMEOUT 600)
+  set_tests_properties(Page.${name} PROPERTIES ENVIRONMENT TESTED_DAGWARD=$<TARGET_FILE:dagward> TIMEOUT 600
+                                               SKIP_REGULAR_EXPRESSION "install chromium, or name")
 endforeach()
