@@ -17,11 +17,14 @@ test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion bu
   libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml redis-server runc systemd)
 # shellcheck disable=SC2034
 docker_packages=(docker.io containerd tini)
+# shellcheck disable=SC2034
+prometheus_packages=(prometheus)
 
 # Debian 12's usual Boost is too old. Later systems keep zones such as US/Eastern in a package of their own.
 if [[ $codename == bookworm ]]; then build_packages+=(libboost1.81-dev); else build_packages+=(libboost-dev tzdata-legacy); fi
 # Ubuntu has Chromium only as a snap, so there the tests in a browser are skipped until that is installed.
 [[ $codename == noble ]] || test_packages+=(chromium)
+[[ $codename == bookworm ]] || prometheus_packages+=(promtool)
 [[ $codename != trixie ]] || docker_packages+=(docker-cli)
 
 say() { printf '\n== %s\n' "$*"; }

@@ -17,7 +17,8 @@ class ContainerSite : public Site {
  protected:
   void SetUp() override {
     box.write("bin/own-podman",
-              fmt::format("#!/bin/sh\nexport PATH=/usr/bin:/bin:/usr/sbin:/sbin\nexec podman "
+              fmt::format("#!/bin/sh\nexport PATH=/usr/bin:/bin:/usr/sbin:/sbin PODMAN_IGNORE_CGROUPSV1_WARNING=1\n"
+                          "exec podman "
                           "--root {0}/store --runroot {0}/state --tmpdir {0}/libpod --runtime runc "
                           "--storage-driver vfs --cgroup-manager cgroupfs --events-backend none \"$@\"\n",
                           box.root().string()));
