@@ -31,8 +31,8 @@ std::string title_of(const Alert& alert) {
 
 std::string page_of(const Alert& alert) {
   const IncidentDetails& trouble = alert.trouble;
-  if (trouble.run && !trouble.failures.empty())
-    return fmt::format("/runs/{}/tasks/{}", *trouble.run, percent_encoded(trouble.failures.front().task));
+  if (trouble.run && !trouble.task_to_show().empty())
+    return fmt::format("/runs/{}/tasks/{}", *trouble.run, percent_encoded(trouble.task_to_show()));
   if (trouble.run) return fmt::format("/runs/{}", *trouble.run);
   return alert.dag.empty() ? "/incidents" : "/dags/" + percent_encoded(alert.dag);
 }

@@ -94,7 +94,7 @@ static constexpr void each_field(IncidentDetails*, auto visit) {
   visit("summary", &T::summary); visit("cause", &T::cause); visit("reason", &T::reason); visit("run", &T::run);
   visit("failed_tasks", &T::failed_tasks); visit("failed_count", &T::failed_count); visit("failures", &T::failures);
   visit("blocked", &T::blocked); visit("blocked_count", &T::blocked_count); visit("log", &T::log);
-  visit("notes", &T::notes); visit("steps", &T::steps);
+  visit("notes", &T::notes); visit("steps", &T::steps); visit("task", &T::task);
 }
 
 static constexpr void each_field(Alert*, auto visit) {

@@ -1,5 +1,6 @@
 import { render } from "preact";
 import { App } from "./shell/app";
+import { ignoreDoubleClicks } from "./shell/double-clicks";
 import { startKeys } from "./shell/keys";
 import { startRouter } from "./shell/router";
 import { findSession } from "./shell/sign-in";
@@ -8,6 +9,7 @@ import { restoreTheme } from "./shell/theme";
 restoreTheme();
 startRouter();
 startKeys();
+ignoreDoubleClicks();
 void findSession();
 document.body.replaceChildren();
 render(<App />, document.body);

@@ -72,6 +72,7 @@ TEST(Links, EveryFormatLeadsToTheFailedTask) {
 TEST(Links, WithoutATaskTheyLeadToTheRunTheDagOrTheIncidents) {
   const auto url_of = [](const Alert& alert) { return Json::parse(alert::webhook_body(alert, kServedOrigin))["url"]; };
   EXPECT_EQ(url_of({.trouble = {.run = 42}, .dag = "gems"}), "https://vm1.test/runs/42");
+  EXPECT_EQ(url_of({.trouble = {.run = 42, .task = "load"}, .dag = "gems"}), "https://vm1.test/runs/42/tasks/load");
   EXPECT_EQ(url_of({.dag = "가"}), "https://vm1.test/dags/%EA%B0%80");
   EXPECT_EQ(url_of({.kind = IncidentKind::Disk}), "https://vm1.test/incidents");
 }

@@ -56,6 +56,12 @@ class DagService {
                                                       const std::string& actor) = 0;
 };
 
+/// What the caller has seen of a run. A command is refused if any of it no longer holds.
+struct SeenRun {
+  std::optional<std::string> ended_at;  ///< In the form that the API gives.
+  std::optional<std::string> question;  ///< That of the task which the command names.
+};
+
 /// The commands that start or change runs.
 class RunCommands {
  public:
@@ -63,11 +69,12 @@ class RunCommands {
 
   virtual Answer<Triggered> trigger(TriggerRequest request, const std::string& actor) = 0;
   /// Approves or rejects a task that waits for approval.
-  virtual Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor) = 0;
+  virtual Answer<> answer(RunId id, const std::string& task, bool approves, const SeenRun& seen,
+                          const std::string& actor) = 0;
   virtual Answer<> cancel(RunId id, bool force, const std::string& actor) = 0;
-  virtual Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files,
+  virtual Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files, const SeenRun& seen,
                          const std::string& actor) = 0;
-  virtual Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) = 0;
+  virtual Answer<> mark_success(RunId id, const std::string& task, const SeenRun& seen, const std::string& actor) = 0;
   /// Takes the DAGs whose runs are ahead of the clock back to the present, and gives their ids.
   virtual Answer<std::vector<std::string>> rewind(const std::string& actor) = 0;
 };
@@ -131,9 +138,10 @@ class CursorService {
   virtual ~CursorService() = default;
 
   virtual Answer<std::vector<CursorView>> cursors(const std::string& dag) = 0;
+  /// It is refused unless each cursor in `seen` still has that value.
   virtual Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
                                          const std::optional<std::string>& value, CursorSource source,
-                                         const std::string& actor) = 0;
+                                         const Variables& seen, const std::string& actor) = 0;
   /// An empty `name` stands for all of the DAG's cursors.
   virtual Answer<std::vector<CursorChange>> cursor_history(const std::string& dag, const std::string& name,
                                                            std::int64_t limit) = 0;

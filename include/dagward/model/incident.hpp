@@ -127,6 +127,10 @@ struct IncidentDetails {
   std::string log;
   std::vector<std::string> notes;
   std::vector<Step> steps;
+  std::string task;  ///< The task that waits or is slow, if the incident is about one.
+
+  /// Returns the task of `run` that a person should look at first, or an empty text.
+  [[nodiscard]] const std::string& task_to_show() const { return failures.empty() ? task : failures.front().task; }
 
   bool operator==(const IncidentDetails&) const = default;
 };

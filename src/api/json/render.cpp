@@ -199,6 +199,7 @@ Json render(const Incident& incident) {
           {"summary", incident.trouble.summary},
           {"cause", or_null(incident.trouble.cause)},
           {"run", incident.trouble.run},
+          {"task", or_null(incident.trouble.task_to_show())},
           {"count", incident.count},
           {"opened_at", incident.opened_at},
           {"resolved_at", incident.resolved_at},

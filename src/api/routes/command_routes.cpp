@@ -103,7 +103,8 @@ Response cancel_backfill(const Services& services, const RequestArguments& call)
 
 template <bool kApproves>
 Answer<> answer_question(const Services& services, const RequestArguments& call) {
-  return services.run_commands.answer(call.run(), call.required_text("task"), kApproves, call.actor());
+  return services.run_commands.answer(call.run(), call.required_text("task"), kApproves,
+                                      {.question = call.text("if_question")}, call.actor());
 }
 
 Response runs(const Services& services, const RequestArguments& call) {
@@ -127,13 +128,15 @@ Answer<> cancel(const Services& services, const RequestArguments& call) {
 }
 
 Answer<> retry(const Services& services, const RequestArguments& call) {
-  return services.run_commands.retry(call.run(), call.text("from"), call.flag("without_files"), call.actor());
+  return services.run_commands.retry(call.run(), call.text("from"), call.flag("without_files"),
+                                     {call.text("if_ended_at")}, call.actor());
 }
 
 Answer<> mark(const Services& services, const RequestArguments& call) {
   if (call.required_text("state") != "success")
     return refuse(Refusal::Kind::Invalid, "a task can only be marked as 'success'");
-  return services.run_commands.mark_success(call.run(), call.required_text("task"), call.actor());
+  return services.run_commands.mark_success(call.run(), call.required_text("task"), {call.text("if_ended_at")},
+                                            call.actor());
 }
 
 Response acknowledge(const Services& services, const RequestArguments& call) {
@@ -175,8 +178,8 @@ Response cursor(const Services& services, const RequestArguments& call) {
 template <CursorSource kSource>
 Response move_cursor(const Services& services, const RequestArguments& call) {
   const auto value = kSource == CursorSource::Set ? call.required_text("value") : call.text("value");
-  return respond(
-      services.cursors.move_cursor(call.dag(), call.text("name").value_or(""), value, kSource, call.actor()));
+  return respond(services.cursors.move_cursor(call.dag(), call.text("name").value_or(""), value, kSource,
+                                              call.variables("if_values"), call.actor()));
 }
 
 Response cursor_history(const Services& services, const RequestArguments& call) {
@@ -200,18 +203,18 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "dags/{dag}/runs",             "state limit", runs},
     {"GET",  "dags/{dag}/cursors",          "", [](const Services& s, const RequestArguments& c) { return respond(s.cursors.cursors(c.dag())); }},
     {"GET",  "dags/{dag}/cursor",           "name", cursor},
-    {"POST", "dags/{dag}/cursor/set",       "name value", move_cursor<CursorSource::Set>},
-    {"POST", "dags/{dag}/cursor/reset",     "name value", move_cursor<CursorSource::Reset>},
+    {"POST", "dags/{dag}/cursor/set",       "name value if_values", move_cursor<CursorSource::Set>},
+    {"POST", "dags/{dag}/cursor/reset",     "name value if_values", move_cursor<CursorSource::Reset>},
     {"GET",  "dags/{dag}/cursor/history",   "name limit", cursor_history},
     {"GET",  "runs",                        "dag state limit backfill", runs},
     {"GET",  "runs/{run}",                  "brief", show_run},
     {"GET",  "runs/{run}/progress",         "wait", progress, Access::Viewer, Workload::Queries, wait_for_run},
     {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>, Access::OperatorOrTask},
-    {"POST", "runs/{run}/retry",            "from without_files brief", act_on_run<retry>, Access::OperatorOrTask},
+    {"POST", "runs/{run}/retry",            "from without_files if_ended_at brief", act_on_run<retry>, Access::OperatorOrTask},
     {"GET",  "runs/{run}/tasks/{task}/log", "attempt offset tail", log},
-    {"POST", "runs/{run}/tasks/{task}/mark", "state brief", act_on_run<mark>},
-    {"POST", "runs/{run}/tasks/{task}/approve", "brief", act_on_run<answer_question<true>>},
-    {"POST", "runs/{run}/tasks/{task}/reject", "brief", act_on_run<answer_question<false>>},
+    {"POST", "runs/{run}/tasks/{task}/mark", "state if_ended_at brief", act_on_run<mark>},
+    {"POST", "runs/{run}/tasks/{task}/approve", "if_question brief", act_on_run<answer_question<true>>},
+    {"POST", "runs/{run}/tasks/{task}/reject", "if_question brief", act_on_run<answer_question<false>>},
     {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params", start_backfill, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const RequestArguments& c) { return respond(s.backfills.backfills(c.dag())); }},
     {"GET",  "backfills/{backfill}",        "wait", show_backfill, Access::Viewer, Workload::Queries, wait_for_backfill},

@@ -1,6 +1,7 @@
 // The API's answers about cursors.
 
 #include "daemon/service/service_parts.hpp"
+#include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -14,11 +15,21 @@ class CursorServiceImpl : public api::CursorService {
   }
 
   Answer<CursorView> move_cursor(const std::string& dag, const std::string& name,
-                                 const std::optional<std::string>& value, CursorSource source,
+                                 const std::optional<std::string>& value, CursorSource source, const Variables& seen,
                                  const std::string& actor) override {
-    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
-    return access_.ask(
-        [&](engine::Engine& engine, Instant now) { return engine.move_cursor(dag, name, value, source, actor, now); });
+    if (const auto loaded = access_.load_saved_dags(); !loaded) return std::unexpected(loaded.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<CursorView> {
+      const auto present = seen.empty() ? std::vector<CursorView>() : engine.cursors(dag);
+      for (const auto& [each, earlier] : seen) {
+        auto cursor = present ? find_cursor(*present, dag, each) : std::unexpected(present.error());
+        if (!cursor) return cursor;
+        if (cursor->value == earlier) continue;
+        return refuse(Refusal::Kind::Conflict,
+                      fmt::format("the cursor {} has moved to {} meanwhile, so nothing was changed", in_quotes(each),
+                                  in_quotes(cursor->value)));
+      }
+      return engine.move_cursor(dag, name, value, source, actor, now);
+    });
   }
 
   Answer<std::vector<CursorChange>> cursor_history(const std::string& dag, const std::string& name,

@@ -1,6 +1,8 @@
 // The API's commands that start or change runs.
 
 #include "daemon/service/service_parts.hpp"
+#include "dagward/model/json.hpp"
+#include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -32,7 +34,20 @@ class RunCommandsImpl : public api::RunCommands {
     });
   }
 
-  Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor) override {
+  Answer<> answer(RunId id, const std::string& task, bool approves, const api::SeenRun& seen,
+                  const std::string& actor) override {
+    // Only a retry can have a task ask another question.
+    std::unique_lock no_retry(retry_mutex_, std::defer_lock);
+    if (seen.question) {
+      no_retry.lock();
+      if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
+      const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, task); }), id);
+      if (!stored) return std::unexpected(stored.error());
+      if (!stored->tasks.empty() && stored->tasks.front().state == TaskState::Waiting &&
+          stored->tasks.front().question != *seen.question)
+        return refuse(Refusal::Kind::Conflict,
+                      fmt::format("{} now asks another question; read that first", in_quotes(task)));
+    }
     return or_no_such_run(
         access_.ask([&](engine::Engine& engine, Instant now) { return engine.answer(id, task, approves, actor, now); }),
         id);
@@ -43,15 +58,16 @@ class RunCommandsImpl : public api::RunCommands {
         access_.ask([&](engine::Engine& engine, Instant now) { return engine.cancel(id, force, actor, now); }), id);
   }
 
-  Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files,
+  Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files, const api::SeenRun& seen,
                  const std::string& actor) override {
-    return reopen(id, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
+    return reopen(id, seen, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
       return engine.retry(std::move(run), {from, folder, without_files}, actor, now);
     });
   }
 
-  Answer<> mark_success(RunId id, const std::string& task, const std::string& actor) override {
-    return reopen(id, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
+  Answer<> mark_success(RunId id, const std::string& task, const api::SeenRun& seen,
+                        const std::string& actor) override {
+    return reopen(id, seen, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
       return engine.mark_success(std::move(run), task, actor, now, folder);
     });
   }
@@ -74,13 +90,16 @@ class RunCommandsImpl : public api::RunCommands {
   }
 
   /// Gives `command` the run as it is stored, with all that was decided about it committed.
-  Answer<> reopen(RunId id,
+  Answer<> reopen(RunId id, const api::SeenRun& seen,
                   const std::function<Answer<>(engine::Engine&, StoredRun, engine::RunFolder, Instant)>& command) {
-    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+    if (auto loaded = access_.load_saved_dags(); !loaded) return loaded;
     const std::scoped_lock one_at_a_time(retry_mutex_);
     if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
     auto stored = found_run(access_.read([&] { return reader_.run_to_retry(id); }), id);
     if (!stored) return std::unexpected(stored.error());
+    if (seen.ended_at && Json(stored->record.ended_at) != *seen.ended_at)
+      return refuse(Refusal::Kind::Conflict,
+                    fmt::format("run {} has been retried or marked meanwhile; look at it again", id));
     using enum engine::RunFolder;
     const auto [exists, has_files] =
         worker::TaskAccount(home_.task_service()).look_into(home_.runs() / stored->record.folder);

@@ -42,7 +42,8 @@ void report_approval(IncidentTracker& incidents, const Run& run, const ApprovalC
       .cause = one_line(first.question, std::string::npos),
       .run = run.record.id,
       .notes = {"Without an answer, it fails at " + cctz::format("%Y-%m-%d %H:%M %Z.", first.wait_until->wall, zone)},
-      .steps = {{"Say yes", command("approve", first.id)}, {"Say no", command("reject", first.id)}}};
+      .steps = {{"Say yes", command("approve", first.id)}, {"Say no", command("reject", first.id)}},
+      .task = first.id};
   if (awaiting.size() > 1) {
     trouble.summary += fmt::format(" and {} more", awaiting.size() - 1);
     trouble.steps.push_back({"Say yes to all", command("approve", spec.id)});

@@ -36,7 +36,8 @@ void SlowDetector::report(const Run& run, TaskIndex task, std::string cause, con
       .run = run.record.id,
       .notes = {fmt::format("It goes on, until its timeout of {}.", format_duration(run.spec(task).timeout))},
       .steps = {{"Watch it", fmt::format("dagward logs {} {} --follow", run.record.id, shell_word(id))},
-                {"Stop it", fmt::format("dagward cancel {}", run.record.id)}}};
+                {"Stop it", fmt::format("dagward cancel {}", run.record.id)}},
+      .task = id};
   incidents_.raise(slow_incident(run, task), std::move(trouble), {signature});
 }
 

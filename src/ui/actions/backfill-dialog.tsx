@@ -78,7 +78,7 @@ export function BackfillDialog({ dag, range }: { dag: Dag; range?: { from: strin
     to: to.trim(),
     missing,
     parallel: parallel.trim() ? Number(parallel) || 0 : undefined,
-    ...paramsBody(values),
+    ...paramsBody(dag.params, values),
   };
   const { plan, refusal } = usePreview(path, { ...body, ignore_cursors: true });
   const hasCursors = cursors?.some((cursor) => cursor.task !== null);
@@ -92,6 +92,7 @@ export function BackfillDialog({ dag, range }: { dag: Dag; range?: { from: strin
       title={`Backfill ${dag.name}`}
       submit={plan?.total ? `Start ${countOf(plan.total, "run")}` : "Start"}
       isReady={Boolean(plan?.total)}
+      mustNotRepeat
       act={start}
       done="The backfill has started."
     >

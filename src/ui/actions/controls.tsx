@@ -1,7 +1,7 @@
 // Every action goes through one of these two buttons, which is why a viewer sees none.
 
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { asRefusal, session } from "../api/client";
 import { refreshAll } from "../api/live";
 import { Banner } from "../parts/notices";
@@ -22,8 +22,12 @@ interface Deed {
 /** Carries out a deed, but not twice at once. */
 function useDeed({ act, done }: Deed, onRefusal: (message: string) => void, onDone?: () => void) {
   const [isBusy, setBusy] = useState(false);
+  const [isInDoubt, setInDoubt] = useState(false);
+  // Two presses can come before the state has been drawn.
+  const hasStarted = useRef(false);
   async function start() {
-    if (isBusy) return;
+    if (hasStarted.current) return;
+    hasStarted.current = true;
     setBusy(true);
     try {
       await act();
@@ -31,12 +35,16 @@ function useDeed({ act, done }: Deed, onRefusal: (message: string) => void, onDo
       onDone?.();
     } catch (error) {
       const { message, status } = asRefusal(error);
-      onRefusal(asSentence(status === 0 ? `${message}, so this may or may not have been done` : message));
+      // A proxy answers for a daemon whose own answer it has not had.
+      const isLost = status === 0 || status === 502 || status === 504;
+      if (isLost) setInDoubt(true);
+      onRefusal(asSentence(isLost ? `${message}, so this may or may not have been done` : message));
     }
+    hasStarted.current = false;
     setBusy(false);
     refreshAll();
   }
-  return { isBusy, start };
+  return { isBusy, isInDoubt, start };
 }
 
 interface ButtonProps {
@@ -51,7 +59,7 @@ export function ActionButton({ look, label, children, ...deed }: ButtonProps & D
   const { isBusy, start } = useDeed(deed, (message) => showToast(message, { isFailure: true }));
   if (!useCanAct()) return null;
   return (
-    <button class={look} aria-label={label} title={label} aria-disabled={isBusy} onClick={() => void start()}>
+    <button class={look} aria-label={label} title={label} aria-disabled={isBusy} data-acts onClick={() => void start()}>
       {children}
     </button>
   );
@@ -61,7 +69,7 @@ export function ActionButton({ look, label, children, ...deed }: ButtonProps & D
 export function DialogButton({ look, label, children, dialog }: ButtonProps & { dialog: VNode }) {
   if (!useCanAct()) return null;
   return (
-    <button class={look} aria-label={label} title={label} aria-haspopup="dialog" onClick={() => openDialog(dialog)}>
+    <button class={look} aria-label={label} title={label} aria-haspopup="dialog" data-acts onClick={() => openDialog(dialog)}>
       {children}
     </button>
   );
@@ -72,13 +80,17 @@ interface ActionDialogProps extends Deed {
   submit: string;
   isReady?: boolean;
   isHarsh?: boolean;
+  /** The daemon would do it twice, so after a lost answer the person must look before sending it again. */
+  mustNotRepeat?: boolean;
   children: ComponentChildren;
 }
 
 /** A form. If the daemon refuses, it stays open and says why. */
-export function ActionDialog({ title, submit, isReady = true, isHarsh = false, children, ...deed }: ActionDialogProps) {
+export function ActionDialog(props: ActionDialogProps) {
+  const { title, submit, isReady = true, isHarsh = false, mustNotRepeat = false, children, ...deed } = props;
   const [refusal, setRefusal] = useState("");
-  const { isBusy, start } = useDeed(deed, setRefusal, closeDialog);
+  const { isBusy, isInDoubt, start } = useDeed(deed, setRefusal, closeDialog);
+  const isOpenToSend = isReady && !(mustNotRepeat && isInDoubt);
   return (
     <Dialog title={title}>
       <form
@@ -95,7 +107,7 @@ export function ActionDialog({ title, submit, isReady = true, isHarsh = false, c
           <button type="button" onClick={closeDialog}>
             Close
           </button>
-          <button class={isHarsh ? "primary harsh" : "primary"} disabled={!isReady} aria-disabled={isBusy}>
+          <button class={isHarsh ? "primary harsh" : "primary"} disabled={!isOpenToSend} aria-disabled={isBusy}>
             {submit}
           </button>
         </footer>

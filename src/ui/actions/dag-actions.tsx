@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { post, write } from "../api/client";
 import type { Cursor, Dag, Run } from "../api/types";
 import { dagPath, runPath } from "../api/urls";
@@ -9,8 +9,13 @@ import { Check, Field, ParamFields, paramsBody, type ParamValues } from "./field
 
 export function TriggerDialog({ dag }: { dag: Dag }) {
   const [values, setValues] = useState<ParamValues>(new Map());
+  // With the same key, a second press after a lost answer finds the first one's run. Other values are another wish.
+  const body = useMemo(
+    () => ({ ...paramsBody(dag.params, values), key: `page-${crypto.getRandomValues(new Uint32Array(4)).join("-")}` }),
+    [dag, values],
+  );
   async function trigger() {
-    const run = await post<Run>(`${dagPath(dag.id)}/runs?brief=true`, paramsBody(values));
+    const run = await post<Run>(`${dagPath(dag.id)}/runs?brief=true`, body);
     navigate(runPath(run.id));
   }
   return (
@@ -70,8 +75,9 @@ export function CursorDialog({ dag, cursor }: { dag: string; cursor: Cursor }) {
   const [isForAll, setForAll] = useState(false);
   const family = cursor.name.replace(/\[.*$/s, "");
   const name = isForAll ? family : cursor.name;
+  const body = { name, if_values: { [cursor.name]: cursor.value } };
   const move = () =>
-    isReset ? write(`${dagPath(dag)}/cursor/reset`, { name }) : write(`${dagPath(dag)}/cursor/set`, { name, value });
+    isReset ? write(`${dagPath(dag)}/cursor/reset`, body) : write(`${dagPath(dag)}/cursor/set`, { ...body, value });
   return (
     <ActionDialog
       title={`Set the cursor ${cursor.name}`}
@@ -81,7 +87,7 @@ export function CursorDialog({ dag, cursor }: { dag: string; cursor: Cursor }) {
     >
       <p class="quiet">The next run starts from here. A step forward skips data, and a step back fetches it again.</p>
       {!isReset && (
-        <Field label="Value" value={value} onChange={setValue} hint={cursor.order && `Its order is ${cursor.order}.`} />
+        <Field label="Value" isFreeText value={value} onChange={setValue} hint={cursor.order && `Its order is ${cursor.order}.`} />
       )}
       <Check checked={isReset} onChange={setReset}>
         Go back to its initial value

@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useId } from "preact/hooks";
 import type { Param } from "../api/types";
 
@@ -9,11 +9,24 @@ interface FieldProps {
   hint?: ComponentChildren;
   required?: boolean;
   placeholder?: string;
+  /** It keeps line breaks, which a plain input drops. */
+  isFreeText?: boolean;
   /** With any, it is a menu. */
   choices?: string[];
 }
 
-export function Field({ label, value, onChange, hint, required, placeholder, choices = [] }: FieldProps) {
+const MOST_ROWS = 10;
+const AS_TYPED = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
+
+/** In a text of one line, Enter sends the form as it does in a plain input. Shift+Enter always breaks the line. */
+function sendOnEnter(event: JSX.TargetedKeyboardEvent<HTMLTextAreaElement>) {
+  const { form, value } = event.currentTarget;
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || value.includes("\n")) return;
+  event.preventDefault();
+  form?.querySelector<HTMLButtonElement>("footer .primary")?.click();
+}
+
+export function Field({ label, value, onChange, hint, required, placeholder, isFreeText, choices = [] }: FieldProps) {
   const id = useId();
   const shared = {
     id,
@@ -34,8 +47,10 @@ export function Field({ label, value, onChange, hint, required, placeholder, cho
             </option>
           ))}
         </select>
+      ) : isFreeText ? (
+        <textarea {...shared} {...AS_TYPED} rows={Math.min(value.split("\n").length, MOST_ROWS)} onKeyDown={sendOnEnter} />
       ) : (
-        <input {...shared} placeholder={placeholder} autocomplete="off" autocapitalize="off" spellcheck={false} />
+        <input {...shared} {...AS_TYPED} placeholder={placeholder} />
       )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
     </div>
@@ -63,11 +78,12 @@ export function Check({ checked, required, onChange, children }: CheckProps) {
   );
 }
 
-/** Only the params that were touched; the daemon fills in the defaults. */
+/** Only the params that were touched. */
 export type ParamValues = ReadonlyMap<string, string>;
 
-export function paramsBody(values: ParamValues): { params?: Record<string, string> } {
-  return values.size > 0 ? { params: Object.fromEntries(values) } : {};
+/** The defaults are sent too, since the file may have others by now than those that were shown. */
+export function paramsBody(params: Param[], values: ParamValues): { params: Record<string, string | null> } {
+  return { params: Object.fromEntries(params.map(({ name, default: usual }) => [name, values.get(name) ?? usual])) };
 }
 
 interface ParamFieldsProps {
@@ -92,6 +108,7 @@ export function ParamFields({ params, values, onChange }: ParamFieldsProps) {
           onChange={(value) => onChange(new Map(values).set(param.name, value))}
           hint={hintOf(param)}
           required={param.default === null}
+          isFreeText
           choices={param.choices}
         />
       ))}

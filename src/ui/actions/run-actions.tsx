@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { write } from "../api/client";
 import type { Run, Task } from "../api/types";
 import { runPath, taskPath } from "../api/urls";
@@ -31,7 +31,7 @@ export function RunActions({ run }: { run: Run }) {
   return (
     <ActionButton
       look="primary"
-      act={() => write(`${runPath(run.id)}/retry?brief=true`)}
+      act={() => write(`${runPath(run.id)}/retry?brief=true`, { if_ended_at: run.ended_at })}
       done={`Retrying run ${run.id}.`}
     >
       <Icon name="retry" />
@@ -51,7 +51,7 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
     <ActionDialog
       title={`Run again from ${task.id}`}
       submit="Run again"
-      act={() => write(`${runPath(run.id)}/retry?brief=true`, { from: task.id })}
+      act={() => write(`${runPath(run.id)}/retry?brief=true`, { from: task.id, if_ended_at: run.ended_at })}
       done={`Running again from ${task.id}.`}
     >
       <p class="quiet">This task and everything downstream of it run again, even what has succeeded.</p>
@@ -61,7 +61,7 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
     <ActionDialog
       title={`Mark ${task.id} as a success`}
       submit="Mark as success"
-      act={() => write(`${taskPath(run.id, task.id)}/mark?brief=true`, { state: "success" })}
+      act={() => write(`${taskPath(run.id, task.id)}/mark?brief=true`, { state: "success", if_ended_at: run.ended_at })}
       done={`Marked ${task.id} as a success.`}
     >
       <p class="quiet">Do this only if its work has been done some other way. The tasks that it held back then run.</p>
@@ -85,11 +85,9 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
 
 export function ApprovalButtons({ run, task }: { run: number; task: Task }) {
   const path = taskPath(run, task.id);
-  function answer(verb: string) {
-    // Else the page would go on to the next question, and a double click could answer that unread.
-    navigate(hereWith({}, path), { replace: true });
-    return write(`${path}/${verb}?brief=true`);
-  }
+  // Once this question is answered, by anyone, the page would else put the next one under the same button.
+  useLayoutEffect(() => navigate(hereWith({}, path), { replace: true }), [path]);
+  const answer = (verb: string) => write(`${path}/${verb}?brief=true`, { if_question: task.question });
   const reject = (
     <ActionDialog
       title={`Reject ${task.id}`}

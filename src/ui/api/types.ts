@@ -223,6 +223,7 @@ export interface Incident {
   summary: string;
   cause: string | null;
   run: number | null;
+  task: string | null;
   count: number;
   opened_at: Time;
   resolved_at: Time | null;

@@ -2,7 +2,7 @@ import { ActionButton, DialogButton } from "../actions/controls";
 import { SilenceDialog } from "../actions/dag-actions";
 import { write } from "../api/client";
 import type { Incident } from "../api/types";
-import { dagPath, runPath, withQuery } from "../api/urls";
+import { dagPath, runPath, taskPath, withQuery } from "../api/urls";
 import { Icon } from "../parts/icon";
 import { Relative } from "../parts/time";
 import { formatDuration, secondsOf } from "../text/format";
@@ -10,7 +10,8 @@ import { formatDuration, secondsOf } from "../text/format";
 const DAG_VIEWS: Partial<Record<string, string>> = { broken: "yaml", missed: "missed", orphaned: "cursors" };
 
 /** Where the cause is to be seen. */
-function placeOf({ dag, run, kind }: Incident): string | undefined {
+function placeOf({ dag, run, task, kind }: Incident): string | undefined {
+  if (run && task) return taskPath(run, task);
   if (run && (kind === "failed" || kind === "slow" || kind === "approval")) return runPath(run);
   return dag ? withQuery(dagPath(dag), { view: DAG_VIEWS[kind] ?? "why" }) : undefined;
 }

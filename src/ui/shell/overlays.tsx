@@ -32,7 +32,7 @@ export function Dialog({ title, children }: { title: string; children: Component
     return () => modal?.close();
   }, []);
   return (
-    <dialog ref={element} aria-labelledby="dialog-title" onClose={closeDialog}>
+    <dialog ref={element} aria-labelledby="dialog-title" data-acts onClose={closeDialog}>
       <h2 id="dialog-title">{title}</h2>
       {children}
     </dialog>
