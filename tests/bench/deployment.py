@@ -114,7 +114,9 @@ class Bench:
             shutil.rmtree(folder)
 
     @contextmanager
-    def deploy(self, dags: Mapping[str, str], launcher: Sequence[str] = (), /, **config: object) -> Iterator[Deployment]:
+    def deploy(
+        self, dags: Mapping[str, str], launcher: Sequence[str] = (), /, **config: object
+    ) -> Iterator[Deployment]:
         with self.folder() as folder:
             deployment = Deployment(self.program, folder, config)
             write_files(deployment.dags, dags, ".yaml")
