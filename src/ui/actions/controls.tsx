@@ -69,7 +69,14 @@ export function ActionButton({ look, label, children, ...deed }: ButtonProps & D
 export function DialogButton({ look, label, children, dialog }: ButtonProps & { dialog: VNode }) {
   if (!useCanAct()) return null;
   return (
-    <button class={look} aria-label={label} title={label} aria-haspopup="dialog" data-acts onClick={() => openDialog(dialog)}>
+    <button
+      class={look}
+      aria-label={label}
+      title={label}
+      aria-haspopup="dialog"
+      data-acts
+      onClick={() => openDialog(dialog)}
+    >
       {children}
     </button>
   );

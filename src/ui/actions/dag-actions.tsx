@@ -87,7 +87,13 @@ export function CursorDialog({ dag, cursor }: { dag: string; cursor: Cursor }) {
     >
       <p class="quiet">The next run starts from here. A step forward skips data, and a step back fetches it again.</p>
       {!isReset && (
-        <Field label="Value" isFreeText value={value} onChange={setValue} hint={cursor.order && `Its order is ${cursor.order}.`} />
+        <Field
+          label="Value"
+          isFreeText
+          value={value}
+          onChange={setValue}
+          hint={cursor.order && `Its order is ${cursor.order}.`}
+        />
       )}
       <Check checked={isReset} onChange={setReset}>
         Go back to its initial value

@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { ComponentChildren, TargetedKeyboardEvent } from "preact";
 import { useId } from "preact/hooks";
 import type { Param } from "../api/types";
 
@@ -19,7 +19,7 @@ const MOST_ROWS = 10;
 const AS_TYPED = { autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
 
 /** In a text of one line, Enter sends the form as it does in a plain input. Shift+Enter always breaks the line. */
-function sendOnEnter(event: JSX.TargetedKeyboardEvent<HTMLTextAreaElement>) {
+function sendOnEnter(event: TargetedKeyboardEvent<HTMLTextAreaElement>) {
   const { form, value } = event.currentTarget;
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || value.includes("\n")) return;
   event.preventDefault();
@@ -48,7 +48,12 @@ export function Field({ label, value, onChange, hint, required, placeholder, isF
           ))}
         </select>
       ) : isFreeText ? (
-        <textarea {...shared} {...AS_TYPED} rows={Math.min(value.split("\n").length, MOST_ROWS)} onKeyDown={sendOnEnter} />
+        <textarea
+          {...shared}
+          {...AS_TYPED}
+          rows={Math.min(value.split("\n").length, MOST_ROWS)}
+          onKeyDown={sendOnEnter}
+        />
       ) : (
         <input {...shared} {...AS_TYPED} placeholder={placeholder} />
       )}

@@ -39,7 +39,8 @@ TEST_F(Machine, WithNoCgroupMemoryIsSampled) {
 }
 
 TEST_F(Machine, PeakMemoryAndCpuTimeIncludeChildren) {
-  const Json attempt = run_job("hog 50M 0; python3 -c 'import time; all(iter(lambda: time.process_time() < 1, False))'; true")["attempts"][0];
+  const Json attempt = run_job(
+      "hog 50M 0; python3 -c 'import time; all(iter(lambda: time.process_time() < 1, False))'; true")["attempts"][0];
   EXPECT_GT(attempt["peak_memory_bytes"], 50 * kMiB);
   EXPECT_GT(attempt["cpu_seconds"], 0.9);
 }
