@@ -24,8 +24,8 @@ prometheus_packages=(prometheus)
 if [[ $codename == bookworm ]]; then build_packages+=(libboost1.81-dev); else build_packages+=(libboost-dev tzdata-legacy); fi
 # Ubuntu has Chromium only as a snap, so there the tests in a browser are skipped until that is installed.
 [[ $codename == noble ]] || test_packages+=(chromium)
-[[ $codename == bookworm ]] || prometheus_packages+=(promtool)
-[[ $codename != trixie ]] || docker_packages+=(docker-cli)
+# Debian 13 has split these two programs off.
+[[ $codename != trixie ]] || docker_packages+=(docker-cli) prometheus_packages+=(promtool)
 
 say() { printf '\n== %s\n' "$*"; }
 

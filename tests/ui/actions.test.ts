@@ -32,8 +32,9 @@ async function post(path: string, body: object): Promise<number> {
 
 void describe("actions", () => {
   before(async () => {
-    await daemon.create();
+    // With no browser this fails first, and so leaves no daemon running.
     browser = await launch();
+    await daemon.create();
     operator = await daemon.run("token", "create", "on-call", "--role", "operator");
   });
   after(async () => {

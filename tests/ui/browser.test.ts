@@ -41,8 +41,9 @@ ${'  File "collect.py", line 9, in main\n'.repeat(80)}RuntimeError: collection f
 
 void describe("the page", () => {
   before(async () => {
-    await daemon.create();
+    // With no browser this fails first, and so leaves no daemon running.
     browser = await launch();
+    await daemon.create();
     operator = await daemon.run("token", "create", "on-call", "--role", "operator");
   });
   after(async () => {

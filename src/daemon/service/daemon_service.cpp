@@ -11,6 +11,14 @@
 namespace dagward::daemon {
 namespace {
 
+void list_dags_and_errors(const engine::Engine& engine, std::vector<DagPtr>& dags, std::vector<std::string>& errors) {
+  for (const DagView& dag : engine.dags(os::now())) {
+    if (dag.definition) dags.push_back(dag.definition);
+    if (!dag.record.error.empty() && std::ranges::find(errors, dag.record.error) == errors.end())
+      errors.emplace_back(split(dag.record.error, '\n').front());
+  }
+}
+
 class DaemonServiceImpl : public api::DaemonService {
  public:
   explicit DaemonServiceImpl(const ServiceParts& parts)
@@ -88,14 +96,9 @@ class DaemonServiceImpl : public api::DaemonService {
         has_engine = true;
         errors = engine->folder_problems();
         check_deliveries(engine->open_incidents(), findings);
-        for (const DagView& dag : engine->dags(os::now())) {
-          if (dag.definition) dags.push_back(dag.definition);
-          if (!dag.record.error.empty() && std::ranges::find(errors, dag.record.error) == errors.end())
-            errors.emplace_back(split(dag.record.error, '\n').front());
-        }
+        list_dags_and_errors(*engine, dags, errors);
       }
-      if (!daemon_.runner().pool().outage())
-        memory = check_memory_limits(home_, daemon_.config(), daemon_.runner().pool().cgroup());
+      memory = examine_memory();
       Config in_force = daemon_.config();
       in_force.listen = daemon_.bound();
       return in_force;
@@ -116,6 +119,13 @@ class DaemonServiceImpl : public api::DaemonService {
   }
 
  private:
+  /// It runs on the loop. A pool that cannot be reached does not say whether it has a cgroup.
+  [[nodiscard]] std::optional<Finding> examine_memory() const {
+    const worker::Pool& pool = daemon_.runner().pool();
+    if (pool.outage()) return std::nullopt;
+    return check_memory_limits(home_, daemon_.config(), pool.cgroup());
+  }
+
   Finding examine_database(const Config& config) {
     Finding finding = check_database(reader_, config);
     if (finding.level == Finding::Level::Problem) daemon_.check_database();

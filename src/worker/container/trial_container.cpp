@@ -10,7 +10,7 @@
 namespace dagward::worker {
 namespace {
 
-constexpr Duration kAnswerPatience = 10s;
+constexpr Duration kQuestionPatience = 10s;
 constexpr Duration kStartPatience = 40s;
 
 Result<std::string> run_true(const ContainerCli& client, const std::string& image, const Arguments& more_options) {
@@ -20,7 +20,7 @@ Result<std::string> run_true(const ContainerCli& client, const std::string& imag
   std::ranges::copy(more_options, std::back_inserter(arguments));
   arguments.insert(arguments.end(), {"--entrypoint=true", image});
   auto result = run_container_cli(client, std::move(arguments), {}, kStartPatience);
-  std::ignore = run_container_cli(client, {"rm", "--force", "--volumes", name}, {}, kAnswerPatience);
+  std::ignore = run_container_cli(client, {"rm", "--force", "--volumes", name}, {}, kQuestionPatience);
   return result;
 }
 
@@ -28,7 +28,7 @@ Result<std::string> run_true(const ContainerCli& client, const std::string& imag
 
 std::string try_container(const ContainerCli& client, const std::vector<std::string>& images) {
   const auto ask = [&](Arguments arguments) {
-    return run_container_cli(client, std::move(arguments), {}, kAnswerPatience);
+    return run_container_cli(client, std::move(arguments), {}, kQuestionPatience);
   };
   if (const auto answer = ask({"ps", "--quiet"}); !answer) return answer.error();
   if (images.empty()) return "";

@@ -48,7 +48,7 @@ void LocalPool::prepare_place(Job& job) {
 }
 
 void LocalPool::request_job(AttemptKey key, std::optional<JobRequest>& request, JobReceiver receive) {
-  PendingJob pending = listener_.prepare_job(key, [this, &request, receive = std::move(receive)](Result<Job> job) {
+  PendingJob pending = listener_.prepare_job(key, [&request, receive = std::move(receive)](Result<Job> job) {
     request.reset();
     receive(std::move(job));
   });

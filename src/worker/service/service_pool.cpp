@@ -13,8 +13,8 @@
 namespace dagward::worker {
 namespace {
 
-constexpr Duration kShortestPause = 20ms;
-constexpr Duration kLongestPause = 5s;
+constexpr Duration kShortestReconnectPause = 20ms;
+constexpr Duration kLongestReconnectPause = 5s;
 /// A service that has died is normally back long before this.
 constexpr Duration kTimeUntilOutage = 3s;
 constexpr Duration kCheckInterval = 2s;
@@ -175,7 +175,7 @@ class ServicePool final : public Pool {
     if (std::exchange(is_heard_, false)) {
       listener_.warning(fmt::format("the task service is started again, since {}; running tasks go on", reason));
       // A service that dies again and again has not really been back.
-      if (now >= connected_at_ + kLongestPause) {
+      if (now >= connected_at_ + kLongestReconnectPause) {
         away_since_ = now;
         pause_ = {};
       }
@@ -186,7 +186,8 @@ class ServicePool final : public Pool {
     failure_ = fmt::format("the task service is unavailable ({})", reason);
     if (now >= away_since_ + kTimeUntilOutage && !std::exchange(is_outage_told_, true))
       listener_.warning(failure_ + ", so no task starts");
-    connect_timer_.set(now + std::exchange(pause_, std::clamp<Duration>(2 * pause_, kShortestPause, kLongestPause)));
+    connect_timer_.set(
+        now + std::exchange(pause_, std::clamp<Duration>(2 * pause_, kShortestReconnectPause, kLongestReconnectPause)));
     listener_.changed();
   }
 

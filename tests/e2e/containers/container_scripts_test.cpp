@@ -53,10 +53,10 @@ TEST_F(ContainerScripts, ABackgroundJobFinishesAndADaemonIsNamed) {
 }
 
 TEST_F(ContainerScripts, ABackgroundJobThatIsCutOffIsNoSuccess) {
-  const Json task = run_job("sleep 600 &", in_image("kill_grace: 300ms"));
+  const Json task = run_job("/bin/sleep 600 &", in_image("kill_grace: 300ms"));
   EXPECT_EQ(task["reason"], "leftover");
   EXPECT_THAT(task["cause"].get<std::string>(), StartsWith("sleep had not finished"));
-  EXPECT_EQ(run_job("sleep 600 &", in_image("kill_grace: 1h, leftovers: kill"))["state"], "success");
+  EXPECT_EQ(run_job("/bin/sleep 600 &", in_image("kill_grace: 1h, leftovers: kill"))["state"], "success");
   EXPECT_THAT(log("2"), HasSubstr("exited: sleep]"));
   EXPECT_EQ(run_job("sleep 600 &", in_image("kill_grace: 1h, timeout: 3s"))["reason"], "timeout");
 }
