@@ -45,7 +45,7 @@ Json markdown(const std::string& text) { return {{"type", "mrkdwn"}, {"text", te
 
 const char* mark_of(const Alert& alert) {
   if (alert.event == AlertEvent::Resolved) return "✅";
-  return severity_of(alert.kind) == Severity::Critical ? "🔴" : "🟡";
+  return severity_of(alert.kind, alert.trouble) == Severity::Critical ? "🔴" : "🟡";
 }
 
 /// Packs lines into as few sections as hold them.

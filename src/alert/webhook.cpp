@@ -16,7 +16,7 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
   Json json{{"event", alert.event},
             {"id", alert.id},
             {"kind", alert.kind},
-            {"severity", severity_of(alert.kind)},
+            {"severity", severity_of(alert.kind, alert.trouble)},
             {"dag", or_null(alert.dag)},
             {"run", trouble.run},
             {"summary", trouble.summary},
@@ -79,7 +79,7 @@ std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::
   add("From", wording.footer);
   json["payload"] = {{"summary", one_line(wording.headline(), kLongestSummary)},
                      {"source", origin.host},
-                     {"severity", severity_of(alert.kind)},
+                     {"severity", severity_of(alert.kind, alert.trouble)},
                      {"timestamp", alert.at},
                      {"class", alert.kind},
                      {"custom_details", details}};

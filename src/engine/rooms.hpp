@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/calls/dag_calls.hpp"
 #include "engine/catalog/dag_registry.hpp"
 #include "engine/detectors/clock_step_detector.hpp"
 #include "engine/detectors/dag_incident_reviewer.hpp"
@@ -7,6 +8,7 @@
 #include "engine/detectors/slow_detector.hpp"
 #include "engine/explain/explainer.hpp"
 #include "engine/retry/reopen.hpp"
+#include "engine/scheduling/file_triggers.hpp"
 #include "engine/scheduling/run_starter.hpp"
 
 namespace dagward::engine {
@@ -49,6 +51,9 @@ struct Rooms {
   AfterTriggers followers;
   BackfillScheduler backfills;
   RunStarter starter;
+  FileTriggers files;
+
+  DagCalls calls;
 
   IncidentTracker incidents;
 

@@ -78,6 +78,19 @@ std::map<std::string, std::string> after_cycles(const std::vector<DagPtr>& dags)
   return paths;
 }
 
+bool has_cursors(const Dag& dag) {
+  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.cursor.has_value(); });
+}
+
+bool reads_since(const Task& task) {
+  // Code that reads a variable has one of these before its name, and a comment has a space.
+  const auto has_name = [](const std::string& text) {
+    return std::ranges::any_of(std::string_view("${\"'."),
+                               [&](char before) { return text.contains(before + std::string("DAGWARD_SINCE")); });
+  };
+  return has_name(task.script) || std::ranges::any_of(task.argv, has_name);
+}
+
 Duration retry_delay_after(const Task& task, int failures) {
   Duration delay = task.retry_delay;
   for (int i = 1; i < failures && delay > 0s && delay < task.max_retry_delay; ++i) delay *= 2;

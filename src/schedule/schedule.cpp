@@ -58,6 +58,11 @@ Result<Schedule> Schedule::parse(std::span<const std::string> rules, const Zone&
   return schedule;
 }
 
+Result<Schedule> Schedule::of(const Dag& dag) {
+  const auto zone = find_zone(dag.timezone);
+  return zone ? parse(dag.schedules, *zone) : std::unexpected(zone.error());
+}
+
 std::optional<Time> Schedule::next(Time after) const {
   std::optional<Time> soonest;
   for (const Rule& rule : rules_) {

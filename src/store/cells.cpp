@@ -47,7 +47,8 @@ static constexpr void each_field(Task*, auto visit) {
   visit("priority", &T::priority); visit("matrix", &T::matrix); visit("shards", &T::shards);
   visit("max_parallel", &T::max_parallel); visit("poll", &T::poll); visit("approval", &T::approval);
   visit("image", &T::image); visit("volumes", &T::volumes); visit("container_args", &T::container_args);
-  visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers);
+  visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers); visit("each", &T::each);
+  visit("call", &T::call); visit("call_params", &T::call_params);
 }
 
 static constexpr void each_field(Dag*, auto visit) {
@@ -59,7 +60,9 @@ static constexpr void each_field(Dag*, auto visit) {
   visit("max_active_tasks", &T::max_active_tasks); visit("timeout", &T::timeout); visit("env", &T::env);
   visit("secrets", &T::secrets); visit("tasks", &T::tasks); visit("folder", &T::folder); visit("source", &T::source);
   visit("freshness", &T::freshness); visit("channels", &T::channels); visit("after_failures", &T::after_failures);
-  visit("after", &T::after); visit("params", &T::params);
+  visit("after", &T::after); visit("params", &T::params); visit("holidays", &T::holidays);
+  visit("holidays_file", &T::holidays_file); visit("cumulative", &T::cumulative); visit("due_after", &T::due_after);
+  visit("due_at", &T::due_at); visit("watch", &T::watch); visit("settle", &T::settle);
 }
 
 static constexpr void each_field(ProgressRate*, auto visit) {
@@ -95,6 +98,7 @@ static constexpr void each_field(IncidentDetails*, auto visit) {
   visit("failed_tasks", &T::failed_tasks); visit("failed_count", &T::failed_count); visit("failures", &T::failures);
   visit("blocked", &T::blocked); visit("blocked_count", &T::blocked_count); visit("log", &T::log);
   visit("notes", &T::notes); visit("steps", &T::steps); visit("task", &T::task);
+  visit("is_forecast", &T::is_forecast);
 }
 
 static constexpr void each_field(Alert*, auto visit) {

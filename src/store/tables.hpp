@@ -55,7 +55,8 @@ struct Table<RunRecord> {
     visit("created_at", &T::created_at); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("deadline", &T::deadline); visit("halt", &T::halt); visit("reason", &T::reason); visit("cause", &T::cause);
     visit("doomed", &T::certain_to_fail); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
-    visit("beside_gate", &T::has_own_limit);
+    visit("beside_gate", &T::has_own_limit); visit("for_slot", &T::is_for_slot); visit("repeats_slot", &T::repeats_slot);
+    visit("file", &T::file); visit("parent", &T::parent); visit("parent_task", &T::parent_task);
   }
 };
 
@@ -68,6 +69,7 @@ struct Table<BackfillRecord> {
     visit("total", &T::total); visit("started", &T::started); visit("parallel", &T::parallel);
     visit("params", &T::params); visit("cancelled", &T::cancelled); visit("created_at", &T::created_at);
     visit("ended_at", &T::ended_at); visit("ignores_cursors", &T::ignores_cursors); visit("cause", &T::cause);
+    visit("chain", &T::chain);
   }
 };
 
@@ -92,7 +94,7 @@ struct Table<TaskRecord> {
     visit("axis_values", &T::values); visit("opened", &T::opened); visit("waits_for", &T::waits_for);
     visit("wait_until", &T::wait_until); visit("polls", &T::polls); visit("question", &T::question);
     visit("approved", &T::approved); visit("since", &T::since); visit("left_files", &T::left_files);
-    visit("removed_files", &T::removed_files);
+    visit("removed_files", &T::removed_files); visit("child", &T::child);
   }
 };
 
@@ -137,6 +139,23 @@ struct Table<MissedSlots> {
     using T = MissedSlots;
     visit("id", &T::id); visit("dag", &T::dag); visit("first", &T::first); visit("last", &T::last);
     visit("count", &T::count); visit("reason", &T::reason);
+  }
+};
+
+template <>
+struct Table<Span> {
+  static constexpr std::string_view kName = "spans", kKey = "dag, span_start";
+  static constexpr void columns(auto visit) {
+    visit("dag", &Span::dag); visit("span_start", &Span::start); visit("span_end", &Span::end);
+    visit("state", &Span::state); visit("slots", &Span::slots);
+  }
+};
+
+template <>
+struct Table<SeenFile> {
+  static constexpr std::string_view kName = "seen_files", kKey = "dag, path";
+  static constexpr void columns(auto visit) {
+    visit("dag", &SeenFile::dag); visit("path", &SeenFile::path); visit("version", &SeenFile::version);
   }
 };
 

@@ -53,8 +53,24 @@ void add_cursor_writes(std::vector<Statement>& statements, const std::vector<Cur
   }
 }
 
+/// Deletes the rows that `is_gone` picks, by their DAG and the second column of their key, and writes the others.
+template <class Row>
+void add_upserts_and_deletes(std::vector<Statement>& statements, const std::vector<Row>& rows, auto second_key,
+                             auto is_gone) {
+  if (rows.empty()) return;
+  std::vector<Row> kept;
+  std::vector<Row> gone;
+  std::ranges::partition_copy(rows, std::back_inserter(gone), std::back_inserter(kept), is_gone);
+  for (const auto part : in_parts(gone)) {
+    statements.push_back({fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT unnest($1::text[]), unnest($2::{}[]))",
+                                      Table<Row>::kName, Table<Row>::kKey, columns_of<Row>().at(1).type),
+                          {array_cell(part, &Row::dag), array_cell(part, second_key)}});
+  }
+  add_upserts(statements, kept);
+}
+
 void add_changes(std::vector<Statement>& statements, const Changes& changes) {
-  static_assert(boost::pfr::tuple_size_v<Changes> == 19, "a new part of Changes must be written here");
+  static_assert(boost::pfr::tuple_size_v<Changes> == 21, "a new part of Changes must be written here");
   add_upserts(statements, changes.versions);
   add_upserts(statements, changes.dags);
   add_upserts(statements, changes.backfills);
@@ -67,6 +83,9 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   add_upserts(statements, changes.cursor_changes);
   add_upserts(statements, changes.since_marks);
   add_upserts(statements, changes.missed);
+  add_upserts_and_deletes(statements, changes.spans, &Span::start, [](const Span& row) { return row.end == row.start; });
+  add_upserts_and_deletes(statements, changes.files, &SeenFile::path,
+                          [](const SeenFile& row) { return row.version.empty(); });
   add_upserts(statements, changes.actions);
   add_upserts(statements, changes.baselines);
   add_upserts(statements, changes.incidents);
@@ -215,7 +234,7 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
 void Writer::close() { connection_.reset(); }
 
 Snapshot Writer::snapshot() {
-  static_assert(boost::pfr::tuple_size_v<Snapshot> == 9, "a new part of Snapshot must be read here");
+  static_assert(boost::pfr::tuple_size_v<Snapshot> == 11, "a new part of Snapshot must be read here");
   const std::vector<Statement> statements{
       {"SELECT last_run, last_serial, last_incident, boot FROM daemon"},
       select<VersionRecord>(
@@ -230,13 +249,17 @@ Snapshot Writer::snapshot() {
       select<Message>("ORDER BY id"),
       select<BackfillRecord>("WHERE ended_at IS NULL ORDER BY id"),
       select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id"),
-      select<SinceMarks>("WHERE marks <> '{}'")};
+      select<SinceMarks>("WHERE marks <> '{}'"),
+      select<Span>(""),
+      select<SeenFile>("")};
   const std::vector<Rows> results = connection_->pipeline(statements);
 
   Snapshot snapshot{
       .counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].number(0, 2), results[0].text(0, 3)},
       .cursors = rows_as<CursorRecord>(results[6]),
       .since_marks = rows_as<SinceMarks>(results[12]),
+      .spans = rows_as<Span>(results[13]),
+      .files = rows_as<SeenFile>(results[14]),
       .baselines = rows_as<Baseline>(results[7]),
       .incidents = rows_as<Incident>(results[8]),
       .messages = rows_as<Message>(results[9])};
@@ -276,7 +299,7 @@ void Writer::commit(const Changes& changes) {
 Writer::Condition Writer::check() {
   std::vector<Statement> statements =
       empty_upserts<VersionRecord, DagRecord, BackfillRecord, BackfillPlan, RunRecord, TaskRecord, AttemptRecord,
-                    CursorRecord, CursorChange, SinceMarks, MissedSlots, Action, Baseline, Incident, Message>();
+                    CursorRecord, CursorChange, SinceMarks, MissedSlots, Span, SeenFile, Action, Baseline, Incident, Message>();
   statements.push_back({kDeleteMessages, {"{}"}});
   statements.push_back({"UPDATE daemon SET batch = batch WHERE false"});
   statements.push_back({"SELECT current_setting('fsync')"});

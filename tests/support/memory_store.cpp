@@ -54,6 +54,16 @@ void MemoryStore::apply(const Changes& changes) {
     cursors[{row.dag, row.name}] = row;
   }
   for (const MissedSlots& row : changes.missed) missed[row.id] = row;
+  for (const Span& row : changes.spans) {
+    require(dags.contains(row.dag) && row.start <= row.end, "a span is of a DAG, and does not end before it starts");
+    spans[{row.dag, row.start}] = row;
+    if (row.end == row.start) spans.erase({row.dag, row.start});
+  }
+  for (const SeenFile& row : changes.files) {
+    require(dags.contains(row.dag), "a seen file's DAG exists");
+    files[{row.dag, row.path}] = row;
+    if (row.version.empty()) files.erase({row.dag, row.path});
+  }
   std::ranges::copy(changes.cursor_changes, std::back_inserter(cursor_changes));
   std::ranges::copy(changes.actions, std::back_inserter(actions));
   for (const Baseline& row : changes.baselines) {
@@ -87,6 +97,8 @@ Snapshot MemoryStore::snapshot() const {
   }
   for (const auto& [key, cursor] : cursors) snapshot.cursors.push_back(cursor);
   for (const auto& [id, marks] : since_marks) snapshot.since_marks.push_back(marks);
+  for (const auto& [key, span] : spans) snapshot.spans.push_back(span);
+  for (const auto& [key, file] : files) snapshot.files.push_back(file);
   for (const auto& [key, baseline] : baselines) {
     if (!baseline.seconds.empty() || !baseline.parts.empty()) snapshot.baselines.push_back(baseline);
   }

@@ -25,6 +25,8 @@ struct MemoryStore {
   std::vector<CursorChange> cursor_changes;
   std::map<std::string, SinceMarks> since_marks;
   std::map<std::int64_t, MissedSlots> missed;
+  std::map<std::pair<std::string, Time>, Span> spans;
+  std::map<std::pair<std::string, std::string>, SeenFile> files;
   std::vector<Action> actions;
   std::map<std::pair<std::string, std::string>, Baseline> baselines;
   std::map<IncidentId, Incident> incidents;

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "dagward/engine/backfill_plan.hpp"
 #include "dagward/engine/batch.hpp"
 #include "dagward/engine/ended_run.hpp"
 #include "dagward/engine/retry_request.hpp"
@@ -55,12 +54,20 @@ class Engine {
   void report(const Report& report, Instant now);
   void finish(const Outcome& outcome, Instant now);
 
+  /// Takes in files of the DAG's `watch` that have settled, or that are gone, in order. It stops when the DAG can take
+  /// no more for now, and returns how many it has taken. A version that has had its run changes nothing.
+  std::size_t take_files(const std::string& dag, std::span<const SeenFile> files, Instant now);
+  /// Returns, by path, the version of each of the DAG's watched files that has had its run.
+  [[nodiscard]] const std::map<std::string, std::string>& seen_files(const std::string& dag) const;
+
   // Operators' commands. `actor` is recorded with each.
   /// Queues a manual run. The caller must have checked the params against `runnable`, and that no run has the key.
   Answer<RunId> trigger(const TriggerRequest& request, const std::string& actor, Instant now);
-  /// Starts a backfill of at least one slot. The caller must have checked the params.
-  Answer<BackfillId> backfill(const BackfillRequest& request, std::vector<Interval> slots, const std::string& actor,
-                              Instant now);
+  /// Plans a backfill, and starts it unless it is a dry run. The caller must have checked the params.
+  Answer<BackfillPlans> backfill(const BackfillRequest& request, const std::string& actor, Instant now);
+  /// Gives up the DAG's gaps in the range, and returns them.
+  Answer<std::vector<Gap>> accept_gaps(const std::string& id, const SlotRange& range, const std::string& actor,
+                                       Instant now);
   Answer<> cancel_backfill(BackfillId id, const std::string& actor, Instant now);
   /// Approves or rejects a task that waits for approval. For a task that fans out, it answers every waiting instance.
   Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor, Instant now);
@@ -120,6 +127,8 @@ class Engine {
   /// Returns one DAG. A retired DAG is found too, since its history stays.
   [[nodiscard]] Answer<DagView> dag(const std::string& id, Instant now) const;
   [[nodiscard]] Answer<std::vector<CursorView>> cursors(const std::string& id) const;
+  /// Returns the gaps of one DAG, or without `id` of all that are not retired, each DAG's oldest first.
+  [[nodiscard]] Answer<std::vector<Gap>> gaps(const std::optional<std::string>& id, const SlotRange& range) const;
   /// The answer to `dagward why DAG`. The id must be one that `dag` finds.
   [[nodiscard]] std::vector<Explanation> explain_dag(const std::string& id, Instant now);
   /// The answer to `dagward why RUN`. It gives nothing once the run has ended.

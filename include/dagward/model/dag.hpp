@@ -96,9 +96,12 @@ struct Task {
   std::string image;  ///< The container image. If there is one, `workdir` and `user` apply inside the container.
   std::vector<std::string> volumes;
   std::vector<std::string> container_args;
+  std::optional<TaskIndex> each;  ///< The task whose instances this one has too. It is among `needs` as well.
+  std::string call;               ///< The `dag` key: the id of the DAG that this task runs.
+  Variables call_params;
 
   [[nodiscard]] bool has_command() const { return !script.empty() || !argv.empty() || !image.empty(); }
-  [[nodiscard]] bool fans_out() const { return shards > 0 || !matrix.empty(); }
+  [[nodiscard]] bool fans_out() const { return shards > 0 || !matrix.empty() || each; }
   bool operator==(const Task&) const = default;
 };
 
@@ -116,6 +119,13 @@ struct Dag {
   std::string timezone = "UTC";
   Catchup catchup = Catchup::Latest;
   std::vector<std::string> after;
+  std::vector<std::string> holidays;  ///< Dates in the form 2026-01-31, in order, whether listed or read from a file.
+  std::string holidays_file;          ///< The absolute path of that file, or empty if the DAG file lists the dates.
+  std::optional<bool> cumulative;
+  std::optional<Duration> due_after;  ///< The `due` key, if it is a duration.
+  std::optional<Duration> due_at;     ///< The `due` key, if it is a time of day: the time since midnight on the clock.
+  std::string watch;
+  Duration settle = 10s;
   int max_active_runs = 1;
   int max_active_tasks = 0;  ///< 0 is no limit.
   Duration timeout = 24h;
@@ -134,6 +144,15 @@ struct Dag {
 };
 
 using DagPtr = std::shared_ptr<const Dag>;
+
+bool has_cursors(const Dag& dag);
+
+/// Whether a success of the DAG also makes good all the time before its interval.
+inline bool is_cumulative(const Dag& dag) { return dag.cumulative.value_or(has_cursors(dag)); }
+
+/// Whether the task's command reads `DAGWARD_SINCE`. Every task gets the variable, so the command's text is all that
+/// tells such a task from one that reads only its own interval.
+bool reads_since(const Task& task);
 
 /// For each task, the tasks that need it.
 using Successors = std::vector<std::vector<TaskIndex>>;

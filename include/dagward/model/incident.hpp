@@ -19,6 +19,7 @@ enum class IncidentKind : std::uint8_t {
   Broken,
   Slow,
   Missed,
+  Late,
   Orphaned,
   Approval,
   Database,
@@ -57,6 +58,7 @@ constexpr IncidentTraits traits_of(IncidentKind kind) {
     case Broken:   return {.name = "broken", .severity = Critical, .is_about_file = true};
     case Slow:     return {.name = "slow", .severity = Warning, .is_about_live_run = true};
     case Missed:   return {"missed", Warning};
+    case Late:     return {"late", Critical};
     case Orphaned: return {.name = "orphaned", .severity = Warning, .is_about_file = true, .is_sent_once = true};
     case Approval: return {.name = "approval", .severity = Warning, .is_about_live_run = true};
     case Database: return {"database", Critical};
@@ -84,8 +86,6 @@ constexpr auto names_of(IncidentKind) {
   for (const IncidentKind kind : kIncidentKinds) all[std::to_underlying(kind)] = traits_of(kind).name;
   return all;
 }
-
-constexpr Severity severity_of(IncidentKind kind) { return traits_of(kind).severity; }
 
 enum class AlertEvent : std::uint8_t { Opened, Updated, Reminder, Resolved };
 constexpr auto names_of(AlertEvent) { return names("opened", "updated", "reminder", "resolved"); }
@@ -128,12 +128,17 @@ struct IncidentDetails {
   std::vector<std::string> notes;
   std::vector<Step> steps;
   std::string task;  ///< The task that waits or is slow, if the incident is about one.
+  bool is_forecast = false;  ///< Whether the trouble is only expected so far, which makes it a warning.
 
   /// Returns the task of `run` that a person should look at first, or an empty text.
   [[nodiscard]] const std::string& task_to_show() const { return failures.empty() ? task : failures.front().task; }
 
   bool operator==(const IncidentDetails&) const = default;
 };
+
+inline Severity severity_of(IncidentKind kind, const IncidentDetails& trouble) {
+  return trouble.is_forecast ? Severity::Warning : traits_of(kind).severity;
+}
 
 struct FailedRun {
   RunId run = 0;

@@ -82,6 +82,16 @@ struct RunRecord {
   std::optional<BackfillId> backfill;
   /// Whether the run counts against its backfill's `--parallel`, instead of against `max_active_runs`.
   bool has_own_limit = false;
+  /// Whether the run stands for its slot. Such a run waits for the DAG's upstreams, and its success covers its interval.
+  bool is_for_slot = false;
+  /// Whether the run was given an interval that the DAG's own course does not lead to, and so moves no `DAGWARD_SINCE`.
+  bool repeats_slot = false;
+  std::optional<std::string> file;  ///< The watched file that started the run.
+  std::optional<RunId> parent;      ///< The run whose `dag` task started this one.
+  TaskIndex parent_task = 0;
+
+  /// Whether the run is queued until the DAG's upstreams cover its interval, which they must do by `deadline`.
+  [[nodiscard]] bool awaits_upstreams() const { return state == RunState::Queued && deadline; }
 };
 
 /// The state of one task or instance in a run. A run has a record for each task of its definition, in that order, and
@@ -121,6 +131,7 @@ struct TaskRecord {
   std::optional<Instant> wait_until;  ///< When a poll or an approval times out.
   int polls = 0;                      ///< The attempts that only said "not yet", which use up no retries.
   std::string question;
+  std::optional<RunId> child;  ///< The run that a `dag` task has started.
 
   /// Returns the position of the task's definition in the DAG. An instance shares that of its task.
   [[nodiscard]] TaskIndex spec() const { return part_of.value_or(index); }
@@ -236,6 +247,26 @@ struct Interval {
   bool operator==(const Interval&) const = default;
 };
 
+/// A stretch of a DAG's time, from just after `start` up to and including `end`. A DAG's spans never overlap.
+struct Span {
+  std::string dag;
+  Time start;
+  Time end;
+  SpanState state = SpanState::Done;
+  std::optional<std::int64_t> slots;  ///< How many slots a gap has. It is unset if they are too many to count.
+
+  bool operator==(const Span&) const = default;
+};
+
+/// The version of a watched file that has been given its run.
+struct SeenFile {
+  std::string dag;
+  std::string path;
+  std::string version;  ///< It is empty once the file is gone, and the row is then deleted.
+
+  bool operator==(const SeenFile&) const = default;
+};
+
 struct BackfillRecord {
   BackfillId id = 0;
   std::string dag;
@@ -250,6 +281,8 @@ struct BackfillRecord {
   std::optional<Time> ended_at;
   bool ignores_cursors = false;  ///< Whether the operator has accepted that the runs read and write no cursor.
   std::string cause;             ///< Why Dagward gave the backfill up before all its slots had run.
+  /// For each backfill that one command with `--downstream` has made, the id of the first of them.
+  std::optional<BackfillId> chain;
 };
 
 /// A backfill's slots, oldest first. They are fixed when the backfill is requested, and do not follow later changes to
@@ -306,6 +339,8 @@ struct Changes {
   std::vector<CursorChange> cursor_changes;
   std::vector<SinceMarks> since_marks;
   std::vector<MissedSlots> missed;
+  std::vector<Span> spans;  ///< A span that ends where it starts stands for the deletion of the row with that start.
+  std::vector<SeenFile> files;
   std::vector<Action> actions;
   std::vector<Baseline> baselines;
   std::vector<Incident> incidents;
@@ -341,6 +376,8 @@ struct Snapshot {
   std::vector<StoredRun> runs;
   std::vector<CursorRecord> cursors;
   std::vector<SinceMarks> since_marks;
+  std::vector<Span> spans;
+  std::vector<SeenFile> files;
   std::vector<Baseline> baselines;
   std::vector<Incident> incidents;  ///< The open incidents.
   std::vector<Message> messages;    ///< The messages that are not delivered yet, oldest first.

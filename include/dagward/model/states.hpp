@@ -43,19 +43,20 @@ enum class Reason : std::uint8_t {
   StartError,
   Rejected,
   Lost,
-  Leftover
+  Leftover,
+  Upstream
 };
 constexpr auto names_of(Reason) {
   return names("exit", "signal", "timeout", "run_timeout", "stalled", "memory", "expectation", "log_match",
-               "bad_output", "start_error", "rejected", "lost", "leftover");
+               "bad_output", "start_error", "rejected", "lost", "leftover", "upstream");
 }
 
-enum class Trigger : std::uint8_t { Schedule, Manual, Backfill, After };
-constexpr auto names_of(Trigger) { return names("schedule", "manual", "backfill", "after"); }
+enum class Trigger : std::uint8_t { Schedule, Manual, Backfill, After, Watch, Call };
+constexpr auto names_of(Trigger) { return names("schedule", "manual", "backfill", "after", "watch", "dag"); }
 
 /// What a `waiting` task waits for.
-enum class Wait : std::uint8_t { Retry, Poll, Approval };
-constexpr auto names_of(Wait) { return names("retry", "poll", "approval"); }
+enum class Wait : std::uint8_t { Retry, Poll, Approval, Call };
+constexpr auto names_of(Wait) { return names("retry", "poll", "approval", "dag"); }
 
 /// Why a run is being stopped early. Its `when: always` tasks still run, except under `Force`.
 enum class Halt : std::uint8_t { Timeout, Cancel, Force };
@@ -89,6 +90,14 @@ constexpr auto names_of(LeftFiles) { return names("none", "present", "lost"); }
 
 enum class MissReason : std::uint8_t { Late, Paused, Rescheduled, Retired };
 constexpr auto names_of(MissReason) { return names("late", "paused", "rescheduled", "retired"); }
+
+/// What is known of the work for a span of a DAG's time. The states from `Failed` on are gaps. A span is `Awaited` if
+/// `after` owes it a run once the DAG's upstreams cover it.
+enum class SpanState : std::uint8_t { Done, Accepted, Awaited, Failed, Cancelled, Skipped, Missed, Upstream };
+constexpr auto names_of(SpanState) {
+  return names("done", "accepted", "awaited", "failed", "cancelled", "skipped", "missed", "upstream");
+}
+constexpr bool is_gap(SpanState state) { return state >= SpanState::Failed; }
 
 enum class Health : std::uint8_t { Ok, New, Failing, Stale, Frozen, Broken };
 constexpr auto names_of(Health) { return names("ok", "new", "failing", "stale", "frozen", "broken"); }

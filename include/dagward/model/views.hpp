@@ -31,6 +31,23 @@ struct DagView {
   DagPtr definition;  ///< It is null until the DAG's file has been valid once.
   std::optional<Time> next_run;
   std::vector<IncidentKind> open_incidents;
+  std::int64_t gaps = 0;  ///< How many of its slots are gaps.
+};
+
+/// Neighbouring slots whose work is not done, for one reason.
+struct Gap {
+  std::string dag;
+  Time first;  ///< The first slot.
+  Time last;
+  std::optional<std::int64_t> slots;  ///< It is unset if they are too many to count.
+  SpanState why = SpanState::Failed;
+  std::string timezone;
+};
+
+/// The slots from one time to another, as an operator has typed them. An empty text leaves that side open.
+struct SlotRange {
+  std::string from;
+  std::string to;
 };
 
 /// The runs that say how a DAG is doing.
@@ -80,6 +97,7 @@ struct TriggerRequest {
   std::string dag;
   Variables params;
   std::optional<std::string> key;
+  std::string slot;  ///< The slot whose interval the run is to have, as it was typed. It is empty for an ordinary run.
 };
 
 struct Triggered {
@@ -98,6 +116,7 @@ struct BackfillRequest {
   bool dry_run = false;
   bool ignore_cursors = false;
   Variables params;
+  bool downstream = false;
 };
 
 struct BackfillView {
@@ -111,7 +130,12 @@ struct PlannedBackfill {
   std::int64_t left_out = 0;  ///< How many slots `missing` has left out because they have succeeded.
   bool cut_at_now = false;    ///< Whether the range has slots that are not due yet, and so are left to the schedule.
   std::string timezone;
+  std::int64_t under_way = 0;  ///< How many slots `missing` has left out because they have a run coming already.
 };
+
+/// What one backfill command does: the plan for the DAG that it names, and then those for the DAGs downstream, each
+/// after its upstreams.
+using BackfillPlans = std::vector<PlannedBackfill>;
 
 struct PoolUse {
   std::string name;

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "dagward/model/dag.hpp"
 #include "dagward/schedule/cron.hpp"
 
 namespace dagward::schedule {
@@ -15,6 +16,9 @@ class Schedule {
  public:
   /// Each rule is five cron fields, a nickname such as `@daily`, or `every DURATION`.
   static Result<Schedule> parse(std::span<const std::string> rules, const Zone& zone);
+
+  /// Returns the slots of a DAG that has a schedule. It fails if the DAG's zone is not on this machine.
+  static Result<Schedule> of(const Dag& dag);
 
   /// The first slot later than `after`.
   [[nodiscard]] std::optional<Time> next(Time after) const;

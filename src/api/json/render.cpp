@@ -193,7 +193,7 @@ Json render(const std::optional<RunProgress>& progress) {
 Json render(const Incident& incident) {
   return {{"id", incident.id},
           {"kind", incident.kind},
-          {"severity", severity_of(incident.kind)},
+          {"severity", severity_of(incident.kind, incident.trouble)},
           {"dag", or_null(incident.dag)},
           {"state", incident.resolved_at ? "resolved" : "open"},
           {"summary", incident.trouble.summary},

@@ -22,10 +22,6 @@ struct DagEntry {
   [[nodiscard]] bool is_retired() const { return record.retired_at.has_value(); }
 };
 
-inline bool has_cursors(const Dag& dag) {
-  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.cursor.has_value(); });
-}
-
 /// Returns the DAG's time zone. If the zone was removed from the machine after the file was checked, it returns UTC.
 inline schedule::Zone zone_of(const Dag& dag) { return schedule::find_zone(dag.timezone).value_or(schedule::Zone()); }
 

@@ -15,8 +15,7 @@ constexpr Duration kBriefAbsence = 1min;
 std::optional<schedule::Schedule> schedule_of(const Dag& definition) {
   if (definition.schedules.empty()) return std::nullopt;
   // A zone that has left the machine fails the file's own check too, so the DAG shows as broken.
-  const auto zone = schedule::find_zone(definition.timezone);
-  auto parsed = zone ? schedule::Schedule::parse(definition.schedules, *zone) : std::unexpected(zone.error());
+  auto parsed = schedule::Schedule::of(definition);
   return parsed ? std::optional(std::move(*parsed)) : std::nullopt;
 }
 

@@ -53,7 +53,7 @@ Batch BatchBuilder::take() {
   // Versions, plans, cursor changes, messages and renames need no test, since none is added without another row.
   if (!std::exchange(must_commit_, false) && dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() &&
       cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() && backfills_.empty() &&
-      cursor_writes_.empty() && since_marks_.empty() && appended_.actions.empty() && appended_.delivered.empty()) {
+      cursor_writes_.empty() && since_marks_.empty() && spans_.empty() && files_.empty() && appended_.actions.empty() && appended_.delivered.empty()) {
     return batch;
   }
   Changes& changes = batch.changes.emplace(std::exchange(appended_, {}));
@@ -67,6 +67,8 @@ Batch BatchBuilder::take() {
   changes.attempts = take_rows(attempts_);
   changes.cursors = take_rows(cursors_);
   changes.missed = take_rows(missed_);
+  changes.spans = take_rows(spans_);
+  changes.files = take_rows(files_);
   changes.baselines = take_rows(baselines_);
   changes.incidents = take_rows(incidents_);
   return batch;

@@ -27,6 +27,8 @@ class BatchBuilder {
   void save(const AttemptRecord& row) { attempts_[row.key()] = row; }
   void save(const CursorRecord& row) { cursors_[{row.dag, row.name}] = row; }
   void save(const MissedSlots& row) { missed_[row.id] = row; }
+  void save(const Span& row) { spans_[{row.dag, row.start}] = row; }
+  void save(const SeenFile& row) { files_[{row.dag, row.path}] = row; }
   void save(const Baseline& row) { baselines_[{row.dag, row.task}] = row; }
   void save(const BackfillRecord& row) { backfills_[row.id] = row; }
   void add(BackfillPlan plan) { appended_.plans.push_back(std::move(plan)); }
@@ -56,6 +58,8 @@ class BatchBuilder {
   std::map<AttemptKey, AttemptRecord> attempts_;
   std::map<std::pair<std::string, std::string>, CursorRecord> cursors_;
   std::map<std::int64_t, MissedSlots> missed_;
+  std::map<std::pair<std::string, Time>, Span> spans_;
+  std::map<std::pair<std::string, std::string>, SeenFile> files_;
   std::map<std::pair<std::string, std::string>, Baseline> baselines_;
   std::map<BackfillId, BackfillRecord> backfills_;
   std::map<IncidentId, Incident> incidents_;

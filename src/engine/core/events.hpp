@@ -54,6 +54,14 @@ struct CursorMoved {
   std::string name;
 };
 
+// The coverage's events.
+
+/// The DAG's coverage has changed within this interval, or so have the slots that a backfill has yet to run there.
+struct CoverageChanged {
+  std::string dag;
+  Interval within;
+};
+
 // The runs' events. A run stays among the active ones until its `RunEnded` is handled, which is the last of its events.
 
 /// The attempt has started, was taken over from an earlier engine, or has reported.
@@ -86,6 +94,12 @@ struct ApprovalChanged {
   std::string answer;  ///< How a person has answered, as in "was approved by kim". It is empty if nobody has.
 };
 
+/// The `dag` task, or that instance of one, has begun to wait for a run of the DAG that it calls, or wants that run
+/// stopped.
+struct CallChanged {
+  TaskKey task;
+};
+
 /// The last of the run's tasks has ended.
 struct RunEnded {
   RunId run = 0;
@@ -110,7 +124,7 @@ struct BackfillGivenUp {
 };
 
 using Event = std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
-                           AttemptProgressed, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged, RunEnded,
+                           AttemptProgressed, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged, CallChanged, CoverageChanged, RunEnded,
                            SlotsMissed, SlotStarted, BackfillGivenUp>;
 
 }  // namespace dagward::engine

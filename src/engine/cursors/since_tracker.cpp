@@ -68,7 +68,7 @@ bool moves_since(const RunRecord& run, const Dag& definition) {
     const auto value = run.params.find(param.name);
     return param.fallback && value != run.params.end() && value->second != param.fallback;
   };
-  return !run.backfill && definition.schedules.empty() && std::ranges::none_of(definition.params, is_overridden);
+  return !run.backfill && !run.repeats_slot && definition.schedules.empty() && std::ranges::none_of(definition.params, is_overridden);
 }
 
 SinceTracker::SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored)

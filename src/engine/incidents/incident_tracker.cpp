@@ -98,7 +98,7 @@ Alert IncidentTracker::alert_for(const Incident& incident, AlertEvent event) con
 
 // If a DAG names a channel that does not exist, its alerts go to all channels, rather than to fewer than it meant.
 bool IncidentTracker::is_meant_for(const Incident& incident, const std::string& channel) const {
-  if (!policy_ || severity_of(incident.kind) < policy_->channels.at(channel)) return false;
+  if (!policy_ || severity_of(incident.kind, incident.trouble) < policy_->channels.at(channel)) return false;
   const DagEntry* dag = dag_of(incident);
   if (dag == nullptr || !dag->definition) return true;
   const auto& chosen = dag->definition->channels;

@@ -11,20 +11,9 @@ namespace {
 
 /// What a task's data depends on, in the task itself and in those upstream of it.
 struct Upstream {
-  bool names_since = false;
+  bool has_since_reader = false;
   std::optional<std::string> cursor_cover;
 };
-
-/// Every task gets the variable, but a job that reads only its own interval does need each failed run to be retried.
-/// The file's text is all that tells the two apart.
-bool names_since(const Task& task) {
-  // Code that reads a variable has one of these before its name, and a comment has a space.
-  const auto has_name = [](const std::string& text) {
-    return std::ranges::any_of(std::string_view("${\"'."),
-                               [&](char before) { return text.contains(before + std::string("DAGWARD_SINCE")); });
-  };
-  return has_name(task.script) || std::ranges::any_of(task.argv, has_name);
-}
 
 /// Whether the record holds a cursor value that waits for the tasks downstream. No later run goes back before a
 /// checkpoint, so what follows a task with one is still owed.
@@ -86,9 +75,9 @@ std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksTo
   }
   for (const TaskIndex task : topological_order(*run.definition, successors_of(*run.definition))) {
     Upstream& upstream = upstreams[task];
-    upstream.names_since = names_since(specs[task]);
+    upstream.has_since_reader = reads_since(specs[task]);
     for (const TaskIndex need : specs[task].needs) {
-      upstream.names_since = upstream.names_since || upstreams[need].names_since;
+      upstream.has_since_reader = upstream.has_since_reader || upstreams[need].has_since_reader;
       if (!upstream.cursor_cover)
         upstream.cursor_cover = own_covers[need] ? own_covers[need] : upstreams[need].cursor_cover;
     }
@@ -97,7 +86,7 @@ std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksTo
     if (!chosen[record.index] || !record.is_listed() || is_handler(specs[record.spec()])) continue;
     const Upstream& upstream = upstreams[record.spec()];
     auto cover = upstream.cursor_cover;
-    if (!cover && upstream.names_since) cover = cover_by_since(run, record, since, others);
+    if (!cover && upstream.has_since_reader) cover = cover_by_since(run, record, since, others);
     if (cover) return CoveredTask{record.index, std::move(*cover)};
   }
   return std::nullopt;

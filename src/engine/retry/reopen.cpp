@@ -107,6 +107,7 @@ void RunReopener::queue_again(StoredRun run) {
   record.halt.reset();
   record.certain_to_fail = false;
   record.has_own_limit = false;
+  record.deadline.reset();
   record.reason.reset();
   record.cause.clear();
   context_.batch.save(record);

@@ -75,10 +75,42 @@ void ActiveRuns::add(StoredRun stored) {
   if (run.record.backfill) of_dag.of_backfill[*run.record.backfill].insert(run.record.id);
   context_.emit(DagChanged{run.record.dag});
   if (run.record.state == RunState::Queued) {
-    of_dag.queued.push_back(run.record.id);
+    enqueue(run.record);
   } else {
     activate(run);
   }
+}
+
+void ActiveRuns::enqueue(const RunRecord& run) {
+  DagRuns& of_dag = by_dag_.at(run.dag);
+  if (run.awaits_upstreams()) {
+    of_dag.waiting.emplace(run.interval_end, run.id);
+  } else {
+    of_dag.queued.push_back(run.id);
+  }
+}
+
+void ActiveRuns::dequeue(const RunRecord& run) {
+  DagRuns& of_dag = by_dag_.at(run.dag);
+  if (of_dag.waiting.erase({run.interval_end, run.id}) == 0)
+    of_dag.queued.erase(std::ranges::find(of_dag.queued, run.id));
+}
+
+void ActiveRuns::hold(RunId id) {
+  Run& run = runs_.at(id);
+  dequeue(run.record);
+  run.record.deadline = context_.now + run.definition->timeout;
+  enqueue(run.record);
+  context_.batch.save(run.record);
+}
+
+void ActiveRuns::release(RunId id) {
+  RunRecord& record = runs_.at(id).record;
+  dequeue(record);
+  record.deadline.reset();
+  enqueue(record);
+  context_.batch.save(record);
+  context_.emit(DagChanged{record.dag});
 }
 
 void ActiveRuns::activate(Run& run) {
@@ -94,7 +126,7 @@ StoredRun ActiveRuns::remove(RunId id) {
   Run run = std::move(runs_.extract(id).mapped());
   DagRuns& of_dag = by_dag_.at(run.record.dag);
   if (of_dag.running.erase(id) == 0) {
-    std::erase(of_dag.queued, id);
+    dequeue(run.record);
   } else {
     of_dag.with_cursors -= run.uses_cursors ? 1 : 0;
     of_dag.with_own_limit -= run.record.has_own_limit ? 1 : 0;
@@ -149,8 +181,7 @@ void ActiveRuns::start(RunId id) {
 
 void ActiveRuns::begin(Run& run) {
   invariant(run.record.state == RunState::Queued, "only a queued run starts");
-  auto& queued = by_dag_.at(run.record.dag).queued;
-  queued.erase(std::ranges::find(queued, run.record.id));
+  dequeue(run.record);
   run.record.state = RunState::Running;
   context_.batch.save(run.record);
   activate(run);
@@ -191,7 +222,7 @@ StoredRun ActiveRuns::close(RunId id) {
   return ended;
 }
 
-StoredRun ActiveRuns::abandon(RunId id, const std::string& cause) {
+StoredRun ActiveRuns::abandon(RunId id, Reason reason, const std::string& cause) {
   StoredRun stored = remove(id);
   for (AttemptRecord& attempt : stored.attempts) {
     attempt.state = TaskState::Failed;
@@ -218,7 +249,7 @@ StoredRun ActiveRuns::abandon(RunId id, const std::string& cause) {
     context_.batch.save(task);
   }
   stored.record.state = RunState::Failed;
-  stored.record.reason = Reason::Lost;
+  stored.record.reason = reason;
   stored.record.cause = cause;
   finish(stored);
   return stored;
@@ -280,6 +311,7 @@ void ActiveRuns::rename(const DagRenamed& rename) {
   const DagRuns& from = of_dag(rename.from);
   std::vector<RunId> ids(from.running.begin(), from.running.end());
   ids.insert(ids.end(), from.queued.begin(), from.queued.end());
+  for (const auto& [slot, id] : from.waiting) ids.push_back(id);
   for (const RunId id : ids) {
     StoredRun run = remove(id);
     run.record.dag = rename.to;

@@ -8,6 +8,8 @@ namespace dagward::engine {
 /// The runs of one DAG that have not ended.
 struct DagRuns {
   std::deque<RunId> queued;  ///< They are in the order in which they will start.
+  /// The queued runs that wait for the DAG's upstreams instead, each with the end of its interval.
+  std::set<std::pair<Time, RunId>> waiting;
   std::set<RunId> running;
   std::map<BackfillId, std::set<RunId>> of_backfill;
   int with_own_limit = 0;  ///< How many running runs count against their backfill's `--parallel` instead.
@@ -35,6 +37,10 @@ class ActiveRuns {
   /// Takes a run out as it is, so that its records can be changed and added again.
   StoredRun remove(RunId id);
   void move_to_front(RunId id);
+  /// Takes a queued run out of its DAG's queue, to wait for the upstreams for as long as the DAG's `timeout`.
+  void hold(RunId id);
+  /// Puts a run that was held last in its DAG's queue.
+  void release(RunId id);
   /// Starts a queued run, and fixes its `DAGWARD_SINCE` if this is its first start.
   void start(RunId id);
   void halt(RunId id, Halt halt);
@@ -43,7 +49,7 @@ class ActiveRuns {
   /// Removes a run whose tasks have all ended, and gives it with its final state.
   StoredRun close(RunId id);
   /// Fails a run at once, and stores nothing that its tasks have reported. The driver ends any attempts that still run.
-  StoredRun abandon(RunId id, const std::string& cause);
+  StoredRun abandon(RunId id, Reason reason, const std::string& cause);
 
   /// A report or an outcome that is not of a live attempt changes nothing.
   void take_report(const Report& report);
@@ -72,6 +78,8 @@ class ActiveRuns {
   [[nodiscard]] std::optional<SteadyTime> next_due() const { return earliest({queue_.next_due(), deadlines_.next()}); }
 
  private:
+  void enqueue(const RunRecord& run);
+  void dequeue(const RunRecord& run);
   void activate(Run& run);
   void begin(Run& run);
   void finish(StoredRun& run);

@@ -33,6 +33,7 @@ Variables variables_of(const Run& run, TaskIndex task) {
                       {"DAGWARD_INTERVAL_END", schedule::format_in_zone(record.interval_end, zone)},
                       {"DAGWARD_SINCE", schedule::format_in_zone(since, zone)}};
   if (!progress.record.cursor_name.empty()) variables["DAGWARD_CURSOR"] = progress.record.cursor_read;
+  if (record.file) variables["DAGWARD_FILE"] = *record.file;
   if (spec.when == When::Always) variables["DAGWARD_UPSTREAM"] = upstream_state(run, task);
   if (spec.shards > 0) {
     variables["DAGWARD_SHARD"] = progress.record.values.at(0);

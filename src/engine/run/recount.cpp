@@ -97,6 +97,10 @@ std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags
     recount.count_run(run);
     DagRuns& of_dag = by_dag[run.record.dag];
     if (run.record.backfill) of_dag.of_backfill[*run.record.backfill].insert(id);
+    if (run.record.awaits_upstreams()) {
+      of_dag.waiting.emplace(run.record.interval_end, id);
+      continue;
+    }
     if (run.record.state == RunState::Queued) {
       of_dag.queued.push_back(id);
       continue;
@@ -109,6 +113,7 @@ std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags
     const DagRuns& kept = runs.of_dag(id);
     const DagRuns& counted = by_dag[id];
     recount.expect(kept.queued.size(), counted.queued.size(), "the number of queued runs");
+    recount.expect(kept.waiting.size(), counted.waiting.size(), "the number of runs that wait for upstreams");
     recount.expect(kept.running.size(), counted.running.size(), "the number of running runs");
     recount.expect(kept.of_backfill.size(), counted.of_backfill.size(), "the number of backfills with runs");
     recount.expect(kept.with_cursors, counted.with_cursors, "the number of runs with cursors");

@@ -21,8 +21,11 @@ class RunStarter {
         followers_(followers),
         backfills_(backfills) {}
 
-  /// Queues a run of the DAG's present definition.
-  RunId queue_manual_run(const DagEntry& dag, const TriggerRequest& request);
+  /// Queues a run of the DAG's present definition. The caller has filled in the fields that depend on the trigger.
+  RunId queue_run(const DagEntry& dag, RunRecord record);
+  /// Returns those fields for a run that is wanted now, and that no slot has caused.
+  [[nodiscard]] RunRecord run_for_now(const DagEntry& dag, Trigger trigger) const;
+  Answer<RunId> queue_manual_run(const DagEntry& dag, const TriggerRequest& request);
 
   void mark_for_check(const std::string& dag) { to_check_.insert(dag); }
   void mark_all_for_check();
@@ -32,7 +35,6 @@ class RunStarter {
   [[nodiscard]] std::optional<Time> next_due() const { return wakeups_.next(); }
 
  private:
-  RunId queue_run(const DagEntry& dag, RunRecord record);
   void queue_due_slot(const DagEntry& dag);
   bool start_queued_runs(const DagEntry& dag);
   bool start_backfill_runs(const DagEntry& dag);
