@@ -24,6 +24,7 @@ schedule: {schedule}
 timezone: {timezone}
 start_paused: true  # so that cron and Dagward do not both run it
 catchup: none  # as in cron, a missed slot is not made up for
+cumulative: true  # as in cron, a run that succeeds leaves no earlier one owed
 max_active_runs: 1  # cron would start a run while the last one is still going
 
 tasks:

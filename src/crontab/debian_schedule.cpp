@@ -63,6 +63,8 @@ DebianSchedule as_in_debian(const std::string& rule) {
   if (kept != rule) remarks.push_back(fmt::format("so the schedule is '{}'; change it if you meant otherwise", kept));
   if (names_last_day(fields[2]) || names_last_day(weekdays))
     remarks.emplace_back("Debian's cron refuses a crontab with an 'L'; here it means the last such day of the month");
+  if (lower_ascii(fields[2]).contains('w'))
+    remarks.emplace_back("Debian's cron refuses a crontab with a 'W'; here it means a working day");
   return {kept, fmt::to_string(fmt::join(remarks, "; "))};
 }
 

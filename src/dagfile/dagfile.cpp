@@ -5,8 +5,11 @@
 
 #include <system_error>
 
+#include "dagfile/holidays/holidays.hpp"
 #include "dagfile/keys/keys.hpp"
+#include "dagfile/keys/start_keys.hpp"
 #include "dagfile/tasks.hpp"
+#include "dagward/model/calls.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/schedule/schedule.hpp"
@@ -65,10 +68,11 @@ void check_triggers(DagDraft& draft) {
   }
   std::ranges::sort(dag.after);
   dag.after.erase(std::ranges::unique(dag.after).begin(), dag.after.end());
-  if (dag.schedules.empty() && dag.after.empty()) return;
+  if (dag.schedules.empty() && dag.after.empty() && dag.watch.empty()) return;
+  const char* key = !dag.schedules.empty() ? "schedule" : !dag.after.empty() ? "after" : "watch";
   for (const Value& name : draft.required_params) {
     name.report(fmt::format("{} needs a default, since nobody gives it a value when '{}' starts a run",
-                            in_quotes(name.node().text), dag.schedules.empty() ? "after" : "schedule"));
+                            in_quotes(name.node().text), key));
   }
 }
 
@@ -88,6 +92,7 @@ void read_dag(const Value& root, DagDraft& draft) {
   }
   read_schedules(draft);
   check_triggers(draft);
+  check_start_keys(root, draft);
   if (draft.tasks) {
     read_tasks(*draft.tasks, draft);
   } else if (root.node().kind == Node::Kind::Map) {
@@ -97,16 +102,25 @@ void read_dag(const Value& root, DagDraft& draft) {
 
 }  // namespace
 
-Checked check_text(const os::Path& path, std::string_view bytes, const std::string& default_timezone) {
+Checked check_text(const os::Path& path, std::string_view bytes, const std::string& default_timezone,
+                   const BeforeReading& before_reading) {
   SourceFile source(path, bytes);
   DagDraft draft{
       .dag = {.id = id_from_name(path), .timezone = default_timezone, .folder = os::absolute(path).parent_path()}};
   const Document document(source);
-  if (document.root() != nullptr) read_dag(Value(source, *document.root(), ""), draft);
+  std::vector<Diagnostic> of_holidays_file;
+  if (document.root() != nullptr) {
+    const Value root(source, *document.root(), "");
+    read_dag(root, draft);
+    if (const Entry* holidays = root.node().find("holidays"))
+      of_holidays_file = read_holidays(root.value_of(*holidays), draft.dag, before_reading);
+  }
   if (find_unstorable(os::absolute(path).native()) != std::string::npos) {
     source.report(0, "the file's path is not UTF-8; rename it");
   }
-  if (source.mistake_count() > 0) return {.id = draft.dag.id, .diagnostics = source.diagnostics()};
+  std::vector<Diagnostic> diagnostics = source.diagnostics();
+  std::ranges::move(of_holidays_file, std::back_inserter(diagnostics));
+  if (!diagnostics.empty()) return {.id = draft.dag.id, .diagnostics = std::move(diagnostics)};
 
   Dag& dag = draft.dag;
   if (!draft.has_timeout) dag.timeout = std::max(dag.timeout, longest_path(dag));
@@ -116,9 +130,9 @@ Checked check_text(const os::Path& path, std::string_view bytes, const std::stri
   return checked;
 }
 
-Checked check_file(const os::Path& path, const std::string& default_timezone) {
+Checked check_file(const os::Path& path, const std::string& default_timezone, const BeforeReading& before_reading) {
   try {
-    return check_text(path, os::read_file(path, kLargestFile + 1), default_timezone);
+    return check_text(path, os::read_file(path, kLargestFile + 1), default_timezone, before_reading);
   } catch (const std::system_error& error) {
     const bool is_denied = error.code() == std::errc::permission_denied;
     return {.id = id_from_name(path),
@@ -146,13 +160,13 @@ std::vector<Checked> check_files(const std::vector<std::string>& paths, const st
   for (const Checked& file : files) {
     if (file.dag) dags.push_back(file.dag);
   }
-  const auto cycles = after_cycles(dags);
+  auto problems = call_problems(dags);
+  for (const auto& [id, cycle] : after_cycles(dags)) problems[id] = "'after' forms a cycle: " + cycle;
   for (std::size_t index = 0; index < files.size(); ++index) {
     Checked& file = files[index];
-    if (!file.dag || !cycles.contains(file.id)) continue;
+    if (!file.dag || !problems.contains(file.id)) continue;
     file.dag = nullptr;
-    file.diagnostics = {
-        {.file = one_line(paths[index], 4 * kKiB), .message = "'after' forms a cycle: " + cycles.at(file.id)}};
+    file.diagnostics = {{.file = one_line(paths[index], 4 * kKiB), .message = problems.at(file.id)}};
   }
   return files;
 }

@@ -83,6 +83,12 @@ Result<void> Cron::read_days(std::string_view field) {
   for (const std::string_view item : split(field, ',')) {
     if (item == "L" || item == "l") {
       last_day_ = true;
+    } else if (lower_ascii(item) == "lw") {
+      working_days_.set(0);
+    } else if (lower_ascii(item).ends_with('w')) {
+      const auto near = read_value(item.substr(0, item.size() - 1), {"number before 'W'", 1, 31, ""});
+      if (!near) return std::unexpected(near.error());
+      working_days_.set(bit(*near));
     } else if (auto read = read_item(item, kDay, days_); !read) {
       return read;
     }
@@ -92,13 +98,13 @@ Result<void> Cron::read_days(std::string_view field) {
 
 Result<void> Cron::read_weekdays(std::string_view field) {
   for (const std::string_view item : split(field, ',')) {
-    const bool last = item.size() == 2 && (item[1] == 'L' || item[1] == 'l');
+    const bool last = item.size() > 1 && lower_ascii(item).ends_with('l');
     const std::size_t hash = item.find('#');
     if (!last && hash == std::string_view::npos) {
       if (auto read = read_item(item, kWeekday, weekdays_); !read) return read;
       continue;
     }
-    const auto weekday = read_value(item.substr(0, last ? 1 : hash), kWeekday);
+    const auto weekday = read_value(item.substr(0, last ? item.size() - 1 : hash), kWeekday);
     if (!weekday) return std::unexpected(weekday.error());
     const auto nth = last ? Result<int>(0) : read_value(item.substr(hash + 1), {"number after '#'", 1, 5, ""});
     if (!nth) return std::unexpected(nth.error());
@@ -123,24 +129,52 @@ Result<Cron> Cron::parse(std::string_view text) {
   }
   cron.fixed_time_ = !fields[0].starts_with('*') && !fields[1].starts_with('*');
   cron.either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
+  if (cron.either_day_ && cron.working_days_.any()) {
+    return std::unexpected(fmt::format("with {}, the day of the week must be '*', or it would fire on each {} too",
+                                       in_quotes(fields[2]), in_quotes(fields[4])));
+  }
+  const MinutesOfDay of_first_hour(cron.minutes_.to_ullong());
+  for (std::size_t hour = 0; hour < 24; ++hour) {
+    if (cron.hours_[hour]) cron.minutes_of_day_ |= of_first_hour << (hour * 60);
+  }
   return cron;
 }
 
-bool Cron::matches(cctz::civil_day day) const {
+// As in Quartz, the nearest working day is never in another month. Of two that are equally near, the earlier counts.
+bool Cron::is_chosen_working_day(cctz::civil_day day, const Holidays& holidays) const {
+  if (working_days_.none() || !holidays.is_working_day(day)) return false;
+  const auto neighbour = [&](int step) -> std::optional<int> {
+    for (cctz::civil_day other = day + step; other.month() == day.month(); other += step) {
+      if (holidays.is_working_day(other)) return other.day();
+    }
+    return std::nullopt;
+  };
+  const auto before = neighbour(-1);
+  const auto after = neighbour(1);
+  const int last_served = after ? (day.day() + *after) / 2 : (cctz::civil_day(cctz::civil_month(day) + 1) - 1).day();
+  for (int served = before ? (*before + day.day()) / 2 + 1 : 1; served <= last_served; ++served) {
+    if (working_days_[bit(served)]) return true;
+  }
+  return !after && working_days_[0];
+}
+
+bool Cron::matches(cctz::civil_day day, const Holidays& holidays) const {
   if (!months_[bit(day.month())]) return false;
   const std::size_t weekday = bit((static_cast<int>(cctz::get_weekday(day)) + 1) % 7);
   const auto& nth = nth_weekdays_.at(weekday);
-  const bool by_date = days_[bit(day.day())] || (last_day_ && (day + 1).day() == 1);
+  const bool by_date =
+      days_[bit(day.day())] || (last_day_ && (day + 1).day() == 1) || is_chosen_working_day(day, holidays);
   const bool by_weekday =
       weekdays_[weekday] || nth[bit((day.day() + 6) / 7)] || (nth[0] && (day + 7).month() != day.month());
   return either_day_ ? by_date || by_weekday : by_date && by_weekday;
 }
 
-std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cctz::year_t last_year) const {
+std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cctz::year_t last_year,
+                                                    const Holidays& holidays) const {
   while (from.year() <= last_year) {
     if (!months_[bit(from.month())]) {
       from = cctz::civil_month(from) + 1;
-    } else if (!matches(cctz::civil_day(from))) {
+    } else if (!matches(cctz::civil_day(from), holidays)) {
       from = cctz::civil_day(from) + 1;
     } else if (!hours_[bit(from.hour())]) {
       from = cctz::civil_hour(from) + 1;
@@ -154,12 +188,12 @@ std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cct
 }
 
 // Walks the stretches between clock changes. Within one, wall time and real time run in step.
-std::optional<Time> Cron::next(Time after, const Zone& zone) const {
+std::optional<Time> Cron::next(Time after, const Zone& zone, const Holidays& holidays) const {
   auto anchor = std::chrono::floor<std::chrono::seconds>(after);
   cctz::civil_second anchor_wall = cctz::convert(anchor, zone);
   cctz::civil_minute from = cctz::civil_minute(anchor_wall) + 1;
   const cctz::year_t last_year = from.year() + kLongestGapInYears;
-  while (const auto wall = first_match(from, last_year)) {
+  while (const auto wall = first_match(from, last_year, holidays)) {
     const auto firing = anchor + std::chrono::seconds(cctz::civil_second(*wall) - anchor_wall);
     Zone::civil_transition change;
     if (zone.next_transition(anchor, &change) && change.from <= *wall) {

@@ -12,8 +12,6 @@ constexpr auto kNicknames = names("@hourly", "@daily", "@midnight", "@weekly", "
 constexpr auto kNicknameFields =
     names("0 * * * *", "0 0 * * *", "0 0 * * *", "0 0 * * 0", "0 0 1 * *", "0 0 1 1 *", "0 0 1 1 *");
 
-constexpr std::int64_t kMostSlotsCounted = 2000;
-
 /// This is later than the changes that the zone database lists, so a rule that fires after it goes on firing.
 constexpr Time kSettledRules = std::chrono::sys_days(std::chrono::year(2040) / 1 / 1);
 
@@ -44,13 +42,17 @@ Result<Schedule::Rule> Schedule::parse_rule(std::string_view text) {
   return *cron;
 }
 
-Result<Schedule> Schedule::parse(std::span<const std::string> rules, const Zone& zone) {
+Result<Schedule> Schedule::parse(std::span<const std::string> rules, const Zone& zone,
+                                 std::span<const std::string> holidays) {
+  auto days_off = Holidays::parse(holidays);
+  if (!days_off) return std::unexpected(days_off.error());
   Schedule schedule;
+  schedule.holidays_ = std::move(*days_off);
   schedule.zone_ = zone;
   for (const std::string& text : rules) {
     const auto rule = parse_rule(text);
     if (!rule) return std::unexpected(rule.error());
-    if (const auto* cron = std::get_if<Cron>(&*rule); cron != nullptr && !cron->next(kSettledRules, zone)) {
+    if (const auto* cron = std::get_if<Cron>(&*rule); cron != nullptr && !cron->next(kSettledRules, zone, {})) {
       return std::unexpected(in_quotes(text) + " never fires: no date has that time");
     }
     schedule.rules_.push_back(*rule);
@@ -60,14 +62,26 @@ Result<Schedule> Schedule::parse(std::span<const std::string> rules, const Zone&
 
 Result<Schedule> Schedule::of(const Dag& dag) {
   const auto zone = find_zone(dag.timezone);
-  return zone ? parse(dag.schedules, *zone) : std::unexpected(zone.error());
+  return zone ? parse(dag.schedules, *zone, dag.holidays) : std::unexpected(zone.error());
 }
 
+cctz::civil_day Schedule::day_of(Time time) const { return cctz::civil_day(cctz::convert(time, zone_)); }
+
+Time Schedule::start_of(cctz::civil_day day) const { return cctz::convert(cctz::civil_second(day), zone_); }
+
 std::optional<Time> Schedule::next(Time after) const {
+  auto slot = next_firing(after);
+  while (slot && !holidays_.days().empty() && holidays_.contains(day_of(*slot)))
+    slot = next_firing(std::max(*slot, start_of(day_of(*slot) + 1) - 1s));
+  return slot;
+}
+
+std::optional<Time> Schedule::next_firing(Time after) const {
   std::optional<Time> soonest;
   for (const Rule& rule : rules_) {
     const auto* cron = std::get_if<Cron>(&rule);
-    const auto firing = cron != nullptr ? cron->next(after, zone_) : next_multiple(after, std::get<Duration>(rule));
+    const auto firing =
+        cron != nullptr ? cron->next(after, zone_, holidays_) : next_multiple(after, std::get<Duration>(rule));
     if (firing && (!soonest || *firing < *soonest)) soonest = firing;
   }
   return soonest;
@@ -91,17 +105,6 @@ std::optional<Time> Schedule::latest(Time until) const {
     }
   }
   return found;
-}
-
-std::optional<std::int64_t> Schedule::count(Time first, Time last) const {
-  if (rules_.size() == 1 && std::holds_alternative<Duration>(rules_.front())) {
-    return (last - first) / std::get<Duration>(rules_.front()) + 1;
-  }
-  std::int64_t slots = 0;
-  for (std::optional<Time> slot = first; slot && *slot <= last; slot = next(*slot)) {
-    if (++slots > kMostSlotsCounted) return std::nullopt;
-  }
-  return slots;
 }
 
 }  // namespace dagward::schedule

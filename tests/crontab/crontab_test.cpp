@@ -47,6 +47,7 @@ TEST(Crontab, AnEntryBecomesAPausedDagWithCronsShellZoneAndFolder) {
   EXPECT_THAT(dag->schedules, ElementsAre("30 2 * * mon-fri"));
   EXPECT_EQ(dag->timezone, "Europe/Paris");
   EXPECT_EQ(dag->catchup, Catchup::None);
+  EXPECT_EQ(dag->cumulative, true);
   EXPECT_TRUE(dag->start_paused);
   const Task& task = dag->tasks.at(0);
   EXPECT_THAT(task.argv, ElementsAre("/bin/sh", "-c", "/opt/backup.sh \"a: b\" 'c' # all"));

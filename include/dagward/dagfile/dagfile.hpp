@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,16 @@ struct Checked {
   std::vector<Diagnostic> diagnostics;
 };
 
-/// Checks the text of a DAG file. `path` gives the default id and the folder, and diagnostics show it as it is.
-Checked check_text(const os::Path& path, std::string_view bytes, const std::string& default_timezone);
+/// Is called with the absolute path of each other file that a DAG file names, just before that file is read.
+using BeforeReading = std::function<void(const std::string& path)>;
+
+/// Checks the text of a DAG file. `path` gives the default id and the folder, and diagnostics show it as it is. If the
+/// text names a file of holidays, this reads it, and a diagnostic may then be about that file.
+Checked check_text(const os::Path& path, std::string_view bytes, const std::string& default_timezone,
+                   const BeforeReading& before_reading = {});
 
 /// Reads and checks a DAG file. A file that cannot be read gives a diagnostic too.
-Checked check_file(const os::Path& path, const std::string& default_timezone);
+Checked check_file(const os::Path& path, const std::string& default_timezone, const BeforeReading& before_reading = {});
 
 /// Checks several files together. It also refuses a file whose id an earlier file has, and one whose `after` leads back
 /// to itself.

@@ -44,7 +44,7 @@ std::vector<std::string> files_to_check(const Arguments& arguments) {
 Json render(const std::string& path, const dagfile::Checked& file) {
   Json errors = Json::array();
   for (const dagfile::Diagnostic& each : file.diagnostics)
-    errors.push_back({{"line", each.line}, {"column", each.column}, {"message", each.message}});
+    errors.push_back({{"file", each.file}, {"line", each.line}, {"column", each.column}, {"message", each.message}});
   return {{"file", path}, {"id", file.id}, {"valid", file.diagnostics.empty()}, {"errors", errors}};
 }
 
@@ -78,9 +78,10 @@ Exit next(const Arguments& arguments) {
   if (std::error_code no_file; dagfile::has_yaml_ending(subject) || fs::is_regular_file(subject, no_file))
     dag = *valid_dag(subject, dag.timezone);
   const auto zone = or_stop(schedule::find_zone(arguments.find("--timezone").value_or(dag.timezone)), Exit::Failed);
-  const auto slots = dag.schedules.empty()
-                         ? std::nullopt
-                         : std::optional(or_stop(schedule::Schedule::parse(dag.schedules, zone), Exit::Failed));
+  const auto slots =
+      dag.schedules.empty()
+          ? std::nullopt
+          : std::optional(or_stop(schedule::Schedule::parse(dag.schedules, zone, dag.holidays), Exit::Failed));
   Time after = arguments.has("--after") ? or_stop(schedule::parse_in_zone(arguments.text("--after"), zone), Exit::Usage)
                                         : os::now().wall;
 
@@ -94,7 +95,11 @@ Exit next(const Arguments& arguments) {
     table.add({cctz::format("%a %Y-%m-%d %H:%M:%S %Ez", after, zone), {relative(after), Tone::Faint}});
   }
   if (printed_as_json(arguments, times)) return Exit::Done;
-  if (!slots) print_line(dag.id + " has no schedule, so it runs only when it is triggered");
+  if (!dag.watch.empty()) {
+    print_line(fmt::format("{} has no schedule; it runs for each file of {}", dag.id, one_line(dag.watch)));
+  } else if (!slots) {
+    print_line(dag.id + " has no schedule, so it runs only when it is triggered");
+  }
   table.print();
   return Exit::Done;
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "daemon/doctor/checks.hpp"
+#include "daemon/doctor/dag_inputs.hpp"
 #include "daemon/home/disk.hpp"
 #include "daemon/jobs/container_jobs.hpp"
 #include "daemon/jobs/lookups.hpp"
@@ -208,6 +209,7 @@ std::vector<Finding> check_setup(const Home& home, const Config& config, const s
     findings.insert(findings.begin(), check_disk(home, config, tasks));
     check_workers(home, tasks, findings);
     check_containers(home, config, dags, tasks, findings);
+    check_dag_inputs(dags, tasks, findings);
     check_isolation(home, config, tasks, findings);
   } catch (const std::runtime_error& error) {
     if (!home.task_service()) throw;

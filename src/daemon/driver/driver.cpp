@@ -162,11 +162,15 @@ void EngineDriver::decide() {
   if (outage_.empty()) outage_began_.reset();
   engine_->set_limits(limits());
   hooks_.before_decision(*engine_, now);
-  if (std::exchange(engine_lacks_catalog_, false)) engine_->load(*catalog_, now);
+  if (std::exchange(engine_lacks_catalog_, false)) {
+    engine_->load(*catalog_, now);
+    hooks_.after_load(*engine_, now);
+  }
   for (auto& [command, done] : std::exchange(waiting_, {})) {
     command(*engine_, now);
     decided_.push_back(std::move(done));
   }
+  hooks_.after_commands(*engine_, now);
   // An outage is over when a commit has worked, and not when a connection has.
   if (!outage_.empty()) engine_->force_commit();
   engine::Batch decision = engine_->decide(now);

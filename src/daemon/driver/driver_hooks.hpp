@@ -41,6 +41,10 @@ class DriverHooks {
   /// A new engine is about to start from this snapshot. It knows nothing that the last one did not get committed.
   virtual void before_engine_starts(Snapshot& /*snapshot*/) {}
   virtual void before_decision(engine::Engine& /*engine*/, Instant /*now*/) {}
+  /// The engine has just been given the DAG files, which is the only time that its definitions change.
+  virtual void after_load(engine::Engine& /*engine*/, Instant /*now*/) {}
+  /// The engine has been told of all that has happened, and decides next.
+  virtual void after_commands(engine::Engine& /*engine*/, Instant /*now*/) {}
   virtual void before_commit(const Changes& /*changes*/) {}
   /// The driver starts and stops the batch's attempts itself. Its messages and notices are left to this hook.
   virtual void after_commit(const StoredBatch& /*batch*/) {}

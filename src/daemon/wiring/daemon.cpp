@@ -40,6 +40,7 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
       publisher_([&web](const ChangeNotice& news) { web.feed().publish(news); }),
       metrics_(os::now().wall),
       background_(loop),
+      file_watches_(loop, background_, [this] { driver_.decide_soon(); }),
       housekeeper_(loop, home_, config_, database.address(), [this] { driver_.decide_soon(); }),
       alerts_(loop, home_, config_,
               {.decide_soon = [this] { driver_.decide_soon(); },
@@ -145,6 +146,7 @@ void Daemon::prove_health(std::function<void()> healthy) {
 void Daemon::before_engine_starts(Snapshot& snapshot) {
   alerts_.before_engine_starts(snapshot.counters);
   publisher_.opened(snapshot);
+  file_watches_.forget_engine();
 }
 
 void Daemon::after_commit(const StoredBatch& batch) {

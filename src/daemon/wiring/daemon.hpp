@@ -12,6 +12,7 @@
 #include "daemon/publishing/metrics_collector.hpp"
 #include "daemon/publishing/web_page_backend.hpp"
 #include "daemon/storage/postgres_storage.hpp"
+#include "daemon/watching/file_watches.hpp"
 #include "dagward/daemon/serve_options.hpp"
 #include "dagward/dagfile/watcher.hpp"
 
@@ -73,6 +74,8 @@ class Daemon : private DriverHooks {
   std::optional<engine::AlertPolicy> alert_policy() override { return alerts_.policy(); }
   void before_engine_starts(Snapshot& snapshot) override;
   void before_decision(engine::Engine& engine, Instant now) override { alerts_.before_decision(engine, now); }
+  void after_load(engine::Engine& engine, Instant now) override { file_watches_.follow(engine, now); }
+  void after_commands(engine::Engine& engine, Instant now) override { file_watches_.hand_over(engine, now); }
   void before_commit(const Changes& changes) override { publisher_.storing(changes); }
   void after_commit(const StoredBatch& batch) override;
   void on_storage_failure(const StorageFailure& failure) override;
@@ -105,6 +108,7 @@ class Daemon : private DriverHooks {
   ChangePublisher publisher_;
   MetricsCollector metrics_;
   BackgroundCalls background_;
+  FileWatches file_watches_;
   Housekeeper housekeeper_;
   AlertCoordinator alerts_;
   PostgresStorage storage_;

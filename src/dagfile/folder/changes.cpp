@@ -52,8 +52,7 @@ void ChangeFeed::watch_file(const std::string& path) {
   if (Watched* watched = add_watch(path, kContentEvents)) watched->files.insert(path);
 }
 
-void ChangeFeed::watch_route(const os::Path& path) {
-  const bool to_file = has_yaml_ending(path.native());
+void ChangeFeed::watch_route(const os::Path& path, bool to_file) {
   std::deque<os::Path> ahead(path.begin(), path.end());
   os::Path reached;
   for (int symlinks = 0; !ahead.empty() && symlinks < kMostSymlinks;) {

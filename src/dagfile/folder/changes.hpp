@@ -17,7 +17,7 @@ class ChangeFeed {
   struct Change {
     enum class Kind : std::uint8_t { Writing, Done, Touched };
 
-    std::string path;  ///< The DAG file's path, or empty if anything may have changed.
+    std::string path;  ///< The file's path, or empty if anything may have changed.
     Kind kind = Kind::Touched;
   };
 
@@ -28,8 +28,9 @@ class ChangeFeed {
   /// Watches that are not added again before `end_scan` are dropped there.
   void begin_scan();
   void watch_folder(const os::Path& folder);
-  /// Watches each name on the way to `path`, through every symlink, so that a swap of any of them is seen.
-  void watch_route(const os::Path& path);
+  /// Watches each name on the way to `path`, through every symlink, so that a swap of any of them is seen. If
+  /// `to_file` is set, the changes to what the path leads to are reported under that path.
+  void watch_route(const os::Path& path, bool to_file);
   /// Watches a file that can change without its folder being notified, such as a file that is mounted there.
   void watch_file(const std::string& path);
   void end_scan();

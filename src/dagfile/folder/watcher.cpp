@@ -40,6 +40,7 @@ using Snapshot = std::vector<std::pair<std::string, FileMetadata>>;
 struct Loaded {
   DagFile file;
   std::optional<FileMetadata> stamp;  ///< It is unset once the file is known to have changed.
+  Snapshot named_files;               ///< The other files that were read for it, such as that of its holidays.
 };
 
 struct Unsettled {
@@ -139,21 +140,53 @@ class FolderWatcher::Thread {
       snapshot.emplace_back(path, stamp_of(path));
     };
     const auto on_symlink = [&](const os::Path& path) {
-      feed_.watch_route(path);
+      feed_.watch_route(path, has_yaml_ending(path.native()));
       // Only a dangling link is recorded here. A link to something other than a DAG file, such as a log, may change all
       // day.
       if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, FileMetadata());
     };
-    feed_.watch_route(settings_.folder);
+    feed_.watch_route(settings_.folder, false);
     return list_dag_files(settings_.folder, settings_.left_out, {.folder = on_folder, .symlink = on_symlink});
   }
 
-  Loaded load(const std::string& path, const FileMetadata& stamp) const {
-    if (const auto known = loaded_.find(path); known != loaded_.end() && known->second.stamp == stamp) {
+  /// Watches a file that a DAG file names, and returns its stamp as of the first call in this scan.
+  FileMetadata watch_named_file(const std::string& path) {
+    const auto [entry, is_new] = named_files_.try_emplace(path);
+    if (is_new) {
+      feed_.watch_route(path, true);
+      entry->second = stamp_of(path);
+      if (entry->second.has_other_names) feed_.watch_file(path);
+    }
+    return entry->second;
+  }
+
+  Loaded load(const std::string& path, const FileMetadata& stamp) {
+    const auto is_unchanged = [&](const auto& named) { return watch_named_file(named.first) == named.second; };
+    const auto known = loaded_.find(path);
+    if (known != loaded_.end() && known->second.stamp == stamp &&
+        std::ranges::all_of(known->second.named_files, is_unchanged)) {
       return known->second;
     }
-    const Checked checked = check_file(path, settings_.timezone);
-    return {{storable(path), checked.id, checked.dag, storable(render(checked.diagnostics), kLongestError)}, stamp};
+    Snapshot named_files;
+    const Checked checked = check_file(path, settings_.timezone, [&](const std::string& named) {
+      named_files.emplace_back(named, watch_named_file(named));
+    });
+    return {{storable(path), checked.id, checked.dag, storable(render(checked.diagnostics), kLongestError)},
+            stamp,
+            std::move(named_files)};
+  }
+
+  [[nodiscard]] bool names_unsettled_file(const Loaded& file) const {
+    return std::ranges::any_of(file.named_files, [&](const auto& named) { return unsettled_.contains(named.first); });
+  }
+
+  /// A list of holidays that is half written may well be valid, so its users stay as they were until it has settled.
+  void hold_users_of_unsettled_files(std::map<std::string, Loaded>& found) const {
+    for (auto& [path, file] : found) {
+      if (!names_unsettled_file(file)) continue;
+      if (const auto known = loaded_.find(path); known != loaded_.end()) file.file = known->second.file;
+      file.stamp.reset();
+    }
   }
 
   /// Whoever asks for a scan has finished writing, so a closed file need not be quiet first.
@@ -162,6 +195,9 @@ class FolderWatcher::Thread {
     scan_at_.reset();
     first_change_.reset();
     refresh_zones();
+    for (auto& [path, file] : loaded_) {
+      if (names_unsettled_file(file)) file.stamp.reset();
+    }
     std::erase_if(unsettled_,
                   [&](const auto& file) { return file.second.settles() <= now || (asked && !file.second.open); });
 
@@ -176,8 +212,10 @@ class FolderWatcher::Thread {
       if (!unsettled_.contains(path)) found.emplace_hint(found.end(), path, load(path, stamp));
     }
     feed_.end_scan();
+    std::ranges::copy(std::exchange(named_files_, {}), std::back_inserter(snapshot));
     // What changed during the scan may have been read half written.
     note_changes();
+    hold_users_of_unsettled_files(found);
     for (const auto& [path, file] : unsettled_) {
       found.erase(path);
       found.insert(loaded_.extract(path));
@@ -218,6 +256,7 @@ class FolderWatcher::Thread {
   ChangeFeed feed_;
   std::map<std::string, Loaded> loaded_;
   std::map<std::string, Unsettled> unsettled_;
+  std::map<std::string, FileMetadata> named_files_;  ///< It is filled only during a scan.
   std::optional<SteadyTime> first_change_;
   std::optional<SteadyTime> scan_at_;
   SteadyTime compare_at_;

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "dagfile/keys/start_keys.hpp"
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
@@ -72,7 +73,17 @@ constexpr auto kDagKeys = std::to_array<Key<DagDraft>>({
     {"catchup", [](const Value& v, DagDraft& d) { v.choice(d.dag.catchup); },
      "catchup", "Which late slots run. The default is latest."},
     {"after", [](const Value& v, DagDraft& d) { d.after = v.items(); },
-     "ids", "A run starts when each of these DAGs has succeeded since the last such run."},
+     "ids", "With 'schedule', each slot waits for these DAGs' slots. Alone, it starts a run for the interval that they have done."},
+    {"holidays", [](const Value&, DagDraft&) { /* dagfile.cpp reads it, since it may name a file. */ },
+     "dates", "Days that have no slot and are no working days: a list of dates, or a file of them."},
+    {"cumulative", [](const Value& v, DagDraft& d) { v.boolean(d.dag.cumulative.emplace()); },
+     "boolean", "Whether a success makes good all earlier slots. The default is true for a DAG with a cursor."},
+    {"due", [](const Value& v, DagDraft& d) { read_due(v, d.dag); },
+     "text", "When each slot's work must be done: a time of day such as '07:00', or a time after the slot such as 3h."},
+    {"watch", [](const Value& v, DagDraft& d) { read_watch(v, d.dag); },
+     "text", "A pattern such as /srv/in/*.csv. Each such file starts one run, with DAGWARD_FILE."},
+    {"settle", [](const Value& v, DagDraft& d) { v.duration(d.dag.settle, 1ms); },
+     "duration", "How long a watched file must stand still before its run starts. The default is 10s."},
     {"max_active_runs", [](const Value& v, DagDraft& d) { v.integer(d.dag.max_active_runs, 1, kMostAtOnce); },
      "count", "Runs at once. The default is 1."},
     {"max_active_tasks", [](const Value& v, DagDraft& d) { v.integer(d.dag.max_active_tasks, 1, kMostAtOnce); },
@@ -135,7 +146,8 @@ std::span<const Key<Dag>> alert_keys() { return kAlertKeys; }
 void refuse_reference(const Value& value) {
   if (!has_reference(value.node().text)) return;
   value.report(
-      "'${{ }}' stands only in 'env' values, the items of a 'run' list, 'image', 'approval' and a matrix axis");
+      "'${{ }}' stands only in 'env' values, the items of a 'run' list, 'image', 'approval', a task's 'params' and "
+      "a matrix axis");
 }
 
 bool read_template(const Value& value, std::string& out, std::size_t used) {

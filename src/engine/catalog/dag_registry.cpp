@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
+#include "engine/catalog/holiday_changes.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -91,7 +92,7 @@ void DagRegistry::take_file(const std::string& id, const IdHolder& file) {
       begin_rename(dag, old->second);
   }
   if (dag.is_retired()) return_from_retirement(dag, file.dag != nullptr);
-  if (file.dag) install(dag, file.dag);
+  if (file.dag) install(dag, with_holidays_in_force(dag, file.dag, context_.now.wall));
   if (std::exchange(dag.record.error, file.error) != file.error && !file.error.empty()) {
     context_.batch.log(
         Notice::Level::Error,

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "dagward/dagfile/dagfile.hpp"
+#include "dagward/dagfile/value.hpp"
+
+namespace dagward::dagfile {
+
+/// Reads the `holidays` key, and the file that it may name. It returns the mistakes in that file, and reports all
+/// others to the value's source.
+std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag, const BeforeReading& before_reading);
+
+/// Returns the dates in the bytes of a file of holidays, in order, or the mistakes in it.
+std::expected<std::vector<std::string>, std::vector<Diagnostic>> read_holidays_file(const std::string& path,
+                                                                                    std::string_view bytes);
+
+}  // namespace dagward::dagfile

@@ -1,0 +1,16 @@
+#pragma once
+
+// The keys besides `schedule` and `after` that say when a DAG starts, and when it must be done.
+
+#include "dagfile/keys/keys.hpp"
+
+namespace dagward::dagfile {
+
+void read_due(const Value& value, Dag& dag);
+/// A relative pattern begins at `dag.folder`.
+void read_watch(const Value& value, Dag& dag);
+
+/// Reports those of the keys that do not go together. Call it once all of the DAG's keys have been read.
+void check_start_keys(const Value& root, const DagDraft& draft);
+
+}  // namespace dagward::dagfile
