@@ -6,6 +6,7 @@
 
 #include "dagward/engine/engine.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/core/record_action.hpp"
 #include "engine/cursors/cursor_commands.hpp"
 #include "engine/rooms.hpp"
 
@@ -15,14 +16,6 @@ namespace {
 using enum Refusal::Kind;
 
 constexpr std::size_t kMostQueuedRuns = 10'000;
-
-/// Stores who did what, and says so in the daemon's log.
-void record_action(Context& context, const std::string& actor, std::string verb, const std::string& dag,
-                   std::optional<RunId> run = {}, std::string detail = {}) {
-  context.batch.log(Notice::Level::Info,
-                    fmt::format("{} by {}: {}{}", verb, actor, run ? fmt::format("run {} of ", *run) : "", dag));
-  context.batch.add(Action{0, context.now.wall, actor, std::move(verb), dag, run, std::move(detail)});
-}
 
 std::unexpected<Refusal> refuse_ended(RunId id) {
   return refuse(Conflict, fmt::format("run {} has already ended", id));
@@ -75,6 +68,9 @@ void rewind_dag(Rooms& rooms, const DagEntry& dag, const FutureRuns& future) {
     }
   });
   rooms.slots.forget_missed(dag.id());
+  const schedule::Schedule* slots = rooms.graph.slots_of(dag);
+  rooms.coverage.set(dag, {slots == nullptr ? now : slots->latest(now).value_or(now), kAllTime.end}, std::nullopt,
+                     is_anything);
   rooms.cursors.set_times_back(dag.id());
   rooms.baselines.set_times_back(dag.id());
   rooms.incidents.set_times_back(dag.id());
@@ -89,39 +85,17 @@ void rewind_dag(Rooms& rooms, const DagEntry& dag, const FutureRuns& future) {
 
 Answer<RunId> Engine::trigger(const TriggerRequest& request, const std::string& actor, Instant now) {
   if (const auto definition = runnable(request.dag); !definition) return std::unexpected(definition.error());
-  if (rooms_->runs.of_dag(request.dag).queued.size() >= kMostQueuedRuns)
+  if (const DagRuns& runs = rooms_->runs.of_dag(request.dag);
+      runs.queued.size() + (request.slot.empty() ? 0 : runs.waiting.size()) >= kMostQueuedRuns)
     return refuse(Conflict,
                   fmt::format("{} is at the limit of {} queued runs", in_quotes(request.dag), kMostQueuedRuns));
   return rooms_->change(now, [&](Rooms& rooms) {
-    const RunId run = rooms.starter.queue_manual_run(rooms.dags.at(request.dag), request);
-    record_action(rooms.context, actor, "trigger", request.dag, run);
+    auto run = rooms.starter.queue_manual_run(rooms.dags.at(request.dag), request);
+    if (run)
+      record_action(rooms.context, actor, "trigger", request.dag, *run,
+                    request.slot.empty() ? "" : "--slot " + request.slot);
     return run;
   });
-}
-
-Answer<BackfillId> Engine::backfill(const BackfillRequest& request, std::vector<Interval> slots,
-                                    const std::string& actor, Instant now) {
-  if (const auto definition = runnable(request.dag); !definition) return std::unexpected(definition.error());
-  const std::string range =
-      fmt::format("{} from {} to {}", count_of(std::ssize(slots), "slot"), request.from, request.to);
-  return rooms_->change(now, [&](Rooms& rooms) {
-    auto id = rooms.backfills.add(request, std::move(slots));
-    if (id) record_action(rooms.context, actor, "backfill", request.dag, {}, fmt::format("{}: {}", *id, range));
-    return id;
-  });
-}
-
-Answer<> Engine::cancel_backfill(BackfillId id, const std::string& actor, Instant now) {
-  const BackfillRecord* backfill = rooms_->backfills.find(id);
-  if (backfill == nullptr) return refuse(Conflict, fmt::format("backfill {} has already ended", id));
-  rooms_->change(now, [&](Rooms& rooms) {
-    const std::string detail = fmt::format("--backfill {}", id);
-    record_action(rooms.context, actor, "cancel", backfill->dag, {}, detail);
-    for (const RunId run : rooms.runs.of_backfill(*backfill))
-      record_action(rooms.context, actor, "cancel", backfill->dag, run, detail);
-    rooms.backfills.cancel(*backfill);
-  });
-  return {};
 }
 
 Answer<> Engine::answer(RunId id, const std::string& task, bool approves, const std::string& actor, Instant now) {
@@ -172,12 +146,12 @@ Answer<> Engine::retry(StoredRun run, const RetryRequest& request, const std::st
 }
 
 Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now,
-                              RunFolder folder) {
+                              RunFolder folder, const Relatives& relatives) {
   const RunId id = run.record.id;
   const std::string dag = run.record.dag;
   if (auto current = check_is_current(*rooms_, run.record); !current) return current;
   return rooms_->change(now, [&](Rooms& rooms) {
-    auto marked = rooms.reopener.mark_success(std::move(run), task, folder);
+    auto marked = rooms.reopener.mark_success(std::move(run), task, folder, relatives);
     if (marked) record_action(rooms.context, actor, "mark", dag, id, task + " success");
     return marked;
   });

@@ -21,6 +21,7 @@ void check_and_send_incidents(Rooms& rooms) {
   if (!rooms.incidents.policy()) return;
   rooms.reviewer.review_changed();
   rooms.stale.check_due();
+  rooms.late.check_due();
   rooms.frozen.check_due();
   rooms.clock.check_due();
   while (const auto key = rooms.incidents.take_due()) {
@@ -41,6 +42,10 @@ Engine::~Engine() = default;
 Batch Engine::decide(Instant now) {
   rooms_->change(now, [](Rooms& rooms) {
     while (rooms.runs.act_on_due_timer()) rooms.handle_events();
+    while (const auto run = rooms.waits.time_out_one()) {
+      rooms.note_ended_run(*run);
+      rooms.handle_events();
+    }
     start_runs(rooms);
     rooms.runs.start_ready_tasks();
     rooms.handle_events();
@@ -52,10 +57,10 @@ Batch Engine::decide(Instant now) {
 
 Wakeups Engine::wakeups() const {
   const Rooms& rooms = *rooms_;
-  const auto for_incidents =
-      earliest({rooms.stale.next_due(), rooms.frozen.next_due(), rooms.clock.next_due(), rooms.incidents.next_due()});
+  const auto for_incidents = earliest({rooms.stale.next_due(), rooms.late.next_due(), rooms.frozen.next_due(),
+                                       rooms.clock.next_due(), rooms.incidents.next_due()});
   return {earliest({rooms.starter.next_due(), rooms.incidents.policy() ? for_incidents : std::nullopt}),
-          earliest({rooms.runs.next_due(), rooms.slow.next_due()})};
+          earliest({rooms.runs.next_due(), rooms.waits.next_due(), rooms.slow.next_due()})};
 }
 
 void Engine::set_limits(Limits limits) {
@@ -90,13 +95,17 @@ void Engine::abandon(const RunRecord& run, const std::string& cause, Instant now
   rooms_->change(now, [&](Rooms& rooms) {
     const DagEntry* dag = rooms.dags.find(run.dag).value_or(nullptr);
     if (rooms.runs.find(run.id) != nullptr) {
-      rooms.note_ended_run(rooms.runs.abandon(run.id, cause));
+      rooms.note_ended_run(rooms.runs.abandon(run.id, Reason::Lost, cause));
     } else if (dag != nullptr && run.trigger == Trigger::Schedule) {
       rooms.slots.miss_all_due(*dag, dag->schedule, MissReason::Late);
     } else if (const BackfillRecord* backfill = run.backfill ? rooms.backfills.find(*run.backfill) : nullptr) {
       rooms.backfills.cancel(*backfill);
     } else if (dag != nullptr && run.trigger == Trigger::After) {
-      rooms.followers.forget_successes(*dag);
+      rooms.followers.note_rejected_run(*dag, run);
+    } else if (run.trigger == Trigger::Watch) {
+      rooms.files.note_rejected_run(run);
+    } else if (run.parent) {
+      if (const auto caller = rooms.calls.note_rejected_run(run, cause)) rooms.note_ended_run(*caller);
     }
   });
 }

@@ -8,8 +8,9 @@
 namespace dagward::engine {
 namespace {
 
-DagView view_of(const IncidentTracker& incidents, const DagEntry& dag, Time now) {
-  DagView view{dag.record, dag.definition, next_slot(dag, now)};
+DagView view_of(const Rooms& rooms, const DagEntry& dag, Time now) {
+  const IncidentTracker& incidents = rooms.incidents;
+  DagView view{dag.record, dag.definition, next_slot(dag, now), {}, rooms.coverage.gap_count(dag)};
   for (const IncidentKey& key : incidents.open_keys(dag.id())) {
     view.open_incidents.push_back(key.kind);
     if (key.kind == IncidentKind::Broken && view.record.error.empty())
@@ -70,7 +71,7 @@ Answer<DagPtr> Engine::runnable(const std::string& id) const {
 std::vector<DagView> Engine::dags(Instant now) const {
   std::vector<DagView> views;
   for (const auto& [id, dag] : rooms_->dags.all()) {
-    if (!dag.is_retired()) views.push_back(view_of(rooms_->incidents, dag, now.wall));
+    if (!dag.is_retired()) views.push_back(view_of(*rooms_, dag, now.wall));
   }
   return views;
 }
@@ -78,7 +79,7 @@ std::vector<DagView> Engine::dags(Instant now) const {
 Answer<DagView> Engine::dag(const std::string& id, Instant now) const {
   const auto dag = rooms_->dags.find(id);
   if (!dag) return std::unexpected(dag.error());
-  return view_of(rooms_->incidents, **dag, now.wall);
+  return view_of(*rooms_, **dag, now.wall);
 }
 
 Answer<std::vector<CursorView>> Engine::cursors(const std::string& id) const {

@@ -5,6 +5,7 @@
 #include "engine/detectors/clock_step_detector.hpp"
 #include "engine/detectors/dag_incident_reviewer.hpp"
 #include "engine/detectors/failure_detector.hpp"
+#include "engine/detectors/late_detector.hpp"
 #include "engine/detectors/slow_detector.hpp"
 #include "engine/explain/explainer.hpp"
 #include "engine/retry/reopen.hpp"
@@ -34,7 +35,8 @@ struct Rooms {
   void set_time(Instant now);
   /// Hands each event to the parts that need it, and goes on until no event is left.
   void handle_events();
-  /// Tells the detectors and the followers of a run that has been removed with its final state.
+  /// Tells the coverage, the detectors, the followers and the caller of a run that has been removed with its final
+  /// state.
   void note_ended_run(const StoredRun& run);
 
   Context context;
@@ -44,12 +46,17 @@ struct Rooms {
   TaskBaselines baselines;
   SinceTracker since;
 
+  DagGraph graph;
+  Coverage coverage;
+
   ActiveRuns runs;
   RunReopener reopener;
 
   SlotScheduler slots;
-  AfterTriggers followers;
   BackfillScheduler backfills;
+  UpstreamCheck upstreams;
+  UpstreamWaits waits;
+  AfterTriggers followers;
   RunStarter starter;
   FileTriggers files;
 
@@ -60,6 +67,7 @@ struct Rooms {
   FailureDetector failures;
   SlowDetector slow;
   StaleDetector stale;
+  LateDetector late;
   FrozenValueDetector frozen;
   ClockStepDetector clock;
   DagIncidentReviewer reviewer;

@@ -43,6 +43,12 @@ constexpr const char* kEndUnfinishedWork = R"(
   UPDATE tasks SET retry_at = NULL, waits_for = NULL, wait_until = NULL WHERE waits_for IS NOT NULL OR wait_until IS NOT NULL;
   UPDATE tasks SET state = 'cancelled' WHERE state = 'pending';
   UPDATE tasks SET cursor_write = 'held_back' WHERE cursor_write = 'pending';
+  INSERT INTO spans (dag, span_start, span_end, state)
+  SELECT dag, lower(stretch), upper(stretch), 'failed'
+  FROM (SELECT dag, range_agg(tstzrange(interval_start, interval_end, '(]')) AS stretches FROM runs
+        WHERE ended_at IS NULL AND for_slot AND trigger <> 'manual' GROUP BY dag) AS unfinished,
+       unnest(stretches - coalesce((SELECT range_agg(tstzrange(span_start, span_end, '(]')) FROM spans
+                                    WHERE dag = unfinished.dag), tstzmultirange())) AS stretch;
   UPDATE runs SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), deadline = NULL WHERE ended_at IS NULL;
   UPDATE backfills SET cancelled = true, cause = '{0}', ended_at = now() WHERE ended_at IS NULL;
   UPDATE dags SET paused = true, rescheduled_at = now() WHERE retired_at IS NULL;

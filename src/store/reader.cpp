@@ -58,15 +58,23 @@ std::vector<BackfillView> read_backfills(Connection& connection, std::string_vie
                    "GROUP BY backfill, state",
                    which),
        {parameter}},
+      {fmt::format(
+           "SELECT chain, id FROM backfills WHERE id <> chain AND chain IN (SELECT id FROM backfills {}) ORDER BY id",
+           which),
+       {parameter}},
       kCommit};
   const std::vector<Rows> results = connection.pipeline(statements);
   const Rows& counts = results[2];
+  const Rows& chained = results[3];
   std::vector<BackfillView> views;
   for (const BackfillRecord& record : rows_as<BackfillRecord>(results[1])) {
     BackfillView& view = views.emplace_back(record);
     for (int row = 0; row < counts.size(); ++row) {
       if (counts.number(row, 0) == record.id)
         view.runs.at(std::to_underlying(SqlType<RunState>::read(counts.text(row, 1)))) = counts.number(row, 2);
+    }
+    for (int row = 0; row < chained.size(); ++row) {
+      if (chained.number(row, 0) == record.id) view.downstream.push_back(chained.number(row, 1));
     }
   }
   return views;
@@ -163,18 +171,6 @@ std::optional<RunId> Reader::run_with_key(const std::string& dag, const std::str
     return connection.query("SELECT id FROM runs WHERE dag = $1 AND key = $2 ORDER BY id", {cell(dag), cell(key)});
   });
   return found.size() > 0 ? std::optional(found.number(0, 0)) : std::nullopt;
-}
-
-std::set<Time> Reader::succeeded_slots(const std::string& dag, Time first, Time last) {
-  const Rows found = connection_.use([&](Connection& connection) {
-    return connection.query(
-        "SELECT interval_end FROM runs WHERE dag = $1 AND state = 'success' AND trigger IN ('schedule', 'backfill') "
-        "AND interval_end BETWEEN $2 AND $3",
-        {cell(dag), cell(first), cell(last)});
-  });
-  std::set<Time> slots;
-  for (const std::string& slot : found.column(0)) slots.insert(SqlType<Time>::read(slot));
-  return slots;
 }
 
 FutureRuns Reader::future_runs(Time now) {

@@ -5,9 +5,11 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import dates
 import growth
 import scale
 import speed
+import watch
 from deployment import Bench
 from machine import hardware
 from peer import airflow_case
@@ -37,6 +39,10 @@ LONG: dict[str, Case] = {
     "approvals": growth.approvals_case,
     "changes-within": growth.changes_within_case,
     "history": scale.history_case,
+    "coverage": dates.coverage_case,
+    "waiting-slots": dates.waiting_slots_case,
+    "each": dates.each_case,
+    "watch": watch.old_files_case,
     "soak": soak_case,
 }
 

@@ -12,14 +12,14 @@ class Backfill : public Rig {
   }
 
   Answer<PlannedBackfill> plan(const std::string& from, const std::string& to) {
-    return engine::plan_backfill(*engine->runnable("d").value(), {.from = from, .to = to}, now.wall);
+    auto plans = engine->backfill({.dag = "d", .from = from, .to = to, .dry_run = true}, "tester", now);
+    return plans ? Answer<PlannedBackfill>(std::move(plans->front())) : std::unexpected(plans.error());
   }
 
   BackfillId start(int last_day, int parallel = 0) {
     const BackfillRequest request{"d",   "2026-01-01", fmt::format("2026-01-{:02}", last_day), false, parallel,
                                   false, true};
-    const auto slots = engine::plan_backfill(*engine->runnable("d").value(), request, now.wall).value().slots;
-    const BackfillId id = engine->backfill(request, slots, "tester", now).value();
+    const BackfillId id = engine->backfill(request, "tester", now).value().front().backfill.record.id;
     decide();
     return id;
   }
@@ -147,7 +147,7 @@ TEST_F(Backfill, ItsFailureIsToldAtOnceStopsNoOtherSlotAndIsResolvedByItsRetry) 
 
 TEST_F(Backfill, ASecondOneOfTheSameSlotsIsRefusedMeanwhileAndMakesGoodItsFailuresAfterwards) {
   const BackfillId first = start(2);
-  const auto second = engine->backfill({.dag = "d"}, plan("2026-01-02", "2026-01-05")->slots, "tester", now);
+  const auto second = engine->backfill({"d", "2026-01-02", "2026-01-05"}, "tester", now);
   EXPECT_THAT(second.error().message, HasSubstr(fmt::format("backfill {} is still at some of these slots", first)));
   fail("t");
   fail("t");

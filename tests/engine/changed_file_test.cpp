@@ -37,8 +37,7 @@ class ChangedFile : public Rig {
   const BackfillRecord& start_backfill(const std::string& top, const Variables& params = {}) {
     put("d", top + "\nschedule: '@daily'\ntasks: {load: {run: x}}");
     const BackfillRequest request{.dag = "d", .from = "2026-01-01", .to = "2026-01-03", .params = params};
-    const auto plan = engine::plan_backfill(*engine->runnable("d").value(), request, now.wall);
-    const BackfillId id = engine->backfill(request, plan.value().slots, "tester", now).value();
+    const BackfillId id = engine->backfill(request, "tester", now).value().front().backfill.record.id;
     decide();
     return store.backfills.at(id).record;
   }
@@ -275,8 +274,7 @@ TEST_F(ChangedFile, ABackfillOutlivesADeployButNotItsFile) {
 
 TEST_F(ChangedFile, ABackfillFromBeforeAnyCalendarIsRefused) {
   put("d", "schedule: '@yearly'\ntasks: {load: {run: x}}");
-  const auto plan =
-      engine::plan_backfill(*engine->runnable("d").value(), {.from = "0001-01-01", .to = "0002-01-01"}, now.wall);
+  const auto plan = engine->backfill({"d", "0001-01-01", "0002-01-01"}, "tester", now);
   EXPECT_EQ(plan.error().message, "a backfill cannot start before the year 1800");
 }
 

@@ -14,7 +14,9 @@ Json render(const Finding& finding);
 Json render(const DagStatus& status);
 Json render(const RunRecord& run);
 Json render(const BackfillView& backfill);
-Json render(const PlannedBackfill& plan);
+/// The first plan is the result, and has the others in its `downstream_plans`.
+Json render(const BackfillPlans& plans);
+Json render(const Gap& gap);
 Json render(const std::optional<RunProgress>& progress);
 Json render(const Incident& incident);
 Json render(const Explanation& explanation);

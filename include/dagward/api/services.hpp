@@ -102,12 +102,17 @@ class RunQueries {
   virtual Answer<LogStretch> log(const LogQuery& query, std::optional<Bytes> tail) = 0;
 };
 
-/// Starting, watching and cancelling backfills.
+/// Gaps, and starting, watching and cancelling the backfills that fill them.
 class BackfillService {
  public:
   virtual ~BackfillService() = default;
 
-  virtual Answer<PlannedBackfill> start_backfill(BackfillRequest request, const std::string& actor) = 0;
+  /// Without a `dag`, it gives the gaps of every DAG.
+  virtual Answer<std::vector<Gap>> gaps(const std::optional<std::string>& dag, const SlotRange& range) = 0;
+  /// Gives the gaps that it has given up.
+  virtual Answer<std::vector<Gap>> accept_gaps(const std::string& dag, const SlotRange& range,
+                                               const std::string& actor) = 0;
+  virtual Answer<BackfillPlans> start_backfill(BackfillRequest request, const std::string& actor) = 0;
   virtual Answer<BackfillView> backfill(BackfillId id) = 0;
   /// Returns at once, and calls `done` as `RunQueries::wait_for_end` does.
   virtual CancelWait wait_for_end(BackfillId id, Duration patience, std::function<void(const Answer<>&)> done) = 0;

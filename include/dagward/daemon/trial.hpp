@@ -19,6 +19,8 @@ struct TrialRequest {
 struct Trial {
   DagPtr dag;
   Variables params;
+  std::string slot;  ///< This field and the next are as in `TriggerRequest`.
+  std::optional<std::string> file;
 };
 
 /// Cuts the DAG down to what was asked for.
@@ -30,7 +32,7 @@ struct TrialListener {
 };
 
 /// Returns the run once it has ended. Answers to `approval` are read from standard input. A signal cancels the run,
-/// and a second one its `when: always` tasks too.
-StoredRun run_trial(const Trial& trial, Config config, const TrialListener& listener);
+/// and a second one its `when: always` tasks too. It fails if the slot or the file does not suit the DAG.
+Result<StoredRun> run_trial(const Trial& trial, Config config, const TrialListener& listener);
 
 }  // namespace dagward::daemon

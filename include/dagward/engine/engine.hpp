@@ -77,7 +77,7 @@ class Engine {
   Answer<> retry(StoredRun run, const RetryRequest& request, const std::string& actor, Instant now);
   /// Marks a task as a success. `run` is read as for `retry`, but if the run is active, the engine uses its own copy.
   Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now,
-                        RunFolder folder = RunFolder::HasFiles);
+                        RunFolder folder = RunFolder::HasFiles, const Relatives& relatives = {});
   /// Pauses or resumes a DAG, or without `id` every DAG. It gives the ids of those DAGs.
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& id, bool paused,
                                               const std::string& actor, Instant now);

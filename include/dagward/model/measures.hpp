@@ -36,6 +36,7 @@ struct DagMeasures {
   std::optional<Time> last_success;
   std::optional<Time> next_run;
   bool paused = false;
+  std::int64_t gaps = 0;
   std::map<IncidentKind, std::int64_t> incidents;
   std::map<RunState, std::int64_t> runs;
   std::map<std::pair<std::string, TaskState>, std::int64_t> attempts;  ///< Ended attempts, by task id and state.

@@ -98,6 +98,7 @@ struct TriggerRequest {
   Variables params;
   std::optional<std::string> key;
   std::string slot;  ///< The slot whose interval the run is to have, as it was typed. It is empty for an ordinary run.
+  std::optional<std::string> file;  ///< The file to run for. A DAG with `watch` needs one, and no other takes one.
 };
 
 struct Triggered {
@@ -122,6 +123,7 @@ struct BackfillRequest {
 struct BackfillView {
   BackfillRecord record;                                         ///< Its id is 0 if the backfill was only planned.
   std::array<std::int64_t, names_of(RunState{}).size()> runs{};  ///< How many of its runs are in each state.
+  std::vector<BackfillId> downstream;  ///< The other backfills that its command has made with `--downstream`.
 };
 
 struct PlannedBackfill {
@@ -130,7 +132,8 @@ struct PlannedBackfill {
   std::int64_t left_out = 0;  ///< How many slots `missing` has left out because they have succeeded.
   bool cut_at_now = false;    ///< Whether the range has slots that are not due yet, and so are left to the schedule.
   std::string timezone;
-  std::int64_t under_way = 0;  ///< How many slots `missing` has left out because they have a run coming already.
+  std::int64_t under_way = 0;         ///< How many slots are left out because they have a run coming already.
+  std::vector<RunId> runs_under_way;  ///< Those of these runs that exist so far.
 };
 
 /// What one backfill command does: the plan for the DAG that it names, and then those for the DAGs downstream, each

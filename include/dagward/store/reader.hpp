@@ -40,8 +40,6 @@ class Reader {
 
   std::optional<RunId> run_with_key(const std::string& dag, const std::string& key);
 
-  /// Returns the slots from `first` to `last` that have a successful scheduled or backfill run.
-  std::set<Time> succeeded_slots(const std::string& dag, Time first, Time last);
   FutureRuns future_runs(Time now);
   std::optional<BackfillView> backfill(BackfillId id);
   /// Returns the DAG's latest hundred backfills, newest first.

@@ -40,6 +40,18 @@ std::string_view state_of(const BackfillView& backfill) {
   return count(RunState::Success) > 0 ? "success" : "skipped";
 }
 
+Json render_plan(const PlannedBackfill& plan) {
+  Json json = render(plan.backfill);
+  json.update({{"left_out", plan.left_out},
+               {"under_way", plan.under_way},
+               {"runs_under_way", plan.runs_under_way},
+               {"cut_at_now", plan.cut_at_now},
+               {"timezone", plan.timezone}});
+  Json& slots = json["slots"] = Json::array();
+  for (const Interval& slot : plan.slots) slots.push_back(slot.end);
+  return json;
+}
+
 }  // namespace
 
 Json render(const DaemonStatus& status) {
@@ -82,6 +94,8 @@ Json render(const DagStatus& status) {
             {"schedule", dag.schedules},
             {"timezone", dag.timezone},
             {"after", dag.after},
+            {"watch", or_null(dag.watch)},
+            {"gaps", status.dag.gaps},
             {"params", Json::array()},
             {"health", status.health()},
             {"paused", record.paused},
@@ -103,6 +117,8 @@ Json render(const RunRecord& run) {
           {"params", run.params},
           {"key", run.key},
           {"backfill", run.backfill},
+          {"file", run.file},
+          {"parent", run.parent},
           {"reason", run.reason},
           {"cause", or_null(run.cause)},
           {"interval_start", run.interval_start},
@@ -119,6 +135,7 @@ Json render(const TaskRecord& task, std::span<const AttemptRecord> attempts) {
   for (const AttemptRecord& attempt : attempts) json["attempts"].push_back(render_attempt(attempt));
   if (task.part_of) json["task"] = family_of(task.id);
   if (task.waits_for) json["waits_for"] = task.waits_for;
+  if (task.child) json["child"] = task.child;
   if (task.wait_until) json["wait_until"] = task.wait_until->wall;
   if (!task.question.empty()) json["question"] = task.question;
   if (task.retry_at) json["retry_at"] = task.retry_at->wall;
@@ -165,18 +182,23 @@ Json render(const BackfillView& backfill) {
             {"total", record.total},
             {"parallel", record.parallel == 0 ? Json() : Json(record.parallel)},
             {"created_at", record.created_at},
-            {"ended_at", record.ended_at}};
+            {"ended_at", record.ended_at},
+            {"downstream", backfill.downstream}};
   for (std::size_t state = 0; state < backfill.runs.size(); ++state)
     json["runs"][std::string(name_of(static_cast<RunState>(state)))] = backfill.runs.at(state);
   return json;
 }
 
-Json render(const PlannedBackfill& plan) {
-  Json json = render(plan.backfill);
-  json.update({{"left_out", plan.left_out}, {"cut_at_now", plan.cut_at_now}, {"timezone", plan.timezone}});
-  Json& slots = json["slots"] = Json::array();
-  for (const Interval& slot : plan.slots) slots.push_back(slot.end);
+Json render(const BackfillPlans& plans) {
+  Json json = render_plan(plans.at(0));
+  Json& downstream = json["downstream_plans"] = Json::array();
+  for (const PlannedBackfill& plan : std::span(plans).subspan(1)) downstream.push_back(render_plan(plan));
   return json;
+}
+
+Json render(const Gap& gap) {
+  return {{"dag", gap.dag},     {"from", gap.first}, {"to", gap.last},
+          {"slots", gap.slots}, {"why", gap.why},    {"timezone", gap.timezone}};
 }
 
 Json render(const std::optional<RunProgress>& progress) {

@@ -59,6 +59,7 @@ void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dag
   Samples successes;
   Samples next_runs;
   Samples pauses;
+  Samples gaps;
   Samples incidents;
   Samples runs;
   Samples attempts;
@@ -67,6 +68,7 @@ void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dag
     successes.push_back(sample(timestamp(dag.last_success), id));
     if (dag.next_run) next_runs.push_back(sample(timestamp(dag.next_run), id));
     pauses.push_back(sample(dag.paused, id));
+    gaps.push_back(sample(dag.gaps, id));
     for (const auto& [kind, count] : dag.incidents) incidents.push_back(sample(count, id, name_of(kind)));
     // From 0, or `increase` would miss a DAG's first failure.
     for (const RunState state : {RunState::Success, RunState::Failed, RunState::Cancelled, RunState::Skipped})
@@ -78,6 +80,7 @@ void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dag
             successes);
   out.gauge({"dagward_dag_next_run_timestamp_seconds", "A scheduled DAG's next slot.", {"dag"}}, next_runs);
   out.gauge({"dagward_dag_paused", "1 while a DAG is paused.", {"dag"}}, pauses);
+  out.gauge({"dagward_dag_gaps", "A DAG's slots whose work is not done.", {"dag"}}, gaps);
   out.gauge({"dagward_dag_incidents_open", "A DAG's open incidents.", {"dag", "kind"}}, incidents);
   out.counter({"dagward_runs_total", "Runs that have ended.", {"dag", "state"}}, runs);
   out.counter({"dagward_task_attempts_total", "Attempts that have ended.", {"dag", "task", "state"}}, attempts);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "api/routes/route.hpp"
@@ -63,26 +64,46 @@ Response rewind(const Services& services, const RequestArguments& call) {
 
 Response trigger(const Services& services, const RequestArguments& call) {
   const bool is_brief = call.flag("brief");
-  const auto [id, is_new] =
-      granted(services.run_commands.trigger({call.dag(), call.variables("params"), call.text("key")}, call.actor()));
+  if (call.text("slot") == "") return error_response(400, "'slot' must not be empty");
+  const auto [id, is_new] = granted(services.run_commands.trigger(
+      {call.dag(), call.variables("params"), call.text("key"), call.text("slot").value_or(""), call.text("file")},
+      call.actor()));
   auto run = run_response(services, id, is_brief, is_new ? 201 : 200);
   if (run || !is_new) return granted(std::move(run));
   // A refusal now would have the caller trigger a second run.
   return respond(Json{{"id", id}, {"dag", call.dag()}, {"state", RunState::Queued}, {"tasks", Json::array()}}, 201);
 }
 
+SlotRange range_in(const RequestArguments& call) {
+  // An empty end would stand for all of the past or future, which a script with an unset variable does not mean.
+  if (call.text("from") == "" || call.text("to") == "")
+    throw Refused({Refusal::Kind::Invalid, "'from' and 'to' must not be empty"});
+  return {call.text("from").value_or(""), call.text("to").value_or("")};
+}
+
+Response gaps(const Services& services, const RequestArguments& call) {
+  return respond(services.backfills.gaps(call.text("dag"), range_in(call)));
+}
+
+Response accept_gaps(const Services& services, const RequestArguments& call) {
+  return respond(services.backfills.accept_gaps(call.dag(), range_in(call), call.actor()));
+}
+
 Response start_backfill(const Services& services, const RequestArguments& call) {
-  const PlannedBackfill plan = granted(services.backfills.start_backfill(
+  const SlotRange range = range_in(call);
+  const BackfillPlans plans = granted(services.backfills.start_backfill(
       {.dag = call.dag(),
-       .from = call.required_text("from"),
-       .to = call.required_text("to"),
+       .from = range.from,
+       .to = range.to,
        .missing = call.flag("missing"),
        .parallel = static_cast<int>(call.number("parallel", 1, kMostParallelRuns).value_or(0)),
        .dry_run = call.flag("dry_run"),
        .ignore_cursors = call.flag("ignore_cursors"),
-       .params = call.variables("params")},
+       .params = call.variables("params"),
+       .downstream = call.flag("downstream")},
       call.actor()));
-  return respond(render(plan), plan.backfill.record.id == 0 ? 200 : 201);
+  const bool has_begun = std::ranges::any_of(plans, [](const auto& plan) { return plan.backfill.record.id != 0; });
+  return respond(render(plans), has_begun ? 201 : 200);
 }
 
 Response show_backfill(const Services& services, const RequestArguments& call) {
@@ -199,7 +220,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "rewind",                      "", rewind},
     {"POST", "dags/{dag}/pause",            "", set_paused<true>, Access::OperatorOrTask},
     {"POST", "dags/{dag}/resume",           "", set_paused<false>, Access::OperatorOrTask},
-    {"POST", "dags/{dag}/runs",             "params key brief", trigger, Access::OperatorOrTask},
+    {"POST", "dags/{dag}/runs",             "params key slot file brief", trigger, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/runs",             "state limit", runs},
     {"GET",  "dags/{dag}/cursors",          "", [](const Services& s, const RequestArguments& c) { return respond(s.cursors.cursors(c.dag())); }},
     {"GET",  "dags/{dag}/cursor",           "name", cursor},
@@ -215,7 +236,10 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "runs/{run}/tasks/{task}/mark", "state if_ended_at brief", act_on_run<mark>},
     {"POST", "runs/{run}/tasks/{task}/approve", "if_question brief", act_on_run<answer_question<true>>},
     {"POST", "runs/{run}/tasks/{task}/reject", "if_question brief", act_on_run<answer_question<false>>},
-    {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params", start_backfill, Access::OperatorOrTask},
+    {"GET",  "gaps",                        "from to", gaps},
+    {"GET",  "dags/{dag}/gaps",             "from to", gaps},
+    {"POST", "dags/{dag}/gaps/accept",      "from to", accept_gaps},
+    {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params downstream", start_backfill, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const RequestArguments& c) { return respond(s.backfills.backfills(c.dag())); }},
     {"GET",  "backfills/{backfill}",        "wait", show_backfill, Access::Viewer, Workload::Queries, wait_for_backfill},
     {"POST", "backfills/{backfill}/cancel", "", cancel_backfill, Access::OperatorOrTask},

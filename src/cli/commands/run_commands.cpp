@@ -1,14 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <set>
-
+#include "cli/commands/await_run.hpp"
 #include "cli/commands/backfill_commands.hpp"
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"
 #include "cli/printing/print_run.hpp"
 #include "dagward/model/text.hpp"
-#include "dagward/os/machine.hpp"
 
 namespace dagward::cli {
 namespace {
@@ -19,42 +17,28 @@ std::string as_brief_as_may_be(const Arguments& arguments, const std::string& pa
   return arguments.wants_json() && !arguments.has("--wait") ? path : path + "?brief=true";
 }
 
-Json get_run(const Client& client, const Arguments& arguments, RunId id) {
-  return client.get(run_path(id), {{"brief", !arguments.wants_json()}});
-}
-
-/// Waits for the run to end, and returns it.
-Json await_end(const Client& client, const Arguments& arguments, RunId id) {
-  say_on_interrupt(fmt::format("Run {0} goes on. To stop it: dagward cancel {0}", id));
-  const ProgressLine line;
-  const SteadyTime start = os::now().steady;
-  std::set<std::string> announced;
-  Json run;
-  while (run.is_null() || run["ended_at"].is_null()) {
-    Client::persist([&] {
-      const Json progress = client.get(run_path(id) + "/progress", {{"wait", line.is_shown() ? "200ms" : "5s"}});
-      if (progress["ended"] == true) {
-        run = get_run(client, arguments, id);
-      } else {
-        for (const std::string task : progress["asking"]) {
-          if (!announced.insert(task).second) continue;
-          line.show("");
-          print_error(fmt::format("{} waits for: dagward approve {} {}\n", one_line(task), id, shell_word(task)));
-        }
-        line.show(progress_line(id, progress, os::now().steady - start));
-      }
-    });
+/// Returns the zone of each DAG that has one of these runs for a slot.
+Variables zones_of(const Client& client, const Json& runs) {
+  Variables zones;
+  for (const Json& run : runs) {
+    if (!shows_slot(run) || zones.contains(run["dag"])) continue;
+    // The command's work is done, so it must not fail for want of a zone.
+    try {
+      zones[run["dag"]] = client.get("dags/" + percent_encoded(text_of(run, "dag")))["timezone"];
+    } catch (const CommandError&) {
+      zones[run["dag"]] = "UTC";
+    }
   }
-  return run;
+  return zones;
 }
 
-void print_as_asked(const Arguments& arguments, const Json& run) {
-  if (!printed_as_json(arguments, run)) print_run(run);
+void print_as_asked(const Client& client, const Arguments& arguments, const Json& run) {
+  if (!printed_as_json(arguments, run)) print_run(run, zones_of(client, Json::array({run})));
 }
 
 Exit wait_and_print(const Client& client, const Arguments& arguments, RunId id) {
-  const Json run = await_end(client, arguments, id);
-  print_as_asked(arguments, run);
+  const Json run = await_end(client, id, !arguments.wants_json());
+  print_as_asked(client, arguments, run);
   return exit_for(text_of(run, "state"));
 }
 
@@ -63,7 +47,7 @@ Exit print_or_wait(const Client& client, const Arguments& arguments, Json run) {
     const RunId id = std::exchange(run, nullptr)["id"];
     return wait_and_print(client, arguments, id);
   }
-  print_as_asked(arguments, run);
+  print_as_asked(client, arguments, run);
   if (!arguments.wants_json() && text_of(run, "ended_at").empty())
     print_line(fmt::format("\nTo see it end: dagward wait {}", text_of(run, "id")));
   return Exit::Done;
@@ -93,7 +77,10 @@ void tell_if_broken(const Client& client, const std::string& id) {
 Exit trigger(const Arguments& arguments) {
   const Client client(arguments);
   api::Response response = client.submit(as_brief_as_may_be(arguments, dag_path(arguments) + "/runs"),
-                                         {{"params", arguments.pairs("--param")}, {"key", arguments.find("--key")}});
+                                         {{"params", arguments.pairs("--param")},
+                                          {"key", arguments.find("--key")},
+                                          {"slot", arguments.find("--slot")},
+                                          {"file", arguments.absolute_path("--file")}});
   Json run = Json::parse(std::exchange(response.body, {}));
   if (response.status == 201) {
     tell_if_broken(client, text_of(run, "dag"));
@@ -107,22 +94,24 @@ Exit runs(const Arguments& arguments) {
   const auto state = arguments.find("--state");
   if (state && !from_name<RunState>(*state))
     throw CommandError(Exit::Usage, fmt::format("--state must be one of: {}", fmt::join(names_of(RunState{}), ", ")));
-  const Json found = Client(arguments).get("runs", {{"dag", arguments.find("DAG")},
-                                                    {"state", state},
-                                                    {"backfill", arguments.find("--backfill")},
-                                                    {"limit", arguments.number("--limit", 1, 1'000'000)}});
+  const Client client(arguments);
+  const Json found = client.get("runs", {{"dag", arguments.find("DAG")},
+                                         {"state", state},
+                                         {"backfill", arguments.find("--backfill")},
+                                         {"limit", arguments.number("--limit", 1, 1'000'000)}});
   if (printed_as_json(arguments, found)) return Exit::Done;
   if (found.empty()) {
     print_line(state ? "There is no such run." : "There is no run yet. 'dagward trigger DAG' starts one.");
   } else {
-    print_runs(found);
+    print_runs(found, zones_of(client, found));
   }
   return Exit::Done;
 }
 
 Exit show(const Arguments& arguments) {
   const RunId id = arguments.run();
-  print_as_asked(arguments, get_run(Client(arguments), arguments, id));
+  const Client client(arguments);
+  print_as_asked(client, arguments, client.get(run_path(id), {{"brief", !arguments.wants_json()}}));
   return Exit::Done;
 }
 
@@ -141,7 +130,7 @@ Exit cancel(const Arguments& arguments) {
   const Client client(arguments);
   Json run =
       client.post(as_brief_as_may_be(arguments, run_path(id) + "/cancel"), {{"force", arguments.has("--force")}});
-  if (arguments.has("--wait")) run = await_end(client, arguments, id);
+  if (arguments.has("--wait")) run = await_end(client, id, !arguments.wants_json());
   if (printed_as_json(arguments, run)) return Exit::Done;
   print_line(run["ended_at"].is_null()
                  ? fmt::format("run {0} is being cancelled; 'dagward wait {0}' returns when its tasks are gone", id)
@@ -193,6 +182,8 @@ std::vector<Command> run_commands() {
        "dagward trigger hello --wait",
        {{"DAG", "The DAG's id"},
         kParamOption,
+        kSlotOption,
+        kFileOption,
         {"--key KEY", "The same key gives the same run, so the command is safe to repeat"},
         kWait},
        trigger},

@@ -52,19 +52,23 @@ Exit try_file(const Arguments& arguments) {
       arguments.has("--config")
           ? arguments.config()
           : daemon::load_config(arguments.home(), arguments.config_flags()).value_or(daemon::default_config());
-  const auto trial = daemon::prepare_trial(*valid_dag(arguments.text("FILE"), config.timezone),
-                                           {.task = arguments.find("--task"),
-                                            .params = arguments.pairs("--param"),
-                                            .outputs = arguments.pairs("--output"),
-                                            .cursor = arguments.find("--cursor")});
+  auto trial = daemon::prepare_trial(*valid_dag(arguments.text("FILE"), config.timezone),
+                                     {.task = arguments.find("--task"),
+                                      .params = arguments.pairs("--param"),
+                                      .outputs = arguments.pairs("--output"),
+                                      .cursor = arguments.find("--cursor")});
   if (!trial) throw CommandError(Exit::Failed, trial.error());
+  trial->slot = arguments.text("--slot");
+  trial->file = arguments.absolute_path("--file");
   const Dag& dag = *trial->dag;
   std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
   for (const Task& task : dag.tasks) secrets.insert(task.secrets.begin(), task.secrets.end());
   daemon::become_task_account(arguments.home(), secrets, config.secrets_dir);
   LiveOutput output(dag.tasks.size() > 1 || dag.tasks.front().fans_out(), arguments.wants_json());
-  Json run = Json::parse(api::render_run({daemon::run_trial(
-      *trial, config, {std::bind_front(&LiveOutput::add, &output), std::bind_front(&LiveOutput::say, &output)})}));
+  auto ended = daemon::run_trial(
+      *trial, config, {std::bind_front(&LiveOutput::add, &output), std::bind_front(&LiveOutput::say, &output)});
+  if (!ended) throw CommandError(Exit::Failed, ended.error());
+  Json run = Json::parse(api::render_run({std::move(*ended)}));
   output.end_line();
   run.erase("id");
   const std::string state = run["state"];
@@ -85,6 +89,8 @@ std::vector<Command> try_commands() {
            {{"FILE", "A DAG file"},
             {"--task TASK", "Only this task or instance, without what it needs"},
             kParamOption,
+            kSlotOption,
+            kFileOption,
             {"--output TASK.NAME=VALUE...", "With --task: an output that it reads from another task"},
             {"--cursor VALUE", "What the cursor holds, in place of its 'initial'"},
             kConfigOption},

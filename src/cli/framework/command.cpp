@@ -26,6 +26,13 @@ std::optional<std::int64_t> Arguments::number(const std::string& name, std::int6
                                               in_quotes(text(name))));
 }
 
+std::optional<std::string> Arguments::absolute_path(const std::string& name) const {
+  const auto path = find(name);
+  if (path && !std::filesystem::exists(*path))
+    throw CommandError(Exit::Failed, fmt::format("{}: there is no file {}", name, in_quotes(*path)));
+  return path ? std::optional(os::absolute(*path).string()) : std::nullopt;
+}
+
 Variables Arguments::pairs(const std::string& name) const {
   Variables values;
   for (const std::string& pair : all(name)) {

@@ -35,6 +35,7 @@ class Arguments {
   [[nodiscard]] std::vector<std::string> all(const std::string& name) const;
   [[nodiscard]] std::optional<std::int64_t> number(const std::string& name, std::int64_t least,
                                                    std::int64_t most) const;
+  [[nodiscard]] std::optional<std::string> absolute_path(const std::string& name) const;
   /// Each `NAME=VALUE` that was given for an option.
   [[nodiscard]] Variables pairs(const std::string& name) const;
   void refuse_together(const std::string& one, const std::string& other) const;
@@ -72,6 +73,9 @@ inline constexpr Option kConfigOption{"--config FILE", "The configuration file"}
 inline constexpr Option kDatabaseOption{"--database URL", "A PostgreSQL URL, in place of the embedded database"};
 inline constexpr Option kParamOption{"--param NAME=VALUE...",
                                      "A value for one of the DAG's params; repeat it for more"};
+inline constexpr Option kSlotOption{"--slot TIME",
+                                    "Run for this slot. A bare date is in the DAG's zone, and must have one slot"};
+inline constexpr Option kFileOption{"--file PATH", "For a DAG with 'watch': the file to run for"};
 
 std::vector<Command> daemon_commands();
 std::vector<Command> file_commands();
@@ -79,6 +83,7 @@ std::vector<Command> import_commands();
 std::vector<Command> dag_commands();
 std::vector<Command> run_commands();
 std::vector<Command> backfill_commands();
+std::vector<Command> gap_commands();
 std::vector<Command> try_commands();
 std::vector<Command> log_commands();
 std::vector<Command> incident_commands();

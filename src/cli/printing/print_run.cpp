@@ -8,6 +8,7 @@
 #include "dagward/model/brief_run.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
+#include "dagward/schedule/slot_name.hpp"
 
 namespace dagward::cli {
 namespace {
@@ -96,9 +97,14 @@ std::string wait_note(const Json& run, const Json& task) {
                        styled(one_line(id) + " asks:", Tone::Notable), one_line(text_of(task, "question"), 2 * kKiB),
                        text_of(run, "id"), shell_word(id));
   }
-  if (kind.empty()) return "";
+  if (kind.empty() || kind == "dag") return "";
   return one_line(fmt::format("{} {} again {}, after: {}", id, kind == "poll" ? "polls" : "is tried",
                               relative_time_of(task, "retry_at"), text_of(task, "cause")));
+}
+
+std::string call_note(const Json& task) {
+  if (!task.contains("child")) return "";
+  return fmt::format("{0} has called run {1}: dagward show {1}", one_line(text_of(task, "id")), text_of(task, "child"));
 }
 
 void add_some(std::vector<std::string>& notes, const Json& run, std::string_view what_the_rest_do,
@@ -138,6 +144,7 @@ std::vector<std::string> notes_on(const Json& run) {
   if (failures > kMostFailuresExplained)
     notes.push_back(fmt::format("and {} more failed", failures - kMostFailuresExplained));
   add_some(notes, run, "wait", [&](const Json& task) { return wait_note(run, task); });
+  add_some(notes, run, "have called runs", call_note);
   add_some(notes, run, "have cursors", [&](const Json& task) { return cursor_note(task, !run.contains("id")); });
   for (const Json& action : run.value("actions", Json::array())) {
     if (action["action"] == "trigger") continue;
@@ -152,21 +159,41 @@ std::vector<std::string> notes_on(const Json& run) {
   return notes;
 }
 
-std::string origin_of(const Json& run) {
-  for (const Json& action : run.value("actions", Json::array())) {
-    if (action["action"] == "trigger") return "triggered by " + one_line(text_of(action, "actor"));
-  }
-  if (text_of(run, "trigger") == "after") return "set off by its 'after'";
-  const auto slot = time_of(run, "interval_end");
-  const std::string backfill = text_of(run, "backfill");
-  return slot ? fmt::format("{} for {}", backfill.empty() ? "scheduled" : "backfill " + backfill + ",",
-                            local_time(*slot))
-              : "";
+std::string slot_of(const Json& run, const Variables& zones) {
+  return shows_slot(run) ? schedule::slot_name(run["interval_end"], zones.at(run["dag"])) : "";
+}
+
+const Json* trigger_action_of(const Json& run) {
+  if (!run.contains("actions")) return nullptr;
+  const auto found =
+      std::ranges::find(run["actions"], "trigger", [](const Json& each) { return text_of(each, "action"); });
+  return found == run["actions"].end() ? nullptr : &*found;
+}
+
+std::string origin_of(const Json& run, const Variables& zones) {
+  const std::string subject = shows_slot(run) ? slot_of(run, zones) : one_line(text_of(run, "file"), 4 * kKiB);
+  const std::string for_subject = subject.empty() ? "" : " for " + subject;
+  const std::string trigger = text_of(run, "trigger");
+  if (const Json* action = trigger_action_of(run))
+    return "triggered by " + one_line(text_of(*action, "actor")) + for_subject;
+  if (trigger == "after") return "set off by its 'after'" + for_subject;
+  if (trigger == "watch") return "set off by its 'watch'" + for_subject;
+  if (trigger == "dag") return "called by run " + text_of(run, "parent");
+  if (trigger == "backfill") return fmt::format("backfill {},{}", text_of(run, "backfill"), for_subject);
+  return trigger == "schedule" ? "scheduled" + for_subject : "";
 }
 
 }  // namespace
 
-void print_run(const Json& run) {
+// A run by `after` with no slot to stand for has an interval that ends as the run is made.
+bool shows_slot(const Json& run) {
+  const std::string trigger = text_of(run, "trigger");
+  const Json* action = trigger_action_of(run);
+  return trigger == "schedule" || trigger == "backfill" || (action != nullptr && !text_of(*action, "detail").empty()) ||
+         (trigger == "after" && time_of(run, "interval_end") < time_of(run, "created_at"));
+}
+
+void print_run(const Json& run, const Variables& zones) {
   const std::string state = run["state"];
   const std::string took = duration_of(run);
   print_line(fmt::format("{}: {}{}{}",
@@ -177,7 +204,7 @@ void print_run(const Json& run) {
                                                            : " after ",
                          state == "queued" ? "" : took));
   const std::string started = relative_time_of(run, "started_at");
-  print_line(styled(origin_of(run) + (started.empty() ? "" : ", started " + started), Tone::Faint));
+  print_line(styled(origin_of(run, zones) + (started.empty() ? "" : ", started " + started), Tone::Faint));
   if (const std::string params = pairs_in(run.value("params", Json::object())); !params.empty())
     print_line("params: " + params);
   print_line();
@@ -190,7 +217,7 @@ void print_tasks_and_notes(const Json& run) {
   if (!notes.empty()) print_line(fmt::format("\n{}", fmt::join(notes, "\n")));
 }
 
-void print_runs(const Json& runs) {
+void print_runs(const Json& runs, const Variables& zones) {
   Table table({"RUN", "DAG", "STATE", "TRIGGER", "SLOT", "STARTED", "TOOK", "CAUSE"});
   for (const Json& run : runs) {
     const std::string state = run["state"];
@@ -198,7 +225,7 @@ void print_runs(const Json& runs) {
                text_of(run, "dag"),
                {state, tone_of(state)},
                text_of(run, "trigger"),
-               run["trigger"] == "backfill" ? local_time(run["interval_end"]) : "",
+               slot_of(run, zones),
                relative_time_of(run, "started_at"),
                state == "queued" ? "" : duration_of(run),
                text_of(run, "cause")});
@@ -207,7 +234,8 @@ void print_runs(const Json& runs) {
 }
 
 std::string progress_line(std::int64_t run, const Json& progress, Duration waited) {
-  if (progress["state"] == "queued") return fmt::format("run {} is queued behind another  {}", run, stopwatch(waited));
+  if (progress["state"] == "queued")
+    return fmt::format("run {0} is queued; 'dagward why {0}' says why  {1}", run, stopwatch(waited));
   std::int64_t all = 0;
   std::int64_t ended = 0;
   for (const auto& [state, count] : progress["tasks"].items()) {

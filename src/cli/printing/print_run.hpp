@@ -2,14 +2,18 @@
 
 #include <string>
 
+#include "dagward/model/dag.hpp"
 #include "dagward/model/json.hpp"
 
 namespace dagward::cli {
 
-void print_run(const Json& run);
+/// Whether the run is printed with its slot, for which `zones` must have the zone of its DAG.
+bool shows_slot(const Json& run);
+
+void print_run(const Json& run, const Variables& zones);
 /// Prints what `print_run` does, without the heading. For a run without an `id`, it suggests no commands.
 void print_tasks_and_notes(const Json& run);
-void print_runs(const Json& runs);
+void print_runs(const Json& runs, const Variables& zones);
 
 /// Returns the line that shows the progress of a run that has not ended.
 std::string progress_line(std::int64_t run, const Json& progress, Duration waited);

@@ -21,6 +21,7 @@ Table::Cell next_run_cell(const Json& dag) {
   if (dag["paused"] == true) return {"paused", Tone::Notable};
   if (!dag["next_run"].is_null()) return relative_time_of(dag, "next_run");
   if (dag["health"] == "broken") return "";
+  if (!dag["watch"].is_null()) return {"for each file", Tone::Faint};
   const auto earlier = dag["after"].get<std::vector<std::string>>();
   return {earlier.empty() ? "manual" : "after " + some_of(earlier), Tone::Faint};
 }
@@ -32,17 +33,21 @@ void print_dags(const Json& daemon, const Json& dags) {
     print_line(fmt::format("There is no DAG yet. Put a .yaml file in {}", one_line(text_of(daemon, "dags"))));
     return;
   }
-  Table table({"DAG", "HEALTH", "LAST RUN", "LAST SUCCESS", "NEXT RUN", "NAME"});
+  Table table({"DAG", "HEALTH", "GAPS", "LAST RUN", "LAST SUCCESS", "NEXT RUN", "NAME"});
   for (const Json& dag : dags) {
     const std::string health = dag["health"];
     table.add({text_of(dag, "id"),
                {dag["silenced_until"].is_null() ? health : health + ", silenced", tone_of(health)},
+               {dag["gaps"] == 0 ? "" : text_of(dag, "gaps"), Tone::Bad},
                last_run_cell(dag["last_run"]),
                relative_time_of(dag, "last_success"),
                next_run_cell(dag),
                dag["name"] == dag["id"] ? "" : text_of(dag, "name")});
   }
   table.print();
+  std::int64_t gaps = 0;
+  for (const Json& dag : dags) gaps += dag["gaps"].get<std::int64_t>();
+  if (gaps > 0) print_line(fmt::format("\n{} whose work is not done: see 'dagward gaps'", count_of(gaps, "slot")));
   if (const std::int64_t open = daemon["open_incidents"]; open > 0)
     print_line(fmt::format("\n{}: see 'dagward incidents', or 'dagward why DAG'", count_of(open, "open incident")));
 }

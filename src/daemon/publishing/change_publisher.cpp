@@ -20,6 +20,7 @@ void ChangePublisher::storing(const Changes& changes) {
   note_dags(changes.backfills);
   note_dags(changes.cursors);
   note_dags(changes.missed);
+  note_dags(changes.spans);
   note_dags(changes.actions);
   note_dags(changes.incidents);
   for (const DagRecord& dag : changes.dags) news.dags.insert(dag.id);

@@ -53,6 +53,7 @@ void MetricsCollector::look_at(const engine::Engine& engine, Instant now) {
     DagMeasures& dag = measures_.dags[view.record.id] = {.last_success = view.record.last_success,
                                                          .next_run = view.next_run,
                                                          .paused = view.record.paused,
+                                                         .gaps = view.gaps,
                                                          .runs = std::move(counted.runs),
                                                          .attempts = std::move(counted.attempts)};
     for (const IncidentKind kind : view.open_incidents) ++dag.incidents[kind];

@@ -1,4 +1,4 @@
-// The API's answers about backfills.
+// The API's answers about gaps, and the backfills that fill them.
 
 #include <fmt/format.h>
 
@@ -12,33 +12,28 @@ class BackfillServiceImpl : public api::BackfillService {
   explicit BackfillServiceImpl(const ServiceParts& parts)
       : access_(parts.access), reader_(parts.reader), end_waiters_(parts.end_waiters) {}
 
-  Answer<PlannedBackfill> start_backfill(BackfillRequest request, const std::string& actor) override {
+  Answer<std::vector<Gap>> gaps(const std::optional<std::string>& dag, const SlotRange& range) override {
+    return access_.ask([&](engine::Engine& engine, Instant) { return engine.gaps(dag, range); });
+  }
+
+  Answer<std::vector<Gap>> accept_gaps(const std::string& dag, const SlotRange& range,
+                                       const std::string& actor) override {
     if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
-    const auto definition =
-        access_.ask([&](engine::Engine& engine, Instant) { return prepare_run(engine, request.dag, request.params); });
-    if (!definition) return std::unexpected(definition.error());
-    auto plan = engine::plan_backfill(**definition, request, os::now().wall);
-    if (!plan) return plan;
-    BackfillRecord& record = plan->backfill.record;
-    if (request.missing) {
-      const auto done = access_.read([&] { return reader_.succeeded_slots(request.dag, record.first, record.last); });
-      if (!done) return std::unexpected(done.error());
-      plan->left_out = std::ssize(plan->slots);
-      std::erase_if(plan->slots, [&](const Interval& slot) { return done->contains(slot.end); });
-      plan->left_out -= std::ssize(plan->slots);
+    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.accept_gaps(dag, range, actor, now); });
+  }
+
+  Answer<BackfillPlans> start_backfill(BackfillRequest request, const std::string& actor) override {
+    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+    auto plans = access_.ask([&](engine::Engine& engine, Instant now) {
+      const auto definition = prepare_run(engine, request.dag, request.params);
+      return definition ? engine.backfill(request, actor, now) : std::unexpected(definition.error());
+    });
+    if (!plans) return plans;
+    for (PlannedBackfill& plan : *plans) {
+      // A refusal now would have the caller start a second one.
+      if (const BackfillId id = plan.backfill.record.id; id != 0) plan.backfill = backfill(id).value_or(plan.backfill);
     }
-    record.total = std::ssize(plan->slots);
-    if (plan->slots.empty()) return plan;
-    record.first = plan->slots.front().end;
-    record.last = plan->slots.back().end;
-    if (request.dry_run) return plan;
-    const auto id = access_.ask(
-        [&](engine::Engine& engine, Instant now) { return engine.backfill(request, plan->slots, actor, now); });
-    if (!id) return std::unexpected(id.error());
-    record.id = *id;
-    // A refusal now would have the caller start a second one.
-    plan->backfill = backfill(*id).value_or(plan->backfill);
-    return plan;
+    return plans;
   }
 
   Answer<BackfillView> backfill(BackfillId id) override {

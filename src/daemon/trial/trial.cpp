@@ -48,14 +48,21 @@ class TrialRun : public Storage, public DriverHooks {
  public:
   TrialRun(const Trial& trial, Config config, const TrialListener& listener)
       : config_(std::move(config)), listener_(listener) {
-    driver_.load({.folder = trial.dag->folder, .files = {{"file", trial.dag->id, trial.dag}}});
+    // The DAGs in `after` are not there, so the run must not wait for them.
+    auto alone = std::make_shared<Dag>(*trial.dag);
+    alone->after.clear();
+    driver_.load({.folder = alone->folder, .files = {{"file", alone->id, alone}}});
     submit([&](engine::Engine& engine, Instant now) {
-      engine.trigger({trial.dag->id, trial.params}, actor_, now).value();
+      const auto run = engine.trigger({trial.dag->id, trial.params, {}, trial.slot, trial.file}, actor_, now);
+      if (run) return;
+      refusal_ = run.error().message;
+      loop_.stop();
     });
   }
 
-  StoredRun run_to_end() {
+  Result<StoredRun> run_to_end() {
     loop_.run();
+    if (!refusal_.empty()) return std::unexpected(refusal_);
     for (auto& [key, attempt] : attempts_) run_.attempts.push_back(std::move(attempt));
     return std::move(run_);
   }
@@ -167,6 +174,7 @@ class TrialRun : public Storage, public DriverHooks {
   Home home_{folder_.path() / "home"};
   os::Fd lock_ = home_.lock();
 
+  std::string refusal_;
   StoredRun run_;
   std::map<AttemptKey, AttemptRecord> attempts_;
   std::map<AttemptKey, Bytes> offsets_;  ///< How much of each live attempt's log has been shown.
@@ -187,7 +195,7 @@ class TrialRun : public Storage, public DriverHooks {
 
 }  // namespace
 
-StoredRun run_trial(const Trial& trial, Config config, const TrialListener& listener) {
+Result<StoredRun> run_trial(const Trial& trial, Config config, const TrialListener& listener) {
   std::signal(SIGCHLD, SIG_DFL);
   // An author's machine need not have the daemon's pools.
   std::map<std::string, int> largest_claims;

@@ -7,6 +7,7 @@
 #include "dagward/engine/signature.hpp"
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/schedule/slot_name.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -70,7 +71,7 @@ void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const
       .run = missed.held_by,
       .notes = {fmt::format(
           "The last missed slot was {}. Missed slots do not run later, unless the DAG has 'catchup: all'.",
-          cctz::format("%Y-%m-%d %H:%M:%S %Z", slots.last, zone_of(*dag.definition)))},
+          schedule::slot_name(slots.last, dag.definition->timezone))},
       .steps = {{"See why", "dagward why " + dag.id()}}};
   if (const auto& outage = missed.outage) {
     trouble.cause = fmt::format("{}the database was unavailable for {}",
@@ -116,11 +117,14 @@ void report_retired(IncidentTracker& incidents, const CursorStore& cursors, cons
   const std::string& id = dag.id();
   const bool leaves_cursors =
       std::ranges::any_of(cursors.of_dag(id), [](const auto& cursor) { return cursor.second.value.has_value(); });
-  if (!dag.schedule && !leaves_cursors) return;
+  const bool watches = dag.definition && !dag.definition->watch.empty();
+  if (!dag.schedule && !watches && !leaves_cursors) return;
   incidents.raise(
       {id, IncidentKind::Orphaned},
       {.summary = fmt::format("{} is retired, and {}", id,
-                              dag.schedule ? "no longer runs on its schedule" : "leaves cursors behind"),
+                              dag.schedule ? "no longer runs on its schedule"
+                              : watches    ? "no longer runs for new files"
+                                           : "leaves cursors behind"),
        .cause = fmt::format("{} is gone, or has another id now", one_line(dag.record.path)),
        .notes = {fmt::format("If it was renamed, add 'renamed_from: {}' to the new file, to keep its history and "
                              "cursors. If it was meant to go, do nothing.",

@@ -71,6 +71,9 @@ IncidentDetails StaleDetector::describe(const DagEntry& dag, Time since) const {
     const RunRecord& run = runs_.at(*running.begin()).record;
     trouble.run = run.id;
     trouble.cause = fmt::format("run {} has been going for {}", run.id, brief(now - run.started_at.value_or(now)));
+  } else if (const auto& waiting = runs_.of_dag(dag.id()).waiting; !waiting.empty()) {
+    trouble.run = waiting.begin()->second;
+    trouble.cause = fmt::format("run {} waits for {}", waiting.begin()->second, some_of(dag.definition->after));
   } else if (dag.record.paused) {
     trouble.cause = "it is paused";
     trouble.steps = {{"Resume it", "dagward resume " + dag.id()}};

@@ -6,9 +6,9 @@
 
 #include "dagward/engine/ended_run.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/schedule/slot_name.hpp"
 #include "engine/explain/open_tasks.hpp"
 #include "engine/incidents/failure_report.hpp"
-#include "engine/scheduling/after_triggers.hpp"
 #include "engine/scheduling/slots.hpp"
 
 namespace dagward::engine {
@@ -33,16 +33,6 @@ void explain_failure(const StoredRun& run, std::vector<Explanation>& out) {
     out.push_back(
         {fmt::format("That blocks {}: {}.", count_of(trouble.blocked_count, "task"), some_of(trouble.blocked))});
   out.back().steps = trouble.steps;
-}
-
-Explanation explain_after(const DagEntry& dag) {
-  const std::string& id = dag.record.id;
-  const std::vector<std::string> awaited = awaited_dags(dag);
-  if (awaited.empty())
-    return {fmt::format("Every DAG in the 'after' of {} has succeeded. Its run starts as soon as there is room.", id)};
-  return {.text = fmt::format("{} runs after {}, and waits for a success of {}.", id, some_of(dag.definition->after),
-                              some_of(awaited)),
-          .steps = {{"See what holds that one", "dagward why " + awaited.front()}}};
 }
 
 Explanation explain_backfill(const BackfillRecord& record) {
@@ -83,6 +73,11 @@ std::string Explainer::running_runs(const DagEntry& dag, bool with_cursors_only)
 Explanation Explainer::explain_queued(const Run& run) const {
   const DagEntry& dag = *run.dag;
   const DagRuns& of_dag = runs_.of_dag(dag.id());
+  if (of_dag.uncalled.contains(run.record.id)) {
+    const RunId caller = run.record.parent.value();
+    return {.text = fmt::format("Run {} is queued until run {} calls it again.", run.record.id, caller),
+            .steps = {{"See what holds that one", fmt::format("dagward why {}", caller)}}};
+  }
   const int most = dag.definition ? dag.definition->max_active_runs : 1;
   Explanation explanation{fmt::format("Run {} is queued: ", run.record.id)};
   if (!context_.limits.start_runs) {
@@ -103,10 +98,12 @@ Explanation Explainer::explain_queued(const Run& run) const {
 }
 
 void Explainer::explain_run(const Run& run, std::vector<Explanation>& out) const {
+  if (run.record.awaits_upstreams()) return out.push_back(slots_.explain_waiting(run));
   if (run.record.state == RunState::Queued) return out.push_back(explain_queued(run));
   const RunRecord& record = run.record;
   out.push_back({fmt::format("Run {} has been running for {}.", record.id,
                              brief(context_.now.wall - record.started_at.value_or(context_.now.wall)))});
+  if (record.parent) out.back().text += fmt::format(" Run {} has called it.", *record.parent);
   if (record.halt) {
     out.push_back({.text = fmt::format("It {}, and ends once its tasks are gone and its 'when: always' tasks have run.",
                                        record.halt == Halt::Timeout ? "has passed its timeout" : "is being cancelled"),
@@ -116,33 +113,49 @@ void Explainer::explain_run(const Run& run, std::vector<Explanation>& out) const
   explain_open_tasks(context_, runs_, run, out);
 }
 
+Explanation Explainer::explain_watch(const DagEntry& dag) const {
+  Explanation explanation{fmt::format("{} runs for each new file of {}, once the file has stood still for {}.",
+                                      dag.id(), one_line(dag.definition->watch),
+                                      format_duration(dag.definition->settle))};
+  if (const std::size_t waiting = files_.waiting(dag.id()); waiting > 0)
+    explanation.text += fmt::format(" Files that wait for their run: {}.", waiting);
+  if (!dag.record.paused) return explanation;
+  explanation.text += " It is paused, so no run starts.";
+  explanation.steps = {{"Resume it", "dagward resume " + dag.id()}};
+  return explanation;
+}
+
 Explanation Explainer::explain_schedule(const DagEntry& dag) const {
   const std::string& id = dag.record.id;
   if (dag.record.retired_at)
     return {fmt::format("{} is retired: no file has had that id for {}.", id,
                         brief(context_.now.wall - *dag.record.retired_at))};
   if (!dag.definition) return {id + " has never had a valid file, so it cannot run."};
+  if (!dag.definition->watch.empty()) return explain_watch(dag);
   if (dag.record.paused)
     return {.text = fmt::format("{} is paused, so its {} starts nothing.", id,
                                 dag.schedule || dag.definition->after.empty() ? "schedule" : "'after'"),
             .steps = {{"Resume it", "dagward resume " + id}}};
   const auto slot = next_slot(dag, context_.now.wall);
-  if (!dag.schedule && !dag.definition->after.empty()) return explain_after(dag);
+  if (!dag.schedule && !dag.definition->after.empty()) return slots_.explain_after(dag);
   if (!slot || !dag.schedule)
     return {.text = id + " has no schedule, so it runs only when it is triggered.",
             .steps = {{"Run it now", "dagward trigger " + id}}};
-  const auto zone = zone_of(*dag.definition);
+  const std::string& timezone = dag.definition->timezone;
   std::string text = fmt::format("The next slot of {} is in {}, at {}.", id, brief(*slot - context_.now.wall),
-                                 schedule::format_in_zone(*slot, zone));
+                                 schedule::slot_name(*slot, timezone));
   if (const auto due = dag.schedule->next(dag.record.slot_mark); due && *due <= context_.now.wall) {
-    text += fmt::format(" That of {} is late: {}.", schedule::format_in_zone(*due, zone),
-                        !context_.limits.start_runs ? context_.limits.hold
-                        : cursors_.shard_conflict(dag)
-                            ? "its shards have changed"
-                            : fmt::format("the DAG is at its max_active_runs of {}, with {}",
-                                          dag.definition->max_active_runs, running_runs(dag, false)));
+    text += fmt::format(
+        " That of {} is late: {}.", schedule::slot_name(*due, timezone),
+        !context_.limits.start_runs    ? context_.limits.hold
+        : cursors_.shard_conflict(dag) ? "its shards have changed"
+        : runs_.of_dag(id).counted() < dag.definition->max_active_runs
+            ? count_of(std::ssize(runs_.of_dag(id).waiting), "earlier run") + " wait for upstreams, which is the limit"
+            : fmt::format("the DAG is at its max_active_runs of {}, with {}", dag.definition->max_active_runs,
+                          running_runs(dag, false)));
   }
-  if (!dag.definition->after.empty()) text += " " + explain_after(dag).text;
+  if (!dag.definition->after.empty())
+    text += fmt::format(" Each slot waits for those of {}.", some_of(dag.definition->after));
   return {text};
 }
 
@@ -167,12 +180,17 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
   Explanation timing = explain_schedule(dag);
   if (!dag.record.paused && (!out.empty() || !of_dag.running.empty())) timing.steps.clear();
   out.push_back(std::move(timing));
-  for (const auto& [number, backfill] : backfills_.of_dag(id)) out.push_back(explain_backfill(backfill.record));
+  if (auto gaps = slots_.explain_gaps(dag)) out.push_back(std::move(*gaps));
+  for (const auto& [number, backfill] : backfills_.of_dag(id))
+    out.emplace_back(explain_backfill(backfill.record)).text += slots_.explain_next_slot(dag, backfill);
   std::vector<RunId> active(of_dag.running.begin(), of_dag.running.end());
   active.resize(std::min(active.size(), kMostExplained));
   if (!of_dag.queued.empty()) active.push_back(of_dag.queued.front());
   for (const RunId run : active) explain_run(runs_.at(run), out);
   if (of_dag.queued.size() > 1) out.push_back({fmt::format("{} more are queued behind it.", of_dag.queued.size() - 1)});
+  if (!of_dag.waiting.empty()) explain_run(runs_.at(of_dag.waiting.begin()->second), out);
+  if (of_dag.waiting.size() > 1)
+    out.push_back({fmt::format("Later slots that wait for upstreams too: {}.", of_dag.waiting.size() - 1)});
   return out;
 }
 
@@ -182,6 +200,7 @@ std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {
   std::vector<Explanation> out{
       {fmt::format("Run {} of {} {} {} ago.", record.id, record.dag, kEndings.at(std::to_underlying(record.state)),
                    brief(now - record.ended_at.value_or(now)))}};
+  if (record.parent) out.back().text += fmt::format(" Run {} had called it.", *record.parent);
   if (record.state == RunState::Failed) explain_failure(run, out);
   if (record.state == RunState::Skipped) {
     out.back().text += " Nothing failed, but none of its last tasks got its work done, so it is no success.";

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "engine/cursors/cursor_store.hpp"
+#include "engine/explain/slot_explainer.hpp"
 #include "engine/incidents/incident_tracker.hpp"
-#include "engine/scheduling/backfills.hpp"
+#include "engine/scheduling/file_triggers.hpp"
 
 namespace dagward::engine {
 
@@ -11,8 +12,15 @@ namespace dagward::engine {
 class Explainer {
  public:
   Explainer(const Context& context, const CursorStore& cursors, const ActiveRuns& runs,
-            const BackfillScheduler& backfills, const IncidentTracker& incidents)
-      : context_(context), cursors_(cursors), runs_(runs), backfills_(backfills), incidents_(incidents) {}
+            const BackfillScheduler& backfills, const FileTriggers& files, const IncidentTracker& incidents,
+            const SlotExplainer& slots)
+      : context_(context),
+        cursors_(cursors),
+        runs_(runs),
+        backfills_(backfills),
+        files_(files),
+        incidents_(incidents),
+        slots_(slots) {}
 
   [[nodiscard]] std::vector<Explanation> explain_dag(const DagEntry& dag) const;
   void explain_run(const Run& run, std::vector<Explanation>& out) const;
@@ -20,13 +28,16 @@ class Explainer {
  private:
   [[nodiscard]] std::string running_runs(const DagEntry& dag, bool with_cursors_only) const;
   [[nodiscard]] Explanation explain_queued(const Run& run) const;
+  [[nodiscard]] Explanation explain_watch(const DagEntry& dag) const;
   [[nodiscard]] Explanation explain_schedule(const DagEntry& dag) const;
 
   const Context& context_;
   const CursorStore& cursors_;
   const ActiveRuns& runs_;
   const BackfillScheduler& backfills_;
+  const FileTriggers& files_;
   const IncidentTracker& incidents_;
+  SlotExplainer slots_;
 };
 
 }  // namespace dagward::engine

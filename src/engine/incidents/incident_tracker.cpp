@@ -169,7 +169,10 @@ void IncidentTracker::resolve(const IncidentKey& key, std::string summary) {
   context_.batch.log(Notice::Level::Info, fmt::format("incident {} is resolved: {}", incident.id, summary));
   if (incident.told) {
     Incident ending = incident;
-    ending.trouble = {.summary = std::move(summary), .cause = incident.trouble.cause, .run = incident.trouble.run};
+    ending.trouble = {.summary = std::move(summary),
+                      .cause = incident.trouble.cause,
+                      .run = incident.trouble.run,
+                      .is_forecast = incident.trouble.is_forecast};
     if (const DagEntry* dag = dag_of(ending); dag != nullptr && dag->record.retired_at) ending.failed_runs.clear();
     send(ending, AlertEvent::Resolved);
   }

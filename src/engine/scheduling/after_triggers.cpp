@@ -1,12 +1,18 @@
 #include "engine/scheduling/after_triggers.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "dagward/model/text.hpp"
-
 namespace dagward::engine {
+namespace {
+
+bool is_owed(std::optional<SpanState> state) { return state == SpanState::Awaited || state == SpanState::Upstream; }
+bool is_awaited(std::optional<SpanState> state) { return state == SpanState::Awaited; }
+
+bool has_heard(const DagEntry& dag, const std::string& upstream) {
+  return std::ranges::count(dag.record.succeeded_upstreams, upstream) > 0;
+}
+
+}  // namespace
 
 std::vector<std::string> awaited_dags(const DagEntry& dag) {
   const std::set<std::string_view> heard(dag.record.succeeded_upstreams.begin(), dag.record.succeeded_upstreams.end());
@@ -15,62 +21,152 @@ std::vector<std::string> awaited_dags(const DagEntry& dag) {
   return awaited;
 }
 
-void AfterTriggers::index() {
-  followers_.clear();
-  std::vector<DagPtr> definitions;
-  for (const auto& [id, dag] : dags_.all()) {
-    if (!dag.definition || dag.record.retired_at || dag.definition->after.empty()) continue;
-    definitions.push_back(dag.definition);
-    for (const std::string& leader : dag.definition->after) followers_[leader].push_back(id);
-    context_.emit(DagChanged{id});
-  }
-  cycles_ = after_cycles(definitions);
+void AfterTriggers::check_from(const DagEntry& dag, Time start) {
+  if (!graph_.inherits_slots(dag)) return;
+  Time& from = unchecked_from_.try_emplace(dag.id(), start).first->second;
+  from = std::min(from, start);
+  context_.emit(DagChanged{dag.id()});
 }
 
-void AfterTriggers::note_success(const std::string& dag) {
-  const auto followers = followers_.find(dag);
-  if (followers == followers_.end()) return;
-  for (const std::string& id : followers->second) {
-    const DagEntry& follower = dags_.at(id);
-    if (std::ranges::count(follower.record.succeeded_upstreams, dag) > 0) continue;
-    dags_.update(follower, [&](DagRecord& record) { record.succeeded_upstreams.push_back(dag); });
-    context_.emit(DagChanged{id});
+void AfterTriggers::note_coverage(const CoverageChanged& change) {
+  check_from(dags_.at(change.dag), change.within.start);
+  for (const DagEntry* follower : graph_.followers_of(change.dag)) check_from(*follower, change.within.start);
+}
+
+void AfterTriggers::set_heard(const DagEntry& follower, const std::string& upstream, bool is_heard) {
+  if (has_heard(follower, upstream) == is_heard) return;
+  dags_.update(follower, [&](DagRecord& record) {
+    if (is_heard) return record.succeeded_upstreams.push_back(upstream);
+    std::erase(record.succeeded_upstreams, upstream);
+  });
+  context_.emit(DagChanged{follower.id()});
+}
+
+// A success for a slot that the follower has done already means new data, so the follower does that slot again.
+void AfterTriggers::note_slot_of_upstream(const DagEntry& follower, const RunRecord& run) {
+  const Interval slots = whole_slots(*graph_.slots_of(follower), interval_of(run));
+  set_heard(follower, run.dag, false);
+  if (run.state == RunState::Success) {
+    coverage_.set(follower, slots, SpanState::Awaited, [](auto old) { return old != SpanState::Upstream; });
+  } else if (run.trigger != Trigger::Manual) {
+    coverage_.set(follower, slots, SpanState::Upstream,
+                  [](auto old) { return !old || old == SpanState::Awaited || old == SpanState::Missed; });
   }
 }
 
-bool AfterTriggers::take_due_run(const DagEntry& dag) {
-  if (!dag.definition || dag.definition->after.empty() || dag.record.paused || dag.is_retired()) return false;
-  if (dag.record.succeeded_upstreams.size() < dag.definition->after.size() || !awaited_dags(dag).empty()) return false;
+void AfterTriggers::note_ended_run(const RunRecord& run) {
+  const DagEntry& dag = dags_.at(run.dag);
+  check_from(dag, run.interval_start);
+  if (run.backfill) return;
+  const schedule::Schedule* slots = graph_.slots_of(dag);
+  const bool has_succeeded = run.state == RunState::Success;
+  for (const DagEntry* follower : graph_.followers_of(run.dag)) {
+    if (!follower->definition || !follower->definition->schedules.empty()) continue;
+    if (slots != nullptr && run.is_for_slot && graph_.inherits_slots(*follower)) {
+      note_slot_of_upstream(*follower, run);
+    } else if (has_succeeded && slots == nullptr) {
+      set_heard(*follower, run.dag, true);
+      check_all(*follower);
+    } else if (has_succeeded && (!run.repeats_slot || slots->latest(run.created_at) == run.interval_end)) {
+      set_heard(*follower, run.dag, true);
+    }
+  }
+}
+
+// The search goes on from where it left off, and passes over what an upstream has not covered in one step.
+std::optional<Interval> AfterTriggers::next_ready_slot(const DagEntry& dag) {
+  const auto unchecked = unchecked_from_.find(dag.id());
+  if (unchecked == unchecked_from_.end()) return std::nullopt;
+  for (Time& from = unchecked->second;;) {
+    const auto owed = coverage_.find(dag.id(), {from, kAllTime.end}, is_owed, 1);
+    if (owed.empty()) break;
+    const schedule::Schedule& slots = *graph_.slots_of(dag);
+    const Interval slot = interval_of(slots, first_slot_in(slots, owed.front()));
+    from = slot.end;
+    if (const auto lack = check_.lack_of(dag, slot)) {
+      if (!lack->is_of_slots) break;
+      const auto covered = coverage_.find(lack->upstream, {lack->stretch.end, kAllTime.end}, is_covered, 1);
+      if (covered.empty()) break;
+      from = std::max(from, covered.front().start);
+      continue;
+    }
+    const auto has_slot = [&](RunId id) { return !is_empty(overlap(interval_of(runs_.at(id).record), slot)); };
+    const DagRuns& runs = runs_.of_dag(dag.id());
+    if (!backfills_.to_come(dag.id(), slot, BackfillScheduler::Which::All) &&
+        std::ranges::none_of(runs.running, has_slot) && std::ranges::none_of(runs.queued, has_slot))
+      return slot;
+  }
+  unchecked_from_.erase(unchecked);
+  return std::nullopt;
+}
+
+// One run of a cumulative DAG does the work of all the slots that are ready, so its interval reaches across them.
+std::optional<Interval> AfterTriggers::take_ready_slots(const DagEntry& dag) {
+  auto taken = next_ready_slot(dag);
+  if (!taken) return std::nullopt;
+  while (const auto later = is_cumulative(*dag.definition) ? next_ready_slot(dag) : std::nullopt) {
+    if (later->start != taken->end) {
+      check_from(dag, later->start);
+      break;
+    }
+    taken->end = later->end;
+  }
+  coverage_.set(dag, *taken, std::nullopt, is_owed);
+  // The slot before it may have been left out, as when an upstream began to run only later. That has to show.
+  if (is_awaited(coverage_.state_at(dag.id(), taken->start)))
+    coverage_.set(dag, {kAllTime.start, taken->start}, SpanState::Upstream, is_awaited);
+  return taken;
+}
+
+// A manual run of an upstream covers nothing, but it is a success for the latest slot that the follower has to follow.
+std::optional<Interval> AfterTriggers::slot_to_repeat(const DagEntry& dag) const {
+  const auto has_slots = [&](const std::string& id) {
+    const DagEntry* upstream = graph_.find(id);
+    return upstream != nullptr && graph_.slots_of(*upstream) != nullptr;
+  };
+  const std::vector<std::string>& after = dag.definition->after;
+  if (std::ranges::none_of(after, [&](const std::string& id) { return has_heard(dag, id) && has_slots(id); }))
+    return std::nullopt;
+  const schedule::Schedule& slots = *graph_.slots_of(dag);
+  const Interval slot = interval_of(slots, slots.latest(context_.now.wall).value_or(context_.now.wall));
+  const auto is_ready = [&](const std::string& id) { return has_heard(dag, id) || !check_.lack_of(dag, slot, id); };
+  return std::ranges::all_of(after, is_ready) ? std::optional(slot) : std::nullopt;
+}
+
+std::optional<RunRecord> AfterTriggers::take_due_run(const DagEntry& dag) {
+  if (!dag.definition || dag.definition->after.empty() || !dag.definition->schedules.empty()) return std::nullopt;
   const bool has_one_queued = std::ranges::any_of(runs_.of_dag(dag.id()).queued, [&](RunId id) {
     const RunRecord& run = runs_.at(id).record;
     return run.trigger == Trigger::After && !run.started_at;
   });
-  if (has_one_queued || cycles_.contains(dag.id())) return false;
-  forget_successes(dag);
-  return true;
-}
+  if (dag.record.paused || dag.is_retired() || has_one_queued || graph_.is_on_cycle(dag)) return std::nullopt;
 
-void AfterTriggers::forget_successes(const DagEntry& dag) {
-  dags_.update(dag, [](DagRecord& record) { record.succeeded_upstreams.clear(); });
-}
-
-std::optional<std::string> AfterTriggers::problem_of(const DagEntry& dag) const {
-  if (!dag.definition) return std::nullopt;
-  if (const auto cycle = cycles_.find(dag.id()); cycle != cycles_.end())
-    return "'after' forms a cycle: " + cycle->second;
-  for (const std::string& id : dag.definition->after) {
-    const auto leader = dags_.all().find(id);
-    if (leader != dags_.all().end() && !leader->second.record.retired_at) continue;
-    std::vector<std::string_view> known;
-    for (const auto& [each, other] : dags_.all()) {
-      if (other.record.retired_at) continue;
-      if (other.record.applied_renamed_from == id)
-        return fmt::format("'after' names {}, which is now {}", in_quotes(id), in_quotes(each));
-      known.emplace_back(each);
-    }
-    return fmt::format("'after' names {}, and there is no such DAG{}", in_quotes(id), did_you_mean(id, known));
+  RunRecord run{.trigger = Trigger::After};
+  if (graph_.inherits_slots(dag)) {
+    auto interval = take_ready_slots(dag);
+    run.is_for_slot = interval.has_value();
+    run.repeats_slot = !interval;
+    if (!interval) interval = slot_to_repeat(dag);
+    if (!interval) return std::nullopt;
+    run.interval_start = interval->start;
+    run.interval_end = interval->end;
+  } else if (dag.record.succeeded_upstreams.size() < dag.definition->after.size() || !awaited_dags(dag).empty()) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  dags_.update(dag, [](DagRecord& record) { record.succeeded_upstreams.clear(); });
+  return run;
+}
+
+void AfterTriggers::note_rejected_run(const DagEntry& dag, const RunRecord& run) {
+  dags_.update(dag, [](DagRecord& record) { record.succeeded_upstreams.clear(); });
+  if (run.is_for_slot) coverage_.set(dag, interval_of(run), SpanState::Failed, is_owed);
+}
+
+std::optional<Interval> AfterTriggers::awaited_slot(const DagEntry& dag) const {
+  const auto awaited = coverage_.find(dag.id(), kAllTime, is_awaited, 1);
+  if (awaited.empty() || !graph_.inherits_slots(dag)) return std::nullopt;
+  const schedule::Schedule& slots = *graph_.slots_of(dag);
+  return interval_of(slots, first_slot_in(slots, awaited.front()));
 }
 
 }  // namespace dagward::engine

@@ -26,11 +26,16 @@ std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& 
   return std::nullopt;
 }
 
+std::span<const Interval> slots_to_come(const StoredBackfill& backfill) {
+  if (!has_slots_left(backfill.record)) return {};
+  return std::span(backfill.slots).subspan(static_cast<std::size_t>(backfill.record.started));
+}
+
 }  // namespace
 
-BackfillScheduler::BackfillScheduler(Context& context, ActiveRuns& runs, TaskBaselines& baselines,
+BackfillScheduler::BackfillScheduler(Context& context, Coverage& coverage, ActiveRuns& runs, TaskBaselines& baselines,
                                      std::vector<StoredBackfill> stored)
-    : context_(context), runs_(runs), baselines_(baselines) {
+    : context_(context), coverage_(coverage), runs_(runs), baselines_(baselines) {
   for (StoredBackfill& backfill : stored) by_dag_[backfill.record.dag].emplace(backfill.record.id, std::move(backfill));
 }
 
@@ -47,64 +52,90 @@ const BackfillRecord* BackfillScheduler::find(BackfillId id) const {
   return nullptr;
 }
 
+std::vector<const BackfillRecord*> BackfillScheduler::with_its_chain(BackfillId id) const {
+  std::vector<const BackfillRecord*> found;
+  for (const auto& [dag, backfills] : by_dag_) {
+    for (const auto& [each, backfill] : backfills) {
+      if (each == id || backfill.record.chain == id) found.push_back(&backfill.record);
+    }
+  }
+  return found;
+}
+
+std::optional<Interval> BackfillScheduler::to_come(const std::string& dag, Interval stretch, Which which) const {
+  std::optional<Interval> found;
+  for (const auto& [id, backfill] : of_dag(dag)) {
+    if (which == Which::OfChains && !backfill.record.chain) continue;
+    const std::span<const Interval> slots = slots_to_come(backfill);
+    const auto first = std::ranges::upper_bound(slots, stretch.start, {}, &Interval::end);
+    const auto past_last = std::ranges::lower_bound(slots, stretch.end, {}, &Interval::start);
+    if (first >= past_last) continue;
+    const Interval own = overlap(stretch, {first->start, std::prev(past_last)->end});
+    found = found ? Interval{std::min(found->start, own.start), std::max(found->end, own.end)} : own;
+  }
+  return found;
+}
+
 // Finds a backfill with the same params that is running, or has yet to run, one of these slots.
-std::optional<BackfillId> BackfillScheduler::overlapping(const BackfillRequest& request,
-                                                         const std::vector<Interval>& slots) const {
-  const auto is_wanted = [&](Time slot) { return std::ranges::binary_search(slots, slot, {}, &Interval::end); };
+std::optional<BackfillId> BackfillScheduler::overlapping(const PlannedBackfill& plan) const {
+  const auto is_wanted = [&](Time slot) { return std::ranges::binary_search(plan.slots, slot, {}, &Interval::end); };
   const auto slot_of = [&](RunId run) { return runs_.at(run).record.interval_end; };
-  for (const auto& [id, other] : of_dag(request.dag)) {
-    const auto to_come = std::span(other.slots)
-                             .subspan(has_slots_left(other.record) ? static_cast<std::size_t>(other.record.started)
-                                                                   : other.slots.size());
-    if (other.record.params == request.params &&
-        (std::ranges::any_of(to_come, is_wanted, &Interval::end) ||
+  for (const auto& [id, other] : of_dag(plan.backfill.record.dag)) {
+    if (other.record.params == plan.backfill.record.params &&
+        (std::ranges::any_of(slots_to_come(other), is_wanted, &Interval::end) ||
          std::ranges::any_of(runs_.of_backfill(other.record), is_wanted, slot_of)))
       return id;
   }
   return std::nullopt;
 }
 
-Answer<BackfillId> BackfillScheduler::add(const BackfillRequest& request, std::vector<Interval> slots) {
-  if (of_dag(request.dag).size() >= kMostBackfills) {
+Answer<> BackfillScheduler::check(const PlannedBackfill& plan) const {
+  const std::string& dag = plan.backfill.record.dag;
+  if (of_dag(dag).size() >= kMostBackfills) {
     return refuse(Refusal::Kind::Conflict,
-                  fmt::format("{} is at the limit of {} backfills at once", in_quotes(request.dag), kMostBackfills));
+                  fmt::format("{} is at the limit of {} backfills at once", in_quotes(dag), kMostBackfills));
   }
-  if (const auto other = overlapping(request, slots)) {
+  if (const auto other = overlapping(plan)) {
     return refuse(Refusal::Kind::Conflict,
                   fmt::format("backfill {0} is still at some of these slots, which would then run twice; wait for "
                               "it, or first run 'dagward cancel --backfill {0} --wait'",
                               *other));
   }
-  if (of_dag(request.dag).empty()) baselines_.forget_backfills(request.dag);
-  const BackfillRecord record{.id = context_.batch.next_serial(),
-                              .dag = request.dag,
-                              .first = slots.front().end,
-                              .last = slots.back().end,
-                              .total = std::ssize(slots),
-                              .parallel = request.parallel,
-                              .params = request.params,
-                              .created_at = context_.now.wall,
-                              .ignores_cursors = request.ignore_cursors};
-  context_.batch.save(record);
-  context_.batch.add(BackfillPlan{record.id, slots});
-  by_dag_[request.dag][record.id] = {record, std::move(slots)};
-  context_.emit(DagChanged{request.dag});
-  return record.id;
+  return {};
 }
 
-Interval BackfillScheduler::take_slot(const BackfillRecord& backfill) {
+void BackfillScheduler::add(PlannedBackfill& plan, std::optional<BackfillId> chain) {
+  BackfillRecord& record = plan.backfill.record;
+  if (of_dag(record.dag).empty()) baselines_.forget_backfills(record.dag);
+  record.id = context_.batch.next_serial();
+  record.chain = chain == 0 ? record.id : chain;
+  context_.batch.save(record);
+  context_.batch.add(BackfillPlan{record.id, plan.slots});
+  by_dag_[record.dag][record.id] = {record, plan.slots};
+  context_.emit(DagChanged{record.dag});
+}
+
+Interval BackfillScheduler::take_slot(const DagEntry& dag, const BackfillRecord& backfill) {
   auto& [record, slots] = by_dag_.at(backfill.dag).at(backfill.id);
   const Interval slot = slots.at(static_cast<std::size_t>(record.started++));
   context_.batch.save(record);
+  if (!record.chain) return slot;
+  coverage_.set(dag, slot, std::nullopt, [](auto old) { return is_covered(old) || old == SpanState::Awaited; });
+  context_.emit(CoverageChanged{dag.id(), slot});
   return slot;
 }
 
+void BackfillScheduler::drop_slots_to_come(StoredBackfill& backfill) {
+  if (const auto slots = slots_to_come(backfill); !slots.empty())
+    context_.emit(CoverageChanged{backfill.record.dag, {slots.front().start, slots.back().end}});
+  backfill.record.cancelled = true;
+  context_.batch.save(backfill.record);
+}
+
 void BackfillScheduler::cancel(const BackfillRecord& backfill) {
-  BackfillRecord& record = by_dag_.at(backfill.dag).at(backfill.id).record;
-  record.cancelled = true;
-  context_.batch.save(record);
-  context_.emit(DagChanged{record.dag});
-  for (const RunId id : runs_.of_backfill(record)) runs_.halt(id, Halt::Cancel);
+  drop_slots_to_come(by_dag_.at(backfill.dag).at(backfill.id));
+  context_.emit(DagChanged{backfill.dag});
+  for (const RunId id : runs_.of_backfill(backfill)) runs_.halt(id, Halt::Cancel);
 }
 
 std::optional<Time> BackfillScheduler::give_up_unfit(const DagEntry& dag) {
@@ -118,9 +149,8 @@ std::optional<Time> BackfillScheduler::give_up_unfit(const DagEntry& dag) {
       return *retired_at + kAbsenceUntilGivenUp;
     auto cause = why_unfit(dag, record);
     if (!cause) continue;
-    record.cancelled = true;
     record.cause = std::move(*cause);
-    context_.batch.save(record);
+    drop_slots_to_come(backfill);
     context_.emit(BackfillGivenUp{record});
   }
   return std::nullopt;

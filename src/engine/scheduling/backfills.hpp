@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dagward/model/views.hpp"
+#include "engine/coverage/coverage.hpp"
 #include "engine/run/active_runs.hpp"
 
 namespace dagward::engine {
@@ -10,13 +11,19 @@ class BackfillScheduler {
  public:
   using OfDag = std::map<BackfillId, StoredBackfill>;
 
-  BackfillScheduler(Context& context, ActiveRuns& runs, TaskBaselines& baselines, std::vector<StoredBackfill> stored);
+  enum class Which : std::uint8_t { All, OfChains };
 
-  /// Adds a backfill. It is refused if the DAG has too many, or has one with the same params that has yet to finish one
-  /// of these slots.
-  Answer<BackfillId> add(const BackfillRequest& request, std::vector<Interval> slots);
-  /// Gives the backfill's next slot, and counts it as started.
-  Interval take_slot(const BackfillRecord& backfill);
+  BackfillScheduler(Context& context, Coverage& coverage, ActiveRuns& runs, TaskBaselines& baselines,
+                    std::vector<StoredBackfill> stored);
+
+  /// Refuses a plan if its DAG has too many backfills, or has one with the same params that has yet to finish one of
+  /// its slots.
+  [[nodiscard]] Answer<> check(const PlannedBackfill& plan) const;
+  /// Starts a plan that has passed `check`, and gives the plan its id. A `chain` of 0 stands for that id.
+  void add(PlannedBackfill& plan, std::optional<BackfillId> chain);
+  /// Gives the backfill's next slot, and counts it as started. In a chain, the slot is no longer covered from then on,
+  /// so that nothing downstream builds on it unless its new run succeeds.
+  Interval take_slot(const DagEntry& dag, const BackfillRecord& backfill);
   /// Starts no more of the backfill's slots, and cancels its active runs.
   void cancel(const BackfillRecord& backfill);
   /// Gives up the DAG's backfills if its file is gone, or no longer fits their params or options. If the file has only
@@ -31,12 +38,17 @@ class BackfillScheduler {
   [[nodiscard]] const OfDag& of_dag(const std::string& dag) const;
   /// Returns the backfill with this id, or null once it has ended.
   [[nodiscard]] const BackfillRecord* find(BackfillId id) const;
+  /// Returns the backfill with this id, and the others of the chain that it began, unless they have ended.
+  [[nodiscard]] std::vector<const BackfillRecord*> with_its_chain(BackfillId id) const;
+  /// Returns the part of the stretch from the first to the last slot in it that a backfill has yet to start.
+  [[nodiscard]] std::optional<Interval> to_come(const std::string& dag, Interval stretch, Which which) const;
 
  private:
-  [[nodiscard]] std::optional<BackfillId> overlapping(const BackfillRequest& request,
-                                                      const std::vector<Interval>& slots) const;
+  [[nodiscard]] std::optional<BackfillId> overlapping(const PlannedBackfill& plan) const;
+  void drop_slots_to_come(StoredBackfill& backfill);
 
   Context& context_;
+  Coverage& coverage_;
   ActiveRuns& runs_;
   TaskBaselines& baselines_;
   std::map<std::string, OfDag> by_dag_;

@@ -2,33 +2,25 @@
 
 #include <fmt/core.h>
 
+#include "dagward/model/text.hpp"
 #include "engine/graph/instances.hpp"
 #include "engine/graph/references.hpp"
 
 namespace dagward::engine {
 namespace {
 
-RunRecord run_for_slot(const DagEntry& dag, Trigger trigger, Time slot) {
-  const auto previous = dag.schedule ? dag.schedule->previous(slot) : std::nullopt;
-  return {.trigger = trigger, .interval_start = previous.value_or(slot), .interval_end = slot};
+RunRecord run_for(Trigger trigger, Interval interval) {
+  return {.trigger = trigger, .interval_start = interval.start, .interval_end = interval.end};
 }
 
-/// A run that no slot has caused has the interval of the latest slot. Without a schedule, its interval goes from where
-/// the last run's ended to the present.
-RunRecord run_for_now(const DagEntry& dag, Trigger trigger, Time now) {
-  if (dag.definition->schedules.empty()) {
-    const Time start = dag.record.last_interval_end.value_or(now);
-    return {.trigger = trigger, .interval_start = start, .interval_end = std::max(now, start + 1us)};
-  }
-  const auto latest_slot = dag.schedule ? dag.schedule->latest(now) : std::nullopt;
-  return run_for_slot(dag, trigger, latest_slot.value_or(now));
+bool has_default_params(const Variables& params, const Dag& definition) {
+  return with_default_params(params, definition) == with_default_params({}, definition);
 }
 
 bool is_new_slot(const RunRecord& run) { return run.trigger == Trigger::Schedule && !run.started_at; }
 
 }  // namespace
 
-// The caller has filled in the fields of `record` that depend on the trigger.
 RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   const RunId id = record.id = context_.batch.next_run_id();
   record.dag = dag.id();
@@ -37,9 +29,10 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   record.created_at = context_.now.wall;
   record.params = with_default_params(std::move(record.params), *dag.definition);
   context_.batch.save(record);
-  if (record.trigger == Trigger::Schedule || (!record.backfill && dag.definition->schedules.empty()))
+  const bool is_on_course = !record.backfill && !record.repeats_slot;
+  if (record.trigger == Trigger::Schedule || (is_on_course && dag.definition->schedules.empty()))
     since_.set_first_mark(dag, record.interval_start);
-  if (!record.backfill && dag.record.last_interval_end < record.interval_end)
+  if (is_on_course && dag.record.last_interval_end < record.interval_end)
     dags_.update(dag, [&](DagRecord& of_dag) { of_dag.last_interval_end = record.interval_end; });
 
   StoredRun run{.record = std::move(record), .definition = dag.definition};
@@ -49,20 +42,75 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   return id;
 }
 
-RunId RunStarter::queue_manual_run(const DagEntry& dag, const TriggerRequest& request) {
-  RunRecord record = run_for_now(dag, Trigger::Manual, context_.now.wall);
-  record.params = request.params;
-  record.key = request.key;
-  return queue_run(dag, std::move(record));
+// A run that no slot has caused has the interval of the latest slot. Without slots, its interval goes from where the
+// last run's ended to the present.
+RunRecord RunStarter::run_for_now(const DagEntry& dag, Trigger trigger) const {
+  const Time now = context_.now.wall;
+  if (const schedule::Schedule* slots = graph_.slots_of(dag)) {
+    RunRecord record = run_for(trigger, interval_of(*slots, slots->latest(now).value_or(now)));
+    record.repeats_slot = !dag.schedule;
+    return record;
+  }
+  if (!dag.definition->schedules.empty()) return run_for(trigger, {now, now});
+  const Time start = dag.record.last_interval_end.value_or(now);
+  return run_for(trigger, {start, std::max(now, start + 1us)});
+}
+
+Answer<RunRecord> RunStarter::run_for_typed_slot(const DagEntry& dag, const std::string& text) const {
+  const schedule::Schedule* slots = graph_.slots_of(dag);
+  if (slots == nullptr)
+    return refuse(Refusal::Kind::Conflict, in_quotes(dag.id()) + " has no schedule, so it has no slots");
+  const auto slot = parse_slot(text, *slots, *dag.definition);
+  if (!slot) return std::unexpected(slot.error());
+  const Time now = context_.now.wall;
+  // A cursor that has never moved may as well begin with an old slot.
+  const bool suits_cursors = *slot <= now && (!dag.record.last_success || *slot == slots->latest(now));
+  if (has_cursors(*dag.definition) && !suits_cursors) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{0} has cursors, which go on from where they are and not from a slot; to run the slot "
+                              "without them: dagward backfill {0} --from {1} --to {1} --ignore-cursors",
+                              dag.id(), schedule::format_in_zone(*slot, zone_of(*dag.definition))));
+  }
+  RunRecord record = run_for(Trigger::Manual, interval_of(*slots, *slot));
+  record.repeats_slot = true;
+  return record;
+}
+
+// A run with other params does other work than its slot's. A plain trigger must start at once, so it stands for the
+// slot only if the DAG is cumulative and the upstreams are ready.
+Answer<RunId> RunStarter::queue_manual_run(const DagEntry& dag, const TriggerRequest& request) {
+  if (dag.definition->watch.empty() == request.file.has_value()) {
+    return refuse(Refusal::Kind::Invalid, request.file
+                                              ? in_quotes(dag.id()) + " has no 'watch', so it takes no file"
+                                              : fmt::format("{} runs once for each file of {}; name one with --file",
+                                                            in_quotes(dag.id()), one_line(dag.definition->watch)));
+  }
+  if (request.file && (!request.file->starts_with('/') || find_unstorable(*request.file) != std::string::npos))
+    return refuse(Refusal::Kind::Invalid, "the file must be an absolute path in UTF-8");
+  auto record = request.slot.empty() ? run_for_now(dag, Trigger::Manual) : run_for_typed_slot(dag, request.slot);
+  if (!record) return std::unexpected(record.error());
+  record->is_for_slot =
+      graph_.slots_of(dag) != nullptr && record->interval_end <= context_.now.wall &&
+      has_default_params(request.params, *dag.definition) &&
+      (!request.slot.empty() || (is_cumulative(*dag.definition) && !upstreams_.lack_of(dag, interval_of(*record))));
+  record->params = request.params;
+  record->key = request.key;
+  record->file = request.file;
+  return queue_run(dag, std::move(*record));
 }
 
 // When both wait, slots and queued runs take turns, so that neither can starve the other.
 void RunStarter::queue_due_slot(const DagEntry& dag) {
   const std::deque<RunId>& queued = runs_.of_dag(dag.id()).queued;
   if (!queued.empty() && (slot_went_last_.contains(dag.id()) || is_new_slot(runs_.at(queued.front()).record))) return;
-  const auto slot = slots_.take(dag);
+  const auto slot = runs_.of_dag(dag.id()).waiting.size() < kMostWaitingRuns ? slots_.take(dag) : std::nullopt;
   if (!slot) return;
-  RunRecord record = run_for_slot(dag, Trigger::Schedule, *slot);
+  RunRecord record = run_for(Trigger::Schedule, interval_of(dag.schedule.value(), *slot));
+  // A day that has become a holiday may have had slots already, and the next interval must not reach back across them.
+  if (const auto last_end = dag.record.last_interval_end;
+      !dag.definition->holidays.empty() && dag.record.since && last_end < *slot)
+    record.interval_start = std::max(record.interval_start, last_end.value_or(record.interval_start));
+  record.is_for_slot = true;
   record.scheduled_by = dag.id();
   runs_.move_to_front(queue_run(dag, std::move(record)));
 }
@@ -75,10 +123,12 @@ bool RunStarter::start_queued_runs(const DagEntry& dag) {
   bool has_started = false;
   for (; has_room(dag); has_started = true) {
     queue_due_slot(dag);
-    if (followers_.take_due_run(dag)) queue_run(dag, run_for_now(dag, Trigger::After, context_.now.wall));
+    if (auto owed = followers_.take_due_run(dag))
+      queue_run(dag, is_empty(interval_of(*owed)) ? run_for_now(dag, Trigger::After) : std::move(*owed));
     const DagRuns& of_dag = runs_.of_dag(dag.id());
     if (of_dag.queued.empty()) break;
     const Run& run = runs_.at(of_dag.queued.front());
+    if (waits_.hold_if_lacking(run)) continue;
     if (run.uses_cursors && of_dag.with_cursors > 0) break;
     if (is_new_slot(run.record)) {
       slot_went_last_.insert(dag.id());
@@ -90,20 +140,35 @@ bool RunStarter::start_queued_runs(const DagEntry& dag) {
   return has_started;
 }
 
+// A slot whose upstream is being backfilled gets no run yet, since that run's timeout would pass in a long backfill.
+bool RunStarter::may_take_slot(const DagEntry& dag, const StoredBackfill& backfill) const {
+  const BackfillRecord& record = backfill.record;
+  const DagRuns& of_dag = runs_.of_dag(dag.id());
+  if (!has_slots_left(record) || of_dag.waiting.size() >= kMostWaitingRuns) return false;
+  const std::set<RunId>& own = runs_.of_backfill(record);
+  const auto is_own = [&](RunId id) { return own.contains(id); };
+  const bool is_full = record.parallel == 0     ? !has_room(dag)
+                       : of_dag.waiting.empty() ? std::ssize(own) >= record.parallel
+                                                : std::ranges::count_if(of_dag.running, is_own) +
+                                                          std::ranges::count_if(of_dag.queued, is_own) >=
+                                                      record.parallel;
+  return !is_full && !upstreams_.is_being_redone(dag, backfill.slots.at(static_cast<std::size_t>(record.started)));
+}
+
 bool RunStarter::start_backfill_runs(const DagEntry& dag) {
   if (!dag.definition || dag.is_retired()) return false;
   bool has_started = false;
   for (const auto& [id, backfill] : backfills_.of_dag(dag.id())) {
-    const BackfillRecord& record = backfill.record;
-    const auto has_own_room = [&] { return std::ssize(runs_.of_backfill(record)) < record.parallel; };
-    for (; has_slots_left(record) && (record.parallel > 0 ? has_own_room() : has_room(dag)); has_started = true) {
-      const Interval slot = backfills_.take_slot(record);
-      runs_.start(queue_run(dag, {.trigger = Trigger::Backfill,
-                                  .interval_start = slot.start,
-                                  .interval_end = slot.end,
-                                  .params = record.params,
-                                  .backfill = id,
-                                  .has_own_limit = record.parallel > 0}));
+    for (; may_take_slot(dag, backfill); has_started = true) {
+      const Interval slot = backfills_.take_slot(dag, backfill.record);
+      RunRecord record = run_for(Trigger::Backfill, slot);
+      record.params = backfill.record.params;
+      record.backfill = id;
+      record.is_for_slot = true;
+      // A run that has had to wait starts from the DAG's queue, and so within `max_active_runs`.
+      record.has_own_limit = backfill.record.parallel > 0 && !upstreams_.lack_of(dag, slot);
+      const RunId run = queue_run(dag, std::move(record));
+      if (!waits_.hold_if_lacking(runs_.at(run))) runs_.start(run);
     }
   }
   return has_started;

@@ -3,6 +3,7 @@
 #include "engine/scheduling/after_triggers.hpp"
 #include "engine/scheduling/backfills.hpp"
 #include "engine/scheduling/slots.hpp"
+#include "engine/scheduling/upstream_waits.hpp"
 
 namespace dagward::engine {
 
@@ -10,16 +11,20 @@ namespace dagward::engine {
 /// has been told may have room, and at those whose next slot has come.
 class RunStarter {
  public:
-  RunStarter(Context& context, DagRegistry& dags, const CursorStore& cursors, SinceTracker& since, ActiveRuns& runs,
-             SlotScheduler& slots, AfterTriggers& followers, BackfillScheduler& backfills)
+  RunStarter(Context& context, DagRegistry& dags, const CursorStore& cursors, SinceTracker& since,
+             const DagGraph& graph, ActiveRuns& runs, SlotScheduler& slots, BackfillScheduler& backfills,
+             const UpstreamCheck& upstreams, UpstreamWaits& waits, AfterTriggers& followers)
       : context_(context),
         dags_(dags),
         cursors_(cursors),
         since_(since),
+        graph_(graph),
         runs_(runs),
         slots_(slots),
-        followers_(followers),
-        backfills_(backfills) {}
+        backfills_(backfills),
+        upstreams_(upstreams),
+        waits_(waits),
+        followers_(followers) {}
 
   /// Queues a run of the DAG's present definition. The caller has filled in the fields that depend on the trigger.
   RunId queue_run(const DagEntry& dag, RunRecord record);
@@ -35,7 +40,9 @@ class RunStarter {
   [[nodiscard]] std::optional<Time> next_due() const { return wakeups_.next(); }
 
  private:
+  [[nodiscard]] Answer<RunRecord> run_for_typed_slot(const DagEntry& dag, const std::string& text) const;
   void queue_due_slot(const DagEntry& dag);
+  [[nodiscard]] bool may_take_slot(const DagEntry& dag, const StoredBackfill& backfill) const;
   bool start_queued_runs(const DagEntry& dag);
   bool start_backfill_runs(const DagEntry& dag);
   [[nodiscard]] bool has_room(const DagEntry& dag) const;
@@ -44,10 +51,13 @@ class RunStarter {
   DagRegistry& dags_;
   const CursorStore& cursors_;
   SinceTracker& since_;
+  const DagGraph& graph_;
   ActiveRuns& runs_;
   SlotScheduler& slots_;
-  AfterTriggers& followers_;
   BackfillScheduler& backfills_;
+  const UpstreamCheck& upstreams_;
+  UpstreamWaits& waits_;
+  AfterTriggers& followers_;
   std::set<std::string> to_check_;
   std::set<std::string> slot_went_last_;  ///< The DAGs whose most recently started run was for a slot.
   DueTimes<Time, std::string> wakeups_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dagward/model/text.hpp"
+#include "dagward/schedule/slot_name.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -43,9 +44,10 @@ void SlotScheduler::miss_until(const DagEntry& dag, const schedule::Schedule& sc
     context_.batch.log(
         reason == MissReason::Late ? Notice::Level::Warning : Notice::Level::Info,
         fmt::format("{} missed {} from {} ({})", dag.id(), count ? count_of(*count, "slot") : "many slots",
-                    format_time(*first), name_of(reason)));
+                    schedule::slot_name(*first, dag.definition ? dag.definition->timezone : "UTC"), name_of(reason)));
   }
   context_.batch.save(range);
+  coverage_.note_missed(dag, {interval_of(schedule, *first).start, last});
 
   if (reason == MissReason::Late) {
     // The DAG's very first slots may be missed too, and the first run that it gets has to make up for them.
@@ -94,6 +96,15 @@ void SlotScheduler::miss_all_due(const DagEntry& dag, const std::optional<schedu
                                  MissReason reason) {
   if (schedule) miss_until(dag, *schedule, context_.now.wall, reason);
   move_mark(dag, context_.now.wall);
+}
+
+void SlotScheduler::leave_schedule(const DagEntry& dag, const std::optional<schedule::Schedule>& earlier,
+                                   MissReason reason) {
+  miss_all_due(dag, earlier, reason);
+  if (!earlier || !dag.schedule || !dag.record.since) return;
+  const Time now = context_.now.wall;
+  const Interval between{earlier->latest(now).value_or(now), dag.schedule->latest(now).value_or(now)};
+  if (!is_empty(between)) coverage_.note_missed(dag, between);
 }
 
 }  // namespace dagward::engine

@@ -2,6 +2,7 @@
 
 #include "engine/catalog/dag_registry.hpp"
 #include "engine/core/due_times.hpp"
+#include "engine/coverage/coverage.hpp"
 #include "engine/run/active_runs.hpp"
 
 namespace dagward::engine {
@@ -10,8 +11,8 @@ namespace dagward::engine {
 /// ways.
 class SlotScheduler {
  public:
-  SlotScheduler(Context& context, DagRegistry& dags, SinceTracker& since, const ActiveRuns& runs)
-      : context_(context), dags_(dags), since_(since), runs_(runs) {}
+  SlotScheduler(Context& context, DagRegistry& dags, SinceTracker& since, Coverage& coverage, const ActiveRuns& runs)
+      : context_(context), dags_(dags), since_(since), coverage_(coverage), runs_(runs) {}
 
   /// Gives the slot that should run now that the DAG has room, if there is one, and counts it as run.
   std::optional<Time> take(const DagEntry& dag);
@@ -19,6 +20,9 @@ class SlotScheduler {
   void miss_late(const DagEntry& dag);
   /// Records as missed each slot of this schedule that is due, and goes on from the present.
   void miss_all_due(const DagEntry& dag, const std::optional<schedule::Schedule>& schedule, MissReason reason);
+  /// Like `miss_all_due` for a schedule that the DAG may no longer have. The time from that schedule's last slot to the
+  /// start of the new one's first interval is in no run's interval, so it is a gap too.
+  void leave_schedule(const DagEntry& dag, const std::optional<schedule::Schedule>& earlier, MissReason reason);
   /// Makes the DAG's next missed slots start a range of their own.
   void forget_missed(const std::string& dag) { last_missed_.erase(dag); }
 
@@ -30,6 +34,7 @@ class SlotScheduler {
   Context& context_;
   DagRegistry& dags_;
   SinceTracker& since_;
+  Coverage& coverage_;
   const ActiveRuns& runs_;
   std::map<std::string, MissedSlots> last_missed_;  ///< A range grows while slots go on being missed for one reason.
 };

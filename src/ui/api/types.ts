@@ -51,7 +51,7 @@ export interface BriefRun {
 
 export interface Run extends BriefRun {
   dag: string;
-  trigger: "schedule" | "manual" | "backfill" | "after";
+  trigger: "schedule" | "manual" | "backfill" | "after" | "watch" | "dag";
   reason: string | null;
   cause: string | null;
   interval_start: Time;
@@ -123,7 +123,8 @@ export interface Task {
   cause: string | null;
   outputs: Record<string, string>;
   attempts: Attempt[];
-  waits_for?: "retry" | "poll" | "approval";
+  waits_for?: "retry" | "poll" | "approval" | "dag";
+  child?: number;
   retry_at?: Time;
   wait_until?: Time;
   question?: string;

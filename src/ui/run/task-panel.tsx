@@ -1,6 +1,6 @@
 import { ApprovalButtons, TaskActions } from "../actions/run-actions";
 import type { Attempt, Run, Task, TaskState } from "../api/types";
-import { taskPath } from "../api/urls";
+import { runPath, taskPath } from "../api/urls";
 import { Log } from "../log/log";
 import { Icon, StateLabel } from "../parts/icon";
 import { Fact } from "../parts/layout";
@@ -49,6 +49,13 @@ function Waiting({ run, task }: { run: number; task: Task }) {
           <ApprovalButtons run={run} task={task} />
         </span>
       </div>
+    );
+  }
+  if (task.waits_for === "dag") {
+    return (
+      <p class="callout warn">
+        It waits for {task.child ? <a href={runPath(task.child)}>run {task.child}</a> : "the DAG that it calls"}.{limit}
+      </p>
     );
   }
   return (

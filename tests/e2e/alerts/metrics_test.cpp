@@ -72,6 +72,7 @@ TEST_F(Metrics, TheseAreAllTheNamesAndLabels) {
                                      "dagward_dag_last_success_timestamp_seconds gauge dag",
                                      "dagward_dag_next_run_timestamp_seconds gauge dag",
                                      "dagward_dag_paused gauge dag",
+                                     "dagward_dag_gaps gauge dag",
                                      "dagward_database_up gauge",
                                      "dagward_dispatch_latency_seconds histogram",
                                      "dagward_incidents_open gauge kind",

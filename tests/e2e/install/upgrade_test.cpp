@@ -313,6 +313,29 @@ tasks:
   EXPECT_LE(span_of("unused", 0).start, away_at);
 }
 
+TEST_P(Upgrade, GapsComeFromTheStoredRunsAndNoneFromThoseThatRetentionRemoved) {
+  put("days", "schedule: '0 0 * 1 *'\ntasks: {work: {run: 'test ! -e $BOX/${DAGWARD_INTERVAL_END:8:2}'}}");
+  put("reader", "schedule: '@yearly'\ntasks: {work: {run: 'test ! -e $BOX/away', cursor: {}}}");
+  for (const char* name : {"02", "05", "06", "08", "away"}) box.write(name, "");
+  start();
+  json({"pause", "--all"});
+  dagward({"backfill", "days", "--from", "2020-01-01", "--to", "2020-01-09", "--wait"});
+  dagward({"backfill", "reader", "--from", "2020-01-01", "--to", "2020-01-01", "--ignore-cursors", "--wait"});
+  for (const char* name : {"08", "away"}) std::filesystem::remove(box / name);
+  json({"backfill", "days", "--from", "2020-01-08", "--to", "2020-01-08", "--wait"});
+  run("reader");
+  sql(database_url(), "DELETE FROM runs WHERE dag = 'days' AND interval_end < '2020-01-04'");
+  sql(database_url(), "INSERT INTO missed_slots VALUES (0, 'days', '2020-01-09Z', '2020-01-12Z', 4, 'late')");
+  upgrade();
+  Words gaps;
+  for (const Json& gap : json({"gaps"}))
+    gaps.push_back(
+        fmt::format("{} {} {}", gap["from"].get<std::string>().substr(0, 10), gap["slots"].dump(), gap["why"].dump()));
+  EXPECT_THAT(gaps, ElementsAre("2020-01-05 2 \"failed\"", "2020-01-10 3 \"missed\""));
+  EXPECT_EQ(json({"backfill", "days", "--missing", "--from", "2020-01-04", "--to", "2020-01-09", "--dry-run"})["total"],
+            2);
+}
+
 TEST_P(Upgrade, ABrowserStaysSignedInUnlessItsCookieAloneWasEnough) {
   start();
   token = new_token("phone", "viewer");

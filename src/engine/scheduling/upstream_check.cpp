@@ -1,0 +1,97 @@
+#include "engine/scheduling/upstream_check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/schedule/slot_name.hpp"
+
+namespace dagward::engine {
+
+// A run that picks up what earlier runs have left also builds on the upstream's work for that earlier time. Without it,
+// a cursor or `DAGWARD_SINCE` would pass data that the upstream has yet to deliver.
+Interval UpstreamCheck::needed(const DagEntry& dag, const DagEntry& upstream, Interval interval) const {
+  const schedule::Schedule& slots = *graph_.slots_of(upstream);
+  Interval stretch = needed_of_upstream(dag, slots, interval);
+  const Time since = dag.record.since.value_or(interval.start);
+  const Dag& definition = *dag.definition;
+  if (since < interval.start &&
+      (is_cumulative(definition) || has_cursors(definition) || std::ranges::any_of(definition.tasks, reads_since))) {
+    const Time earlier = needed_of_upstream(dag, slots, {since, interval.end}).start;
+    stretch.start = std::clamp(coverage_.beginning_of(upstream.id()).value_or(stretch.start), earlier, stretch.start);
+  }
+  return stretch;
+}
+
+std::optional<Lack> UpstreamCheck::lack_of(const DagEntry& dag, Interval interval, const std::string& upstream) const {
+  const DagEntry* entry = graph_.find(upstream);
+  if (entry == nullptr || graph_.slots_of(*entry) == nullptr) {
+    if (entry != nullptr && entry->record.last_success > interval.start) return std::nullopt;
+    return Lack{upstream, interval};
+  }
+  const Interval stretch = needed(dag, *entry, interval);
+  auto lacking = coverage_.uncovered(upstream, stretch);
+  if (!lacking) lacking = backfills_.to_come(upstream, stretch, BackfillScheduler::Which::OfChains);
+  return lacking ? std::optional(Lack{upstream, *lacking, true}) : std::nullopt;
+}
+
+std::optional<Lack> UpstreamCheck::lack_of(const DagEntry& dag, Interval interval) const {
+  if (!dag.definition) return std::nullopt;
+  for (const std::string& upstream : dag.definition->after) {
+    if (auto lack = lack_of(dag, interval, upstream)) return lack;
+  }
+  return std::nullopt;
+}
+
+bool UpstreamCheck::is_being_redone(const DagEntry& dag, Interval interval) const {
+  if (graph_.is_on_cycle(dag)) return false;
+  return std::ranges::any_of(dag.definition->after, [&](const std::string& id) {
+    const DagEntry* upstream = graph_.find(id);
+    if (backfills_.of_dag(id).empty() || graph_.slots_of(*upstream) == nullptr) return false;
+    const Interval stretch = needed_of_upstream(dag, *graph_.slots_of(*upstream), interval);
+    const auto redoes_it = [&](RunId run) {
+      const RunRecord& record = runs_.at(run).record;
+      const BackfillRecord* backfill = record.backfill ? backfills_.find(*record.backfill) : nullptr;
+      return backfill != nullptr && backfill->chain && !is_empty(overlap(interval_of(record), stretch));
+    };
+    return backfills_.to_come(id, stretch, BackfillScheduler::Which::OfChains) ||
+           std::ranges::any_of(runs_.of_dag(id).running, redoes_it);
+  });
+}
+
+std::string UpstreamCheck::describe(const Lack& lack) const {
+  const DagEntry* upstream = graph_.find(lack.upstream);
+  if (upstream == nullptr || upstream->is_retired()) return "there is no DAG " + lack.upstream;
+  if (!lack.is_of_slots) return lack.upstream + " has not succeeded since the interval began";
+  const schedule::Schedule& slots = *graph_.slots_of(*upstream);
+  const auto name = [&](Time slot) { return schedule::slot_name(slot, upstream->definition->timezone); };
+  const Time first = first_slot_in(slots, lack.stretch);
+  const Time last = last_slot_in(slots, lack.stretch);
+  const auto state = coverage_.state_at(lack.upstream, lack.stretch.start + 1us);
+  std::string text = fmt::format("{} has not covered its slot of {}", lack.upstream, name(first));
+  if (state && is_gap(*state)) text += fmt::format(" ({})", name_of(*state));
+  if (last > first) text += ", nor that of " + name(last);
+  if (upstream->record.paused) text += ", and is paused";
+  return text;
+}
+
+std::string UpstreamCheck::command_for(const Lack& lack) const {
+  Lack root = lack;
+  const DagEntry* dag = graph_.find(root.upstream);
+  for (std::set<const DagEntry*> seen; root.is_of_slots && seen.insert(dag).second;) {
+    root = lack_of(*dag, root.stretch).value_or(root);
+    dag = graph_.find(root.upstream);
+  }
+  if (dag == nullptr || dag->is_retired() || !dag->definition) return "dagward status";
+  if (!root.is_of_slots || has_cursors(*dag->definition)) return "dagward trigger " + root.upstream;
+  const schedule::Schedule& slots = *graph_.slots_of(*dag);
+  const auto typed = [&](Time slot) { return schedule::format_in_zone(slot, zone_of(*dag->definition)); };
+  const bool reaches_cursors = std::ranges::any_of(graph_.with_downstream({root.upstream}), [](const DagEntry* each) {
+    return each->definition && has_cursors(*each->definition);
+  });
+  return fmt::format("dagward backfill {} --missing --from {} --to {}{}", root.upstream,
+                     typed(first_slot_in(slots, root.stretch)), typed(last_slot_in(slots, root.stretch)),
+                     reaches_cursors ? "" : " --downstream");
+}
+
+}  // namespace dagward::engine

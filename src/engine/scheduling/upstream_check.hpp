@@ -1,0 +1,46 @@
+#pragma once
+
+#include "engine/coverage/coverage.hpp"
+#include "engine/scheduling/backfills.hpp"
+
+namespace dagward::engine {
+
+/// What a run for a slot still lacks of one of the DAGs in its `after`.
+struct Lack {
+  std::string upstream;
+  /// From the first to the last moment that the upstream has yet to cover. An upstream without slots has to succeed
+  /// once, and then this is the run's own interval.
+  Interval stretch;
+  bool is_of_slots = false;
+};
+
+/// Tells whether a DAG's upstreams have done the work that a run for an interval builds on. It changes nothing.
+class UpstreamCheck {
+ public:
+  UpstreamCheck(const DagGraph& graph, const Coverage& coverage, const ActiveRuns& runs,
+                const BackfillScheduler& backfills)
+      : graph_(graph), coverage_(coverage), runs_(runs), backfills_(backfills) {}
+
+  /// Returns what the run lacks of its first upstream that is not ready, or nothing if it may start.
+  [[nodiscard]] std::optional<Lack> lack_of(const DagEntry& dag, Interval interval) const;
+  [[nodiscard]] std::optional<Lack> lack_of(const DagEntry& dag, Interval interval, const std::string& upstream) const;
+  /// Whether a backfill with `--downstream` is running, or has yet to start, a slot that the run would build on.
+  [[nodiscard]] bool is_being_redone(const DagEntry& dag, Interval interval) const;
+
+  /// Words the lack, as in `orders has not covered its slot of ... (failed)`.
+  [[nodiscard]] std::string describe(const Lack& lack) const;
+  /// Returns the command that makes up for the lack. It starts at the DAG furthest upstream that has work to do.
+  [[nodiscard]] std::string command_for(const Lack& lack) const;
+
+ private:
+  [[nodiscard]] Interval needed(const DagEntry& dag, const DagEntry& upstream, Interval interval) const;
+
+  const DagGraph& graph_;
+  const Coverage& coverage_;
+  const ActiveRuns& runs_;
+  const BackfillScheduler& backfills_;
+};
+
+inline Interval interval_of(const RunRecord& run) { return {run.interval_start, run.interval_end}; }
+
+}  // namespace dagward::engine
