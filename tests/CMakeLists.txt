@@ -12,7 +12,7 @@ target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <
 target_compile_options(test_support PUBLIC -O0)
 set_source_files_properties(simulation/auditor.cpp simulation/limits.cpp simulation/pipelines.cpp simulation/world.cpp
                             simulation/retries.cpp simulation/since.cpp simulation/work_done.cpp simulation/people.cpp
-                            simulation/fake_runner.cpp support/memory_store.cpp
+                            simulation/calls.cpp simulation/fake_runner.cpp support/memory_store.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/test-cluster)
 

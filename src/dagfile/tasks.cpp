@@ -8,6 +8,7 @@
 
 #include "dagfile/checks/run_checks.hpp"
 #include "dagfile/keys/references.hpp"
+#include "dagfile/keys/task_kinds.hpp"
 #include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
 
@@ -26,6 +27,8 @@ TaskDraft read_defaults(DagDraft& draft) {
   read_task_keys(*draft.defaults, defaults);
   if (!defaults.needs.empty()) defaults.needs.front().report("'needs' cannot be a default: a task would need itself");
   defaults.needs.clear();
+  if (const auto each = std::exchange(defaults.each, std::nullopt))
+    each->report("'each' cannot be a default: a task would follow itself");
   for (auto& [name, value] : std::exchange(defaults.task.env, {})) draft.dag.env[name] = std::move(value);
   for (auto& name : std::exchange(defaults.task.secrets, {})) draft.dag.secrets.push_back(std::move(name));
   return defaults;
@@ -34,6 +37,7 @@ TaskDraft read_defaults(DagDraft& draft) {
 Bytes text_size(const Task& task) {
   std::size_t size = task.script.size() + task.workdir.size() + task.user.size() + task.approval.size();
   size += (task.pools.size() * kLongestId) + task.image.size();
+  for (const auto& [name, value] : task.call_params) size += name.size() + value.size();
   for (const Axis& axis : task.matrix) {
     for (const std::string& value : axis.values) size += sizeof(std::string) + value.size();
     size += sizeof axis + axis.name.size() + axis.source.size();
@@ -59,6 +63,7 @@ class TaskReader {
     instances_ = std::ssize(entries);
     for (const Entry& entry : entries) read_task(entry, defaults);
     report_cycles();
+    pass_on_instances();
     report_contradictions();
   }
 
@@ -74,13 +79,18 @@ class TaskReader {
     read_task_keys(tasks_.value_of(entry), draft);
     // A misspelt `run` is one mistake, not two.
     const bool explained = key.source().mistake_count() > mistakes_before && looks_like_run(*entry.value);
-    check_container_keys(tasks_.value_of(entry), draft);
-    if (!draft.has_run && !explained && task.approval.empty())
-      key.report(fmt::format("the task {} has no 'run'", in_quotes(task.id)));
+    if (!settle_call(tasks_.value_of(entry), dag_.id, draft)) {
+      check_container_keys(tasks_.value_of(entry), draft);
+      if (!draft.has_run && task.approval.empty() && !settle_join(tasks_.value_of(entry), draft) && !explained) {
+        key.report(
+            fmt::format("the task {} has no 'run'{}", in_quotes(task.id),
+                        draft.needs.empty() ? "" : "; a join has only 'needs', and may have 'when: no_failure'"));
+      }
+    }
     if (!task.approval.empty()) settle_approval(tasks_.value_of(entry), draft);
     check_fan_out(tasks_.value_of(entry), draft);
     if (!draft.has_max_retry_delay) task.max_retry_delay = std::max(task.max_retry_delay, task.retry_delay);
-    if (task.when == When::Failure && draft.needs.empty() && draft.when) {
+    if (task.when == When::Failure && draft.needs.empty() && !draft.each && draft.when) {
       draft.when->report(fmt::format(
           "{} would never run: 'when: failure' looks at the tasks in 'needs', and it has none", in_quotes(task.id)));
     }
@@ -96,7 +106,7 @@ class TaskReader {
   }
 
   static bool looks_like_run(const Node& task) {
-    constexpr auto kRunLike = names("run", "command", "cmd", "script", "bash_command", "image", "container");
+    constexpr auto kRunLike = names("run", "command", "cmd", "script", "bash_command", "image", "container", "dag");
     return task.kind != Node::Kind::Map || std::ranges::any_of(task.entries, [&](const Entry& entry) {
              return nearest(entry.key->text, kRunLike).has_value();
            });
@@ -109,7 +119,7 @@ class TaskReader {
     if (!draft.has_timeout) task.timeout = kApprovalTimeout;
     // An `allow_failure` from `defaults` would turn a rejection into an approval.
     if (map.node().find("allow_failure") == nullptr) task.allow_failure = false;
-    if (draft.has_run) return;
+    if (draft.has_run || !task.call.empty()) return;
     for (const std::string_view name : names("cursor", "expect", "poll")) {
       if (const Entry* entry = map.node().find(name))
         map.key_of(*entry).report(fmt::format("'{}' needs a 'run', and this task only asks for approval", name));
@@ -119,8 +129,17 @@ class TaskReader {
     task.poll.reset();
   }
 
-  void check_fan_out(const Value& map, const TaskDraft& draft) {
-    const Task& task = draft.task;
+  void check_fan_out(const Value& map, TaskDraft& draft) {
+    Task& task = draft.task;
+    if (draft.each) {
+      for (const std::string_view name : names("matrix", "shards")) {
+        if (const Entry* entry = map.node().find(name))
+          map.key_of(*entry).report(fmt::format("'each' gives this task its instances, so it takes no '{}'", name));
+      }
+      task.matrix.clear();
+      task.shards = 0;
+      return;
+    }
     if (const Entry* entry = map.node().find("max_parallel"); entry != nullptr && !draft.fan_out) {
       map.key_of(*entry).report(
           "'max_parallel' limits the instances of 'matrix' or 'shards', and this task has "
@@ -154,6 +173,8 @@ class TaskReader {
   void resolve_needs(TaskDraft& draft) {
     const auto self = static_cast<TaskIndex>(dag_.tasks.size());
     std::vector<const Node*>& places = need_places_.emplace_back();
+    // The source of `each` is the task's first need.
+    if (draft.each) draft.needs.insert(draft.needs.begin(), *draft.each);
     for (const Value& need : draft.needs) {
       std::string id;
       if (!need.nonempty_text(id)) continue;
@@ -163,7 +184,30 @@ class TaskReader {
       } else if (std::exchange(last_needed_by_[found->second], self) != self) {
         draft.task.needs.push_back(found->second);
         places.push_back(&need.node());
+        if (draft.each && &need == draft.needs.data()) draft.task.each = found->second;
       }
+    }
+    if (draft.each && !draft.task.each) without_source_.insert(self);
+  }
+
+  /// Gives each task with `each` the `matrix` and `shards` of its source.
+  void pass_on_instances() {
+    for (const TaskIndex index : topological_order(dag_, successors_of(dag_))) {
+      Task& task = dag_.tasks[index];
+      if (!task.each || instances_ > kMostInstances) continue;
+      const Task& source = dag_.tasks[*task.each];
+      const auto report = [&](std::string message) {
+        tasks_.source().report(need_places_[index].front()->offset, std::move(message));
+      };
+      if (!source.fans_out() && !without_source_.contains(*task.each)) {
+        report(fmt::format("{} has no 'matrix', 'shards' or 'each', so it has no instances to follow; use 'needs'",
+                           in_quotes(source.id)));
+      }
+      task.matrix = source.matrix;
+      task.shards = source.shards;
+      if (task.shards == 0 && task.matrix.empty()) continue;
+      if (auto problem = instances_problem(task.id, axes_of(task), instances_ - 1)) report(std::move(*problem));
+      instances_ += count_instances(task) - 1;
     }
   }
 
@@ -213,6 +257,7 @@ class TaskReader {
   std::unordered_map<std::string, std::string> cursor_owners_;
   std::vector<std::vector<const Node*>> need_places_;
   std::vector<TaskIndex> last_needed_by_;
+  std::set<TaskIndex> without_source_;  ///< The tasks whose `each` names no task.
   std::size_t suggestions_spent_ = 0;
   std::int64_t instances_ = 0;
 };
@@ -249,7 +294,7 @@ Duration longest_path(const Dag& dag) {
     const Duration retries = times(task.poll ? 0 : task.retries, task.timeout + retry_delay_after(task, task.retries));
     const std::int64_t waves = task.max_parallel > 0 ? ((count_instances(task) - 1) / task.max_parallel) + 1 : 1;
     const Duration asking = task.approval.empty() ? 0s : task.timeout;
-    const Duration working = task.has_command() ? times(waves, task.timeout + retries) : 0s;
+    const Duration working = task.has_command() || !task.call.empty() ? times(waves, task.timeout + retries) : 0s;
     until_end[index] = std::min(start + asking + working, kLongestDuration);
     longest = std::max(longest, until_end[index]);
   }

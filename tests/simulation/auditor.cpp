@@ -13,7 +13,7 @@ void require(bool holds, const char* claim) {
 void Auditor::before_commit(const Changes& changes) {
   const auto is_retried = [&](RunId run) {
     return std::ranges::any_of(changes.actions, [&](const Action& action) {
-      return action.run == run && (action.verb == "retry" || action.verb == "mark");
+      return (action.verb == "retry" || action.verb == "mark") && first_caller(*action.run) == first_caller(run);
     });
   };
   newly_running_.clear();
@@ -56,6 +56,7 @@ void Auditor::after_commit(const Changes& changes, const engine::Limits& limits)
   check_backfills(changes);
   check_after(changes);
   check_retries(changes);
+  check_calls(changes);
   for (const AttemptKey key : new_attempts_) serial_at_start_[key] = changes.counters.last_serial;
   for (const RunRecord& run : changes.runs) check_verdict(run);
   for (const AttemptRecord& attempt : changes.attempts) check_attempt(attempt);
@@ -91,9 +92,21 @@ std::vector<const TaskRecord*> Auditor::members(TaskKey task) const {
   return found;
 }
 
+std::vector<const TaskRecord*> Auditor::linked(const TaskRecord& record, TaskIndex other) const {
+  std::vector<const TaskRecord*> found = members({record.run, other});
+  const bool is_by_item =
+      spec({record.run, record.index}).each == other || spec({record.run, other}).each == record.spec();
+  if (is_by_item && record.part_of) {
+    std::erase_if(found, [&](const TaskRecord* each) { return each->values != record.values; });
+    require(found.size() == 1, "a task with 'each' has exactly the instances of its source");
+  }
+  return found;
+}
+
 std::vector<const TaskRecord*> Auditor::needed(TaskKey task) const {
   std::vector<const TaskRecord*> found;
-  for (const TaskIndex need : spec(task).needs) std::ranges::copy(members({task.run, need}), std::back_inserter(found));
+  for (const TaskIndex need : spec(task).needs)
+    std::ranges::copy(linked(store_.tasks.at(task), need), std::back_inserter(found));
   return found;
 }
 
@@ -138,6 +151,7 @@ void Auditor::process_started(const Launch& launch) {
     require(earlier.exit_code != kFatalCode, "nothing follows a fatal exit code");
     failures += spec.poll && earlier.reason == Reason::Exit ? 0 : 1;
   }
+  require(spec.has_command(), "a join or a call starts no process");
   require(failures <= spec.retries, "a task has no more attempts than its retries allow");
   check_values(launch);
   check_since_given(launch);
@@ -170,12 +184,13 @@ void Auditor::process_ended(const Outcome& outcome) {
 
 void Auditor::check_cursor(const CursorChange& change) const {
   if (!change.run) return;
-  require(!store_.runs.at(*change.run).backfill, "a backfill moves no cursor");
+  require(!has_cursors_withheld(*change.run), "a backfill moves no cursor");
   const auto tasks = store_.run(*change.run).tasks;
   const auto task = std::ranges::find(tasks, change.name, &TaskRecord::cursor_name);
   // A mark later in the same batch may have reopened the task, and its row then tells nothing of this write.
   const auto is_later_mark = [&](const Action& action) {
-    return action.verb == "mark" && action.run == change.run && action.id > change.revision;
+    const bool reopens = action.verb == "mark" || (action.verb == "retry" && action.run != change.run);
+    return reopens && first_caller(*action.run) == first_caller(*change.run) && action.id > change.revision;
   };
   if (task == tasks.end() && std::ranges::any_of(store_.actions, is_later_mark)) return;
   require(task != tasks.end(), "only its own task moves a cursor");
@@ -223,6 +238,8 @@ void Auditor::check_incidents(const Changes& changes) const {
   for (const TaskKey task : newly_ended_) {
     if (store_.tasks.at(task).state != TaskState::Failed || !is_failure(task) || store_.tasks.at(task).instances > 0)
       continue;
+    // The failure of a called run is its caller's.
+    if (store_.runs.at(task.run).parent) continue;
     // A newer run's success may have resolved it again within the batch.
     const bool is_in_batch = std::ranges::count(changes.incidents, IncidentKind::Failed, &Incident::kind) > 0;
     require(is_in_batch || open.contains({store_.runs.at(task.run).dag, IncidentKind::Failed}),

@@ -52,14 +52,21 @@ class Auditor {
 
   // In work_done.cpp.
   void check_work_was_done(const RunRecord& run) const;
-  [[nodiscard]] bool is_unneeded(TaskKey task) const;
+  [[nodiscard]] bool is_unneeded(const TaskRecord& record) const;
   [[nodiscard]] bool is_done(const TaskRecord& record) const;
   [[nodiscard]] bool is_loaded(const TaskRecord& record) const;
-  [[nodiscard]] bool is_followed_by_loaded(TaskKey task) const;
   /// Whether a task downstream was skipped, either by its own choice or because another was.
-  [[nodiscard]] bool leads_to_skip(TaskKey task, bool by_own_choice) const;
+  [[nodiscard]] bool leads_to_skip(const TaskRecord& record, bool by_own_choice) const;
+  [[nodiscard]] bool has_worked(TaskKey task) const;
   [[nodiscard]] bool follows_handler(TaskKey task) const;
   [[nodiscard]] bool may_pass_data(const TaskRecord& record) const;
+
+  // In calls.cpp.
+  void check_calls(const Changes& changes) const;
+  void check_call_that_ended(const TaskRecord& task, const Changes& changes) const;
+  /// The first of the run's callers, or the run itself if nothing has called it.
+  [[nodiscard]] RunId first_caller(RunId run) const;
+  [[nodiscard]] bool has_cursors_withheld(RunId run) const;
 
   // In retries.cpp.
   void check_retries(const Changes& changes) const;
@@ -87,6 +94,8 @@ class Auditor {
   [[nodiscard]] DagPtr present_definition(RunId run) const;
   /// The task itself, or else its instances in order.
   [[nodiscard]] std::vector<const TaskRecord*> members(TaskKey task) const;
+  /// The members of the task `other` that are linked to this one by `needs` or `each`, in either direction.
+  [[nodiscard]] std::vector<const TaskRecord*> linked(const TaskRecord& record, TaskIndex other) const;
   /// Those of all that it needs.
   [[nodiscard]] std::vector<const TaskRecord*> needed(TaskKey task) const;
   [[nodiscard]] bool is_failure(TaskKey task) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "simulation/coverage.hpp"
+
 namespace dagward::test {
 
 namespace {
@@ -24,7 +26,32 @@ void add_pipeline_keys(Dice& dice, Task& task) {
     task.script.clear();
 }
 
-Task random_task(Dice& dice, TaskIndex index) {
+/// Makes some tasks followers, joins or calls, with only the keys that the checker leaves such a task.
+void add_links(Dice& dice, const Dag& dag, Task& task) {
+  for (const TaskIndex need : task.needs) {
+    if (dag.tasks[need].fans_out() && dice.percent(60)) task.each = need;
+  }
+  if (task.each && dice.percent(25)) task.max_parallel = dice.between(1, 2);
+  const std::string callee = "dag" + std::to_string(dice.between(1, 3));
+  if (callee > dag.id ? dice.percent(20) : callee < dag.id && dice.percent(2)) {
+    task = {.id = task.id,
+            .needs = task.needs,
+            .when = task.when,
+            .timeout = dice.percent(30) ? dice.up_to(3min) : 24h,
+            .allow_failure = task.allow_failure,
+            .allow_skip = task.allow_skip,
+            .matrix = task.matrix,
+            .max_parallel = task.max_parallel,
+            .approval = task.approval,
+            .each = task.each,
+            .call = callee};
+  } else if (!task.needs.empty() && dice.percent(7)) {
+    task = {.id = task.id, .needs = task.needs, .when = dice.percent(50) ? When::Success : When::NoFailure};
+  }
+}
+
+Task random_task(Dice& dice, const Dag& dag) {
+  const auto index = static_cast<TaskIndex>(dag.tasks.size());
   Task task{.id = "t" + std::to_string(index),
             .script = "x",
             .retries = dice.percent(40) ? dice.between(1, 2) : 0,
@@ -42,6 +69,7 @@ Task random_task(Dice& dice, TaskIndex index) {
   if (dice.percent(15)) task.expect = {{.output = "rows", .min = "1", .changes_within = 10min}};
   if (dice.percent(15)) task.slow_after = 1min;
   add_pipeline_keys(dice, task);
+  add_links(dice, dag, task);
   return task;
 }
 
@@ -66,12 +94,14 @@ Dag random_dag(Dice& dice, const std::string& id) {
   dag.schedules = random_schedules(dice);
   if (dice.percent(20)) dag.freshness = 10min;
   for (const char* leader : {"dag1", "dag2"}) {
-    if (id != leader && dice.percent(15)) dag.after.emplace_back(leader);
+    if (id != leader && dice.percent(25)) dag.after.emplace_back(leader);
   }
+  add_date_keys(dice, dag);
   const auto size = static_cast<TaskIndex>(dice.between(1, 6));
-  for (TaskIndex index = 0; index < size; ++index) dag.tasks.push_back(random_task(dice, index));
+  for (TaskIndex index = 0; index < size; ++index) dag.tasks.push_back(random_task(dice, dag));
   if (dice.percent(20)) dag.params = random_params(dice);
-  return dag;
+  if (dag.schedules.empty() && dag.after.empty() && dice.percent(40)) dag.watch = "/in/*";
+  return with_followers_settled(std::move(dag));
 }
 
 Dag edited_dag(Dice& dice, Dag dag) {
@@ -80,7 +110,7 @@ Dag edited_dag(Dice& dice, Dag dag) {
   Task& task = dag.tasks[index];
   const int roll = dice.between(1, 7);
   if (roll <= 2 && size < 8) {
-    dag.tasks.push_back(random_task(dice, size));
+    dag.tasks.push_back(random_task(dice, dag));
   } else if (roll == 3 && size > 1) {
     dag.tasks.pop_back();
   } else if (roll == 4 && index > 0) {
@@ -88,10 +118,22 @@ Dag edited_dag(Dice& dice, Dag dag) {
     if (std::ranges::count(task.needs, need) == 0) task.needs.push_back(need);
   } else if (roll == 5) {
     dag.schedules = random_schedules(dice);
+    dag.watch.clear();
   } else if (roll == 6) {
     dag.params = dice.percent(70) ? random_params(dice) : std::vector<Param>();
   } else {
     task.allow_skip = !task.allow_skip;
+  }
+  return with_followers_settled(std::move(dag));
+}
+
+Dag with_followers_settled(Dag dag) {
+  for (Task& task : dag.tasks) {
+    if (!task.each) continue;
+    const Task& source = dag.tasks[*task.each];
+    task.matrix = source.matrix;
+    task.shards = source.shards;
+    if (!source.fans_out()) task.each.reset();
   }
   return dag;
 }

@@ -37,4 +37,7 @@ Dag random_dag(Dice& dice, const std::string& id);
 /// The DAG with one small change, such as an author makes to mend a run.
 Dag edited_dag(Dice& dice, Dag dag);
 
+/// Gives each task with `each` the instances of its source, as the checker of a file does.
+Dag with_followers_settled(Dag dag);
+
 }  // namespace dagward::test

@@ -50,7 +50,7 @@ void Auditor::check_task_limits(const engine::Limits& limits) const {
 
 void Auditor::check_run_limits() const {
   const auto uses_cursors = [&](RunId run) {
-    return !store_.runs.at(run).backfill &&
+    return !has_cursors_withheld(run) &&
            std::ranges::any_of(store_.definition(run).tasks, [](const Task& task) { return task.cursor.has_value(); });
   };
   for (const RunId id : newly_running_) {
@@ -78,7 +78,7 @@ bool Auditor::could_start(const TaskRecord& task) const {
   if (task.state != TaskState::Pending || task.instances > 0 || store_.runs.at(task.run).state != RunState::Running)
     return false;
   const Task& wanted = spec(key);
-  if (!wanted.pools.empty() || wanted.memory > 0) return false;
+  if (!wanted.pools.empty() || wanted.memory > 0 || !wanted.call.empty()) return false;
   if (!std::ranges::all_of(needed(key), [](const TaskRecord* need) { return has_ended(need->state); })) return false;
   const DagPtr dag = present_definition(task.run);
   const int of_dag =

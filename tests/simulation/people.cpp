@@ -6,6 +6,7 @@
 
 #include "dagward/model/text.hpp"
 #include "simulation/world.hpp"
+#include "support/relatives.hpp"
 
 namespace dagward::test {
 namespace {
@@ -29,7 +30,7 @@ void World::edit_files() {
     Dag resharded = *file.dag;
     for (Task& task : resharded.tasks)
       task.shards = task.cursor && task.matrix.empty() ? dice_.between(0, 3) : task.shards;
-    files_[file.id] = file_of(std::move(resharded));
+    files_[file.id] = file_of(with_followers_settled(std::move(resharded)));
   } else if (roll <= 5 && file.dag && dice_.percent(75)) {
     files_[file.id] = file_of(edited_dag(dice_, *file.dag));
   } else if (roll <= 5) {
@@ -64,15 +65,12 @@ void World::reset_changed_shards() {
 
 void World::start_backfill(const std::string& dag) {
   submit([this, dag](Engine& engine, Instant now) {
-    const auto definition = engine.runnable(dag);
-    if (!definition) return;
     const BackfillRequest request{.dag = dag,
                                   .from = format_time(now.wall - 1h),
                                   .to = format_time(now.wall - 1h + dice_.up_to(6min)),
                                   .parallel = dice_.between(0, 2),
                                   .ignore_cursors = true};
-    if (const auto plan = engine::plan_backfill(**definition, request, now.wall))
-      std::ignore = engine.backfill(request, plan->slots, "operator", now);
+    std::ignore = engine.backfill(request, "operator", now);
   });
 }
 
@@ -97,6 +95,10 @@ void World::give_pipeline_command() {
     });
   } else if (roll == 4) {
     reset_changed_shards();
+  } else if (roll <= 6) {
+    submit([this, dag = dice_.among(store_.dags).first](Engine& engine, Instant now) {
+      give_slot_command(dice_, engine, dag, now);
+    });
   } else {
     answer_approvals();
   }
@@ -125,13 +127,14 @@ void World::retry(RunId run, const std::optional<std::string>& from) {
     std::set<TaskIndex>& files = runner_.files_of(run);
     const bool loses_files = dice_.percent(25);
     const auto folder = loses_files ? (dice_.percent(50) ? Gone : Empty) : files.empty() ? Empty : HasFiles;
-    Answer<> answer = engine.retry(stored, {from, folder}, "operator", now);
+    const engine::Relatives relatives = relatives_of(store_, run);
+    Answer<> answer = engine.retry(stored, {from, folder, false, relatives}, "operator", now);
     // The operator types the command that a refusal gives.
     constexpr std::string_view kOption = "--from ";
     if (const std::string refusal = answer ? "" : answer.error().message; refusal.contains(kOption)) {
       std::string task(split(refusal.substr(refusal.find(kOption) + kOption.size()), '\n').front());
       std::erase(task, '\'');
-      answer = engine.retry(std::move(stored), {task, folder}, "operator", now);
+      answer = engine.retry(std::move(stored), {task, folder, false, relatives}, "operator", now);
     }
     if (!answer) return;
     auditor_.files_lost(run, loses_files ? std::exchange(files, {}) : std::set<TaskIndex>());
@@ -146,7 +149,9 @@ void World::give_command() {
   const int roll = dice_.between(-1, 12);
   if (roll == 0 && store_.runs.contains(run)) {
     return reopen(run, [this, run, task](Engine& engine, StoredRun stored, Instant now) {
-      if (engine.mark_success(std::move(stored), task, "operator", now)) auditor_.files_lost(run, {});
+      if (engine.mark_success(std::move(stored), task, "operator", now, engine::RunFolder::HasFiles,
+                              relatives_of(store_, run)))
+        auditor_.files_lost(run, {});
     });
   }
   if (roll >= 7 && roll <= 9 && store_.runs.contains(run))
@@ -155,7 +160,9 @@ void World::give_command() {
     if (roll == -1) {
       std::ignore = engine.silence(dag, dice_.up_to(10min), "operator", now);
     } else if (roll <= 4) {
-      std::ignore = engine.trigger({dag}, "operator", now);
+      // A DAG with `watch` needs a file, and any other refuses one.
+      if (!engine.trigger({dag}, "operator", now))
+        std::ignore = engine.trigger({.dag = dag, .file = "/by/hand"}, "operator", now);
     } else if (roll <= 6) {
       std::ignore = engine.cancel(run, dice_.percent(25), "operator", now);
     } else if (roll <= 11) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dagward/model/instances.hpp"
 #include "simulation/auditor.hpp"
 
 namespace dagward::test {
@@ -19,7 +20,7 @@ void Auditor::check_values(const Launch& launch) const {
   const Task& task = spec(key);
   const TaskRecord& record = store_.tasks.at(key);
   require(task.approval.empty() || record.approved, "nothing runs before it is approved");
-  require(launch.variables.contains("DAGWARD_CURSOR") == (task.cursor && !store_.runs.at(key.run).backfill),
+  require(launch.variables.contains("DAGWARD_CURSOR") == (task.cursor && !has_cursors_withheld(key.run)),
           "a task gets its cursor, but not in a backfill");
   if (const auto origin = shards_of_value_.find(launch.cursor); origin != shards_of_value_.end())
     require(origin->second == task.shards, "no cursor is read under other shards than it was reported under");
@@ -28,17 +29,30 @@ void Auditor::check_values(const Launch& launch) const {
     require(record.id == task.id + "[" + value + "]", "an instance gets the value that it is named for");
     const std::string& source = task.matrix.front().source;
     require(source.empty() || spec({key.run, task_in(source)}).fans_out() ||
+                !spec({key.run, task_in(source)}).call.empty() ||
                 store_.tasks.at({key.run, task_in(source)}).outputs.at("items").contains('"' + value + '"'),
             "a matrix is made from the latest list");
   }
+  if (const auto names = launch.variables.find("DAGWARD_FAILED_TASKS"); names != launch.variables.end()) {
+    for (const TaskRecord* need : needed(key)) {
+      const bool has_failed = need->state == TaskState::Failed && is_failure({key.run, need->index});
+      require((" " + names->second + " ").contains(" " + need->id + " ") == has_failed,
+              "a handler is told what failed");
+    }
+  }
   if (!task.env.contains("ROWS")) return;
   const TaskKey source{key.run, task_in(task.env.at("ROWS"))};
+  for (const TaskRecord* own = &record; spec({key.run, own->index}).each;) {
+    own = linked(*own, *spec({key.run, own->index}).each).front();
+    if (own->part_of == source.task)
+      return require(launch.variables.at("ROWS") == own->outputs.at("rows"), "a reference gives the item's own value");
+  }
   std::string rows;
   for (const TaskRecord* each : members(source)) {
     if (!spec(source).fans_out()) rows = each->outputs.at("rows");
     if (!each->part_of) continue;
     rows += rows.empty() ? "" : ",";
-    rows += each->state == TaskState::Success ? '"' + each->outputs.at("rows") + '"' : "null";
+    rows += each->state == TaskState::Success ? json_quoted(each->outputs.at("rows")) : "null";
   }
   require(launch.variables.at("ROWS") == (spec(source).fans_out() ? "[" + rows + "]" : rows),
           "a reference gives what was reported");
@@ -87,7 +101,9 @@ void Auditor::check_after(const Changes& changes) {
     if (run.state == RunState::Success && !run.backfill) ++successes_[run.dag];
   }
   for (const RunId id : new_runs_) {
-    if (store_.runs.at(id).trigger != Trigger::After) continue;
+    // A run that has its upstreams' slot follows their coverage, which has an auditor of its own.
+    const RunRecord& run = store_.runs.at(id);
+    if (run.trigger != Trigger::After || run.is_for_slot || run.repeats_slot) continue;
     const Dag& follower = store_.definition(id);
     for (const std::string& leader : follower.after) {
       require(++successes_used_[{follower.id, leader}] <= successes_[leader],

@@ -21,6 +21,11 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     }
     for (const auto& [key, task] : world.store().tasks) {
       if (task.part_of) ++seen[task.place ? "instances" : "instances that a retry left out"];
+      const Task& spec = world.store().definition(key.run).tasks[task.spec()];
+      if (task.child) ++seen[fmt::format("{} calls", name_of(task.state))];
+      if (task.earlier_attempts > 0 && world.store().runs.at(key.run).parent) ++seen["children that were reopened"];
+      if (spec.each && task.place) ++seen[fmt::format("{} instances of 'each'", name_of(task.state))];
+      if (task.opened && !spec.has_command() && spec.approval.empty() && spec.call.empty()) ++seen["joins"];
       if (task.since) ++seen["tasks with a DAGWARD_SINCE of their own"];
       if (task.approved) ++seen["approvals"];
       if (task.polls > 0) ++seen["polls"];
@@ -34,6 +39,7 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     for (const auto& [id, backfill] : world.store().backfills) {
       if (!backfill.record.cause.empty()) ++seen["backfills that were given up"];
     }
+    for (const std::string& what : dates_seen(world.store())) ++seen[what];
     for (const auto& [what, count] : world.situations()) seen[what] += count;
     seen["attempts"] += std::ssize(world.store().attempts);
   }
@@ -51,10 +57,21 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
                            "frozen incidents",
                            "slow incidents",
                            "missed incidents",
+                           "late incidents",
                            "approval incidents",
                            "shards incidents",
                            "backfill runs",
                            "after runs",
+                           "watch runs",
+                           "dag runs",
+                           "success calls",
+                           "failed calls",
+                           "skipped calls",
+                           "cancelled calls",
+                           "children that were reopened",
+                           "success instances of 'each'",
+                           "upstream_failed instances of 'each'",
+                           "joins",
                            "instances",
                            "instances that a retry left out",
                            "approvals",
@@ -71,6 +88,7 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
                            "decisions before every worker had answered"}) {
     EXPECT_GT(seen[what], 0) << what;
   }
+  for (const auto& what : kDateSituations) EXPECT_GT(seen[std::string(what)], 0) << what;
 }
 
 }  // namespace

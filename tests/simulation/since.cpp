@@ -7,7 +7,8 @@
 namespace dagward::test {
 
 bool Auditor::carries_since(const RunRecord& run) const {
-  return run.trigger == Trigger::Schedule || (!run.backfill && store_.definition(run.id).schedules.empty());
+  return run.trigger == Trigger::Schedule ||
+         (!run.backfill && !run.repeats_slot && !run.parent && store_.definition(run.id).schedules.empty());
 }
 
 Time Auditor::since_of(const TaskRecord& task) const {
@@ -33,7 +34,7 @@ void Auditor::check_since_given(const Launch& launch) {
   const Time since = parse_time(launch.variables.at("DAGWARD_SINCE")).value();
   require(since == since_of(task), "each attempt of a task gets the same DAGWARD_SINCE");
   require(since < store_.runs.at(task.run).interval_end, "the span from DAGWARD_SINCE is never empty");
-  if (repeats_before_mark_.contains(task.run)) return;
+  if (repeats_before_mark_.contains(task.run) || store_.runs.at(task.run).parent) return;
   require(since <= loaded_until(task).value_or(since), "no span of DAGWARD_SINCE is passed unloaded");
 }
 
@@ -98,7 +99,11 @@ void Auditor::check_since(const Changes& changes) {
                              std::ranges::count(changes.renames, run.dag, &Rename::to) > 0;
     if (carries_since(run) && !dags_before_[run.dag].since && !has_history)
       first_interval_.try_emplace(run.dag, run.interval_start);
-    if (run.backfill) continue;
+    if (run.backfill || run.repeats_slot || run.parent) continue;
+    if (run.is_for_slot) {
+      interval_end_.erase(run.dag);
+      continue;
+    }
     const auto earlier = interval_end_.find(run.dag);
     if (earlier != interval_end_.end() && store_.definition(id).schedules.empty())
       require(run.interval_start == earlier->second, "without a schedule, an interval starts where the last ended");

@@ -20,6 +20,7 @@ void World::play() {
   for (int step = 0; step < kSteps; ++step) random_step();
   come_to_rest();
   auditor_.at_rest();
+  watched_.at_rest(clock_.now().steady);
   require(unanswered_ == 0, "every command is answered");
 }
 
@@ -33,6 +34,7 @@ void World::random_step() {
     storage_.connect();
   }
   if (dice_.percent(15)) runner_.finish_adoption();
+  if (dice_.percent(25) && watched_.step(clock_.now().steady) && driver_) driver_->decide_soon();
   if (roll <= 55) return run_loop();
   if (roll <= 106) return land_commit();
   if (roll <= 151) return pass_time(dice_.percent(95) ? 30s : 20min);
@@ -154,7 +156,10 @@ void World::disturb_database() {
 
 void World::store_changes(const Changes& changes) {
   auditor_.before_commit(changes);
+  watched_.before_commit(changes);
+  coverage_.before_commit(changes);
   store_.apply(changes);
+  coverage_.after_commit(changes);
   auditor_.after_commit(changes, limits_of_decision_);
   stored_decisions_.insert(decisions_);
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "daemon/driver/driver.hpp"
+#include "simulation/coverage.hpp"
 #include "simulation/fake_runner.hpp"
 #include "simulation/fake_storage.hpp"
+#include "simulation/files.hpp"
 
 namespace dagward::test {
 
@@ -42,6 +44,9 @@ class World : private daemon::DriverHooks {
   engine::Limits limits() override { return limits_; }
   std::optional<engine::AlertPolicy> alert_policy() override;
   void before_decision(engine::Engine& engine, Instant now) override;
+  void before_engine_starts(Snapshot& /*snapshot*/) override { watched_.forget_engine(); }
+  void after_load(engine::Engine& engine, Instant now) override { watched_.follow(engine, now); }
+  void after_commands(engine::Engine& engine, Instant now) override { watched_.hand_over(engine, now); }
   void before_commit(const Changes& changes) override;
   void after_commit(const daemon::StoredBatch& batch) override;
 
@@ -66,6 +71,8 @@ class World : private daemon::DriverHooks {
   std::map<std::string, std::int64_t> situations_;
   MemoryStore store_;
   Auditor auditor_{store_};
+  CoverageAuditor coverage_{store_};
+  WatchedFiles watched_{dice_, store_};
   FakeClock clock_;
   FakeStorage storage_{store_, [this](const Changes& changes) { store_changes(changes); }};
   FakeRunner runner_{dice_, clock_, auditor_, names_};

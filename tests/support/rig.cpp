@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "dagward/dagfile/dagfile.hpp"
+#include "support/relatives.hpp"
 
 namespace dagward::test {
 
@@ -78,13 +79,13 @@ RunId Rig::trigger(const std::string& dag, const Variables& params) {
 }
 
 Answer<> Rig::retry(RunId run, const std::optional<std::string>& from) {
-  auto answer = engine->retry(store.run(run), {from, run_folder}, "tester", now);
+  auto answer = engine->retry(store.run(run), {from, run_folder, false, relatives_of(store, run)}, "tester", now);
   decide();
   return answer;
 }
 
 Answer<> Rig::mark(RunId run, const std::string& task) {
-  auto answer = engine->mark_success(store.run(run), task, "tester", now, run_folder);
+  auto answer = engine->mark_success(store.run(run), task, "tester", now, run_folder, relatives_of(store, run));
   decide();
   return answer;
 }

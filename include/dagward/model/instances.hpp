@@ -1,6 +1,6 @@
 #pragma once
 
-// The instances that `matrix` or `shards` makes of a task.
+// The instances that `matrix` or `shards` makes of a task. A task with `each` has a copy of those keys of its source.
 
 #include <functional>
 #include <span>
@@ -12,8 +12,12 @@ namespace dagward {
 /// The most instances that one run may have. A task that does not fan out counts as one.
 inline constexpr std::int64_t kMostInstances = 100'000;
 inline constexpr std::size_t kLongestInstanceName = 512;
+inline constexpr std::size_t kLargestMapItem = 8 * kKiB;
 
 bool is_made_at_run_time(const Task& task);
+
+/// Whether the task only gathers its needs, and does no work of its own.
+inline bool is_join(const Task& task) { return !task.has_command() && task.approval.empty() && task.call.empty(); }
 
 /// Returns the task's axes. `shards` counts as one axis, whose values are the shard numbers.
 std::vector<Axis> axes_of(const Task& task);
@@ -36,6 +40,17 @@ inline std::string_view family_of(std::string_view name) { return name.substr(0,
 
 /// Returns the items of a JSON array. A string gives its text, and any other item is kept as it was written.
 Result<std::vector<std::string>> parse_axis(std::string_view json);
+
+/// The keys and values of a matrix item that is a map, in the order in which they were written.
+using Fields = std::vector<std::pair<std::string, std::string>>;
+
+/// Returns the fields of an item that is a JSON object, and none for any other item. Values are read as `parse_axis`
+/// reads items, and a `null` counts as no field.
+Fields fields_of(std::string_view item);
+
+/// Returns the value behind `AXIS` or `AXIS.FIELD` for the instance with these values.
+Result<std::string> matrix_value(std::span<const Axis> axes, std::span<const std::string> values,
+                                 std::string_view name);
 
 /// Returns the text as a JSON string, with its quotes.
 std::string json_quoted(const std::string& text);

@@ -14,6 +14,7 @@ std::string label_of(const Task& task) {
   } else if (task.fans_out()) {
     label += fmt::format(" × {}", count_instances(task));
   }
+  if (!task.call.empty()) label += ": " + task.call;
   if (task.poll) label += ", every " + format_duration(*task.poll);
   return label;
 }
@@ -26,12 +27,17 @@ std::string mermaid_of(const Dag& dag) {
   for (TaskIndex index = 0; const Task& task : dag.tasks) {
     const auto [open, close] = !task.approval.empty() ? std::pair("{{", "}}")
                                : task.fans_out()      ? std::pair("[[", "]]")
+                               : !task.call.empty()   ? std::pair("([", "])")
+                               : is_join(task)        ? std::pair("((", "))")
                                                       : std::pair("[", "]");
     text += fmt::format("  t{}{}\"{}\"{}\n", index++, open, label_of(task), close);
   }
   for (TaskIndex index = 0; const Task& task : dag.tasks) {
     const std::string arrow = task.when == When::Success ? "-->" : fmt::format("-.->|{}|", name_of(task.when));
-    for (const TaskIndex need : task.needs) text += fmt::format("  t{} {} t{}\n", need, arrow, index);
+    const std::string by_item =
+        task.when == When::Success ? "==>|each|" : fmt::format("-.->|each, {}|", name_of(task.when));
+    for (const TaskIndex need : task.needs)
+      text += fmt::format("  t{} {} t{}\n", need, need == task.each ? by_item : arrow, index);
     ++index;
   }
   return text;

@@ -60,16 +60,18 @@ class RunCommandsImpl : public api::RunCommands {
 
   Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files, const api::SeenRun& seen,
                  const std::string& actor) override {
-    return reopen(id, seen, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
-      return engine.retry(std::move(run), {from, folder, without_files}, actor, now);
-    });
+    return reopen(
+        id, seen, [&](engine::Engine& engine, engine::Relative own, engine::Relatives relatives, Instant now) {
+          return engine.retry(std::move(own.run), {from, own.folder, without_files, std::move(relatives)}, actor, now);
+        });
   }
 
   Answer<> mark_success(RunId id, const std::string& task, const api::SeenRun& seen,
                         const std::string& actor) override {
-    return reopen(id, seen, [&](engine::Engine& engine, StoredRun run, engine::RunFolder folder, Instant now) {
-      return engine.mark_success(std::move(run), task, actor, now, folder);
-    });
+    return reopen(id, seen,
+                  [&](engine::Engine& engine, engine::Relative own, const engine::Relatives& relatives, Instant now) {
+                    return engine.mark_success(std::move(own.run), task, actor, now, own.folder, relatives);
+                  });
   }
 
   Answer<std::vector<std::string>> rewind(const std::string& actor) override {
@@ -89,23 +91,33 @@ class RunCommandsImpl : public api::RunCommands {
     return stored ? answer : std::unexpected(stored.error());
   }
 
-  /// Gives `command` the run as it is stored, with all that was decided about it committed.
-  Answer<> reopen(RunId id, const api::SeenRun& seen,
-                  const std::function<Answer<>(engine::Engine&, StoredRun, engine::RunFolder, Instant)>& command) {
-    if (auto loaded = access_.load_saved_dags(); !loaded) return loaded;
-    const std::scoped_lock one_at_a_time(retry_mutex_);
-    if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
-    auto stored = found_run(access_.read([&] { return reader_.run_to_retry(id); }), id);
-    if (!stored) return std::unexpected(stored.error());
-    if (seen.ended_at && Json(stored->record.ended_at) != *seen.ended_at)
-      return refuse(Refusal::Kind::Conflict,
-                    fmt::format("run {} has been retried or marked meanwhile; look at it again", id));
+  std::optional<engine::Relative> read_to_reopen(RunId id) {
+    auto stored = reader_.run_to_retry(id);
+    if (!stored) return std::nullopt;
     using enum engine::RunFolder;
     const auto [exists, has_files] =
         worker::TaskAccount(home_.task_service()).look_into(home_.runs() / stored->record.folder);
-    const engine::RunFolder folder = !exists ? Gone : has_files ? HasFiles : Empty;
-    return access_.ask(
-        [&](engine::Engine& engine, Instant now) { return command(engine, std::move(*stored), folder, now); });
+    return engine::Relative{std::move(*stored), !exists ? Gone : has_files ? HasFiles : Empty};
+  }
+
+  /// Gives `command` the run and its relatives as they are stored, with all that was decided about them committed.
+  Answer<> reopen(
+      RunId id, const api::SeenRun& seen,
+      const std::function<Answer<>(engine::Engine&, engine::Relative, engine::Relatives, Instant)>& command) {
+    if (auto loaded = access_.load_saved_dags(); !loaded) return loaded;
+    const std::scoped_lock one_at_a_time(retry_mutex_);
+    if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
+    auto stored = found_run(access_.read([&] { return read_to_reopen(id); }), id);
+    if (!stored) return std::unexpected(stored.error());
+    if (seen.ended_at && Json(stored->run.record.ended_at) != *seen.ended_at)
+      return refuse(Refusal::Kind::Conflict,
+                    fmt::format("run {} has been retried or marked meanwhile; look at it again", id));
+    auto relatives = access_.read(
+        [&] { return engine::find_relatives(stored->run, std::bind_front(&RunCommandsImpl::read_to_reopen, this)); });
+    if (!relatives) return std::unexpected(relatives.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) {
+      return command(engine, std::move(*stored), std::move(*relatives), now);
+    });
   }
 
   DaemonProxy& access_;

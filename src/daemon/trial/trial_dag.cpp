@@ -81,10 +81,19 @@ Result<Trial> prepare_trial(Dag dag, const TrialRequest& request) {
   if (request.task) {
     auto task = only_task(dag, *request.task);
     if (!task) return std::unexpected(task.error());
+    if (is_join(*task)) return std::unexpected(in_quotes(task->id) + " is a join, so it has nothing to try");
     task->needs.clear();
+    task->each.reset();
     if (task->when != When::Always) task->when = When::Success;
     wanted = read_outputs_as_params(*task);
     dag.tasks = {std::move(*task)};
+  }
+  for (const Task& task : dag.tasks) {
+    if (task.call.empty()) continue;
+    return std::unexpected(fmt::format(
+        "the task {} calls the DAG {}, and 'try' runs only one file\nTry the file of {} by itself, and the other tasks "
+        "with --task; or have the daemon run it all: dagward trigger {} --wait",
+        in_quotes(task.id), in_quotes(task.call), task.call, dag.id));
   }
   for (const auto& [name, value] : request.outputs) {
     if (wanted.erase(name) == 0)

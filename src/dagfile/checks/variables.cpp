@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagfile/checks/run_checks.hpp"
+#include "dagward/model/instances.hpp"
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
 
@@ -70,6 +71,22 @@ bool reads_variables(const ParsedScript& run, const Task& task) {
          });
 }
 
+bool is_about_failures(std::string_view name) { return name == "DAGWARD_FAILED_TASKS" || name == "DAGWARD_CAUSE"; }
+
+bool has_field_variable(const Axis& axis, const std::string& item, std::string_view name) {
+  return std::ranges::any_of(fields_of(item), [&](const auto& field) {
+    return name == "MATRIX_" + upper_ascii(axis.name + "_" + field.first);
+  });
+}
+
+/// Whether every instance gets the variable from this axis. Items that are made at run time may have any field.
+bool gives_variable(const Axis& axis, const std::string& name) {
+  const std::string own = "MATRIX_" + upper_ascii(axis.name);
+  if (!name.starts_with(own + "_")) return name == own;
+  return std::ranges::all_of(axis.values,
+                             [&](const std::string& item) { return has_field_variable(axis, item, name); });
+}
+
 void check_list(const Command& list) {
   if (!list.code.empty() || is_listed(list.calls.back().name, "envsubst grep sed")) return;
   for (std::size_t word = 0; word < list.words.size(); ++word) {
@@ -97,10 +114,11 @@ VariableChecker::VariableChecker(const Dag& dag) : dag_(dag), of_every_task_(kOf
 bool VariableChecker::has(const Task& task, const std::string& name) const {
   if (name == "DAGWARD_CURSOR") return task.cursor.has_value();
   if (name == "DAGWARD_UPSTREAM") return task.when == When::Always;
+  if (is_about_failures(name)) return task.when == When::Always || task.when == When::Failure;
+  if (name == "DAGWARD_FILE") return !dag_.watch.empty();
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return task.shards > 0;
   return of_every_task_.contains(name) || task.env.contains(name) || std::ranges::count(task.secrets, name) > 0 ||
-         std::ranges::any_of(task.matrix,
-                             [&](const Axis& axis) { return name == "MATRIX_" + upper_ascii(axis.name); }) ||
+         std::ranges::any_of(task.matrix, [&](const Axis& axis) { return gives_variable(axis, name); }) ||
          std::ranges::any_of(task.container_args, [&](const std::string& word) { return word.contains(name + "="); });
 }
 
@@ -108,11 +126,20 @@ bool VariableChecker::has(const Task& task, const std::string& name) const {
 std::string VariableChecker::advice_for(const Task& task, const std::string& name) const {
   if (name == "DAGWARD_CURSOR") return "give the task 'cursor: {}'";
   if (name == "DAGWARD_UPSTREAM") return "only a task with 'when: always' gets it";
+  if (is_about_failures(name)) return "only a task with 'when: failure' or 'when: always' gets it";
+  if (name == "DAGWARD_FILE") return "only a DAG with 'watch' gets it";
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return "give the task 'shards: N'";
   std::vector<std::string> known(kOfEveryTask.begin(), kOfEveryTask.end());
-  known.insert(known.end(), {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS"});
+  known.insert(known.end(), {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS",
+                             "DAGWARD_FAILED_TASKS", "DAGWARD_CAUSE", "DAGWARD_FILE"});
   for (const Param& param : dag_.params) known.push_back("PARAM_" + upper_ascii(param.name));
-  for (const Axis& axis : task.matrix) known.push_back("MATRIX_" + upper_ascii(axis.name));
+  for (const Axis& axis : task.matrix) {
+    if (std::ranges::any_of(axis.values, [&](const std::string& item) { return has_field_variable(axis, item, name); }))
+      return fmt::format("only some items of the axis '{}' have that field", axis.name);
+    const Fields fields = axis.values.empty() ? Fields() : fields_of(axis.values.front());
+    for (const auto& [key, value] : fields) known.push_back("MATRIX_" + upper_ascii(axis.name + "_" + key));
+    known.push_back("MATRIX_" + upper_ascii(axis.name));
+  }
   // The names are compared without their prefix, which would make all short names similar to each other.
   const std::string prefix = name.substr(0, name.find('_') + 1);
   std::vector<std::string_view> endings;

@@ -28,6 +28,8 @@ struct TaskDraft {
   std::optional<Value> skip_exit_codes;
   std::optional<Value> fan_out;  ///< The value of `matrix` or `shards`.
   std::optional<Value> workdir;
+  std::optional<Value> each;
+  std::optional<Value> call;  ///< The value of `dag`.
 };
 
 /// A DAG while it is being read, with the YAML values that are read or checked once all its keys are known.

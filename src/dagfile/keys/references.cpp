@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "dagward/model/instances.hpp"
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
 
@@ -78,10 +79,20 @@ class ReferenceChecker {
 
   void check_axis(std::string_view name, const Node& node, std::optional<TaskIndex> task) {
     if (!task && !axes_of_all_.insert(name).second) return;
+    const std::string_view axis_name = name.substr(0, name.find('.'));
     for (const Task& each : task ? std::span(dag_.tasks).subspan(*task, 1) : std::span(dag_.tasks)) {
-      if (std::ranges::find(each.matrix, name, &Axis::name) != each.matrix.end()) continue;
-      return source_.report(node.offset, fmt::format("the task {} has no matrix axis {}{}", in_quotes(each.id),
-                                                     in_quotes(name), suggest(name, each.matrix, &Axis::name)));
+      if (!task && !each.has_command()) continue;
+      const auto axis = std::ranges::find(each.matrix, axis_name, &Axis::name);
+      if (axis == each.matrix.end()) {
+        return source_.report(
+            node.offset, fmt::format("the task {} has no matrix axis {}{}", in_quotes(each.id), in_quotes(axis_name),
+                                     suggest(axis_name, each.matrix, &Axis::name)));
+      }
+      if (axis_name == name) continue;
+      for (const std::string& item : axis->values) {
+        if (const auto value = matrix_value({&*axis, 1}, {&item, 1}, name); !value)
+          return source_.report(node.offset, value.error());
+      }
     }
   }
 
@@ -100,8 +111,10 @@ class ReferenceChecker {
       return report(fmt::format("leave out 'outputs': tasks.{}{}", wanted.id, named->output.substr(7)));
     if (const auto problem = id_problem(named->output))
       return report(fmt::format("{} cannot be an output: {}", in_quotes(named->output), *problem));
-    if (!wanted.has_command() && !wanted.approval.empty())
+    if (!wanted.has_command() && wanted.call.empty() && !wanted.approval.empty())
       return report(in_quotes(wanted.id) + " only asks for approval, so it has no outputs");
+    if (is_join(wanted) && !wanted.needs.empty())
+      return report(in_quotes(wanted.id) + " has no 'run', so it has no outputs; name a task before it");
     if (!task) return report("this is for every task, and no task is upstream of all; put it in a task's own 'env'");
     askers_[named->task].emplace_back(*task, node.offset);
   }
@@ -127,6 +140,15 @@ class ReferenceChecker {
   std::size_t suggestions_ = 0;
 };
 
+/// Whether the task has kept what `defaults` has for this key.
+bool takes_default(const Task& task, std::string_view key) {
+  if (key == "run") return task.has_command();
+  if (key == "matrix") return !task.each && !task.matrix.empty();
+  if (key == "image") return !task.image.empty();
+  if (key == "params") return !task.call.empty();
+  return key != "env";
+}
+
 }  // namespace
 
 void check_references(const Value& tasks, const DagDraft& draft) {
@@ -137,9 +159,9 @@ void check_references(const Value& tasks, const DagDraft& draft) {
   if (draft.env) checker.check(draft.env->node(), std::nullopt);
   if (const Entry* env = by_default("env")) checker.check(*env->value, std::nullopt);
   for (TaskIndex task = 0; const Entry& entry : tasks.node().entries) {
-    for (const std::string_view key : names("run", "env", "approval", "matrix", "image")) {
+    for (const std::string_view key : names("run", "env", "approval", "matrix", "image", "params")) {
       const Entry* found = entry.value->find(key);
-      if (found == nullptr && key != "env") found = by_default(key);
+      if (found == nullptr && takes_default(draft.dag.tasks[task], key)) found = by_default(key);
       // References in `run` text are refused whatever they name.
       if (found != nullptr && (key != "run" || found->value->kind == Node::Kind::List))
         checker.check(*found->value, task, key == "matrix");

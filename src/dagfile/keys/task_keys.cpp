@@ -4,6 +4,7 @@
 
 #include "dagfile/keys/keys.hpp"
 #include "dagward/dagfile/container.hpp"
+#include "dagward/dagfile/folder.hpp"
 #include "dagward/logscan/patterns.hpp"
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/decimal.hpp"
@@ -77,6 +78,22 @@ void read_pools(const Value& value, TaskDraft& draft) {
   }
 }
 
+/// Returns the map as the JSON text that an item of a list made at run time would be.
+std::string read_map_item(const Value& map, const Axis& axis) {
+  const auto entries = map.entries("name: seoul");
+  if (entries.empty()) map.report("this item is an empty map");
+  read_variable_names(map, entries, "MATRIX_" + upper_ascii(axis.name) + "_");
+  std::string json = "{";
+  for (const Entry& entry : entries) {
+    const Value value = map.value_of(entry);
+    if (has_reference(entry.value->text))
+      value.report("in a list, a '${{ }}' is plain text; pass it through 'env', or make the whole axis from it");
+    if (std::string text; value.text(text))
+      json += fmt::format("{}{}:{}", json.size() > 1 ? "," : "", json_quoted(entry.key->text), json_quoted(text));
+  }
+  return json + '}';
+}
+
 void read_axis(const Value& value, Axis& axis) {
   const Node& node = value.node();
   if (node.kind == Node::Kind::Text && has_reference(node.text)) {
@@ -88,7 +105,29 @@ void read_axis(const Value& value, Axis& axis) {
   if (node.plain && node.text.contains(',')) value.report("this is one value; write several as a list: [a, b]");
   if (node.items.size() == 1 && is_one_reference(node.items.front()->text))
     value.report("in a list, a '${{ }}' is plain text; to make the axis from it, leave out the brackets");
-  value.each(axis.values, &Value::text);
+  if (node.kind == Node::Kind::Map) return value.report_must("be a list; for items that are maps, write [{name: a}]");
+  for (const Value& item : value.items()) {
+    if (item.node().kind == Node::Kind::Map) {
+      axis.values.push_back(read_map_item(item, axis));
+    } else if (std::string text; item.text(text)) {
+      axis.values.push_back(std::move(text));
+    }
+  }
+}
+
+void report_shared_variables(const Value& map, const std::vector<Axis>& axes) {
+  std::map<std::string, std::string> owners;
+  for (const Axis& axis : axes) owners.emplace(upper_ascii(axis.name), axis.name);
+  for (const Axis& axis : axes) {
+    for (const std::string& item : axis.values) {
+      for (const auto& [key, value] : fields_of(item)) {
+        const auto [owner, is_new] = owners.emplace(upper_ascii(axis.name + "_" + key), axis.name + "." + key);
+        if (is_new || owner->second.starts_with(axis.name + ".")) continue;
+        return map.report(fmt::format("{} and {} would both be the variable MATRIX_{}", in_quotes(owner->second),
+                                      in_quotes(axis.name + "." + key), owner->first));
+      }
+    }
+  }
 }
 
 void read_matrix(const Value& map, TaskDraft& draft) {
@@ -97,6 +136,28 @@ void read_matrix(const Value& map, TaskDraft& draft) {
   const auto entries = map.entries("arch: [amd64, arm64]");
   read_variable_names(map, entries, "MATRIX_");
   for (const Entry& entry : entries) read_axis(map.value_of(entry), draft.task.matrix.emplace_back(entry.key->text));
+  report_shared_variables(map, draft.task.matrix);
+}
+
+void read_each(const Value& value, TaskDraft& draft) {
+  if (value.node().kind == Node::Kind::Text && !has_reference(value.node().text)) {
+    draft.each = value;
+  } else {
+    value.report_must("name one task that fans out; to list items, use 'matrix', and to wait for more tasks, 'needs'");
+  }
+}
+
+void read_call(const Value& value, TaskDraft& draft) {
+  draft.call = value;
+  if (has_reference(value.node().text)) return refuse_reference(value);
+  if (has_yaml_ending(value.node().text)) return value.report_must("be the id of a DAG, and not the name of its file");
+  value.id(draft.task.call);
+}
+
+void read_call_params(const Value& map, TaskDraft& draft) {
+  const auto entries = map.entries("table: gems");
+  read_variable_names(map, entries, "PARAM_");
+  for (const Entry& entry : entries) read_template(map.value_of(entry), draft.task.call_params[entry.key->text]);
 }
 
 void read_approval(const Value& value, TaskDraft& draft) {
@@ -169,7 +230,7 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
     {"when", [](const Value& v, TaskDraft& d) { d.when = v; v.choice(d.task.when); },
      "when", "How its needs must have ended. The default is success."},
     {"timeout", [](const Value& v, TaskDraft& d) { d.has_timeout = v.duration(d.task.timeout, 1ms); },
-     "duration", "For each attempt, or for a whole poll. The default is 1h, and 24h with 'approval'."},
+     "duration", "For each attempt, or for a whole poll. The default is 1h, and 24h with 'approval' or 'dag'."},
     {"kill_grace", [](const Value& v, TaskDraft& d) { v.duration(d.task.kill_grace, 0s); },
      "duration", "From SIGTERM to SIGKILL. The default is 10s."},
     {"retries", [](const Value& v, TaskDraft& d) { v.integer(d.task.retries, 0, kMostAtOnce); },
@@ -213,15 +274,21 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
     {"priority", [](const Value& v, TaskDraft& d) { v.integer(d.task.priority, -kMostAtOnce, kMostAtOnce); },
      "integer", "A higher one starts first. The default is 0."},
     {"matrix", read_matrix,
-     "matrix", "An instance for each combination. An axis is a list, or a reference to a JSON array."},
+     "matrix", "An instance for each combination. An axis is a list of texts or maps, or a reference to a JSON array."},
     {"shards", [](const Value& v, TaskDraft& d) { d.fan_out = v; v.integer(d.task.shards, 1, kMostAtOnce); },
      "count", "Runs the task as this many instances, each with its number in DAGWARD_SHARD."},
+    {"each", read_each,
+     "id", "Gives the task the instances of this one. Each waits only for its own."},
     {"max_parallel", [](const Value& v, TaskDraft& d) { v.integer(d.task.max_parallel, 1, kMostAtOnce); },
      "count", "Instances at once."},
     {"poll", [](const Value& v, TaskDraft& d) { v.span(d.task.poll); },
      "duration", "Run again at this interval until it exits with 0, holding no worker between."},
     {"approval", read_approval,
      "text", "A question. The task waits for 'dagward approve', and then does its 'run', if it has one."},
+    {"dag", read_call,
+     "id", "Runs this DAG with the same interval, and ends as it does, holding no worker."},
+    {"params", read_call_params,
+     "call_params", "With 'dag': the params of the run that it starts. References may stand in their values."},
     {"image", read_image,
      "text", "Runs the task in a container of this image. false undoes one from 'defaults'."},
     {"volumes", read_volumes,

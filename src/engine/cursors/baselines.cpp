@@ -20,7 +20,9 @@ constexpr std::size_t kMostAbsent = 10'000;
 
 const std::string kOfBackfill = "backfill: ";
 
-std::string key_of(const RunRecord& run, const std::string& task) { return run.backfill ? kOfBackfill + task : task; }
+std::string key_of(const RunRecord& run, const std::string& task) {
+  return loads_history(run) ? kOfBackfill + task : task;
+}
 
 void remember(std::vector<double>& values, double value) {
   values.push_back(value);
@@ -112,7 +114,7 @@ void TaskBaselines::remember_parts(const RunRecord& run, const Task& spec, std::
     if (absent.size() > kMostAbsent) forget(run.dag, absent);
   }
   // An empty list says nothing about which instances should be changing, so the earlier list is kept.
-  if (run.backfill || parts.empty() || (!spec.cursor && spec.expect.empty())) return;
+  if (loads_history(run) || parts.empty() || (!spec.cursor && spec.expect.empty())) return;
   const Baseline next{.dag = run.dag, .task = key, .parts = std::move(parts)};
   if (std::exchange(by_dag_[run.dag][key], next) != next) context_.batch.save(next);
 }

@@ -64,11 +64,13 @@ bool forget_long_absent(std::map<std::string, Time>& marks, const Dag& definitio
 
 bool moves_since(const RunRecord& run, const Dag& definition) {
   if (run.trigger == Trigger::Schedule) return true;
+  if (run.parent) return false;
   const auto is_overridden = [&](const Param& param) {
     const auto value = run.params.find(param.name);
     return param.fallback && value != run.params.end() && value->second != param.fallback;
   };
-  return !run.backfill && !run.repeats_slot && definition.schedules.empty() && std::ranges::none_of(definition.params, is_overridden);
+  return !run.backfill && !run.repeats_slot && definition.schedules.empty() &&
+         std::ranges::none_of(definition.params, is_overridden);
 }
 
 SinceTracker::SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored)
@@ -102,6 +104,7 @@ Time SinceTracker::since_of(const RunRecord& run, const Dag& definition) const {
 
 std::optional<Time> SinceTracker::since_of(const RunRecord& run, const Dag& definition, const TaskRecord& task,
                                            std::optional<Time> of_its_task) const {
+  if (run.parent) return std::nullopt;
   const Marks& marks = marks_of(run.dag);
   std::optional<Time> since = of_its_task;
   // The tasks of one run agree on the time unless their marks differ, even if another run has ended meanwhile.

@@ -67,6 +67,7 @@ class SinceTracker {
 
 /// Whether a run of this kind moves marks. A manual run of a scheduled DAG and a backfill only repeat a slot.
 /// A run that overrides the default of a param does other work than the runs around it, so it moves none either.
+/// A called run has the `DAGWARD_SINCE` of its caller's task, and it is that task's mark that moves.
 bool moves_since(const RunRecord& run, const Dag& definition);
 
 }  // namespace dagward::engine

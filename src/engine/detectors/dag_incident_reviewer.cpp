@@ -64,6 +64,11 @@ void DagIncidentReviewer::check_broken(const DagEntry& dag) {
                      {.summary = dag.id() + " will never start by its 'after'",
                       .cause = fmt::format("{}: {}", one_line(dag.record.path), *problem)},
                      {*problem});
+  } else if (const auto mistake = calls_.problem_of(dag)) {
+    incidents_.raise({dag.id(), Broken},
+                     {.summary = dag.id() + " has a mistake in a call of another DAG",
+                      .cause = fmt::format("{}: {}", one_line(dag.record.path), *mistake)},
+                     {*mistake});
   } else if (const auto channel = unknown_channel(dag)) {
     const auto known = std::views::keys(incidents_.policy()->channels);
     incidents_.raise(

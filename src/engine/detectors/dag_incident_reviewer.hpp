@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/calls/dag_calls.hpp"
 #include "engine/detectors/frozen_value_detector.hpp"
 #include "engine/detectors/stale_detector.hpp"
 #include "engine/scheduling/after_triggers.hpp"
@@ -12,12 +13,13 @@ namespace dagward::engine {
 class DagIncidentReviewer {
  public:
   DagIncidentReviewer(const DagRegistry& dags, const CursorStore& cursors, const TaskBaselines& baselines,
-                      const AfterTriggers& followers, IncidentTracker& incidents, StaleDetector& stale,
-                      FrozenValueDetector& frozen)
+                      const AfterTriggers& followers, const DagCalls& calls, IncidentTracker& incidents,
+                      StaleDetector& stale, FrozenValueDetector& frozen)
       : dags_(dags),
         cursors_(cursors),
         baselines_(baselines),
         followers_(followers),
+        calls_(calls),
         incidents_(incidents),
         stale_(stale),
         frozen_(frozen) {}
@@ -35,6 +37,7 @@ class DagIncidentReviewer {
   const CursorStore& cursors_;
   const TaskBaselines& baselines_;
   const AfterTriggers& followers_;
+  const DagCalls& calls_;
   IncidentTracker& incidents_;
   StaleDetector& stale_;
   FrozenValueDetector& frozen_;

@@ -45,6 +45,10 @@ bool makes_good(const RunRecord& success, const FailedRun& failed) {
 // A report looks at every task of the run, so one is made only where it can say something new.
 void FailureDetector::note_failed_task(TaskKey task) {
   const Run& run = runs_.at(task.run);
+  if (run.record.parent) {
+    if (!run.record.certain_to_fail) to_report_.insert(task.run);
+    return;
+  }
   const Incident* open = incidents_.find({run.record.dag, IncidentKind::Failed});
   // If the incident has been resolved since the run's first failure, this failure opens a new one.
   const int in_a_row = run.dag->record.failures_in_a_row;
@@ -59,17 +63,27 @@ void FailureDetector::report_runs_certain_to_fail() {
   for (const RunId id : std::exchange(to_report_, {})) {
     const Run* run = runs_.find(id);
     if (run == nullptr) continue;
-    const StoredRun records = run->records();
+    StoredRun records = run->records();
     if (failed_tasks(records).empty()) continue;
+    // A called run's failure will fail its caller's task, and so is reported as the caller's from the start.
+    while (const Run* caller = runs_.caller_of(records.record)) {
+      runs_.set_certain_to_fail(records.record.id, true);
+      if (caller->spec(records.record.parent_task).allow_failure) break;
+      const StoredRun child = std::exchange(records, caller->records());
+      TaskRecord& task = records.tasks[child.record.parent_task];
+      copy_result(failure_of(child), task);
+      task.state = TaskState::Failed;
+    }
+    if (records.record.parent) continue;
     report_failure(records);
-    runs_.set_certain_to_fail(id, true);
+    runs_.set_certain_to_fail(records.record.id, true);
   }
 }
 
 void FailureDetector::note_ended_run(const StoredRun& run) {
   const RunRecord& record = run.record;
   const DagEntry& dag = dags_.at(record.dag);
-  if (!record.backfill) {
+  if (!loads_history(record)) {
     dags_.update(dag, [&](DagRecord& of_dag) {
       of_dag.skips_in_a_row = record.state == RunState::Skipped ? of_dag.skips_in_a_row + 1 : 0;
       if (record.state != RunState::Success) return;
@@ -78,7 +92,8 @@ void FailureDetector::note_ended_run(const StoredRun& run) {
       of_dag.succeeded_source = source_checksum(*run.definition);
     });
   }
-  if (record.state == RunState::Success) report_success(run);
+  if (record.state == RunState::Success && !(record.parent && record.repeats_slot)) report_success(run);
+  if (record.parent) return;
   // A newer run may have made good this run's failure before this run's other tasks ended.
   const bool was_resolved = record.certain_to_fail && dag.record.failures_in_a_row == 0 &&
                             incidents_.find({record.dag, IncidentKind::Failed}) == nullptr;

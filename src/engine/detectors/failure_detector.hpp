@@ -6,7 +6,7 @@
 namespace dagward::engine {
 
 /// Opens and resolves the `failed` incident, of which a DAG has one however many of its runs fail. It also keeps what
-/// the DAG's record says about its latest runs.
+/// the DAG's record says about its latest runs. The failure of a called run counts only for the DAG that called it.
 class FailureDetector {
  public:
   FailureDetector(Context& context, DagRegistry& dags, ActiveRuns& runs, IncidentTracker& incidents)

@@ -62,7 +62,8 @@ std::string why_not_started(const Context& context, const ActiveRuns& runs, cons
                             Holders& holders) {
   const int limit = run.dag->definition ? run.dag->definition->max_active_tasks : 0;
   const bool is_exempt = context.limits.start_cleanups && demand_of(run, record.index).cleans_up;
-  if (!context.limits.start_tasks && !is_exempt) return "no task starts: " + context.limits.hold;
+  const bool needs_worker = run.spec(record.index).call.empty();
+  if (!context.limits.start_tasks && !is_exempt && needs_worker) return "no task starts: " + context.limits.hold;
   if (record.place && run.groups.at(record.spec()).held.contains(*record.place))
     return fmt::format("{} is at its max_parallel of {}", run.spec(record.index).id,
                        run.spec(record.index).max_parallel);
@@ -94,6 +95,16 @@ Explanation explain_wait(const Context& context, const TaskRecord& record, const
           .steps = {watch}};
 }
 
+Explanation explain_call(const Context& context, const ActiveRuns& runs, const Run& run, const TaskRecord& record) {
+  const RunRecord& child = runs.at(*record.child).record;
+  const std::string how = record.reason || run.is_halted(record.index)
+                              ? "which is being stopped"
+                              : fmt::format("which is {}, for another {} at most", name_of(child.state),
+                                            brief(record.wait_until->steady - context.now.steady));
+  return {.text = fmt::format("{} waits for run {} of {}, {}.", record.id, child.id, child.dag, how),
+          .steps = {{"See what holds that one", fmt::format("dagward why {}", child.id)}}};
+}
+
 Explanation explain_task(const Context& context, const ActiveRuns& runs, const Run& run, const ActiveTask& task,
                          Holders& holders) {
   const TaskRecord& record = task.record;
@@ -106,9 +117,12 @@ Explanation explain_task(const Context& context, const ActiveRuns& runs, const R
                                 said == record.outputs.end() ? "" : ", at progress " + one_line(said->second, 60)),
             .steps = {watch}};
   }
+  if (record.waits_for == Wait::Call) return explain_call(context, runs, run, record);
   if (record.waits_for) return explain_wait(context, record, watch);
-  if (task.open_needs == 0)
+  if (run.is_unblocked(record.index))
     return {fmt::format("{} is ready, but {}.", record.id, why_not_started(context, runs, run, record, holders))};
+  if (record.part_of)
+    return {fmt::format("{} waits for {}.", record.id, run.tasks[run.source_of(record.index)].record.id)};
   std::vector<std::string> open;
   for (const TaskIndex need : spec.needs) {
     if (has_ended(run.tasks[need].record.state)) continue;
@@ -124,26 +138,29 @@ Explanation explain_task(const Context& context, const ActiveRuns& runs, const R
 
 void explain_open_tasks(const Context& context, const ActiveRuns& runs, const Run& run, std::vector<Explanation>& out) {
   std::vector<const ActiveTask*> open;
-  std::map<TaskIndex, std::int64_t> ready_instances;
+  // The pending instances of a task are of two kinds: those that are ready, and those that wait for their sources.
+  std::map<std::pair<TaskIndex, bool>, std::int64_t> pending_instances;
+  const auto alike = [&](const TaskRecord& record) -> std::int64_t& {
+    return pending_instances[{record.spec(), run.is_unblocked(record.index)}];
+  };
   for (const ActiveTask& task : run.tasks) {
     const TaskRecord& record = task.record;
     // A task that waits for its needs is explained once for all its instances, and so are its instances that are ready.
     const bool waits_for_needs = run.tasks[record.spec()].open_needs > 0;
     if (has_ended(record.state) || (waits_for_needs ? record.part_of.has_value() : record.instances > 0)) continue;
-    if (!record.part_of || record.state != TaskState::Pending || ++ready_instances[record.spec()] == 1)
-      open.push_back(&task);
+    if (!record.part_of || record.state != TaskState::Pending || ++alike(record) == 1) open.push_back(&task);
   }
   // Tasks that are held by something come first, then those that run, and last those that only wait for their needs.
-  std::ranges::sort(open, {}, [](const ActiveTask* task) {
-    return std::tuple(task->open_needs > 0, task->attempt != nullptr, task->record.index);
+  std::ranges::sort(open, {}, [&](const ActiveTask* task) {
+    return std::tuple(!run.is_unblocked(task->record.index), task->attempt != nullptr, task->record.index);
   });
   Holders holders(runs, *run.dag);
   for (const ActiveTask* task : std::span(open).first(std::min(open.size(), kMostTasksExplained))) {
     Explanation& point = out.emplace_back(explain_task(context, runs, run, *task, holders));
     const TaskRecord& record = task->record;
-    if (const auto more = record.part_of && record.state == TaskState::Pending ? ready_instances[record.spec()] - 1 : 0;
-        more > 0)
-      point.text += fmt::format(" {} more of its instances wait behind it.", more);
+    if (const auto more = record.part_of && record.state == TaskState::Pending ? alike(record) - 1 : 0; more > 0)
+      point.text += fmt::format(" {} more of its instances wait {}.", more,
+                                run.is_unblocked(record.index) ? "behind it" : "for their own");
   }
   if (open.size() > kMostTasksExplained)
     out.push_back({fmt::format("{} more have not ended.", open.size() - kMostTasksExplained)});

@@ -54,7 +54,16 @@ Result<std::string> gather_outputs(const Run& run, TaskIndex task, const std::st
   return array + ']';
 }
 
-Result<std::string> output_of(const Run& run, std::string_view name) {
+/// Returns the instance of `task` that the reader follows, directly or along a chain of `each`, or else `task` itself.
+TaskIndex as_seen_by(const Run& run, TaskIndex reader, TaskIndex task) {
+  for (TaskIndex above = reader; run.tasks[above].record.place && run.spec(above).each;) {
+    above = run.source_of(above);
+    if (run.tasks[above].record.part_of == task) return above;
+  }
+  return task;
+}
+
+Result<std::string> output_of(const Run& run, TaskIndex reader, std::string_view name) {
   if (run.index_by_id.empty()) {
     for (const Task& task : run.definition->tasks) run.index_by_id.emplace(task.id, run.index_by_id.size());
   }
@@ -62,26 +71,23 @@ Result<std::string> output_of(const Run& run, std::string_view name) {
     const auto found = run.index_by_id.find(id);
     return found == run.index_by_id.end() ? std::nullopt : std::optional(found->second);
   });
+  const TaskIndex seen = named ? as_seen_by(run, reader, named->task) : 0;
   // A run that Dagward 0.1 retried has its original graph with the keys of a later file, so a reference may not fit it.
-  if (!named || !has_ended(run.tasks[named->task].record.state))
+  if (!named || !has_ended(run.tasks[seen].record.state))
     return std::unexpected(fmt::format("tasks.{} is not upstream in this run; trigger a new one", name));
   const std::string output(named->output);
-  if (!run.spec(named->task).fans_out()) return reported_output(run.tasks[named->task].record, output);
+  if (seen != named->task || !run.spec(seen).fans_out()) return reported_output(run.tasks[seen].record, output);
   const auto [array, is_new] = run.gathered_outputs.try_emplace(std::string(name));
   if (is_new) array->second = gather_outputs(run, named->task, output);
   return array->second;
 }
 
 Result<std::string> value_of(const Run& run, TaskIndex task, const Reference& reference) {
-  if (reference.scope == Scope::Tasks) return output_of(run, reference.name);
-  if (reference.scope == Scope::Params) {
-    if (const auto found = run.record.params.find(std::string(reference.name)); found != run.record.params.end())
-      return found->second;
-  } else {
-    const std::vector<Axis>& axes = run.spec(task).matrix;
-    const auto axis = static_cast<std::size_t>(std::ranges::find(axes, reference.name, &Axis::name) - axes.begin());
-    if (axis < axes.size()) return run.tasks[task].record.values.at(axis);
-  }
+  if (reference.scope == Scope::Tasks) return output_of(run, task, reference.name);
+  if (reference.scope == Scope::Matrix)
+    return matrix_value(run.spec(task).matrix, run.tasks[task].record.values, reference.name);
+  if (const auto found = run.record.params.find(std::string(reference.name)); found != run.record.params.end())
+    return found->second;
   return std::unexpected(reference.text() + " has no value in this run; trigger a new one");
 }
 

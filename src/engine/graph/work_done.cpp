@@ -5,79 +5,129 @@
 #include <algorithm>
 #include <functional>
 
+#include "dagward/model/instances.hpp"
+
 namespace dagward::engine {
 namespace {
 
 /// Whether the test holds for one of the task's instances, or for the task itself if it has none.
 bool any_member(const Run& run, TaskIndex task, const auto& test) {
   const auto group = run.groups.find(task);
-  if (group == run.groups.end()) return test(run.tasks[task].record);
-  return std::ranges::any_of(group->second.instances, [&](TaskIndex each) { return test(run.tasks[each].record); });
+  if (group == run.groups.end()) return test(run.tasks[task]);
+  return std::ranges::any_of(group->second.instances, [&](TaskIndex each) { return test(run.tasks[each]); });
 }
 
-bool was_not_skipped(const TaskRecord& record) { return record.state != TaskState::Skipped; }
+bool all_members(const Run& run, TaskIndex task, const auto& test) { return !any_member(run, task, std::not_fn(test)); }
 
-bool has_left_files(const TaskRecord& record) { return record.left_files == LeftFiles::Present; }
+bool was_skipped(const ActiveTask& task) { return task.record.state == TaskState::Skipped; }
+
+bool has_left_files(const ActiveTask& task) { return task.record.left_files == LeftFiles::Present; }
 
 bool is_member_done(const Run& run, const TaskRecord& record) {
   if (record.state != TaskState::Skipped) return record.state == TaskState::Success;
   const Task& spec = run.spec(record.index);
   // A task that never had its turn was skipped by another, so only that other task's `allow_skip` can excuse it.
-  if (!record.had_turn()) return run.tasks[record.spec()].follows_allowed_skip;
+  const Precedents& follows = run.follows(record.index);
+  if (!record.had_turn()) return follows.allowed_skip && !follows.other_skip;
   const bool is_empty_matrix = spec.fans_out() && !record.part_of;
   return spec.allow_skip || is_empty_matrix;
+}
+
+void add_need(const Run& run, TaskIndex index, Precedents& to) {
+  const ActiveTask& need = run.tasks[index];
+  const Precedents& above = run.follows(index);
+  const bool failed = counts_as_failure(run.spec(index), need.record);
+  to.failed_need = to.failed_need || failed;
+  to.failure = to.failure || failed || above.failure;
+  to.cancel = to.cancel || need.record.state == TaskState::Cancelled;
+  if (was_skipped(need)) (need.is_allowed_skip ? to.allowed_skip : to.other_skip) = true;
+  to.unneeded = to.unneeded || need.unneeded;
+  to.handler = to.handler || above.handler;
+  to.files = to.files || need.passes_files;
+  to.work = to.work || need.has_worked;
+}
+
+void derive_for_member(Run& run, TaskIndex task) {
+  ActiveTask& member = run.tasks[task];
+  const Task& spec = run.spec(task);
+  const Precedents& follows = run.follows(task);
+  const bool skipped = was_skipped(member);
+  member.unneeded = skipped && !member.record.had_turn() && (spec.when == When::Failure || follows.unneeded);
+  member.done = is_member_done(run, member.record);
+  member.is_allowed_skip = member.done && skipped;
+  // An allowed failure counts as work, since the author has asked that it not hold the run back.
+  member.has_worked = skipped ? member.done : !is_join(spec) || follows.work;
+  member.passes_files = member.record.left_files ? has_left_files(member) : follows.files;
+}
+
+void derive_for_group(Run& run, TaskIndex task) {
+  ActiveTask& whole = run.tasks[task];
+  whole.unneeded = all_members(run, task, std::mem_fn(&ActiveTask::unneeded));
+  whole.done =
+      all_members(run, task, [&](const ActiveTask& each) { return each.done || (each.unneeded && !whole.unneeded); });
+  // If some instances did work, a task that is skipped because of the others leaves that work unloaded.
+  whole.is_allowed_skip = all_members(run, task, std::mem_fn(&ActiveTask::is_allowed_skip));
+  whole.has_worked = whole.done || !all_members(run, task, was_skipped);
+  const bool saw_folder =
+      any_member(run, task, [](const ActiveTask& each) { return each.record.left_files.has_value(); });
+  whole.passes_files = saw_folder ? any_member(run, task, has_left_files) : whole.precedents.files;
+}
+
+/// Returns the skips downstream of a task or an instance. An instance also has those downstream of its whole task.
+SkipsBelow skips_below(const Run& run, TaskIndex task) {
+  SkipsBelow skips = run.tasks[task].skips_below;
+  add_skips(skips, run.tasks[run.tasks[task].record.spec()].skips_below);
+  return skips;
+}
+
+SkipsBelow skips_at_or_below(const Run& run, TaskIndex task) {
+  const ActiveTask& active = run.tasks[task];
+  if (active.unneeded) return {};
+  SkipsBelow skips = skips_below(run, task);
+  if (active.is_allowed_skip) (active.record.had_turn() ? skips.own : skips.caused) = true;
+  return skips;
 }
 
 /// Whether a run in which nothing has failed is `skipped` rather than a success.
 bool has_done_nothing(const Run& run) {
   const auto size = static_cast<TaskIndex>(run.definition->tasks.size());
-  const bool has_only_handlers =
-      std::all_of(run.tasks.begin(), run.tasks.begin() + size, std::mem_fn(&ActiveTask::follows_handler));
-  const auto counts = [&](TaskIndex task) { return has_only_handlers || !run.tasks[task].follows_handler; };
+  const bool has_only_handlers = std::all_of(run.tasks.begin(), run.tasks.begin() + size,
+                                             [](const ActiveTask& task) { return task.precedents.handler; });
+  const auto counts = [&](TaskIndex task) { return has_only_handlers || !run.follows(task).handler; };
   bool some_task_ran = false;
   bool last_task_is_done = false;
   for (TaskIndex task = 0; task < size; ++task) {
     if (!counts(task)) continue;
-    // An allowed failure counts as having run, since the author has asked that it not hold the run back.
-    const bool ran = any_member(run, task, was_not_skipped);
-    some_task_ran = some_task_ran || ran;
+    some_task_ran = some_task_ran || (!is_join(run.spec(task)) && !all_members(run, task, was_skipped));
     if (std::ranges::none_of(run.successors[task], counts))
-      last_task_is_done = last_task_is_done || ran || run.tasks[task].done;
+      last_task_is_done = last_task_is_done || run.tasks[task].has_worked;
   }
   return !some_task_ran || !last_task_is_done;
 }
 
 }  // namespace
 
-void derive_from_needs(Run& run, TaskIndex task) {
-  ActiveTask& progress = run.tasks[task];
-  bool has_allowed_skip = false;
-  bool has_other_skip = false;
-  progress.follows_handler = is_handler(run.spec(task));
-  for (const TaskIndex index : run.spec(task).needs) {
-    const ActiveTask& need = run.tasks[index];
-    const bool failed = counts_as_failure(run.spec(index), need.record);
-    progress.follows_failure = progress.follows_failure || failed || need.follows_failure;
-    progress.follows_cancel = progress.follows_cancel || need.record.state == TaskState::Cancelled;
-    progress.follows_handler = progress.follows_handler || need.follows_handler;
-    progress.follows_files = progress.follows_files || need.passes_files;
-    if (need.record.state == TaskState::Skipped) (need.is_allowed_skip ? has_allowed_skip : has_other_skip) = true;
+Precedents from_other_needs(const Run& run, TaskIndex task) {
+  const Task& spec = run.spec(task);
+  Precedents precedents{.handler = is_handler(spec)};
+  for (const TaskIndex need : spec.needs) {
+    if (need != spec.each) add_need(run, need, precedents);
   }
-  progress.follows_allowed_skip = has_allowed_skip && !has_other_skip;
+  return precedents;
+}
+
+void derive_from_needs(Run& run, TaskIndex task) {
+  run.tasks[task].precedents = from_other_needs(run, task);
+  if (const auto source = run.spec(task).each) add_need(run, *source, run.tasks[task].precedents);
+}
+
+void derive_from_source(Run& run, TaskIndex instance, Precedents other_needs) {
+  add_need(run, run.source_of(instance), other_needs);
+  run.tasks[instance].precedents = other_needs;
 }
 
 void derive_from_final_state(Run& run, TaskIndex task) {
-  ActiveTask& progress = run.tasks[task];
-  const Task& spec = run.spec(task);
-  progress.unneeded = progress.record.state == TaskState::Skipped && !progress.record.had_turn() &&
-                      (spec.when == When::Failure ||
-                       std::ranges::any_of(spec.needs, [&](TaskIndex need) { return run.tasks[need].unneeded; }));
-  progress.done = !any_member(run, task, [&](const TaskRecord& each) { return !is_member_done(run, each); });
-  // If some instances did work, a task that is skipped because of the others leaves that work unloaded.
-  progress.is_allowed_skip = progress.done && !any_member(run, task, was_not_skipped);
-
-  const bool saw_folder = any_member(run, task, [](const TaskRecord& each) { return each.left_files.has_value(); });
-  progress.passes_files = saw_folder ? any_member(run, task, has_left_files) : progress.follows_files;
+  (run.tasks[task].record.instances > 0 ? derive_for_group : derive_for_member)(run, task);
 }
 
 bool counts_as_failure(const Task& spec, const TaskRecord& record) {
@@ -87,50 +137,40 @@ bool counts_as_failure(const Task& spec, const TaskRecord& record) {
 
 bool is_handler(const Task& spec) { return spec.when == When::Always || spec.when == When::Failure; }
 
-bool is_cleanup(const Run& run, TaskIndex task) {
-  return is_handler(run.spec(task)) || run.tasks[run.tasks[task].record.spec()].follows_failure;
-}
+bool is_cleanup(const Run& run, TaskIndex task) { return is_handler(run.spec(task)) || run.follows(task).failure; }
 
-bool is_done(const Run& run, TaskIndex task) {
-  const ActiveTask& progress = run.tasks[task];
-  return progress.record.part_of ? is_member_done(run, progress.record) : progress.done;
+bool is_all_below_proven(const Run& run, TaskIndex task) {
+  const ActiveTask& active = run.tasks[task];
+  return active.unproven_followers == 0 && run.tasks[active.record.spec()].unproven_successors == 0;
 }
 
 bool is_proven(const Run& run, TaskIndex task) {
-  const ActiveTask& whole = run.tasks[run.tasks[task].record.spec()];
-  return whole.unneeded || (is_done(run, task) && whole.unproven_successors == 0);
+  return run.tasks[task].unneeded || (run.tasks[task].done && is_all_below_proven(run, task));
 }
 
-void note_proven_successor(Run& run, TaskIndex task, TaskIndex successor) {
-  const ActiveTask& below = run.tasks[successor];
-  if (below.unneeded) return;
-  ActiveTask& above = run.tasks[task];
-  above.leads_to_own_skip = above.leads_to_own_skip || below.leads_to_own_skip;
-  above.leads_to_caused_skip = above.leads_to_caused_skip || below.leads_to_caused_skip;
-  if (below.is_allowed_skip) (below.record.had_turn() ? above.leads_to_own_skip : above.leads_to_caused_skip) = true;
+SkipsBelow skips_passed_up(const Run& run, TaskIndex task) {
+  const auto group = run.groups.find(task);
+  if (group == run.groups.end() || (!run.spec(task).each && run.followers_of(task).empty()))
+    return skips_at_or_below(run, task);
+  // Along `each`, an item can be skipped while the others go on, so each instance counts like a task.
+  SkipsBelow skips;
+  for (const TaskIndex instance : group->second.instances) add_skips(skips, skips_at_or_below(run, instance));
+  return skips;
 }
 
 bool was_left_unloaded(const Run& run, TaskIndex task) {
-  const TaskRecord& record = run.tasks[task].record;
-  const ActiveTask& whole = run.tasks[record.spec()];
-  return record.state == TaskState::Success && whole.leads_to_caused_skip && !whole.leads_to_own_skip;
+  const SkipsBelow skips = skips_below(run, task);
+  return run.tasks[task].record.state == TaskState::Success && skips.caused && !skips.own;
 }
 
 std::optional<TaskState> state_without_running(const Run& run, TaskIndex task) {
-  bool failed = false;
-  bool skipped = false;
-  const bool cancelled = run.tasks[task].follows_cancel;
-  const Task& spec = run.spec(task);
-  for (const TaskIndex need : spec.needs) {
-    const TaskRecord& record = run.tasks[need].record;
-    failed = failed || counts_as_failure(run.spec(need), record);
-    skipped = skipped || record.state == TaskState::Skipped;
-  }
-  if (spec.when == When::Failure && !failed) return cancelled ? TaskState::Cancelled : TaskState::Skipped;
-  if (spec.when == When::Success || spec.when == When::NoFailure) {
-    if (failed) return TaskState::UpstreamFailed;
-    if (cancelled) return TaskState::Cancelled;
-    if (skipped && spec.when == When::Success) return TaskState::Skipped;
+  const Precedents& follows = run.follows(task);
+  const When when = run.spec(task).when;
+  if (when == When::Failure && !follows.failed_need) return follows.cancel ? TaskState::Cancelled : TaskState::Skipped;
+  if (when == When::Success || when == When::NoFailure) {
+    if (follows.failed_need) return TaskState::UpstreamFailed;
+    if (follows.cancel) return TaskState::Cancelled;
+    if ((follows.allowed_skip || follows.other_skip) && when == When::Success) return TaskState::Skipped;
   }
   if (run.is_halted(task)) return TaskState::Cancelled;
   return std::nullopt;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
+#include "engine/graph/instances.hpp"
 #include "engine/graph/work_done.hpp"
 
 namespace dagward::engine {
@@ -15,18 +16,38 @@ constexpr std::size_t kMostIds = 1000;
 
 void list_blocked(const StoredRun& run, const std::vector<const TaskRecord*>& failed, IncidentDetails& trouble) {
   const Dag& dag = *run.definition;
-  std::vector<bool> blocks(dag.tasks.size());
-  for (const TaskRecord* task : failed) blocks[task->spec()] = true;
+  const InstanceTable table(run);
+  std::vector<bool> blocks(run.tasks.size());
+  for (const TaskRecord* task : failed) blocks[task->index] = blocks[task->spec()] = true;
   for (const TaskIndex index : topological_order(dag, successors_of(dag))) {
     const Task& spec = dag.tasks[index];
-    const TaskRecord& task = run.tasks[index];
-    const bool will_not_run = task.state == TaskState::Pending && spec.when <= When::NoFailure &&
-                              std::ranges::any_of(spec.needs, [&](TaskIndex need) { return blocks[need]; });
-    blocks[index] = blocks[index] || will_not_run || counts_as_failure(spec, task);
-    const bool was_cut_off = task.state == TaskState::Cancelled && run.record.halt == Halt::Timeout;
-    if (!will_not_run && !was_cut_off && task.state != TaskState::UpstreamFailed) continue;
-    if (++trouble.blocked_count <= static_cast<std::int64_t>(kMostFailuresNamed)) trouble.blocked.push_back(task.id);
+    const bool is_all_blocked =
+        std::ranges::any_of(spec.needs, [&](TaskIndex need) { return need != spec.each && blocks[need]; });
+    const auto look_at = [&](TaskIndex member) {
+      const TaskRecord& task = run.tasks[member];
+      const bool will_not_run = task.state == TaskState::Pending && spec.when <= When::NoFailure &&
+                                (is_all_blocked || (spec.each && blocks[table.need_of(member, *spec.each)]));
+      if (will_not_run || counts_as_failure(spec, task)) blocks[member] = blocks[index] = true;
+      const bool was_cut_off = task.state == TaskState::Cancelled && run.record.halt == Halt::Timeout;
+      if (!will_not_run && !was_cut_off && task.state != TaskState::UpstreamFailed) return;
+      if (++trouble.blocked_count <= static_cast<std::int64_t>(kMostFailuresNamed)) trouble.blocked.push_back(task.id);
+    };
+    // Along `each`, a failure blocks only its own item.
+    if (spec.each) {
+      std::ranges::for_each(table.members_of(index), look_at);
+      continue;
+    }
+    look_at(index);
+    for (const TaskIndex member : table.members_of(index))
+      blocks[member] = blocks[member] || (is_all_blocked && blocks[index]);
   }
+}
+
+/// Returns the command that tells more of the task's failure.
+std::optional<Step> closer_look(const TaskRecord& task) {
+  if (task.child) return Step{"See the run that it called", fmt::format("dagward why {}", *task.child)};
+  if (task.excerpt.empty()) return std::nullopt;
+  return Step{"Read the log", fmt::format("dagward logs {} {}", task.run, shell_word(task.id))};
 }
 
 }  // namespace
@@ -64,24 +85,28 @@ IncidentDetails describe_failure(const StoredRun& run, const std::vector<const T
           *first.exit_code));
     }
     place = fmt::format(" at {}{}", first.id, failed.size() > 1 ? fmt::format(" and {} more", failed.size() - 1) : "");
-    if (!first.excerpt.empty())
-      trouble.steps.push_back({"Read the log", fmt::format("dagward logs {} {}", record.id, shell_word(first.id))});
+    if (auto step = closer_look(first)) trouble.steps.push_back(std::move(*step));
   }
   trouble.summary = fmt::format("{} failed{}", record.dag, place);
   if (!has_ended(record.state)) {
     trouble.notes.emplace_back("Other tasks of the run go on, and it can be retried once they have ended.");
     trouble.steps.push_back({"Wait for the run's other tasks", fmt::format("dagward wait {}", record.id)});
   }
-  if (!failed.empty() && trouble.reason == Reason::Expectation && trouble.cause.contains("its max_drop")) {
+  if (!failed.empty() && !failed.front()->child && trouble.reason == Reason::Expectation &&
+      trouble.cause.contains("its max_drop")) {
     trouble.steps.push_back({"If the new level is right",
                              fmt::format("dagward mark {} {} success", record.id, shell_word(failed.front()->id))});
   }
-  trouble.steps.push_back(
-      {trouble.reason == Reason::Rejected ? "Ask again" : "Retry", fmt::format("dagward retry {}", record.id)});
+  const auto slot = [&] { return schedule::format_in_zone(record.interval_end, zone_of(*run.definition)); };
+  if (record.reason == Reason::Upstream) {
+    // A retry would only wait again, and the cause names the command that mends the upstream.
+    trouble.summary = fmt::format("{} failed to get its upstreams' data for the slot {}", record.dag, slot());
+  } else {
+    trouble.steps.push_back(
+        {trouble.reason == Reason::Rejected ? "Ask again" : "Retry", fmt::format("dagward retry {}", record.id)});
+  }
   if (record.backfill) {
-    const auto zone = zone_of(*run.definition);
-    trouble.notes.push_back(fmt::format("It is the slot {} of backfill {}.",
-                                        schedule::format_in_zone(record.interval_end, zone), *record.backfill));
+    trouble.notes.push_back(fmt::format("It is the slot {} of backfill {}.", slot(), *record.backfill));
     trouble.steps.push_back(
         {"Stop the backfill, if it still goes on", fmt::format("dagward cancel --backfill {}", *record.backfill)});
   }

@@ -5,16 +5,37 @@
 #include <algorithm>
 #include <ranges>
 
+#include "dagward/model/instances.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/graph/instances.hpp"
 #include "engine/graph/work_done.hpp"
 
 namespace dagward::engine {
 namespace {
 
-std::optional<std::string> why_unmarkable(const StoredRun& run, const TaskRecord& task) {
+bool runs_only_without_failure(const Task& spec) { return spec.when == When::Success || spec.when == When::NoFailure; }
+
+bool is_busy(const TaskRecord& task) {
+  return task.state == TaskState::Running || (task.child && !has_ended(task.state));
+}
+
+/// Returns a record that the member needs, and whose end keeps it from starting, or null.
+const TaskRecord* blocker_of(const StoredRun& run, const InstanceTable& table, TaskIndex member) {
+  const std::vector<Task>& specs = run.definition->tasks;
+  const Task& spec = specs[run.tasks[member].spec()];
+  for (const TaskIndex need : spec.needs) {
+    const TaskRecord& above = run.tasks[table.need_of(member, need)];
+    const bool is_unfinished = above.state == TaskState::Cancelled || counts_as_failure(specs[need], above);
+    if (is_unfinished && runs_only_without_failure(spec)) return &above;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> why_unmarkable(const StoredRun& run, const InstanceTable& table, const TaskRecord& task) {
   const Task& spec = run.definition->tasks[task.spec()];
   if (task.state == TaskState::Success) return "it has succeeded";
   if (task.state == TaskState::Running) return "it is running; cancel the run first";
+  if (is_busy(task)) return fmt::format("it waits for run {0}; stop that first with 'dagward cancel {0}'", *task.child);
   if (lacks_approval(spec, task)) {
     return task.waits_for == Wait::Approval
                ? fmt::format("it waits for 'dagward approve {} {}'", task.run, shell_word(task.id))
@@ -23,8 +44,9 @@ std::optional<std::string> why_unmarkable(const StoredRun& run, const TaskRecord
   if (!task.had_turn() && task.state != TaskState::Cancelled)
     return fmt::format("it is {}, and has not run", name_of(task.state));
   if (run.record.halt && !has_ended(run.record.state)) return "its run is being stopped";
-  if (!task.had_turn() &&
-      std::ranges::any_of(spec.needs, [&](TaskIndex need) { return run.tasks[need].state == TaskState::Cancelled; }))
+  if (!task.had_turn() && std::ranges::any_of(spec.needs, [&](TaskIndex need) {
+        return run.tasks[table.need_of(task.index, need)].state == TaskState::Cancelled;
+      }))
     return "a task that it needs was cancelled too";
   return std::nullopt;
 }
@@ -35,46 +57,80 @@ std::optional<std::string> why_unmarkable(const StoredRun& run, const TaskRecord
 // is repeated.
 TasksToRerun unfinished_tasks(const StoredRun& run, const std::vector<TaskIndex>& order) {
   const Dag& dag = *run.definition;
-  std::vector<bool> has_success(dag.tasks.size());
-  for (const TaskRecord& record : run.tasks) {
-    if (record.state == TaskState::Success) has_success[record.spec()] = true;
-  }
-  std::vector<bool> built_on(dag.tasks.size());
+  const InstanceTable table(run);
+  // A flag of a whole task holds for all its instances.
+  std::vector<bool> built_on(run.tasks.size());
   for (const TaskIndex task : std::views::reverse(order)) {
     const Task& spec = dag.tasks[task];
-    if (built_on[task] || (has_success[task] && (spec.when == When::Success || spec.when == When::NoFailure))) {
-      for (const TaskIndex need : spec.needs) built_on[need] = true;
+    bool builds_on_needs = false;
+    for (const TaskIndex member : table.members_of(task)) {
+      // A join has done nothing with what it needs. A call may have, even if it has not succeeded.
+      const TaskRecord& record = run.tasks[member];
+      const bool has_success = (record.state == TaskState::Success && !is_join(spec)) || record.child;
+      if (!built_on[task] && !built_on[member] && !(has_success && runs_only_without_failure(spec))) continue;
+      builds_on_needs = true;
+      if (spec.each) built_on[table.need_of(member, *spec.each)] = true;
     }
+    for (const TaskIndex need : spec.needs) built_on[need] = built_on[need] || (builds_on_needs && need != spec.each);
   }
   TasksToRerun unfinished(run.tasks.size());
   for (const TaskRecord& record : run.tasks) {
     // A task that was skipped without its turn, such as a handler with no failure, runs again only if a task upstream
     // does.
     if (!record.is_listed() || (record.state == TaskState::Skipped && !record.had_turn())) continue;
-    unfinished[record.index] = record.state == TaskState::Cancelled ||
-                               counts_as_failure(dag.tasks[record.spec()], record) ||
-                               (record.state != TaskState::Success && !built_on[record.spec()]);
+    unfinished[record.index] =
+        record.state == TaskState::Cancelled || counts_as_failure(dag.tasks[record.spec()], record) ||
+        (record.state != TaskState::Success && !built_on[record.spec()] && !built_on[record.index]);
   }
   return unfinished;
 }
 
 Answer<TasksToRerun> only_task(const StoredRun& run, const std::string& id) {
-  const Dag& dag = *run.definition;
   const auto task = find_task(run, id);
   if (!task) return std::unexpected(task.error());
-  const Task& spec = dag.tasks[run.tasks[*task].spec()];
-  for (const TaskIndex need : spec.needs) {
-    const TaskRecord& above = run.tasks[need];
-    const bool is_unfinished = above.state == TaskState::Cancelled || counts_as_failure(dag.tasks[need], above);
-    if (is_unfinished && (spec.when == When::Success || spec.when == When::NoFailure)) {
-      return refuse(Refusal::Kind::Conflict,
-                    fmt::format("{} would not start, since it needs {}, which is {}; to run both: dagward retry {}",
-                                in_quotes(id), in_quotes(above.id), name_of(above.state), run.record.id));
-    }
+  const InstanceTable table(run);
+  const auto members = run.tasks[*task].part_of ? std::span(&*task, 1) : std::span(table.members_of(*task));
+  if (std::ranges::all_of(members, [&](TaskIndex member) { return blocker_of(run, table, member) != nullptr; })) {
+    const TaskRecord& above = *blocker_of(run, table, members.front());
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{} would not start, since it needs {}, which is {}; to run both: dagward retry {}",
+                              in_quotes(id), in_quotes(above.id), name_of(above.state), run.record.id));
   }
   TasksToRerun chosen(run.tasks.size());
   chosen[*task] = true;
   return chosen;
+}
+
+TasksToRerun downstream_of(const StoredRun& run, const TasksToRerun& chosen) {
+  const Dag& dag = *run.definition;
+  const InstanceTable table(run);
+  TasksToRerun below(run.tasks.size());
+  std::vector<bool> changes(dag.tasks.size());
+  for (const TaskIndex task : topological_order(dag, successors_of(dag))) {
+    const Task& spec = dag.tasks[task];
+    const auto runs_again = [&](TaskIndex each) { return chosen[each] || below[each]; };
+    below[task] = std::ranges::any_of(
+        spec.needs, [&](TaskIndex need) { return need == spec.each ? runs_again(need) : bool{changes[need]}; });
+    for (const TaskIndex member : table.members_of(task)) {
+      below[member] = below[task] || (spec.each && runs_again(table.need_of(member, *spec.each)));
+      changes[task] = changes[task] || chosen[task] || runs_again(member);
+    }
+  }
+  return below;
+}
+
+TasksToRerun with_downstream(const StoredRun& run, const TasksToRerun& chosen) {
+  TasksToRerun all = downstream_of(run, chosen);
+  for (const TaskRecord& record : run.tasks) {
+    if (chosen[record.index] || (record.place && chosen[record.spec()])) all[record.index] = true;
+  }
+  return all;
+}
+
+const TaskRecord* first_busy(const StoredRun& run, const TasksToRerun& chosen) {
+  const auto found =
+      std::ranges::find_if(run.tasks, [&](const TaskRecord& each) { return chosen[each.index] && is_busy(each); });
+  return found == run.tasks.end() ? nullptr : &*found;
 }
 
 std::string first_chosen_before(const StoredRun& run, const TasksToRerun& chosen, TaskIndex task) {
@@ -94,27 +150,26 @@ std::string first_chosen_before(const StoredRun& run, const TasksToRerun& chosen
   return run.tasks[first].id;
 }
 
-Answer<TasksToRerun> kept_from_running(const StoredRun& run, const TaskRecord& marked,
-                                       const std::vector<TaskIndex>& order) {
+Answer<TasksToRerun> kept_from_running(const StoredRun& run, const TaskRecord& marked) {
   const auto conflict = [&](std::string_view why) {
     return refuse(Refusal::Kind::Conflict, fmt::format("{} cannot be marked: {}", in_quotes(marked.id), why));
   };
   if (marked.instances > 0) return refuse_whole_task(run, marked.index);
-  if (const auto why = why_unmarkable(run, marked)) return conflict(*why);
+  const InstanceTable table(run);
+  if (const auto why = why_unmarkable(run, table, marked)) return conflict(*why);
 
-  TasksToRerun reopened(run.tasks.size());
-  for (const TaskIndex index : order) {
-    const TaskRecord& each = run.tasks[index];
+  TasksToRerun judged_again(run.tasks.size());
+  for (TaskIndex task = 0; const Task& spec : run.definition->tasks) {
+    const bool is_by_item = spec.each == marked.spec() && marked.place;
+    const TaskRecord& each = run.tasks[is_by_item ? table.members_of(task).at(*marked.place) : task];
     // A handler that waits for its retry has no failure to handle any more, so it is judged again too.
-    const bool is_judged_again = !has_ended(each.state) || (each.state != TaskState::Success && !each.had_turn());
-    reopened[index] = std::ranges::any_of(run.definition->tasks[index].needs, [&](TaskIndex need) {
-      return reopened[need] || (need == marked.spec() && is_judged_again);
-    });
+    judged_again[each.index] = std::ranges::count(spec.needs, marked.spec()) > 0 &&
+                               (!has_ended(each.state) || (each.state != TaskState::Success && !each.had_turn()));
+    ++task;
   }
-  for (const TaskRecord& each : run.tasks) {
-    if (reopened[each.spec()] && each.state == TaskState::Running)
-      return conflict(fmt::format("{}, which follows it, is running", in_quotes(each.id)));
-  }
+  TasksToRerun reopened = with_downstream(run, judged_again);
+  if (const TaskRecord* busy = first_busy(run, reopened))
+    return conflict(fmt::format("{}, which follows it, is running", in_quotes(busy->id)));
   return reopened;
 }
 

@@ -15,6 +15,20 @@ struct Upstream {
   std::optional<std::string> cursor_cover;
 };
 
+/// Whether the task reads `DAGWARD_SINCE`, or calls a DAG with a task that does.
+bool passes_since_to_reader(const Task& task, const DagRegistry& dags) {
+  std::set<std::string_view> seen;
+  for (std::vector<const Task*> open{&task}; !open.empty();) {
+    const Task& next = *open.back();
+    open.pop_back();
+    if (reads_since(next)) return true;
+    const auto callee = next.call.empty() ? dags.all().end() : dags.all().find(next.call);
+    if (callee == dags.all().end() || !callee->second.definition || !seen.insert(next.call).second) continue;
+    for (const Task& each : callee->second.definition->tasks) open.push_back(&each);
+  }
+  return false;
+}
+
 /// Whether the record holds a cursor value that waits for the tasks downstream. No later run goes back before a
 /// checkpoint, so what follows a task with one is still owed.
 bool holds_fetched_data(const TaskRecord& record) {
@@ -25,10 +39,14 @@ bool holds_fetched_data(const TaskRecord& record) {
 /// Returns the DAG's active runs that have read their cursors and their `DAGWARD_SINCE`, or are about to.
 std::vector<const Run*> started_runs(const ActiveRuns& runs, const std::string& dag) {
   std::vector<const Run*> started;
-  for (const RunId id : runs.of_dag(dag).running) started.push_back(&runs.at(id));
-  for (const RunId id : runs.of_dag(dag).queued) {
+  const auto add = [&](RunId id) {
     if (runs.at(id).record.started_at) started.push_back(&runs.at(id));
-  }
+  };
+  const DagRuns& of_dag = runs.of_dag(dag);
+  std::ranges::for_each(of_dag.running, add);
+  std::ranges::for_each(of_dag.queued, add);
+  std::ranges::for_each(of_dag.uncalled, add);
+  for (const auto& [slot, id] : of_dag.waiting) add(id);
   return started;
 }
 
@@ -63,7 +81,7 @@ std::optional<std::string> cover_by_since(const StoredRun& run, const TaskRecord
 
 std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksToRerun& chosen,
                                              const CursorStore& cursors, const SinceTracker& since,
-                                             const ActiveRuns& runs) {
+                                             const ActiveRuns& runs, const DagRegistry& dags) {
   const std::vector<Task>& specs = run.definition->tasks;
   const std::vector<const Run*> others = started_runs(runs, run.record.dag);
   std::vector<Upstream> upstreams(specs.size());
@@ -75,7 +93,7 @@ std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksTo
   }
   for (const TaskIndex task : topological_order(*run.definition, successors_of(*run.definition))) {
     Upstream& upstream = upstreams[task];
-    upstream.has_since_reader = reads_since(specs[task]);
+    upstream.has_since_reader = passes_since_to_reader(specs[task], dags);
     for (const TaskIndex need : specs[task].needs) {
       upstream.has_since_reader = upstream.has_since_reader || upstreams[need].has_since_reader;
       if (!upstream.cursor_cover)

@@ -15,6 +15,6 @@ struct CoveredTask {
 /// run must have ended.
 std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksToRerun& chosen,
                                              const CursorStore& cursors, const SinceTracker& since,
-                                             const ActiveRuns& runs);
+                                             const ActiveRuns& runs, const DagRegistry& dags);
 
 }  // namespace dagward::engine

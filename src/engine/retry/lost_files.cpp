@@ -27,13 +27,13 @@ std::vector<FolderUse> folder_uses(const StoredRun& run, const TasksToRerun& cho
 }
 
 bool has_cleanup_removed_files(const StoredRun& run, const TasksToRerun& chosen) {
-  const Dag& dag = *run.definition;
-  std::vector<FolderUse> uses = folder_uses(run, chosen);
-  for (const TaskIndex task : topological_order(dag, successors_of(dag))) {
-    if (std::ranges::any_of(dag.tasks[task].needs, [&](TaskIndex need) { return uses[need].runs_again; }))
-      uses[task].runs_again = true;
-  }
-  return std::ranges::any_of(uses, [](const FolderUse& use) { return use.runs_again && use.removed_files; });
+  const TasksToRerun afresh = with_downstream(run, chosen);
+  const std::vector<FolderUse> uses = folder_uses(run, afresh);
+  return std::ranges::any_of(run.tasks, [&](const TaskRecord& record) {
+    // A clean-up with `each` is taken to remove only the files of its own item.
+    const bool is_by_item = run.definition->tasks[record.spec()].each.has_value();
+    return record.removed_files && (is_by_item ? afresh[record.index] : uses[record.spec()].runs_again);
+  });
 }
 
 }  // namespace
@@ -54,21 +54,23 @@ std::vector<TaskIndex> mark_lost_files(StoredRun& run, RunFolder folder, const T
 std::vector<std::string> choose_to_remake_files(const StoredRun& run, TasksToRerun& chosen) {
   const std::vector<Task>& specs = run.definition->tasks;
   const Successors successors = successors_of(*run.definition);
-  std::vector<FolderUse> uses = folder_uses(run, chosen);
+  std::vector<FolderUse> uses = folder_uses(run, with_downstream(run, chosen));
 
   // When a task runs again, so do the tasks downstream of it, and each of those needs its own input files in turn.
   std::vector<std::string> remade;
   std::vector<TaskIndex> starting;
   std::vector<TaskIndex> needed;
   std::vector<bool> was_needed(specs.size());
-  for (TaskIndex task = 0; task < specs.size(); ++task) {
-    if (uses[task].runs_again) starting.push_back(task);
-  }
+  std::vector<bool> was_started(specs.size());
   const auto start = [&](TaskIndex task) {
     uses[task].left_files.reset();
-    if (!std::exchange(uses[task].runs_again, true)) starting.push_back(task);
+    if (!was_started[task]) starting.push_back(task);
+    was_started[task] = true;
   };
   const auto need_input_of = [&](TaskIndex task) { std::ranges::copy(specs[task].needs, std::back_inserter(needed)); };
+  for (TaskIndex task = 0; task < specs.size(); ++task) {
+    if (uses[task].runs_again && !is_handler(specs[task])) need_input_of(task);
+  }
   while (!starting.empty() || !needed.empty()) {
     if (!starting.empty()) {
       const TaskIndex task = starting.back();

@@ -8,6 +8,7 @@
 #include "dagward/model/instances.hpp"
 #include "dagward/model/params.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/cursors/baselines.hpp"
 #include "engine/graph/instances.hpp"
 #include "engine/graph/references.hpp"
 
@@ -42,6 +43,18 @@ Places places_in(const Dag& dag) {
   return places;
 }
 
+/// Whether two matrices that the file lists give the same names, as they do if only a field of a map was mended.
+bool has_same_instances(const Task& one, const Task& other) {
+  const auto names_of_instances = [](const Task& task) {
+    std::vector<std::string> all;
+    for (const Axis& axis : task.matrix) all.push_back(axis.name);
+    each_instance(task.matrix, [&](const std::string& part, const auto&) { all.push_back(part); });
+    return all;
+  };
+  return !is_made_at_run_time(one) && !is_made_at_run_time(other) &&
+         names_of_instances(one) == names_of_instances(other);
+}
+
 /// Describes a change to the file that the run's records cannot follow, since attempts and logs are stored by their
 /// task's position.
 std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, const Dag& present) {
@@ -52,7 +65,8 @@ std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, con
     if (place == places.end()) return fmt::format("the file no longer has the task {}", task.id);
     const Task& now = present.tasks[place->second];
     if (now.shards != task.shards) return fmt::format("the 'shards' of {} have changed", task.id);
-    if (now.matrix != task.matrix && !(is_made_at_run_time(now) && is_made_at_run_time(task)))
+    if (now.matrix != task.matrix && !(is_made_at_run_time(now) && is_made_at_run_time(task)) &&
+        !has_same_instances(task, now))
       return fmt::format("the 'matrix' of {} has changed", task.id);
   }
   if (present.tasks.size() > own.tasks.size() && run.tasks.size() > own.tasks.size()) {
@@ -61,7 +75,7 @@ std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, con
     return fmt::format("the file has the new task {}, and a task cannot be added to a run that has instances",
                        added->id);
   }
-  if (run.record.backfill && has_cursors(present) && !has_cursors(own))
+  if (loads_history(run.record) && has_cursors(present) && !has_cursors(own))
     return "the file has cursors now, and a run of a backfill gets no DAGWARD_CURSOR";
   return std::nullopt;
 }
@@ -74,17 +88,33 @@ Dag in_order_of(const Dag& own, const Dag& present) {
   for (const Task& task : present.tasks) {
     Task& placed = ordered.tasks[places.at(task.id)] = task;
     for (TaskIndex& need : placed.needs) need = places.at(present.tasks[need].id);
+    if (task.each) placed.each = places.at(present.tasks[*task.each].id);
   }
   return ordered;
 }
 
-/// Whether a task's result still counts. It does not if the task has a new need or another matrix. Unless the task
-/// succeeded, it also does not if the task has lost a need or has another `when`.
+/// Whether a task's result still counts. It does not if the task has a new need or other instances, or was a join.
+/// Unless the task succeeded, it also does not if the task has lost a need or has another `when`.
 bool result_still_applies(const Task& before, const Task& now, const TaskRecord& record) {
   const std::set<TaskIndex> had(before.needs.begin(), before.needs.end());
   const std::set<TaskIndex> has(now.needs.begin(), now.needs.end());
-  if (before.matrix != now.matrix || !std::ranges::includes(had, has)) return false;
+  const bool has_other_instances = before.each != now.each || (is_made_at_run_time(now) && before.matrix != now.matrix);
+  if (has_other_instances || (is_join(before) && !is_join(now)) || !std::ranges::includes(had, has)) return false;
   return record.state == TaskState::Success || (had == has && before.when == now.when);
+}
+
+/// Gives each instance the item that the file now lists under its name. One whose item has changed is outdated.
+void take_mended_items(const Dag& own, StoredRun& run, TasksToRerun& outdated) {
+  const InstanceTable table(run);
+  for (TaskIndex task = 0; task < own.tasks.size(); ++task) {
+    const Task& now = run.definition->tasks[task];
+    if (is_made_at_run_time(now) || now.matrix == own.tasks[task].matrix) continue;
+    auto instance = table.members_of(task).begin();
+    each_instance(now.matrix, [&](const std::string&, const std::vector<std::string>& values) {
+      TaskRecord& record = run.tasks[*instance++];
+      outdated[record.index] = std::exchange(record.values, values) != values;
+    });
+  }
 }
 
 }  // namespace
@@ -100,7 +130,7 @@ bool has_more_to_do(const Dag& present, const Dag& own) {
   const Places places = places_in(own);
   return std::ranges::any_of(present.tasks, [&](const Task& task) {
     const auto place = places.find(task.id);
-    if (place == places.end()) return true;
+    if (place == places.end() || (is_join(own.tasks[place->second]) && !is_join(task))) return true;
     std::set<std::string_view> had;
     for (const TaskIndex need : own.tasks[place->second].needs) had.insert(own.tasks[need].id);
     return std::ranges::any_of(task.needs, [&](TaskIndex need) { return !had.contains(present.tasks[need].id); });
@@ -134,6 +164,7 @@ Answer<TasksToRerun> take_present_file(const DagEntry& dag, const SinceTracker& 
       outdated[task.index] = !result_still_applies(own->tasks[task.index], specs[task.index], task);
     }
   }
+  take_mended_items(*own, run, outdated);
   return outdated;
 }
 

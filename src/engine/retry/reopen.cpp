@@ -52,11 +52,26 @@ Answer<std::vector<std::string>> remake_files_if_asked(const StoredRun& run, con
                             run.record.id, some_of(remade), shell_word(first_chosen_before(run, chosen, last_added))));
 }
 
+/// Returns the chosen `dag` tasks that would give a new child just what they gave the one that they have.
+std::set<TaskIndex> unchanged_calls(const StoredRun& run, const Dag& own, const TasksToRerun& chosen,
+                                    const TasksToRerun& outdated) {
+  const TasksToRerun downstream = downstream_of(run, chosen);
+  std::set<TaskIndex> calls;
+  for (const TaskRecord& task : run.tasks) {
+    if (!task.child || !chosen[task.index] || downstream[task.index] || outdated[task.index]) continue;
+    const Task& spec = run.definition->tasks[task.spec()];
+    const bool is_all_anew = task.part_of && chosen[*task.part_of];
+    if (!is_all_anew && !spec.call.empty() && spec.call_params == own.tasks[task.spec()].call_params)
+      calls.insert(task.index);
+  }
+  return calls;
+}
+
 }  // namespace
 
 Answer<> RunReopener::check_not_covered(const StoredRun& run, const TasksToRerun& chosen, std::string_view command,
                                         const std::string& from) const {
-  const auto covered = find_covered_task(run, chosen, cursors_, since_, runs_);
+  const auto covered = find_covered_task(run, chosen, cursors_, since_, runs_, dags_);
   if (!covered) return {};
   return refuse(
       Refusal::Kind::Conflict,
@@ -73,23 +88,21 @@ void RunReopener::sum_up_again(TaskRecord& task) {
   context_.batch.save(task);
 }
 
-void RunReopener::reopen_tasks(StoredRun& run, const std::vector<TaskIndex>& order, TasksToRerun afresh) {
+void RunReopener::reopen_tasks(Reopening& plan) {
+  StoredRun& run = plan.run;
   const std::vector<Task>& specs = run.definition->tasks;
+  const TasksToRerun afresh = with_downstream(run, plan.chosen);
   std::vector<bool> changes(specs.size());
   for (const TaskRecord& record : run.tasks) {
     if (afresh[record.index]) changes[record.spec()] = true;
   }
-  for (const TaskIndex task : order) {
-    // A task downstream of a change was judged, or ran, on the earlier result, so it runs again. That includes
-    // clean-ups.
-    if (std::ranges::any_of(specs[task].needs, [&](TaskIndex need) { return changes[need]; }))
-      changes[task] = afresh[task] = true;
-  }
   for (TaskRecord& record : run.tasks) {
     const TaskIndex task = record.spec();
     if (record.part_of && !record.place) continue;
-    if (afresh[task] || afresh[record.index]) {
+    if (afresh[record.index]) {
+      const auto child = plan.kept_calls.contains(record.index) ? record.child : std::nullopt;
       start_afresh(record, afresh[task] && is_made_at_run_time(specs[task]));
+      record.child = child;
       context_.batch.save(record);
     } else if (record.instances > 0 && changes[task]) {
       sum_up_again(record);
@@ -114,53 +127,82 @@ void RunReopener::queue_again(StoredRun run) {
   runs_.add(std::move(run));
 }
 
-Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRequest& request) {
-  RunRecord& record = run.record;
+void RunReopener::carry_out(Reopening plan) {
+  StoredRun& run = plan.run;
+  const bool is_active = runs_.find(run.record.id) != nullptr;
+  if (is_active) run.attempts = runs_.remove(run.record.id).attempts;
+  for (const TaskIndex task : plan.without_files) context_.batch.save(run.tasks[task]);
+  const DagEntry& dag = dags_.at(run.record.dag);
+  if (run.definition != plan.own && dag.record.version && run.definition == dag.definition) {
+    run.record.version = *dag.record.version;
+  } else if (run.definition != plan.own && *run.definition != *plan.own) {
+    run.record.version = context_.batch.add_version(run.definition);
+  }
+  reopen_tasks(plan);
+  if (is_active) {
+    runs_.add(std::move(run));
+  } else {
+    queue_again(std::move(run));
+  }
+}
+
+Answer<Reopening> RunReopener::plan_retry(StoredRun run, const RetryRequest& request,
+                                          std::optional<TaskIndex> call) const {
+  const RunRecord& record = run.record;
   const DagEntry& dag = dags_.at(record.dag);
   if (auto readable = check_file_is_valid(dag, record.id); !readable) return std::unexpected(readable.error());
   const DagPtr own = run.definition;
   const auto outdated = take_present_file(dag, since_, run);
   if (!outdated) return std::unexpected(outdated.error());
   const Dag& definition = *run.definition;
-  const std::vector<TaskIndex> order = topological_order(definition, successors_of(definition));
-  auto reopened = request.from ? only_task(run, *request.from) : unfinished_tasks(run, order);
-  if (!reopened) return std::unexpected(reopened.error());
+  auto chosen = call           ? only_task(run, run.tasks[*call].id)
+                : request.from ? only_task(run, *request.from)
+                               : unfinished_tasks(run, topological_order(definition, successors_of(definition)));
+  if (!chosen) return std::unexpected(chosen.error());
   // With `--from`, the operator has asked for work to be repeated.
-  if (const auto uncovered = request.from ? Answer<>() : check_not_covered(run, *reopened, "a retry"); !uncovered)
+  if (const auto uncovered = request.from ? Answer<>() : check_not_covered(run, *chosen, "a retry"); !uncovered)
     return std::unexpected(uncovered.error());
   for (const TaskRecord& task : run.tasks) {
-    if ((*outdated)[task.index]) (*reopened)[task.index] = true;
+    if ((*outdated)[task.index]) (*chosen)[task.index] = true;
   }
 
   const bool ended_well = record.state == RunState::Success || record.state == RunState::Skipped;
-  if (ended_well && std::ranges::find(*reopened, true) == reopened->end()) {
+  if (ended_well && std::ranges::find(*chosen, true) == chosen->end()) {
     return refuse(Refusal::Kind::Conflict,
                   fmt::format("run {0} {1}; to run part of it again: dagward retry {0} --from TASK", record.id,
                               record.state == RunState::Success ? "succeeded" : "has nothing unfinished"));
   }
-  const std::vector<TaskIndex> without_files = mark_lost_files(run, request.folder, *reopened);
-  auto remade = remake_files_if_asked(run, request, *reopened);
-  if (!remade) return remade;
-  for (const TaskIndex task : without_files) context_.batch.save(run.tasks[task]);
+  Reopening plan{.own = own, .without_files = mark_lost_files(run, request.folder, *chosen)};
+  auto remade = remake_files_if_asked(run, request, *chosen);
+  if (!remade) return std::unexpected(remade.error());
+  plan.remade = std::move(*remade);
+  if (call || !request.from) plan.kept_calls = unchanged_calls(run, *own, *chosen, *outdated);
+  plan.chosen = std::move(*chosen);
+  plan.run = std::move(run);
+  return plan;
+}
 
-  if (dag.record.version && run.definition == dag.definition) {
-    record.version = *dag.record.version;
-  } else if (definition != *own) {
-    record.version = context_.batch.add_version(run.definition);
-  }
-  reopen_tasks(run, order, *reopened);
-  queue_again(std::move(run));
+Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRequest& request) {
+  auto plan = plan_retry(std::move(run), request);
+  if (!plan) return std::unexpected(plan.error());
+  std::vector<std::string> remade = plan->remade;
+  Plans plans;
+  plans.push_back(std::move(*plan));
+  Answer<> planned = plan_children(plans, request);
+  if (planned) planned = plan_callers(plans.front().run.record, plans, request);
+  if (!planned) return std::unexpected(planned.error());
+  for (Reopening& each : plans) carry_out(std::move(each));
   return remade;
 }
 
-Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunFolder folder) {
+Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunFolder folder,
+                                   const Relatives& relatives) {
   const Run* active = runs_.find(stored.record.id);
   const bool is_active = active != nullptr;
   StoredRun run = is_active ? active->records() : std::move(stored);
   const auto index = find_task(run, id);
   if (!index) return std::unexpected(index.error());
-  const std::vector<TaskIndex> order = topological_order(*run.definition, successors_of(*run.definition));
-  const auto reopened = kept_from_running(run, run.tasks[*index], order);
+  const auto reopened = kept_from_running(run, run.tasks[*index]);
   if (!reopened) return std::unexpected(reopened.error());
   const auto refuse_for_retry = [&](const std::string& why) {
     return refuse(Refusal::Kind::Conflict,
@@ -179,11 +221,9 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
     return refuse_for_retry(
         fmt::format("the tasks after it need files of {} that the run's folder no longer has", some_of(lost)));
 
-  if (is_active) run = runs_.remove(run.record.id);
-  for (const TaskIndex each : without_files) {
-    run.tasks[each].left_files = LeftFiles::Lost;
-    context_.batch.save(run.tasks[each]);
-  }
+  Plans callers;
+  if (auto planned = is_active ? Answer<>() : plan_callers(run.record, callers, {.relatives = relatives}); !planned)
+    return planned;
 
   TaskRecord& task = run.tasks[*index];
   // Only a task that finished its work has said where its cursor belongs.
@@ -200,12 +240,9 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
   context_.batch.save(task);
   if (task.part_of) sum_up_again(run.tasks[*task.part_of]);
   baselines_.restart(run.record, task.id, has_finished ? task.outputs : Variables());
-  reopen_tasks(run, order, *reopened);
-  if (is_active) {
-    runs_.add(std::move(run));
-  } else {
-    queue_again(std::move(run));
-  }
+  const DagPtr own = run.definition;
+  carry_out({.run = std::move(run), .own = own, .chosen = *reopened, .without_files = without_files});
+  for (Reopening& caller : callers) carry_out(std::move(caller));
   return {};
 }
 

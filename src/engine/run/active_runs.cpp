@@ -60,7 +60,7 @@ void ActiveRuns::add(StoredRun stored) {
   run.record = std::move(stored.record);
   run.definition = std::move(stored.definition);
   run.dag = &dags_.at(run.record.dag);
-  run.uses_cursors = !run.record.backfill && has_cursors(*run.definition);
+  run.uses_cursors = !loads_history(run.record) && has_cursors(*run.definition);
   for (TaskRecord& record : std::exchange(stored.tasks, {})) run.tasks.push_back({.record = std::move(record)});
   for (AttemptRecord& attempt : stored.attempts) {
     auto& live = run.tasks[attempt.task].attempt;
@@ -85,6 +85,8 @@ void ActiveRuns::enqueue(const RunRecord& run) {
   DagRuns& of_dag = by_dag_.at(run.dag);
   if (run.awaits_upstreams()) {
     of_dag.waiting.emplace(run.interval_end, run.id);
+  } else if (is_uncalled(run)) {
+    of_dag.uncalled.insert(run.id);
   } else {
     of_dag.queued.push_back(run.id);
   }
@@ -92,7 +94,7 @@ void ActiveRuns::enqueue(const RunRecord& run) {
 
 void ActiveRuns::dequeue(const RunRecord& run) {
   DagRuns& of_dag = by_dag_.at(run.dag);
-  if (of_dag.waiting.erase({run.interval_end, run.id}) == 0)
+  if (of_dag.waiting.erase({run.interval_end, run.id}) == 0 && of_dag.uncalled.erase(run.id) == 0)
     of_dag.queued.erase(std::ranges::find(of_dag.queued, run.id));
 }
 
@@ -194,7 +196,8 @@ void ActiveRuns::halt(RunId id, Halt halt) {
     run.record.halt = Halt::Force;
     return begin(run);
   }
-  if (run.record.halt && halt != Halt::Force) return;
+  // A run whose last task has just ended only waits for its `RunEnded` to be handled.
+  if ((run.record.halt && halt != Halt::Force) || run.open_tasks == 0) return;
   run.record.halt = halt;
   context_.batch.save(run.record);
   deadlines_.clear(id);
@@ -203,6 +206,15 @@ void ActiveRuns::halt(RunId id, Halt halt) {
 
 Answer<> ActiveRuns::answer(RunId id, const std::string& task, bool approves, const std::string& actor) {
   return sequencer_.answer(runs_.at(id), task, approves, actor);
+}
+
+void ActiveRuns::call(TaskKey task, RunId child) {
+  TaskRecord& record = runs_.at(task.run).tasks[task.task].record;
+  if (std::exchange(record.child, child) != child) context_.batch.save(record);
+  const RunRecord& called = runs_.at(child).record;
+  if (by_dag_.at(called.dag).uncalled.erase(child) == 0) return;
+  enqueue(called);
+  context_.emit(DagChanged{called.dag});
 }
 
 StoredRun ActiveRuns::close(RunId id) {
@@ -311,6 +323,7 @@ void ActiveRuns::rename(const DagRenamed& rename) {
   const DagRuns& from = of_dag(rename.from);
   std::vector<RunId> ids(from.running.begin(), from.running.end());
   ids.insert(ids.end(), from.queued.begin(), from.queued.end());
+  ids.insert(ids.end(), from.uncalled.begin(), from.uncalled.end());
   for (const auto& [slot, id] : from.waiting) ids.push_back(id);
   for (const RunId id : ids) {
     StoredRun run = remove(id);
@@ -343,6 +356,13 @@ void ActiveRuns::release_slot(RunRecord stored) {
 const Run* ActiveRuns::find(RunId id) const {
   const auto found = runs_.find(id);
   return found == runs_.end() ? nullptr : &found->second;
+}
+
+const Run* ActiveRuns::caller_of(const RunRecord& run) const {
+  const Run* caller = run.parent ? find(*run.parent) : nullptr;
+  if (caller == nullptr) return nullptr;
+  const TaskRecord& task = caller->tasks.at(run.parent_task).record;
+  return task.waits_for == Wait::Call && task.child == run.id ? caller : nullptr;
 }
 
 const DagRuns& ActiveRuns::of_dag(const std::string& dag) const {

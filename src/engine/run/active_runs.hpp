@@ -10,6 +10,8 @@ struct DagRuns {
   std::deque<RunId> queued;  ///< They are in the order in which they will start.
   /// The queued runs that wait for the DAG's upstreams instead, each with the end of its interval.
   std::set<std::pair<Time, RunId>> waiting;
+  /// The queued runs that a retry has reopened, and whose callers' tasks have not had their turns yet.
+  std::set<RunId> uncalled;
   std::set<RunId> running;
   std::map<BackfillId, std::set<RunId>> of_backfill;
   int with_own_limit = 0;  ///< How many running runs count against their backfill's `--parallel` instead.
@@ -45,6 +47,11 @@ class ActiveRuns {
   void start(RunId id);
   void halt(RunId id, Halt halt);
   Answer<> answer(RunId id, const std::string& task, bool approves, const std::string& actor);
+  /// Makes a queued run the child of a task that waits for a call, and lets the run start. It is safe to repeat.
+  void call(TaskKey task, RunId child);
+  void end_call(TaskKey task, CallResult result) {
+    sequencer_.end_call(runs_.at(task.run), task.task, std::move(result));
+  }
 
   /// Removes a run whose tasks have all ended, and gives it with its final state.
   StoredRun close(RunId id);
@@ -71,6 +78,12 @@ class ActiveRuns {
   [[nodiscard]] const Run& at(RunId id) const { return runs_.at(id); }
   /// Returns the active run with this id, or null once the run has ended.
   [[nodiscard]] const Run* find(RunId id) const;
+  /// Returns the active run whose task waits for this run, or null.
+  [[nodiscard]] const Run* caller_of(const RunRecord& run) const;
+  /// Whether the run is queued, and may not start before its caller's task has its turn.
+  [[nodiscard]] bool is_uncalled(const RunRecord& run) const {
+    return run.state == RunState::Queued && run.parent && caller_of(run) == nullptr;
+  }
   [[nodiscard]] const DagRuns& of_dag(const std::string& dag) const;
   [[nodiscard]] const std::set<RunId>& of_backfill(const BackfillRecord& backfill) const;
   [[nodiscard]] std::vector<LiveAttempt> live_attempts() const;

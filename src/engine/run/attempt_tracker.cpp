@@ -141,7 +141,7 @@ void AttemptTracker::fail_or_retry(Run& run, const AttemptRecord& attempt) {
 void AttemptTracker::start(Run& run, TaskIndex task) {
   ActiveTask& active = run.tasks[task];
   TaskRecord& record = active.record;
-  invariant(record.state == TaskState::Pending && run.tasks[record.spec()].open_needs == 0 && !active.attempt,
+  invariant(record.state == TaskState::Pending && run.is_unblocked(task) && !active.attempt,
             "only a ready task starts");
   record.state = TaskState::Running;
   record.reason.reset();
@@ -210,7 +210,7 @@ void AttemptTracker::take_outcome(Run& run, const Outcome& outcome) {
 }
 
 void AttemptTracker::note_readings(const Run& run, TaskIndex task, const Variables& outputs) {
-  if (run.record.backfill) return;
+  if (loads_history(run.record)) return;
   for (const Expectation& expected : run.spec(task).expect) {
     const auto output = outputs.find(expected.output);
     const auto number = output == outputs.end() ? std::nullopt : parse_number(output->second);

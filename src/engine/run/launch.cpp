@@ -4,8 +4,10 @@
 
 #include <ranges>
 
+#include "dagward/model/instances.hpp"
 #include "dagward/model/reference.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/graph/failures_before.hpp"
 #include "engine/graph/references.hpp"
 #include "engine/graph/work_done.hpp"
 #include "engine/run/task_queue.hpp"
@@ -13,10 +15,31 @@
 namespace dagward::engine {
 namespace {
 
+constexpr std::size_t kLongestCause = 4 * kKiB;
+
 std::string upstream_state(const Run& run, TaskIndex task) {
-  const ActiveTask& whole = run.tasks[run.tasks[task].record.spec()];
-  if (run.record.halt == Halt::Timeout || whole.follows_failure) return "failed";
-  return run.record.halt || whole.follows_cancel ? "cancelled" : "success";
+  const Precedents& follows = run.follows(task);
+  if (run.record.halt == Halt::Timeout || follows.failure) return "failed";
+  return run.record.halt || follows.cancel ? "cancelled" : "success";
+}
+
+void add_failures(const Run& run, TaskIndex task, Variables& variables) {
+  const std::set<TaskIndex> failures = failures_before(run, task);
+  std::string& names = variables["DAGWARD_FAILED_TASKS"];
+  for (const TaskIndex failure : failures) (names += names.empty() ? "" : " ") += run.tasks[failure].record.id;
+  variables["DAGWARD_CAUSE"] = !failures.empty() ? one_line(run.tasks[*failures.begin()].record.cause, kLongestCause)
+                               : run.record.halt == Halt::Timeout ? run_timeout_cause(*run.definition)
+                                                                  : "";
+}
+
+void add_matrix(const std::vector<Axis>& axes, const std::vector<std::string>& values, Variables& variables) {
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    const std::string name = "MATRIX_" + upper_ascii(axes[axis].name);
+    variables[name] = values.at(axis);
+    for (const auto& [key, value] : fields_of(values[axis])) {
+      if (is_variable_name(key)) variables.emplace(name + "_" + upper_ascii(key), value);
+    }
+  }
 }
 
 Variables variables_of(const Run& run, TaskIndex task) {
@@ -35,12 +58,12 @@ Variables variables_of(const Run& run, TaskIndex task) {
   if (!progress.record.cursor_name.empty()) variables["DAGWARD_CURSOR"] = progress.record.cursor_read;
   if (record.file) variables["DAGWARD_FILE"] = *record.file;
   if (spec.when == When::Always) variables["DAGWARD_UPSTREAM"] = upstream_state(run, task);
+  if (is_handler(spec)) add_failures(run, task, variables);
   if (spec.shards > 0) {
     variables["DAGWARD_SHARD"] = progress.record.values.at(0);
     variables["DAGWARD_SHARDS"] = std::to_string(spec.shards);
   }
-  for (std::size_t axis = 0; axis < spec.matrix.size(); ++axis)
-    variables["MATRIX_" + upper_ascii(spec.matrix[axis].name)] = progress.record.values.at(axis);
+  add_matrix(spec.matrix, progress.record.values, variables);
   for (const auto& [name, value] : record.params) {
     if (is_variable_name(name)) variables["PARAM_" + upper_ascii(name)] = value;
   }
@@ -49,9 +72,9 @@ Variables variables_of(const Run& run, TaskIndex task) {
 
 // A task on another branch needs no files, but if it made the folder anew, it would hide the loss from those that do.
 IfNoRunDir if_no_run_dir(const Run& run, TaskIndex task) {
-  const ActiveTask& whole = run.tasks[run.tasks[task].record.spec()];
-  if (!whole.follows_files && !run.has_files) return IfNoRunDir::Make;
-  const bool can_do_without = is_cleanup(run, task) || (whole.follows_handler && !whole.follows_files);
+  const Precedents& follows = run.follows(task);
+  if (!follows.files && !run.has_files) return IfNoRunDir::Make;
+  const bool can_do_without = is_cleanup(run, task) || (follows.handler && !follows.files);
   return can_do_without ? IfNoRunDir::UseTemporary : IfNoRunDir::Fail;
 }
 

@@ -28,9 +28,12 @@ class CounterChecker {
       const auto is_open = [&](TaskIndex each) { return !has_ended(run.tasks[each].record.state); };
       const auto is_unproven = [&](TaskIndex each) { return !is_proven(run, each); };
       open += is_open(task) ? 1U : 0U;
-      expect(run.tasks[task].open_needs, std::ranges::count_if(run.spec(task).needs, is_open), "open_needs");
-      expect(run.tasks[task].unproven_successors, std::ranges::count_if(run.successors[task], is_unproven),
-             "unproven_successors");
+      const auto holds_it = [&](TaskIndex need) { return need != run.spec(task).each && is_open(need); };
+      expect(run.tasks[task].open_needs, std::ranges::count_if(run.spec(task).needs, holds_it), "open_needs");
+      expect(run.tasks[task].unproven_followers, std::ranges::count_if(run.followers_of(task), is_unproven),
+             "unproven_followers");
+      expect(run.tasks[task].unproven_successors + run.tasks[task].unproven_followers,
+             std::ranges::count_if(run.successors[task], is_unproven), "unproven_successors");
       if (const auto group = run.groups.find(task); group != run.groups.end()) count_group(run, task, group->second);
     }
     expect(run.open_tasks, open, "open_tasks");
@@ -53,7 +56,7 @@ class CounterChecker {
  private:
   static bool could_start(const Run& run, const ActiveTask& task) {
     const TaskRecord& record = task.record;
-    return record.state == TaskState::Pending && record.is_listed() && run.tasks[record.spec()].open_needs == 0;
+    return record.state == TaskState::Pending && record.is_listed() && run.is_unblocked(record.index);
   }
 
   void count_group(const Run& run, TaskIndex task, const InstanceGroup& group) {
@@ -62,7 +65,12 @@ class CounterChecker {
     for (const TaskIndex index : group.instances) {
       const ActiveTask& instance = run.tasks[index];
       open += has_ended(instance.record.state) ? 0 : 1;
-      competing += instance.attempt || could_start(run, instance) ? 1 : 0;
+      competing += instance.attempt || instance.record.waits_for == Wait::Call || could_start(run, instance) ? 1 : 0;
+      const auto is_unproven = [&](TaskIndex follower) {
+        return !is_proven(run, run.groups.at(follower).instances.at(*instance.record.place));
+      };
+      expect(instance.unproven_followers, std::ranges::count_if(run.followers_of(task), is_unproven),
+             "the unproven followers of an instance");
     }
     expect(group.open, open, "the number of open instances");
     ready_ -= std::ssize(group.held);
@@ -101,6 +109,10 @@ std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags
       of_dag.waiting.emplace(run.record.interval_end, id);
       continue;
     }
+    if (runs.is_uncalled(run.record)) {
+      of_dag.uncalled.insert(id);
+      continue;
+    }
     if (run.record.state == RunState::Queued) {
       of_dag.queued.push_back(id);
       continue;
@@ -114,6 +126,7 @@ std::vector<std::string> recount(const ActiveRuns& runs, const DagRegistry& dags
     const DagRuns& counted = by_dag[id];
     recount.expect(kept.queued.size(), counted.queued.size(), "the number of queued runs");
     recount.expect(kept.waiting.size(), counted.waiting.size(), "the number of runs that wait for upstreams");
+    recount.expect(kept.uncalled.size(), counted.uncalled.size(), "the number of runs that wait to be called");
     recount.expect(kept.running.size(), counted.running.size(), "the number of running runs");
     recount.expect(kept.of_backfill.size(), counted.of_backfill.size(), "the number of backfills with runs");
     recount.expect(kept.with_cursors, counted.with_cursors, "the number of runs with cursors");

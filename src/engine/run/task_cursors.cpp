@@ -1,6 +1,7 @@
 #include "engine/run/task_cursors.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ranges>
 
@@ -16,6 +17,27 @@ bool is_in_order(const Task& spec, const TaskRecord& task) {
   const auto order = spec.cursor ? spec.cursor->order : std::nullopt;
   const std::string& value = task.outputs.at("cursor");
   return !cursor_problem(order, value) && !(order && steps_back(*order, task.cursor_read, value));
+}
+
+std::span<const TaskIndex> instances_of(const Run& run, TaskIndex task) {
+  const auto group = run.groups.find(task);
+  return group == run.groups.end() ? std::span<const TaskIndex>() : group->second.instances;
+}
+
+/// Calls `visit` for each need of a task, or for the source of a follower's instance, with the skips that go up there.
+void each_edge_above(const Run& run, TaskIndex task, const auto& visit) {
+  const Task& spec = run.spec(task);
+  const TaskRecord& record = run.tasks[task].record;
+  if (record.part_of) {
+    if (spec.each) visit(run.source_of(task), true, skips_passed_up(run, task));
+    return;
+  }
+  const SkipsBelow skips = skips_passed_up(run, task);
+  for (const TaskIndex need : spec.needs) {
+    // The skips of a follower's instances have gone to their own sources, and do not concern the other items.
+    const bool is_source = need == spec.each;
+    visit(need, is_source, is_source && record.instances > 0 ? SkipsBelow() : skips);
+  }
 }
 
 }  // namespace
@@ -38,16 +60,17 @@ void TaskCursors::write(const Run& run, TaskRecord& task, const std::string& val
 
 void TaskCursors::write_if_pending(Run& run, TaskIndex task) {
   TaskRecord& record = run.tasks[task].record;
-  if (record.cursor_write != CursorWrite::Pending || !is_done(run, task) || was_left_unloaded(run, task)) return;
+  if (record.cursor_write != CursorWrite::Pending || !run.tasks[task].done || was_left_unloaded(run, task)) return;
   if (record.state == TaskState::Skipped && !is_in_order(run.spec(task), record)) return;
   write(run, record, record.outputs.at("cursor"), CursorSource::Cursor);
   context_.batch.save_cursor_write(record);
 }
 
-void TaskCursors::write_for_all_instances(Run& run, TaskIndex task) {
-  const auto group = run.groups.find(task);
-  if (group == run.groups.end()) return write_if_pending(run, task);
-  for (const TaskIndex instance : group->second.instances) write_if_pending(run, instance);
+// It adds the task or instance to `proven` if it has become so by this.
+void TaskCursors::look_again(Run& run, TaskIndex task, std::vector<TaskIndex>& proven) {
+  if (!is_all_below_proven(run, task)) return;
+  write_if_pending(run, task);
+  if (run.tasks[task].done && !run.tasks[task].unneeded) proven.push_back(task);
 }
 
 void TaskCursors::read(Run& run, TaskIndex task) const {
@@ -57,6 +80,11 @@ void TaskCursors::read(Run& run, TaskIndex task) const {
   const CursorRecord current = cursors_.get(run.record.dag, spec.name);
   record.cursor_name = spec.name;
   record.cursor_read = current.value.value_or(spec.initial);
+  // Dagward 0.1 named an instance after the whole text of a map, and the cursor goes on from where that one stood.
+  if (current.revision == 0 && !spec.name.empty() && record.part_of) {
+    const std::string earlier_name = fmt::format("{}[{}]", run.spec(task).cursor->name, fmt::join(record.values, ","));
+    record.cursor_read = cursors_.get(run.record.dag, earlier_name).value.value_or(record.cursor_read);
+  }
   record.cursor_revision = current.revision;
   record.cursor_write.reset();
 }
@@ -69,18 +97,20 @@ void TaskCursors::write_checkpoint(Run& run, TaskIndex task, const std::string& 
 void TaskCursors::move_those_proven_by(Run& run, TaskIndex task) {
   TaskRecord& ended = run.tasks[task].record;
   if (!ended.cursor_name.empty() && ended.outputs.contains("cursor")) ended.cursor_write = CursorWrite::Pending;
-  if (run.tasks[ended.spec()].unproven_successors == 0) write_if_pending(run, task);
-  if (ended.part_of || !is_proven(run, task)) return;
+  if (is_all_below_proven(run, task)) write_if_pending(run, task);
+  if (!is_proven(run, task)) return;
   for (std::vector<TaskIndex> proven{task}; !proven.empty();) {
     const TaskIndex next = proven.back();
     proven.pop_back();
-    for (const TaskIndex need : run.spec(next).needs) {
+    each_edge_above(run, next, [&](TaskIndex need, bool is_source, SkipsBelow skips) {
       ActiveTask& above = run.tasks[need];
-      note_proven_successor(run, need, next);
-      if (--above.unproven_successors > 0) continue;
-      write_for_all_instances(run, need);
-      if (above.done && !above.unneeded) proven.push_back(need);
-    }
+      add_skips(above.skips_below, skips);
+      if (--(is_source ? above.unproven_followers : above.unproven_successors) > 0) return;
+      if (!is_source) {
+        for (const TaskIndex instance : instances_of(run, need)) look_again(run, instance, proven);
+      }
+      look_again(run, need, proven);
+    });
   }
 }
 
@@ -92,15 +122,19 @@ void TaskCursors::roll_back_checkpoints(Run& run, TaskIndex task) {
 }
 
 void TaskCursors::take_up(Run& run, const std::vector<TaskIndex>& topological_order) {
-  for (const TaskIndex next : std::views::reverse(topological_order)) {
-    if (run.tasks[next].unproven_successors == 0) write_for_all_instances(run, next);
-    for (const TaskIndex need : run.spec(next).needs) {
-      if (is_proven(run, next)) {
-        note_proven_successor(run, need, next);
-      } else {
-        ++run.tasks[need].unproven_successors;
-      }
-    }
+  const auto take = [&](TaskIndex task) {
+    if (is_all_below_proven(run, task)) write_if_pending(run, task);
+    const bool proven = is_proven(run, task);
+    each_edge_above(run, task, [&](TaskIndex need, bool is_source, SkipsBelow skips) {
+      ActiveTask& above = run.tasks[need];
+      if (proven) return add_skips(above.skips_below, skips);
+      ++(is_source ? above.unproven_followers : above.unproven_successors);
+    });
+  };
+  for (ActiveTask& task : run.tasks) task.unproven_followers = 0;
+  for (const TaskIndex task : std::views::reverse(topological_order)) {
+    std::ranges::for_each(instances_of(run, task), take);
+    take(task);
   }
 }
 

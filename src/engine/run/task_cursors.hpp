@@ -34,7 +34,7 @@ class TaskCursors {
  private:
   void write(const Run& run, TaskRecord& task, const std::string& value, CursorSource source);
   void write_if_pending(Run& run, TaskIndex task);
-  void write_for_all_instances(Run& run, TaskIndex task);
+  void look_again(Run& run, TaskIndex task, std::vector<TaskIndex>& proven);
 
   Context& context_;
   CursorStore& cursors_;

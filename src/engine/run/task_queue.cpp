@@ -1,5 +1,7 @@
 #include "engine/run/task_queue.hpp"
 
+#include "engine/cursors/baselines.hpp"
+
 namespace dagward::engine {
 namespace {
 
@@ -13,20 +15,30 @@ InstanceGroup* limited_group(Run& run, TaskIndex task) {
 
 Demand demand_of(const Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
-  Demand demand{spec.priority, run.record.backfill.has_value(), spec.when == When::Always};
+  Demand demand{spec.priority, loads_history(run.record), spec.when == When::Always};
   for (const auto& [pool, slots] : spec.pools) demand.claims.push_back({pool, slots});
   if (spec.memory > 0) demand.claims.push_back({kMemory, spec.memory});
   return demand;
 }
 
-void TaskQueue::hand_to_dispatcher(Run& run, TaskIndex task) {
+void TaskQueue::let_start(Run& run, TaskIndex task) {
   run.tasks[task].began = context_.now.steady;
-  dispatcher_.add_ready(by_dag_[run.record.dag], run.key(task), demand_of(run, task));
+  const Task& spec = run.spec(task);
+  if (spec.call.empty()) return dispatcher_.add_ready(by_dag_[run.record.dag], run.key(task), demand_of(run, task));
+  // A call needs no worker, so it begins at once.
+  TaskRecord& record = run.tasks[task].record;
+  record.opened = true;
+  record.state = TaskState::Waiting;
+  record.waits_for = Wait::Call;
+  record.wait_until = context_.now + spec.timeout;
+  set_timers(run, task);
+  context_.batch.save(record);
+  context_.emit(CallChanged{run.key(task)});
 }
 
 void TaskQueue::release_instances(Run& run, TaskIndex sibling, InstanceGroup& group) {
   for (; !group.held.empty() && group.released < run.spec(sibling).max_parallel; ++group.released)
-    hand_to_dispatcher(run, group.instances[group.held.extract(group.held.begin()).value()]);
+    let_start(run, group.instances[group.held.extract(group.held.begin()).value()]);
 }
 
 void TaskQueue::make_room_for_sibling(Run& run, TaskIndex task) {
@@ -45,7 +57,7 @@ void TaskQueue::make_ready(Run& run, TaskIndex task) {
     context_.batch.save(record);
   }
   InstanceGroup* group = limited_group(run, task);
-  if (group == nullptr) return hand_to_dispatcher(run, task);
+  if (group == nullptr) return let_start(run, task);
   group->held.insert(*record.place);
   release_instances(run, task, *group);
 }
@@ -69,7 +81,7 @@ void TaskQueue::note_start(const Run& run, TaskIndex task) {
 }
 
 void TaskQueue::note_takeover(Run& run, TaskIndex task) {
-  note_start(run, task);
+  if (run.tasks[task].attempt) note_start(run, task);
   if (InstanceGroup* group = limited_group(run, task)) ++group->released;
 }
 

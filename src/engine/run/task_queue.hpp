@@ -10,7 +10,7 @@ namespace dagward::engine {
 Demand demand_of(const Run& run, TaskIndex task);
 
 /// Holds the tasks that wait for a worker or for a time. Of a task's instances, only `max_parallel` are with the
-/// dispatcher or running at once, and the others are held back here.
+/// dispatcher, running or calling a DAG at once, and the others are held back here.
 class TaskQueue {
  public:
   explicit TaskQueue(Context& context) : context_(context) {}
@@ -28,9 +28,11 @@ class TaskQueue {
   /// The task that may start next. The caller must follow this with `note_start`.
   std::optional<TaskKey> take_next() { return dispatcher_.take_next(context_.limits); }
   void note_start(const Run& run, TaskIndex task);
-  /// Counts an attempt that was already running when this engine got its run.
+  /// Counts an attempt or a call that was already going when this engine got its run.
   void note_takeover(Run& run, TaskIndex task);
   void note_end(Run& run, TaskIndex task);
+  /// Lets another instance start in place of this one, which no longer counts against `max_parallel`.
+  void make_room_for_sibling(Run& run, TaskIndex task);
 
   std::optional<TaskKey> take_due_retry() { return retries_.take_due(context_.now.steady); }
   std::optional<TaskKey> take_due_timeout() { return timeouts_.take_due(context_.now.steady); }
@@ -39,9 +41,8 @@ class TaskQueue {
   [[nodiscard]] const Dispatcher& dispatcher() const { return dispatcher_; }
 
  private:
-  void hand_to_dispatcher(Run& run, TaskIndex task);
+  void let_start(Run& run, TaskIndex task);
   void release_instances(Run& run, TaskIndex sibling, InstanceGroup& group);
-  void make_room_for_sibling(Run& run, TaskIndex task);
 
   Context& context_;
   Dispatcher dispatcher_;

@@ -2,6 +2,7 @@
 
 #include "engine/cursors/baselines.hpp"
 #include "engine/cursors/since_tracker.hpp"
+#include "engine/graph/call_result.hpp"
 #include "engine/run/task_cursors.hpp"
 #include "engine/run/task_queue.hpp"
 
@@ -33,19 +34,28 @@ class TaskSequencer {
   /// Starts the timeout of a task that polls or waits for approval.
   void start_timeout(Run& run, TaskIndex task);
   void time_out(Run& run, TaskIndex task);
+  /// Ends a task that waits for the run that it has called.
+  void end_call(Run& run, TaskIndex task, CallResult result);
 
  private:
-  /// The tasks whose needs, or whose instances, have all ended. Recursion would overflow the stack when a skip runs
-  /// down a chain of 100,000 tasks.
+  /// The tasks whose needs, or whose instances, have all ended, and the followers' instances whose sources have.
+  /// Recursion would overflow the stack when a skip runs down a chain of 100,000 tasks.
   using Unblocked = std::vector<TaskIndex>;
 
   void advance(Run& run, Unblocked unblocked);
   void give_turn(Run& run, TaskIndex task, std::optional<TaskState> final_state, Unblocked& unblocked);
   void fan_out(Run& run, TaskIndex task, std::optional<TaskState> final_state, Unblocked& unblocked);
-  [[nodiscard]] std::optional<std::string> make_matrix(Run& run, TaskIndex task);
+  void follow(Run& run, TaskIndex task, Unblocked& unblocked);
+  void follow_instance(Run& run, TaskIndex instance, Unblocked& unblocked);
   void close_task(Run& run, TaskIndex task, TaskState final_state, Unblocked& unblocked);
   void give_up(Run& run, TaskIndex task, Unblocked& unblocked);
   void resume_task(Run& run, TaskIndex task);
+  void take_up_ended(Run& run, TaskIndex task);
+
+  // These are in task_matrices.cpp.
+  [[nodiscard]] std::optional<std::string> make_matrix(Run& run, TaskIndex task, Unblocked& unblocked);
+  void make_follower(Run& run, TaskIndex task);
+  void save_instances(Run& run, TaskIndex task, const std::vector<TaskIndex>& instances, std::size_t earlier_records);
 
   // These are in task_waits.cpp.
   [[nodiscard]] bool ask_for_approval(Run& run, TaskIndex task);

@@ -1,4 +1,4 @@
-// Tasks that wait for a person (`approval`) or for an outside condition (`poll`), and hold no worker meanwhile.
+// Tasks that wait for a person (`approval`), an outside condition (`poll`) or another DAG (`dag`), and hold no worker.
 
 #include <fmt/core.h>
 
@@ -71,6 +71,12 @@ void TaskSequencer::time_out(Run& run, TaskIndex task) {
   // A live attempt has the same deadline, and its worker ends it.
   if (run.tasks[task].attempt) return;
   TaskRecord& record = run.tasks[task].record;
+  if (record.waits_for == Wait::Call) {
+    // The task waits on until its child has stopped, and this reason says why the child is to stop.
+    record.reason = Reason::Timeout;
+    context_.batch.save(record);
+    return context_.emit(CallChanged{run.key(task)});
+  }
   const std::string timeout = format_duration(run.spec(task).timeout);
   record.cause =
       record.waits_for == Wait::Approval
@@ -80,6 +86,13 @@ void TaskSequencer::time_out(Run& run, TaskIndex task) {
   record.exit_code.reset();
   queue_.withdraw(run, task);
   end_task(run, task, TaskState::Failed);
+}
+
+void TaskSequencer::end_call(Run& run, TaskIndex task, CallResult result) {
+  const TaskState final_state = result.state;
+  copy_result(std::move(result), run.tasks[task].record);
+  queue_.make_room_for_sibling(run, task);
+  end_task(run, task, final_state);
 }
 
 Answer<> TaskSequencer::answer(Run& run, const std::string& id, bool approves, const std::string& actor) {
@@ -96,7 +109,7 @@ Answer<> TaskSequencer::answer(Run& run, const std::string& id, bool approves, c
       record.reason = Reason::Rejected;
       record.cause = fmt::format("{} rejected it: {}", actor, one_line(record.question));
       end_task(run, task, TaskState::Failed);
-    } else if (run.spec(task).has_command()) {
+    } else if (run.spec(task).has_command() || !run.spec(task).call.empty()) {
       queue_.make_ready(run, task);
     } else {
       end_task(run, task, TaskState::Success);

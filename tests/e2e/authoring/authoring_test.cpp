@@ -217,6 +217,11 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
                         {"timezone", {"Asia/Seoul", "[UTC]"}},
                         {"catchup", {"all", "true"}},
                         {"after", {"other", "[a/b]"}},
+                        {"holidays", {"['2026-01-01']\nschedule: '@daily'", "{a: b}\nschedule: '@daily'"}},
+                        {"cumulative", {"true", "often"}},
+                        {"due", {"07:00\nafter: other", "[3h]\nafter: other"}},
+                        {"watch", {"/srv/in/*.csv", "[a, b]"}},
+                        {"settle", {"1m\nwatch: in/*", "60\nwatch: in/*"}},
                         {"max_active_runs", {"'2'", "0"}},
                         {"max_active_tasks", {"3", "1.5"}},
                         {"timeout", {"1h30m", "90"}},
@@ -253,9 +258,12 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
       {"user", {"1000", "[]"}},
       {"pool", {"{db: 2}", "{db: 0}"}},
       {"priority", {"-3", "high"}},
-      {"matrix", {"{a: [1, x], b: y}", "{a-b: [1]}"}},
+      {"matrix", {"{a: [1, x], b: y, c: [{name: n, url: u}]}", "{a-b: [1]}"}},
       {"shards", {"4", "0"}},
       {"max_parallel", {"2, shards: 4", "0, shards: 4"}},
+      {"each", {"many", "[a, b]"}},
+      {"dag", {"other", "[a]"}},
+      {"params", {"{a: 1}, dag: other", "{a: [1]}, dag: other"}},
       {"poll", {"30s", "30"}},
       {"approval", {"'Go?'", "[a]"}},
       {"image", {"'team/tools:1.4'", "[a]"}},
@@ -275,7 +283,7 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
   }
   for (const auto& [key, values] : task_cases) {
     for (const std::string& value : {values.first, values.second})
-      add(fmt::format("defaults: {{run: x}}\ntasks: {{first: , t: {{{}: {}}}}}", key, value));
+      add(fmt::format("defaults: {{run: x}}\ntasks: {{first: , many: {{shards: 2}}, t: {{{}: {}}}}}", key, value));
   }
   const Words objections = objections_to(files);
   Words command = files;

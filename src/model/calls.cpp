@@ -1,0 +1,102 @@
+#include "dagward/model/calls.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "dagward/model/instances.hpp"
+#include "dagward/model/params.hpp"
+#include "dagward/model/reference.hpp"
+#include "dagward/model/text.hpp"
+
+namespace dagward {
+namespace {
+
+bool calls(const Dag& caller, const Dag& callee) {
+  return std::ranges::any_of(caller.tasks, [&](const Task& task) { return task.call == callee.id; });
+}
+
+/// Returns a graph with a task for each DAG, which needs those of the DAGs that a run of it can start.
+Dag graph_of_starts(const std::vector<DagPtr>& dags) {
+  std::map<std::string_view, TaskIndex> places;
+  for (TaskIndex place = 0; place < dags.size(); ++place) places.emplace(dags[place]->id, place);
+  Dag graph;
+  graph.tasks.resize(dags.size());
+  for (TaskIndex place = 0; place < dags.size(); ++place) {
+    for (const Task& task : dags[place]->tasks) {
+      if (const auto callee = task.call.empty() ? places.end() : places.find(task.call); callee != places.end())
+        graph.tasks[place].needs.push_back(callee->second);
+    }
+  }
+  for (TaskIndex place = 0; place < dags.size(); ++place) {
+    // With a schedule, `after` only holds a slot back, and starts nothing.
+    if (!dags[place]->schedules.empty()) continue;
+    for (const std::string& id : dags[place]->after) {
+      if (const auto leader = places.find(id); leader != places.end())
+        graph.tasks[leader->second].needs.push_back(place);
+    }
+  }
+  return graph;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> call_cycles(const std::vector<DagPtr>& dags) {
+  std::map<std::string, std::string> sentences;
+  for (const std::vector<TaskIndex>& cycle : cycles_of(graph_of_starts(dags))) {
+    std::string path = dags[cycle.front()]->id;
+    std::vector<std::string> callers;
+    for (std::size_t step = 1; step < cycle.size(); ++step) {
+      const Dag& from = *dags[cycle[step - 1]];
+      const Dag& to = *dags[cycle[step]];
+      const bool is_call = calls(from, to);
+      path += fmt::format(" -> {}{}", to.id, is_call ? "" : " (by its 'after')");
+      if (is_call) callers.push_back(from.id);
+    }
+    for (const std::string& id : callers) sentences.emplace(id, "'dag' forms a cycle: " + one_line(path));
+  }
+  return sentences;
+}
+
+std::optional<std::string> call_problem(const Dag& caller, const Task& task, const Dag& callee) {
+  const auto call = [&] { return fmt::format("the task {} calls {}", in_quotes(task.id), in_quotes(callee.id)); };
+  for (const auto& [name, value] : task.call_params) {
+    const auto param = std::ranges::find(callee.params, name, &Param::name);
+    if (param == callee.params.end()) {
+      std::vector<std::string_view> known;
+      known.reserve(callee.params.size());
+      for (const Param& each : callee.params) known.emplace_back(each.name);
+      return fmt::format("{}, which has no param {}{}", call(), in_quotes(name), did_you_mean(name, known));
+    }
+    if (const auto problem = has_reference(value) ? std::nullopt : param_value_problem(*param, value))
+      return fmt::format("{}, whose param {} {}", call(), in_quotes(name), *problem);
+  }
+  for (const Param& param : callee.params) {
+    if (!param.fallback && !task.call_params.contains(param.name) &&
+        std::ranges::find(caller.params, param.name, &Param::name) == caller.params.end())
+      return fmt::format("{}, which requires the param {}; give it under the task's 'params'", call(),
+                         in_quotes(param.name));
+  }
+  const auto has_one_cursor = [](const Task& each) { return each.cursor && !is_made_at_run_time(each); };
+  if (task.fans_out() && std::ranges::any_of(callee.tasks, has_one_cursor)) {
+    return call() + " once for each item, and all those runs would share its cursors; put the matrix into that DAG";
+  }
+  if (!callee.watch.empty()) return call() + ", which has 'watch', and so runs only for a file";
+  return std::nullopt;
+}
+
+std::map<std::string, std::string> call_problems(const std::vector<DagPtr>& dags) {
+  std::map<std::string, std::string> problems = call_cycles(dags);
+  std::map<std::string_view, const Dag*> by_id;
+  for (const DagPtr& dag : dags) by_id.emplace(dag->id, dag.get());
+  for (const DagPtr& dag : dags) {
+    for (const Task& task : dag->tasks) {
+      const auto callee = task.call.empty() ? by_id.end() : by_id.find(task.call);
+      if (callee == by_id.end()) continue;
+      if (auto problem = call_problem(*dag, task, *callee->second)) problems.try_emplace(dag->id, std::move(*problem));
+    }
+  }
+  return problems;
+}
+
+}  // namespace dagward
