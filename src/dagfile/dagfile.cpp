@@ -92,7 +92,7 @@ void read_dag(const Value& root, DagDraft& draft) {
   }
   read_schedules(draft);
   check_triggers(draft);
-  check_start_keys(root, draft);
+  check_start_keys(root);
   if (draft.tasks) {
     read_tasks(*draft.tasks, draft);
   } else if (root.node().kind == Node::Kind::Map) {

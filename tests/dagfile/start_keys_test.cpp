@@ -36,7 +36,7 @@ TEST(StartKeys, APatternBeginsAtTheFilesFolder) {
   const Dag dag = valid(with_a_task("watch: ./in/*.csv\nsettle: 1m"));
   EXPECT_EQ(dag.watch, dag.folder + "/in/*.csv");
   EXPECT_EQ(dag.settle, 1min);
-  EXPECT_EQ(valid(with_a_task("watch: /srv//in/[ab]?.csv")).watch, "/srv/in/[ab]?.csv");
+  EXPECT_EQ(valid(with_a_task("watch: /srv//dags/../in/[ab]?.csv")).watch, "/srv/in/[ab]?.csv");
 }
 
 TEST(StartKeys, APatternThatWouldMatchNothingIsRefused) {

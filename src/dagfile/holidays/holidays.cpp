@@ -113,7 +113,8 @@ std::expected<std::vector<std::string>, std::vector<Diagnostic>> read_holidays_f
   return std::vector(reader.dates().begin(), reader.dates().end());
 }
 
-std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag, const BeforeReading& before_reading) {
+std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag,
+                                      const std::function<void(const std::string&)>& before_reading) {
   const Node& node = value.node();
   if (node.kind == Node::Kind::List || as_date(node.text)) {
     read_listed_dates(value, dag);

@@ -1,13 +1,16 @@
 #pragma once
 
-#include "dagward/dagfile/dagfile.hpp"
+#include <functional>
+
 #include "dagward/dagfile/value.hpp"
+#include "dagward/model/dag.hpp"
 
 namespace dagward::dagfile {
 
 /// Reads the `holidays` key, and the file that it may name. It returns the mistakes in that file, and reports all
 /// others to the value's source.
-std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag, const BeforeReading& before_reading);
+std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag,
+                                      const std::function<void(const std::string&)>& before_reading);
 
 /// Returns the dates in the bytes of a file of holidays, in order, or the mistakes in it.
 std::expected<std::vector<std::string>, std::vector<Diagnostic>> read_holidays_file(const std::string& path,

@@ -53,17 +53,22 @@ void read_watch(const Value& value, Dag& dag) {
   if (value.node().kind == Node::Kind::List) return value.report_must("be one pattern, such as /srv/in/*.csv");
   std::string pattern;
   if (!value.nonempty_text(pattern)) return;
-  dag.watch = os::absolute(os::Path(dag.folder) / pattern);
+  // Files are remembered by their paths, which must not change when the DAG's file moves and its `..` are adjusted.
+  dag.watch = (os::Path(dag.folder) / pattern).lexically_normal();
   if (const auto problem = pattern_problem(pattern)) value.report(*problem);
   if (dag.watch.size() > kLongestPattern) value.report_must(fmt::format("have at most {} bytes", kLongestPattern));
 }
 
-void check_start_keys(const Value& root, const DagDraft& draft) {
+void check_start_keys(const Value& root) {
+  const auto has_items = [&](std::string_view key) {
+    const Entry* entry = root.node().find(key);
+    return entry != nullptr && !root.value_of(*entry).items().empty();
+  };
   const auto refuse_key = [&](std::string_view key, const char* why) {
     if (const Entry* entry = root.node().find(key)) root.key_of(*entry).report(why);
   };
-  if (draft.schedules.empty()) refuse_key("holidays", "'holidays' takes days out of a 'schedule', and there is none");
-  if (draft.schedules.empty() && draft.after.empty()) {
+  if (!has_items("schedule")) refuse_key("holidays", "'holidays' takes days out of a 'schedule', and there is none");
+  if (!has_items("schedule") && !has_items("after")) {
     refuse_key("due", "'due' counts from a slot, so it needs 'schedule' or 'after'; without one, use 'freshness'");
   } else {
     refuse_key("watch",

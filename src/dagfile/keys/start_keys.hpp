@@ -2,7 +2,8 @@
 
 // The keys besides `schedule` and `after` that say when a DAG starts, and when it must be done.
 
-#include "dagfile/keys/keys.hpp"
+#include "dagward/dagfile/value.hpp"
+#include "dagward/model/dag.hpp"
 
 namespace dagward::dagfile {
 
@@ -10,7 +11,7 @@ void read_due(const Value& value, Dag& dag);
 /// A relative pattern begins at `dag.folder`.
 void read_watch(const Value& value, Dag& dag);
 
-/// Reports those of the keys that do not go together. Call it once all of the DAG's keys have been read.
-void check_start_keys(const Value& root, const DagDraft& draft);
+/// Reports those of the keys that do not go together.
+void check_start_keys(const Value& root);
 
 }  // namespace dagward::dagfile

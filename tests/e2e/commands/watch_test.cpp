@@ -78,7 +78,7 @@ TEST_F(Watch, AFileThatIsReplacedOrRemovedWhileItWaitsRunsOnlyAsItIsThen) {
   deliver("b.csv", "second b");
   fs::remove(box / "in/c.csv");
   await_waiting(1);
-  wait_until([&] { return daemon->err().contains("c.csv"); });
+  wait_until([&] { return daemon->err().contains("b.csv") && daemon->err().contains("c.csv"); });
   open("g");
   await_run_of("second b");
   deliver("d.csv", "d");
