@@ -24,6 +24,11 @@ void Auditor::check_call_that_ended(const TaskRecord& task, const Changes& chang
   const auto child = task.child ? std::optional(store_.runs.at(*task.child).state) : std::nullopt;
   require((task.state == TaskState::Success) == (child == RunState::Success),
           "a call is green exactly if its child is");
+  if (child == RunState::Success) {
+    const auto is_passed = [&](const TaskRecord& each) { return !each.is_listed() || may_pass_data(each); };
+    require(task.cause.empty() == std::ranges::all_of(store_.run(*task.child).tasks, is_passed),
+            "a call is done only if its child has loaded all its data");
+  }
   require(child != RunState::Skipped || task.state == TaskState::Skipped, "a skipped child skips its call");
   require(child != RunState::Failed || task.state == TaskState::Failed || !task.opened,
           "a failed child fails its call");

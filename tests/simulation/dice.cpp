@@ -37,7 +37,7 @@ void add_links(Dice& dice, const Dag& dag, Task& task) {
     task = {.id = task.id,
             .needs = task.needs,
             .when = task.when,
-            .timeout = dice.percent(30) ? dice.up_to(3min) : 24h,
+            .timeout = !task.approval.empty() || dice.percent(30) ? dice.up_to(3min) : 24h,
             .allow_failure = task.allow_failure,
             .allow_skip = task.allow_skip,
             .matrix = task.matrix,

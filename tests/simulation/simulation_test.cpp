@@ -4,6 +4,38 @@
 namespace dagward::test {
 namespace {
 
+/// Lists the DAGs, the runs and the incidents, for whoever has to find out why a promise was broken.
+std::string describe(const MemoryStore& store) {
+  std::string text;
+  for (const auto& [id, dag] : store.dags) {
+    text += fmt::format("{}: retired {}, paused {}, from '{}'", id, dag.retired_at.has_value(), dag.paused,
+                        dag.applied_renamed_from);
+    if (const DagPtr file = dag.version ? store.versions.at(*dag.version) : nullptr) {
+      for (const std::string& rule : file->schedules) text += ", " + rule;
+      for (const std::string& upstream : file->after) text += ", after " + upstream;
+    }
+    text += "\n";
+  }
+  for (const auto& [id, run] : store.runs) {
+    text += fmt::format("run {} of {} by {} {}, to {}: {}{};", id, run.dag, name_of(run.trigger),
+                        run.parent.value_or(run.backfill.value_or(0)), format_time(run.interval_end),
+                        name_of(run.state), run.awaits_upstreams() ? " for upstreams" : "");
+    for (const TaskRecord& task : store.run(id).tasks) text += fmt::format(" {}:{}", task.id, name_of(task.state));
+    text += "\n";
+  }
+  for (const auto& [id, backfill] : store.backfills) {
+    const BackfillRecord& record = backfill.record;
+    text += fmt::format("backfill {} of {}: {} of {} started, ended {}\n", id, record.dag, record.started, record.total,
+                        record.ended_at.has_value());
+  }
+  for (const auto& [id, incident] : store.incidents) {
+    if (!incident.resolved_at)
+      text += fmt::format("incident of {}, run {}: {}\n", incident.dag, incident.trouble.run.value_or(0),
+                          incident.trouble.summary);
+  }
+  return text;
+}
+
 TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
   const std::int64_t first = setting("SIMULATION_FIRST_SEED", 1);
   const std::int64_t seeds = setting("SIMULATION_SEEDS", 2000);
@@ -13,7 +45,8 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     try {
       world.play();
     } catch (const std::exception& error) {
-      FAIL() << error.what() << "\nTo replay it: SIMULATION_FIRST_SEED=" << seed << " SIMULATION_SEEDS=1";
+      FAIL() << (seeds == 1 ? describe(world.store()) : "") << error.what()
+             << "\nTo replay it: SIMULATION_FIRST_SEED=" << seed << " SIMULATION_SEEDS=1";
     }
     for (const auto& [id, run] : world.store().runs) {
       ++seen[fmt::format("{} runs", name_of(run.state))];

@@ -26,7 +26,7 @@ bool Auditor::is_unneeded(const TaskRecord& record) const {
 
 bool Auditor::is_done(const TaskRecord& record) const {
   const TaskKey key{record.run, record.index};
-  if (!is_skipped(&record)) return record.state == TaskState::Success;
+  if (!is_skipped(&record)) return record.state == TaskState::Success && (!record.child || record.cause.empty());
   if (had_turn(&record)) return spec(key).allow_skip || (spec(key).fans_out() && !record.part_of);
   bool has_cause = false;
   for (const TaskIndex need : spec(key).needs) {

@@ -58,6 +58,19 @@ CallResult result_of_stopped(const Run& run, TaskIndex task) {
   return {.state = TaskState::Cancelled, .cause = child + " was cancelled"};
 }
 
+/// A daemon that stops with a cancel starts no runs, but waits for the `when: always` tasks. So the child of such a
+/// task is started here, as soon as its DAG has no other run going.
+void start_cleanup(const Limits& limits, ActiveRuns& runs, const std::string& dag) {
+  const DagRuns& of_dag = runs.of_dag(dag);
+  if (limits.start_runs || !limits.start_cleanups || !of_dag.running.empty()) return;
+  const auto cleanup = std::ranges::find_if(of_dag.queued, [&](RunId id) {
+    const Run* caller = runs.caller_of(runs.at(id).record);
+    while (caller != nullptr && !caller->record.halt) caller = runs.caller_of(caller->record);
+    return caller != nullptr;
+  });
+  if (cleanup != of_dag.queued.end()) runs.start(*cleanup);
+}
+
 }  // namespace
 
 void DagCalls::index() {
@@ -150,6 +163,7 @@ void DagCalls::note_change(TaskKey key) {
   if (stops || task.child) return runs_.end_call(key, result_of_stopped(*run, key.task));
   if (const auto child = start_child(*run, key.task)) {
     runs_.call(key, *child);
+    start_cleanup(context_.limits, runs_, runs_.at(*child).record.dag);
   } else {
     runs_.end_call(key, {.reason = Reason::StartError, .cause = child.error()});
   }
@@ -166,6 +180,7 @@ void DagCalls::note_ended_run(const StoredRun& run) {
                                                         ? result_of_stopped(*caller, record.parent_task)
                                                         : result_of(run));
   }
+  start_cleanup(context_.limits, runs_, record.dag);
 }
 
 std::optional<StoredRun> DagCalls::note_rejected_run(const RunRecord& run, const std::string& cause) {

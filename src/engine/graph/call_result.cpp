@@ -116,7 +116,12 @@ CallResult failure_of(const StoredRun& child) {
 CallResult result_of(const StoredRun& child) {
   const RunRecord& record = child.record;
   if (record.state == RunState::Failed) return failure_of(child);
-  if (record.state == RunState::Success) return {.state = TaskState::Success, .outputs = outputs_of(child)};
+  if (record.state == RunState::Success) {
+    return {
+        .state = TaskState::Success,
+        .cause = record.cause.empty() ? "" : fmt::format("in run {} of {}, {}", record.id, record.dag, record.cause),
+        .outputs = outputs_of(child)};
+  }
   return {.state = record.state == RunState::Skipped ? TaskState::Skipped : TaskState::Cancelled,
           .cause = fmt::format("run {} of {} was {}", record.id, record.dag, name_of(record.state))};
 }

@@ -24,7 +24,9 @@ bool was_skipped(const ActiveTask& task) { return task.record.state == TaskState
 bool has_left_files(const ActiveTask& task) { return task.record.left_files == LeftFiles::Present; }
 
 bool is_member_done(const Run& run, const TaskRecord& record) {
-  if (record.state != TaskState::Skipped) return record.state == TaskState::Success;
+  // A call that has succeeded has a cause if its child left some work undone.
+  if (record.state == TaskState::Success) return !record.child || record.cause.empty();
+  if (record.state != TaskState::Skipped) return false;
   const Task& spec = run.spec(record.index);
   // A task that never had its turn was skipped by another, so only that other task's `allow_skip` can excuse it.
   const Precedents& follows = run.follows(record.index);
@@ -103,6 +105,17 @@ bool has_done_nothing(const Run& run) {
       last_task_is_done = last_task_is_done || run.tasks[task].has_worked;
   }
   return !some_task_ran || !last_task_is_done;
+}
+
+/// Names a task whose data the run has not loaded, although the run may be a success. The text is empty if there is
+/// none.
+std::string undone_work(const Run& run) {
+  for (const ActiveTask& task : run.tasks) {
+    const TaskRecord& record = task.record;
+    if (record.is_listed() && !task.unneeded && (!task.done || was_left_unloaded(run, record.index)))
+      return fmt::format("the work of {} was left undone", record.id);
+  }
+  return "";
 }
 
 }  // namespace
@@ -199,6 +212,8 @@ RunRecord final_record(const Run& run) {
     record.state = RunState::Cancelled;
   } else {
     record.state = has_done_nothing(run) ? RunState::Skipped : RunState::Success;
+    // The caller's cursors and `DAGWARD_SINCE` must stay wherever this run's own would.
+    if (record.parent && record.state == RunState::Success) record.cause = undone_work(run);
   }
   return record;
 }

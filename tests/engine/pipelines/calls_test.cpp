@@ -185,6 +185,31 @@ TEST_F(Calls, ATimeoutOfTheTaskOrOfItsRunStopsTheChildAndFails) {
   }
 }
 
+TEST_F(Calls, AFailureThatTheChildAllowsHoldsTheCallersCursorBack) {
+  put_child("", "allow_failure: true");
+  put("parent", "tasks: {list: {run: x, cursor: {initial: 0}}, call: {dag: child, needs: list}}");
+  const RunId run = trigger("parent");
+  succeed("list", {{"cursor", "1"}});
+  fail("fetch");
+  succeed("load");
+  EXPECT_EQ(state(run), RunState::Success);
+  EXPECT_EQ(task(run, "call").cause, "in run 2 of child, the work of fetch was left undone");
+  EXPECT_EQ(cursor("parent"), "0");
+}
+
+TEST_F(Calls, ACleanUpCallRunsWhileTheDaemonStops) {
+  put("parent", "tasks: {work: {run: x}, call: {dag: child, needs: work, when: always}}");
+  const RunId run = trigger("parent");
+  limits.start_runs = false;
+  limits.start_cleanups = true;
+  engine->set_limits(limits);
+  cancel(run);
+  obey_stops();
+  succeed("fetch");
+  succeed("load");
+  EXPECT_EQ(states(run), "work:cancelled call:success");
+}
+
 TEST_F(Calls, ASkippedChildIsNoSuccess) {
   put_child("", "skip_exit_codes: 9");
   const RunId run = start();
