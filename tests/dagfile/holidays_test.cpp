@@ -50,6 +50,7 @@ TEST_F(HolidaysFile, ReadsAsACleanOneHoweverItWasSaved) {
            "날짜,이름\n2026년 4월 3일,성금요일\n2026. 12. 25.,성탄절\n"s,
            "no,date\n1,20260403\nno,date\n2,2026-12-25 00:00:00\n"s,
            "2026 03.04.2026\n2026-12-25T00:00:00+09:00\n"s,
+           "1. 3 April 2026 - 1st day of Easter\n2,25 Dec 2026\n"s,
            utf16,
        }) {
     const dagfile::Checked checked = check(bytes);
@@ -70,6 +71,12 @@ TEST_F(HolidaysFile, WhatIsUnclearIsRefusedByLine) {
                                                  {"2026-12-24 to 2026-12-26", "second date"},
                                                  {"2026-12-24/26", "range"},
                                                  {"24-26 Dec 2026", "range"},
+                                                 {"1 and 2 April 2027", "list of days"},
+                                                 {"1, 2 April 2027", "list of days"},
+                                                 {"Dec 24 - Dec 26, 2027", "range"},
+                                                 {"24./25.12.2026", "range"},
+                                                 {"2027-04-01 and 02", "list of days"},
+                                                 {"2027-04-01 - 03,Easter", "range"},
                                                  {"2026-12-24T15:00:00Z", "time of day"}};
   for (const auto& [line, words] : cases) {
     EXPECT_THAT(refusal("date\n" + line + "\n2026-05-01\n"),

@@ -1,6 +1,7 @@
 #include "simulation/files.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "simulation/auditor.hpp"
 
@@ -55,6 +56,14 @@ void WatchedFiles::before_commit(const Changes& changes) {
     const auto row = std::ranges::find(changes.dags, run.dag, &DagRecord::id);
     const DagRecord& dag = row == changes.dags.end() ? store_.dags.at(run.dag) : *row;
     require(!dag.paused && !dag.retired_at, "a DAG that is paused or retired takes no file");
+  }
+  for (const SeenFile& file : changes.files) {
+    const auto is_by_hand = [&](const RunRecord& run) {
+      return run.trigger == Trigger::Manual && run.file == file.path;
+    };
+    if (std::ranges::any_of(changes.runs, is_by_hand) ||
+        std::ranges::any_of(std::views::values(store_.runs), is_by_hand))
+      ran_[file.dag].emplace(file.path, file.version);
   }
 }
 

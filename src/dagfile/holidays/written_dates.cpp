@@ -15,6 +15,7 @@ constexpr auto kMonths = names("january", "february", "march", "april", "may", "
                                "october", "november", "december");
 constexpr auto kOrdinalEndings = names("st", "nd", "rd", "th");
 constexpr auto kRangeMarks = names("-", "–", "~", "..", "/", "&", "+");
+constexpr auto kJoiningWords = names("and", "to", "through", "thru", "till", "until");
 /// A year outside these is more likely a slip than a plan.
 constexpr int kFirstYear = 1900;
 constexpr int kLastYear = 2199;
@@ -95,6 +96,34 @@ std::optional<Result<std::string>> date_in(const Word& first, const Word& second
   return std::nullopt;
 }
 
+bool starts_cell(const Word& word) { return word.gap.find_first_of(",;\t|\"") != std::string_view::npos; }
+
+bool is_part_of_date(const Word& word) { return word.is_short_number() || month_named(word) > 0; }
+
+/// Whether the date, whose first word is `first`, ends something like `24-26 Dec 2026` or `1 and 2 April 2027`.
+bool follows_other_day(std::span<const Word> before, const Word& first) {
+  if (before.empty()) return false;
+  if (before.back().is_short_number() && is_among(kRangeMarks, trim(first.gap))) return true;
+  // Days share only a year that comes last. A number at the start of the line may be that of the row.
+  if (!first.is_short_number() && first.is_number()) return false;
+  if (first.gap == ", " && first.is_number() && before.back().is_short_number()) return true;
+  if (before.size() == 1 && (first.gap == ". " || first.gap == ") ")) return false;
+  for (const Word* later = &first; !before.empty() && !starts_cell(*later); before = before.first(before.size() - 1)) {
+    later = &before.back();
+    if (later->is_short_number()) return true;
+  }
+  return false;
+}
+
+/// Whether these words continue a date as in `2026-12-24/26` or `2027-04-01 and 02`.
+bool leads_to_other_day(std::span<const Word> after) {
+  if (after.empty() || starts_cell(after[0])) return false;
+  if (is_among(kJoiningWords, lower_ascii(after[0].text))) return after.size() > 1 && is_part_of_date(after[1]);
+  if (!after[0].is_short_number() || !is_among(kRangeMarks, trim(after[0].gap))) return false;
+  // A name may begin with a number, as in `2026-12-26 - 2nd day of Christmas`.
+  return !after[0].gap.contains(' ') || after.size() == 1 || starts_cell(after[1]) || is_part_of_date(after[1]);
+}
+
 /// Returns what is wrong with the words around a date, if they make it mean anything but that one whole day.
 std::optional<std::string> problem_around(std::span<const Word> before, const Word& first,
                                           std::span<const Word> after) {
@@ -103,9 +132,8 @@ std::optional<std::string> problem_around(std::span<const Word> before, const Wo
     if (!trim(after[0].gap).empty() || after[0].number() + after[1].number() == 0) return std::nullopt;
     return "has a time of day, but a holiday is a whole day in the DAG's zone; write the date alone";
   }
-  const bool goes_on = !after.empty() && after.front().is_short_number() && is_among(kRangeMarks, after.front().gap);
-  if (goes_on || (!before.empty() && before.back().is_short_number() && is_among(kRangeMarks, trim(first.gap))))
-    return "seems to be part of a range; write each day on a line of its own";
+  if (follows_other_day(before, first) || leads_to_other_day(after))
+    return "seems to be part of a range or a list of days; write each day in full, on a line of its own";
   return std::nullopt;
 }
 

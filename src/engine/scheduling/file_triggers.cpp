@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "dagward/model/text.hpp"
 
 namespace dagward::engine {
@@ -12,6 +15,15 @@ constexpr std::int64_t kMostRunsInOneDecision = 1000;
 
 /// It stands for whichever version the file's rejected run was for, which the run does not say.
 constexpr std::string_view kRejectedVersion = "rejected";
+
+/// Such a run has yet to read the file, so it is the run of the file's present version.
+bool is_queued_by_hand(const ActiveRuns& runs, const DagEntry& dag, const std::string& path) {
+  return std::ranges::any_of(runs.of_dag(dag.id()).queued, [&](RunId id) {
+    const RunRecord& run = runs.at(id).record;
+    return run.trigger == Trigger::Manual && !run.started_at && run.file &&
+           std::filesystem::path(*run.file).lexically_normal() == path;
+  });
+}
 
 }  // namespace
 
@@ -35,7 +47,8 @@ std::size_t FileTriggers::take(const DagEntry& dag, std::span<const SeenFile> fi
     const auto& versions = seen(dag.id());
     const auto found = versions.find(file.path);
     const std::string known = found == versions.end() ? "" : found->second;
-    if (file.version != known && !file.version.empty() && known != kRejectedVersion) {
+    if (file.version != known && !file.version.empty() && known != kRejectedVersion &&
+        !is_queued_by_hand(runs_, dag, file.path)) {
       if (room-- <= 0) break;
       RunRecord run = starter_.run_for_now(dag, Trigger::Watch);
       run.file = file.path;

@@ -168,7 +168,9 @@ TEST_F(Authoring, CheckFindsACycleOfAfter) {
 
 TEST_F(Authoring, EveryExampleValidatesAgainstTheSchema) {
   Words files;
-  for (const auto& file : std::filesystem::directory_iterator(SOURCE_DIR "/dags")) files.push_back(file.path());
+  for (const auto& file : std::filesystem::recursive_directory_iterator(SOURCE_DIR "/dags")) {
+    if (!file.is_directory()) files.push_back(file.path());
+  }
   for (const Snippet& snippet : yaml_snippets()) {
     if (snippet.has_key("tasks")) files.push_back(box.write(snippet.name + ".yaml", snippet.text));
   }

@@ -100,6 +100,35 @@ TEST_F(Watch, FilesWaitThroughAPauseAndATaskMayRemoveItsOwn) {
   EXPECT_EQ(wait("2")["trigger"], "watch");
 }
 
+TEST_F(Watch, AVersionThatWasTriggeredByHandGetsNoOtherRun) {
+  put_watcher("", "start_paused: true");
+  deliver("a.csv", "a");
+  start();
+  json({"trigger", "job", "--file", "dags/../in/a.csv", "--wait"});
+  json({"resume", "job"});
+  deliver("b.csv", "b");
+  await_run_of("b");
+  EXPECT_THAT(box.lines("ran"), ElementsAre("a", "b"));
+}
+
+TEST_F(Watch, ARetryIsRefusedOnceTheFileHasAnotherVersion) {
+  put_watcher("grep -q good \"$DAGWARD_FILE\"");
+  deliver("a.csv", "bad");
+  start();
+  await_run_of("bad");
+  EXPECT_EQ(wait("1")["state"], "failed");
+  json({"retry", "1"});
+  EXPECT_EQ(wait("1")["state"], "failed");
+
+  json({"pause", "job"});
+  deliver("a.csv", "good");
+  EXPECT_THAT(dagward({"retry", "1"}).err, HasSubstr("gets a run of its own"));
+  json({"resume", "job"});
+  await_run_of("good");
+  EXPECT_THAT(dagward({"retry", "1"}).err, HasSubstr("has had a run of its own"));
+  EXPECT_THAT(box.lines("ran"), ElementsAre("bad", "bad", "good"));
+}
+
 TEST_F(Watch, AFolderThatIsMountedAgainRunsNoOldFile) {
   const MountArea area(box / "in");
   if (!area.is_ready()) GTEST_SKIP() << "this takes the right to mount";
