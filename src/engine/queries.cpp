@@ -10,7 +10,12 @@ namespace {
 
 DagView view_of(const Rooms& rooms, const DagEntry& dag, Time now) {
   const IncidentTracker& incidents = rooms.incidents;
-  DagView view{dag.record, dag.definition, next_slot(dag, now), {}, rooms.coverage.gap_count(dag)};
+  DagView view{dag.record,
+               dag.definition,
+               next_slot(dag, now),
+               {},
+               rooms.coverage.gap_count(dag),
+               std::ssize(rooms.runs.of_dag(dag.id()).waiting)};
   for (const IncidentKey& key : incidents.open_keys(dag.id())) {
     view.open_incidents.push_back(key.kind);
     if (key.kind == IncidentKind::Broken && view.record.error.empty())

@@ -74,6 +74,7 @@ void handle(Rooms& rooms, const CursorMoved& event) { rooms.frozen.note_moved_cu
 
 void handle(Rooms& rooms, const CoverageChanged& event) {
   rooms.waits.note_coverage(event);
+  if (event.has_grown) rooms.failures.note_coverage(event, rooms.coverage);
   rooms.followers.note_coverage(event);
   rooms.late.note_change(event.dag);
   for (const DagEntry* follower : rooms.graph.followers_of(event.dag)) rooms.starter.mark_for_check(follower->id());

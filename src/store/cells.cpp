@@ -89,7 +89,7 @@ static constexpr void each_field(TaskFailure*, auto visit) {
 static constexpr void each_field(FailedRun*, auto visit) {
   using T = FailedRun;
   visit("run", &T::run); visit("interval_start", &T::interval_start); visit("interval_end", &T::interval_end);
-  visit("is_backfill", &T::is_backfill);
+  visit("is_backfill", &T::is_backfill); visit("file", &T::file);
 }
 
 static constexpr void each_field(IncidentDetails*, auto visit) {

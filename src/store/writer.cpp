@@ -53,37 +53,45 @@ void add_cursor_writes(std::vector<Statement>& statements, const std::vector<Cur
   }
 }
 
-/// Deletes the rows that `is_gone` picks, by their DAG and the second column of their key, and writes the others.
+/// Deletes the rows of `Row`'s table that have these keys. The table's key must be its first two columns.
+template <class Row, class Key>
+void add_deletes(std::vector<Statement>& statements, const std::vector<Key>& keys, auto first, auto second) {
+  for (const auto part : in_parts(keys)) {
+    const std::vector<Column> columns = columns_of<Row>();
+    statements.push_back({fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT unnest($1::{}[]), unnest($2::{}[]))",
+                                      Table<Row>::kName, Table<Row>::kKey, columns.at(0).type, columns.at(1).type),
+                          {array_cell(part, first), array_cell(part, second)}});
+  }
+}
+
+/// Deletes the rows that `is_gone` picks, and writes the others.
 template <class Row>
 void add_upserts_and_deletes(std::vector<Statement>& statements, const std::vector<Row>& rows, auto second_key,
                              auto is_gone) {
-  if (rows.empty()) return;
   std::vector<Row> kept;
   std::vector<Row> gone;
   std::ranges::partition_copy(rows, std::back_inserter(gone), std::back_inserter(kept), is_gone);
-  for (const auto part : in_parts(gone)) {
-    statements.push_back({fmt::format("DELETE FROM {} WHERE ({}) IN (SELECT unnest($1::text[]), unnest($2::{}[]))",
-                                      Table<Row>::kName, Table<Row>::kKey, columns_of<Row>().at(1).type),
-                          {array_cell(part, &Row::dag), array_cell(part, second_key)}});
-  }
+  add_deletes<Row>(statements, gone, &Row::dag, second_key);
   add_upserts(statements, kept);
 }
 
 void add_changes(std::vector<Statement>& statements, const Changes& changes) {
-  static_assert(boost::pfr::tuple_size_v<Changes> == 21, "a new part of Changes must be written here");
+  static_assert(boost::pfr::tuple_size_v<Changes> == 22, "a new part of Changes must be written here");
   add_upserts(statements, changes.versions);
   add_upserts(statements, changes.dags);
   add_upserts(statements, changes.backfills);
   add_upserts(statements, changes.plans);
   add_upserts(statements, changes.runs);
   add_upserts(statements, changes.tasks);
+  add_deletes<TaskRecord>(statements, changes.dropped_tasks, &TaskKey::run, &TaskKey::task);
   add_cursor_writes(statements, changes.cursor_writes);
   add_upserts(statements, changes.attempts);
   add_upserts(statements, changes.cursors);
   add_upserts(statements, changes.cursor_changes);
   add_upserts(statements, changes.since_marks);
   add_upserts(statements, changes.missed);
-  add_upserts_and_deletes(statements, changes.spans, &Span::start, [](const Span& row) { return row.end == row.start; });
+  add_upserts_and_deletes(statements, changes.spans, &Span::start,
+                          [](const Span& row) { return row.end == row.start; });
   add_upserts_and_deletes(statements, changes.files, &SeenFile::path,
                           [](const SeenFile& row) { return row.version.empty(); });
   add_upserts(statements, changes.actions);
@@ -297,9 +305,9 @@ void Writer::commit(const Changes& changes) {
 }
 
 Writer::Condition Writer::check() {
-  std::vector<Statement> statements =
-      empty_upserts<VersionRecord, DagRecord, BackfillRecord, BackfillPlan, RunRecord, TaskRecord, AttemptRecord,
-                    CursorRecord, CursorChange, SinceMarks, MissedSlots, Span, SeenFile, Action, Baseline, Incident, Message>();
+  std::vector<Statement> statements = empty_upserts<VersionRecord, DagRecord, BackfillRecord, BackfillPlan, RunRecord,
+                                                    TaskRecord, AttemptRecord, CursorRecord, CursorChange, SinceMarks,
+                                                    MissedSlots, Span, SeenFile, Action, Baseline, Incident, Message>();
   statements.push_back({kDeleteMessages, {"{}"}});
   statements.push_back({"UPDATE daemon SET batch = batch WHERE false"});
   statements.push_back({"SELECT current_setting('fsync')"});

@@ -34,6 +34,7 @@ void MemoryStore::apply(const Changes& changes) {
     require(runs.contains(row.run), "a task's run exists");
     tasks[{row.run, row.index}] = row;
   }
+  for (const TaskKey key : changes.dropped_tasks) tasks.erase(key);
   for (const CursorWriteChange& row : changes.cursor_writes) {
     TaskRecord& task = tasks.at({row.run, row.index});
     task.cursor_revision = row.cursor_revision;

@@ -127,7 +127,7 @@ struct IncidentDetails {
   std::string log;
   std::vector<std::string> notes;
   std::vector<Step> steps;
-  std::string task;  ///< The task that waits or is slow, if the incident is about one.
+  std::string task;          ///< The task that waits or is slow, if the incident is about one.
   bool is_forecast = false;  ///< Whether the trouble is only expected so far, which makes it a warning.
 
   /// Returns the task of `run` that a person should look at first, or an empty text.
@@ -145,6 +145,7 @@ struct FailedRun {
   Time interval_start;
   Time interval_end;
   bool is_backfill = false;
+  std::optional<std::string> file;
 
   bool operator==(const FailedRun&) const = default;
 };

@@ -82,7 +82,8 @@ struct RunRecord {
   std::optional<BackfillId> backfill;
   /// Whether the run counts against its backfill's `--parallel`, instead of against `max_active_runs`.
   bool has_own_limit = false;
-  /// Whether the run stands for its slot. Such a run waits for the DAG's upstreams, and its success covers its interval.
+  /// Whether the run stands for its slot. Such a run waits for the DAG's upstreams, and its success covers its
+  /// interval.
   bool is_for_slot = false;
   /// Whether the run was given an interval that the DAG's own course does not lead to, and so moves no `DAGWARD_SINCE`.
   bool repeats_slot = false;
@@ -332,6 +333,7 @@ struct Changes {
   std::vector<BackfillPlan> plans;
   std::vector<RunRecord> runs;
   std::vector<TaskRecord> tasks;
+  std::vector<TaskKey> dropped_tasks;  ///< The records to delete, of runs that have taken another file before starting.
   std::vector<CursorWriteChange> cursor_writes;  ///< No task is both here and in `tasks`.
   /// They are in key order, so that an attempt is stored as ended before its retry is stored as running.
   std::vector<AttemptRecord> attempts;

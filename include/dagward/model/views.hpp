@@ -31,7 +31,8 @@ struct DagView {
   DagPtr definition;  ///< It is null until the DAG's file has been valid once.
   std::optional<Time> next_run;
   std::vector<IncidentKind> open_incidents;
-  std::int64_t gaps = 0;  ///< How many of its slots are gaps.
+  std::int64_t gaps = 0;          ///< How many of its slots are gaps.
+  std::int64_t waiting_runs = 0;  ///< How many of its runs wait for upstreams.
 };
 
 /// Neighbouring slots whose work is not done, for one reason.

@@ -205,6 +205,7 @@ Exit cancel_backfill(const Arguments& arguments) {
     }
   }
   if (printed_as_json(arguments, backfill)) return Exit::Done;
+  if (!backfill["downstream"].empty()) print_line("The backfills downstream of it are cancelled too.");
   if (backfill["state"] != "running") {
     print_ending(backfill);
   } else {

@@ -37,8 +37,8 @@ Exit gaps(const Arguments& arguments) {
   print_gaps(found);
   const std::string dag = arguments.find("DAG").value_or("DAG");
   print_line(accepts ? "\nThese are given up. They count as covered now, so the runs that wait for them can start."
-                     : fmt::format("\nTo fill them:    dagward backfill {0} --missing --downstream\n"
-                                   "To give them up: dagward gaps {0} --accept",
+                     : fmt::format("\nFor the command that fills them: dagward why {0}\n"
+                                   "To give them up:                 dagward gaps {0} --accept",
                                    dag));
   return Exit::Done;
 }

@@ -36,7 +36,7 @@ class LogPrinter {
         if (!has_more) std::this_thread::sleep_for(kFollowPause);
         continue;
       }
-      if (done == 0) print_error(fmt::format("{} has not run: it is {}\n", task, name_of(state)));
+      if (done == 0) print_error(why_no_log(task, state));
       break;
     }
     printed_as_json(arguments_, collected_.empty()
@@ -71,6 +71,12 @@ class LogPrinter {
   }
 
  private:
+  [[nodiscard]] std::string why_no_log(const std::string& task, TaskState state) const {
+    const std::string child = text_of(client_.get(run_path(run_) + "/tasks/" + percent_encoded(task)), "child");
+    if (child.empty()) return fmt::format("{} has not run: it is {}\n", task, name_of(state));
+    return fmt::format("{0} has no log of its own; it has called run {1}: dagward logs {1}\n", task, child);
+  }
+
   static std::int64_t number_in(const api::Response& response, const std::string& header) {
     return parse_integer(response.headers.at("dagward-" + header)).value_or(0);
   }

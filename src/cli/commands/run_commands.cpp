@@ -21,7 +21,7 @@ std::string as_brief_as_may_be(const Arguments& arguments, const std::string& pa
 Variables zones_of(const Client& client, const Json& runs) {
   Variables zones;
   for (const Json& run : runs) {
-    if (!shows_slot(run) || zones.contains(run["dag"])) continue;
+    if (!time_of(run, "slot") || zones.contains(run["dag"])) continue;
     // The command's work is done, so it must not fail for want of a zone.
     try {
       zones[run["dag"]] = client.get("dags/" + percent_encoded(text_of(run, "dag")))["timezone"];

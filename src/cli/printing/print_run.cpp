@@ -7,6 +7,7 @@
 #include "cli/framework/terminal.hpp"
 #include "dagward/model/brief_run.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/os/file.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/schedule/slot_name.hpp"
 
@@ -132,7 +133,7 @@ std::vector<std::string> notes_on(const Json& run) {
   for (const Json& task : run["tasks"]) {
     if (task["state"] != "failed" || ++failures > kMostFailuresExplained) continue;
     const Json last = task["attempts"].empty() ? Json::object() : task["attempts"].back();
-    const std::string how = task["reason"] == "exit" && !text_of(task, "cause").contains("exit ")
+    const std::string how = task["reason"] == "exit" && !last.empty() && !text_of(task, "cause").contains("exit ")
                                 ? "exit " + text_of(last, "exit_code")
                                 : text_of(task, "reason");
     notes.push_back(fmt::format("{} {}", styled(fmt::format("{} failed ({}):", text_of(task, "id"), how), Tone::Bad),
@@ -160,22 +161,17 @@ std::vector<std::string> notes_on(const Json& run) {
 }
 
 std::string slot_of(const Json& run, const Variables& zones) {
-  return shows_slot(run) ? schedule::slot_name(run["interval_end"], zones.at(run["dag"])) : "";
-}
-
-const Json* trigger_action_of(const Json& run) {
-  if (!run.contains("actions")) return nullptr;
-  const auto found =
-      std::ranges::find(run["actions"], "trigger", [](const Json& each) { return text_of(each, "action"); });
-  return found == run["actions"].end() ? nullptr : &*found;
+  const auto slot = time_of(run, "slot");
+  return slot ? schedule::slot_name(*slot, zones.at(run["dag"])) : "";
 }
 
 std::string origin_of(const Json& run, const Variables& zones) {
-  const std::string subject = shows_slot(run) ? slot_of(run, zones) : one_line(text_of(run, "file"), 4 * kKiB);
+  const std::string subject = slot_of(run, zones) + one_line(text_of(run, "file"), 4 * kKiB);
   const std::string for_subject = subject.empty() ? "" : " for " + subject;
   const std::string trigger = text_of(run, "trigger");
-  if (const Json* action = trigger_action_of(run))
-    return "triggered by " + one_line(text_of(*action, "actor")) + for_subject;
+  for (const Json& action : run.value("actions", Json::array())) {
+    if (action["action"] == "trigger") return "triggered by " + one_line(text_of(action, "actor")) + for_subject;
+  }
   if (trigger == "after") return "set off by its 'after'" + for_subject;
   if (trigger == "watch") return "set off by its 'watch'" + for_subject;
   if (trigger == "dag") return "called by run " + text_of(run, "parent");
@@ -184,14 +180,6 @@ std::string origin_of(const Json& run, const Variables& zones) {
 }
 
 }  // namespace
-
-// A run by `after` with no slot to stand for has an interval that ends as the run is made.
-bool shows_slot(const Json& run) {
-  const std::string trigger = text_of(run, "trigger");
-  const Json* action = trigger_action_of(run);
-  return trigger == "schedule" || trigger == "backfill" || (action != nullptr && !text_of(*action, "detail").empty()) ||
-         (trigger == "after" && time_of(run, "interval_end") < time_of(run, "created_at"));
-}
 
 void print_run(const Json& run, const Variables& zones) {
   const std::string state = run["state"];
@@ -218,7 +206,7 @@ void print_tasks_and_notes(const Json& run) {
 }
 
 void print_runs(const Json& runs, const Variables& zones) {
-  Table table({"RUN", "DAG", "STATE", "TRIGGER", "SLOT", "STARTED", "TOOK", "CAUSE"});
+  Table table({"RUN", "DAG", "STATE", "TRIGGER", "SLOT", "FILE", "STARTED", "TOOK", "CAUSE"});
   for (const Json& run : runs) {
     const std::string state = run["state"];
     table.add({text_of(run, "id"),
@@ -226,6 +214,7 @@ void print_runs(const Json& runs, const Variables& zones) {
                {state, tone_of(state)},
                text_of(run, "trigger"),
                slot_of(run, zones),
+               os::Path(text_of(run, "file")).filename().string(),
                relative_time_of(run, "started_at"),
                state == "queued" ? "" : duration_of(run),
                text_of(run, "cause")});

@@ -7,9 +7,7 @@
 
 namespace dagward::cli {
 
-/// Whether the run is printed with its slot, for which `zones` must have the zone of its DAG.
-bool shows_slot(const Json& run);
-
+/// `zones` must have the zone of each DAG whose run has a slot.
 void print_run(const Json& run, const Variables& zones);
 /// Prints what `print_run` does, without the heading. For a run without an `id`, it suggests no commands.
 void print_tasks_and_notes(const Json& run);

@@ -33,12 +33,13 @@ void print_dags(const Json& daemon, const Json& dags) {
     print_line(fmt::format("There is no DAG yet. Put a .yaml file in {}", one_line(text_of(daemon, "dags"))));
     return;
   }
-  Table table({"DAG", "HEALTH", "GAPS", "LAST RUN", "LAST SUCCESS", "NEXT RUN", "NAME"});
+  Table table({"DAG", "HEALTH", "GAPS", "WAITING", "LAST RUN", "LAST SUCCESS", "NEXT RUN", "NAME"});
   for (const Json& dag : dags) {
     const std::string health = dag["health"];
     table.add({text_of(dag, "id"),
                {dag["silenced_until"].is_null() ? health : health + ", silenced", tone_of(health)},
                {dag["gaps"] == 0 ? "" : text_of(dag, "gaps"), Tone::Bad},
+               {dag["waiting_runs"] == 0 ? "" : text_of(dag, "waiting_runs"), Tone::Notable},
                last_run_cell(dag["last_run"]),
                relative_time_of(dag, "last_success"),
                next_run_cell(dag),

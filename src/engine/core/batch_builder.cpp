@@ -26,6 +26,7 @@ void BatchBuilder::save(const TaskRecord& row) {
   const auto [place, is_new] = tasks_.try_emplace({row.run, row.index}, appended_.tasks.size());
   (is_new ? appended_.tasks.emplace_back() : appended_.tasks[place->second]) = row;
   cursor_writes_.erase({row.run, row.index});
+  dropped_tasks_.erase({row.run, row.index});
 }
 
 void BatchBuilder::save_cursor_write(const TaskRecord& row) {
@@ -50,10 +51,12 @@ void BatchBuilder::add(Message message) {
 
 Batch BatchBuilder::take() {
   Batch batch{.effects = std::exchange(effects_, {})};
-  // Versions, plans, cursor changes, messages and renames need no test, since none is added without another row.
+  // Versions, plans, dropped tasks, cursor changes, messages and renames need no test, since none is added without
+  // another row.
   if (!std::exchange(must_commit_, false) && dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() &&
       cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() && backfills_.empty() &&
-      cursor_writes_.empty() && since_marks_.empty() && spans_.empty() && files_.empty() && appended_.actions.empty() && appended_.delivered.empty()) {
+      cursor_writes_.empty() && since_marks_.empty() && spans_.empty() && files_.empty() && appended_.actions.empty() &&
+      appended_.delivered.empty()) {
     return batch;
   }
   Changes& changes = batch.changes.emplace(std::exchange(appended_, {}));
@@ -62,6 +65,10 @@ Batch BatchBuilder::take() {
   changes.backfills = take_rows(backfills_);
   changes.runs = take_rows(runs_);
   tasks_.clear();
+  changes.dropped_tasks.assign(dropped_tasks_.begin(), dropped_tasks_.end());
+  if (!dropped_tasks_.empty())
+    std::erase_if(changes.tasks, [&](const TaskRecord& row) { return dropped_tasks_.contains({row.run, row.index}); });
+  dropped_tasks_.clear();
   changes.cursor_writes = take_rows(cursor_writes_);
   changes.since_marks = take_rows(since_marks_);
   changes.attempts = take_rows(attempts_);

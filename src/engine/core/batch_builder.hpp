@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "dagward/engine/batch.hpp"
 
@@ -21,6 +22,8 @@ class BatchBuilder {
   void save(const DagRecord& row) { dags_[row.id] = row; }
   void save(const RunRecord& row) { runs_[row.id] = row; }
   void save(const TaskRecord& row);
+  /// Deletes a record that has had no attempt.
+  void drop(TaskKey task) { dropped_tasks_.insert(task); }
   /// Saves only `cursor_write` and `cursor_revision`. The rest of the task's record must have been saved already.
   void save_cursor_write(const TaskRecord& row);
   void save(SinceMarks row) { since_marks_[row.dag] = std::move(row); }
@@ -53,6 +56,7 @@ class BatchBuilder {
   std::map<std::string, DagRecord> dags_;
   std::map<RunId, RunRecord> runs_;
   std::map<TaskKey, std::size_t> tasks_;  ///< Each saved task's position in `appended_.tasks`.
+  std::set<TaskKey> dropped_tasks_;
   std::map<TaskKey, CursorWriteChange> cursor_writes_;
   std::map<std::string, SinceMarks> since_marks_;
   std::map<AttemptKey, AttemptRecord> attempts_;

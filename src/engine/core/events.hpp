@@ -60,6 +60,7 @@ struct CursorMoved {
 struct CoverageChanged {
   std::string dag;
   Interval within;
+  bool has_grown = false;  ///< Whether time that was not covered has become so.
 };
 
 // The runs' events. A run stays among the active ones until its `RunEnded` is handled, which is the last of its events.
@@ -124,7 +125,7 @@ struct BackfillGivenUp {
 };
 
 using Event = std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
-                           AttemptProgressed, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged, CallChanged, CoverageChanged, RunEnded,
-                           SlotsMissed, SlotStarted, BackfillGivenUp>;
+                           AttemptProgressed, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged,
+                           CallChanged, CoverageChanged, RunEnded, SlotsMissed, SlotStarted, BackfillGivenUp>;
 
 }  // namespace dagward::engine

@@ -125,7 +125,8 @@ void Coverage::set(const DagEntry& dag, Interval stretch, std::optional<SpanStat
   const std::vector<Interval> parts =
       find(dag.id(), stretch, [&](std::optional<SpanState> old) { return old != state && replaces(old); });
   for (const Interval part : parts) overwrite(dag, part, state);
-  if (!parts.empty()) context_.emit(CoverageChanged{dag.id(), {parts.front().start, parts.back().end}});
+  if (!parts.empty())
+    context_.emit(CoverageChanged{dag.id(), {parts.front().start, parts.back().end}, is_covered(state)});
 }
 
 void Coverage::note_ended_run(const DagEntry& dag, const StoredRun& run) {
@@ -142,9 +143,17 @@ void Coverage::note_ended_run(const DagEntry& dag, const StoredRun& run) {
     // A backfill gets no cursor, so it has not picked up what earlier runs left.
     if (is_cumulative(*run.definition) && !(record.backfill && has_cursors(*run.definition)))
       set(dag, {kAllTime.start, interval.start}, SpanState::Done, is_anything);
-  } else if (record.trigger != Trigger::Manual) {
-    set(dag, interval, gap_left_by(record), [&](auto old) { return is_uncovered(old) && is_settled_here(old); });
+    return;
   }
+  // A run that broke off may have undone earlier work, as one that deletes a day before it loads it does. The next
+  // success of a cumulative DAG sees to that by itself.
+  const bool is_by_hand = record.trigger == Trigger::Manual;
+  const bool broke_off = record.started_at && record.state != RunState::Skipped && record.reason != Reason::Upstream &&
+                         !is_cumulative(*run.definition);
+  if (is_by_hand && !broke_off) return;
+  set(dag, interval, gap_left_by(record), [&](std::optional<SpanState> old) {
+    return (is_uncovered(old) || (broke_off && old == SpanState::Done)) && is_settled_here(old);
+  });
 }
 
 void Coverage::note_missed(const DagEntry& dag, Interval stretch) {

@@ -8,12 +8,25 @@
 namespace dagward::engine {
 namespace {
 
+constexpr std::size_t kDateLength = 10;
+
 /// Parses the end of a range. A bare date includes that whole day, which a clock change can make 23 or 25 hours long.
 Result<Time> parse_end(const std::string& text, const schedule::Zone& zone) {
   auto time = schedule::parse_in_zone(text, zone);
-  if (!time || text.size() > std::string_view("2026-01-31").size()) return time;
+  if (!time || text.size() > kDateLength) return time;
   const cctz::civil_day day(cctz::convert(std::chrono::floor<std::chrono::seconds>(*time), zone));
   return Time(cctz::convert(cctz::civil_second(day + 1), zone)) - 1us;
+}
+
+/// A slot as Dagward prints it ends in the name of its zone. This takes that name off, and returns the zone.
+schedule::Zone take_zone(std::string& text, const schedule::Zone& otherwise) {
+  const std::size_t space = text.rfind(' ');
+  if (space == std::string::npos) return otherwise;
+  const auto named = schedule::find_zone(text.substr(space + 1));
+  if (!named) return otherwise;
+  text.resize(space);
+  if (const std::size_t before_offset = text.rfind(' '); before_offset != text.find(' ')) text.erase(before_offset, 1);
+  return *named;
 }
 
 }  // namespace
@@ -34,8 +47,11 @@ Interval whole_slots(const schedule::Schedule& slots, Interval stretch) {
 
 Answer<Interval> parse_range(const SlotRange& range, const schedule::Zone& zone) {
   using enum Refusal::Kind;
-  const auto from = range.from.empty() ? kEarliestSlot : schedule::parse_in_zone(range.from, zone);
-  const auto to = range.to.empty() ? kAllTime.end : parse_end(range.to, zone);
+  auto [first, last] = range;
+  const schedule::Zone zone_of_first = take_zone(first, zone);
+  const schedule::Zone zone_of_last = take_zone(last, zone);
+  const auto from = first.empty() ? kEarliestSlot : schedule::parse_in_zone(first, zone_of_first);
+  const auto to = last.empty() ? kAllTime.end : parse_end(last, zone_of_last);
   if (!from || !to) return refuse(Invalid, (from ? to : from).error() + " or 2026-01-31");
   if (*from > *to) return refuse(Invalid, "the range's start is after its end");
   return Interval{*from - 1us, *to};
@@ -48,11 +64,16 @@ Answer<Time> parse_slot(const std::string& text, const schedule::Schedule& slots
   if (!range) return std::unexpected(range.error());
   if (range->start + 1us < kEarliestSlot) return refuse(Invalid, "a slot cannot be before the year 1800");
   const Time first = first_slot_in(slots, *range);
-  const Time last = slots.latest(range->end).value_or(range->start);
+  Time last = slots.latest(range->end).value_or(range->start);
+  // A time without an offset that a clock change repeats names both of its moments.
+  if (const auto twice = zone.lookup(cctz::convert(std::chrono::floor<std::chrono::seconds>(range->end), zone));
+      twice.kind == schedule::Zone::civil_lookup::REPEATED &&
+      text.find_first_of("Zz+-", kDateLength) == std::string::npos && slots.latest(twice.post) == twice.post)
+    last = twice.post;
   if (first == last) return first;
   const auto typed = [&](Time slot) { return schedule::format_in_zone(slot, zone); };
   if (first < last) {
-    return refuse(Invalid, fmt::format("{} has several slots on {} in {}; name one, from {} to {}", dag.id,
+    return refuse(Invalid, fmt::format("{} has several slots for {} in {}; name one, from {} to {}", dag.id,
                                        one_line(text), dag.timezone, typed(first), typed(last)));
   }
   return refuse(Invalid, fmt::format("{} has no slot at {} in {}; the nearest are {} and {}", dag.id, one_line(text),

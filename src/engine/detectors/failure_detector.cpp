@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::size_t kMostFailedRuns = 100;
 
-/// `after_failures` does not apply to a backfill, since no later run makes up for one of its slots.
+/// `after_failures` does not apply to a backfill or a watched file, since no later run makes up for that work.
 int failures_until_alert(const DagEntry& dag, const RunRecord& run) {
-  return dag.definition && !run.backfill ? dag.definition->after_failures : 1;
+  return dag.definition && !run.backfill && !run.file ? dag.definition->after_failures : 1;
 }
 
 std::string signature_of_failure(const TaskRecord& task) {
@@ -27,15 +27,15 @@ void add_failed_run(Incident& incident, const RunRecord& run) {
   auto& runs = incident.failed_runs;
   if (const auto place = std::ranges::lower_bound(runs, run.id, {}, &FailedRun::run);
       place == runs.end() || place->run != run.id) {
-    runs.insert(place, {run.id, run.interval_start, run.interval_end, run.backfill.has_value()});
+    runs.insert(place, {run.id, run.interval_start, run.interval_end, run.backfill.has_value(), run.file});
   }
   if (runs.size() > kMostFailedRuns) runs.erase(runs.begin());
 }
 
-/// A success makes good an earlier failure of the same run, and the failures of earlier runs with the same interval,
-/// which had the same work to do.
+/// A success makes good an earlier failure of the same run, and the failures of earlier runs with the same interval
+/// or file, which had the same work to do.
 bool makes_good(const RunRecord& success, const FailedRun& failed) {
-  return failed.run == success.id ||
+  return failed.run == success.id || (success.id > failed.run && failed.file && failed.file == success.file) ||
          (success.id > failed.run && failed.interval_start == success.interval_start &&
           failed.interval_end == success.interval_end && success.interval_start != success.interval_end);
 }
@@ -140,16 +140,59 @@ void FailureDetector::report_success(const StoredRun& run) {
   const Incident* open = incidents_.find(key);
   if (open == nullptr) return;
   const bool is_latest = open->failed_runs.empty() || record.id >= open->failed_runs.back().run;
-  const bool were_backfills =
-      !open->failed_runs.empty() && std::ranges::all_of(open->failed_runs, &FailedRun::is_backfill);
+  const bool had_failures = !open->failed_runs.empty();
+  // A backfill gets no cursor, so it does other work than a run that had one.
+  const bool lacks_cursors = record.backfill && has_cursors(*run.definition);
   incidents_.update(key, [&](Incident& incident) {
-    std::erase_if(incident.failed_runs, std::bind_front(makes_good, std::cref(record)));
+    std::erase_if(incident.failed_runs, [&](const FailedRun& failed) {
+      return makes_good(record, failed) && (failed.is_backfill || !lacks_cursors);
+    });
   });
-  // A backfill's success says nothing about whether today's data loads, so it can only make good a backfill's failures.
-  if (record.backfill ? !were_backfills || !open->failed_runs.empty() : !is_latest) return;
-  dags_.update(dags_.at(record.dag), [](DagRecord& of_dag) { of_dag.failures_in_a_row = 0; });
-  incidents_.resolve(key, fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,
-                                      count_of(open->count, "failure")));
+  // Another file's success does not load a file that failed. An ack gives such files up.
+  const bool lacks_files =
+      open->acked_until <= context_.now.wall &&
+      std::ranges::any_of(open->failed_runs, [](const FailedRun& each) { return each.file.has_value(); });
+  // A backfill's success says nothing about whether today's data loads, so it makes good only the failures of its
+  // slots.
+  if (lacks_files || (record.backfill ? !had_failures || !open->failed_runs.empty() : !is_latest))
+    return point_to_remaining(key);
+  resolve(record.dag, fmt::format("{} works again: run {} succeeded, after {}", record.dag, record.id,
+                                  count_of(open->count, "failure")));
+}
+
+void FailureDetector::note_coverage(const CoverageChanged& change, const Coverage& coverage) {
+  const IncidentKey key{change.dag, IncidentKind::Failed};
+  const Incident* open = incidents_.find(key);
+  const auto is_made_good = [&](const FailedRun& failed) {
+    const Interval interval{failed.interval_start, failed.interval_end};
+    return !is_empty(overlap(interval, change.within)) && !coverage.uncovered(change.dag, interval) &&
+           runs_.find(failed.run) == nullptr;
+  };
+  if (open == nullptr || std::ranges::none_of(open->failed_runs, is_made_good)) return;
+  incidents_.update(key, [&](Incident& incident) { std::erase_if(incident.failed_runs, is_made_good); });
+  if (!open->failed_runs.empty()) return point_to_remaining(key);
+  resolve(change.dag, fmt::format("the slots at which {} failed are covered now", change.dag));
+}
+
+void FailureDetector::resolve(const std::string& dag, std::string summary) {
+  dags_.update(dags_.at(dag), [](DagRecord& of_dag) { of_dag.failures_in_a_row = 0; });
+  incidents_.resolve({dag, IncidentKind::Failed}, std::move(summary));
+}
+
+// The incident describes its latest failure. Once that is made good, it must not go on asking for it to be mended.
+void FailureDetector::point_to_remaining(const IncidentKey& key) {
+  const Incident& open = *incidents_.find(key);
+  if (open.pending || open.failed_runs.empty() ||
+      std::ranges::count(open.failed_runs, open.trouble.run, &FailedRun::run) > 0)
+    return;
+  const FailedRun& last = open.failed_runs.back();
+  incidents_.raise(
+      key, {.summary = fmt::format("{} has {} that nothing has made good", key.dag,
+                                   count_of(std::ssize(open.failed_runs), "failed run")),
+            .cause = fmt::format("the latest is run {}{}", last.run, last.file ? ", for " + one_line(*last.file) : ""),
+            .run = last.run,
+            .steps = {{"See why it failed", fmt::format("dagward why {}", last.run)},
+                      {"Retry", fmt::format("dagward retry {}", last.run)}}});
 }
 
 }  // namespace dagward::engine

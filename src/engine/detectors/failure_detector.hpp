@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/coverage/coverage.hpp"
 #include "engine/incidents/incident_tracker.hpp"
 #include "engine/run/active_runs.hpp"
 
@@ -17,10 +18,14 @@ class FailureDetector {
   /// failures in one batch share an alert.
   void report_runs_certain_to_fail();
   void note_ended_run(const StoredRun& run);
+  /// A failure is made good once its slot is covered, however that came about.
+  void note_coverage(const CoverageChanged& change, const Coverage& coverage);
 
  private:
   void report_failure(const StoredRun& run);
   void report_success(const StoredRun& run);
+  void resolve(const std::string& dag, std::string summary);
+  void point_to_remaining(const IncidentKey& key);
 
   Context& context_;
   DagRegistry& dags_;

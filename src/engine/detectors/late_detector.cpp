@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dagward/model/text.hpp"
 #include "dagward/schedule/slot_name.hpp"
 
 namespace dagward::engine {
@@ -77,7 +78,13 @@ void LateDetector::check(const DagEntry& dag) {
   const bool still_holds = open != nullptr && open->trouble.is_forecast && coverage_.uncovered(dag.id(), coming) &&
                            std::ranges::count(open->signatures, signature_of_warning(next_due)) > 0;
   if (still_holds) return;
-  incidents_.resolve(key, dag.id() + " has covered the slots that are due");
+  if (open != nullptr) {
+    const std::int64_t left = coverage_.gap_count(dag) + std::ssize(runs_.of_dag(dag.id()).waiting);
+    incidents_.resolve(
+        key,
+        fmt::format("{} is on time again{}", dag.id(),
+                    left > 0 ? fmt::format(", but has not done the work of {}", count_of(left, "other slot")) : ""));
+  }
   if (const auto next_look = warn_of_next(dag, coming, next_due)) checks_.bring_forward(dag.id(), *next_look);
 }
 

@@ -8,9 +8,10 @@
 namespace dagward::engine {
 
 std::vector<Step> SlotExplainer::steps_for(const Lack& lack) const {
+  const std::string command = upstreams_.command_for(lack);
+  if (command.empty()) return {};
   std::vector<Step> steps{{"See what holds that one", "dagward why " + lack.upstream}};
-  if (!lack.is_of_slots || lack.stretch.start < context_.now.wall)
-    steps.push_back({"If no run is coming for that", upstreams_.command_for(lack)});
+  if (lack.stretch.start < context_.now.wall) steps.push_back({"If no run is coming for that", command});
   return steps;
 }
 
@@ -54,15 +55,17 @@ std::optional<Explanation> SlotExplainer::explain_gaps(const DagEntry& dag) cons
   const std::int64_t count = coverage_.gap_count(dag);
   if (count == 0) return std::nullopt;
   const std::string& id = dag.id();
-  const Gap oldest = coverage_.gaps(dag, coverage_.find(id, kAllTime, is_known_gap, 1).at(0)).at(0);
-  const bool has_followers = !graph_.followers_of(id).empty();
-  return Explanation{
+  const Interval stretch = coverage_.find(id, kAllTime, is_known_gap, 1).at(0);
+  const Gap oldest = coverage_.gaps(dag, stretch).at(0);
+  Explanation explanation{
       .text = fmt::format("{} has {}. The oldest is the slot of {} ({}).", id, count_of(count, "gap"),
                           schedule::slot_name(oldest.first, oldest.timezone), name_of(oldest.why)),
-      .steps = {{"List them", "dagward gaps " + id},
-                {"Fill them", is_cumulative(*dag.definition) ? "dagward trigger " + id
-                                                             : fmt::format("dagward backfill {} --missing{}", id,
-                                                                           has_followers ? " --downstream" : "")}}};
+      .steps = {{"List them", "dagward gaps " + id}}};
+  const auto lack = upstreams_.lack_of(dag, stretch);
+  if (lack) explanation.text += fmt::format(" It cannot run yet: {}.", upstreams_.describe(*lack));
+  if (std::string command = upstreams_.command_for({id, stretch, true}); !command.empty())
+    explanation.steps.push_back({lack ? "Begin upstream" : "Fill them", std::move(command)});
+  return explanation;
 }
 
 std::string SlotExplainer::explain_next_slot(const DagEntry& dag, const StoredBackfill& backfill) const {

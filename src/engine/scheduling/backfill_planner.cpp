@@ -42,11 +42,14 @@ Answer<std::vector<Interval>> slots_in(const DagEntry& dag, const schedule::Sche
   return found;
 }
 
-std::unexpected<Refusal> refuse_cursors(const DagEntry& dag) {
+std::unexpected<Refusal> refuse_cursors(const DagEntry& dag, const BackfillRequest& request) {
+  const std::string otherwise = dag.id() != request.dag ? "leave out --downstream"
+                                : request.missing
+                                    ? fmt::format("let 'dagward trigger {}' pick up what is missing", dag.id())
+                                    : "use 'dagward cursor set'";
   return refuse(Conflict, fmt::format("{} has cursors, and a backfill run gets no DAGWARD_CURSOR and moves none; add "
-                                      "--ignore-cursors if its tasks work from the interval without one, or else use "
-                                      "'dagward cursor set'",
-                                      in_quotes(dag.id())));
+                                      "--ignore-cursors if its tasks work from the interval without one, or else {}",
+                                      in_quotes(dag.id()), otherwise));
 }
 
 }  // namespace
@@ -84,12 +87,8 @@ BackfillPlanner::Scope BackfillPlanner::scope_after(const DagEntry& dag,
 // A run that has yet to start will see the upstreams' new work. A run that is going has seen the old work, so it stands
 // in only for a slot that is merely missing.
 Answer<> BackfillPlanner::leave_out_under_way(const DagEntry& dag, PlannedBackfill& plan) const {
-  const DagRuns& runs = runs_.of_dag(dag.id());
-  std::vector<RunId> active(runs.running.begin(), runs.running.end());
-  active.insert(active.end(), runs.queued.begin(), runs.queued.end());
-  for (const auto& [slot, id] : runs.waiting) active.push_back(id);
   std::set<Time> taken;
-  for (const RunId id : active) {
+  for (const RunId id : unfinished_runs(runs_.of_dag(dag.id()))) {
     const RunRecord& run = runs_.at(id).record;
     if (!run.is_for_slot || !std::ranges::binary_search(plan.slots, run.interval_end, {}, &Interval::end)) continue;
     if (run.state == RunState::Running && dag.id() != request_.dag) {
@@ -129,7 +128,7 @@ Answer<PlannedBackfill> BackfillPlanner::plan_one(const DagEntry& dag, Scope& sc
   }
   if (const auto fits = is_named && !request_.missing ? Answer<>() : leave_out_under_way(dag, plan); !fits)
     return std::unexpected(fits.error());
-  if (!plan.slots.empty() && !request_.ignore_cursors && has_cursors(definition)) return refuse_cursors(dag);
+  if (!plan.slots.empty() && !request_.ignore_cursors && has_cursors(definition)) return refuse_cursors(dag, request_);
   plan.backfill.record = {.dag = dag.id(),
                           .first = plan.slots.empty() ? now_ : plan.slots.front().end,
                           .last = plan.slots.empty() ? now_ : plan.slots.back().end,

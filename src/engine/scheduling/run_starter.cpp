@@ -76,6 +76,15 @@ Answer<RunRecord> RunStarter::run_for_typed_slot(const DagEntry& dag, const std:
   return record;
 }
 
+// Names the run or the backfill that has yet to finish the slot. The text is empty if there is none.
+std::string RunStarter::coming_for_slot(const DagEntry& dag, Interval slot) const {
+  for (const RunId id : unfinished_runs(runs_.of_dag(dag.id()))) {
+    const RunRecord& run = runs_.at(id).record;
+    if (run.is_for_slot && run.interval_end == slot.end) return fmt::format("run {}", id);
+  }
+  return backfills_.to_come(dag.id(), slot, BackfillScheduler::Which::All) ? "a backfill" : "";
+}
+
 // A run with other params does other work than its slot's. A plain trigger must start at once, so it stands for the
 // slot only if the DAG is cumulative and the upstreams are ready.
 Answer<RunId> RunStarter::queue_manual_run(const DagEntry& dag, const TriggerRequest& request) {
@@ -93,6 +102,12 @@ Answer<RunId> RunStarter::queue_manual_run(const DagEntry& dag, const TriggerReq
       graph_.slots_of(dag) != nullptr && record->interval_end <= context_.now.wall &&
       has_default_params(request.params, *dag.definition) &&
       (!request.slot.empty() || (is_cumulative(*dag.definition) && !upstreams_.lack_of(dag, interval_of(*record))));
+  if (const auto other = record->is_for_slot && !request.slot.empty() ? coming_for_slot(dag, interval_of(*record)) : "";
+      !other.empty()) {
+    return refuse(
+        Refusal::Kind::Conflict,
+        fmt::format("{} is at that slot already, which would then run twice; wait for it, or cancel it", other));
+  }
   record->params = request.params;
   record->key = request.key;
   record->file = request.file;

@@ -41,6 +41,7 @@ class RunStarter {
 
  private:
   [[nodiscard]] Answer<RunRecord> run_for_typed_slot(const DagEntry& dag, const std::string& text) const;
+  [[nodiscard]] std::string coming_for_slot(const DagEntry& dag, Interval slot) const;
   void queue_due_slot(const DagEntry& dag);
   [[nodiscard]] bool may_take_slot(const DagEntry& dag, const StoredBackfill& backfill) const;
   bool start_queued_runs(const DagEntry& dag);

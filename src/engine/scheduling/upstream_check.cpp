@@ -70,7 +70,7 @@ std::string UpstreamCheck::describe(const Lack& lack) const {
   const auto state = coverage_.state_at(lack.upstream, lack.stretch.start + 1us);
   std::string text = fmt::format("{} has not covered its slot of {}", lack.upstream, name(first));
   if (state && is_gap(*state)) text += fmt::format(" ({})", name_of(*state));
-  if (last > first) text += ", nor that of " + name(last);
+  if (last > first) text += ", and lacks more up to " + name(last);
   if (upstream->record.paused) text += ", and is paused";
   return text;
 }
@@ -82,16 +82,21 @@ std::string UpstreamCheck::command_for(const Lack& lack) const {
     root = lack_of(*dag, root.stretch).value_or(root);
     dag = graph_.find(root.upstream);
   }
-  if (dag == nullptr || dag->is_retired() || !dag->definition) return "dagward status";
+  if (dag == nullptr || dag->is_retired() || !dag->definition) return "";
   if (!root.is_of_slots || has_cursors(*dag->definition)) return "dagward trigger " + root.upstream;
-  const schedule::Schedule& slots = *graph_.slots_of(*dag);
-  const auto typed = [&](Time slot) { return schedule::format_in_zone(slot, zone_of(*dag->definition)); };
   const bool reaches_cursors = std::ranges::any_of(graph_.with_downstream({root.upstream}), [](const DagEntry* each) {
     return each->definition && has_cursors(*each->definition);
   });
+  const std::string downstream = reaches_cursors || graph_.followers_of(root.upstream).empty() ? "" : " --downstream";
+  if (coverage_
+          .find(root.upstream, root.stretch, [](auto state) { return is_uncovered(state) && !is_known_gap(state); })
+          .empty())
+    return fmt::format("dagward backfill {} --missing{}", root.upstream, downstream);
+  // Slots that never had a run are no gaps, so only dates can name them.
+  const schedule::Schedule& slots = *graph_.slots_of(*dag);
+  const auto typed = [&](Time slot) { return schedule::format_in_zone(slot, zone_of(*dag->definition)); };
   return fmt::format("dagward backfill {} --missing --from {} --to {}{}", root.upstream,
-                     typed(first_slot_in(slots, root.stretch)), typed(last_slot_in(slots, root.stretch)),
-                     reaches_cursors ? "" : " --downstream");
+                     typed(first_slot_in(slots, root.stretch)), typed(last_slot_in(slots, root.stretch)), downstream);
 }
 
 }  // namespace dagward::engine

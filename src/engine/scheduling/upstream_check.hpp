@@ -30,6 +30,7 @@ class UpstreamCheck {
   /// Words the lack, as in `orders has not covered its slot of ... (failed)`.
   [[nodiscard]] std::string describe(const Lack& lack) const;
   /// Returns the command that makes up for the lack. It starts at the DAG furthest upstream that has work to do.
+  /// The text is empty if that DAG does not exist.
   [[nodiscard]] std::string command_for(const Lack& lack) const;
 
  private:

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "dagward/model/params.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/graph/instances.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -45,8 +47,34 @@ void UpstreamWaits::check(RunId id) {
   if (const auto lack = check_.lack_of(*run->dag, interval_of(run->record))) {
     file(run->record, *lack);
   } else {
+    take_present_file(*run);
     runs_.release(id);
   }
+}
+
+// A run may wait for days, and whoever edits the file meanwhile expects the edit to apply. A run that has any result
+// already, or that no longer fits the file, keeps its own version whole.
+void UpstreamWaits::take_present_file(const Run& run) {
+  const DagEntry& dag = *run.dag;
+  const auto is_untouched = [](const ActiveTask& task) { return task.record.state == TaskState::Pending; };
+  if (!dag.definition || run.record.version == dag.record.version || run.record.started_at ||
+      !std::ranges::all_of(run.tasks, is_untouched))
+    return;
+  Variables chosen = run.record.params;
+  for (const Param& param : run.definition->params) {
+    if (chosen.contains(param.name) && chosen.at(param.name) == param.fallback) chosen.erase(param.name);
+  }
+  auto params = resolve_params(*dag.definition, chosen);
+  if (!params || (run.record.backfill && has_cursors(*dag.definition) && !has_cursors(*run.definition))) return;
+
+  StoredRun remade = runs_.remove(run.record.id);
+  for (const TaskRecord& task : std::exchange(remade.tasks, {})) context_.batch.drop({task.run, task.index});
+  remade.definition = dag.definition;
+  remade.record.version = dag.record.version.value();
+  remade.record.params = std::move(*params);
+  add_records(remade, 0);
+  for (const TaskRecord& task : remade.tasks) context_.batch.save(task);
+  runs_.add(std::move(remade));
 }
 
 // Runs that are set free together start in the order of their slots.
@@ -74,10 +102,12 @@ std::optional<StoredRun> UpstreamWaits::time_out_one() {
     if (!places_.contains(*id)) continue;
     const Run& run = runs_.at(*id);
     const Lack lack = check_.lack_of(*run.dag, interval_of(run.record)).value();
-    const std::string mend = check_.command_for(lack);
-    const std::string cause = fmt::format(
-        "it waited for {}, and {}; to mend that: {}{}", format_duration(run.definition->timeout), check_.describe(lack),
-        mend, mend.ends_with("--downstream") ? "" : fmt::format(" && dagward retry {}", *id));
+    std::string cause =
+        fmt::format("it waited for {}, and {}", format_duration(run.definition->timeout), check_.describe(lack));
+    if (const std::string mend = check_.command_for(lack); !mend.empty()) {
+      cause += "; to mend that: " + mend;
+      if (!mend.ends_with("--downstream")) cause += fmt::format(" && dagward retry {}", *id);
+    }
     forget(*id);
     return runs_.abandon(*id, Reason::Upstream, cause);
   }

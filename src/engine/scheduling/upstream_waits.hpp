@@ -34,6 +34,7 @@ class UpstreamWaits {
 
   void file(const RunRecord& run, const Lack& lack);
   void check(RunId id);
+  void take_present_file(const Run& run);
   void check_between(const Place& first, const Place& last);
 
   Context& context_;

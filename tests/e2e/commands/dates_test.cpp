@@ -91,6 +91,15 @@ TEST_F(Shop, AGapOutlivesItsRunAndCanBeGivenUp) {
   EXPECT_EQ(dagward({"gaps"}).out, "There is no gap.\n");
 }
 
+TEST_F(Shop, AnEditReachesARunThatIsWaiting) {
+  put("job", "{schedule: '@yearly', after: orders, tasks: {work: {run: 'false', shards: 3}}}");
+  const std::string id = json({"trigger", "job", "--slot", "2026-01-01"})["id"].dump();
+  put("job", "{schedule: '@yearly', tasks: {mended: {run: 'true'}}}");
+  const Json ended = wait(id);
+  EXPECT_EQ(ended["state"], "success");
+  EXPECT_THAT(ended["tasks"], SizeIs(1));
+}
+
 TEST_F(Shop, ARestoreLeavesAGapForEachSlotThatWasUnfinished) {
   json({"backfill", "month_report", "--from", "2026-02-01", "--to", "2026-03-01"});
   json({"db", "backup", box / "backup"});

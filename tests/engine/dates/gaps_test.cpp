@@ -48,6 +48,57 @@ TEST_F(Gaps, ARetryOrATriggerOfTheSlotFillsOneButAPlainTriggerDoesNot) {
   EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T01:00 1 failed"));
 }
 
+TEST_F(Gaps, ARepeatThatBreaksOffMakesAGapHoweverItWasStarted) {
+  add("d", "schedule: '@hourly'");
+  pass(4h);
+  failing = {"d"};
+  retry(1, "d").value();
+  backfill({"d", "2026-03-02T02:00:00", "2026-03-02T02:00:00"}).value();
+  trigger_slot("d", "2026-03-02 03:00 UTC").value();
+  trigger("d");
+  EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T03:00 3 failed"));
+}
+
+TEST_F(Gaps, TheIncidentEndsWithTheLastGapAndNamesWhatIsLeftUntilThen) {
+  add("d", "schedule: '@hourly'");
+  failing = {"d"};
+  pass(2h);
+  failing = {};
+  backfill({"d", "2026-03-02T02:00:00", "2026-03-02T02:00:00"}).value();
+  EXPECT_THAT(news(), ElementsAre("opened failed"));
+  EXPECT_THAT(why("d"), AllOf(HasSubstr("dagward retry 1"), Not(HasSubstr("dagward retry 2"))));
+  engine->accept_gaps("d", {}, "tester", now).value();
+  decide();
+  EXPECT_THAT(news(), ElementsAre("resolved failed"));
+}
+
+TEST_F(Gaps, AFileThatFailedIsNotHiddenByTheNext) {
+  add("d", "watch: /in/*");
+  const auto load = [&](const std::string& file, bool works) {
+    failing = works ? std::set<std::string>() : std::set<std::string>{"d"};
+    engine->trigger({.dag = "d", .file = file}, "tester", now).value();
+    decide();
+  };
+  load("/in/1", false);
+  load("/in/2", true);
+  restart();
+  EXPECT_THAT(news(), ElementsAre("opened failed"));
+  load("/in/1", true);
+  EXPECT_THAT(news(), ElementsAre("resolved failed"));
+  load("/in/3", false);
+  engine->acknowledge(last_alert().id, "tester", now).value();
+  load("/in/4", true);
+  EXPECT_THAT(news(), ElementsAre("opened failed", "resolved failed"));
+}
+
+TEST_F(Gaps, ASlotThatHasARunComingIsNotTriggeredAgain) {
+  add("d", "schedule: '@daily', max_active_runs: 3");
+  held = {"d"};
+  backfill({.dag = "d", .from = "2026-02-01", .to = "2026-02-02", .parallel = 1}).value();
+  EXPECT_THAT(trigger_slot("d", "2026-02-01").error().message, HasSubstr("run 1 is at that slot already"));
+  EXPECT_THAT(trigger_slot("d", "2026-02-02").error().message, HasSubstr("a backfill is at that slot already"));
+}
+
 TEST_F(Gaps, ASuccessOfACumulativeDagMakesGoodAllBeforeItUnlessItHadNoCursor) {
   add("plain", "schedule: '@hourly', cumulative: true");
   add("reader", "schedule: '@hourly'", "run: x, cursor: {}");
@@ -127,10 +178,14 @@ TEST_F(Gaps, ATypedSlotMustBeExactlyOne) {
   const RunRecord& run = store.runs.at(trigger_slot("daily", "2026-02-10").value());
   EXPECT_EQ(run.interval_start, at("2026-02-09T03:00:00+09:00"));
   EXPECT_EQ(run.interval_end, at("2026-02-10T03:00:00+09:00"));
-  EXPECT_THAT(trigger_slot("hourly", "2026-02-10").error().message, HasSubstr("several slots on 2026-02-10 in UTC"));
+  EXPECT_THAT(trigger_slot("hourly", "2026-02-10").error().message, HasSubstr("several slots for 2026-02-10 in UTC"));
   EXPECT_THAT(trigger_slot("daily", "2026-02-10T04:00:00").error().message,
               HasSubstr("the nearest are 2026-02-10T03:00:00+09:00 and 2026-02-11T03:00:00+09:00"));
   EXPECT_THAT(trigger_slot("plain", "2026-02-10").error().message, HasSubstr("no schedule"));
+  add("london", "schedule: '@hourly', timezone: Europe/London");
+  EXPECT_THAT(trigger_slot("london", "2025-10-26 01:00").error().message, HasSubstr("several slots"));
+  EXPECT_EQ(store.runs.at(trigger_slot("london", "2025-10-26 01:00 +00:00 Europe/London").value()).interval_end,
+            at("2025-10-26T01:00:00Z"));
   trigger("reader");
   EXPECT_THAT(trigger_slot("reader", "2026-02-10").error().message, HasSubstr("--ignore-cursors"));
 

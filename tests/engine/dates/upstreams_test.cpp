@@ -15,7 +15,7 @@ TEST_F(WaitingSlots, ADayWaitsForEachOfItsHoursAndHoldsUpNoLaterDay) {
   EXPECT_THAT(slots_run("days"), ElementsAre("03-04T00:00"));
   restart();
   EXPECT_THAT(why(waiting), HasSubstr("hours has not covered its slot of 2026-03-02 13:00 UTC (failed)"));
-  EXPECT_THAT(why("days"), HasSubstr("dagward backfill hours --missing --from 2026-03-02T13:00:00+00:00"));
+  EXPECT_THAT(why("days"), HasSubstr("dagward backfill hours --missing --downstream"));
   failing = {};
   retry(run_of("hours", "2026-03-02T13:00:00Z").id).value();
   EXPECT_THAT(slots_run("days"), ElementsAre("03-03T00:00"));
@@ -34,9 +34,9 @@ TEST_F(WaitingSlots, ItFailsAtItsTimeoutWithTheCommandThatMendsIt) {
   EXPECT_EQ(state(id), RunState::Queued);
   pass(1min);
   EXPECT_EQ(store.runs.at(id).reason, Reason::Upstream);
-  EXPECT_THAT(last_alert().trouble.cause, EndsWith("dagward backfill up --missing --from 2026-03-03T00:00:00+00:00 "
-                                                   "--to 2026-03-03T00:00:00+00:00 --downstream"));
+  EXPECT_THAT(last_alert().trouble.cause, EndsWith("dagward backfill up --missing --downstream"));
   EXPECT_THAT(gaps("down"), ElementsAre("03-02T06:00..03-03T06:00 2 upstream"));
+  EXPECT_THAT(why("down"), HasSubstr("up --missing --from 2026-03-02T00:00:00+00:00 --to 2026-03-03T00:00:00+00:00"));
   retry(id).value();
   EXPECT_EQ(state(id), RunState::Queued);
   EXPECT_THAT(slots_run("down"), IsEmpty());
@@ -109,6 +109,16 @@ TEST_F(WaitingSlots, OneCanBeCancelledRenamedOrFreedByAnEditAndAPlainTriggerDoes
   add("later", "schedule: '@hourly'");
   EXPECT_EQ(state(2), RunState::Success);
   EXPECT_THAT(gaps("later"), ElementsAre("03-02T01:00..03-02T01:00 1 cancelled"));
+}
+
+TEST_F(WaitingSlots, ItStartsWithTheFileAsItIsThen) {
+  add("up", "schedule: '@yearly'");
+  add("down", "schedule: '@daily', after: up, timeout: 9d, params: {p: {default: a}}", "run: old, shards: 3");
+  pass(24h);
+  put("down", "{schedule: '@daily', after: up, params: {p: {default: b}}, tasks: {new: {run: x}, check: {run: x}}}");
+  trigger_slot("up", "2026-01-01").value();
+  EXPECT_EQ(states(1), "new:success check:success");
+  EXPECT_EQ(store.runs.at(1).params.at("p"), "b");
 }
 
 TEST_F(WaitingSlots, ThousandsOfThemNeedNoWakeUpBeforeTheirTimeout) {
@@ -228,8 +238,7 @@ TEST_F(Downstream, NothingBuildsOnARerunThatFailed) {
   EXPECT_THAT(slots_run("stats"), SizeIs(27));
   pass(2h);
   EXPECT_THAT(slots_run("month"), IsEmpty());
-  EXPECT_THAT(run_of("month", "2026-03-01T00:00:00Z").cause,
-              HasSubstr("dagward backfill days --missing --from 2026-02-10"));
+  EXPECT_THAT(run_of("month", "2026-03-01T00:00:00Z").cause, HasSubstr("dagward backfill days --missing --downstream"));
   failing = {};
   ran.clear();
   backfill({.dag = "days", .missing = true, .downstream = true}).value();
