@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "dagward/model/text.hpp"
+#include "support/programs.hpp"
 
 namespace dagward::test {
 
@@ -124,11 +125,7 @@ pid_t Site::reached(const std::string& gate) const {
   return std::stoi(box.read(gate + ".reached"));
 }
 
-std::vector<os::Process> Site::workers() const {
-  std::vector<os::Process> found = descendants();
-  std::erase_if(found, [](const os::Process& each) { return each.name != "dagward-worker"; });
-  return found;
-}
+std::vector<os::Process> Site::workers() const { return processes_running("dagward-worker"); }
 
 Json task_of(const Json& run, const std::string& id) {
   for (const Json& task : run.at("tasks")) {

@@ -118,11 +118,13 @@ TEST_F(ContainerRecovery, OneThatEndedInTimeIsNoTimeoutHoweverLateItIsTakenOver)
 }
 
 TEST_F(ContainerRecovery, OneThatWasToldToStopIsNotTakenOver) {
-  put("job", fmt::format("tasks: {{work: {{{} timeout: 3s, kill_grace: 1h, run: [sh, -c, \"trap 'gate g; exit 0' TERM; "
-                         "while :; do sleep 0.05; done\"]}}}}",
+  put("job", fmt::format("tasks: {{work: {{{} kill_grace: 1h, run: [sh, -c, \"trap 'gate g; exit 0' TERM; "
+                         "touch /shared/ready; while :; do sleep 0.05; done\"]}}}}",
                          in_image()));
   start();
   trigger();
+  wait_until([&] { return box.has("shared/ready"); });
+  os::signal_process(workers().at(0), SIGTERM);
   wait_until([&] { return box.has("shared/g.reached"); });
   kill_worker();
   open("shared/g");

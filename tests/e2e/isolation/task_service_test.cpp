@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "support/programs.hpp"
 #include "support/site.hpp"
 
 namespace dagward::test {
@@ -83,8 +84,8 @@ TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
   const Json task = run_job(R"sh(echo $USER $(id -un) $HOME ${#LISTED}
     for act in "cat $BOX/secrets/OTHER" "cat $DAGWARD_HOME/config.yaml" "ls $DAGWARD_HOME/postgres" "dagward db url" \
       "psql $(cat $BOX/url) -c SELECT" "dagward token create t --role operator" "rm $DAGWARD_HOME/tasks.sock" \
-      "curl --max-time 1 --unix-socket $BOX/tasks.sock http://x" "kill -0 $(dagward ping --json | grep pid | tr -dc 0-9)"
-    do $act &> /dev/null || [ $? = 28 ] && echo "could: $act"; done; true)sh",
+      "test -w $BOX/tasks.sock" "kill -0 $(dagward ping --json | grep pid | tr -dc 0-9)"
+    do $act &> /dev/null && echo "could: $act"; done; true)sh",
                             "secrets: LISTED, user: nobody");
   EXPECT_EQ(task["state"], "success") << task;
   EXPECT_EQ(log(), fmt::format("nobody nobody {} 12\n", tasks.home));
@@ -149,8 +150,9 @@ TEST_F(TaskService, AFrozenServiceIsReplacedAndWhatItWasSentRunsOnce) {
 
 TEST_F(TaskService, WhileItIsAwayThereIsAnIncidentAndWorkWaits) {
   begin_gated_task("secrets: LISTED");
+  const os::Process service = pool_service();
   socket->signal(SIGKILL);
-  os::signal_process(pool_service(), SIGKILL);
+  os::signal_process(service, SIGKILL);
   wait_until([&] { return dagward({"incidents"}).out.contains("the task service is away"); });
   put("other", "tasks: {a: {run: 'true', secrets: LISTED}}");
   const std::string waiting = trigger("other");
@@ -168,9 +170,7 @@ TEST_F(TaskService, NoTaskIsLostOrRepeatedThroughItsKills) {
   const std::string id = trigger();
   for (std::size_t next = 0; next < 400; next += 100) {
     wait_until([&] { return box.lines("starts").size() > next; });
-    for (const os::Process& each : descendants()) {
-      if (each.name == "dagward-tasks") os::signal_process(each, SIGKILL);
-    }
+    for (const os::Process& service : processes_running("dagward-tasks")) os::signal_process(service, SIGKILL);
   }
   EXPECT_EQ(wait(id)["state"], "success");
   const Words starts = box.lines("starts");

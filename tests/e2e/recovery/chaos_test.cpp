@@ -103,6 +103,23 @@ TEST_F(Chaos, NoTaskIsLostOrRunTwiceThroughKillsOfTheDaemonAndTheDatabase) {
   EXPECT_THAT(box.lines("starts"), SizeIs(tasks_));
 }
 
+TEST_F(Chaos, ATaskThatHasNotYetExecutedItsProgramIsNotTakenForAWorker) {
+  // The search through this many folders keeps each task at that point for some milliseconds.
+  std::string path;
+  for (int count = 0; count < 10'000; ++count) path += "/absent:";
+  env["PATH"] = path + env["PATH"];
+  put("job", "tasks: {work: {run: ['true'], shards: 20}}");
+  start();
+  const Child waiting = spawn({"trigger", "job", "--wait"});
+  std::set<pid_t> parents;
+  wait_until([&] {
+    for (const os::Process& worker : workers()) parents.insert(worker.parent);
+    return waiting.has_exited() && !parents.empty();
+  });
+  EXPECT_EQ(waiting.wait().status, 0) << waiting.out();
+  EXPECT_THAT(parents, ElementsAre(daemon->pid()));
+}
+
 TEST_F(Chaos, KillingWorkersTooGivesLostAttemptsAndNoOverlap) {
   put_lanes("retries: 100, retry_delay: 0s");
   work_through(setting("CHAOS_DAEMON_KILLS", 15), setting("CHAOS_DATABASE_KILLS", 2),
