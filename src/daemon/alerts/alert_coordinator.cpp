@@ -13,6 +13,8 @@ namespace {
 
 /// No event tells of a disk that fills, so it is looked at this often.
 constexpr Duration kDiskInterval = 15s;
+/// Without an engine there is no decision, so nothing else would notice that the housekeeper has found the cause.
+constexpr Duration kEarlyDiskInterval = 100ms;
 
 }  // namespace
 
@@ -73,9 +75,9 @@ void AlertCoordinator::before_decision(engine::Engine& engine, Instant now) {
   if (has_settings) tell_settings(engine, now);
   const auto shortage = hooks_.disk_shortage();
   outage_alerts_.hand_over(engine, shortage.has_value(), now);
-  if (shortage) engine.raise_incident(kDiskIncident, disk_trouble(*shortage), now);
+  if (shortage && !shortage.is_being_looked_into) engine.raise_incident(kDiskIncident, disk_trouble(*shortage), now);
   if (!shortage) engine.resolve_incident(kDiskIncident, kDiskHasRoom, now);
-  in_flight_.has_disk_shortage = shortage.has_value();
+  in_flight_.has_disk_shortage = shortage.is_being_looked_into ? disk_is_stored_ : shortage.has_value();
   if (const auto outage = hooks_.task_service_outage()) {
     engine.raise_incident(kTaskServiceIncident, task_service_trouble(*outage), now);
   } else {
@@ -174,10 +176,11 @@ void AlertCoordinator::check_disk_and_outage() {
   const Instant now = os::now();
   const SteadyTime next_disk_look = now.steady + kDiskInterval;
   if (outage_alerts_.is_database_away()) {
-    const auto shortage = hooks_.disk_shortage();
-    send_to_every_channel(
-        outage_alerts_.take_due(disk_is_stored_ ? std::nullopt : shortage, config_.remind_every, now));
-    look_timer_.set(std::min(next_disk_look, outage_alerts_.next_due(config_.remind_every, now.steady)));
+    const Hindrance shortage = hooks_.disk_shortage();
+    const bool is_to_tell = !disk_is_stored_ && !shortage.is_being_looked_into;
+    send_to_every_channel(outage_alerts_.take_due(is_to_tell ? shortage : Hindrance(), config_.remind_every, now));
+    look_timer_.set(std::min(shortage.is_being_looked_into ? now.steady + kEarlyDiskInterval : next_disk_look,
+                             outage_alerts_.next_due(config_.remind_every, now.steady)));
   } else {
     look_timer_.set(channels_.empty() ? std::nullopt : std::optional(next_disk_look));
   }

@@ -6,6 +6,7 @@
 #include "daemon/alerts/daemon_troubles.hpp"
 #include "daemon/alerts/outage_alerts.hpp"
 #include "daemon/alerts/told_channels.hpp"
+#include "daemon/housekeeping/hindrance.hpp"
 #include "dagward/alert/alert_sender.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/engine/engine.hpp"
@@ -20,7 +21,7 @@ class AlertCoordinator {
  public:
   struct Hooks {
     std::function<void()> decide_soon;
-    std::function<std::optional<std::string>()> disk_shortage;
+    std::function<Hindrance()> disk_shortage;
     std::function<std::optional<std::string>()> task_service_outage;
     /// Makes a commit, and calls back if it worked and tasks may start.
     std::function<void(std::function<void()>)> prove_health;

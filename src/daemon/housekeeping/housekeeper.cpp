@@ -17,10 +17,13 @@ constexpr Duration kSuspension = 24h;
 /// work.
 constexpr Duration kRepairInterval = 1s;
 constexpr Duration kEmergencyInterval = 1min;
-/// The first alert must name the large folder and cannot wait for the thread, so the loop measures for this long.
-constexpr Duration kFirstMeasurement = 200ms;
-constexpr Duration kLongestWaitOnLoop = 1s;
+/// The first alert should name the large folder, so it waits for a short measurement.
+constexpr Duration kFirstMeasurement = 2s;
+constexpr Duration kMeasurementPatience = 15s;
+/// A folder of the tasks that the service makes again within this time is worth no alert.
+constexpr Duration kRestorePatience = 30s;
 constexpr Duration kServiceRepairInterval = 10s;
+constexpr Duration kServicePatience = 5min;
 /// How long a run that has filled the disk gets to empty its folder, before old logs are removed so that others can
 /// work.
 constexpr Duration kCleanUpPatience = 5min;
@@ -46,28 +49,43 @@ void Housekeeper::start() {
   sweep();
 }
 
-const std::optional<std::string>& Housekeeper::shortage() {
+Hindrance Housekeeper::shortage() {
   const SteadyTime now = os::now().steady;
   if (now >= next_repair_) repair_home(now);
   if (now >= next_look_) look_at_disk(now);
-  return shortage_ ? shortage_ : damage_;
+  if (shortage_) return {shortage_, is_measuring_ && now < short_since_ + kMeasurementPatience};
+  return {damage_, damage_ && now < damage_untold_until_};
 }
 
-void Housekeeper::ask_briefly(const std::function<void(worker::TaskAccount&)>& ask) const try {
-  const SteadyTime deadline = os::now().steady + kLongestWaitOnLoop;
-  worker::TaskAccount tasks(home_.task_service(), [&] { return os::now().steady < deadline; });
-  ask(tasks);
-} catch (const std::runtime_error&) {
-  return;
+worker::TaskAccount Housekeeper::urgent_account() const {
+  const SteadyTime deadline = os::now().steady + kServicePatience;
+  return worker::TaskAccount(home_.task_service(),
+                             [this, deadline] { return !stopping_ && os::now().steady < deadline; });
+}
+
+// Only root can make a folder for another account, and it does so before each start of the task service.
+void Housekeeper::restore_folders_of_tasks() {
+  if (std::exchange(is_restoring_, true)) return;
+  urgent_thread_.post([this] {
+    try {
+      urgent_account().capacity();
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the pool tells of the service's outages.
+    }
+    loop_.post([this] {
+      is_restoring_ = false;
+      if (home_.lacks_folder_of_tasks()) return;
+      log::warning("made again a folder of the tasks that was deleted from the home");
+      next_repair_ = {};
+      changed_();
+    });
+  });
 }
 
 void Housekeeper::repair_home(SteadyTime now) {
   next_repair_ = now + kRepairInterval;
-  // Only root can make a folder for another account, and it does so before each start of the task service.
-  if (home_.lacks_folder_of_tasks() && (!damage_ || now >= next_service_repair_)) {
+  if (home_.lacks_folder_of_tasks() && (!damage_ || now < damage_untold_until_ || now >= next_service_repair_)) {
     next_service_repair_ = now + kServiceRepairInterval;
-    ask_briefly([](worker::TaskAccount& tasks) { tasks.capacity(); });
-    if (!home_.lacks_folder_of_tasks()) log::warning("made again a folder of the tasks that was deleted from the home");
+    restore_folders_of_tasks();
   }
   try {
     const std::vector<std::string> made = home_.repair(identity_);
@@ -75,7 +93,10 @@ void Housekeeper::repair_home(SteadyTime now) {
       log::warning(fmt::format("made again what was deleted from {}: {}", home_.root().string(), some_of(made, 10)));
     if (std::exchange(damage_, std::nullopt)) log::info("the home is whole again");
   } catch (const std::runtime_error& error) {
-    if (!std::exchange(damage_, one_line(error.what()))) log::error(*damage_ + ", so new tasks wait");
+    if (!std::exchange(damage_, one_line(error.what()))) {
+      damage_untold_until_ = home_.task_service() ? now + kRestorePatience : now;
+      log::error(*damage_ + ", so new tasks wait");
+    }
     if (!look_timer_.is_set()) look_timer_.set(now + 1s);
   }
 }
@@ -93,11 +114,7 @@ void Housekeeper::look_at_disk(SteadyTime now) {
   if (is_new) {
     short_since_ = next_emergency_ = now;
     largest_.reset();
-    ask_briefly([&](worker::TaskAccount& tasks) {
-      // The time for the measurement counts from when the service has started.
-      tasks.capacity();
-      largest_ = largest_task_folder(home_, tasks, *shortage, os::now().steady + kFirstMeasurement);
-    });
+    find_largest_folder(*shortage);
   }
   shortage_ = largest_ ? fmt::format("{}; {}", shortage->text, largest_->text) : shortage->text;
   if (is_new) log::error(*shortage_ + "; new tasks wait");
@@ -106,6 +123,28 @@ void Housekeeper::look_at_disk(SteadyTime now) {
     next_emergency_ = now + kEmergencyInterval;
     sweep();
   }
+}
+
+void Housekeeper::find_largest_folder(const Shortage& shortage) {
+  if (std::exchange(is_measuring_, true)) return;
+  urgent_thread_.post([this, shortage] {
+    std::optional<TaskFolder> largest;
+    try {
+      worker::TaskAccount tasks = urgent_account();
+      // The time for the measurement counts from when the service has started.
+      tasks.capacity();
+      largest = largest_task_folder(home_, tasks, shortage, os::now().steady + kFirstMeasurement);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the alert then names no folder.
+    }
+    loop_.post([this, largest] {
+      is_measuring_ = false;
+      if (largest) log::warning(largest->text);
+      // A clean-up pass may have measured more thoroughly meanwhile.
+      if (!largest_) largest_ = largest;
+      next_look_ = {};
+      changed_();
+    });
+  });
 }
 
 /// A clock that has jumped ahead would make all history look old.

@@ -21,6 +21,7 @@ class TaskService : public Site {
     configure_with("");
     run_as(owner);
     box.write("bin/instance", fmt::format(R"sh(#!/bin/sh -e
+      if [ -e {0}/slow ]; then echo $$ >> {0}/held; while [ -e {0}/slow ]; do sleep 0.02; done; fi
       for folder in workers:700 logs:750 runs:711 tmp:711; do
         path={0}/home/${{folder%:*}}
         [ -e $path ] || install -d -m ${{folder#*:}} -o {1} -g {2} $path
@@ -59,6 +60,13 @@ class TaskService : public Site {
 
   /// Returns the service that runs the pool, which is the one that has a worker.
   [[nodiscard]] os::Process pool_service() const { return os::find_process(workers().at(0).parent).value(); }
+
+  /// Holds each service that starts from now on before its first step, and notes its pid in `held`, until `slow` is
+  /// removed. It first waits until the pool has its service, and the first clean-up pass is done with its own.
+  void slow_starts_down() const {
+    wait_until([&] { return box.has("home/workers/service.lock") && box.has("home/reserve/15"); });
+    box.write("slow", "");
+  }
 
   void begin_gated_task(const std::string& keys = "") {
     put_job("echo start >> $BOX/starts; gate g; echo rows=7 >> $DAGWARD_OUTPUT", keys);
@@ -208,6 +216,30 @@ TEST_F(TaskService, OldRunsLoseTheirFilesAndDeletedFoldersComeBack) {
   shell("rm -r home/logs home/runs home/tmp");
   EXPECT_EQ(run()["state"], "success");
   EXPECT_EQ(log("23"), "text\n");
+}
+
+TEST_F(TaskService, WhileASlowOneMakesAFolderAgainTheDaemonAnswersAndSendsNoAlert) {
+  slow_starts_down();
+  run_job("true");
+  fs::remove_all(home() / "runs");
+  wait_until([&] { return dagward({"status"}).out.contains("runs is not a folder"); });
+  const std::string waiting = trigger();
+  EXPECT_EQ(json({"show", waiting})["tasks"][0]["state"], "pending");
+  fs::remove(box / "slow");
+  EXPECT_EQ(wait(waiting)["state"], "success");
+  EXPECT_THAT(daemon->err(), Not(HasSubstr("incident")));
+}
+
+TEST_F(TaskService, TheFirstAlertOfAFullDiskWaitsForASlowOneToFindTheLargestFolder) {
+  slow_starts_down();
+  run_job("head -c 2M /dev/urandom > $DAGWARD_RUN_DIR/file; false");
+  configure_with(fmt::format("min_free_disk: 1000TiB\nchannels: {{pager: {{type: command, run: 'cat >> {}'}}}}",
+                             (box / "alerts").string()));
+  json({"reload"});
+  EXPECT_THAT(dagward({"status"}).out, HasSubstr("below min_free_disk"));
+  fs::remove(box / "slow");
+  wait_until([&] { return box.read("alerts").contains("min_free_disk"); });
+  EXPECT_THAT(box.read("alerts"), HasSubstr("DAGWARD_RUN_DIR of run 1"));
 }
 
 TEST_F(TaskService, ARestoreIsRefusedWhileATaskRuns) {
