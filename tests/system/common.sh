@@ -32,7 +32,10 @@ END
 printf '#!/usr/bin/python3\nimport os, sys\nheld = b"x" * (int(sys.argv[1]) << 20)\nos.system(" ".join(sys.argv[2:]))\n' |
   install /dev/stdin /usr/local/bin/hold
 
-install_package() { dpkg --install "/checks/$1.deb" > /dev/null; }
+# systemd counts a daemon that still waits for its database as started.
+wait_for_daemon() { wait_until bash -c 'dagward ping | grep "is ready"'; }
+restart_daemon() { systemctl restart dagward; wait_for_daemon; }
+install_package() { dpkg --install --force-confold "/checks/$1.deb" > /dev/null; wait_for_daemon; }
 
 # Usage: put DAG < YAML
 put() { cat > "/etc/dagward/dags/$1.yaml"; dagward reload > /dev/null; }
@@ -65,7 +68,7 @@ drop_in() {
   mkdir -p "/etc/systemd/system/$1.d"
   printf '%s\n' '[Service]' "${@:2}" > "/etc/systemd/system/$1.d/override.conf"
   systemctl daemon-reload
-  systemctl restart dagward
+  restart_daemon
 }
 
 # It prints each of the acts that a task must not be able to do, if it could do it. The run $1 waits at `gate`.

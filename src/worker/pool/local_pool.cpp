@@ -14,6 +14,7 @@
 #include "dagward/os/spawn.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
+#include "worker/pool/reconcile.hpp"
 #include "worker/pool/survivors.hpp"
 
 namespace dagward::worker {
@@ -47,15 +48,7 @@ LocalPool::~LocalPool() {
 }
 
 void LocalPool::reconcile(std::vector<Assignment> live) {
-  auto earlier = std::exchange(attempts_, {});
-  for (Assignment& each : live) {
-    const AttemptKey key = each.key;
-    if (auto known = earlier.extract(key)) {
-      attempts_.insert(std::move(known));
-    } else {
-      attempts_.emplace(key, Attempt{std::move(each)});
-    }
-  }
+  keep_only_live(attempts_, std::move(live));
   if (!std::exchange(adopted_, true)) adopt_all();
   for (auto next = members_.begin(); next != members_.end();) {
     if (PooledWorker& member = *next++; member.status.attempt) review(member);

@@ -7,6 +7,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/socket.hpp"
 #include "dagward/worker/pool.hpp"
+#include "worker/pool/reconcile.hpp"
 #include "worker/protocol/watched_channel.hpp"
 #include "worker/service/messages.hpp"
 
@@ -20,6 +21,8 @@ constexpr Duration kTimeUntilOutage = 3s;
 constexpr Duration kCheckInterval = 2s;
 /// Checks are counted, and not time, so that a daemon that was stopped itself does not blame the service.
 constexpr int kMostSilentChecks = 5;
+/// On an overloaded machine a start can take minutes, and another service would only have to begin again.
+constexpr int kMostSilentChecksAtStart = 150;
 
 /// Passes every call on to the service. If the connection is lost, it makes another, for which a new service is
 /// started. That one adopts the workers just as it does after a restart of the daemon.
@@ -31,15 +34,7 @@ class ServicePool final : public Pool {
   }
 
   void reconcile(std::vector<Assignment> live) override {
-    auto earlier = std::exchange(attempts_, {});
-    for (Assignment& each : live) {
-      const AttemptKey key = each.key;
-      if (auto known = earlier.extract(key)) {
-        attempts_.insert(std::move(known));
-      } else {
-        attempts_.emplace(key, LiveAttemptState{std::move(each)});
-      }
-    }
+    keep_only_live(attempts_, std::move(live));
     has_engine_ = true;
     send_reconciliation();
   }
@@ -91,6 +86,9 @@ class ServicePool final : public Pool {
   };
 
   [[nodiscard]] bool is_state_current() const { return is_heard_ && state_.reconciliations == reconciliations_; }
+
+  /// Whether the service has yet to answer, or to take in its first list of attempts, for which it adopts the workers.
+  [[nodiscard]] bool is_starting() const { return !is_heard_ || (reconciliations_ > 0 && state_.reconciliations == 0); }
 
   void connect() {
     auto socket = os::connect_to(socket_);
@@ -166,11 +164,13 @@ class ServicePool final : public Pool {
   /// A frozen service would keep every result from the daemon. The service that replaces it kills it.
   void check_service() {
     if (!channel_ || (is_state_current() && !has_unfinished_attempts())) return;
-    if (++silent_checks_ > kMostSilentChecks) return lose_connection("it does not answer");
+    if (++silent_checks_ > (is_starting() ? kMostSilentChecksAtStart : kMostSilentChecks))
+      return lose_connection("it does not answer");
+    if (silent_checks_ == kMostSilentChecks + 1) note_failure("it is slow to start", true);
     send({.wants_state = true});
   }
 
-  void lose_connection(std::string reason) {
+  void lose_connection(const std::string& reason) {
     const SteadyTime now = os::now().steady;
     if (std::exchange(is_heard_, false)) {
       listener_.warning(fmt::format("the task service is started again, since {}; running tasks go on", reason));
@@ -183,11 +183,14 @@ class ServicePool final : public Pool {
     channel_.reset();
     silent_checks_ = 0;
     for (auto& [key, attempt] : attempts_) attempt.pending_job.reset();
-    failure_ = fmt::format("the task service is unavailable ({})", reason);
-    if (now >= away_since_ + kTimeUntilOutage && !std::exchange(is_outage_told_, true))
-      listener_.warning(failure_ + ", so no task starts");
     connect_timer_.set(
         now + std::exchange(pause_, std::clamp<Duration>(2 * pause_, kShortestReconnectPause, kLongestReconnectPause)));
+    note_failure(reason, now >= away_since_ + kTimeUntilOutage);
+  }
+
+  void note_failure(std::string_view reason, bool is_outage) {
+    failure_ = fmt::format("the task service is unavailable ({})", reason);
+    if (is_outage && !std::exchange(is_outage_told_, true)) listener_.warning(failure_ + ", so no task starts");
     listener_.changed();
   }
 

@@ -173,6 +173,21 @@ TEST_F(TaskService, WhileItIsAwayThereIsAnIncidentAndWorkWaits) {
   EXPECT_THAT(json({"incidents"}), IsEmpty());
 }
 
+TEST_F(TaskService, OneThatIsSlowToStartIsReportedAndWaitedFor) {
+  slow_starts_down();
+  wait_until([&] {
+    for (const os::Process& service : processes_running("dagward-tasks")) os::signal_process(service, SIGKILL);
+    return box.has("held");
+  });
+  wait_until([&] { return dagward({"status"}).out.contains("it is slow to start"); });
+  wait_until([&] { return dagward({"incidents"}).out.contains("the task service is away"); });
+  fs::remove(box / "slow");
+  begin_gated_task();
+  EXPECT_THAT(box.lines("held"), ElementsAre(std::to_string(pool_service().pid)));
+  expect_done_once();
+  EXPECT_THAT(json({"incidents"}), IsEmpty());
+}
+
 TEST_F(TaskService, NoTaskIsLostOrRepeatedThroughItsKills) {
   put_job("echo $DAGWARD_SHARD >> $BOX/starts", "shards: 400, secrets: LISTED");
   const std::string id = trigger();
