@@ -132,9 +132,22 @@ class Worker {
       attempt.start(scratch_);
       attempt.update_status(status_);
       record_.update(status_);
+    } catch (const PlaceIsGone&) {
+      give_attempt_back();
     } catch (const std::runtime_error& error) {
       finish({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
     }
+  }
+
+  /// Ends this worker with no trace of the attempt. The pool then sends it to another, as it does with any attempt
+  /// that never began.
+  void give_attempt_back() {
+    attempt_.reset();
+    scratch_.remove();
+    status_ = {.version = kProtocolVersion};
+    // The pool may hold the record open, and so read it even after it has been deleted.
+    record_.begin(status_);
+    told_to_quit_ = os::now().steady;
   }
 
   /// A failure ends this worker and gives no outcome, because the task may still be running.

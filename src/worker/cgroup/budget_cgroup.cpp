@@ -102,7 +102,9 @@ void BudgetCgroup::set_budget(Bytes budget) {
 }
 
 void BudgetCgroup::restore_if_removed() {
-  if (::access(cgroup_.folder.c_str(), F_OK) < 0 && create()) set_limits();
+  if (::access(cgroup_.folder.c_str(), F_OK) == 0) return;
+  if (!create()) os::throw_errno("cannot create the cgroup " + cgroup_.folder.string());
+  set_limits();
 }
 
 // Each cgroup may have what the others leave of the budget. All but the one with the largest task can always grow a

@@ -26,6 +26,7 @@ class BudgetCgroup {
 
   /// The folder in which to make an attempt's cgroup.
   [[nodiscard]] const os::Path& folder() const { return cgroup_.folder; }
+  /// Throws `std::system_error`.
   void restore_if_removed();
   /// Removes the cgroup. No worker may be about to start a task in it.
   void remove() const;

@@ -132,19 +132,18 @@ class ProcessTask final : public StartedTask {
   }
 
  private:
-  pid_t spawn_in_cgroup(os::Spawn& spawn, const Job& job) {
-    try {
-      spawn.cgroup = cgroup_.emplace(job.cgroup, job.memory).get();
-      return os::spawn(spawn);
-    } catch (const std::system_error&) {
-      // When the service that started this worker ends, systemd removes its empty cgroups. That must fail no task.
-      if (std::error_code gone; std::filesystem::exists(os::Path(job.cgroup).parent_path(), gone) &&
-                                (!cgroup_ || std::filesystem::exists(job.cgroup, gone)))
-        throw;
-    }
-    cgroup_.reset();
-    spawn.cgroup.reset();
+  pid_t spawn_in_cgroup(os::Spawn& spawn, const Job& job) try {
+    spawn.cgroup = cgroup_.emplace(job.cgroup, job.memory).get();
     return os::spawn(spawn);
+  } catch (const std::system_error& error) {
+    // When the service that started this worker ends, systemd removes its empty cgroups. That must fail no task, and
+    // no task may run outside the budget either.
+    std::error_code unreadable;
+    const bool is_gone =
+        cgroup_ ? !std::filesystem::exists(job.cgroup, unreadable)
+                : error.code() == std::errc::no_such_file_or_directory || error.code() == std::errc::no_such_device;
+    if (is_gone) throw PlaceIsGone(error.what());
+    throw;
   }
 
   /// With cgroups of version 1, the kernel kills only one process, and the others may wait for it for ever.

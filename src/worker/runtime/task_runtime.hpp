@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -91,6 +92,13 @@ struct RuntimeTraits {
   /// The task's files are open to any user, and any account can read their paths. So the folders above them must keep
   /// other accounts out.
   bool needs_private_folders = false;
+};
+
+/// The place that the pool has prepared for a task is gone, and nothing of the task has started. A pool can prepare
+/// another.
+class PlaceIsGone : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 using WarningHandler = std::function<void(const std::string&)>;

@@ -101,6 +101,31 @@ TEST_F(Cgroups, OneThatIsRemovedIsMadeAgainWithItsBudget) {
   EXPECT_EQ(run_job("hog 300M 0")["reason"], "memory");
 }
 
+TEST_F(Cgroups, OneThatIsRemovedWhileATaskIsOnItsWayToAWorkerStillHoldsThatTask) {
+  configure("memory_budget: 100MiB");
+  put("greedy", "tasks: {work: {run: 'echo start >> $BOX/starts-$DAGWARD_RUN; hog 300M 0'}}");
+  for (const bool does_daemon_die : {false, true}) {
+    run_job("true");
+    const os::Path budget = cgroup.folder() / cgroups().at(0);
+    const std::vector<os::Process> idle = workers();
+    for (const os::Process& worker : idle) os::signal_process(worker, SIGSTOP);
+    const std::string id = trigger("greedy");
+    // The job is sent before the loop answers anything more.
+    wait_until([&] { return json({"show", id})["tasks"][0]["state"] != "pending"; });
+    json({"ping"});
+    if (does_daemon_die) kill_daemon(SIGKILL);
+    // This fails only if the daemon has continued the worker already, and the task is then in the cgroup.
+    ::rmdir(budget.c_str());
+    for (const os::Process& worker : idle) os::signal_process(worker, SIGCONT);
+    if (does_daemon_die) {
+      wait_until([&] { return workers().empty(); });
+      start();
+    }
+    EXPECT_EQ(wait(id)["tasks"][0]["reason"], "memory") << does_daemon_die;
+    EXPECT_THAT(box.lines("starts-" + id), SizeIs(1));
+  }
+}
+
 TEST_F(Cgroups, TheDefaultBudgetFollowsTheDaemonsQuota) {
   ASSERT_TRUE(os::write_cgroup_setting(cgroup.folder() / "memory.limit_in_bytes", std::to_string(1280 * kMiB)));
   start();
