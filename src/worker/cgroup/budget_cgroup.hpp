@@ -23,6 +23,7 @@ class BudgetCgroup {
   BudgetCgroup(os::Loop& loop, os::Cgroup cgroup, std::vector<os::Path> earlier);
 
   void set_budget(Bytes budget);
+  [[nodiscard]] Bytes budget() const { return budget_; }
 
   /// The folder in which to make an attempt's cgroup.
   [[nodiscard]] const os::Path& folder() const { return cgroup_.folder; }

@@ -25,6 +25,9 @@ constexpr int kKilledCode = 137;
 constexpr const char* kStoppedFromOutside =
     "its container was stopped from outside, as when the container engine restarts";
 
+constexpr const char* kOutOfOtherMemory =
+    "its container needed more memory than 'memory_budget', its 'container_args' or the machine allow";
+
 bool has_not_started(std::string_view status) {
   return std::ranges::count(names("created", "configured", "initialized"), status) > 0;
 }
@@ -104,8 +107,10 @@ Result<TaskEnd> Container::wait(const std::stop_token& stop) {
   }
   const auto code = static_cast<int>(parse_integer(state->at(1)).value_or(-1));
   const bool ran_out_of_memory = state->back() == "true" || has_oom_file();
-  if (memory_ > 0 && ran_out_of_memory && code >= 0)
-    return TaskEnd{code, Reason::Memory, "its container passed its 'memory' of " + format_size(memory_)};
+  if (ran_out_of_memory && code >= 0) {
+    return TaskEnd{code, Reason::Memory,
+                   memory_ > 0 ? "its container passed its 'memory' of " + format_size(memory_) : kOutOfOtherMemory};
+  }
   Result<TaskEnd> end = has_script_ ? end_of_script(code, ran_out_of_memory) : end_of_program(code, stop);
   // A client that has followed a container to its end exits with that container's code.
   if (end)

@@ -6,6 +6,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
+#include "worker/container/default_limit.hpp"
 #include "worker/files/run_folder_permissions.hpp"
 #include "worker/pool/local_pool.hpp"
 
@@ -38,6 +39,7 @@ std::string LocalPool::name_suffix() const { return fmt::format("-{:08x}", check
 void LocalPool::prepare_place(Job& job) {
   if (job.container) {
     job.container->handle.name += name_suffix();
+    if (cgroup_ && job.memory == 0) add_default_memory_limit(*job.container, cgroup_->budget());
     RunFolderPermissions(os::Path(job.run_dir).parent_path()).close();
     return;
   }

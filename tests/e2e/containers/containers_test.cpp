@@ -179,6 +179,16 @@ TEST_F(Containers, TheKernelHoldsItToItsMemory) {
   EXPECT_EQ(run_job("tail /dev/zero || sleep 1", in_image("memory: 32MiB"))["reason"], "memory");
 }
 
+TEST_F(Containers, OneWithNoMemoryKeyIsHeldToTheBudgetUnlessItsOptionsSetALimit) {
+  if (cgroup.folder().empty()) GTEST_SKIP() << "this takes root, and version 1 of cgroups";
+  env["DAGWARD_MEMORY_BUDGET"] = "64MiB";
+  const std::string script = "dd if=/dev/zero of=/dev/null bs=100M count=1";
+  const Json greedy = run_job(script, in_image());
+  EXPECT_EQ(greedy["reason"], "memory") << greedy;
+  EXPECT_THAT(greedy["cause"].dump(), HasSubstr("'memory_budget'"));
+  EXPECT_EQ(run_job(script, in_image("container_args: [--memory=200m]"))["state"], "success");
+}
+
 TEST_F(Containers, TryRunsOneAndDoctorTriesTheEngine) {
   put_job("echo $DAGWARD_TASK", in_image());
   const Exited tried = dagward({"try", "dags/job.yaml"});
