@@ -2,6 +2,7 @@
 // which is its standard input. It does for the daemon all that takes that account's rights.
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,8 @@ int run() {
     std::fputs("dagward-tasks is started by dagward-tasks.socket, not by hand\n", stderr);
     return 2;
   }
+  // Every task's secrets pass through this process, so no task may read its memory or take its connection.
+  os::checked(::prctl(PR_SET_DUMPABLE, 0), "cannot close the service to the tasks");
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
   try {

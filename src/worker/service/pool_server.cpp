@@ -1,6 +1,8 @@
 #include "worker/service/pool_server.hpp"
 
 #include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -10,9 +12,25 @@
 namespace dagward::worker {
 namespace {
 
+constexpr struct flock kWholeFile{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
 bool has_hung_up(const Channel& daemon) {
   pollfd wait{daemon.fd(), POLLRDHUP, 0};
   return ::poll(&wait, 1, 0) > 0;
+}
+
+/// Returns 0 if the file is not locked.
+pid_t holder_of(const os::Fd& file) {
+  struct flock lock = kWholeFile;
+  os::checked(::fcntl(file.get(), F_GETLK, &lock), "cannot lock the folder of workers");
+  return lock.l_type == F_UNLCK ? 0 : lock.l_pid;
+}
+
+/// `/proc` may hide a service from its own account, so it is the lock that proves the pid to be still the holder's.
+void kill_holder(const os::Fd& file) {
+  const pid_t holder = holder_of(file);
+  const os::Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, holder, 0)));
+  if (handle && holder_of(file) == holder) ::syscall(SYS_pidfd_send_signal, handle.get(), SIGKILL, nullptr, 0);
 }
 
 /// Takes the lock that lets one service at a time use the folder, and kills a service that still has it. That one's
@@ -21,11 +39,8 @@ bool has_hung_up(const Channel& daemon) {
 os::Fd take_place_of_earlier_service(const os::Path& folder, const Channel& daemon) {
   os::Fd file = os::open_file(folder / "service.lock", O_RDWR | O_CREAT | O_NOFOLLOW);
   while (!has_hung_up(daemon)) {
-    struct flock lock{.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (::fcntl(file.get(), F_SETLK, &lock) == 0) return file;
-    os::checked(::fcntl(file.get(), F_GETLK, &lock), "cannot lock the folder of workers");
-    if (const auto holder = lock.l_type == F_UNLCK ? std::nullopt : os::find_process(lock.l_pid))
-      os::signal_process(*holder, SIGKILL);
+    if (struct flock lock = kWholeFile; ::fcntl(file.get(), F_SETLK, &lock) == 0) return file;
+    kill_holder(file);
     ::poll(nullptr, 0, 5);
   }
   return {};

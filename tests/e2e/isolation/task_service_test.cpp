@@ -100,6 +100,11 @@ TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("tasks run as nobody, and cannot read"));
 }
 
+TEST_F(TaskService, ATaskCannotLookIntoTheService) {
+  run_job("service=/proc/$(cut -d ' ' -f 4 /proc/$PPID/stat); cat $service/comm; cat $service/maps || echo closed");
+  EXPECT_THAT(log(), AllOf(StartsWith("dagward-tasks\n"), EndsWith("closed\n")));
+}
+
 TEST_F(TaskService, TasksGetItsUmaskAndItsLimitOnFilesAndTheirLogsCanStillBeRead) {
   run_job("umask; test $(ulimit -Sn) -ge 4000");
   EXPECT_EQ(json({"show", "1"})["state"], "success");
