@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/mounts.hpp"
 
 namespace dagward::os {
 namespace {
@@ -55,14 +56,13 @@ std::optional<Cgroup> find_cgroup(std::string_view controller, const Path& proce
   const auto& [path, version] = *membership;
   const std::string mounts = try_read_file(process / "mountinfo", kGiB).value_or("");
   std::optional<Cgroup> found;
-  for (const std::string_view line : split(mounts, '\n')) {
-    // The fields are those of proc(5). The type of the file system is the third from the end.
-    const auto fields = split(line, ' ');
-    if (fields.size() < 10 || fields[fields.size() - 3] != (version == 2 ? "cgroup2" : "cgroup")) continue;
-    if (version == 1 && !lists(fields.back(), controller)) continue;
+  for (const Mount& mount : parse_mounts(mounts)) {
+    if (mount.type != (version == 2 ? "cgroup2" : "cgroup")) continue;
+    if (version == 1 && !lists(mount.options, controller)) continue;
     // A container may have only its own part of the hierarchy mounted.
-    const Path below = path.lexically_relative(fields[3]);
-    if (!below.empty() && *below.begin() != "..") found = {os::absolute(Path(fields[4]) / below), fields[4], version};
+    const Path below = path.lexically_relative(mount.root);
+    if (!below.empty() && *below.begin() != "..")
+      found = {os::absolute(Path(mount.point) / below), mount.point, version};
   }
   return found;
 }

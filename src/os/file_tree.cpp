@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/mounts.hpp"
 
 namespace dagward::os {
 namespace {
@@ -234,9 +235,8 @@ bool holds_mount(const Path& folder) {
   const std::string real = escaped_for_mount_table(std::filesystem::weakly_canonical(folder, error));
   const auto table = try_read_file("/proc/self/mountinfo", kGiB);
   if (error || !table) return true;
-  return std::ranges::any_of(split(*table, '\n'), [&](std::string_view line) {
-    const auto fields = split(line, ' ');
-    return fields.size() > 4 && (fields[4] == real || fields[4].starts_with(real + '/'));
+  return std::ranges::any_of(parse_mounts(*table), [&](const Mount& mount) {
+    return mount.point == real || mount.point.starts_with(real + '/');
   });
 }
 

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "dagward/os/file.hpp"
-#include "dagward/worker/assignment.hpp"
 
 namespace dagward::worker {
 
@@ -21,7 +20,8 @@ class Lineage {
   [[nodiscard]] bool is_below_worker() const { return is_below_worker_; }
   /// Whether `belongs_to` can be true of any attempt.
   [[nodiscard]] bool may_belong_to_attempt() const { return !marks_.empty() || !mounted_outputs_.empty(); }
-  [[nodiscard]] bool belongs_to(const Assignment& attempt) const;
+  /// Whether the process is part of the attempt that has this run's folder and this `TMPDIR`.
+  [[nodiscard]] bool belongs_to(const std::string& run_folder, const std::string& scratch) const;
 
  private:
   bool is_known_ = false;

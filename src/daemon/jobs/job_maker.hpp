@@ -13,12 +13,12 @@ class JobMaker {
   /// Raises this process's limit on open files. Tasks get the one from before, since `select` breaks above 1,024.
   explicit JobMaker(Home home);
 
+  [[nodiscard]] os::Path scratch_of(const Launch& launch) const;
   [[nodiscard]] worker::Assignment assignment_for(const Launch& launch, const Config& config) const;
   /// The error is the attempt's cause.
   [[nodiscard]] Result<worker::Job> make(const Launch& launch, const Lookups& lookups, const Config& config) const;
 
  private:
-  [[nodiscard]] os::Path scratch_of(const Launch& launch) const;
   Result<void> choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups, const Config& config) const;
 
   Home home_;

@@ -50,7 +50,7 @@ void LocalRunner::reconcile(std::vector<LiveAttempt> live) {
 
 std::optional<std::string> LocalRunner::task_of(const worker::Lineage& process) const {
   for (const auto& [key, launch] : launches_) {
-    if (process.belongs_to(jobs_.assignment_for(launch, config_)))
+    if (process.belongs_to(launch.run_folder, jobs_.scratch_of(launch)))
       return fmt::format("task {} of {} (run {})", launch.name, launch.dag->id, key.run);
   }
   return std::nullopt;

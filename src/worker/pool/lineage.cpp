@@ -2,6 +2,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/file_tree.hpp"
+#include "dagward/os/mounts.hpp"
 #include "worker/files/attempt_mark.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
@@ -44,15 +45,14 @@ Lineage::Lineage(pid_t pid, const os::Path& workers) {
     if (is_below_worker_) return;
   }
   const std::string mounts = os::read_proc_file(pid, "mountinfo", kGiB).value_or("");
-  for (const std::string_view line : split(mounts, '\n')) {
-    const auto fields = split(line, ' ');
-    if (fields.size() > 4 && fields[4].ends_with(output_path(""))) mounted_outputs_.emplace(fields[4]);
+  for (const os::Mount& mount : os::parse_mounts(mounts)) {
+    if (mount.point.ends_with(output_path(""))) mounted_outputs_.emplace(mount.point);
   }
 }
 
-bool Lineage::belongs_to(const Assignment& attempt) const {
-  return marks_.contains(mark_of(attempt.run_folder, attempt.scratch)) ||
-         mounted_outputs_.contains(os::escaped_for_mount_table(output_path(attempt.scratch)));
+bool Lineage::belongs_to(const std::string& run_folder, const std::string& scratch) const {
+  return marks_.contains(mark_of(run_folder, scratch)) ||
+         mounted_outputs_.contains(os::escaped_for_mount_table(output_path(scratch)));
 }
 
 }  // namespace dagward::worker
