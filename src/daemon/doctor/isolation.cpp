@@ -84,9 +84,10 @@ Finding check_memory_limits(const Home& home, const Config& config, const std::s
   }
   return {"memory", Warning,
           "tasks have no cgroup, so 'memory' is only sampled, and a task without it can use up the machine's",
-          home.task_service() ? "boot with version 2 of cgroups, and with their controller for memory"
-                              : "install the package, or start the daemon with 'systemd-run --user --scope -p "
-                                "Delegate=yes dagward serve'"};
+          home.task_service()
+              ? "boot with version 2 of cgroups, and with their controller for memory"
+              : "install the package and set any User in dagward-tasks@.service, not in dagward.service; or start "
+                "the daemon with 'systemd-run --user --scope -p Delegate=yes dagward serve'"};
 }
 
 }  // namespace dagward::daemon
