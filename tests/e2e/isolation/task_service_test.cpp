@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "support/programs.hpp"
 #include "support/site.hpp"
 
 namespace dagward::test {
@@ -20,6 +21,7 @@ class TaskService : public Site {
     configure_with("");
     run_as(owner);
     box.write("bin/instance", fmt::format(R"sh(#!/bin/sh -e
+      if [ -e {0}/slow ]; then echo $$ >> {0}/held; while [ -e {0}/slow ]; do sleep 0.02; done; fi
       for folder in workers:700 logs:750 runs:711 tmp:711; do
         path={0}/home/${{folder%:*}}
         [ -e $path ] || install -d -m ${{folder#*:}} -o {1} -g {2} $path
@@ -59,6 +61,13 @@ class TaskService : public Site {
   /// Returns the service that runs the pool, which is the one that has a worker.
   [[nodiscard]] os::Process pool_service() const { return os::find_process(workers().at(0).parent).value(); }
 
+  /// Holds each service that starts from now on before its first step, and notes its pid in `held`, until `slow` is
+  /// removed. It first waits until the pool has its service, and the first clean-up pass is done with its own.
+  void slow_starts_down() const {
+    wait_until([&] { return box.has("home/workers/service.lock") && box.has("home/reserve/15"); });
+    box.write("slow", "");
+  }
+
   void begin_gated_task(const std::string& keys = "") {
     put_job("echo start >> $BOX/starts; gate g; echo rows=7 >> $DAGWARD_OUTPUT", keys);
     trigger();
@@ -83,12 +92,17 @@ TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
   const Json task = run_job(R"sh(echo $USER $(id -un) $HOME ${#LISTED}
     for act in "cat $BOX/secrets/OTHER" "cat $DAGWARD_HOME/config.yaml" "ls $DAGWARD_HOME/postgres" "dagward db url" \
       "psql $(cat $BOX/url) -c SELECT" "dagward token create t --role operator" "rm $DAGWARD_HOME/tasks.sock" \
-      "curl --max-time 1 --unix-socket $BOX/tasks.sock http://x" "kill -0 $(dagward ping --json | grep pid | tr -dc 0-9)"
-    do $act &> /dev/null || [ $? = 28 ] && echo "could: $act"; done; true)sh",
+      "test -w $BOX/tasks.sock" "kill -0 $(dagward ping --json | grep pid | tr -dc 0-9)"
+    do $act &> /dev/null && echo "could: $act"; done; true)sh",
                             "secrets: LISTED, user: nobody");
   EXPECT_EQ(task["state"], "success") << task;
   EXPECT_EQ(log(), fmt::format("nobody nobody {} 12\n", tasks.home));
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("tasks run as nobody, and cannot read"));
+}
+
+TEST_F(TaskService, ATaskCannotLookIntoTheService) {
+  run_job("service=/proc/$(cut -d ' ' -f 4 /proc/$PPID/stat); cat $service/comm; cat $service/maps || echo closed");
+  EXPECT_THAT(log(), AllOf(StartsWith("dagward-tasks\n"), EndsWith("closed\n")));
 }
 
 TEST_F(TaskService, TasksGetItsUmaskAndItsLimitOnFilesAndTheirLogsCanStillBeRead) {
@@ -149,8 +163,9 @@ TEST_F(TaskService, AFrozenServiceIsReplacedAndWhatItWasSentRunsOnce) {
 
 TEST_F(TaskService, WhileItIsAwayThereIsAnIncidentAndWorkWaits) {
   begin_gated_task("secrets: LISTED");
+  const os::Process service = pool_service();
   socket->signal(SIGKILL);
-  os::signal_process(pool_service(), SIGKILL);
+  os::signal_process(service, SIGKILL);
   wait_until([&] { return dagward({"incidents"}).out.contains("the task service is away"); });
   put("other", "tasks: {a: {run: 'true', secrets: LISTED}}");
   const std::string waiting = trigger("other");
@@ -163,14 +178,27 @@ TEST_F(TaskService, WhileItIsAwayThereIsAnIncidentAndWorkWaits) {
   EXPECT_THAT(json({"incidents"}), IsEmpty());
 }
 
+TEST_F(TaskService, OneThatIsSlowToStartIsReportedAndWaitedFor) {
+  slow_starts_down();
+  wait_until([&] {
+    for (const os::Process& service : processes_running("dagward-tasks")) os::signal_process(service, SIGKILL);
+    return box.has("held");
+  });
+  wait_until([&] { return dagward({"status"}).out.contains("it is slow to start"); });
+  wait_until([&] { return dagward({"incidents"}).out.contains("the task service is away"); });
+  fs::remove(box / "slow");
+  begin_gated_task();
+  EXPECT_THAT(box.lines("held"), ElementsAre(std::to_string(pool_service().pid)));
+  expect_done_once();
+  EXPECT_THAT(json({"incidents"}), IsEmpty());
+}
+
 TEST_F(TaskService, NoTaskIsLostOrRepeatedThroughItsKills) {
   put_job("echo $DAGWARD_SHARD >> $BOX/starts", "shards: 400, secrets: LISTED");
   const std::string id = trigger();
   for (std::size_t next = 0; next < 400; next += 100) {
     wait_until([&] { return box.lines("starts").size() > next; });
-    for (const os::Process& each : descendants()) {
-      if (each.name == "dagward-tasks") os::signal_process(each, SIGKILL);
-    }
+    for (const os::Process& service : processes_running("dagward-tasks")) os::signal_process(service, SIGKILL);
   }
   EXPECT_EQ(wait(id)["state"], "success");
   const Words starts = box.lines("starts");
@@ -208,6 +236,30 @@ TEST_F(TaskService, OldRunsLoseTheirFilesAndDeletedFoldersComeBack) {
   shell("rm -r home/logs home/runs home/tmp");
   EXPECT_EQ(run()["state"], "success");
   EXPECT_EQ(log("23"), "text\n");
+}
+
+TEST_F(TaskService, WhileASlowOneMakesAFolderAgainTheDaemonAnswersAndSendsNoAlert) {
+  slow_starts_down();
+  run_job("true");
+  fs::remove_all(home() / "runs");
+  wait_until([&] { return dagward({"status"}).out.contains("runs is not a folder"); });
+  const std::string waiting = trigger();
+  EXPECT_EQ(json({"show", waiting})["tasks"][0]["state"], "pending");
+  fs::remove(box / "slow");
+  EXPECT_EQ(wait(waiting)["state"], "success");
+  EXPECT_THAT(daemon->err(), Not(HasSubstr("incident")));
+}
+
+TEST_F(TaskService, TheFirstAlertOfAFullDiskWaitsForASlowOneToFindTheLargestFolder) {
+  slow_starts_down();
+  run_job("head -c 2M /dev/urandom > $DAGWARD_RUN_DIR/file; false");
+  configure_with(fmt::format("min_free_disk: 1000TiB\nchannels: {{pager: {{type: command, run: 'cat >> {}'}}}}",
+                             (box / "alerts").string()));
+  json({"reload"});
+  EXPECT_THAT(dagward({"status"}).out, HasSubstr("below min_free_disk"));
+  fs::remove(box / "slow");
+  wait_until([&] { return box.read("alerts").contains("min_free_disk"); });
+  EXPECT_THAT(box.read("alerts"), HasSubstr("DAGWARD_RUN_DIR of run 1"));
 }
 
 TEST_F(TaskService, ARestoreIsRefusedWhileATaskRuns) {
