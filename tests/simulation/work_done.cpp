@@ -72,6 +72,8 @@ bool Auditor::has_worked(TaskKey task) const {
   if (is_join(spec(task)) && store_.tasks.at(task).state == TaskState::Success)
     return std::ranges::any_of(spec(task).needs, [&](TaskIndex need) { return has_worked({task.run, need}); });
   const auto all = members(task);
+  if (spec(task).each)
+    return std::ranges::all_of(all, [&](const TaskRecord* each) { return !is_skipped(each) || is_done(*each); });
   return !std::ranges::all_of(all, is_skipped) ||
          std::ranges::all_of(all, [&](const TaskRecord* each) { return is_done(*each); });
 }

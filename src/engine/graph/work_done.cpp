@@ -69,7 +69,9 @@ void derive_for_group(Run& run, TaskIndex task) {
       all_members(run, task, [&](const ActiveTask& each) { return each.done || (each.unneeded && !whole.unneeded); });
   // If some instances did work, a task that is skipped because of the others leaves that work unloaded.
   whole.is_allowed_skip = all_members(run, task, std::mem_fn(&ActiveTask::is_allowed_skip));
-  whole.has_worked = whole.done || !all_members(run, task, was_skipped);
+  // With `needs`, one skipped item would skip all of a follower, so the other items must not hide it here either.
+  whole.has_worked = run.spec(task).each ? all_members(run, task, std::mem_fn(&ActiveTask::has_worked))
+                                         : whole.done || !all_members(run, task, was_skipped);
   const bool saw_folder =
       any_member(run, task, [](const ActiveTask& each) { return each.record.left_files.has_value(); });
   whole.passes_files = saw_folder ? any_member(run, task, has_left_files) : whole.precedents.files;

@@ -132,6 +132,18 @@ TEST_F(EachItem, AnAllowedSkipCoversItsItemAndNoOtherBranch) {
   EXPECT_EQ(cursor("d", "fetch[b]") + cursor("d", "rates"), "20");
 }
 
+TEST_F(EachItem, AnItemThatSkipsWithoutLeaveKeepsTheRunFromGreenUntilARetryDoesIt) {
+  const RunId run = start_pair("skip_exit_codes: 9", "");
+  fail("fetch[a]", 9);
+  succeed("fetch[b]");
+  succeed("load[b]");
+  EXPECT_EQ(state(run), RunState::Skipped);
+  retry(run).value();
+  succeed("fetch[a]");
+  succeed("load[a]");
+  EXPECT_EQ(state(run), RunState::Success);
+}
+
 TEST_F(EachItem, AHandlerIsToldOnlyOfItsOwnItem) {
   start_pair("", "", "tell: {run: x, each: load, when: always}\n  page: {run: x, needs: tell, when: always}");
   fail("fetch[a]", 1, "no route");
