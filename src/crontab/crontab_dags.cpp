@@ -9,7 +9,7 @@
 #include "crontab/shell_command.hpp"
 #include "dagward/crontab/crontab.hpp"
 #include "dagward/dagfile/dagfile.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 

@@ -9,7 +9,7 @@
 #include "dagfile/keys/keys.hpp"
 #include "dagfile/keys/start_keys.hpp"
 #include "dagfile/tasks.hpp"
-#include "dagward/model/calls.hpp"
+#include "dagward/model/definition/calls.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/schedule/schedule.hpp"

@@ -9,7 +9,7 @@
 #include "dagfile/checks/run_checks.hpp"
 #include "dagfile/keys/references.hpp"
 #include "dagfile/keys/task_kinds.hpp"
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::dagfile {

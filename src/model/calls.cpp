@@ -1,12 +1,12 @@
-#include "dagward/model/calls.hpp"
+#include "dagward/model/definition/calls.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "dagward/model/instances.hpp"
-#include "dagward/model/params.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/params.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward {

@@ -1,4 +1,4 @@
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 
 #include <fmt/core.h>
 

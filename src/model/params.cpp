@@ -1,4 +1,4 @@
-#include "dagward/model/params.hpp"
+#include "dagward/model/definition/params.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

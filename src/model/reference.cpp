@@ -1,4 +1,4 @@
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/reference.hpp"
 
 #include <fmt/core.h>
 

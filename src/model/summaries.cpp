@@ -1,4 +1,4 @@
-#include "dagward/model/summaries.hpp"
+#include "dagward/model/answers/summaries.hpp"
 
 namespace dagward {
 

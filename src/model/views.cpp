@@ -1,4 +1,4 @@
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

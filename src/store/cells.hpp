@@ -4,7 +4,7 @@
 
 #include <concepts>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "store/connection.hpp"
 
 namespace dagward::store {

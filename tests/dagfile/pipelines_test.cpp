@@ -1,5 +1,5 @@
 #include "dagfile/checking.hpp"
-#include "dagward/model/params.hpp"
+#include "dagward/model/definition/params.hpp"
 
 namespace dagward::test {
 namespace {

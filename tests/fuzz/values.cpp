@@ -1,6 +1,6 @@
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/json.hpp"
-#include "dagward/model/reference.hpp"
 #include "target.hpp"
 
 void try_input(std::string_view input) {

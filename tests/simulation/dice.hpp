@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward::test {
 

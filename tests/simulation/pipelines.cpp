@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "simulation/auditor.hpp"
 
 namespace dagward::test {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "dagward/api/http.hpp"
-#include "dagward/model/summaries.hpp"
+#include "dagward/model/answers/summaries.hpp"
 
 namespace dagward::api {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "dagward/model/access.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/access.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward::api {
 

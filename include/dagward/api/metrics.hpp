@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "dagward/model/measures.hpp"
+#include "dagward/model/answers/measures.hpp"
 
 namespace dagward::api {
 

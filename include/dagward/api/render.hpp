@@ -2,10 +2,10 @@
 
 // The public JSON. Its field names are an interface: add to them, and change none.
 
-#include "dagward/model/access.hpp"
-#include "dagward/model/brief_run.hpp"
+#include "dagward/model/answers/access.hpp"
+#include "dagward/model/answers/brief_run.hpp"
+#include "dagward/model/answers/summaries.hpp"
 #include "dagward/model/json.hpp"
-#include "dagward/model/summaries.hpp"
 
 namespace dagward::api {
 

@@ -9,9 +9,9 @@
 
 #include "dagward/api/event_feed.hpp"
 #include "dagward/api/keyring.hpp"
-#include "dagward/model/brief_run.hpp"
-#include "dagward/model/measures.hpp"
-#include "dagward/model/summaries.hpp"
+#include "dagward/model/answers/brief_run.hpp"
+#include "dagward/model/answers/measures.hpp"
+#include "dagward/model/answers/summaries.hpp"
 #include "dagward/os/socket.hpp"
 
 namespace dagward::api {

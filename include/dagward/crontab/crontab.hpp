@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/model/units.hpp"
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "dagward/daemon/config.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward::daemon {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "dagward/dagfile/source.hpp"
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/os/file.hpp"
 
 namespace dagward::dagfile {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/os/file.hpp"
 
 namespace dagward::dagfile {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward::engine {
 

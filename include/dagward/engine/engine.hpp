@@ -10,8 +10,8 @@
 #include "dagward/engine/ended_run.hpp"
 #include "dagward/engine/retry_request.hpp"
 #include "dagward/engine/settings.hpp"
-#include "dagward/model/future_runs.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/future_runs.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward::engine {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/os/file.hpp"
 
 namespace dagward::logscan {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/model/incident.hpp"
 
 namespace dagward {

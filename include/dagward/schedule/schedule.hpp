@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/schedule/cron.hpp"
 
 namespace dagward::schedule {

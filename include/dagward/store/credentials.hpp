@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dagward/model/access.hpp"
+#include "dagward/model/answers/access.hpp"
 #include "dagward/store/shared_connection.hpp"
 
 namespace dagward::store {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dagward/model/summaries.hpp"
+#include "dagward/model/answers/summaries.hpp"
 #include "dagward/store/shared_connection.hpp"
 
 namespace dagward::store {

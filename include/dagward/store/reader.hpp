@@ -4,9 +4,9 @@
 #include <optional>
 #include <set>
 
-#include "dagward/model/brief_run.hpp"
-#include "dagward/model/future_runs.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/brief_run.hpp"
+#include "dagward/model/answers/future_runs.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/store/shared_connection.hpp"
 
 namespace dagward::store {

@@ -1,6 +1,6 @@
 #include "dagward/api/render.hpp"
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/version.hpp"
 #include "dagward/os/machine.hpp"
 

@@ -7,8 +7,8 @@
 
 #include "dagward/api/caller.hpp"
 #include "dagward/api/http.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/model/json.hpp"
-#include "dagward/model/views.hpp"
 
 namespace dagward::api {
 

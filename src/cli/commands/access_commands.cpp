@@ -2,7 +2,7 @@
 
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"
-#include "dagward/model/access.hpp"
+#include "dagward/model/answers/access.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::cli {

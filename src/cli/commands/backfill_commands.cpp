@@ -8,8 +8,8 @@
 #include "cli/commands/await_run.hpp"
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/model/text.hpp"
-#include "dagward/model/views.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/schedule/slot_name.hpp"
 

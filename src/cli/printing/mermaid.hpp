@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward::cli {
 

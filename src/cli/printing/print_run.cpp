@@ -5,7 +5,7 @@
 
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"
-#include "dagward/model/brief_run.hpp"
+#include "dagward/model/answers/brief_run.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/file.hpp"
 #include "dagward/os/machine.hpp"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/model/json.hpp"
 
 namespace dagward::cli {

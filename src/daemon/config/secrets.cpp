@@ -4,7 +4,7 @@
 #include <system_error>
 
 #include "dagward/daemon/config.hpp"
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 

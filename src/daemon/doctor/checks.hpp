@@ -3,7 +3,7 @@
 // The checks of `dagward doctor`. They may block.
 
 #include "dagward/daemon/config.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/store/reader.hpp"
 
 namespace dagward::daemon {

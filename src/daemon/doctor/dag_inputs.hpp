@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/worker/task_account.hpp"
 
 namespace dagward::daemon {

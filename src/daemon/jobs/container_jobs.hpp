@@ -3,7 +3,7 @@
 // The container's part of a job, and what `doctor` says of the engine.
 
 #include "dagward/daemon/config.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/worker/job.hpp"
 
 namespace dagward::daemon {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "dagward/model/summaries.hpp"
+#include "dagward/model/answers/summaries.hpp"
 
 namespace dagward::daemon {
 

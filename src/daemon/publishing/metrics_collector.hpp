@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dagward/engine/engine.hpp"
-#include "dagward/model/measures.hpp"
+#include "dagward/model/answers/measures.hpp"
 
 namespace dagward::daemon {
 

@@ -1,6 +1,6 @@
 #include "daemon/service/daemon_proxy.hpp"
 
-#include "dagward/model/params.hpp"
+#include "dagward/model/definition/params.hpp"
 
 namespace dagward::daemon {
 

@@ -4,9 +4,9 @@
 #include "dagward/daemon/trial.hpp"
 #include "dagward/dagfile/dagfile.hpp"
 #include "dagward/model/cursor.hpp"
-#include "dagward/model/instances.hpp"
-#include "dagward/model/params.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/params.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {

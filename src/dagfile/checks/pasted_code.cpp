@@ -6,9 +6,9 @@
 #include <cctype>
 
 #include "dagfile/checks/run_checks.hpp"
-#include "dagward/model/instances.hpp"
-#include "dagward/model/params.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/params.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::dagfile {

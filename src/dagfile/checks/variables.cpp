@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "dagfile/checks/run_checks.hpp"
-#include "dagward/model/instances.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::dagfile {

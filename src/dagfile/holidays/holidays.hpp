@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "dagward/dagfile/value.hpp"
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward::dagfile {
 

@@ -5,7 +5,7 @@
 
 #include "dagfile/keys/keys.hpp"
 #include "dagward/dagfile/container.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::dagfile {

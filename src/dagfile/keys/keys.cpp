@@ -5,7 +5,7 @@
 #include <array>
 
 #include "dagfile/keys/start_keys.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
 

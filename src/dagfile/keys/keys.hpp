@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dagward/dagfile/value.hpp"
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward::dagfile {
 

@@ -4,8 +4,8 @@
 
 #include <unordered_map>
 
-#include "dagward/model/instances.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::dagfile {

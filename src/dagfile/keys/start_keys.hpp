@@ -3,7 +3,7 @@
 // The keys besides `schedule` and `after` that say when a DAG starts, and when it must be done.
 
 #include "dagward/dagfile/value.hpp"
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward::dagfile {
 

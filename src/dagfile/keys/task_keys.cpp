@@ -8,8 +8,8 @@
 #include "dagward/logscan/patterns.hpp"
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/decimal.hpp"
-#include "dagward/model/instances.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::dagfile {

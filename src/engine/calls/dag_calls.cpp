@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "dagward/model/calls.hpp"
-#include "dagward/model/params.hpp"
+#include "dagward/model/definition/calls.hpp"
+#include "dagward/model/definition/params.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "engine/catalog/dag_entry.hpp"
 #include "engine/catalog/id_holders.hpp"
 #include "engine/core/context.hpp"

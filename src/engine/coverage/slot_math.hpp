@@ -3,7 +3,7 @@
 // How slots and stretches of time relate. A slot's interval runs from just after the slot before it, up to and
 // including the slot itself.
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "dagward/schedule/schedule.hpp"
 
 namespace dagward::engine {

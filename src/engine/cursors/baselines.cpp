@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/cursors/expectations.hpp"
 

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "dagward/model/cursor.hpp"
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 
 namespace dagward::engine {
 namespace {

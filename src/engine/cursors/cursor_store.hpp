@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "engine/catalog/dag_entry.hpp"
 #include "engine/core/context.hpp"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "dagward/engine/signature.hpp"
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/slot_name.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::engine {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "engine/graph/instances.hpp"
 #include "engine/graph/work_done.hpp"
 

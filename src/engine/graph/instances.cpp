@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
 #include "engine/graph/work_done.hpp"

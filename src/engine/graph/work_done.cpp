@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 
 namespace dagward::engine {
 namespace {

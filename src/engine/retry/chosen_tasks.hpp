@@ -2,7 +2,7 @@
 
 // Which of a run's tasks an operator's command runs again.
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward::engine {
 

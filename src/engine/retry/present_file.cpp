@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "dagward/model/instances.hpp"
-#include "dagward/model/params.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/params.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/cursors/baselines.hpp"
 #include "engine/graph/instances.hpp"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/retry/covered_work.hpp"
 #include "engine/retry/lost_files.hpp"

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "dagward/engine/settings.hpp"
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward::engine {
 

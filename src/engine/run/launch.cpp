@@ -4,8 +4,8 @@
 
 #include <ranges>
 
-#include "dagward/model/instances.hpp"
-#include "dagward/model/reference.hpp"
+#include "dagward/model/definition/instances.hpp"
+#include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/failures_before.hpp"
 #include "engine/graph/references.hpp"

@@ -1,6 +1,6 @@
 // The instances that a task gets while its run is going.
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "engine/graph/instances.hpp"
 #include "engine/run/task_sequencer.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/invariant.hpp"
 #include "engine/graph/instances.hpp"
 #include "engine/graph/work_done.hpp"

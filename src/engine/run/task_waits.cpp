@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dagward/model/instances.hpp"
+#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
 #include "engine/run/task_sequencer.hpp"

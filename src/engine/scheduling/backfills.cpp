@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dagward/model/params.hpp"
+#include "dagward/model/definition/params.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
 

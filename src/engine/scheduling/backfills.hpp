@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 #include "engine/coverage/coverage.hpp"
 #include "engine/run/active_runs.hpp"
 

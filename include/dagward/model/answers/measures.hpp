@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dagward/model/views.hpp"
+#include "dagward/model/answers/views.hpp"
 
 namespace dagward {
 

@@ -2,7 +2,7 @@
 
 // Checks of the values that are given for a DAG's `params`.
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward {
 

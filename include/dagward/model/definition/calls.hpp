@@ -2,7 +2,7 @@
 
 // What can be wrong between DAGs whose tasks call each other with `dag`.
 
-#include "dagward/model/dag.hpp"
+#include "dagward/model/definition/dag.hpp"
 
 namespace dagward {
 
