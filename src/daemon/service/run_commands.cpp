@@ -28,12 +28,10 @@ class RunCommandsImpl : public api::RunCommands {
       if (*earlier) return Triggered{**earlier, false};
     }
     const FileByHand file(request.file.value_or(""));
-    const FileByHand file(request.file.value_or(""));
     return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Triggered> {
       const auto definition = prepare_run(engine, request.dag, request.params);
       const auto id = definition ? engine.trigger(request, actor, now) : std::unexpected(definition.error());
       if (!id) return std::unexpected(id.error());
-      file.note_run(engine, request.dag, now);
       file.note_run(engine, request.dag, now);
       return Triggered{*id};
     });
@@ -68,12 +66,8 @@ class RunCommandsImpl : public api::RunCommands {
     const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
     if (!stored) return std::unexpected(stored.error());
     const FileByHand file(stored->record.file.value_or(""));
-    const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
-    if (!stored) return std::unexpected(stored.error());
-    const FileByHand file(stored->record.file.value_or(""));
     return reopen(
         id, seen, [&](engine::Engine& engine, engine::Relative own, engine::Relatives relatives, Instant now) {
-          if (auto allowed = file.check_retry(engine, own.run.record, now); !allowed) return allowed;
           if (auto allowed = file.check_retry(engine, own.run.record, now); !allowed) return allowed;
           return engine.retry(std::move(own.run), {from, own.folder, without_files, std::move(relatives)}, actor, now);
         });

@@ -29,7 +29,7 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   record.created_at = context_.now.wall;
   record.params = with_default_params(std::move(record.params), *dag.definition);
   context_.batch.save(record);
-  const bool is_on_course = !record.backfill && !record.repeats_slot;
+  const bool is_on_course = !record.backfill && !record.repeats_slot && !record.parent;
   if (record.trigger == Trigger::Schedule || (is_on_course && dag.definition->schedules.empty()))
     since_.set_first_mark(dag, record.interval_start);
   if (is_on_course && dag.record.last_interval_end < record.interval_end)
