@@ -139,7 +139,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       followers(context, dags, graph, coverage, upstreams, runs, backfills),
       starter(context, dags, cursors, since, graph, runs, slots, backfills, upstreams, waits, followers),
       files(context, runs, starter, std::move(snapshot.files)),
-      calls(context, dags, runs, backfills, starter),
+      calls(context, dags, graph, runs, backfills, starter),
       incidents(context, dags, std::move(snapshot.incidents)),
       failures(context, dags, runs, incidents),
       slow(context, runs, baselines, incidents),

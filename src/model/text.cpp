@@ -46,6 +46,11 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+/// Such text needs no decoding, which is most of the time that a long table takes.
+bool is_printable_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
+}
+
 }  // namespace
 
 std::size_t find_unstorable(std::string_view bytes) {
@@ -69,6 +74,7 @@ std::string storable(std::string_view bytes, std::size_t limit) {
 }
 
 std::string one_line(std::string_view bytes, std::size_t limit) {
+  if (bytes.size() <= limit && is_printable_ascii(bytes)) return std::string(bytes);
   std::string line;
   while (!bytes.empty() && line.size() <= limit) {
     const Character character = take_character(bytes);
@@ -96,6 +102,7 @@ std::size_t count_characters(std::string_view text) {
 }
 
 std::size_t display_width(std::string_view text) {
+  if (is_printable_ascii(text)) return text.size();
   std::size_t width = 0;
   while (!text.empty()) {
     const Character character = take_character(text);

@@ -354,7 +354,7 @@ using Why = Rig;
 
 TEST_F(Why, ADagIsNotRunning) {
   put("d", "schedule: 0 3 * * *\ntimezone: Asia/Seoul\ntasks: {a: {run: x}}");
-  EXPECT_THAT(why("d"), HasSubstr("in 17h59m, at 2026-03-03T03:00:00+09:00"));
+  EXPECT_THAT(why("d"), HasSubstr("in 17h59m, at 2026-03-03 03:00 Asia/Seoul"));
   set_paused("d", true);
   put("d", "tasks: [");
   EXPECT_THAT(why("d"), AllOf(HasSubstr("paused"), HasSubstr("dagward resume d"), HasSubstr("d.yaml:1:"),

@@ -198,9 +198,16 @@ Json render(const BackfillPlans& plans) {
   return json;
 }
 
+// Field by field, which takes half the time of a braced list, and there may be tens of thousands.
 Json render(const Gap& gap) {
-  return {{"dag", gap.dag},     {"from", gap.first}, {"to", gap.last},
-          {"slots", gap.slots}, {"why", gap.why},    {"timezone", gap.timezone}};
+  Json json;
+  json["dag"] = gap.dag;
+  json["from"] = gap.first;
+  json["to"] = gap.last;
+  json["slots"] = gap.slots;
+  json["why"] = gap.why;
+  json["timezone"] = gap.timezone;
+  return json;
 }
 
 Json render(const std::optional<RunProgress>& progress) {

@@ -18,10 +18,11 @@ bool has_calls(const Dag& dag) {
 
 /// Whether the run is for another slot than that of the present. A plain trigger repeats the latest slot, and its
 /// children go on from their cursors as they would for the slot's own run.
-bool is_of_another_time(const Run& run) {
+bool is_of_another_time(const DagGraph& graph, const Run& run) {
   const RunRecord& record = run.record;
-  return loads_history(record) || (record.repeats_slot && run.dag->schedule &&
-                                   run.dag->schedule->latest(record.created_at) != record.interval_end);
+  const schedule::Schedule* slots = graph.slots_of(*run.dag);
+  return loads_history(record) ||
+         (record.repeats_slot && slots != nullptr && slots->latest(record.created_at) != record.interval_end);
 }
 
 /// Returns the task's `params`, over those of its run that the callee has too.
@@ -122,13 +123,12 @@ std::optional<std::string> DagCalls::why_not_callable(const Run& run, const DagE
       return fmt::format("'dag' forms a cycle: run {} of {} waits for this call", above->record.id, callee.id());
     first = above;
   }
-  if (!is_of_another_time(run) || !has_cursors(*callee.definition)) return std::nullopt;
+  if (!is_of_another_time(graph_, run) || !has_cursors(*callee.definition)) return std::nullopt;
   const BackfillRecord* backfill = first->record.backfill ? backfills_.find(*first->record.backfill) : nullptr;
   if (backfill != nullptr && backfill->ignores_cursors) return std::nullopt;
   return fmt::format(
-      "{0} has cursors, which cannot go back to this run's interval; to run it with no DAGWARD_CURSOR: dagward "
-      "backfill "
-      "{1} --from {2} --to {2} --ignore-cursors",
+      "{0} has cursors, which cannot go back to this run's interval; to run it with no DAGWARD_CURSOR: "
+      "dagward backfill {1} --from {2} --to {2} --ignore-cursors",
       callee.id(), first->record.dag, schedule::format_in_zone(run.record.interval_end, zone_of(*first->definition)));
 }
 
@@ -143,7 +143,7 @@ Result<RunId> DagCalls::start_child(const Run& run, TaskIndex task) {
                                        .interval_end = run.record.interval_end,
                                        .since = run.tasks[task].record.since.or_else([&] { return run.record.since; }),
                                        .params = std::move(*params),
-                                       .repeats_slot = is_of_another_time(run),
+                                       .repeats_slot = is_of_another_time(graph_, run),
                                        .parent = run.record.id,
                                        .parent_task = task});
 }

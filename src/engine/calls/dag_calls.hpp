@@ -8,9 +8,9 @@ namespace dagward::engine {
 /// before its child, so a cancel or a timeout stops the child first.
 class DagCalls {
  public:
-  DagCalls(Context& context, const DagRegistry& dags, ActiveRuns& runs, const BackfillScheduler& backfills,
-           RunStarter& starter)
-      : context_(context), dags_(dags), runs_(runs), backfills_(backfills), starter_(starter) {}
+  DagCalls(Context& context, const DagRegistry& dags, const DagGraph& graph, ActiveRuns& runs,
+           const BackfillScheduler& backfills, RunStarter& starter)
+      : context_(context), dags_(dags), graph_(graph), runs_(runs), backfills_(backfills), starter_(starter) {}
 
   /// Works out who calls whom. It is called at the start, and whenever definitions may have changed.
   void index();
@@ -32,6 +32,7 @@ class DagCalls {
 
   Context& context_;
   const DagRegistry& dags_;
+  const DagGraph& graph_;
   ActiveRuns& runs_;
   const BackfillScheduler& backfills_;
   RunStarter& starter_;

@@ -25,7 +25,6 @@ schedule::Zone take_zone(std::string& text, const schedule::Zone& otherwise) {
   const auto named = schedule::find_zone(text.substr(space + 1));
   if (!named) return otherwise;
   text.resize(space);
-  if (const std::size_t before_offset = text.rfind(' '); before_offset != text.find(' ')) text.erase(before_offset, 1);
   return *named;
 }
 

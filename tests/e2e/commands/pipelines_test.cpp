@@ -168,7 +168,7 @@ TEST_F(Backfills, MissingRunsOnlyWhatDidNotSucceedAndADryRunNothing) {
     return dagward(more);
   };
   EXPECT_THAT(backfill("2025-03-01", {"--dry-run"}).out,
-              AllOf(HasSubstr("Sat 2025-02-01 00:00:00"), HasSubstr("3 slots")));
+              AllOf(HasSubstr("2025-02-01 00:00 Europe/London"), HasSubstr("3 slots")));
   EXPECT_THAT(json({"runs"}), IsEmpty());
   const Exited first = backfill("2025-03-01", {"--wait"});
   EXPECT_EQ(first.status, 1);

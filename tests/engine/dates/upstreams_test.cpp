@@ -187,6 +187,16 @@ TEST_F(AfterAlone, AnUpstreamThatRunsAgainIsFollowedAgainEvenInTheMiddleOfARun) 
   EXPECT_THAT(slots_run("down"), ElementsAre("02-10T00:00", "02-10T00:00", "03-02T00:00"));
 }
 
+TEST_F(AfterAlone, AnOldSlotOfItDoesNotMoveTheCursorsOfADagThatItCalls) {
+  add("up", "schedule: '@daily'");
+  add("reader", "name: x", "run: x, cursor: {}");
+  add("down", "after: up", "dag: reader");
+  trigger_slot("down", "2026-02-10").value();
+  backfill({"up", "2026-02-10", "2026-02-10"}).value();
+  EXPECT_THAT(store.runs.at(1).cause, HasSubstr("reader has cursors"));
+  EXPECT_EQ(state(trigger("down")), RunState::Success);
+}
+
 TEST_F(AfterAlone, SlotsThatTheUpstreamMissedAreItsGapsToo) {
   add("up", "schedule: '@hourly', cumulative: true");
   add("down", "after: up");
