@@ -90,8 +90,8 @@ Wording word(const Alert& alert, const Origin& origin) {
   const IncidentDetails& trouble = alert.trouble;
   Wording wording{.title = title_of(alert), .notes = trouble.notes, .steps = trouble.steps, .log = trouble.log};
   if (!origin.url.empty()) wording.url = origin.url + page_of(alert);
-  const std::string incident =
-      fmt::format("incident {} ({}, {})", alert.id, name_of(alert.kind), name_of(severity_of(alert.kind, alert.trouble)));
+  const std::string incident = fmt::format("incident {} ({}, {})", alert.id, name_of(alert.kind),
+                                           name_of(severity_of(alert.kind, alert.trouble)));
   wording.footer = fmt::format("Dagward on {}, {}, {}", origin.host,
                                alert.kind == IncidentKind::Test ? "a test" : incident, local(alert.at, alert));
   if (alert.event == AlertEvent::Resolved) {

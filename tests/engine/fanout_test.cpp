@@ -92,8 +92,7 @@ TEST_F(FanOut, MarkTakesAnInstance) {
 TEST_F(FanOut, AMatrixIsMadeFromAnOutputAndItsOutputsReadAsAnArrayInItsOrder) {
   list_and_each(R"( ["b", 1.10, true, {"k": [1, "]"]}, "a\nb"] )");
   restart();
-  EXPECT_THAT(running(),
-              ElementsAre("each[b]", "each[1.10]", "each[true]", R"(each[[1, "]"]])", R"(each[a\x0ab])"));
+  EXPECT_THAT(running(), ElementsAre("each[b]", "each[1.10]", "each[true]", R"(each[[1, "]"]])", R"(each[a\x0ab])"));
   EXPECT_EQ(launch(R"(each[a\x0ab])").variables.at("MATRIX_ITEM"), "a\nb");
   succeed(R"(each[a\x0ab])", {{"n", "say \"5\""}});
   for (const std::string& each : running()) succeed(each, {{"n", each.substr(5, 1)}});

@@ -67,7 +67,7 @@ TEST(Calendar, YearsOfSlotsAreCounted) {
   EXPECT_EQ(calendar({"every 1s"}, {"2022-05-05", "2030-01-01"}).count(first, last), 1825 * 86'400);
   EXPECT_EQ(calendar({"0 9 LW * *", "0 9 1W * *"}).count(first, last), 120);
   EXPECT_EQ(calendar({"@hourly", "every 7m"}).count(first, last), std::nullopt);
-  EXPECT_EQ(calendar({"@hourly"}).count(last, first), 0);
+  EXPECT_EQ(calendar({"@hourly"}).count(first, first - 1s), 0);
 }
 
 TEST(Calendar, TheCountIsWhatNextFinds) {

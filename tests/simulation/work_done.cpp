@@ -9,7 +9,7 @@ namespace {
 
 bool is_skipped(const TaskRecord* record) { return record->state == TaskState::Skipped; }
 
-bool is_join(const Task& task) { return task.script.empty() && task.approval.empty() && task.call.empty(); }
+bool only_gathers(const Task& task) { return task.script.empty() && task.approval.empty() && task.call.empty(); }
 
 bool had_turn(const TaskRecord* record) { return record->attempts > record->earlier_attempts || record->opened; }
 
@@ -69,7 +69,7 @@ bool Auditor::leads_to_skip(const TaskRecord& record, bool by_own_choice) const 
 }
 
 bool Auditor::has_worked(TaskKey task) const {
-  if (is_join(spec(task)) && store_.tasks.at(task).state == TaskState::Success)
+  if (only_gathers(spec(task)) && store_.tasks.at(task).state == TaskState::Success)
     return std::ranges::any_of(spec(task).needs, [&](TaskIndex need) { return has_worked({task.run, need}); });
   const auto all = members(task);
   if (spec(task).each)
@@ -97,7 +97,7 @@ void Auditor::check_work_was_done(const RunRecord& run) const {
     if (follows_handler({run.id, task})) continue;
     last.insert(task);
     some_task_ran =
-        some_task_ran || (!is_join(tasks[task]) && !std::ranges::all_of(members({run.id, task}), is_skipped));
+        some_task_ran || (!only_gathers(tasks[task]) && !std::ranges::all_of(members({run.id, task}), is_skipped));
   }
   for (const TaskIndex task : std::set(last)) {
     for (const TaskIndex need : tasks[task].needs) last.erase(need);

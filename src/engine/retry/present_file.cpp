@@ -47,7 +47,7 @@ Places places_in(const Dag& dag) {
 bool has_same_instances(const Task& one, const Task& other) {
   const auto names_of_instances = [](const Task& task) {
     std::vector<std::string> all;
-    for (const Axis& axis : task.matrix) all.push_back(axis.name);
+    std::ranges::transform(task.matrix, std::back_inserter(all), &Axis::name);
     each_instance(task.matrix, [&](const std::string& part, const auto&) { all.push_back(part); });
     return all;
   };

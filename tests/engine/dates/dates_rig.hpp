@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "support/rig.hpp"
 
 namespace dagward::test {
@@ -61,8 +63,8 @@ class DatesRig : public Rig {
   }
 
   [[nodiscard]] const RunRecord& run_of(const std::string& dag, std::string_view slot) const {
-    for (auto each = store.runs.rbegin(); each != store.runs.rend(); ++each) {
-      if (each->second.dag == dag && each->second.interval_end == at(slot)) return each->second;
+    for (const auto& [id, run] : std::views::reverse(store.runs)) {
+      if (run.dag == dag && run.interval_end == at(slot)) return run;
     }
     throw std::runtime_error(fmt::format("{} has no run for {}", dag, slot));
   }
