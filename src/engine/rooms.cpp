@@ -134,7 +134,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       reopener(context, dags, runs, cursors, baselines, since),
       slots(context, dags, since, coverage, runs),
       backfills(context, coverage, runs, baselines, std::move(snapshot.backfills)),
-      upstreams(graph, coverage, runs, backfills),
+      upstreams(dags, graph, coverage, runs, backfills),
       waits(context, upstreams, runs),
       followers(context, dags, graph, coverage, upstreams, runs, backfills),
       starter(context, dags, cursors, since, graph, runs, slots, backfills, upstreams, waits, followers),
@@ -147,7 +147,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       late(context, graph, coverage, upstreams, runs, baselines, incidents),
       frozen(context, dags, cursors, baselines, incidents),
       clock(context, dags, incidents),
-      reviewer(dags, cursors, baselines, followers, calls, incidents, stale, frozen),
+      reviewer(dags, cursors, baselines, graph, calls, incidents, stale, frozen),
       explainer(context, cursors, runs, backfills, files, incidents,
                 SlotExplainer(context, graph, coverage, upstreams, followers)) {
   context.batch.effects().messages = std::move(snapshot.messages);

@@ -59,7 +59,7 @@ void DagIncidentReviewer::check_broken(const DagEntry& dag) {
     const bool is_own = error.starts_with(dag.record.path + ":");
     trouble.steps = {{"See every mistake", "dagward check " + shell_word(is_own ? dag.record.path : dags_.folder())}};
     incidents_.raise({dag.id(), Broken}, trouble, {signature_of(trouble.cause)});
-  } else if (const auto problem = followers_.problem_of(dag)) {
+  } else if (const auto problem = graph_.problem_of(dag)) {
     incidents_.raise({dag.id(), Broken},
                      {.summary = dag.id() + " will never start by its 'after'",
                       .cause = fmt::format("{}: {}", one_line(dag.record.path), *problem)},

@@ -3,7 +3,6 @@
 #include "engine/calls/dag_calls.hpp"
 #include "engine/detectors/frozen_value_detector.hpp"
 #include "engine/detectors/stale_detector.hpp"
-#include "engine/scheduling/after_triggers.hpp"
 
 namespace dagward::engine {
 
@@ -13,12 +12,12 @@ namespace dagward::engine {
 class DagIncidentReviewer {
  public:
   DagIncidentReviewer(const DagRegistry& dags, const CursorStore& cursors, const TaskBaselines& baselines,
-                      const AfterTriggers& followers, const DagCalls& calls, IncidentTracker& incidents,
-                      StaleDetector& stale, FrozenValueDetector& frozen)
+                      const DagGraph& graph, const DagCalls& calls, IncidentTracker& incidents, StaleDetector& stale,
+                      FrozenValueDetector& frozen)
       : dags_(dags),
         cursors_(cursors),
         baselines_(baselines),
-        followers_(followers),
+        graph_(graph),
         calls_(calls),
         incidents_(incidents),
         stale_(stale),
@@ -36,7 +35,7 @@ class DagIncidentReviewer {
   const DagRegistry& dags_;
   const CursorStore& cursors_;
   const TaskBaselines& baselines_;
-  const AfterTriggers& followers_;
+  const DagGraph& graph_;
   const DagCalls& calls_;
   IncidentTracker& incidents_;
   StaleDetector& stale_;

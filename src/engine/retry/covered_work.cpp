@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/catalog/called_tasks.hpp"
 #include "engine/graph/work_done.hpp"
 
 namespace dagward::engine {
@@ -15,20 +16,6 @@ struct Upstream {
   std::optional<std::string> cursor_cover;
 };
 
-/// Whether the task reads `DAGWARD_SINCE`, or calls a DAG with a task that does.
-bool passes_since_to_reader(const Task& task, const DagRegistry& dags) {
-  std::set<std::string_view> seen;
-  for (std::vector<const Task*> open{&task}; !open.empty();) {
-    const Task& next = *open.back();
-    open.pop_back();
-    if (reads_since(next)) return true;
-    const auto callee = next.call.empty() ? dags.all().end() : dags.all().find(next.call);
-    if (callee == dags.all().end() || !callee->second.definition || !seen.insert(next.call).second) continue;
-    for (const Task& each : callee->second.definition->tasks) open.push_back(&each);
-  }
-  return false;
-}
-
 /// Whether the record holds a cursor value that waits for the tasks downstream. No later run goes back before a
 /// checkpoint, so what follows a task with one is still owed.
 bool holds_fetched_data(const TaskRecord& record) {
@@ -39,14 +26,9 @@ bool holds_fetched_data(const TaskRecord& record) {
 /// Returns the DAG's active runs that have read their cursors and their `DAGWARD_SINCE`, or are about to.
 std::vector<const Run*> started_runs(const ActiveRuns& runs, const std::string& dag) {
   std::vector<const Run*> started;
-  const auto add = [&](RunId id) {
+  for (const RunId id : runs.of_dag(dag).all()) {
     if (runs.at(id).record.started_at) started.push_back(&runs.at(id));
-  };
-  const DagRuns& of_dag = runs.of_dag(dag);
-  std::ranges::for_each(of_dag.running, add);
-  std::ranges::for_each(of_dag.queued, add);
-  std::ranges::for_each(of_dag.uncalled, add);
-  for (const auto& [slot, id] : of_dag.waiting) add(id);
+  }
   return started;
 }
 
@@ -93,7 +75,7 @@ std::optional<CoveredTask> find_covered_task(const StoredRun& run, const TasksTo
   }
   for (const TaskIndex task : topological_order(*run.definition, successors_of(*run.definition))) {
     Upstream& upstream = upstreams[task];
-    upstream.has_since_reader = passes_since_to_reader(specs[task], dags);
+    upstream.has_since_reader = any_task_or_callee({&specs[task], 1}, dags, reads_since);
     for (const TaskIndex need : specs[task].needs) {
       upstream.has_since_reader = upstream.has_since_reader || upstreams[need].has_since_reader;
       if (!upstream.cursor_cover)

@@ -22,8 +22,9 @@ std::string new_run_command(const RunRecord& run, const Dag& present) {
   std::string command = "dagward trigger " + run.dag;
   // With cursors, any new run picks up what this run left. Without them the slot must be run by a backfill, because a
   // manual run has the interval of the latest slot.
-  const bool is_of_slot = run.backfill || (run.trigger == Trigger::Schedule && !has_cursors(present));
-  if (is_of_slot && !present.schedules.empty()) {
+  const bool is_of_slot = run.backfill || (run.is_for_slot && !has_cursors(present));
+  if (run.file) command += " --file " + shell_word(*run.file);
+  if (is_of_slot && (!present.schedules.empty() || !present.after.empty())) {
     command = fmt::format("dagward backfill {0} --from {1} --to {1}{2}", run.dag,
                           schedule::format_in_zone(run.interval_end, zone_of(present)),
                           has_cursors(present) ? " --ignore-cursors" : "");

@@ -29,6 +29,14 @@ void carry_over_reboot(Context& context, StoredRun& run) {
 
 }  // namespace
 
+std::vector<RunId> DagRuns::all() const {
+  std::vector<RunId> ids(running.begin(), running.end());
+  ids.insert(ids.end(), queued.begin(), queued.end());
+  ids.insert(ids.end(), uncalled.begin(), uncalled.end());
+  for (const auto& [slot, id] : waiting) ids.push_back(id);
+  return ids;
+}
+
 ActiveRuns::ActiveRuns(Context& context, const DagRegistry& dags, CursorStore& cursors, TaskBaselines& baselines,
                        SinceTracker& since)
     : context_(context),
@@ -320,12 +328,7 @@ void ActiveRuns::start_ready_tasks() {
 }
 
 void ActiveRuns::rename(const DagRenamed& rename) {
-  const DagRuns& from = of_dag(rename.from);
-  std::vector<RunId> ids(from.running.begin(), from.running.end());
-  ids.insert(ids.end(), from.queued.begin(), from.queued.end());
-  ids.insert(ids.end(), from.uncalled.begin(), from.uncalled.end());
-  for (const auto& [slot, id] : from.waiting) ids.push_back(id);
-  for (const RunId id : ids) {
+  for (const RunId id : of_dag(rename.from).all()) {
     StoredRun run = remove(id);
     run.record.dag = rename.to;
     add(std::move(run));

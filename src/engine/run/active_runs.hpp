@@ -17,6 +17,8 @@ struct DagRuns {
   int with_own_limit = 0;  ///< How many running runs count against their backfill's `--parallel` instead.
   int with_cursors = 0;    ///< How many running runs read and write the DAG's cursors.
 
+  /// Returns every one of the runs: first those that run, and then the queue in its order.
+  [[nodiscard]] std::vector<RunId> all() const;
   /// How many runs count against `max_active_runs`.
   [[nodiscard]] std::int64_t counted() const { return std::ssize(running) - with_own_limit; }
 };

@@ -33,7 +33,6 @@ class AfterTriggers {
 
   /// Returns the oldest slot that the DAG is owed and that is no gap.
   [[nodiscard]] std::optional<Interval> awaited_slot(const DagEntry& dag) const;
-  [[nodiscard]] std::optional<std::string> problem_of(const DagEntry& dag) const { return graph_.problem_of(dag); }
 
  private:
   void check_from(const DagEntry& dag, Time start);

@@ -88,7 +88,7 @@ BackfillPlanner::Scope BackfillPlanner::scope_after(const DagEntry& dag,
 // in only for a slot that is merely missing.
 Answer<> BackfillPlanner::leave_out_under_way(const DagEntry& dag, PlannedBackfill& plan) const {
   std::set<Time> taken;
-  for (const RunId id : unfinished_runs(runs_.of_dag(dag.id()))) {
+  for (const RunId id : runs_.of_dag(dag.id()).all()) {
     const RunRecord& run = runs_.at(id).record;
     if (!run.is_for_slot || !std::ranges::binary_search(plan.slots, run.interval_end, {}, &Interval::end)) continue;
     if (run.state == RunState::Running && dag.id() != request_.dag) {

@@ -33,13 +33,6 @@ std::span<const Interval> slots_to_come(const StoredBackfill& backfill) {
 
 }  // namespace
 
-std::vector<RunId> unfinished_runs(const DagRuns& runs) {
-  std::vector<RunId> ids(runs.running.begin(), runs.running.end());
-  ids.insert(ids.end(), runs.queued.begin(), runs.queued.end());
-  for (const auto& [slot, id] : runs.waiting) ids.push_back(id);
-  return ids;
-}
-
 BackfillScheduler::BackfillScheduler(Context& context, Coverage& coverage, ActiveRuns& runs, TaskBaselines& baselines,
                                      std::vector<StoredBackfill> stored)
     : context_(context), coverage_(coverage), runs_(runs), baselines_(baselines) {

@@ -54,9 +54,6 @@ class BackfillScheduler {
   std::map<std::string, OfDag> by_dag_;
 };
 
-/// Returns the runs that are running, that are in the queue, or that wait for upstreams.
-std::vector<RunId> unfinished_runs(const DagRuns& runs);
-
 inline bool has_slots_left(const BackfillRecord& backfill) {
   return !backfill.cancelled && backfill.started < backfill.total;
 }

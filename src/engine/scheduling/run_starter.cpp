@@ -78,7 +78,7 @@ Answer<RunRecord> RunStarter::run_for_typed_slot(const DagEntry& dag, const std:
 
 // Names the run or the backfill that has yet to finish the slot. The text is empty if there is none.
 std::string RunStarter::coming_for_slot(const DagEntry& dag, Interval slot) const {
-  for (const RunId id : unfinished_runs(runs_.of_dag(dag.id()))) {
+  for (const RunId id : runs_.of_dag(dag.id()).all()) {
     const RunRecord& run = runs_.at(id).record;
     if (run.is_for_slot && run.interval_end == slot.end) return fmt::format("run {}", id);
   }

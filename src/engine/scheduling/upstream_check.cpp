@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/schedule/slot_name.hpp"
+#include "engine/catalog/called_tasks.hpp"
 
 namespace dagward::engine {
 
@@ -15,8 +16,9 @@ Interval UpstreamCheck::needed(const DagEntry& dag, const DagEntry& upstream, In
   Interval stretch = needed_of_upstream(dag, slots, interval);
   const Time since = dag.record.since.value_or(interval.start);
   const Dag& definition = *dag.definition;
+  const auto has_bookmark = [](const Task& task) { return task.cursor || reads_since(task); };
   if (since < interval.start &&
-      (is_cumulative(definition) || has_cursors(definition) || std::ranges::any_of(definition.tasks, reads_since))) {
+      (is_cumulative(definition) || any_task_or_callee(definition.tasks, dags_, has_bookmark))) {
     const Time earlier = needed_of_upstream(dag, slots, {since, interval.end}).start;
     stretch.start = std::clamp(coverage_.beginning_of(upstream.id()).value_or(stretch.start), earlier, stretch.start);
   }

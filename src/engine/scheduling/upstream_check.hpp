@@ -17,9 +17,9 @@ struct Lack {
 /// Tells whether a DAG's upstreams have done the work that a run for an interval builds on. It changes nothing.
 class UpstreamCheck {
  public:
-  UpstreamCheck(const DagGraph& graph, const Coverage& coverage, const ActiveRuns& runs,
+  UpstreamCheck(const DagRegistry& dags, const DagGraph& graph, const Coverage& coverage, const ActiveRuns& runs,
                 const BackfillScheduler& backfills)
-      : graph_(graph), coverage_(coverage), runs_(runs), backfills_(backfills) {}
+      : dags_(dags), graph_(graph), coverage_(coverage), runs_(runs), backfills_(backfills) {}
 
   /// Returns what the run lacks of its first upstream that is not ready, or nothing if it may start.
   [[nodiscard]] std::optional<Lack> lack_of(const DagEntry& dag, Interval interval) const;
@@ -36,6 +36,7 @@ class UpstreamCheck {
  private:
   [[nodiscard]] Interval needed(const DagEntry& dag, const DagEntry& upstream, Interval interval) const;
 
+  const DagRegistry& dags_;
   const DagGraph& graph_;
   const Coverage& coverage_;
   const ActiveRuns& runs_;

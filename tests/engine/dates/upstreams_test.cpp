@@ -75,6 +75,8 @@ TEST_F(WaitingSlots, ARunThatWouldPassAnEarlierDayWaitsForThatDayToo) {
   add("up", "schedule: '@daily'");
   add("cursor", "schedule: '@daily', after: up", "run: x, cursor: {}");
   add("since", "schedule: '@daily', after: up", "run: 'load \"$DAGWARD_SINCE\"'");
+  add("child", "name: x", "run: 'load \"$DAGWARD_SINCE\"'");
+  add("caller", "schedule: '@daily', after: up", "dag: child");
   failing = {"up 03-03"};
   pass_until("2026-03-04T12:00:00Z");
   EXPECT_THAT(ran, ElementsAre("up 03-03T00:00", "up 03-04T00:00"));
@@ -82,6 +84,7 @@ TEST_F(WaitingSlots, ARunThatWouldPassAnEarlierDayWaitsForThatDayToo) {
   decide();
   EXPECT_THAT(slots_run("cursor"), ElementsAre("03-04T00:00"));
   EXPECT_THAT(slots_run("since"), ElementsAre("03-04T00:00"));
+  EXPECT_THAT(slots_run("child"), ElementsAre("03-04T00:00"));
 }
 
 TEST_F(WaitingSlots, AnUpstreamWithoutSlotsMustHaveSucceededSinceTheIntervalBegan) {
@@ -195,6 +198,15 @@ TEST_F(AfterAlone, AnOldSlotOfItDoesNotMoveTheCursorsOfADagThatItCalls) {
   backfill({"up", "2026-02-10", "2026-02-10"}).value();
   EXPECT_THAT(store.runs.at(1).cause, HasSubstr("reader has cursors"));
   EXPECT_EQ(state(trigger("down")), RunState::Success);
+}
+
+TEST_F(AfterAlone, ARunThatNoLongerFitsItsFileIsToldToBackfillItsOwnSlot) {
+  add("up", "schedule: '@daily'");
+  add("down", "after: up");
+  failing = {"down"};
+  trigger_slot("up", "2026-02-10").value();
+  put("down", "{after: up, tasks: {other: {run: x}}}");
+  EXPECT_THAT(retry(2).error().message, HasSubstr("dagward backfill down --from 2026-02-10T00:00:00+00:00"));
 }
 
 TEST_F(AfterAlone, SlotsThatTheUpstreamMissedAreItsGapsToo) {
