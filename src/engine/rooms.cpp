@@ -57,6 +57,10 @@ void link_dags(Rooms& rooms) {
     rooms.waits.check_all(*dag);
     rooms.followers.check_all(*dag);
   }
+  // A retired DAG is no part of the graph, but its runs go on.
+  for (const auto& [id, dag] : rooms.dags.all()) {
+    if (dag.is_retired()) rooms.waits.check_all(dag);
+  }
   rooms.calls.index();
 }
 

@@ -102,12 +102,13 @@ void CoverageAuditor::check_start(const RunRecord& run) const {
   }
 }
 
-// A cumulative DAG, an upstream that inherits its slots and a backfill downstream each give further reasons to wait,
-// which this does not follow.
+// A cumulative DAG, a called DAG's cursors, an upstream that inherits its slots and a backfill downstream each give
+// further reasons to wait, which this does not follow.
 void CoverageAuditor::check_wait(const RunRecord& run) const {
   const Dag* dag = definition_of(run.dag);
   require(dag != nullptr, "no run waits for the upstreams of a DAG that has no definition");
-  if (dag->cumulative == true || has_cursor(*dag)) return;
+  const auto calls = [](const Task& task) { return !task.call.empty(); };
+  if (dag->cumulative == true || has_cursor(*dag) || std::ranges::any_of(dag->tasks, calls)) return;
   const auto may_lack = [&](const std::string& id) {
     const Dag* upstream = definition_of(id);
     if (upstream == nullptr || upstream->schedules.empty()) return true;

@@ -124,6 +124,16 @@ TEST_F(WaitingSlots, ItStartsWithTheFileAsItIsThen) {
   EXPECT_EQ(store.runs.at(1).params.at("p"), "b");
 }
 
+TEST_F(WaitingSlots, OneOfARetiredDagStillFollowsAnEditOfItsUpstream) {
+  add("up", "schedule: '@yearly'");
+  add("down", "schedule: '@hourly', after: up");
+  trigger("up");
+  pass(1h);
+  remove("down");
+  add("up", "name: unscheduled");
+  EXPECT_THAT(slots_run("down"), ElementsAre("03-02T01:00"));
+}
+
 TEST_F(WaitingSlots, ThousandsOfThemNeedNoWakeUpBeforeTheirTimeout) {
   add("up", "schedule: '@yearly'");
   add("down", "schedule: every 1m, after: up, start_paused: true");
