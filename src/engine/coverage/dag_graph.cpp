@@ -126,7 +126,7 @@ std::optional<std::string> DagGraph::problem_of(const DagEntry& dag) const {
 }
 
 Interval needed_of_upstream(const DagEntry& dag, const schedule::Schedule& upstream, Interval interval) {
-  if (!dag.schedule) return whole_slots(upstream, interval);
+  if (!dag.schedule) return interval;
   const Time last = upstream.latest(interval.end).value_or(interval.end);
   return {upstream.latest(std::min(interval.start, last - 1s)).value_or(interval.start), last};
 }
