@@ -98,13 +98,13 @@ Result<void> Cron::read_days(std::string_view field) {
 
 Result<void> Cron::read_weekdays(std::string_view field) {
   for (const std::string_view item : split(field, ',')) {
-    const bool last = item.size() > 1 && lower_ascii(item).ends_with('l');
+    const bool last = item.size() == 2 && (item[1] == 'L' || item[1] == 'l');
     const std::size_t hash = item.find('#');
     if (!last && hash == std::string_view::npos) {
       if (auto read = read_item(item, kWeekday, weekdays_); !read) return read;
       continue;
     }
-    const auto weekday = read_value(item.substr(0, last ? item.size() - 1 : hash), kWeekday);
+    const auto weekday = read_value(item.substr(0, last ? 1 : hash), kWeekday);
     if (!weekday) return std::unexpected(weekday.error());
     const auto nth = last ? Result<int>(0) : read_value(item.substr(hash + 1), {"number after '#'", 1, 5, ""});
     if (!nth) return std::unexpected(nth.error());
@@ -129,6 +129,8 @@ Result<Cron> Cron::parse(std::string_view text) {
   }
   cron.fixed_time_ = !fields[0].starts_with('*') && !fields[1].starts_with('*');
   cron.either_day_ = !fields[2].starts_with('*') && !fields[4].starts_with('*');
+  if (cron.working_days_.any() && fields[2].contains(','))
+    return std::unexpected("a day with 'W' stands alone; give each further day a schedule of its own, in a list");
   if (cron.either_day_ && cron.working_days_.any()) {
     return std::unexpected(fmt::format("with {}, the day of the week must be '*', or it would fire on each {} too",
                                        in_quotes(fields[2]), in_quotes(fields[4])));

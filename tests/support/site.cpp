@@ -12,8 +12,9 @@ namespace dagward::test {
 
 Site::Site() {
   std::filesystem::create_directory(box / "dags");
+  // Each caller has a draft of its own, since several tasks may come to one gate at once.
   box.write("bin/gate",
-            "#!/bin/sh\ncut -d ' ' -f 6 /proc/$$/stat > \"$BOX/$1.pid\"\nmv \"$BOX/$1.pid\" \"$BOX/$1.reached\"\n"
+            "#!/bin/sh\ncut -d ' ' -f 6 /proc/$$/stat > \"$BOX/$1.$$\"\nmv \"$BOX/$1.$$\" \"$BOX/$1.reached\"\n"
             "until [ -e \"$BOX/$1.open\" ]; do sleep 0.02; done\n");
   env = {{"BOX", box.root()},
          {"PATH", fmt::format("{}:{}:/usr/bin:/bin", (box / "bin").string(), BINARY_DIR)},
