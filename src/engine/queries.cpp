@@ -15,7 +15,8 @@ DagView view_of(const Rooms& rooms, const DagEntry& dag, Time now) {
                next_slot(dag, now),
                {},
                rooms.coverage.gap_count(dag),
-               std::ssize(rooms.runs.of_dag(dag.id()).waiting)};
+               std::ssize(rooms.runs.of_dag(dag.id()).waiting),
+               rooms.dags.tree_of(dag).revision};
   for (const IncidentKey& key : incidents.open_keys(dag.id())) {
     view.open_incidents.push_back(key.kind);
     if (key.kind == IncidentKind::Broken && view.record.error.empty())
@@ -125,6 +126,16 @@ std::vector<OutputSample> Engine::readings() const {
 IncidentId Engine::last_incident() const { return rooms_->context.batch.last_incident(); }
 
 const std::vector<std::string>& Engine::folder_problems() const { return rooms_->dags.folder_problems(); }
+
+std::set<std::string> Engine::revisions_in_use() const {
+  std::set<std::string> revisions = rooms_->dags.revisions();
+  for (const auto& [id, run] : rooms_->runs.all()) {
+    revisions.insert(run.record.tree.revision);
+    for (const auto& [dag, callee] : run.record.callees) revisions.insert(callee.tree.revision);
+  }
+  revisions.erase("");
+  return revisions;
+}
 
 std::vector<std::string> Engine::wrong_counters() const {
   return recount(rooms_->runs, rooms_->dags, rooms_->context.limits);

@@ -128,7 +128,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
               .random = std::mt19937_64(seed),
               .now = now,
               .started_at = now.wall},
-      dags(context, std::move(snapshot.dags)),
+      dags(context, std::move(snapshot.dags), snapshot.trees),
       cursors(context, std::move(snapshot.cursors)),
       baselines(context, std::move(snapshot.baselines)),
       since(context, dags, std::move(snapshot.since_marks)),

@@ -97,7 +97,20 @@ Duration retry_delay_after(const Task& task, int failures) {
   return std::min(delay, task.max_retry_delay);
 }
 
-std::int64_t source_checksum(const Dag& dag) { return static_cast<std::int64_t>(checksum(dag.source) | 1U); }
+Variables secrets_of(const Dag& dag, const Task& task) {
+  Variables secrets;
+  const auto add = [&](const auto& level) {
+    for (const std::string& variable : level.secrets) secrets[variable] = variable;
+    for (const auto& [variable, name] : level.secret_names) secrets[variable] = name;
+  };
+  add(dag);
+  add(task);
+  return secrets;
+}
+
+std::int64_t source_checksum(const Dag& dag) {
+  return static_cast<std::int64_t>(checksum(dag.source + dag.resolved) | 1U);
+}
 
 std::string run_timeout_cause(const Dag& dag) {
   return "the run passed its timeout of " + format_duration(dag.timeout);

@@ -10,6 +10,16 @@ namespace dagward {
 
 static constexpr void each_field(Instant*, auto visit) { visit("wall", &Instant::wall); visit("steady", &Instant::steady); }
 
+static constexpr void each_field(Tree*, auto visit) {
+  visit("folder", &Tree::folder); visit("identity", &Tree::identity); visit("revision", &Tree::revision);
+}
+
+static constexpr void each_field(Commit*, auto visit) {
+  visit("id", &Commit::id); visit("author", &Commit::author); visit("subject", &Commit::subject);
+}
+
+static constexpr void each_field(Callee*, auto visit) { visit("version", &Callee::version); visit("tree", &Callee::tree); }
+
 static constexpr void each_field(CursorSpec*, auto visit) {
   using T = CursorSpec;
   visit("name", &T::name); visit("initial", &T::initial); visit("order", &T::order);
@@ -48,7 +58,7 @@ static constexpr void each_field(Task*, auto visit) {
   visit("max_parallel", &T::max_parallel); visit("poll", &T::poll); visit("approval", &T::approval);
   visit("image", &T::image); visit("volumes", &T::volumes); visit("container_args", &T::container_args);
   visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers); visit("each", &T::each);
-  visit("call", &T::call); visit("call_params", &T::call_params);
+  visit("call", &T::call); visit("call_params", &T::call_params); visit("secret_names", &T::secret_names);
 }
 
 static constexpr void each_field(Dag*, auto visit) {
@@ -63,6 +73,7 @@ static constexpr void each_field(Dag*, auto visit) {
   visit("after", &T::after); visit("params", &T::params); visit("holidays", &T::holidays);
   visit("holidays_file", &T::holidays_file); visit("cumulative", &T::cumulative); visit("due_after", &T::due_after);
   visit("due_at", &T::due_at); visit("watch", &T::watch); visit("settle", &T::settle);
+  visit("secret_names", &T::secret_names); visit("resolved", &T::resolved);
 }
 
 static constexpr void each_field(ProgressRate*, auto visit) {
@@ -98,7 +109,8 @@ static constexpr void each_field(IncidentDetails*, auto visit) {
   visit("failed_tasks", &T::failed_tasks); visit("failed_count", &T::failed_count); visit("failures", &T::failures);
   visit("blocked", &T::blocked); visit("blocked_count", &T::blocked_count); visit("log", &T::log);
   visit("notes", &T::notes); visit("steps", &T::steps); visit("task", &T::task);
-  visit("is_forecast", &T::is_forecast);
+  visit("is_forecast", &T::is_forecast); visit("revision", &T::revision); visit("commits", &T::commits);
+  visit("commit_count", &T::commit_count);
 }
 
 static constexpr void each_field(Alert*, auto visit) {
@@ -163,6 +175,7 @@ T SqlType<T>::read(std::string_view text) {
 }
 
 template struct SqlType<Instant>;
+template struct SqlType<Tree>;
 template struct SqlType<Variables>;
 template struct SqlType<ProgressRate>;
 template struct SqlType<IncidentDetails>;
@@ -173,6 +186,7 @@ template struct SqlType<std::vector<FailedRun>>;
 template struct SqlType<std::vector<Interval>>;
 template struct SqlType<std::map<std::string, OutputHistory>>;
 template struct SqlType<std::map<std::string, Time>>;
+template struct SqlType<std::map<std::string, Callee>>;
 
 std::string SqlType<DagPtr>::write(const DagPtr& value) { return json_text(*value); }
 DagPtr SqlType<DagPtr>::read(std::string_view text) { return std::make_shared<const Dag>(from_json_text<Dag>(text)); }

@@ -53,7 +53,8 @@ void Retention::remove_leftovers(Time cutoff) {
   connection_->query("DELETE FROM actions WHERE run IS NULL AND at < $1", {cell(cutoff)});
   connection_->query(
       "DELETE FROM versions WHERE NOT EXISTS (SELECT FROM dags WHERE version = versions.id) "
-      "AND NOT EXISTS (SELECT FROM runs WHERE version = versions.id)");
+      "AND NOT EXISTS (SELECT FROM runs WHERE version = versions.id) "
+      "AND id NOT IN (SELECT version FROM callee_versions)");
 }
 
 std::vector<RunRecord> Retention::removable_runs(RunId after) {

@@ -35,7 +35,15 @@ struct Table<DagRecord> {
     visit("succeeded_source", &T::succeeded_source); visit("failures_in_a_row", &T::failures_in_a_row);
     visit("silenced_until", &T::silenced_until); visit("heard_from", &T::succeeded_upstreams);
     visit("last_interval_end", &T::last_interval_end); visit("skips_in_a_row", &T::skips_in_a_row);
+    visit("kept_tree", &T::kept_tree); visit("succeeded_revision", &T::succeeded_revision);
+    visit("likely_renamed_from", &T::likely_renamed_from);
   }
+};
+
+template <>
+struct Table<FolderTree> {
+  static constexpr std::string_view kName = "trees", kKey = "folder";
+  static constexpr void columns(auto visit) { visit("folder", &FolderTree::folder); visit("tree", &FolderTree::tree); }
 };
 
 template <>
@@ -57,6 +65,7 @@ struct Table<RunRecord> {
     visit("doomed", &T::certain_to_fail); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
     visit("beside_gate", &T::has_own_limit); visit("for_slot", &T::is_for_slot); visit("repeats_slot", &T::repeats_slot);
     visit("file", &T::file); visit("parent", &T::parent); visit("parent_task", &T::parent_task);
+    visit("tree", &T::tree); visit("callees", &T::callees);
   }
 };
 

@@ -76,9 +76,11 @@ void add_upserts_and_deletes(std::vector<Statement>& statements, const std::vect
 }
 
 void add_changes(std::vector<Statement>& statements, const Changes& changes) {
-  static_assert(boost::pfr::tuple_size_v<Changes> == 22, "a new part of Changes must be written here");
+  static_assert(boost::pfr::tuple_size_v<Changes> == 23, "a new part of Changes must be written here");
   add_upserts(statements, changes.versions);
   add_upserts(statements, changes.dags);
+  add_upserts(statements, changes.trees);
+  if (!changes.trees.empty()) statements.push_back({"DELETE FROM trees WHERE tree IS NULL"});
   add_upserts(statements, changes.backfills);
   add_upserts(statements, changes.plans);
   add_upserts(statements, changes.runs);
@@ -242,11 +244,12 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
 void Writer::close() { connection_.reset(); }
 
 Snapshot Writer::snapshot() {
-  static_assert(boost::pfr::tuple_size_v<Snapshot> == 11, "a new part of Snapshot must be read here");
+  static_assert(boost::pfr::tuple_size_v<Snapshot> == 12, "a new part of Snapshot must be read here");
   const std::vector<Statement> statements{
       {"SELECT last_run, last_serial, last_incident, boot FROM daemon"},
       select<VersionRecord>(
-          "WHERE id IN (SELECT version FROM dags UNION SELECT version FROM runs WHERE ended_at IS NULL)"),
+          "WHERE id IN (SELECT version FROM dags UNION SELECT version FROM runs WHERE ended_at IS NULL "
+          "UNION SELECT version FROM callee_versions)"),
       select<DagRecord>(""),
       select<RunRecord>("WHERE ended_at IS NULL ORDER BY id"),
       select<TaskRecord>("WHERE run IN (SELECT id FROM runs WHERE ended_at IS NULL) ORDER BY run, position"),
@@ -259,11 +262,13 @@ Snapshot Writer::snapshot() {
       select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id"),
       select<SinceMarks>("WHERE marks <> '{}'"),
       select<Span>(""),
-      select<SeenFile>("")};
+      select<SeenFile>(""),
+      select<FolderTree>("")};
   const std::vector<Rows> results = connection_->pipeline(statements);
 
   Snapshot snapshot{
       .counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].number(0, 2), results[0].text(0, 3)},
+      .trees = rows_as<FolderTree>(results[15]),
       .cursors = rows_as<CursorRecord>(results[6]),
       .since_marks = rows_as<SinceMarks>(results[12]),
       .spans = rows_as<Span>(results[13]),
@@ -281,7 +286,11 @@ Snapshot Writer::snapshot() {
   for (const BackfillRecord& backfill : rows_as<BackfillRecord>(results[10]))
     snapshot.backfills.push_back({backfill, std::move(plans.at(snapshot.backfills.size()).slots)});
   std::map<RunId, StoredRun> runs;
-  for (const RunRecord& run : rows_as<RunRecord>(results[3])) runs[run.id] = {run, versions.at(run.version)};
+  for (const RunRecord& run : rows_as<RunRecord>(results[3])) {
+    StoredRun& stored = runs[run.id] = {run, versions.at(run.version)};
+    for (const auto& [id, callee] : run.callees)
+      stored.callee_definitions[callee.version] = versions.at(callee.version);
+  }
   for (TaskRecord& task : rows_as<TaskRecord>(results[4])) runs.at(task.run).tasks.push_back(std::move(task));
   for (AttemptRecord& attempt : rows_as<AttemptRecord>(results[5])) {
     if (const auto run = runs.find(attempt.run); run != runs.end()) run->second.attempts.push_back(std::move(attempt));
@@ -305,9 +314,10 @@ void Writer::commit(const Changes& changes) {
 }
 
 Writer::Condition Writer::check() {
-  std::vector<Statement> statements = empty_upserts<VersionRecord, DagRecord, BackfillRecord, BackfillPlan, RunRecord,
-                                                    TaskRecord, AttemptRecord, CursorRecord, CursorChange, SinceMarks,
-                                                    MissedSlots, Span, SeenFile, Action, Baseline, Incident, Message>();
+  std::vector<Statement> statements =
+      empty_upserts<VersionRecord, DagRecord, FolderTree, BackfillRecord, BackfillPlan, RunRecord, TaskRecord,
+                    AttemptRecord, CursorRecord, CursorChange, SinceMarks, MissedSlots, Span, SeenFile, Action,
+                    Baseline, Incident, Message>();
   statements.push_back({kDeleteMessages, {"{}"}});
   statements.push_back({"UPDATE daemon SET batch = batch WHERE false"});
   statements.push_back({"SELECT current_setting('fsync')"});

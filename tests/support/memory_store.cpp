@@ -19,6 +19,10 @@ void MemoryStore::apply(const Changes& changes) {
     require(!row.version || versions.contains(*row.version), "a DAG's version exists");
     dags[row.id] = row;
   }
+  for (const FolderTree& row : changes.trees) {
+    trees.erase(row.folder);
+    if (row.tree) trees[row.folder] = *row.tree;
+  }
   for (const BackfillRecord& row : changes.backfills) backfills[row.id].record = row;
   for (const BackfillPlan& row : changes.plans) backfills.at(row.id).slots = row.slots;
   for (const RunRecord& row : changes.runs) {
@@ -90,9 +94,12 @@ Snapshot MemoryStore::snapshot() const {
   for (const auto& [id, dag] : dags) snapshot.dags.push_back({dag, dag.version ? versions.at(*dag.version) : nullptr});
   for (const auto& [id, record] : runs) {
     if (has_ended(record.state)) continue;
-    std::erase_if(snapshot.runs.emplace_back(run(id)).attempts,
-                  [](const AttemptRecord& each) { return has_ended(each.state); });
+    StoredRun& stored = snapshot.runs.emplace_back(run(id));
+    std::erase_if(stored.attempts, [](const AttemptRecord& each) { return has_ended(each.state); });
+    for (const auto& [dag, callee] : record.callees)
+      stored.callee_definitions[callee.version] = versions.at(callee.version);
   }
+  for (const auto& [folder, tree] : trees) snapshot.trees.push_back({folder, tree});
   for (const auto& [id, backfill] : backfills) {
     if (!backfill.record.ended_at) snapshot.backfills.push_back(backfill);
   }

@@ -17,6 +17,7 @@ struct MemoryStore {
   Counters counters;
   std::map<VersionId, DagPtr> versions;
   std::map<std::string, DagRecord> dags;
+  std::map<std::string, Tree> trees;
   std::map<BackfillId, StoredBackfill> backfills;
   std::map<RunId, RunRecord> runs;
   std::map<TaskKey, TaskRecord> tasks;

@@ -12,8 +12,22 @@
 
 namespace dagward::daemon {
 
+/// Where the DAG files come from, if that is a git repository.
+struct GitSettings {
+  std::string url;
+  std::string ref = "main";
+  std::string path = ".";  ///< The DAG folder within the repository.
+  Duration every = 1min;
+  std::string secret;  ///< The name of the secret that has the credentials, or empty to leave them to git.
+
+  bool operator==(const GitSettings&) const = default;
+};
+
 struct Config {
-  os::Path dags;
+  os::Path dags;  ///< With `git`, it leads through the home's link to the live commit.
+  std::optional<GitSettings> git;
+  bool schedules = true;
+  Variables env;
   std::string database;  ///< The database's URL, which may hold a password. It is empty for the embedded server.
   int workers = 0;
   std::map<std::string, int> pools;

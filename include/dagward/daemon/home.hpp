@@ -43,6 +43,7 @@ class Home {
   [[nodiscard]] os::Path runs() const { return root_ / "runs"; }
   [[nodiscard]] os::Path scratch() const { return root_ / "tmp"; }
   [[nodiscard]] os::Path container_scratch() const { return scratch() / "containers"; }
+  [[nodiscard]] os::Path git() const { return root_ / "git"; }
   [[nodiscard]] os::Path backups() const { return root_ / "backups"; }
   [[nodiscard]] os::Path outage_note() const { return root_ / "outage"; }
   [[nodiscard]] os::Path reserve() const { return root_ / "reserve"; }

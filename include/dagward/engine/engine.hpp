@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -139,6 +140,8 @@ class Engine {
   [[nodiscard]] IncidentId last_incident() const;
   /// What is wrong with the DAG folder as a whole.
   [[nodiscard]] const std::vector<std::string>& folder_problems() const;
+  /// Returns the commits that a run has, or that a new run may get.
+  [[nodiscard]] std::set<std::string> revisions_in_use() const;
   /// Recomputes from the records each count that the engine keeps up to date, and names the counts that differ. It
   /// takes time in proportion to all active runs, so only tests call it.
   [[nodiscard]] std::vector<std::string> wrong_counters() const;

@@ -18,6 +18,8 @@ struct Limits {
   bool start_cleanups = false;  ///< Whether `when: always` tasks may start even while `start_tasks` is false.
   std::string hold;             ///< Why runs or tasks may not start, in words for `dagward why`.
   std::map<std::string, int> pools;
+  /// The configuration's `schedules`. Without it, no run starts unless a person has asked for it.
+  bool follows_schedules = true;
 
   bool operator==(const Limits&) const = default;
 };

@@ -13,6 +13,7 @@ struct Launch {
   DagPtr dag;
   TaskIndex spec = 0;  ///< The position of the attempt's task in `dag`.
   std::string name;    ///< The id of the task, or of the instance if the task fans out.
+  Tree tree;
   std::string run_folder;
   IfNoRunDir if_no_run_dir = IfNoRunDir::Make;
   /// Whether the task runs in spite of a failure upstream, and so may remove files that a retry would need.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "dagward/model/definition/tree.hpp"
 #include "dagward/model/ids.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/model/time.hpp"
@@ -127,8 +128,11 @@ struct IncidentDetails {
   std::string log;
   std::vector<std::string> notes;
   std::vector<Step> steps;
-  std::string task;          ///< The task that waits or is slow, if the incident is about one.
-  bool is_forecast = false;  ///< Whether the trouble is only expected so far, which makes it a warning.
+  std::string task;             ///< The task that waits or is slow, if the incident is about one.
+  bool is_forecast = false;     ///< Whether the trouble is only expected so far, which makes it a warning.
+  std::string revision;         ///< The commit that the failed run had, if it had one.
+  std::vector<Commit> commits;  ///< The latest ten commits that the run had and the DAG's last success had not.
+  std::int64_t commit_count = 0;
 
   /// Returns the task of `run` that a person should look at first, or an empty text.
   [[nodiscard]] const std::string& task_to_show() const { return failures.empty() ? task : failures.front().task; }

@@ -42,8 +42,29 @@ struct DagRecord {
   std::optional<Time> silenced_until;
   /// The DAGs in `after` that have succeeded since `after` last started a run of this DAG.
   std::vector<std::string> succeeded_upstreams;
+  /// While the DAG's file is broken, the tree of the last commit in which it was valid.
+  std::optional<Tree> kept_tree;
+  std::string succeeded_revision;  ///< The commit of the run that set `last_success`, if it had one.
+  /// The DAG with the same cursors that retired as this one appeared. This one is paused until a person has decided.
+  std::string likely_renamed_from;
 
   bool operator==(const DagRecord&) const = default;
+};
+
+/// The present tree of a folder that has DAG files.
+struct FolderTree {
+  std::string folder;
+  std::optional<Tree> tree;  ///< It is unset once the folder has no DAG file, and the row is then deleted.
+
+  bool operator==(const FolderTree&) const = default;
+};
+
+/// A DAG that a run may call, as it was in the deploy that the run has.
+struct Callee {
+  VersionId version = 0;
+  Tree tree;
+
+  bool operator==(const Callee&) const = default;
 };
 
 /// The times up to which the work is done, for those tasks and instances of a DAG that differ from the DAG's `since`.
@@ -90,6 +111,8 @@ struct RunRecord {
   std::optional<std::string> file;  ///< The watched file that started the run.
   std::optional<RunId> parent;      ///< The run whose `dag` task started this one.
   TaskIndex parent_task = 0;
+  Tree tree;
+  std::map<std::string, Callee> callees;  ///< Each DAG that the run's `dag` tasks lead to, at any depth, by its id.
 
   /// Whether the run is queued until the DAG's upstreams cover its interval, which they must do by `deadline`.
   [[nodiscard]] bool awaits_upstreams() const { return state == RunState::Queued && deadline; }
@@ -329,6 +352,7 @@ struct Changes {
   Counters counters;
   std::vector<VersionRecord> versions;
   std::vector<DagRecord> dags;
+  std::vector<FolderTree> trees;
   std::vector<BackfillRecord> backfills;
   std::vector<BackfillPlan> plans;
   std::vector<RunRecord> runs;
@@ -357,6 +381,8 @@ struct StoredRun {
   DagPtr definition;
   std::vector<TaskRecord> tasks;
   std::vector<AttemptRecord> attempts;
+  /// The definitions of `record.callees`. They are there only while the run is unfinished.
+  std::map<VersionId, DagPtr> callee_definitions;
 };
 
 struct StoredBackfill {
@@ -374,6 +400,7 @@ struct StoredDag {
 struct Snapshot {
   Counters counters;
   std::vector<StoredDag> dags;
+  std::vector<FolderTree> trees;
   std::vector<StoredBackfill> backfills;  ///< The backfills that have not ended.
   std::vector<StoredRun> runs;
   std::vector<CursorRecord> cursors;

@@ -59,6 +59,7 @@ struct Job {
   Variables env;  ///< The task's variables, except for the paths that the worker adds.
   std::vector<std::string> secrets;
   std::string workdir;
+  Tree tree;  ///< The attempt succeeds only if this tree is there from its start to its end.
   std::optional<os::Account> account;
   std::optional<std::uint64_t> open_files;
   Duration timeout{};

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "daemon/jobs/lookups.hpp"
+#include "daemon/jobs/tree_paths.hpp"
 #include "dagward/dagfile/container.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/worker/container_cli.hpp"
@@ -73,7 +74,7 @@ Result<void> add_container(worker::Job& job, const Launch& launch, const Result<
   const Task& task = launch.dag->tasks.at(launch.spec);
   auto handle = container_handle(launch, job.scratch, config, home);
   if (!handle) return std::unexpected(handle.error());
-  job.workdir = launch.dag->folder;
+  job.workdir = path_in_tree("", *launch.dag, launch.tree);
   worker::ContainerJob container{
       .handle = std::move(*handle), .options = task.container_args, .workdir = task.workdir, .user = task.user};
   if (!volumes) return std::unexpected(volumes.error());
@@ -97,7 +98,7 @@ void check_containers(const Home& home, const Config& config, const std::vector<
       volumes.insert(task.volumes.begin(), task.volumes.end());
     }
     for (const std::string& volume : volumes) {
-      if (const auto resolved = resolve_volume(volume, *dag); !resolved) {
+      if (const auto resolved = resolve_volume(volume, *dag, Tree()); !resolved) {
         findings.push_back({"containers", Finding::Level::Warning, fmt::format("in {}, {}", dag->id, resolved.error()),
                             "provide it, unless an earlier task does, or change the DAG file"});
       }

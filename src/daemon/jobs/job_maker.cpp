@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "daemon/jobs/container_jobs.hpp"
+#include "daemon/jobs/tree_paths.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/scheduling.hpp"
 
@@ -79,7 +80,8 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .script = task.script,
                   .argv = launch.argv,
                   .env = inherited_,
-                  .workdir = task.workdir.empty() ? os::Path(dag.folder) : os::Path(dag.folder) / task.workdir,
+                  .workdir = path_in_tree(task.workdir, dag, launch.tree),
+                  .tree = launch.tree,
                   .open_files = open_files_,
                   .timeout = task.timeout,
                   .kill_grace = task.kill_grace,
@@ -99,6 +101,8 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .if_no_run_dir = launch.if_no_run_dir,
                   .is_cleanup = launch.is_cleanup,
                   .scratch = scratch_of(launch)};
+  if (task.image.empty() && !job.argv.empty() && job.argv.front().starts_with('/'))
+    job.argv.front() = path_in_tree(job.argv.front(), dag, launch.tree);
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
   if (const auto placed = choose_place(job, launch, lookups, config); !placed) return std::unexpected(placed.error());
   for (const std::string& name : config.pass_env) {
@@ -111,7 +115,7 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
   }
   job.env["TZ"] = dag.timezone;
   job.env["DAGWARD_HOME"] = home_.root();
-  for (const Variables* layer : {&dag.env, &task.env, &launch.variables}) {
+  for (const Variables* layer : {&config.env, &dag.env, &task.env, &launch.variables}) {
     for (const auto& [name, value] : *layer) job.env[name] = value;
   }
   if (!lookups.secrets) return std::unexpected(lookups.secrets.error());

@@ -61,15 +61,16 @@ worker::Pool::PendingJob LocalRunner::prepare_job(AttemptKey key, worker::Pool::
   const std::string subject = blocking_lookups(launch, config_);
   // Most tasks have nothing to look up, and start without the delay of going to another thread and back.
   if (subject.empty() || !launch.refusal.empty()) {
-    receive(make_job(
-        launch, subject.empty() ? look_up(*launch.dag, launch.dag->tasks.at(launch.spec), config_, home_) : Lookups()));
+    receive(make_job(launch, subject.empty()
+                                 ? look_up(*launch.dag, launch.dag->tasks.at(launch.spec), launch.tree, config_, home_)
+                                 : Lookups()));
     return nullptr;
   }
   return background_.run(
       subject,
-      [dag = launch.dag, spec = launch.spec, home = home_,
+      [dag = launch.dag, spec = launch.spec, tree = launch.tree, home = home_,
        config = Config{.database = config_.database, .secrets_dir = config_.secrets_dir}] {
-        return look_up(*dag, dag->tasks.at(spec), config, home);
+        return look_up(*dag, dag->tasks.at(spec), tree, config, home);
       },
       [this, launch, receive = std::move(receive)](const Lookups& lookups) { receive(make_job(launch, lookups)); });
 }

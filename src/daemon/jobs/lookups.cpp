@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <ranges>
 #include <system_error>
 
+#include "daemon/jobs/tree_paths.hpp"
 #include "dagward/dagfile/container.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/store/embedded.hpp"
@@ -16,10 +18,10 @@ namespace {
 /// The `user` of a container is one of its image, and not of this machine.
 bool has_local_user(const Task& task) { return !task.user.empty() && task.image.empty(); }
 
-Result<std::vector<std::string>> resolve_volumes(const Dag& dag, const Task& task) {
+Result<std::vector<std::string>> resolve_volumes(const Dag& dag, const Task& task, const Tree& tree) {
   std::vector<std::string> volumes;
   for (const std::string& volume : task.volumes) {
-    auto resolved = resolve_volume(volume, dag);
+    auto resolved = resolve_volume(volume, dag, tree);
     if (!resolved) return std::unexpected(resolved.error());
     volumes.push_back(std::move(*resolved));
   }
@@ -28,12 +30,10 @@ Result<std::vector<std::string>> resolve_volumes(const Dag& dag, const Task& tas
 
 Result<Variables> read_task_secrets(const Dag& dag, const Task& task, const os::Path& folder) {
   Variables secrets;
-  for (const auto* names : {&dag.secrets, &task.secrets}) {
-    for (const std::string& name : *names) {
-      auto value = read_secret(folder, name);
-      if (!value) return std::unexpected(value.error());
-      secrets[name] = std::move(*value);
-    }
+  for (const auto& [variable, name] : secrets_of(dag, task)) {
+    auto value = read_secret(folder, name);
+    if (!value) return std::unexpected(value.error());
+    secrets[variable] = std::move(*value);
   }
   return secrets;
 }
@@ -62,9 +62,9 @@ Result<os::Account> find_task_user(const std::string& name, const Config& config
 }
 
 // A missing path is refused, since Docker would make it as an empty folder that belongs to root.
-Result<std::string> resolve_volume(const std::string& volume, const Dag& dag) {
+Result<std::string> resolve_volume(const std::string& volume, const Dag& dag, const Tree& tree) {
   const std::string source = volume.substr(0, volume.find(':'));
-  const std::string path = os::absolute(os::Path(dag.folder) / source);
+  const std::string path = os::absolute(path_in_tree(source, dag, tree));
   // The engine may see what the daemon's account cannot.
   const bool is_missing = ::access(path.c_str(), F_OK) < 0 && errno != EACCES;
   if (dagfile::is_named_volume(source)) {
@@ -84,21 +84,21 @@ std::string blocking_lookups(const Launch& launch, const Config& config) {
   if (has_local_user(task)) names += fmt::format("user {}\n", task.user);
   if (!task.volumes.empty()) names += fmt::format("volumes {} in {}\n", fmt::join(task.volumes, " "), dag.folder);
   // Without a folder, secrets come from the daemon's environment.
-  if (!config.secrets_dir.empty() && !(dag.secrets.empty() && task.secrets.empty())) {
-    names += fmt::format("secrets {} {} in {}\n", fmt::join(dag.secrets, " "), fmt::join(task.secrets, " "),
-                         config.secrets_dir.native());
+  if (const Variables secrets = secrets_of(dag, task); !config.secrets_dir.empty() && !secrets.empty()) {
+    names +=
+        fmt::format("secrets {} in {}\n", fmt::join(std::views::values(secrets), " "), config.secrets_dir.native());
   }
   return names;
 }
 
-Lookups look_up(const Dag& dag, const Task& task, const Config& config, const Home& home) try {
+Lookups look_up(const Dag& dag, const Task& task, const Tree& tree, const Config& config, const Home& home) try {
   Lookups found;
   if (has_local_user(task)) {
     auto account = find_task_user(task.user, config, home);
     if (!account) return {.account = std::unexpected(account.error())};
     found.account.emplace(std::move(*account));
   }
-  found.volumes = resolve_volumes(dag, task);
+  found.volumes = resolve_volumes(dag, task, tree);
   found.secrets = read_task_secrets(dag, task, config.secrets_dir);
   return found;
 } catch (const std::system_error& error) {

@@ -20,12 +20,12 @@ struct Lookups {
 Result<os::Account> find_task_user(const std::string& name, const Config& config, const Home& home);
 
 /// Makes the source of one of a task's `volumes` absolute, or says why it cannot be mounted.
-Result<std::string> resolve_volume(const std::string& volume, const Dag& dag);
+Result<std::string> resolve_volume(const std::string& volume, const Dag& dag, const Tree& tree);
 
 /// Names all that `look_up` could hang on. If the text is empty, `look_up` cannot block.
 std::string blocking_lookups(const Launch& launch, const Config& config);
 
 /// Of the configuration, it reads only `database` and `secrets_dir`.
-Lookups look_up(const Dag& dag, const Task& task, const Config& config, const Home& home);
+Lookups look_up(const Dag& dag, const Task& task, const Tree& tree, const Config& config, const Home& home);
 
 }  // namespace dagward::daemon

@@ -22,7 +22,9 @@ std::optional<schedule::Schedule> schedule_of(const Dag& definition) {
 
 }  // namespace
 
-DagRegistry::DagRegistry(Context& context, std::vector<StoredDag> stored) : context_(context) {
+DagRegistry::DagRegistry(Context& context, std::vector<StoredDag> stored, const std::vector<FolderTree>& trees)
+    : context_(context) {
+  for (const FolderTree& each : trees) trees_.emplace(each.folder, each.tree.value());
   for (StoredDag& each : stored) {
     DagEntry& dag = dags_[each.record.id];
     dag.record = std::move(each.record);
@@ -62,7 +64,39 @@ void DagRegistry::load(const Catalog& catalog) {
   for (auto& [id, dag] : dags_) {
     if (!dag.is_retired() && !dag.is_being_renamed && !holders.contains(id)) note_absence(dag);
   }
+  take_trees(catalog.trees);
+  history_ = catalog.history;
   context_.emit(FolderRead{});
+}
+
+Tree DagRegistry::tree_of(const DagEntry& dag) const {
+  if (dag.record.kept_tree) return *dag.record.kept_tree;
+  const auto found = dag.definition ? trees_.find(dag.definition->folder) : trees_.end();
+  return found == trees_.end() ? Tree() : found->second;
+}
+
+std::set<std::string> DagRegistry::revisions() const {
+  std::set<std::string> revisions;
+  for (const auto& [folder, tree] : trees_) revisions.insert(tree.revision);
+  for (const auto& [id, dag] : dags_) {
+    if (dag.record.kept_tree && dag.definition && !dag.is_retired()) revisions.insert(dag.record.kept_tree->revision);
+  }
+  return revisions;
+}
+
+// The last good version of a file may not fit the scripts that have come with the broken one. Only a commit's tree can
+// be kept for it, since any other is someone else's to delete.
+void DagRegistry::keep_tree(DagEntry& dag) const {
+  if (Tree tree = tree_of(dag); !tree.revision.empty()) dag.record.kept_tree = std::move(tree);
+}
+
+void DagRegistry::take_trees(const std::map<std::string, Tree>& trees) {
+  auto earlier = std::exchange(trees_, trees);
+  for (const auto& [folder, tree] : trees_) {
+    const auto known = earlier.extract(folder);
+    if (!known || known.mapped() != tree) context_.batch.save(FolderTree{folder, tree});
+  }
+  for (const auto& [folder, tree] : earlier) context_.batch.save(FolderTree{folder, std::nullopt});
 }
 
 void DagRegistry::find_unusable_folders(const Catalog& catalog) {
@@ -92,7 +126,12 @@ void DagRegistry::take_file(const std::string& id, const IdHolder& file) {
       begin_rename(dag, old->second);
   }
   if (dag.is_retired()) return_from_retirement(dag, file.dag != nullptr);
-  if (file.dag) install(dag, with_holidays_in_force(dag, file.dag, context_.now.wall));
+  if (file.dag) {
+    install(dag, with_holidays_in_force(dag, file.dag, context_.now.wall));
+    dag.record.kept_tree.reset();
+  } else {
+    keep_tree(dag);
+  }
   if (std::exchange(dag.record.error, file.error) != file.error && !file.error.empty()) {
     context_.batch.log(
         Notice::Level::Error,
@@ -162,6 +201,7 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
   if (old.record.last_success > record.last_success) {
     record.last_success = old.record.last_success;
     record.succeeded_source = old.record.succeeded_source;
+    record.succeeded_revision = old.record.succeeded_revision;
   }
   // This flag keeps the old id from being retired as if its file were deleted, and keeps a second DAG with the same
   // `renamed_from` from inheriting too.
@@ -197,6 +237,7 @@ void DagRegistry::note_absence(DagEntry& dag) {
   const auto doubt = std::ranges::find_if(unusable_folders_, [&](const auto& each) {
     return each.first == folder_ || dag.record.path.starts_with(each.first + "/");
   });
+  keep_tree(dag);
   if (doubt == unusable_folders_.end()) {
     dag.record.retired_at = context_.now.wall;
     dag.record.error.clear();

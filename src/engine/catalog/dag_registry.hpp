@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "dagward/model/answers/views.hpp"
 #include "engine/catalog/dag_entry.hpp"
@@ -13,7 +14,7 @@ namespace dagward::engine {
 /// Owns the DAGs' records and definitions, and keeps them equal to the files in the DAG folder.
 class DagRegistry {
  public:
-  DagRegistry(Context& context, std::vector<StoredDag> stored);
+  DagRegistry(Context& context, std::vector<StoredDag> stored, const std::vector<FolderTree>& trees);
 
   /// Takes in a reading of the folder: DAGs appear, change, are renamed or retire.
   void load(const Catalog& catalog);
@@ -30,6 +31,13 @@ class DagRegistry {
   [[nodiscard]] Answer<const DagEntry*> find(const std::string& id) const;
   [[nodiscard]] Answer<const DagEntry*> find_active(const std::string& id) const;
 
+  /// Returns the tree that belongs to the DAG's definition, and so the one for a new run.
+  [[nodiscard]] Tree tree_of(const DagEntry& dag) const;
+  /// Returns the commits that a new run of any DAG may get.
+  [[nodiscard]] std::set<std::string> revisions() const;
+  /// If the DAGs come from `git`, this has the live commit and then its first parents.
+  [[nodiscard]] const std::vector<Commit>& history() const { return history_; }
+
   [[nodiscard]] const std::string& folder() const { return folder_; }
   /// For each folder that could not be read or was found empty, what is wrong with it.
   [[nodiscard]] const std::map<std::string, std::string>& unusable_folders() const { return unusable_folders_; }
@@ -43,9 +51,13 @@ class DagRegistry {
   void return_from_retirement(DagEntry& dag, bool has_valid_file);
   void note_absence(DagEntry& dag);
   void find_unusable_folders(const Catalog& catalog);
+  void keep_tree(DagEntry& dag) const;
+  void take_trees(const std::map<std::string, Tree>& trees);
 
   Context& context_;
   std::map<std::string, DagEntry> dags_;
+  std::map<std::string, Tree> trees_;
+  std::vector<Commit> history_;
   std::string folder_;
   std::map<std::string, std::string> unusable_folders_;
   std::vector<std::string> folder_problems_;

@@ -53,15 +53,16 @@ Batch BatchBuilder::take() {
   Batch batch{.effects = std::exchange(effects_, {})};
   // Versions, plans, dropped tasks, cursor changes, messages and renames need no test, since none is added without
   // another row.
-  if (!std::exchange(must_commit_, false) && dags_.empty() && runs_.empty() && tasks_.empty() && attempts_.empty() &&
-      cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() && backfills_.empty() &&
-      cursor_writes_.empty() && since_marks_.empty() && spans_.empty() && files_.empty() && appended_.actions.empty() &&
-      appended_.delivered.empty()) {
+  if (!std::exchange(must_commit_, false) && dags_.empty() && trees_.empty() && runs_.empty() && tasks_.empty() &&
+      attempts_.empty() && cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() &&
+      backfills_.empty() && cursor_writes_.empty() && since_marks_.empty() && spans_.empty() && files_.empty() &&
+      appended_.actions.empty() && appended_.delivered.empty()) {
     return batch;
   }
   Changes& changes = batch.changes.emplace(std::exchange(appended_, {}));
   changes.counters = counters_;
   changes.dags = take_rows(dags_);
+  changes.trees = take_rows(trees_);
   changes.backfills = take_rows(backfills_);
   changes.runs = take_rows(runs_);
   tasks_.clear();

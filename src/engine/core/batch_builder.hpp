@@ -20,6 +20,7 @@ class BatchBuilder {
 
   VersionId add_version(DagPtr dag);
   void save(const DagRecord& row) { dags_[row.id] = row; }
+  void save(const FolderTree& row) { trees_[row.folder] = row; }
   void save(const RunRecord& row) { runs_[row.id] = row; }
   void save(const TaskRecord& row);
   /// Deletes a record that has had no attempt.
@@ -54,6 +55,7 @@ class BatchBuilder {
  private:
   Counters counters_;
   std::map<std::string, DagRecord> dags_;
+  std::map<std::string, FolderTree> trees_;
   std::map<RunId, RunRecord> runs_;
   std::map<TaskKey, std::size_t> tasks_;  ///< Each saved task's position in `appended_.tasks`.
   std::set<TaskKey> dropped_tasks_;

@@ -56,6 +56,7 @@ Variables variables_of(const Run& run, TaskIndex task) {
                       {"DAGWARD_INTERVAL_END", schedule::format_in_zone(record.interval_end, zone)},
                       {"DAGWARD_SINCE", schedule::format_in_zone(since, zone)}};
   if (!progress.record.cursor_name.empty()) variables["DAGWARD_CURSOR"] = progress.record.cursor_read;
+  if (!record.tree.revision.empty()) variables["DAGWARD_REVISION"] = record.tree.revision;
   if (record.file) variables["DAGWARD_FILE"] = *record.file;
   if (spec.when == When::Always) variables["DAGWARD_UPSTREAM"] = upstream_state(run, task);
   if (is_handler(spec)) add_failures(run, task, variables);
@@ -105,6 +106,7 @@ Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const Tas
                 .dag = run.definition,
                 .spec = record.spec(),
                 .name = record.id,
+                .tree = run.record.tree,
                 .run_folder = run.record.folder,
                 .if_no_run_dir = if_no_run_dir(run, task),
                 .is_cleanup = is_cleanup(run, task),

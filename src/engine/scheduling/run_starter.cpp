@@ -25,6 +25,7 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   const RunId id = record.id = context_.batch.next_run_id();
   record.dag = dag.id();
   record.version = dag.record.version.value_or(0);
+  record.tree = dags_.tree_of(dag);
   record.folder = fmt::format("{}-{:016x}", id, context_.random());
   record.created_at = context_.now.wall;
   record.params = with_default_params(std::move(record.params), *dag.definition);

@@ -1,5 +1,7 @@
 #include "worker/attempt/judge_exit.hpp"
 
+#include "worker/files/tree_check.hpp"
+
 namespace dagward::worker {
 namespace {
 
@@ -28,6 +30,8 @@ Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, co
       run_dir.was_deleted_with_all_others())
     return {Reason::Lost,
             "the home's runs/ was deleted while it ran, with the files that earlier tasks had left for it"};
+  // A script whose files vanish may find nothing to do, and exit with 0.
+  if (std::string loss = loss_of(job.tree); !loss.empty()) return {Reason::Lost, std::move(loss)};
   if (end.exit_code == 0) return {};
   return {end.signal ? Reason::Signal : Reason::Exit};
 }

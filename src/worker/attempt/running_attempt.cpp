@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "dagward/model/text.hpp"
 #include "worker/attempt/cause_from_log.hpp"
 #include "worker/attempt/judge_exit.hpp"
+#include "worker/files/tree_check.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -45,6 +47,7 @@ void RunningAttempt::prepare_files(const ScratchFiles& scratch) {
 }
 
 void RunningAttempt::start(const ScratchFiles& scratch) {
+  if (const std::string loss = job_.take_over ? "" : loss_of(job_.tree); !loss.empty()) throw std::runtime_error(loss);
   prepare_files(scratch);
   const Instant now = os::now();
   task_ = runtime_.start(job_, log_.pipe().write.get());

@@ -13,6 +13,10 @@ constexpr void each_field(AttemptKey*, auto visit) {
   visit("run", &T::run); visit("task", &T::task); visit("number", &T::number);
 }
 
+constexpr void each_field(Tree*, auto visit) {
+  visit("folder", &Tree::folder); visit("identity", &Tree::identity); visit("revision", &Tree::revision);
+}
+
 constexpr void each_field(Report*, auto visit) {
   using T = Report;
   visit("key", &T::key); visit("checkpoint", &T::checkpoint); visit("progress", &T::progress);
@@ -76,6 +80,7 @@ constexpr void each_field(Job*, auto visit) {
   visit("ends_with_daemon", &T::ends_with_daemon); visit("kills_leftovers", &T::kills_leftovers);
   visit("if_no_run_dir", &T::if_no_run_dir); visit("is_cleanup", &T::is_cleanup);
   visit("skip_exit_codes", &T::skip_exit_codes); visit("cgroup", &T::cgroup); visit("take_over", &T::take_over);
+  visit("tree", &T::tree);
 }
 
 }  // namespace worker

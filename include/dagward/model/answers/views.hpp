@@ -33,6 +33,7 @@ struct DagView {
   std::vector<IncidentKind> open_incidents;
   std::int64_t gaps = 0;          ///< How many of its slots are gaps.
   std::int64_t waiting_runs = 0;  ///< How many of its runs wait for upstreams.
+  std::string revision;           ///< The commit that a new run would have, if the DAGs come from `git`.
 };
 
 /// Neighbouring slots whose work is not done, for one reason.
@@ -194,6 +195,7 @@ struct DaemonStatus {
   std::optional<StopMode> stopping;
   std::vector<PoolUse> pools;
   std::vector<std::string> problems;  ///< The problems that belong to no single DAG.
+  std::optional<Commit> commit;       ///< The commit that is live, if the DAGs come from `git`.
 };
 
 /// One paragraph of the answer to `dagward why`.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dagward/model/definition/tree.hpp"
 #include "dagward/model/ids.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/model/units.hpp"
@@ -77,7 +78,8 @@ struct Task {
   bool allow_skip = false;       ///< Whether a skip of this task is an ordinary branch, and counts as work done.
   bool kills_leftovers = false;  ///< Whether processes that outlive the main process are killed at once.
   Variables env;
-  std::vector<std::string> secrets;
+  std::vector<std::string> secrets;  ///< The variables that get a secret.
+  Variables secret_names;            ///< For each of those that is not named as its secret is, the secret's name.
   std::string workdir;
   std::optional<CursorSpec> cursor;
   Bytes memory = 0;  ///< The memory limit, which is also claimed from the budget. 0 means neither.
@@ -134,11 +136,14 @@ struct Dag {
   int after_failures = 1;
   std::vector<Param> params;
   Variables env;
-  std::vector<std::string> secrets;
+  std::vector<std::string> secrets;  ///< This and the next are as in `Task`.
+  Variables secret_names;
   std::vector<Task> tasks;
-  /// The folder of the DAG's file. Symlinks stay unresolved, so that the path still works after a checkout is swapped.
+  /// The folder of the DAG's file. Symlinks stay unresolved, so that a deploy leaves the definition of an unchanged
+  /// file unchanged.
   std::string folder;
   std::string source;
+  std::string resolved;  ///< The file with all that it `extends` merged in, as YAML. It is empty if it extends nothing.
 
   bool operator==(const Dag&) const = default;
 };
@@ -146,6 +151,9 @@ struct Dag {
 using DagPtr = std::shared_ptr<const Dag>;
 
 bool has_cursors(const Dag& dag);
+
+/// Maps each variable of the task that gets a secret to that secret's name.
+Variables secrets_of(const Dag& dag, const Task& task);
 
 /// Whether a success of the DAG also makes good all the time before its interval.
 inline bool is_cumulative(const Dag& dag) { return dag.cumulative.value_or(has_cursors(dag)); }
@@ -171,7 +179,7 @@ std::map<std::string, std::string> after_cycles(const std::vector<DagPtr>& dags)
 /// Returns the wait before the next attempt of a task that has failed `failures` times, without jitter.
 Duration retry_delay_after(const Task& task, int failures);
 
-/// Returns a checksum of the DAG's file, which shows whether the file has changed. The checksum is never 0.
+/// Returns a checksum that shows whether the DAG's file, or one that it extends, has changed. The checksum is never 0.
 std::int64_t source_checksum(const Dag& dag);
 
 std::string run_timeout_cause(const Dag& dag);
@@ -189,8 +197,11 @@ struct Catalog {
   std::string folder;
   std::vector<DagFile> files;
   std::map<std::string, std::string> unreadable;  ///< The error for each folder that could not be listed.
-  bool has_disabled_files =
-      false;  ///< Whether a file such as `_name.yaml` shows that the folder has no DAGs on purpose.
+  /// Whether a file such as `_name.yaml` shows that the folder has no DAGs on purpose.
+  bool has_disabled_files = false;
+  std::map<std::string, Tree> trees;  ///< For each folder with DAG files, written as in `Dag::folder`, its tree.
+  /// If the files come from `git`, their commit and then its first parents, up to a limit.
+  std::vector<Commit> history;
 };
 
 }  // namespace dagward
