@@ -4,7 +4,7 @@ ALTER TABLE runs
 ALTER TABLE dags
   ADD kept_tree           jsonb,
   ADD succeeded_revision  text NOT NULL DEFAULT '',
-  ADD likely_renamed_from text NOT NULL DEFAULT '';
+  ADD likely_renamed_from jsonb NOT NULL DEFAULT '[]';
 
 -- A deploy changes one row here for each folder, and none for a DAG whose file it leaves as it was.
 CREATE TABLE trees (

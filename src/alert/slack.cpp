@@ -73,6 +73,10 @@ void add_in_full(Json& blocks, const Alert& alert, const Origin& origin) {
   lines.clear();
   if (!wording.failures.empty()) lines.push_back(code_block(fmt::to_string(fmt::join(wording.failures, "\n"))));
   if (!wording.log.empty()) lines.push_back(code_block(wording.log));
+  if (!wording.commits.empty()) {
+    lines.push_back(fmt::format("*{}:*", kCommitsLabel));
+    lines.push_back(code_block(fmt::to_string(fmt::join(wording.commits, "\n"))));
+  }
   for (const auto& [label, value] : wording.facts) {
     const bool is_link =
         label == "Runbook" && value.starts_with("http") && value.find_first_of(" |<>") == std::string::npos;

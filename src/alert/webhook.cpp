@@ -33,6 +33,9 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
             {"runbook", or_null(alert.runbook)},
             {"last_success", alert.last_success},
             {"file_changed", alert.file_changed},
+            {"revision", or_null(trouble.revision)},
+            {"commit_count", trouble.commit_count},
+            {"commits", Json::array()},
             {"opened_at", alert.opened_at},
             {"at", alert.at},
             {"host", origin.host},
@@ -47,6 +50,8 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
                                 {"cause", each.cause},
                                 {"attempts", each.attempts},
                                 {"exit_code", each.exit_code}});
+  for (const Commit& each : trouble.commits)
+    json["commits"].push_back({{"id", each.id}, {"author", each.author}, {"subject", each.subject}});
   for (const FailedRun& each : alert.failed_runs)
     json["failed_runs"].push_back(
         {{"run", each.run}, {"interval_start", each.interval_start}, {"interval_end", each.interval_end}});
@@ -75,6 +80,7 @@ std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::
   for (const Step& step : wording.steps) add(step.purpose, step.command);
   add("Failed tasks", wording.failures);
   add("Around the cause", wording.log);
+  add(kCommitsLabel, wording.commits);
   for (const auto& [label, value] : wording.facts) add(label, value);
   add("From", wording.footer);
   json["payload"] = {{"summary", one_line(wording.headline(), kLongestSummary)},

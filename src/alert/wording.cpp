@@ -6,6 +6,7 @@
 #include <map>
 
 #include "dagward/alert/formats.hpp"
+#include "dagward/model/answers/commit_lines.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
 
@@ -79,6 +80,7 @@ void list_facts(const Alert& alert, Wording& wording) {
   }
   if (alert.file_changed)
     add("DAG file", *alert.file_changed ? "changed since the last success" : "the same as at the last success");
+  add("Commit", short_id(trouble.revision));
   add("DAG", alert.name);
   add("Owner", alert.owner);
   add("Runbook", alert.runbook);
@@ -99,6 +101,7 @@ Wording word(const Alert& alert, const Origin& origin) {
   } else {
     wording.cause = trouble.cause;
     list_facts(alert, wording);
+    wording.commits = commit_lines(trouble);
     if (alert.event == AlertEvent::Reminder && alert.kind != IncidentKind::Database)
       wording.steps.push_back({"No reminders for a day", fmt::format("dagward ack {}", alert.id)});
   }
@@ -137,6 +140,8 @@ std::string plain_text(const Alert& alert, const Origin& origin) {
     paragraphs.push_back(fmt::format("Failed tasks:\n  {}", fmt::join(wording.failures, "\n  ")));
   if (!wording.log.empty())
     paragraphs.push_back(fmt::format("Around the cause:\n  {}", fmt::join(split(wording.log, '\n'), "\n  ")));
+  if (!wording.commits.empty())
+    paragraphs.push_back(fmt::format("{}:\n  {}", kCommitsLabel, fmt::join(wording.commits, "\n  ")));
   std::string facts;
   for (const auto& [label, value] : wording.facts) facts += fmt::format("{}: {}\n", label, value);
   return fmt::format("{}\n\n{}{}\n", fmt::join(paragraphs, "\n\n"), facts, wording.footer);

@@ -16,11 +16,14 @@ struct Wording {
   std::vector<Step> steps;
   std::vector<std::string> failures;  ///< A line for each failed task, if there are several.
   std::string log;
+  std::vector<std::string> commits;  ///< A line for each commit since the last success, newest first.
   std::vector<std::pair<std::string, std::string>> facts;
   std::string footer;
 
   [[nodiscard]] std::string headline() const { return cause.empty() ? title : title + ": " + cause; }
 };
+
+inline constexpr const char* kCommitsLabel = "Commits since the last success";
 
 Wording word(const Alert& alert, const Origin& origin);
 

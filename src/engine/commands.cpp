@@ -44,9 +44,24 @@ Answer<std::vector<const DagEntry*>> chosen_dags(const DagRegistry& dags, const 
   return all;
 }
 
+/// Says which files a reopened run has now, if they are not those that it had. The text is empty otherwise.
+std::string change_of_tree(const Tree& before, const Tree& now) {
+  if (before.folder.empty() || now.folder.empty() || before == now) return "";
+  if (before.folder == now.folder) return fmt::format("with the files that are now in {}", one_line(now.folder));
+  const auto name = [](const Tree& tree) {
+    return tree.revision.empty() ? one_line(tree.folder) : "commit " + short_id(tree.revision);
+  };
+  return fmt::format("in {}, no longer in {}", name(now), name(before));
+}
+
+void add_clause(std::string& text, const std::string& clause) {
+  text += text.empty() || clause.empty() ? clause : ", " + clause;
+}
+
 void change_pause(Rooms& rooms, const DagEntry& dag, bool paused) {
   rooms.dags.update(dag, [&](DagRecord& record) {
     record.paused = paused;
+    record.likely_renamed_from.clear();
     record.rescheduled_at = rooms.context.now.wall;
   });
   if (!paused && dag.definition && dag.definition->catchup != Catchup::All)
@@ -132,14 +147,14 @@ Answer<> Engine::retry(StoredRun run, const RetryRequest& request, const std::st
     return refuse(Conflict, fmt::format("run {0} has not ended; 'dagward wait {0}' returns when it has", id));
   if (auto current = check_is_current(*rooms_, run.record); !current) return current;
   return rooms_->change(now, [&](Rooms& rooms) -> Answer<> {
+    const Tree before = run.record.tree;
     const auto remade = rooms.reopener.retry(std::move(run), request);
     if (!remade) return std::unexpected(remade.error());
     std::string detail = request.from ? "--from " + *request.from : "";
     if (request.without_files) detail += detail.empty() ? "--without-files" : " --without-files";
-    if (!remade->empty()) {
-      detail += fmt::format("{}with {}, whose files the run's folder no longer has", detail.empty() ? "" : ", ",
-                            some_of(*remade));
-    }
+    if (!remade->empty())
+      add_clause(detail, fmt::format("with {}, whose files the run's folder no longer has", some_of(*remade)));
+    add_clause(detail, change_of_tree(before, rooms.runs.at(id).record.tree));
     record_action(rooms.context, actor, "retry", dag, id, std::move(detail));
     return {};
   });
@@ -151,8 +166,12 @@ Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std:
   const std::string dag = run.record.dag;
   if (auto current = check_is_current(*rooms_, run.record); !current) return current;
   return rooms_->change(now, [&](Rooms& rooms) {
+    const Tree before = run.record.tree;
     auto marked = rooms.reopener.mark_success(std::move(run), task, folder, relatives);
-    if (marked) record_action(rooms.context, actor, "mark", dag, id, task + " success");
+    if (!marked) return marked;
+    std::string detail = task + " success";
+    add_clause(detail, change_of_tree(before, rooms.runs.at(id).record.tree));
+    record_action(rooms.context, actor, "mark", dag, id, std::move(detail));
     return marked;
   });
 }
@@ -164,6 +183,8 @@ Answer<std::vector<std::string>> Engine::set_paused(const std::optional<std::str
   return rooms_->change(now, [&](Rooms& rooms) {
     std::vector<std::string> ids;
     for (const DagEntry* dag : *chosen) {
+      // Whoever pauses all DAGs around a deploy has not decided that one of them should load everything again.
+      if (!id && !paused && !dag->record.likely_renamed_from.empty()) continue;
       ids.push_back(dag->id());
       if (dag->record.paused == paused) continue;
       change_pause(rooms, *dag, paused);

@@ -45,8 +45,8 @@ struct DagRecord {
   /// While the DAG's file is broken, the tree of the last commit in which it was valid.
   std::optional<Tree> kept_tree;
   std::string succeeded_revision;  ///< The commit of the run that set `last_success`, if it had one.
-  /// The DAG with the same cursors that retired as this one appeared. This one is paused until a person has decided.
-  std::string likely_renamed_from;
+  /// The DAGs with the same cursors that retired as this one appeared. This one is paused until a person has decided.
+  std::vector<std::string> likely_renamed_from;
 
   bool operator==(const DagRecord&) const = default;
 };

@@ -40,6 +40,7 @@ Json render(const DagDetail& detail) {
   Json json = render(detail.status);
   json.update({{"retired_at", dag.record.retired_at},
                {"source", dag.definition ? Json(dag.definition->source) : Json()},
+               {"resolved", dag.definition ? or_null(dag.definition->resolved) : Json()},
                {"broken_source", detail.broken_source},
                {"task_count", outline.task_count},
                {"tasks", Json::array()}});

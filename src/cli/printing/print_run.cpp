@@ -193,6 +193,8 @@ void print_run(const Json& run, const Variables& zones) {
                          state == "queued" ? "" : took));
   const std::string started = relative_time_of(run, "started_at");
   print_line(styled(origin_of(run, zones) + (started.empty() ? "" : ", started " + started), Tone::Faint));
+  if (const std::string revision = text_of(run, "revision"); !revision.empty())
+    print_line("commit: " + short_id(revision));
   if (const std::string params = pairs_in(run.value("params", Json::object())); !params.empty())
     print_line("params: " + params);
   print_line();

@@ -4,6 +4,7 @@
 
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"
+#include "dagward/model/definition/tree.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::cli {
@@ -46,6 +47,9 @@ void print_dags(const Json& daemon, const Json& dags) {
                dag["name"] == dag["id"] ? "" : text_of(dag, "name")});
   }
   table.print();
+  if (const std::string revision = text_of(daemon, "revision"); !revision.empty())
+    print_line(
+        fmt::format("\nCommit {} is live: {}", short_id(revision), one_line(text_of(daemon, "revision_subject"))));
   std::int64_t gaps = 0;
   for (const Json& dag : dags) gaps += dag["gaps"].get<std::int64_t>();
   if (gaps > 0) print_line(fmt::format("\n{} whose work is not done: see 'dagward gaps'", count_of(gaps, "slot")));

@@ -6,6 +6,7 @@
 
 #include "dagward/model/text.hpp"
 #include "engine/catalog/holiday_changes.hpp"
+#include "engine/catalog/likely_renames.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -64,6 +65,7 @@ void DagRegistry::load(const Catalog& catalog) {
   for (auto& [id, dag] : dags_) {
     if (!dag.is_retired() && !dag.is_being_renamed && !holders.contains(id)) note_absence(dag);
   }
+  pause_likely_renames();
   take_trees(catalog.trees);
   history_ = catalog.history;
   context_.emit(FolderRead{});
@@ -75,6 +77,8 @@ Tree DagRegistry::tree_of(const DagEntry& dag) const {
   return found == trees_.end() ? Tree() : found->second;
 }
 
+void DagRegistry::give_present_tree(StoredRun& run) const { run.record.tree = tree_of(at(run.record.dag)); }
+
 std::set<std::string> DagRegistry::revisions() const {
   std::set<std::string> revisions;
   for (const auto& [folder, tree] : trees_) revisions.insert(tree.revision);
@@ -82,6 +86,16 @@ std::set<std::string> DagRegistry::revisions() const {
     if (dag.record.kept_tree && dag.definition && !dag.is_retired()) revisions.insert(dag.record.kept_tree->revision);
   }
   return revisions;
+}
+
+void DagRegistry::pause_likely_renames() {
+  for (auto& [id, retired] : find_likely_renames(dags_, std::exchange(come_or_gone_, {}), context_.now.wall)) {
+    DagRecord& record = dags_.at(id).record;
+    record.paused = true;
+    record.likely_renamed_from = std::move(retired);
+    context_.batch.save(record);
+    context_.emit(DagChanged{id});
+  }
 }
 
 // The last good version of a file may not fit the scripts that have come with the broken one. Only a commit's tree can
@@ -165,6 +179,7 @@ void DagRegistry::install(DagEntry& dag, const DagPtr& definition) {
     return;
   }
   if (!old) {
+    come_or_gone_.insert(dag.id());
     dag.record.paused = dag.record.paused || definition->start_paused;
     dag.record.slot_mark = std::max(dag.record.slot_mark, now);
     dag.record.watched_since = now;
@@ -196,7 +211,14 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
   }
   record.slot_mark = std::max(record.slot_mark, old.record.slot_mark);
   record.last_interval_end = std::max(record.last_interval_end, old.record.last_interval_end);
+  // The pause that waited for this very decision ends with it.
+  if (!record.likely_renamed_from.empty()) {
+    record.paused = heir.definition && heir.definition->start_paused;
+    record.rescheduled_at = context_.now.wall;
+  }
   record.paused = record.paused || old.record.paused;
+  // A DAG that is renamed once more has still not been decided on.
+  record.likely_renamed_from = old.record.likely_renamed_from;
   record.silenced_until = std::max(record.silenced_until, old.record.silenced_until);
   if (old.record.last_success > record.last_success) {
     record.last_success = old.record.last_success;
@@ -241,6 +263,7 @@ void DagRegistry::note_absence(DagEntry& dag) {
   if (doubt == unusable_folders_.end()) {
     dag.record.retired_at = context_.now.wall;
     dag.record.error.clear();
+    come_or_gone_.insert(dag.id());
     context_.batch.log(Notice::Level::Info, dag.id() + " is retired: its file is gone, and its history stays");
     context_.emit(DagRetired{dag.id()});
   } else if (std::exchange(dag.record.error, doubt->second) == doubt->second) {

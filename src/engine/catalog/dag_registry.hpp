@@ -33,6 +33,8 @@ class DagRegistry {
 
   /// Returns the tree that belongs to the DAG's definition, and so the one for a new run.
   [[nodiscard]] Tree tree_of(const DagEntry& dag) const;
+  /// Gives the run the tree of its DAG as that is now.
+  void give_present_tree(StoredRun& run) const;
   /// Returns the commits that a new run of any DAG may get.
   [[nodiscard]] std::set<std::string> revisions() const;
   /// If the DAGs come from `git`, this has the live commit and then its first parents.
@@ -51,6 +53,7 @@ class DagRegistry {
   void return_from_retirement(DagEntry& dag, bool has_valid_file);
   void note_absence(DagEntry& dag);
   void find_unusable_folders(const Catalog& catalog);
+  void pause_likely_renames();
   void keep_tree(DagEntry& dag) const;
   void take_trees(const std::map<std::string, Tree>& trees);
 
@@ -58,6 +61,7 @@ class DagRegistry {
   std::map<std::string, DagEntry> dags_;
   std::map<std::string, Tree> trees_;
   std::vector<Commit> history_;
+  std::set<std::string> come_or_gone_;  ///< The DAGs that have got their first definition or retired in this `load`.
   std::string folder_;
   std::map<std::string, std::string> unusable_folders_;
   std::vector<std::string> folder_problems_;

@@ -21,6 +21,7 @@ void DagIncidentReviewer::review(const DagEntry& dag) {
   if (dag.is_retired()) return resolve_for_retired(dag);
   incidents_.resolve({id, Orphaned}, id + " has a file again");
   check_broken(dag);
+  report_likely_rename(incidents_, dag);
   if (!dag.definition) return;
   stale_.check(dag);
   frozen_.check_all(id);

@@ -131,6 +131,20 @@ void report_retired(IncidentTracker& incidents, const CursorStore& cursors, cons
                              id)}});
 }
 
+void report_likely_rename(IncidentTracker& incidents, const DagEntry& dag) {
+  const std::string& id = dag.id();
+  const IncidentKey key{id, IncidentKind::Broken, "renamed_from"};
+  const std::vector<std::string>& retired = dag.record.likely_renamed_from;
+  if (retired.empty()) return incidents.resolve(key, id + " no longer waits to hear whether it was renamed");
+  incidents.raise(key,
+                  {.summary = fmt::format("{} starts paused, since it may be a renamed DAG", id),
+                   .cause = fmt::format("{} appeared as {} retired with the same cursors, and would load all from the "
+                                        "beginning; add 'renamed_from: {}' to its file, or resume it",
+                                        id, some_of(retired), retired.size() == 1 ? retired.front() : "OLD_ID"),
+                   .notes = {"With 'renamed_from', it takes over the history and cursors, and resumes by itself."},
+                   .steps = {{"If it is a new DAG", "dagward resume " + id}}});
+}
+
 void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& cursors, const TaskBaselines& baselines,
                              const DagEntry& dag, const Dag& earlier) {
   const std::string& id = dag.id();

@@ -19,6 +19,9 @@ void report_missed(IncidentTracker& incidents, const CursorStore& cursors, const
 /// Resolves the `missed` incident once a few slots in a row have been on time.
 void report_started_slot(IncidentTracker& incidents, const SlotStarted& slot);
 
+/// Keeps a `broken` incident open exactly while the DAG is paused because it may be a renamed one.
+void report_likely_rename(IncidentTracker& incidents, const DagEntry& dag);
+
 // The rest are `orphaned` incidents, which tell of what a change to the files has left behind.
 void report_retired(IncidentTracker& incidents, const CursorStore& cursors, const DagEntry& dag);
 void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill);

@@ -90,6 +90,7 @@ void FailureDetector::note_ended_run(const StoredRun& run) {
       of_dag.failures_in_a_row = 0;
       of_dag.last_success = context_.now.wall;
       of_dag.succeeded_source = source_checksum(*run.definition);
+      of_dag.succeeded_revision = record.tree.revision;
     });
   }
   if (record.state == RunState::Success && !(record.parent && record.repeats_slot)) report_success(run);
@@ -121,7 +122,9 @@ void FailureDetector::report_failure(const StoredRun& run) {
   if (failed.empty()) signatures.push_back(signature_of(record.cause));
 
   const bool was_pending = open != nullptr && open->pending;
-  incidents_.raise(key, describe_failure(run, failed), signatures);
+  IncidentDetails trouble = describe_failure(run, failed);
+  add_commits(trouble, record.tree.revision, dag.record.succeeded_revision, dags_.history());
+  incidents_.raise(key, std::move(trouble), signatures);
   incidents_.update(key, [&](Incident& incident) {
     // Tasks of one run tend to fail together, so its further causes are gathered until it ends, or for a minute.
     if (incident.pending && (is_another || has_ended(record.state))) {

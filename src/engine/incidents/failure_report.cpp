@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMostFailuresNamed = 10;
 constexpr std::size_t kMostIds = 1000;
+constexpr std::int64_t kMostCommits = 10;
 
 void list_blocked(const StoredRun& run, const std::vector<const TaskRecord*>& failed, IncidentDetails& trouble) {
   const Dag& dag = *run.definition;
@@ -111,6 +112,22 @@ IncidentDetails describe_failure(const StoredRun& run, const std::vector<const T
         {"Stop the backfill, if it still goes on", fmt::format("dagward cancel --backfill {}", *record.backfill)});
   }
   return trouble;
+}
+
+void add_commits(IncidentDetails& trouble, const std::string& failed, const std::string& succeeded,
+                 const std::vector<Commit>& history) {
+  trouble.revision = failed;
+  if (failed.empty() || succeeded.empty()) return;
+  if (failed == succeeded) return trouble.notes.push_back("The last success had the same commit.");
+  const auto first = std::ranges::find(history, failed, &Commit::id);
+  const auto end = std::ranges::find(first, history.end(), succeeded, &Commit::id);
+  if (end == history.end()) {
+    return trouble.notes.push_back(
+        fmt::format("The last success had commit {}, which is not among the recent commits before this run's.",
+                    short_id(succeeded)));
+  }
+  trouble.commit_count = end - first;
+  trouble.commits.assign(first, first + std::min(trouble.commit_count, kMostCommits));
 }
 
 }  // namespace dagward::engine

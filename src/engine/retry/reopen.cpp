@@ -123,6 +123,8 @@ void RunReopener::queue_again(StoredRun run) {
   record.deadline.reset();
   record.reason.reset();
   record.cause.clear();
+  // The tree that the run had may be gone, and a retry usually follows a deploy that mends it.
+  dags_.give_present_tree(run);
   context_.batch.save(record);
   runs_.add(std::move(run));
 }

@@ -25,11 +25,9 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
   const RunId id = record.id = context_.batch.next_run_id();
   record.dag = dag.id();
   record.version = dag.record.version.value_or(0);
-  record.tree = dags_.tree_of(dag);
   record.folder = fmt::format("{}-{:016x}", id, context_.random());
   record.created_at = context_.now.wall;
   record.params = with_default_params(std::move(record.params), *dag.definition);
-  context_.batch.save(record);
   const bool is_on_course = !record.backfill && !record.repeats_slot && !record.parent;
   if (record.trigger == Trigger::Schedule || (is_on_course && dag.definition->schedules.empty()))
     since_.set_first_mark(dag, record.interval_start);
@@ -37,6 +35,8 @@ RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
     dags_.update(dag, [&](DagRecord& of_dag) { of_dag.last_interval_end = record.interval_end; });
 
   StoredRun run{.record = std::move(record), .definition = dag.definition};
+  dags_.give_present_tree(run);
+  context_.batch.save(run.record);
   add_records(run, 0);
   for (const TaskRecord& task : run.tasks) context_.batch.save(task);
   runs_.add(std::move(run));

@@ -24,4 +24,7 @@ struct Commit {
   bool operator==(const Commit&) const = default;
 };
 
+/// Returns the start of a commit's id, as people write it.
+inline std::string short_id(const std::string& commit) { return commit.substr(0, 10); }
+
 }  // namespace dagward
