@@ -52,11 +52,32 @@ Alert monster() {
                    .blocked_count = 99,
                    .log = text(1200) + "\n" + text(1200),
                    .notes = {text(800), text(800)},
-                   .steps = std::vector(4, Step{"Do", "dagward " + text(900)})};
+                   .steps = std::vector(4, Step{"Do", "dagward " + text(900)}),
+                   .revision = std::string(40, 'f'),
+                   .commits = std::vector(10, Commit{std::string(40, 'f'), text(300), text(300)}),
+                   .commit_count = 999};
   return alert;
 }
 
 const alert::Origin kServedOrigin{.host = "vm1", .url = "https://vm1.test"};
+
+TEST(Commits, EveryFormatListsThoseSinceTheLastSuccess) {
+  std::vector one{failure()};
+  const std::string id = "0123456789" + std::string(30, 'a');
+  one[0].trouble.revision = id;
+  one[0].trouble.commits = {{id, "ann", "Read\ngems"}};
+  one[0].trouble.commit_count = 3;
+  const std::string line = "0123456789 Read gems (ann)";
+  EXPECT_THAT(alert::plain_text(one[0], kOrigin),
+              AllOf(HasSubstr("Commits since the last success:\n  " + line + "\n  and 2 more\n"),
+                    HasSubstr("Commit: 0123456789\n")));
+  EXPECT_THAT(alert::slack_body(one, kOrigin), HasSubstr(line));
+  EXPECT_THAT(alert::pagerduty_body(one[0], kOrigin, "key"), HasSubstr(line));
+  const Json body = Json::parse(alert::webhook_body(one[0], kOrigin));
+  EXPECT_EQ(body["revision"], id);
+  EXPECT_EQ(body["commits"][0]["author"], "ann");
+  EXPECT_EQ(body["commit_count"], 3);
+}
 
 TEST(Links, EveryFormatLeadsToTheFailedTask) {
   const std::string url = "https://vm1.test/runs/42/tasks/fetch";

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import dates
+import deploys
 import growth
 import scale
 import speed
@@ -43,6 +44,8 @@ LONG: dict[str, Case] = {
     "waiting-slots": dates.waiting_slots_case,
     "each": dates.each_case,
     "watch": watch.old_files_case,
+    "extends": deploys.extends_case,
+    "commit": deploys.commit_case,
     "soak": soak_case,
 }
 

@@ -41,6 +41,8 @@ class Deployment:
         self.dags = folder / "dags"
         self.port = free_port()
         settings: dict[str, object] = {"dags": str(self.dags), "listen": f"127.0.0.1:{self.port}", **config}
+        if "git" in settings:
+            del settings["dags"]
         (folder / "config.yaml").write_text(json.dumps(settings))
 
     def command(self, *arguments: str) -> list[str | Path]:

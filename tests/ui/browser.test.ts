@@ -286,6 +286,20 @@ void describe("the page", () => {
     await page.locator(".wrong", { hasText: "retrys: 2" }).getByText("did you mean 'retries'?").waitFor();
   });
 
+  test("a file that extends another is shown resolved, and its base's mistakes are not put on its own lines", async (page) => {
+    daemon.write("_base.yaml", "owner: data team\ntasks: {only: {run: 'true'}}\n");
+    await daemon.addDag("heir", { extends: "_base.yaml" });
+    await signInAt(page, "/dags/heir?view=yaml", operator);
+    await page.locator(".source", { hasText: "_base.yaml" }).waitFor();
+    await button(page, "resolved").click();
+    await page.locator(".source", { hasText: "owner: data team" }).waitFor();
+
+    daemon.write("_base.yaml", "ownr: data team\ntasks: {only: {run: 'true'}}\n");
+    await page.locator("pre", { hasText: /_base\.yaml:1:1: .*1 \| ownr/s }).waitFor();
+    assert.equal(await page.locator(".wrong").count(), 0);
+    await daemon.removeDag("heir");
+  });
+
   test(
     "markup in names, params and logs stays text",
     async (page) => {

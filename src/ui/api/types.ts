@@ -59,6 +59,7 @@ export interface Run extends BriefRun {
   created_at: Time;
   params: Record<string, string>;
   backfill: number | null;
+  revision: string | null;
 }
 
 export interface Dag {
@@ -69,6 +70,7 @@ export interface Dag {
   runbook: string | null;
   tags: string[];
   file: string | null;
+  revision: string | null;
   schedule: string[];
   timezone: string;
   after: string[];
@@ -95,6 +97,7 @@ export interface TaskSpec {
 export interface DagDetail extends Dag {
   retired_at: Time | null;
   source: string | null;
+  resolved: string | null;
   broken_source: string | null;
   task_count: number;
   tasks: TaskSpec[];

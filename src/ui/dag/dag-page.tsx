@@ -9,7 +9,7 @@ import { byUrgency, IncidentList } from "../incidents/incident-list";
 import { NextRun } from "../overview/dag-row";
 import { TaskGraph } from "../parts/graph";
 import { Icon, StateLabel } from "../parts/icon";
-import { Fact, Views } from "../parts/layout";
+import { CommitFact, Fact, Views } from "../parts/layout";
 import { Banner, Empty, Loaded } from "../parts/notices";
 import { useFirstRows } from "../parts/pager";
 import { Relative } from "../parts/time";
@@ -53,6 +53,7 @@ function DagFacts({ dag }: { dag: DagDetail }) {
       <Fact label="Next run">{!dag.retired_at && <NextRun dag={dag} />}</Fact>
       <Fact label="Last success">{dag.last_success ? <Relative time={dag.last_success} /> : "never"}</Fact>
       <Fact label="Silence ends">{dag.silenced_until && <Relative time={dag.silenced_until} />}</Fact>
+      <CommitFact revision={dag.revision} />
       <Fact label="Owner">{dag.owner}</Fact>
       <Fact label="Tags">{links(dag.tags, (tag) => withQuery("/", { tag }))}</Fact>
       <Fact label="Runbook">{dag.runbook && <Runbook address={dag.runbook} />}</Fact>
@@ -130,7 +131,7 @@ function DagView({ dag }: { dag: DagDetail }) {
       )}
       <OpenIncidents dag={dag} />
       <Views
-        resets={["before", "cursor", "backfill"]}
+        resets={["before", "cursor", "backfill", "resolved"]}
         views={[
           { name: "", label: "Runs", content: <Runs dag={dag} /> },
           { name: "plots", label: "Plots", content: <Plots dag={dag} /> },

@@ -3,16 +3,25 @@ import type { DagDetail } from "../api/types";
 import { Icon } from "../parts/icon";
 import { Banner } from "../parts/notices";
 import { useFirstRows } from "../parts/pager";
+import { setQuery, useQuery } from "../shell/router";
 
 const LINES_AT_ONCE = 2000;
 
-/** The messages of `file:line:column: message`, by their line. */
-function mistakesIn(error: string): Map<number, string[]> {
+/** A mistake's `file:line:column: message`, and then the lines that quote the place. */
+const MISTAKE = /^((.*?):(\d+):\d+: (.*))(?:\n *\d* \|.*)*/gm;
+
+/** The messages about this file, by their line. Those about a file that it extends have no place in its listing. */
+function mistakesIn(error: string, file: string): Map<number, string[]> {
   const mistakes = new Map<number, string[]>();
-  for (const [, line, message = ""] of error.matchAll(/^.*?:(\d+):\d+: (.*)$/gm)) {
-    mistakes.set(Number(line), [...(mistakes.get(Number(line)) ?? []), message]);
+  for (const [, , path, line, message = ""] of error.matchAll(MISTAKE)) {
+    if (path === file) mistakes.set(Number(line), [...(mistakes.get(Number(line)) ?? []), message]);
   }
   return mistakes;
+}
+
+/** Leaves out the lines that the error quotes from this file, since its listing has them. */
+function withoutQuotesOf(file: string, error: string): string {
+  return error.replace(MISTAKE, (whole, headline: string, path: string) => (path === file ? headline : whole));
 }
 
 /** Keys and whole-line comments stand out, which is enough to find one's way. */
@@ -23,7 +32,7 @@ function highlight(line: string): ComponentChildren {
 }
 
 function Listing({ title, text, error = "" }: { title: string; text: string; error?: string }) {
-  const mistakes = mistakesIn(error);
+  const mistakes = mistakesIn(error, title);
   const { shown, more } = useFirstRows(text.trimEnd().split(/\r?\n/), LINES_AT_ONCE);
   return (
     <section class="card" aria-label={title}>
@@ -51,19 +60,32 @@ function Listing({ title, text, error = "" }: { title: string; text: string; err
 }
 
 export function Source({ dag }: { dag: DagDetail }) {
-  const { source, broken_source, error } = dag;
+  const { source, resolved, broken_source, error } = dag;
+  const isResolved = useQuery("resolved") === "true";
+  const text = isResolved ? (resolved ?? source) : source;
   const file = dag.file ?? dag.id;
   return (
     <>
       {error && (
         <Banner tone="bad">
-          {/* The lines that it quotes are in the listing. */}
-          <pre>{broken_source === null ? error : error.replace(/\n *\d* \|.*/g, "")}</pre>
-          Mend the file, and it is read again within two seconds.
+          <pre>{broken_source === null ? error : withoutQuotesOf(file, error)}</pre>
+          {dag.revision
+            ? "Push a commit that mends the file."
+            : "Mend the file, and it is read again within two seconds."}
         </Banner>
       )}
       {error && broken_source !== null && <Listing title={file} text={broken_source} error={error} />}
-      {source !== null && <Listing title={error ? "The last good version, which keeps running" : file} text={source} />}
+      {resolved !== null && (
+        <div class="chips" role="group" aria-label="Form of the file">
+          <button aria-pressed={!isResolved} onClick={() => setQuery({ resolved: null })}>
+            as written
+          </button>
+          <button aria-pressed={isResolved} onClick={() => setQuery({ resolved: "true" })}>
+            resolved
+          </button>
+        </div>
+      )}
+      {text !== null && <Listing title={error ? "The last good version, which keeps running" : file} text={text} />}
     </>
   );
 }

@@ -13,6 +13,10 @@ export function Fact({ label, children }: { label: string; children: ComponentCh
   );
 }
 
+export function CommitFact({ revision }: { revision: string | null }) {
+  return <Fact label="Commit">{revision && <code title={revision}>{revision.slice(0, 10)}</code>}</Fact>;
+}
+
 export interface View {
   /** Its name in the URL. The first view's is empty. */
   name: string;

@@ -7,7 +7,7 @@ import { dagPath, runPath, taskPath, withQuery } from "../api/urls";
 import { CountBar, CountList } from "../parts/bars";
 import { TaskGraph } from "../parts/graph";
 import { Icon, StateLabel, toneOf } from "../parts/icon";
-import { Fact, Views } from "../parts/layout";
+import { CommitFact, Fact, Views } from "../parts/layout";
 import { Banner, Loaded } from "../parts/notices";
 import { Elapsed, Relative } from "../parts/time";
 import { Why } from "../parts/why";
@@ -58,6 +58,7 @@ function RunFacts({ run }: { run: Run }) {
         )}
       </Fact>
       <Fact label="Interval">{start !== end && `${start} to ${end}`}</Fact>
+      <CommitFact revision={run.revision} />
       {Object.entries(run.params).map(([name, value]) => (
         <Fact key={name} label={`Param ${name}`}>
           <code>{value || "(empty)"}</code>
