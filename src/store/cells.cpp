@@ -20,6 +20,14 @@ static constexpr void each_field(Commit*, auto visit) {
 
 static constexpr void each_field(Callee*, auto visit) { visit("version", &Callee::version); visit("tree", &Callee::tree); }
 
+static constexpr void each_field(PodKeys*, auto visit) { visit("namespace", &PodKeys::name_space); visit("pod", &PodKeys::pod); }
+
+static constexpr void each_field(PodHandle*, auto visit) {
+  using T = PodHandle;
+  visit("namespace", &T::name_space); visit("name", &T::name); visit("uid", &T::uid); visit("node", &T::node);
+  visit("ends_by", &T::ends_by);
+}
+
 static constexpr void each_field(CursorSpec*, auto visit) {
   using T = CursorSpec;
   visit("name", &T::name); visit("initial", &T::initial); visit("order", &T::order);
@@ -59,6 +67,7 @@ static constexpr void each_field(Task*, auto visit) {
   visit("image", &T::image); visit("volumes", &T::volumes); visit("container_args", &T::container_args);
   visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers); visit("each", &T::each);
   visit("call", &T::call); visit("call_params", &T::call_params); visit("secret_names", &T::secret_names);
+  visit("kubernetes", &T::kubernetes); visit("millicores", &T::millicores);
 }
 
 static constexpr void each_field(Dag*, auto visit) {
@@ -176,6 +185,7 @@ T SqlType<T>::read(std::string_view text) {
 
 template struct SqlType<Instant>;
 template struct SqlType<Tree>;
+template struct SqlType<PodHandle>;
 template struct SqlType<Variables>;
 template struct SqlType<ProgressRate>;
 template struct SqlType<IncidentDetails>;

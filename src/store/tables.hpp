@@ -117,7 +117,7 @@ struct Table<AttemptRecord> {
     visit("signal", &T::signal); visit("started_at", &T::started_at); visit("ended_at", &T::ended_at);
     visit("peak_memory_bytes", &T::peak_memory); visit("cpu_microseconds", &T::cpu_time);
     visit("reports", &T::reports); visit("log_bytes", &T::log_size); visit("boot", &T::boot); visit("pace", &T::pace);
-    visit("image_digest", &T::image_digest);
+    visit("image_digest", &T::image_digest); visit("pod", &T::pod); visit("obstacle", &T::obstacle);
   }
 };
 

@@ -41,6 +41,7 @@ struct MetricUpdates {
 struct Effects {
   std::vector<AttemptKey> settled;  ///< Attempts whose outcomes are stored, so their workers may forget them.
   std::vector<Launch> launches;
+  std::vector<AttemptKey> placed;  ///< Attempts whose pod handles are stored, so their pods may be given their jobs.
   std::vector<AttemptKey> stops;
   std::vector<Message> messages;
   std::vector<Notice> notices;

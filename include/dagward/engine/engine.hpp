@@ -54,6 +54,8 @@ class Engine {
   /// and then changes nothing.
   void report(const Report& report, Instant now);
   void finish(const Outcome& outcome, Instant now);
+  /// A placement that has a pod is answered in `Effects::placed`, each time that it comes.
+  void place(const Placement& placement, Instant now);
 
   /// Takes in files of the DAG's `watch` that have settled, or that are gone, in order. It stops when the DAG can take
   /// no more for now, and returns how many it has taken. A version that has had its run changes nothing.

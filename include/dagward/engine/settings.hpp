@@ -20,6 +20,7 @@ struct Limits {
   std::map<std::string, int> pools;
   /// The configuration's `schedules`. Without it, no run starts unless a person has asked for it.
   bool follows_schedules = true;
+  int max_pods = 0;  ///< It is 0 if the configuration has no `kubernetes`.
 
   bool operator==(const Limits&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dagward/model/definition/dag.hpp"
+#include "dagward/model/pod_handle.hpp"
 
 namespace dagward {
 
@@ -34,6 +35,19 @@ struct LiveAttempt {
   Launch launch;
   /// Whether to send the attempt now if no worker has a record of it. Otherwise such an attempt counts as lost.
   bool may_send = false;
+  Time started_at;
+  std::optional<PodHandle> pod;
+};
+
+/// Where an attempt that runs as a pod stands. Each one replaces the attempt's earlier ones.
+struct Placement {
+  AttemptKey key;
+  std::optional<PodHandle> pod;  ///< Once it is set, it stays the same.
+  std::string obstacle;          ///< What keeps the attempt from beginning or from ending, in words for `dagward why`.
+  /// Whether the obstacle is that nothing proves the pod gone, as when its node is silent. That opens an incident.
+  bool is_unproved = false;
+
+  bool operator==(const Placement&) const = default;
 };
 
 /// The latest checkpoint and progress of a running attempt. Each report repeats every value that still holds, so any

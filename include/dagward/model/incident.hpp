@@ -26,6 +26,7 @@ enum class IncidentKind : std::uint8_t {
   Database,
   Disk,
   Delivery,
+  Cluster,
   Test
 };
 
@@ -65,6 +66,7 @@ constexpr IncidentTraits traits_of(IncidentKind kind) {
     case Database: return {"database", Critical};
     case Disk:     return {"disk", Critical};
     case Delivery: return {"delivery", Critical};
+    case Cluster:  return {.name = "cluster", .severity = Critical, .is_about_live_run = true};
     case Test:     return {.name = "test", .severity = Warning, .is_stored = false};
   }
   // clang-format on

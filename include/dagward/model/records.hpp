@@ -8,6 +8,7 @@
 
 #include "dagward/model/definition/dag.hpp"
 #include "dagward/model/incident.hpp"
+#include "dagward/model/pod_handle.hpp"
 
 namespace dagward {
 
@@ -207,6 +208,8 @@ struct AttemptRecord {
   Bytes log_size = 0;                ///< All bytes that the attempt printed, whether or not the log kept them.
   std::string boot;                  ///< The machine's boot in which the attempt started, while it runs.
   std::optional<std::string> image_digest;
+  std::optional<PodHandle> pod;
+  std::string obstacle;  ///< While the attempt runs, what holds its pod up.
 
   [[nodiscard]] AttemptKey key() const { return {run, task, number}; }
 };

@@ -60,6 +60,14 @@ struct Param {
   bool operator==(const Param&) const = default;
 };
 
+/// The `kubernetes` key of a task.
+struct PodKeys {
+  std::string name_space;  ///< It is empty for the configuration's namespace.
+  std::string pod;         ///< What to merge into the pod, as a JSON object, or empty.
+
+  bool operator==(const PodKeys&) const = default;
+};
+
 // Stored definitions leave out what equals the initial values below, so changing one of them needs a migration.
 struct Task {
   std::string id;
@@ -101,6 +109,8 @@ struct Task {
   std::optional<TaskIndex> each;  ///< The task whose instances this one has too. It is among `needs` as well.
   std::string call;               ///< The `dag` key: the id of the DAG that this task runs.
   Variables call_params;
+  std::optional<PodKeys> kubernetes;  ///< It is set if the task runs as a pod. It then has an `image` and a `run`.
+  int millicores = 0;                 ///< The `cpu` that its pod asks for. 0 asks for none.
 
   [[nodiscard]] bool has_command() const { return !script.empty() || !argv.empty() || !image.empty(); }
   [[nodiscard]] bool fans_out() const { return shards > 0 || !matrix.empty() || each; }

@@ -1,0 +1,3 @@
+ALTER TABLE attempts
+  ADD pod      jsonb,
+  ADD obstacle text NOT NULL DEFAULT '';
