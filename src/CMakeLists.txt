@@ -44,6 +44,7 @@ set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS DAG
                                                          SKIP_PRECOMPILE_HEADERS ON)
 
 dagward_module(alert dagward_logscan dagward_schedule CURL::libcurl)
+dagward_module(kubernetes dagward_worker OpenSSL::SSL yaml-cpp)
 
 add_subdirectory(ui)
 dagward_module(api dagward_os dagward_ui OpenSSL::Crypto PkgConfig::PROMETHEUS)
@@ -52,7 +53,8 @@ file(READ api/openapi.json OPENAPI)
 configure_file(api/openapi.cpp.in openapi.cpp @ONLY)
 target_sources(dagward_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 
-dagward_module(daemon dagward_alert dagward_api dagward_dagfile dagward_engine dagward_store dagward_worker spdlog::spdlog)
+dagward_module(daemon dagward_alert dagward_api dagward_dagfile dagward_engine dagward_kubernetes dagward_store
+               dagward_worker spdlog::spdlog)
 dagward_module(cli dagward_crontab dagward_daemon CLI11::CLI11)
 
 add_executable(dagward cli/main.cpp)
