@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+
+#include "dagward/model/time.hpp"
 
 namespace dagward::kubernetes {
 
@@ -18,6 +21,7 @@ struct ApiFailure {
   std::string
       reason;  ///< Kubernetes's word for it, such as `AlreadyExists`, `NotFound` or `Forbidden`. It may be empty.
   std::string message;  ///< One line for a person, which holds no credential. It is the server's own, if that gave one.
+  std::optional<Duration> retry_after;  ///< The pause that the server has asked for.
 
   bool operator==(const ApiFailure&) const = default;
 };

@@ -21,6 +21,11 @@ class [[nodiscard]] Handle {
     if (cancel_) cancel_();
   }
 
+  /// Returns a handle for something that cancels itself when it is destroyed.
+  static Handle owning(auto pointer) {
+    return Handle([owned = std::move(pointer)] {});
+  }
+
   /// Whether it was given something to stand for. That may have ended since.
   explicit operator bool() const { return static_cast<bool>(cancel_); }
 

@@ -24,7 +24,7 @@ class LoopThread {
   /// Waits for the running callback to finish, and calls no other. Only another thread may call it.
   void stop();
 
-  /// It is defined with the sockets, so that no header needs Asio.
+  /// It is defined in loop_context.hpp, which only the sockets include.
   struct Context;
   Context& context() { return *context_; }
 
