@@ -17,7 +17,7 @@ inline constexpr std::string_view kSetupContainer = "dagward";
 /// The names of Dagward's volumes start with this. So do its labels and annotations, with a slash after it.
 inline constexpr std::string_view kOwnPrefix = "dagward";
 /// Dagward's volumes are mounted at this path, or at paths that start with it.
-inline constexpr std::string_view kOwnMountPrefix = "/dagward";
+inline constexpr std::string_view kOwnMountPrefix = "/.dagward";
 
 struct PodOverrideProblem {
   /// The keys that lead to the field. An item of a list has its position here, in digits.
