@@ -3,9 +3,7 @@
 // Where Dagward's files lie in a pod, and the commands that run there. A running pod may be from an earlier version, so
 // `stream_command` and the paths must never change.
 
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "dagward/os/file.hpp"
@@ -42,6 +40,9 @@ class PodLayout {
   [[nodiscard]] std::vector<std::string> stream_command() const;
   /// What to `exec` for the uid of a user in the image's /etc/passwd. It prints that, or exits with 1.
   [[nodiscard]] std::vector<std::string> uid_command(const std::string& user) const;
+  /// What to `exec` in the container `task` to remove these runs' folders from the `run_volume`. It exits with 0 once
+  /// all are gone, and may be cut off and repeated.
+  [[nodiscard]] std::vector<std::string> removal_command(const std::vector<std::string>& run_folders) const;
 
  private:
   os::Path root_;

@@ -70,11 +70,12 @@ class PodSession {
   /// Whether the worker has said that nothing of the task runs. The outcome follows when the log has arrived.
   [[nodiscard]] bool has_ended() const;
   [[nodiscard]] const std::optional<Outcome>& outcome() const;
-  /// Makes the outcome for a worker that is gone and has given none, with the size and an excerpt of the home's log.
+  /// Makes the outcome for a worker that is gone and has given none. It has the size of the home's log, and an excerpt
+  /// if this session has sent the job.
   [[nodiscard]] Outcome outcome_without_worker(Reason reason, std::string cause) const;
 
  private:
-  class State;
+  struct State;
   std::unique_ptr<State> state_;
 };
 
