@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include <algorithm>
+
 #include "dagward/model/text.hpp"
 
 namespace dagward::kubernetes {

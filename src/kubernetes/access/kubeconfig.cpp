@@ -202,8 +202,10 @@ CredentialPlugin plugin_in(const KubeconfigMap& exec, const os::Path& folder, co
 }
 
 YAML::Node parse_kubeconfig(const std::string& text) {
+  // yaml-cpp refuses the pairs of escapes that JSON has for some characters, so JSON is written again without them.
+  const Json json = Json::parse(text, [](int depth, auto, const auto&) { return depth < 50; }, false);
   try {
-    return YAML::Load(text);
+    return YAML::Load(json.is_object() ? json_text(json) : text);
   } catch (const YAML::Exception& error) {
     // What follows a colon in the parser's message is taken from the file.
     throw std::runtime_error(

@@ -4,6 +4,8 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <span>
+
 namespace dagward::kubernetes {
 namespace {
 

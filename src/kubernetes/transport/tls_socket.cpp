@@ -9,6 +9,8 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <deque>
+
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "kubernetes/access/server_address.hpp"
