@@ -16,18 +16,24 @@ set_source_files_properties(simulation/auditor.cpp simulation/limits.cpp simulat
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> SKIP_PRECOMPILE_HEADERS ON)
 add_custom_command(TARGET test_support POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${PROJECT_BINARY_DIR}/test-cluster)
 
-function(dagward_tests name)
+function(dagward_test_program name)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support GTest::gmock_main)
   target_precompile_headers(${name} REUSE_FROM test_support)
-  gtest_discover_tests(${name} TEST_FILTER "-*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
-  # The daemon watches each folder on the way to its DAGs, so other tests' files would wake it.
-  gtest_discover_tests(${name} TEST_FILTER "*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 endfunction()
 
-dagward_tests(unit_tests model os schedule dagfile crontab engine logscan worker store alert api daemon simulation)
+function(dagward_tests name)
+  dagward_test_program(${name} ${ARGN})
+  gtest_discover_tests(${name} TEST_FILTER "-*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600)
+  # The daemon watches each folder on the way to its DAGs, so other tests' files would wake it.
+  gtest_discover_tests(${name} TEST_FILTER "*Idle*" DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 RUN_SERIAL ON
+                       TEST_LIST ${name}_IDLE_TESTS)
+endfunction()
+
+dagward_tests(unit_tests model os schedule dagfile crontab engine logscan worker store alert api daemon simulation
+              kubernetes)
 dagward_tests(e2e_tests e2e)
 
 # It is loaded into the daemon, to make a file or a user lookup hang.
@@ -37,3 +43,12 @@ set_target_properties(hanging_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJEC
 add_dependencies(e2e_tests dagward hanging_calls)
 
 add_subdirectory(ui)
+
+dagward_test_program(pod_tests pods)
+add_dependencies(pod_tests dagward)
+set(cluster_folder ${PROJECT_BINARY_DIR}/kubernetes-cluster)
+gtest_discover_tests(pod_tests DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 FIXTURES_REQUIRED cluster
+                     ENVIRONMENT DAGWARD_TEST_CLUSTER=${cluster_folder})
+get_property(page_tests DIRECTORY ui PROPERTY TESTS)
+configure_file(kubernetes/cluster.cmake.in cluster.cmake @ONLY)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/cluster.cmake)

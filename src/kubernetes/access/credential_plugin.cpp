@@ -17,7 +17,7 @@
 #include "dagward/os/process.hpp"
 #include "dagward/os/spawn.hpp"
 #include "kubernetes/access/encodings.hpp"
-#include "kubernetes/access/json_fields.hpp"
+#include "kubernetes/pod/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {
@@ -86,19 +86,19 @@ std::string plugin_output(const CredentialPlugin& plugin, Duration patience, con
 
 IssuedCredentials issued_in(const std::string& output, const CredentialPlugin& plugin) {
   const Json printed = Json::parse(output, nullptr, false);
-  if (text_in(printed, "kind") != "ExecCredential")
+  if (text_at(printed, {"kind"}) != "ExecCredential")
     throw std::runtime_error("what it printed is not an ExecCredential in JSON");
-  if (text_in(printed, "apiVersion") != plugin.api_version)
+  if (text_at(printed, {"apiVersion"}) != plugin.api_version)
     throw std::runtime_error("what it printed does not have the kubeconfig's apiVersion, " + plugin.api_version);
-  const Json& status = member_in(printed, "status");
+  const Json& status = field_at(printed, {"status"});
   IssuedCredentials issued{
-      {.certificate = text_in(status, "clientCertificateData"), .key = text_in(status, "clientKeyData")}};
+      {.certificate = text_at(status, {"clientCertificateData"}), .key = text_at(status, {"clientKeyData"})}};
   if (issued.credentials.certificate.empty() != issued.credentials.key.empty())
     throw std::runtime_error("it printed only one of clientCertificateData and clientKeyData");
-  if (const std::string token = text_in(status, "token"); !token.empty())
+  if (const std::string token = text_at(status, {"token"}); !token.empty())
     issued.credentials.token = checked_token(token, "its token");
   if (issued.credentials == Credentials{}) throw std::runtime_error("it printed neither a token nor a certificate");
-  if (const std::string expiry = text_in(status, "expirationTimestamp"); !expiry.empty()) {
+  if (const std::string expiry = text_at(status, {"expirationTimestamp"}); !expiry.empty()) {
     issued.expires_at = parse_time(expiry);
     if (!issued.expires_at) throw std::runtime_error("its expirationTimestamp is not a time");
   }

@@ -4,7 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "kubernetes/access/json_fields.hpp"
+#include "kubernetes/pod/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {
@@ -35,8 +35,8 @@ ApiFailure failure_of(const HttpResponse& response, const Identity& identity) {
 ApiFailure failure_in(const Json& status, int http_status) {
   return {.kind = http_status >= 300 && http_status < 500 ? ApiFailure::Kind::Refused : ApiFailure::Kind::Uncertain,
           .status = http_status,
-          .reason = one_line(text_in(status, "reason")),
-          .message = one_line(text_in(status, "message"), 2000)};
+          .reason = one_line(text_at(status, {"reason"})),
+          .message = one_line(text_at(status, {"message"}), 2000)};
 }
 
 CallContext::CallContext(LoopThread& its_loop, AccessSource source, ClusterAccess access,

@@ -5,9 +5,9 @@
 #include <list>
 
 #include "dagward/model/text.hpp"
-#include "kubernetes/access/json_fields.hpp"
 #include "kubernetes/client/call.hpp"
 #include "kubernetes/client/json_request.hpp"
+#include "kubernetes/pod/json_fields.hpp"
 #include "kubernetes/transport/web_socket.hpp"
 
 namespace dagward::kubernetes {
@@ -34,10 +34,10 @@ ApiFailure broken_exec(std::string message) {
 
 std::expected<int, ApiFailure> exit_status_in(const std::string& text) {
   const Json status = Json::parse(text, nullptr, false);
-  if (text_in(status, "status") == "Success") return 0;
-  for (const Json& cause : member_in(member_in(status, "details"), "causes")) {
-    const auto code = parse_integer(text_in(cause, "message"));
-    if (text_in(cause, "reason") == "ExitCode" && code && *code != 0 && std::in_range<int>(*code))
+  if (text_at(status, {"status"}) == "Success") return 0;
+  for (const Json& cause : field_at(status, {"details", "causes"})) {
+    const auto code = parse_integer(text_at(cause, {"message"}));
+    if (text_at(cause, {"reason"}) == "ExitCode" && code && *code != 0 && std::in_range<int>(*code))
       return static_cast<int>(*code);
   }
   const ApiFailure failure = failure_in(status, 0);

@@ -4,9 +4,9 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "kubernetes/access/json_fields.hpp"
 #include "kubernetes/client/call.hpp"
 #include "kubernetes/client/json_request.hpp"
+#include "kubernetes/pod/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t kLongestWatchEvent = 16 * kMiB;
 /// A watch that the server ends sooner than this is not started again at once.
 constexpr Duration kShortestSoundWatch = 1s;
 
-std::string metadata_text(const Json& object, const char* key) { return text_in(member_in(object, "metadata"), key); }
+std::string metadata_text(const Json& object, const char* key) { return text_at(object, {"metadata", key}); }
 
 ApiFailure unreadable(const std::string& what) {
   return {.kind = ApiFailure::Kind::Uncertain, .message = fmt::format("the API server's {} cannot be read", what)};
@@ -64,7 +64,7 @@ class PodWatch : public std::enable_shared_from_this<PodWatch> {
     const std::string version = metadata_text(page, "resourceVersion");
     Json& items = page["items"];
     // Taken for an empty list, such an answer would make every pod seem gone.
-    if (version.empty() || text_in(page, "kind") != "PodList" || !(items.is_array() || items.is_null()))
+    if (version.empty() || text_at(page, {"kind"}) != "PodList" || !(items.is_array() || items.is_null()))
       return fall_behind(unreadable("list of pods"));
     for (Json& pod : items) {
       tell_of(pod);
@@ -121,13 +121,10 @@ class PodWatch : public std::enable_shared_from_this<PodWatch> {
   }
 
   void take_event(Json event) {
-    const std::string type = text_in(event, "type");
+    const std::string type = text_at(event, {"type"});
     if (type.empty()) return list_again(unreadable("event"));
     Json& object = event["object"];
-    if (type == "ERROR") {
-      const Json& code = member_in(object, "code");
-      return list_again(failure_in(object, code.is_number_integer() ? code.get<int>() : 0));
-    }
+    if (type == "ERROR") return list_again(failure_in(object, static_cast<int>(integer_at(object, {"code"}))));
     // Without a version, the next start lists again.
     version_ = metadata_text(object, "resourceVersion");
     if (type == "BOOKMARK") return;

@@ -199,6 +199,8 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
 
 void WebSocket::Session::send(std::string message) {
   if (is_over_) return;
+  // Beast masks a message in a buffer that it keeps, and each filling of that becomes a record of TLS.
+  stream_.write_buffer_bytes(std::clamp<std::size_t>(message.size(), kKiB, 16 * kKiB - 16));
   const auto kept = std::make_shared<std::string>(std::move(message));
   stream_.async_write(asio::buffer(*kept), then([this, kept](ErrorCode error, std::size_t) {
                         if (!error) plan_.on_sent();
