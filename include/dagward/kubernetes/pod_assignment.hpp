@@ -11,6 +11,7 @@ struct Installation {
   std::string id;
   /// The file that lists the namespaces in which pods may be left, so that the next daemon finds them.
   os::Path namespaces_file;
+  os::Path volume_notes;  ///< The folder of `VolumeNotes`.
   /// Whether no later daemon will adopt the pods. They then get no finalizer, and do not wait for a cluster that is
   /// away.
   bool is_temporary = false;
@@ -22,7 +23,6 @@ struct PodAssignment {
   std::optional<PodHandle> pod;  ///< The handle that is committed, if there is one.
   os::Path log;
   Bytes max_log_size = 0;
-  Duration retention{};  ///< How long the folders of other runs stay on the `run_volume`.
 };
 
 }  // namespace dagward::kubernetes

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dagward/kubernetes/unproved.hpp"
 #include "dagward/model/units.hpp"
 #include "kubernetes/decisions/obstacle.hpp"
 
@@ -18,10 +19,6 @@ constexpr Duration kLastTries = 30s;
 constexpr Duration kSilenceOfReadyPod = 60s;
 constexpr Duration kSilenceOfUnreadyPod = 10s;
 constexpr Duration kSlowLookup = 3s;
-
-std::string to_the_second(Time time) {
-  return format_time(std::chrono::ceil<std::chrono::seconds>(time)).substr(0, 19) + 'Z';
-}
 
 std::optional<std::string> known_disruption(const EndFacts& facts) {
   auto disruption = facts.pod != nullptr ? disruption_of(*facts.pod) : std::nullopt;
@@ -50,10 +47,7 @@ Step end_without_result(const EndFacts& facts) {
 }
 
 Step unproved(Action action, const EndFacts& facts, std::string_view what) {
-  return {.action = action,
-          .obstacle = fmt::format("{}; the task may still be running, so it is not tried again before {}", what,
-                                  to_the_second(facts.handle.ends_by)),
-          .is_unproved = true};
+  return {.action = action, .obstacle = unproved_obstacle(what, facts.handle), .is_unproved = true};
 }
 
 Step await_vanished_pod(const EndFacts& facts, Deadlines& clock) {
@@ -82,7 +76,7 @@ Step await_worker(const EndFacts& facts, Deadlines& clock) {
     return end_with(Reason::Lost, fmt::format("{}, and its time has run out{}", what,
                                               worker.failure.empty() ? "" : ": " + worker.failure));
   }
-  if (worker.is_own_fault) return {.action = Action::Follow, .obstacle = worker.failure};
+  if (worker.is_untaken) return {.action = Action::Follow, .obstacle = worker.failure};
   if (worker.is_heard ||
       !clock.has_passed(tried_since + (facts.pod->is_ready ? kSilenceOfReadyPod : kSilenceOfUnreadyPod)))
     return {.action = Action::Follow};

@@ -17,7 +17,7 @@ struct WorkerFacts {
   SteadyTime heard_at;       ///< The time of its last bytes, or else of the first try.
   SteadyTime unheard_since;  ///< When the last stream that it answered on has ended, or else the time of the first try.
   std::string failure;       ///< Why the last stream has ended.
-  bool is_own_fault = false;  ///< Whether the daemon could not take what the worker sent, as when its disk is full.
+  bool is_untaken = false;   ///< Whether the daemon could not take what the worker sent, as when its disk is full.
 };
 
 /// What is known of an attempt that has a handle.

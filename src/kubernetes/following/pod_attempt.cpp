@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <system_error>
+
+#include "dagward/kubernetes/volume_notes.hpp"
 #include "dagward/model/definition/pod_override.hpp"
 #include "dagward/os/machine.hpp"
 #include "kubernetes/pod/pod_names.hpp"
@@ -47,11 +50,22 @@ void PodAttempt::take_job(Result<worker::Job> job) {
   if (outcome_ || !link_ || std::exchange(has_taken_job_, true)) return;
   // A job is asked for only when the worker has said that it has none, so the task has not begun.
   if (!job) return end(Ending{Reason::StartError, std::move(job.error())});
-  link_->send_job({.job = std::move(*job),
-                   .ends_by = ends_by_,
-                   .has_run_volume = pod_.status()->has_run_volume,
-                   .retention = assignment_.retention});
+  const bool has_run_volume = pod_.status()->has_run_volume;
+  if (has_run_volume && !context_.installation.is_temporary) note_run_folder();
+  link_->send_job({.job = std::move(*job), .ends_by = ends_by_, .has_run_volume = has_run_volume});
   wake();
+}
+
+void PodAttempt::note_run_folder() const try {
+  VolumeNotes(context_.installation.volume_notes).add({run_folder(), pod_.name_space()});
+} catch (const std::system_error& error) {
+  listener_.warning(fmt::format("the folder {} may stay on the 'run_volume' for good: {}", run_folder(), error.what()));
+}
+
+std::optional<ExecCommand> PodAttempt::place_for_volume_work() const {
+  if (!outcome_ || !link_ || !link_->facts().is_heard) return std::nullopt;
+  if (!pod_.status()->has_run_volume || pod_.status()->deleted_by) return std::nullopt;
+  return ExecCommand{pod_.name_space(), pod_.name(), std::string(kTaskContainer)};
 }
 
 void PodAttempt::stop() {
@@ -188,7 +202,8 @@ void PodAttempt::end(const std::optional<Ending>& ending) {
   if (link_ && link_->session().outcome()) {
     outcome = *link_->session().outcome();
   } else if (ending->reason) {
-    outcome = make_session("").outcome_without_worker(*ending->reason, ending->cause);
+    outcome = link_ ? link_->session().outcome_without_worker(*ending->reason, ending->cause)
+                    : make_session("").outcome_without_worker(*ending->reason, ending->cause);
   }
   if (ending && ending->reason) {
     outcome.reason = ending->reason;

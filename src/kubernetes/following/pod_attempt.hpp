@@ -34,10 +34,13 @@ class PodAttempt {
   void release();
 
   [[nodiscard]] const std::string& run_folder() const { return assignment_.launch.run_folder; }
+  /// Names the pod's container, if the task has ended and commands there can still reach the `run_volume`.
+  [[nodiscard]] std::optional<ExecCommand> place_for_volume_work() const;
 
  private:
   [[nodiscard]] AttemptKey key() const { return assignment_.launch.key; }
   [[nodiscard]] bool is_foreign() const;
+  void note_run_folder() const;
   void wake();
   void advance();
   Step advance_start(Deadlines& clock);

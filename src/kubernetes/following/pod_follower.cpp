@@ -65,9 +65,30 @@ void PodFollower::start(PodAssignment assignment) {
 void PodFollower::settle(AttemptKey key) {
   const auto node = attempts_.extract(key);
   if (!node) return;
-  node.mapped()->release();
-  released_.push_back({std::move(node.mapped()), os::now().steady + kPartingTime});
   unheard_.erase(key);
+  auto place = cleaner_ || context_.installation.is_temporary ? std::nullopt : node.mapped()->place_for_volume_work();
+  if (!place) return release(std::move(node.mapped()));
+  cleaner_ = Cleaner{std::move(node.mapped()), std::move(*place)};
+}
+
+void PodFollower::release(std::unique_ptr<PodAttempt> attempt) {
+  attempt->release();
+  released_.push_back({std::move(attempt), os::now().steady + kPartingTime});
+}
+
+void PodFollower::advance_cleaning(Deadlines& clock) {
+  try {
+    if (!cleaner_->cleaning) {
+      cleaner_->cleaning = std::make_unique<VolumeCleaning>(
+          context_.client, cleaner_->place, VolumeNotes(context_.installation.volume_notes), [this] { review_soon(); });
+    }
+    if (!cleaner_->cleaning->advance(clock)) return;
+  } catch (const std::runtime_error& error) {
+    if (std::exchange(cleaning_problem_, error.what()) != cleaning_problem_)
+      listener_.warning("cannot clear old runs from the 'run_volume': " + cleaning_problem_);
+  }
+  release(std::move(cleaner_->attempt));
+  cleaner_.reset();
 }
 
 PodAttempt* PodFollower::find(AttemptKey key) {
@@ -105,9 +126,13 @@ void PodFollower::review_soon() {
 void PodFollower::review() {
   is_review_due_ = false;
   Deadlines clock(os::now().steady);
+  if (cleaner_) advance_cleaning(clock);
   while (!released_.empty() && clock.has_passed(released_.front().until)) released_.pop_front();
 
-  PoolCondition condition{.orders = orders_, .is_adopting = !unheard_.empty(), .is_in_touch = has_reconciled_};
+  PoolCondition condition{.orders = orders_,
+                          .is_adopting = !unheard_.empty(),
+                          .is_removing = cleaner_.has_value(),
+                          .is_in_touch = has_reconciled_};
   for (auto each = namespaces_.begin(); each != namespaces_.end();) {
     auto& [pods, idle_since] = each->second;
     idle_since = pods->is_idle() ? idle_since.value_or(clock.now()) : std::optional<SteadyTime>();
@@ -124,7 +149,7 @@ void PodFollower::review() {
     ++each;
   }
   if (std::exchange(condition_, condition) != condition) on_condition_(condition);
-  if (clock.next() != Deadlines::kNever)
+  if (!is_review_due_ && clock.next() != Deadlines::kNever)
     review_timer_ = context_.loop.after(clock.next() - clock.now(), [this] { review(); });
 }
 

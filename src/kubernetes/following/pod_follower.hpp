@@ -4,6 +4,7 @@
 #include <set>
 
 #include "kubernetes/following/pod_attempt.hpp"
+#include "kubernetes/following/volume_cleaning.hpp"
 
 namespace dagward::kubernetes {
 
@@ -45,6 +46,15 @@ class PodFollower {
     SteadyTime until;
   };
 
+  /// A settled attempt whose pod stays a little longer, to clean the `run_volume`.
+  struct Cleaner {
+    std::unique_ptr<PodAttempt> attempt;
+    ExecCommand place;
+    std::unique_ptr<VolumeCleaning> cleaning;
+  };
+
+  void release(std::unique_ptr<PodAttempt> attempt);
+  void advance_cleaning(Deadlines& clock);
   NamespacePods& use_namespace(const std::string& name);
   void store_namespaces();
   void review_soon();
@@ -58,6 +68,8 @@ class PodFollower {
   std::map<std::string, WatchedNamespace> namespaces_;
   std::map<AttemptKey, std::unique_ptr<PodAttempt>> attempts_;
   std::list<Released> released_;
+  std::optional<Cleaner> cleaner_;
+  std::string cleaning_problem_;
   std::set<AttemptKey> unheard_;
 
   std::uint64_t orders_ = 0;

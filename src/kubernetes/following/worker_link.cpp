@@ -24,8 +24,8 @@ WorkerLink::WorkerLink(Client& client, ExecCommand command, worker::PodSession s
       unheard_since_(heard_at_) {}
 
 void WorkerLink::keep_open(Deadlines& clock) {
-  if (stream_ && is_own_fault_ && clock.has_passed(opened_at_ + kSteadyStream)) {
-    is_own_fault_ = false;
+  if (stream_ && is_untaken_ && clock.has_passed(opened_at_ + kSteadyStream)) {
+    is_untaken_ = false;
     on_news_({});
   }
   if (stream_ || !clock.has_passed(next_try_)) return;
@@ -49,20 +49,20 @@ void WorkerLink::receive(std::string_view bytes) {
   const Instant now = os::now();
   const Result<worker::PodNews> news = session_.receive(bytes, now);
   if (session_.is_heard()) heard_at_ = now.steady;
-  if (!news) return close({.message = news.error()}, session_.is_heard());
+  if (!news) return close({.message = news.error()}, true);
   if (session_.is_heard()) failures_ = 0;
   flush();
   on_news_(*news);
 }
 
-void WorkerLink::close(ApiFailure failure, bool is_own_fault) {
+void WorkerLink::close(ApiFailure failure, bool is_untaken) {
   const SteadyTime now = os::now().steady;
   if (session_.is_heard()) unheard_since_ = now;
   if (session_.is_heard() && now >= opened_at_ + kSteadyStream) backoff_.reset();
   next_try_ = now + backoff_.next();
   ++failures_;
   failure_ = std::move(failure);
-  is_own_fault_ = is_own_fault;
+  is_untaken_ = is_untaken;
   stream_.reset();
   on_news_({});
 }
@@ -95,7 +95,7 @@ WorkerFacts WorkerLink::facts() const {
           .heard_at = heard_at_,
           .unheard_since = unheard_since_,
           .failure = failure_.message,
-          .is_own_fault = is_own_fault_};
+          .is_untaken = is_untaken_};
 }
 
 std::optional<Obstacle> WorkerLink::obstacle() const {

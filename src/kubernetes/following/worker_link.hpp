@@ -34,7 +34,7 @@ class WorkerLink {
 
  private:
   void receive(std::string_view bytes);
-  void close(ApiFailure failure, bool is_own_fault);
+  void close(ApiFailure failure, bool is_untaken);
   void flush();
 
   Client& client_;
@@ -53,7 +53,7 @@ class WorkerLink {
   Backoff backoff_;
   int failures_ = 0;
   ApiFailure failure_;
-  bool is_own_fault_ = false;
+  bool is_untaken_ = false;
 };
 
 }  // namespace dagward::kubernetes
