@@ -90,7 +90,10 @@ Step PodStart::advance(bool is_stop_wanted, std::optional<Obstacle> link_obstacl
     if (step.obstacle.empty() && creation_->obstacle()) on_change_();
   }
   if (step.action == Step::Action::Upload) upload(clock);
-  if (step.action == Step::Action::Wait && pods_.is_in_step()) pod_.look_for_warning(clock);
+  if (step.action == Step::Action::Wait && pods_.is_in_step()) {
+    pod_.look_for_warning(clock);
+    if (may_be_refused() && pod_.status()->setup.is_terminated()) pod_.prompt_kubelet(clock);
+  }
   if (step.action == Step::Action::Follow && needs_user_lookup) {
     look_up_user(clock);
     step.action = Step::Action::Wait;
@@ -98,12 +101,17 @@ Step PodStart::advance(bool is_stop_wanted, std::optional<Obstacle> link_obstacl
   return step;
 }
 
+bool PodStart::may_be_refused() const {
+  if (!is_user_unsettled_ || pod_.status()->chosen_uid) return false;
+  return !context_.image_users.is_known(launch_.image) || context_.image_users.uid_for(launch_.image);
+}
+
 /// The first pod of an image keeps its turn until the image's user is known, or else all of them might be made twice.
 void PodStart::leave_queue_when_due(const Step& step, Deadlines& clock) {
   if (!creation_ || pod_.status() == nullptr) return;
   if (!created_at_) created_at_ = clock.now();
-  const bool holds_others = creation_->is_first() && is_user_unsettled_ &&
-                            !context_.image_users.is_known(launch_.image) && step.obstacle.empty();
+  const bool holds_others =
+      creation_->is_first() && may_be_refused() && !pod_.is_being_replaced() && step.obstacle.empty();
   if (!holds_others || clock.has_passed(*created_at_ + kWaitForImageUser)) creation_.reset();
 }
 

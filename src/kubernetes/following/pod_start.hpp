@@ -20,6 +20,8 @@ class PodStart {
  private:
   /// Has a pod replaced that cannot be used. Returns whether the pod's user has yet to be looked up.
   bool judge_pod();
+  /// Whether the kubelet may yet refuse the pod for its image's user.
+  [[nodiscard]] bool may_be_refused() const;
   [[nodiscard]] std::optional<Obstacle> failed_call() const;
   void look_up_user(Deadlines& clock);
   void upload(Deadlines& clock);

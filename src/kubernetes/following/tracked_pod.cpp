@@ -87,6 +87,17 @@ void TrackedPod::look_for_warning(Deadlines& clock) {
                   });
 }
 
+void TrackedPod::prompt_kubelet(Deadlines& clock) {
+  if (!clock.has_passed(next_prompt_)) return;
+  next_prompt_ = Deadlines::kNever;
+  Json patch;
+  patch["metadata"]["annotations"]["dagward/prompted"] = format_time(os::now().wall);
+  prompt_ = client_.patch(pods_path(name_space(), name_), PatchType::Merge, patch, [this](const ApiAnswer&) {
+    next_prompt_ = os::now().steady + prompt_backoff_.next();
+    on_change_();
+  });
+}
+
 void TrackedPod::replace() {
   if (!std::exchange(is_being_replaced_, true)) pods_.remove(*status_, status_->task.is_running());
 }

@@ -20,6 +20,9 @@ class TrackedPod {
   void confirm(Deadlines& clock);
   /// Looks for a warning now and then, while the pod is on a node and has no sandbox.
   void look_for_warning(Deadlines& clock);
+  /// Changes the pod now and then. A kubelet reports a container that it cannot make only when it next looks at the
+  /// pod, which is ten seconds later unless the pod changes.
+  void prompt_kubelet(Deadlines& clock);
 
   /// Has the pod removed, and takes the next of its name once it is gone.
   void replace();
@@ -59,6 +62,10 @@ class TrackedPod {
   Handle request_;
   SteadyTime next_deletion_;
   Handle deletion_;
+
+  SteadyTime next_prompt_;
+  Backoff prompt_backoff_{2s, 1min};
+  Handle prompt_;
 
   std::string warning_;
   std::optional<SteadyTime> next_warning_look_;
