@@ -53,7 +53,7 @@ std::vector<std::string> secrets_given_to(const CredentialPlugin& plugin) {
 std::string complaint_in(const std::string& errors, const CredentialPlugin& plugin) {
   static const RE2 url_user("://[^/\\s]+@");
   static const RE2 long_word(
-      "[\\w.+=~-]{16,}[0-9][\\w.+=~-]*[A-Za-z][\\w.+=~-]*|[\\w.+=~-]*[0-9][\\w.+=~-]{24,}|[\\w+=-]{40,}");
+      R"([\w.+=~-]{16,}[0-9][\w.+=~-]*[A-Za-z][\w.+=~-]*|[\w.+=~-]*[0-9][\w.+=~-]{24,}|[\w+=-]{40,})");
   std::string text = logscan::Masker(secrets_given_to(plugin)).masked(errors);
   RE2::GlobalReplace(&text, url_user, "://***@");
   RE2::GlobalReplace(&text, long_word, "***");

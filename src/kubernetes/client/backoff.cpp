@@ -1,14 +1,14 @@
 #include "kubernetes/client/backoff.hpp"
 
-#include <random>
 #include <utility>
+
+#include "dagward/os/machine.hpp"
 
 namespace dagward::kubernetes {
 
 Duration Backoff::next() {
-  thread_local std::minstd_rand dice(std::random_device{}());
   const Duration whole = std::exchange(next_, std::min(2 * next_, longest_));
-  return Duration(std::uniform_int_distribution(whole.count() / 2, whole.count())(dice));
+  return whole - Duration(os::random_number() % static_cast<std::uint64_t>(whole.count() / 2 + 1));
 }
 
 }  // namespace dagward::kubernetes

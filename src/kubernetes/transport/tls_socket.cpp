@@ -134,7 +134,7 @@ class TlsSocket::Connector : public std::enable_shared_from_this<Connector> {
     state_->socket.async_connect(address, [self = shared_from_this()](ErrorCode error) {  // NOLINT(misc-no-recursion)
       if (!self->on_connected_) return;
       self->address_deadline_ = {};
-      if (!error) self->state_->socket.non_blocking(true, error);
+      if (!error) self->state_->socket.non_blocking(true, error);  // NOLINT(bugprone-unused-return-value)
       if (!error) return self->server().proxy ? self->ask_for_tunnel() : self->shake_hands();
       return self->addresses_.empty() ? self->fail(error.message()) : self->try_next_address();
     });

@@ -98,7 +98,7 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
   };
 
   /// Returns a handler for Beast, which calls `next` unless the session is over.
-  auto then(auto next) {
+  auto then(const auto& next) {
     return [weak = weak_from_this(), next](auto... results) {  // NOLINT(misc-no-recursion)
       if (const auto self = weak.lock(); self && !self->is_over_) next(results...);
     };
