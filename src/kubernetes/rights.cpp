@@ -6,7 +6,7 @@
 
 #include "kubernetes/client/client.hpp"
 #include "kubernetes/following/access_details.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {

@@ -17,7 +17,7 @@
 #include "dagward/os/process.hpp"
 #include "dagward/os/spawn.hpp"
 #include "kubernetes/access/encodings.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {

@@ -7,7 +7,7 @@
 #include "dagward/model/text.hpp"
 #include "kubernetes/client/call.hpp"
 #include "kubernetes/client/json_request.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 #include "kubernetes/transport/web_socket.hpp"
 
 namespace dagward::kubernetes {

@@ -6,7 +6,7 @@
 #include "dagward/os/machine.hpp"
 #include "kubernetes/client/call.hpp"
 #include "kubernetes/client/json_request.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {

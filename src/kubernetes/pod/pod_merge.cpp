@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 
 namespace dagward::kubernetes {
 namespace {

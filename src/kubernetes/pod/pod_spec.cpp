@@ -6,7 +6,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/worker/pod_program.hpp"
 #include "dagward/worker/pod_session.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 #include "kubernetes/pod/pod_merge.hpp"
 #include "kubernetes/pod/pod_names.hpp"
 

@@ -5,7 +5,7 @@
 #include "dagward/model/definition/pod_override.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
-#include "kubernetes/pod/json_fields.hpp"
+#include "kubernetes/json/json_fields.hpp"
 #include "kubernetes/pod/pod_names.hpp"
 
 namespace dagward::kubernetes {
