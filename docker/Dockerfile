@@ -19,7 +19,8 @@ RUN groupadd --gid 8780 dagward && \
     mkdir -p /etc/postgresql-common/createcluster.d && \
     echo 'create_main_cluster = false' > /etc/postgresql-common/createcluster.d/dagward.conf && \
     apt-get -qq update && \
-    DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends /package/dagward_*.deb tini && \
+    DEBIAN_FRONTEND=noninteractive apt-get -qq install -y --no-install-recommends /package/dagward_*.deb \
+      git openssh-client tini && \
     apt-get clean && \
     rm -rf /package /var/lib/apt/lists/* /etc/ssl/private/ssl-cert-snakeoil.key
 

@@ -4,6 +4,12 @@
 # Each .yaml file in this folder is a DAG, and is live as soon as it is saved.
 dags: /etc/dagward/dags
 
+# To take the DAGs from a repository, remove 'dags' and set this. 'secret' names a token or an SSH key: see deploying.md.
+#git: {url: "https://git.example.com/data/pipelines.git", ref: main, path: dags, every: 1m, secret: GIT_TOKEN}
+
+# On a staging machine, 'false' lets no run start by itself.
+#schedules: true
+
 # A file for each secret, owned by dagward-daemon. Tasks ask for them by name, and in this file ${NAME} stands for one.
 secrets_dir: /etc/dagward/secrets
 
@@ -34,7 +40,8 @@ secrets_dir: /etc/dagward/secrets
 #pools: {database: 4}
 #memory_budget: 6GiB
 
-# Variables of the daemon that tasks get too.
+# Variables for every task, and those of the daemon that tasks get too.
+#env: {STAGE: production}
 #pass_env: [https_proxy]
 
 # For tasks with an 'image', once the user dagward has an engine: see install.md. The default is Docker where it runs,

@@ -13,7 +13,7 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libcctz-dev libcli11-dev
 # shellcheck disable=SC2034
 deb_packages=(dpkg-dev file)
 # shellcheck disable=SC2034
-test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion busybox-static curl man-db openssl
+test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion busybox-static curl git man-db openssh-client openssl
   libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml redis-server runc systemd)
 # shellcheck disable=SC2034
 docker_packages=(docker.io containerd tini)

@@ -37,10 +37,10 @@ void connect_readers(WebPageBackend& web, store::Reader& reader) {
 }
 
 void log_ready(const Home& home, const Config& config, const std::optional<os::Endpoint>& bound) {
-  log::info(fmt::format("dagward {} is ready: {}, DAGs from {}, home {}, {} database{}", version(),
-                        count_of(config.workers, "worker"), config.dags.string(), home.root().string(),
-                        config.database.empty() ? "embedded" : "external",
-                        bound ? ", listening on http://" + bound->text() : ""));
+  log::info(fmt::format(
+      "dagward {} is ready: {}, DAGs from {}, home {}, {} database{}", version(), count_of(config.workers, "worker"),
+      config.git ? config.git->ref + " of " + config.git->url : config.dags.string(), home.root().string(),
+      config.database.empty() ? "embedded" : "external", bound ? ", listening on http://" + bound->text() : ""));
   if (bound) log::info(fmt::format("for a link that signs you in to the web page, run 'dagward ui{}'", home.flag()));
 }
 

@@ -97,5 +97,66 @@ TEST_F(Configuration, ASecretLosesOneFinalNewlineAndMayNotBeEmpty) {
   EXPECT_THAT(read("\n").error(), HasSubstr("empty"));
 }
 
+TEST_F(Configuration, GitTakesThePlaceOfDags) {
+  const daemon::Config config =
+      load("git: {url: 'git@vm.test:a/b.git', ref: v1, path: ./etl/dags/, every: 5m}").value();
+  EXPECT_EQ(config.git,
+            (daemon::GitSettings{.url = "git@vm.test:a/b.git", .ref = "v1", .path = "etl/dags", .every = 5min}));
+  EXPECT_EQ(config.dags.native(), (box / "git/current/etl/dags").native());
+  EXPECT_EQ(load("git: repo").value().git, daemon::GitSettings{.url = box / "repo"});
+  EXPECT_EQ(load("git: {url: repo, path: ./}").value().dags.native(), (box / "git/current").native());
+  EXPECT_THAT(load("dags: a\ngit: repo").error(), HasSubstr("config.yaml:1:1: 'git' takes the place of 'dags'"));
+}
+
+TEST_F(Configuration, AnOverrideOfDagsOrGitOverridesTheOtherToo) {
+  const daemon::Config folder = load("git: repo", {{"dags", "/srv/dags"}}).value();
+  EXPECT_EQ(folder.dags, "/srv/dags");
+  EXPECT_FALSE(folder.git);
+  EXPECT_EQ(load("dags: a", {{"git", "{url: /srv/repo, ref: v2}"}}).value().git->ref, "v2");
+  EXPECT_EQ(load("dags: a", {{"git", "https://vm.test/a"}}).value().git->url, "https://vm.test/a");
+}
+
+TEST_F(Configuration, CredentialsLeaveTheUrlOfGit) {
+  box.write("secrets/PASSWORD", "hun@ter%2F2");
+  EXPECT_EQ(load("secrets_dir: secrets\ngit: HTTPS://me:${PASSWORD}@vm.test:8443/a.git").value().git,
+            (daemon::GitSettings{.url = "https://vm.test:8443/a.git", .user = "me", .password = "hun@ter/2"}));
+  EXPECT_EQ(load("git: ssh://me@[::1]:22/a").value().git->url, "ssh://me@[::1]:22/a");
+}
+
+TEST_F(Configuration, AMistakeUnderGitIsNamedAndShowsNoPassword) {
+  for (const auto& [git, words] : Variables{{"{ref: main}", "needs 'url'"},
+                                            {"{url: a, branch: b}", "use 'ref'"},
+                                            {"'--upload-pack=x'", "must be like"},
+                                            {"'ext::true'", "must be like"},
+                                            {"'ssh://-oProxyCommand=x/a'", "must be like"},
+                                            {"'ftp://me:hunter2@vm.test/a'", "must be like"},
+                                            {"'ssh://me:hunter2@vm.test/a'", "no password"},
+                                            {"'me:hunter2@vm.test:a'", "no password"},
+                                            {"'https://me:hunter2/x@vm.test/a'", "%2F"},
+                                            {"'https://vm.test/a?token=hunter2'", "belongs in 'secret'"},
+                                            {"{url: 'https://me:hunter2@vm.test/a', secret: S}", "keep one"},
+                                            {"{url: 'https://vm.test/a', secret: hunter2-x}", "name of a secret"},
+                                            {"{url: a, secret: S}", "HTTPS or SSH"},
+                                            {"{url: a, ref: --all}", "a branch, a tag"},
+                                            {"{url: a, ref: 'a:refs/b'}", "a branch, a tag"},
+                                            {"{url: a, path: a/../..}", "inside the repository"},
+                                            {"{url: a, path: /dags}", "inside the repository"}}) {
+    EXPECT_THAT(load("git: " + git).error(), AllOf(HasSubstr(words), Not(HasSubstr("hunter2")))) << git;
+  }
+}
+
+TEST_F(Configuration, GitsSecretIsANameAndNotAValue) {
+  box.write("secrets/TOKEN", "hunter2");
+  EXPECT_THAT(load("secrets_dir: secrets\ngit: {url: 'https://vm.test/a', secret: '${TOKEN}'}").error(),
+              HasSubstr("without ${...}"));
+}
+
+TEST_F(Configuration, EnvHasTheRulesOfADagFile) {
+  EXPECT_EQ(load("env: {STAGE: test, N: 1}").value().env, (Variables{{"STAGE", "test"}, {"N", "1"}}));
+  EXPECT_THAT(load("env: {DAGWARD_RUN: 1}").error(), HasSubstr("set by Dagward itself"));
+  EXPECT_THAT(load("env: {a-b: 1}").error(), HasSubstr("not a variable name"));
+  EXPECT_THAT(load("env: {A: '${{ params.a }}'}").error(), HasSubstr("only in a DAG file"));
+}
+
 }  // namespace
 }  // namespace dagward::test

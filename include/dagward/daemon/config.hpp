@@ -14,11 +14,19 @@ namespace dagward::daemon {
 
 /// Where the DAG files come from, if that is a git repository.
 struct GitSettings {
-  std::string url;
+  std::string url;  ///< It has no credentials, so it may be shown.
   std::string ref = "main";
   std::string path = ".";  ///< The DAG folder within the repository.
   Duration every = 1min;
-  std::string secret;  ///< The name of the secret that has the credentials, or empty to leave them to git.
+  Duration timeout = 30s;  ///< How long git may go without a word from the remote.
+  std::string secret;      ///< The name of the secret that has the credentials, or empty to leave them to git.
+  std::string user;        ///< This and the next were written in an HTTP URL. The user may be a token.
+  std::string password;
+
+  [[nodiscard]] bool uses_http() const { return url.starts_with("https://") || url.starts_with("http://"); }
+  [[nodiscard]] bool uses_ssh() const {
+    return url.starts_with("ssh://") || !(url.starts_with('/') || url.contains("://"));
+  }
 
   bool operator==(const GitSettings&) const = default;
 };
@@ -28,6 +36,7 @@ struct Config {
   std::optional<GitSettings> git;
   bool schedules = true;
   Variables env;
+  std::vector<std::string> secrets_in_env;  ///< The variables of `env` whose values have a `${NAME}` in them.
   std::string database;  ///< The database's URL, which may hold a password. It is empty for the embedded server.
   int workers = 0;
   std::map<std::string, int> pools;
@@ -51,6 +60,9 @@ struct Config {
 
   bool operator==(const Config&) const = default;
 };
+
+inline constexpr std::string_view kSchedulesAreOff =
+    "schedules are off: with 'schedules: false' in the configuration, no run starts by itself";
 
 /// The settings that were given on the command line.
 struct ConfigFlags {

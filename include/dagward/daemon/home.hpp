@@ -44,6 +44,8 @@ class Home {
   [[nodiscard]] os::Path scratch() const { return root_ / "tmp"; }
   [[nodiscard]] os::Path container_scratch() const { return scratch() / "containers"; }
   [[nodiscard]] os::Path git() const { return root_ / "git"; }
+  /// The link to the tree of the commit that is live.
+  [[nodiscard]] os::Path live_tree() const { return git() / "current"; }
   [[nodiscard]] os::Path backups() const { return root_ / "backups"; }
   [[nodiscard]] os::Path outage_note() const { return root_ / "outage"; }
   [[nodiscard]] os::Path reserve() const { return root_ / "reserve"; }

@@ -9,6 +9,7 @@
 #include "dagward/daemon/doctor.hpp"
 #include "dagward/daemon/owner.hpp"
 #include "dagward/daemon/serve.hpp"
+#include "dagward/model/definition/tree.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::cli {
@@ -37,7 +38,11 @@ Exit reload(const Arguments& arguments) {
   const Json daemon = client.post("daemon/reload");
   if (printed_as_json(arguments, daemon)) return Exit::Done;
   const Json dags = client.get("dags");
-  print_line(fmt::format("{} from {}", count_of(std::ssize(dags), "DAG"), one_line(text_of(daemon, "dags"))));
+  const std::string source =
+      daemon["revision"].is_null()
+          ? text_of(daemon, "dags")
+          : fmt::format("commit {}: {}", short_id(text_of(daemon, "revision")), text_of(daemon, "revision_subject"));
+  print_line(fmt::format("{} from {}", count_of(std::ssize(dags), "DAG"), one_line(source)));
   print_problems(daemon, dags);
   return Exit::Done;
 }
@@ -104,7 +109,11 @@ std::vector<Command> daemon_commands() {
         {"--adopt", "Use a database that belongs to another home, or a new database for this home"}},
        serve},
       {"ping", "Exit with 0 once the daemon is ready", "until dagward ping; do sleep 1; done", {}, ping},
-      {"reload", "Read the configuration and the DAG folder now", "git pull && dagward reload", {}, reload},
+      {"reload",
+       "Read the configuration and the DAG folder now, or fetch from git",
+       "git push && dagward reload",
+       {},
+       reload},
       {"stop",
        "Stop the daemon; by default, running tasks go on",
        "dagward stop --drain",

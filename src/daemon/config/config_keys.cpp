@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "daemon/config/channel_keys.hpp"
+#include "daemon/config/git_keys.hpp"
 #include "dagward/dagfile/container.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
@@ -38,6 +39,20 @@ void read_timezone(const Value& value, ConfigDraft& draft) {
 void read_pass_env(const Value& value, ConfigDraft& draft) {
   draft.config.pass_env.clear();
   value.each(draft.config.pass_env, &Value::variable_name);
+}
+
+void read_shared_env(const Value& map, ConfigDraft& draft) {
+  for (const dagfile::Entry& entry : map.entries("NAME: value")) {
+    std::string name;
+    const Value value = map.value_of(entry);
+    if (!map.key_of(entry).variable_name(name) || !value.text(draft.config.env[name])) continue;
+    if (name.starts_with("DAGWARD_"))
+      map.key_of(entry).report("names that start with 'DAGWARD_' are set by Dagward itself");
+    if (value.node().text.contains("${{"))
+      value.report("references such as ${{ params.NAME }} work only in a DAG file");
+    if (name.size() + value.node().text.size() + 2 > kArgumentLimit)
+      value.report("this is over Linux's limit of 128KiB for a variable");
+  }
 }
 
 void read_pools(const Value& map, ConfigDraft& draft) {
@@ -110,6 +125,9 @@ void read_command(const Value& list, std::vector<std::string>& command) {
 // clang-format off
 constexpr auto kKeys = std::to_array<Key<ConfigDraft>>({
     {"dags",          [](const Value& v, ConfigDraft& d) { read_path(v, d.base, d.config.dags); }},
+    {"git",           read_git},
+    {"schedules",     [](const Value& v, ConfigDraft& d) { v.boolean(d.config.schedules); }},
+    {"env",           read_shared_env},
     {"database",      read_database},
     {"workers",       [](const Value& v, ConfigDraft& d) { v.integer(d.config.workers, 1, kMostWorkers); }},
     {"pools",         read_pools},

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "daemon/config/config_keys.hpp"
+#include "daemon/config/git_keys.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/logscan/masker.hpp"
 #include "dagward/model/text.hpp"
@@ -80,7 +81,7 @@ class SecretExpander {
 
 bool may_hold_secret(std::string_view line) {
   const std::string lower = lower_ascii(line);
-  return std::ranges::any_of(names("://", "password", "database", "key", "token", "url", "auth", "run"),
+  return std::ranges::any_of(names("://", "password", "database", "key", "token", "url", "auth", "run", "secret", "@"),
                              [&](auto word) { return lower.contains(word); });
 }
 
@@ -98,9 +99,10 @@ void read_override(const dagfile::Key<ConfigDraft>& key, const std::string& orig
       node.items.push_back(&items.emplace_back(Node{.text = std::string(word)}));
   }
   // A map can only be written as YAML: `{database: 4}`.
-  SourceFile source(origin, key.name == "pools" ? text : "");
+  const bool is_map = key.name == "pools" || key.name == "env" || (key.name == "git" && text.starts_with('{'));
+  SourceFile source(origin, is_map ? text : "");
   const dagfile::Document document(source);
-  key.read(Value(source, key.name == "pools" && document.root() != nullptr ? *document.root() : node, key.name), draft);
+  key.read(Value(source, is_map && document.root() != nullptr ? *document.root() : node, key.name), draft);
   for (const dagfile::Diagnostic& mistake : source.diagnostics())
     errors.push_back(fmt::format("{}: {}", origin, mistake.message));
 }
@@ -112,7 +114,8 @@ std::set<std::string_view> read_overrides(const ConfigFlags& flags, ConfigDraft&
   for (const auto& key : config_keys()) {
     const auto flag = flags.values.find(std::string(key.name));
     const std::string variable = os::environment(variable_for(key.name)).value_or("");
-    if (flag == flags.values.end() && variable.empty()) continue;
+    if ((flag == flags.values.end() && variable.empty()) || (key.name == "git" && flags.values.contains("dags")))
+      continue;
     given.insert(key.name);
     if (flag != flags.values.end()) {
       read_override(key, "--" + flag->first, flag->second, draft, errors);
@@ -120,7 +123,17 @@ std::set<std::string_view> read_overrides(const ConfigFlags& flags, ConfigDraft&
       read_override(key, variable_for(key.name), variable, draft, errors);
     }
   }
+  if (given.contains("dags") && given.contains("git")) errors.emplace_back("set DAGWARD_DAGS or DAGWARD_GIT, not both");
+  // Each of the two says where the DAGs are, so each overrides the other as well.
+  if (given.contains("dags") || given.contains("git")) given.insert({"dags", "git"});
   return given;
+}
+
+void note_secrets_in_env(Config& config, const std::vector<std::string>& secrets) {
+  for (const auto& [name, value] : config.env) {
+    if (std::ranges::any_of(secrets, [&](const std::string& secret) { return value.contains(secret); }))
+      config.secrets_in_env.push_back(name);
+  }
 }
 
 void read_config_file(const os::Path& path, const std::set<std::string_view>& overridden, ConfigDraft& draft,
@@ -135,6 +148,7 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
     std::erase_if(root.entries, [&](const dagfile::Entry& entry) {
       return entry.key->text.starts_with("x-") || overridden.contains(entry.key->text);
     });
+    check_git_as_written(source, root);
     const auto read = [&](const Node& map) {
       SecretExpander expansion(lookups, draft.config.secrets_dir);
       Value(source, expansion.of(map), "the configuration").keys(config_keys(), draft, "workers: 8");
@@ -149,6 +163,7 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
     // The folder of secrets is read first, because the other values may name secrets in it.
     if (const dagfile::Entry* folder = root.find("secrets_dir")) read({.kind = Node::Kind::Map, .entries = {*folder}});
     read(root);
+    note_secrets_in_env(draft.config, secrets);
   }
   const auto place = [](const dagfile::Diagnostic& mistake) { return std::pair(mistake.line, mistake.column); };
   const std::vector<dagfile::Diagnostic> missing = lookups.diagnostics();
@@ -197,6 +212,7 @@ Result<Config> load_config(const Home& home, const ConfigFlags& flags) {
     errors.emplace_back(error.what());
   }
   if (!errors.empty()) return std::unexpected(fmt::to_string(fmt::join(errors, "\n")));
+  if (draft.config.git) draft.config.dags = os::absolute(home.live_tree() / draft.config.git->path);
   for (alert::Channel& channel : draft.config.channels) give_environment(home, draft.config, channel);
   return std::move(draft.config);
 }

@@ -9,6 +9,7 @@
 
 #include "daemon/doctor/checks.hpp"
 #include "daemon/doctor/dag_inputs.hpp"
+#include "daemon/doctor/deploys.hpp"
 #include "daemon/home/disk.hpp"
 #include "daemon/jobs/container_jobs.hpp"
 #include "daemon/jobs/lookups.hpp"
@@ -74,10 +75,10 @@ Finding check_file_limit(const Config& config) {
 /// Lists what would make the DAG's tasks fail to start, such as a missing secret, user or pool.
 std::set<std::string> start_problems(const Home& home, const Config& config, const Dag& dag) {
   std::set<std::string> problems;
-  std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
+  std::set<std::string> secrets;
   std::set<std::string> users;
   for (const Task& task : dag.tasks) {
-    secrets.insert(task.secrets.begin(), task.secrets.end());
+    for (const auto& [variable, name] : secrets_of(dag, task)) secrets.insert(name);
     if (!task.user.empty() && task.image.empty()) users.insert(task.user);
     if (task.memory > config.memory_budget) problems.insert("a task's 'memory' is more than the whole memory_budget");
     for (const auto& [name, slots] : task.pools) {
@@ -110,7 +111,10 @@ void check_dags(const Home& home, const Config& config, const std::vector<DagPtr
     }
   }
   if (findings.size() > before) return;
-  if (dags.empty()) {
+  if (dags.empty() && config.git) {
+    findings.push_back(
+        {"DAG files", Warning, "no commit with a DAG file is live", "push one, and have the daemon fetch it"});
+  } else if (dags.empty()) {
     findings.push_back({"DAG files", Warning, "there is none in " + config.dags.string(),
                         "add a .yaml file there, or set 'dags' to the right folder"});
   } else {
@@ -203,7 +207,11 @@ std::vector<Finding> check_setup(const Home& home, const Config& config, const s
                                  const std::vector<std::string>& errors) {
   std::vector<Finding> findings{check_time_zones(config), check_file_limit(config)};
   if (config.database.empty()) check_embedded_version(home, findings);
+  check_deploys(config, findings);
   check_dags(home, config, dags, errors, findings);
+  if (!config.schedules)
+    findings.push_back(
+        {"schedules", Warning, std::string(kSchedulesAreOff), "remove that key, unless this daemon is for staging"});
   try {
     worker::TaskAccount tasks(home.task_service());
     findings.insert(findings.begin(), check_disk(home, config, tasks));
@@ -221,12 +229,14 @@ std::vector<Finding> check_setup(const Home& home, const Config& config, const s
 }
 
 std::vector<Finding> check_setup(const Home& home, const Config& config) {
+  if (std::error_code absent; config.git && !fs::exists(home.live_tree(), absent))
+    return check_setup(home, config, {}, {});
   const dagfile::Listing listing = dagfile::list_dag_files(config.dags, home.root());
   std::vector<DagPtr> dags;
   std::vector<std::string> errors;
   errors.reserve(listing.unreadable.size());
   for (const auto& [folder, error] : listing.unreadable) errors.push_back(error);
-  for (const dagfile::Checked& file : dagfile::check_files(listing.files, config.timezone)) {
+  for (const dagfile::Checked& file : dagfile::check_files(listing.files, config.timezone, {config.dags})) {
     if (file.dag) dags.push_back(file.dag);
     if (!file.diagnostics.empty()) errors.push_back(file.diagnostics.front().headline());
   }

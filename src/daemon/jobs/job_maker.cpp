@@ -120,6 +120,9 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
   }
   if (!lookups.secrets) return std::unexpected(lookups.secrets.error());
   for (const auto& [name, value] : *lookups.secrets) job.env[name] = job.secrets.emplace_back(value);
+  for (const std::string& name : config.secrets_in_env) {
+    if (job.env.at(name) == config.env.at(name)) job.secrets.push_back(job.env.at(name));
+  }
   return job;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/doctor/checks.hpp"
+#include "daemon/doctor/deploys.hpp"
 #include "daemon/service/service_parts.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
@@ -89,6 +90,8 @@ class DaemonServiceImpl : public api::DaemonService {
         findings.push_back({"configuration", Finding::Level::Problem, problem->text,
                             problem->takes_restart ? "restart the daemon" : "mend it, then run 'dagward reload'"});
       }
+      if (const std::string problem = daemon_.source().problem(); !problem.empty())
+        findings.push_back(git_problem(problem));
       if (!status.database_up)
         findings.push_back({"database", Finding::Level::Problem, "it takes no writes: " + daemon_.driver().outage(),
                             "the daemon keeps trying, and catches up by itself"});
@@ -97,17 +100,22 @@ class DaemonServiceImpl : public api::DaemonService {
         errors = engine->folder_problems();
         check_deliveries(engine->open_incidents(), findings);
         list_dags_and_errors(*engine, dags, errors);
+        // Until a commit is live, the folder's problem is that of git.
+        if (daemon_.source().lacks_commit() && !errors.empty())
+          findings.push_back(git_problem(std::exchange(errors, {}).front()));
       }
       memory = examine_memory();
       Config in_force = daemon_.config();
+      in_force.dags = status.dags;
       in_force.listen = daemon_.bound();
       return in_force;
     });
     if (!config) return std::unexpected(config.error());
     if (std::ranges::count(findings, "database", &Finding::check) == 0) findings.push_back(examine_database(*config));
     for (Finding& finding : has_engine ? check_setup(home_, *config, dags, errors) : check_setup(home_, *config)) {
-      const bool is_contradicted =
-          finding.level == Finding::Level::Ok && std::ranges::count(findings, finding.check, &Finding::check) > 0;
+      // What the daemon has met in its own fetches says as much as one more try.
+      const bool is_contradicted = (finding.level == Finding::Level::Ok || finding.check == "git") &&
+                                   std::ranges::count(findings, finding.check, &Finding::check) > 0;
       if (!is_contradicted) findings.push_back(std::move(finding));
     }
     if (memory) findings.push_back(std::move(*memory));

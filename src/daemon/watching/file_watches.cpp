@@ -21,10 +21,11 @@ void FileWatches::forget_engine() {
   drop_unless([](const std::string&, const Watch&) { return false; });
 }
 
-void FileWatches::follow(engine::Engine& engine, Instant now) {
+void FileWatches::follow(engine::Engine& engine, Instant now, bool follows_schedules) {
   std::map<std::string, DagPtr> wanted;
   for (const DagView& view : engine.dags(now)) {
-    if (view.definition && !view.definition->watch.empty()) wanted.emplace(view.record.id, view.definition);
+    if (follows_schedules && view.definition && !view.definition->watch.empty())
+      wanted.emplace(view.record.id, view.definition);
   }
   drop_unless([&](const std::string& id, const Watch& watch) {
     const auto dag = wanted.find(id);

@@ -20,8 +20,8 @@ class FileWatches {
 
   /// A new engine lacks the files that the last one took but did not get committed, so every watch begins afresh.
   void forget_engine();
-  /// Makes the watches equal to the engine's DAGs.
-  void follow(engine::Engine& engine, Instant now);
+  /// Makes the watches equal to the engine's DAGs. Without `follows_schedules`, nothing is watched.
+  void follow(engine::Engine& engine, Instant now, bool follows_schedules = true);
   /// Tells the engine of files and troubles. Call it before each decision, since any may leave room for a run.
   void hand_over(engine::Engine& engine, Instant now);
 

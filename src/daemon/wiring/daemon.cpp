@@ -68,21 +68,10 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
                     }),
       exit_timer_(loop, [this] { loop_.stop(); }),
       drain_timer_(loop, [this] { after_turn(); }),
-      watcher_([this](Catalog catalog, std::uint64_t request) {
-        loop_.post(
-            [this, catalog = std::move(catalog), request]() mutable { take_catalog(std::move(catalog), request); });
-      }) {
-  read_folder();
-}
-
-std::uint64_t Daemon::read_folder() { return watcher_.read({config_.dags, home_.root(), config_.timezone}); }
-
-void Daemon::take_catalog(Catalog catalog, std::uint64_t request) {
-  driver_.load(std::move(catalog));
-  for (; !reloads_.empty() && reloads_.front().first <= request; reloads_.pop_front()) {
-    driver_.submit([](engine::Engine&, Instant) {}, std::move(reloads_.front().second));
-  }
-}
+      source_(loop, home_, config_, background_, driver_, [this] {
+        publisher_.anything_may_have_changed();
+        driver_.decide_soon();
+      }) {}
 
 void Daemon::reload(EngineDriver::Done done) {
   awaiting_config_.push_back(std::move(done));
@@ -105,6 +94,7 @@ void Daemon::take_config(Result<Config> config) {
     if (std::exchange(config->listen, config_.listen) != config_.listen)
       config_problem_ = {.text = "'listen' has changed, which takes a restart", .takes_restart = true};
     if (*config != config_) log::info("the configuration is reloaded");
+    if (config_.schedules && !config->schedules) log::warning(kSchedulesAreOff);
     config_ = std::move(*config);
     runner_.reconfigure();
     if (ready_) housekeeper_.start();
@@ -115,7 +105,7 @@ void Daemon::take_config(Result<Config> config) {
   alerts_.reconfigure(config_problem_);
   publisher_.anything_may_have_changed();
   for (EngineDriver::Done& done : std::exchange(awaiting_config_, {})) {
-    reload_dags([done = std::move(done), problem = config_problem_](Answer<> answer) mutable {
+    source_.reload([done = std::move(done), problem = config_problem_](Answer<> answer) mutable {
       if (answer && problem) answer = refuse(Refusal::Kind::Invalid, problem->text);
       done(std::move(answer));
     });
@@ -123,8 +113,8 @@ void Daemon::take_config(Result<Config> config) {
 }
 
 engine::Limits Daemon::limits() {
-  const std::optional<std::string> outage = runner_.pool().outage();
-  const bool may_start = !outage && (!stopping_ || stopping_ == StopMode::Cancel);
+  const std::optional<std::string> obstacle = runner_.pool().outage().or_else([this] { return source_.hold(); });
+  const bool may_start = !obstacle && (!stopping_ || stopping_ == StopMode::Cancel);
   return {.workers = config_.workers,
           .memory_budget = config_.memory_budget,
           .start_runs = !stopping_,
@@ -132,8 +122,9 @@ engine::Limits Daemon::limits() {
           .start_tasks = may_start && !housekeeper_.shortage(),
           // A clean-up may be the only thing that can free the disk.
           .start_cleanups = may_start,
-          .hold = stopping_ ? "the daemon is stopping" : outage.value_or(housekeeper_.shortage().value_or("")),
-          .pools = config_.pools};
+          .hold = stopping_ ? "the daemon is stopping" : obstacle.value_or(housekeeper_.shortage().value_or("")),
+          .pools = config_.pools,
+          .follows_schedules = config_.schedules};
 }
 
 void Daemon::prove_health(std::function<void()> healthy) {
@@ -149,6 +140,11 @@ void Daemon::before_engine_starts(Snapshot& snapshot) {
   file_watches_.forget_engine();
 }
 
+void Daemon::before_decision(engine::Engine& engine, Instant now) {
+  alerts_.before_decision(engine, now);
+  source_.before_decision(engine, now);
+}
+
 void Daemon::after_commit(const StoredBatch& batch) {
   if (batch.ends_an_outage) log::info("the database is back");
   metrics_.count(batch.effects, batch.commit_time, os::now().steady);
@@ -156,6 +152,7 @@ void Daemon::after_commit(const StoredBatch& batch) {
   for (const engine::Notice& notice : batch.effects.notices) log::write(notice.level, notice.text);
   alerts_.committed(batch.effects.messages, batch.last_incident);
   if (batch.ends_a_run) listener_.run_ended();
+  if (batch.ends_a_run || batch.ends_an_outage) source_.note_run_ended();
 }
 
 void Daemon::on_storage_failure(const StorageFailure& failure) {
@@ -200,6 +197,7 @@ void Daemon::after_turn() {
   const bool is_up = driver_.engine() != nullptr && driver_.outage().empty();
   if (!ready_ && is_up) {
     ready_ = true;
+    if (!config_.schedules) log::warning(kSchedulesAreOff);
     listener_.ready();
     housekeeper_.start();
     alerts_.reconfigure(config_problem_);
@@ -245,10 +243,11 @@ Measures Daemon::measures() {
 DaemonStatus Daemon::status() {
   DaemonStatus status{.pid = ::getpid(),
                       .home = home_.root(),
-                      .dags = config_.dags,
+                      .dags = source_.folder(),
                       .workers = config_.workers,
                       .database_up = driver_.outage().empty(),
-                      .stopping = stopping_};
+                      .stopping = stopping_,
+                      .commit = source_.commit()};
   if (const engine::Engine* engine = driver_.engine()) {
     const engine::Load load = engine->current_load();
     status.running_tasks = load.running_tasks;
@@ -265,6 +264,8 @@ DaemonStatus Daemon::status() {
   if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");
   if (const auto outage = runner_.pool().outage()) status.problems.push_back(*outage + ", so new tasks wait");
   if (config_problem_) status.problems.push_back(config_problem_->text);
+  if (!source_.problem().empty()) status.problems.push_back(source_.problem());
+  if (!config_.schedules) status.problems.emplace_back(kSchedulesAreOff);
   return status;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 
 #include "daemon/alerts/alert_coordinator.hpp"
@@ -13,8 +12,8 @@
 #include "daemon/publishing/web_page_backend.hpp"
 #include "daemon/storage/postgres_storage.hpp"
 #include "daemon/watching/file_watches.hpp"
+#include "daemon/wiring/dag_source.hpp"
 #include "dagward/daemon/serve_options.hpp"
-#include "dagward/dagfile/watcher.hpp"
 
 namespace dagward::daemon {
 
@@ -35,13 +34,13 @@ class Daemon : private DriverHooks {
   Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, std::optional<os::Endpoint> bound,
          HomeDatabase& database, WebPageBackend& web, Listener listener);
 
-  /// Reads the configuration and the DAG folder again, off the loop. `done` is refused if the configuration is not
-  /// wholly in force afterwards.
+  /// Reads the configuration and the DAG folder again, off the loop, and fetches from git. `done` is refused if the
+  /// configuration is not wholly in force afterwards.
   void reload(EngineDriver::Done done);
   /// Reads only the DAG folder again.
-  void reload_dags(EngineDriver::Done done) { reloads_.emplace_back(read_folder(), std::move(done)); }
+  void reload_dags(EngineDriver::Done done) { source_.read(std::move(done)); }
   /// Any thread may call this.
-  [[nodiscard]] bool has_unread_dags() const { return watcher_.has_news(); }
+  [[nodiscard]] bool has_unread_dags() const { return source_.has_unread_files(); }
 
   /// Any thread may call this, when a read has failed or a file of the embedded server may be gone.
   void check_database() { storage_.check_soon(); }
@@ -56,6 +55,7 @@ class Daemon : private DriverHooks {
   EngineDriver& driver() { return driver_; }
   AlertCoordinator& alerts() { return alerts_; }
   [[nodiscard]] const LocalRunner& runner() const { return runner_; }
+  [[nodiscard]] const DagSource& source() const { return source_; }
   [[nodiscard]] const Config& config() const { return config_; }
   /// What the last reload found wrong. It is empty while the configuration is being read again.
   [[nodiscard]] std::optional<ConfigProblem> config_problem() const {
@@ -73,16 +73,16 @@ class Daemon : private DriverHooks {
   engine::Limits limits() override;
   std::optional<engine::AlertPolicy> alert_policy() override { return alerts_.policy(); }
   void before_engine_starts(Snapshot& snapshot) override;
-  void before_decision(engine::Engine& engine, Instant now) override { alerts_.before_decision(engine, now); }
-  void after_load(engine::Engine& engine, Instant now) override { file_watches_.follow(engine, now); }
+  void before_decision(engine::Engine& engine, Instant now) override;
+  void after_load(engine::Engine& engine, Instant now) override {
+    file_watches_.follow(engine, now, config_.schedules);
+  }
   void after_commands(engine::Engine& engine, Instant now) override { file_watches_.hand_over(engine, now); }
   void before_commit(const Changes& changes) override { publisher_.storing(changes); }
   void after_commit(const StoredBatch& batch) override;
   void on_storage_failure(const StorageFailure& failure) override;
   void after_turn() override;
 
-  std::uint64_t read_folder();
-  void take_catalog(Catalog catalog, std::uint64_t request);
   /// The error says why the earlier configuration stays.
   void take_config(Result<Config> config);
   void prove_health(std::function<void()> healthy);
@@ -103,7 +103,6 @@ class Daemon : private DriverHooks {
   bool cancel_pending_ = false;
   BackgroundCalls::Ticket config_read_;  ///< It is set while the configuration is being read.
   std::vector<EngineDriver::Done> awaiting_config_;
-  std::deque<std::pair<std::uint64_t, EngineDriver::Done>> reloads_;  ///< Each waits for that scan of the DAG folder.
 
   ChangePublisher publisher_;
   MetricsCollector metrics_;
@@ -118,7 +117,7 @@ class Daemon : private DriverHooks {
   os::Timer<SteadyTime> config_timer_;
   os::Timer<SteadyTime> exit_timer_;
   os::Timer<SteadyTime> drain_timer_;
-  dagfile::FolderWatcher watcher_;
+  DagSource source_;
 };
 
 }  // namespace dagward::daemon

@@ -122,6 +122,8 @@ TEST_F(Installed, TheConfigurationShowsEveryKeyAndIsValidWithEachInUse) {
     yaml += "\n" + line.substr(is_setting ? 1 : 0);
   }
   for (const auto& key : daemon::config_keys()) EXPECT_THAT(yaml, HasSubstr(fmt::format("\n{}:", key.name)));
+  // The file says to remove `dags` when `git` is set.
+  yaml.insert(yaml.find("\ndags:") + 1, "#");
   box.write("secrets/SLACK_URL", "http://127.0.0.1/hook");
   for (const std::string name : {"PAGERDUTY_KEY", "DATABASE_PASSWORD"}) box.write("secrets/" + name, "0123456789");
   const auto config =

@@ -1,0 +1,151 @@
+#include "daemon/git/tree_store.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "daemon/git/commit_checks.hpp"
+#include "dagward/model/text.hpp"
+#include "dagward/os/file_tree.hpp"
+
+namespace dagward::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr fs::perms kReadable{0444};
+constexpr fs::perms kEnterable{0555};
+
+/// Lets every account read the tree and none write to it, and flushes it.
+void seal(const os::Path& tree) {
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(tree)) {
+    if (entry.is_symlink()) continue;
+    const bool has_x = (entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
+    fs::permissions(entry, has_x ? kEnterable : kReadable);
+  }
+  fs::permissions(tree, kEnterable);
+  // One flush of the file system takes far less time than one for each of thousands of files.
+  os::checked(::syncfs(os::open_file(tree, O_RDONLY).get()), "cannot write the tree");
+}
+
+/// Tasks may be at work in the tree, so what it still has stays in place.
+void move_in_missing(const os::Path& from, const os::Path& tree) {
+  for (std::vector<os::Path> folders{""}; !folders.empty();) {
+    const os::Path folder = std::move(folders.back());
+    folders.pop_back();
+    fs::permissions(tree / folder, fs::perms::owner_all, fs::perm_options::add);
+    for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(from / folder), {})) {
+      const os::Path name = folder / entry.path().filename();
+      const fs::file_status present = fs::symlink_status(tree / name);
+      if (!fs::exists(present)) fs::rename(entry, tree / name);
+      if (fs::is_directory(present) && entry.is_directory()) folders.push_back(name);
+    }
+  }
+}
+
+}  // namespace
+
+bool TreeStore::exists() const {
+  std::error_code unreadable;
+  return fs::exists(trees(), unreadable);
+}
+
+// With these modes, a task of any account can reach its tree, but can list nothing on the way.
+void TreeStore::make_folders() const {
+  os::make_folder(home_.git(), 0711);
+  os::make_folder(trees(), 0711);
+}
+
+// A read-only folder cannot move to another parent, so drafts lie among the trees.
+os::Path TreeStore::new_draft() const { return trees() / fmt::format(".{:016x}", os::random_number()); }
+
+void TreeStore::add(const std::string& commit, bool is_damaged) const {
+  const os::Path tree = trees() / commit;
+  const bool is_present = fs::exists(tree);
+  if (is_present && !is_damaged) return;
+  if (!repository_.exists()) throw std::runtime_error("it has not been fetched again yet");
+  make_folders();
+  const os::Path draft = new_draft();
+  const os::Path index = new_draft();
+  const auto remove_drafts = [&] {
+    for (const os::Path& path : {draft, index}) os::remove_tree(path);
+  };
+  try {
+    os::make_folder(draft, 0700);
+    repository_.check_out(commit, draft, index);
+    check_is_whole(repository_, draft, index);
+    if (is_present) move_in_missing(draft, tree);
+    seal(is_present ? tree : draft);
+    if (!is_present) os::publish(draft, tree);
+  } catch (const std::runtime_error&) {
+    remove_drafts();
+    throw;
+  }
+  remove_drafts();
+}
+
+Deployment TreeStore::prepare(const std::string& commit, const std::string& path, bool is_damaged) const {
+  add(commit, is_damaged);
+  check_has_dags(trees() / commit, path);
+  return {commit, path, repository_.history(commit)};
+}
+
+void TreeStore::point_link_at(const std::string& commit) const {
+  const os::Path target = trees().filename() / commit;
+  if (std::error_code absent; fs::read_symlink(home_.live_tree(), absent) == target) return;
+  const os::Path draft = new_draft();
+  fs::create_symlink(target, draft);
+  fs::rename(draft, home_.live_tree());
+}
+
+// The record is what survives a crash, since the link does not say which folder of the tree has the DAGs.
+void TreeStore::put_live(const Deployment& deployment) const {
+  os::replace_file(record(), fmt::format("{}\n{}\n", deployment.commit, deployment.path));
+  point_link_at(deployment.commit);
+}
+
+std::optional<Deployment> TreeStore::resume() const {
+  if (!fs::exists(record())) return std::nullopt;
+  const std::string text = os::read_file(record(), 8 * kKiB);
+  const auto lines = split(text, '\n');
+  if (lines.size() < 2 || !is_commit_id(lines[0])) throw std::runtime_error(record().native() + " is damaged");
+  const std::string commit(lines[0]);
+  add(commit);
+  point_link_at(commit);
+  return Deployment{commit, std::string(lines[1]), repository_.history(commit)};
+}
+
+TreeStore::Tidied TreeStore::keep_only(const std::set<std::string>& commits) const {
+  Tidied tidied;
+  std::error_code absent;
+  for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(trees(), absent), {})) {
+    os::Path path = entry;
+    if (commits.contains(path.filename())) continue;
+    // It loses its name first, so that a kill cannot leave half of it to pass for a tree.
+    if (is_commit_id(path.filename().native())) {
+      path = new_draft();
+      os::publish(entry, path);
+    }
+    if (const auto removed = os::remove_tree_or_explain(path); !removed) tidied.problems.insert(removed.error());
+  }
+  for (const std::string& commit : commits) {
+    try {
+      add(commit);
+      tidied.commits.insert(commit);
+    } catch (const std::runtime_error& error) {
+      tidied.problems.insert(fmt::format("the tree of commit {} is gone, and cannot be checked out: {}",
+                                         short_id(commit), one_line(error.what())));
+    }
+  }
+  return tidied;
+}
+
+void TreeStore::abandon() const {
+  if (!exists()) return;
+  if (fs::exists(record())) fs::remove(home_.live_tree());
+  fs::remove(record());
+  if (!fs::is_empty(trees())) return;
+  os::remove_tree(repository_.folder());
+  fs::remove(trees());
+}
+
+}  // namespace dagward::daemon

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "daemon/git/repository.hpp"
+
+namespace dagward::daemon {
+
+/// A commit whose tree is on the disk, and its DAG folder.
+struct Deployment {
+  std::string commit;
+  std::string path;
+  std::vector<Commit> history;
+};
+
+/// The trees of commits in the home, and the link to the live one. A folder that is named after a commit is whole,
+/// read-only and on the disk, whenever the daemon is killed. An object is only a path. Each call blocks, throws
+/// `std::runtime_error`, and must not run at the same time as another.
+class TreeStore {
+ public:
+  TreeStore(const Home& home, const std::stop_token& stop) : home_(home), repository_(home, stop) {}
+
+  /// Whether a daemon has ever followed a repository in this home, and has not cleared up after it.
+  [[nodiscard]] bool exists() const;
+  void make_folders() const;
+
+  /// Makes sure of the commit's tree, and throws `UnfitCommit` if it must not go live. With `is_damaged`, the files
+  /// that a present tree has lost are put back.
+  [[nodiscard]] Deployment prepare(const std::string& commit, const std::string& path, bool is_damaged) const;
+  void put_live(const Deployment& deployment) const;
+  /// Returns what was last put live, if anything was, and makes sure of its tree and the link.
+  [[nodiscard]] std::optional<Deployment> resume() const;
+
+  struct Tidied {
+    std::set<std::string> commits;  ///< The commits that have a tree now.
+    std::set<std::string> problems;
+  };
+  /// Checks out those of the commits that have no tree, and removes all else.
+  [[nodiscard]] Tidied keep_only(const std::set<std::string>& commits) const;
+  /// Forgets which commit is live. If no tree is left, the repository goes too.
+  void abandon() const;
+
+ private:
+  [[nodiscard]] os::Path trees() const { return home_.git() / "trees"; }
+  [[nodiscard]] os::Path record() const { return home_.git() / "live"; }
+  [[nodiscard]] os::Path new_draft() const;
+  void add(const std::string& commit, bool is_damaged = false) const;
+  void point_link_at(const std::string& commit) const;
+
+  Home home_;
+  Repository repository_;
+};
+
+}  // namespace dagward::daemon
