@@ -1,10 +1,6 @@
+extends: _collector.yaml
 description: Takes one day's visits from the shop's exports.
-schedule: "@daily"
-timezone: Asia/Seoul
+env: {EXPORT: visits}
 tasks:
   load:
-    run: |
-      day=${DAGWARD_INTERVAL_START:0:10}
-      install -D -m 644 ~/shop/exports/visits-"$day".csv ~/shop/visits/"$day".csv
-      echo "rows=$(wc -l < ~/shop/visits/"$day".csv)" >> "$DAGWARD_OUTPUT"
-    expect: {rows: {min: 1}}
+    expect: {rows: {max_drop: 50%}}

@@ -30,7 +30,11 @@ TaskDraft read_defaults(DagDraft& draft) {
   if (const auto each = std::exchange(defaults.each, std::nullopt))
     each->report("'each' cannot be a default: a task would follow itself");
   for (auto& [name, value] : std::exchange(defaults.task.env, {})) draft.dag.env[name] = std::move(value);
-  for (auto& name : std::exchange(defaults.task.secrets, {})) draft.dag.secrets.push_back(std::move(name));
+  for (auto& variable : std::exchange(defaults.task.secrets, {})) {
+    draft.dag.secret_names.erase(variable);
+    draft.dag.secrets.push_back(std::move(variable));
+  }
+  draft.dag.secret_names.merge(std::exchange(defaults.task.secret_names, {}));
   return defaults;
 }
 
@@ -197,7 +201,7 @@ class TaskReader {
       if (!task.each || instances_ > kMostInstances) continue;
       const Task& source = dag_.tasks[*task.each];
       const auto report = [&](std::string message) {
-        tasks_.source().report(need_places_[index].front()->offset, std::move(message));
+        need_places_[index].front()->report(tasks_.source(), std::move(message));
       };
       if (!source.fans_out() && !without_source_.contains(*task.each)) {
         report(fmt::format("{} has no 'matrix', 'shards' or 'each', so it has no instances to follow; use 'needs'",
@@ -228,8 +232,8 @@ class TaskReader {
         if (handler.when != When::Failure || handler.needs.empty() ||
             !std::ranges::all_of(handler.needs, [&](TaskIndex need) { return needs.contains(need); }))
           continue;
-        tasks_.source().report(
-            need_places_[index][place]->offset,
+        need_places_[index][place]->report(
+            tasks_.source(),
             fmt::format("{} would never run: it needs {} to succeed, and {} runs only if that fails; take {} out of "
                         "its 'needs'",
                         in_quotes(task.id), in_quotes(ids_[handler.needs.front()]), in_quotes(handler.id),
@@ -245,8 +249,8 @@ class TaskReader {
       for (const TaskIndex task : cycle) path.push_back(ids_[task]);
       const auto& needs = dag_.tasks[cycle[0]].needs;
       const auto place = static_cast<std::size_t>(std::ranges::find(needs, cycle[1]) - needs.begin());
-      tasks_.source().report(need_places_[cycle[0]][place]->offset,
-                             "the needs form a cycle: " + one_line(fmt::to_string(fmt::join(path, " -> ")), 4 * kKiB));
+      need_places_[cycle[0]][place]->report(
+          tasks_.source(), "the needs form a cycle: " + one_line(fmt::to_string(fmt::join(path, " -> ")), 4 * kKiB));
     }
   }
 

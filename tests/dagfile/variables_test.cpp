@@ -81,6 +81,7 @@ TEST(Variables, WhatTheScriptSetsOrAllowsForOrOnlyMentionsPasses) {
   }
   for (const auto& [keys, name] : Variables{{"cursor: {}", "DAGWARD_CURSOR"},
                                             {"shards: 2", "DAGWARD_SHARDS"},
+                                            {"retries: 0", "DAGWARD_REVISION"},
                                             {"when: always", "DAGWARD_UPSTREAM"},
                                             {"matrix: {os: [a]}", "MATRIX_OS"},
                                             {"env: {PARAM_FILE: a}", "PARAM_FILE"},

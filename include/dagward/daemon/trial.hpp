@@ -21,6 +21,7 @@ struct Trial {
   Variables params;
   std::string slot;  ///< This field and the next are as in `TriggerRequest`.
   std::optional<std::string> file;
+  Tree tree;
 };
 
 /// Cuts the DAG down to what was asked for.

@@ -35,7 +35,7 @@ class Value {
 
   [[nodiscard]] const Node& node() const { return *node_; }
   [[nodiscard]] SourceFile& source() const { return *source_; }
-  void report(const std::string& message) const { source_->report(node_->offset, message); }
+  void report(const std::string& message) const { node_->report(*source_, message); }
 
   /// Reports the mistake `'key' must WHAT`.
   void report_must(std::string_view what) const;

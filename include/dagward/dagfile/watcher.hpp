@@ -11,6 +11,8 @@ namespace dagward::dagfile {
 
 /// Reads the DAG folder on a thread of its own, and again when it changes. Only changed files are parsed again.
 /// A file that is being written keeps its earlier content until it is closed and has been quiet for a moment.
+/// A catalog's files and trees are all of one deploy: if a symlink is swapped during a reading, the reading is
+/// repeated.
 class FolderWatcher {
  public:
   struct Settings {

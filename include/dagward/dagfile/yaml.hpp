@@ -11,6 +11,7 @@ namespace dagward::dagfile {
 
 /// The most text that aliases and `defaults` may expand a file to.
 inline constexpr Bytes kMostExpandedText = 64 * kMiB;
+inline constexpr std::int64_t kMostNodes = 2'000'000;
 
 struct Node;
 
@@ -30,8 +31,11 @@ struct Node {
   std::string text;
   std::vector<const Node*> items;
   std::vector<Entry> entries;
+  const SourceFile* file = nullptr;  ///< The file that `offset` is in. Every node of a `Document` has one.
 
   [[nodiscard]] const Entry* find(std::string_view key) const;
+  /// Reports a mistake at this node to `source`, which is the node's own file or one that extends it.
+  void report(SourceFile& source, std::string message) const { source.report(file, offset, std::move(message)); }
 };
 
 /// The one YAML document of a source. Mistakes are reported to the source.
@@ -43,10 +47,13 @@ class Document {
 
   /// Returns the root, or null if a mistake left no tree. The root of an empty file is a node with `null` set.
   [[nodiscard]] const Node* root() const { return root_; }
+  /// Returns the number of nodes, with aliases expanded.
+  [[nodiscard]] std::int64_t size() const { return size_; }
 
  private:
   std::deque<Node> nodes_;
   const Node* root_ = nullptr;
+  std::int64_t size_ = 0;
 };
 
 }  // namespace dagward::dagfile

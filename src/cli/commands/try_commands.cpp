@@ -6,6 +6,7 @@
 #include "dagward/api/render.hpp"
 #include "dagward/daemon/owner.hpp"
 #include "dagward/daemon/trial.hpp"
+#include "dagward/dagfile/folder_tree.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::cli {
@@ -46,23 +47,38 @@ class LiveOutput {
   std::optional<std::string> open_line_;  ///< The task whose last line has no newline yet.
 };
 
+/// Reads the file again if a deploy has swapped its folder meanwhile.
+std::pair<DagPtr, Tree> read_with_tree(const std::string& path, const std::string& timezone) {
+  const os::Path folder = os::absolute(path).parent_path();
+  for (;;) {
+    const Result<Tree> tree = dagfile::present_tree(folder);
+    DagPtr dag = valid_dag(path, timezone);
+    if (dagfile::present_tree(folder) != tree) continue;
+    if (!tree) throw CommandError(Exit::Failed, tree.error());
+    return {std::move(dag), *tree};
+  }
+}
+
 Exit try_file(const Arguments& arguments) {
   // An author may not be allowed to read the daemon's configuration, or its secrets.
   daemon::Config config =
       arguments.has("--config")
           ? arguments.config()
           : daemon::load_config(arguments.home(), arguments.config_flags()).value_or(daemon::default_config());
-  auto trial = daemon::prepare_trial(*valid_dag(arguments.text("FILE"), config.timezone),
-                                     {.task = arguments.find("--task"),
-                                      .params = arguments.pairs("--param"),
-                                      .outputs = arguments.pairs("--output"),
-                                      .cursor = arguments.find("--cursor")});
+  const auto [whole, tree] = read_with_tree(arguments.text("FILE"), config.timezone);
+  auto trial = daemon::prepare_trial(*whole, {.task = arguments.find("--task"),
+                                              .params = arguments.pairs("--param"),
+                                              .outputs = arguments.pairs("--output"),
+                                              .cursor = arguments.find("--cursor")});
   if (!trial) throw CommandError(Exit::Failed, trial.error());
   trial->slot = arguments.text("--slot");
   trial->file = arguments.absolute_path("--file");
+  trial->tree = tree;
   const Dag& dag = *trial->dag;
-  std::set<std::string> secrets(dag.secrets.begin(), dag.secrets.end());
-  for (const Task& task : dag.tasks) secrets.insert(task.secrets.begin(), task.secrets.end());
+  std::set<std::string> secrets;
+  for (const Task& task : dag.tasks) {
+    for (const auto& [variable, name] : secrets_of(dag, task)) secrets.insert(name);
+  }
   daemon::become_task_account(arguments.home(), secrets, config.secrets_dir);
   LiveOutput output(dag.tasks.size() > 1 || dag.tasks.front().fans_out(), arguments.wants_json());
   auto ended = daemon::run_trial(

@@ -51,7 +51,8 @@ class TrialRun : public Storage, public DriverHooks {
     // The DAGs in `after` are not there, so the run must not wait for them.
     auto alone = std::make_shared<Dag>(*trial.dag);
     alone->after.clear();
-    driver_.load({.folder = alone->folder, .files = {{"file", alone->id, alone}}});
+    driver_.load(
+        {.folder = alone->folder, .files = {{"file", alone->id, alone}}, .trees = {{alone->folder, trial.tree}}});
     submit([&](engine::Engine& engine, Instant now) {
       const auto run = engine.trigger({trial.dag->id, trial.params, {}, trial.slot, trial.file}, actor_, now);
       if (run) return;

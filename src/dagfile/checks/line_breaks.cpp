@@ -237,9 +237,9 @@ class FoldedLineChecker {
 bool check_cut(const SourceMappedText& placed, bool is_unfinished) {
   const auto comment = is_unfinished ? placed.comment_place() : std::nullopt;
   if (comment) {
-    placed.source().report(*comment,
-                           "YAML takes this '#' for the start of a comment, and cuts the code off here; start the "
-                           "value with '|', and put the code on the next line");
+    placed.report_in_file(*comment,
+                          "YAML takes this '#' for the start of a comment, and cuts the code off here; start the "
+                          "value with '|', and put the code on the next line");
   }
   return comment.has_value();
 }

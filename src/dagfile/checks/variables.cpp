@@ -116,6 +116,8 @@ bool VariableChecker::has(const Task& task, const std::string& name) const {
   if (name == "DAGWARD_UPSTREAM") return task.when == When::Always;
   if (is_about_failures(name)) return task.when == When::Always || task.when == When::Failure;
   if (name == "DAGWARD_FILE") return !dag_.watch.empty();
+  // Only a run from git has it, and the file does not show how it is deployed.
+  if (name == "DAGWARD_REVISION") return true;
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return task.shards > 0;
   return of_every_task_.contains(name) || task.env.contains(name) || std::ranges::count(task.secrets, name) > 0 ||
          std::ranges::any_of(task.matrix, [&](const Axis& axis) { return gives_variable(axis, name); }) ||
@@ -131,7 +133,7 @@ std::string VariableChecker::advice_for(const Task& task, const std::string& nam
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return "give the task 'shards: N'";
   std::vector<std::string> known(kOfEveryTask.begin(), kOfEveryTask.end());
   known.insert(known.end(), {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS",
-                             "DAGWARD_FAILED_TASKS", "DAGWARD_CAUSE", "DAGWARD_FILE"});
+                             "DAGWARD_FAILED_TASKS", "DAGWARD_CAUSE", "DAGWARD_FILE", "DAGWARD_REVISION"});
   for (const Param& param : dag_.params) known.push_back("PARAM_" + upper_ascii(param.name));
   for (const Axis& axis : task.matrix) {
     if (std::ranges::any_of(axis.values, [&](const std::string& item) { return has_field_variable(axis, item, name); }))

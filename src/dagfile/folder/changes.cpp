@@ -52,7 +52,8 @@ void ChangeFeed::watch_file(const std::string& path) {
   if (Watched* watched = add_watch(path, kContentEvents)) watched->files.insert(path);
 }
 
-void ChangeFeed::watch_route(const os::Path& path, bool to_file) {
+ChangeFeed::Links ChangeFeed::watch_route(const os::Path& path, bool to_file) {
+  Links links;
   std::deque<os::Path> ahead(path.begin(), path.end());
   os::Path reached;
   for (int symlinks = 0; !ahead.empty() && symlinks < kMostSymlinks;) {
@@ -66,21 +67,23 @@ void ChangeFeed::watch_route(const os::Path& path, bool to_file) {
     if (Watched* watched = add_watch(reached, is_content ? kNameEvents | kContentEvents : kNameEvents)) {
       watched->via.emplace(name, is_content ? path : "");
     }
-    std::error_code not_a_link;
-    const os::Path target = fs::read_symlink(reached / name, not_a_link);
-    if (not_a_link) {
+    LinkState link = link_state_of(reached / name);
+    const os::Path target = link.target;
+    if (target.empty()) {
       reached /= name;
     } else {
+      links.emplace(reached / name, std::move(link));
       ahead.insert(ahead.begin(), target.begin(), target.end());
       ++symlinks;
     }
   }
+  return links;
 }
 
 void ChangeFeed::interpret(const inotify_event& event, std::vector<Change>& changes) const {
   const auto found = watches_.find(event.wd);
   if (found != watches_.end()) {
-    for (const std::string& path : found->second.files) changes.push_back({path, kind_of(event)});
+    for (const std::string& path : found->second.files) changes.push_back({path, kind_of(event), event.wd});
   }
   if (found == watches_.end() || event.len == 0) {
     // The queue overflowed, or something happened to a watched folder or file itself.
@@ -90,14 +93,14 @@ void ChangeFeed::interpret(const inotify_event& event, std::vector<Change>& chan
   const Watched& watched = found->second;
   const std::string name = event.name;
   for (auto [route, end] = watched.via.equal_range(name); route != end; ++route) {
-    changes.push_back({route->second, kind_of(event)});
+    changes.push_back({route->second, kind_of(event), event.wd});
   }
-  if (watched.folder.empty() || name.starts_with('.')) return;
+  if (watched.folder.empty() || (name.starts_with('.') && name != kIgnoreFileName)) return;
   const os::Path path = os::Path(watched.folder) / name;
   const bool arrived = (event.mask & (IN_CREATE | IN_MOVED_TO)) != 0;
   std::error_code gone;
-  if ((event.mask & IN_ISDIR) == 0 && has_yaml_ending(name)) {
-    changes.push_back({path, kind_of(event)});
+  if ((event.mask & IN_ISDIR) == 0 && (has_yaml_ending(name) || name == kIgnoreFileName || is_marker_file(name))) {
+    changes.push_back({path, kind_of(event), event.wd});
   } else if (!is_passed_over(name) && ((event.mask & IN_ISDIR) != 0 || (arrived && fs::is_symlink(path, gone)))) {
     changes.emplace_back();
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "dagfile/folder/stamp.hpp"
 #include "dagward/os/file.hpp"
 
 namespace dagward::dagfile {
@@ -19,7 +20,11 @@ class ChangeFeed {
 
     std::string path;  ///< The file's path, or empty if anything may have changed.
     Kind kind = Kind::Touched;
+    int watch = -1;  ///< The watch that saw it.
   };
+
+  /// Symlinks by their paths.
+  using Links = std::map<std::string, LinkState>;
 
   ChangeFeed();
 
@@ -29,14 +34,17 @@ class ChangeFeed {
   void begin_scan();
   void watch_folder(const os::Path& folder);
   /// Watches each name on the way to `path`, through every symlink, so that a swap of any of them is seen. If
-  /// `to_file` is set, the changes to what the path leads to are reported under that path.
-  void watch_route(const os::Path& path, bool to_file);
+  /// `to_file` is set, the changes to what the path leads to are reported under that path. It returns the symlinks.
+  Links watch_route(const os::Path& path, bool to_file);
   /// Watches a file that can change without its folder being notified, such as a file that is mounted there.
   void watch_file(const std::string& path);
   void end_scan();
 
   /// Whether the kernel refused a watch in the last scan, so that changes may go unseen.
   [[nodiscard]] bool has_blind_spots() const { return has_blind_spots_; }
+
+  /// Whether the last scan has kept this watch. If not, what it saw happened where the paths no longer lead.
+  [[nodiscard]] bool is_current(int watch) const { return watches_.contains(watch); }
 
   std::vector<Change> take();
 

@@ -7,10 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "dagfile/folder/changes.hpp"
-#include "dagfile/folder/stamp.hpp"
-#include "dagward/dagfile/dagfile.hpp"
-#include "dagward/dagfile/folder.hpp"
+#include "dagfile/folder/scan.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/os/signals.hpp"
@@ -29,23 +26,13 @@ constexpr Duration kLongestWrite = 1min;
 /// mounted.
 constexpr Duration kBlindInterval = 1s;
 
-constexpr std::size_t kLongestError = 16 * kKiB;
-
 /// The time that a writer gets to finish, where the kernel does not tell when it has.
 constexpr Duration kUnannouncedWrite = 2s;
-
-/// Each folder, symlink and file as it was when a scan read it.
-using Snapshot = std::vector<std::pair<std::string, FileMetadata>>;
-
-struct Loaded {
-  DagFile file;
-  std::optional<FileMetadata> stamp;  ///< It is unset once the file is known to have changed.
-  Snapshot named_files;               ///< The other files that were read for it, such as that of its holidays.
-};
 
 struct Unsettled {
   SteadyTime touched;
   bool open = false;
+  int watch = -1;
 
   [[nodiscard]] SteadyTime settles() const { return touched + (open ? kLongestWrite : kQuietMoment); }
 };
@@ -96,7 +83,7 @@ class FolderWatcher::Thread {
   bool refresh_zones() {
     const std::size_t changes = schedule::refresh_zones();
     if (std::exchange(zone_changes_, changes) == changes) return false;
-    for (auto& [path, file] : loaded_) file.stamp.reset();
+    for (auto& [path, file] : loaded_) file.digest.reset();
     return true;
   }
 
@@ -108,7 +95,7 @@ class FolderWatcher::Thread {
       has_taken_news_ = true;
       note_changes();
       const bool asked = take_request();
-      if (asked || (scan_at_ && *scan_at_ <= os::now().steady)) scan(asked);
+      if (asked || (scan_at_ && *scan_at_ <= os::now().steady)) read_folder(asked);
       compare_when_due();
       has_taken_news_ = scan_at_.has_value();
     }
@@ -123,117 +110,94 @@ class FolderWatcher::Thread {
 
   void note_changes() {
     const SteadyTime now = os::now().steady;
-    for (const auto& [path, kind] : feed_.take()) {
+    for (const auto& [path, kind, watch] : feed_.take()) {
       if (!first_change_) first_change_ = now;
       scan_at_ = std::min(now + kQuietMoment, *first_change_ + kLongestDelay);
       if (path.empty()) continue;
       Unsettled& file = unsettled_[path];
       file.touched = now;
+      file.watch = watch;
       if (kind != ChangeFeed::Change::Kind::Touched) file.open = kind == ChangeFeed::Change::Kind::Writing;
       if (const auto known = loaded_.find(path); known != loaded_.end()) known->second.stamp.reset();
     }
   }
 
-  Listing list(Snapshot& snapshot) {
-    const auto on_folder = [&](const os::Path& path) {
-      feed_.watch_folder(path);
-      snapshot.emplace_back(path, stamp_of(path));
-    };
-    const auto on_symlink = [&](const os::Path& path) {
-      feed_.watch_route(path, has_yaml_ending(path.native()));
-      // Only a dangling link is recorded here. A link to something other than a DAG file, such as a log, may change all
-      // day.
-      if (std::error_code gone; !std::filesystem::exists(path, gone)) snapshot.emplace_back(path, FileMetadata());
-    };
-    feed_.watch_route(settings_.folder, false);
-    return list_dag_files(settings_.folder, settings_.left_out, {.folder = on_folder, .symlink = on_symlink});
-  }
-
-  /// Watches a file that a DAG file names, and returns its stamp as of the first call in this scan.
-  FileMetadata watch_named_file(const std::string& path) {
-    const auto [entry, is_new] = named_files_.try_emplace(path);
-    if (is_new) {
-      feed_.watch_route(path, true);
-      entry->second = stamp_of(path);
-      if (entry->second.has_other_names) feed_.watch_file(path);
+  /// Puts back the earlier version of each file that is being written, or whose base or holidays are, since half of a
+  /// file may well be valid. Returns false if there can be no catalog until they have settled: an earlier version must
+  /// not run among the files of a later deploy, and half of an ignore file would let in what is no DAG.
+  bool hold_back_unsettled(LoadedFiles& found, Scan& scan) const {
+    std::vector<std::string> held;
+    for (const auto& [path, file] : unsettled_) {
+      if (os::Path(path).filename() == kIgnoreFileName) return false;
+      held.push_back(path);
     }
-    return entry->second;
-  }
-
-  Loaded load(const std::string& path, const FileMetadata& stamp) {
-    const auto is_unchanged = [&](const auto& named) { return watch_named_file(named.first) == named.second; };
-    const auto known = loaded_.find(path);
-    if (known != loaded_.end() && known->second.stamp == stamp &&
-        std::ranges::all_of(known->second.named_files, is_unchanged)) {
-      return known->second;
+    const auto is_unsettled = [&](const auto& named) { return unsettled_.contains(named.first); };
+    for (const auto& [path, file] : found) {
+      if (std::ranges::any_of(file.named_files, is_unsettled)) held.push_back(path);
     }
-    Snapshot named_files;
-    const Checked checked = check_file(path, settings_.timezone, [&](const std::string& named) {
-      named_files.emplace_back(named, watch_named_file(named));
-    });
-    return {{storable(path), checked.id, checked.dag, storable(render(checked.diagnostics), kLongestError)},
-            stamp,
-            std::move(named_files)};
-  }
-
-  [[nodiscard]] bool names_unsettled_file(const Loaded& file) const {
-    return std::ranges::any_of(file.named_files, [&](const auto& named) { return unsettled_.contains(named.first); });
-  }
-
-  /// A list of holidays that is half written may well be valid, so its users stay as they were until it has settled.
-  void hold_users_of_unsettled_files(std::map<std::string, Loaded>& found) const {
-    for (auto& [path, file] : found) {
-      if (!names_unsettled_file(file)) continue;
-      if (const auto known = loaded_.find(path); known != loaded_.end()) file.file = known->second.file;
-      file.stamp.reset();
+    for (const std::string& path : held) {
+      found.erase(path);
+      const auto known = loaded_.find(path);
+      if (known == loaded_.end()) continue;
+      const auto& [folder, tree] = scan.tree_of(path);
+      if (const auto earlier = trees_.find(folder); earlier != trees_.end() && earlier->second != tree) return false;
+      found.insert(*known);
     }
+    return true;
+  }
+
+  Catalog catalog_of(const LoadedFiles& files, Scan& scan) const {
+    Catalog catalog{.folder = storable(settings_.folder.native()),
+                    .unreadable = scan.listing().unreadable,
+                    .has_disabled_files = scan.listing().has_disabled_files};
+    catalog.files.reserve(files.size());
+    for (const auto& [path, each] : files) {
+      DagFile& file = catalog.files.emplace_back(each.file);
+      if (const auto& [folder, tree] = scan.tree_of(path); tree) {
+        catalog.trees.try_emplace(storable(folder), *tree);
+      } else if (std::exchange(file.dag, nullptr)) {
+        file.error = tree.error();
+      }
+    }
+    return catalog;
   }
 
   /// Whoever asks for a scan has finished writing, so a closed file need not be quiet first.
-  void scan(bool asked) {
+  void read_folder(bool asked) {
     const SteadyTime now = os::now().steady;
     scan_at_.reset();
     first_change_.reset();
     refresh_zones();
-    for (auto& [path, file] : loaded_) {
-      if (names_unsettled_file(file)) file.stamp.reset();
-    }
     std::erase_if(unsettled_,
                   [&](const auto& file) { return file.second.settles() <= now || (asked && !file.second.open); });
 
-    Snapshot snapshot;
     feed_.begin_scan();
-    Listing listing = list(snapshot);
-    std::map<std::string, Loaded> found;
-    for (const std::string& path : listing.files) {
+    Scan scan(settings_.folder, settings_.left_out, settings_.timezone, feed_);
+    LoadedFiles found;
+    for (const std::string& path : scan.listing().files) {
       if (stopping_) return;
-      const FileMetadata stamp = snapshot.emplace_back(path, stamp_of(path)).second;
-      if (stamp.has_other_names) feed_.watch_file(path);
-      if (!unsettled_.contains(path)) found.emplace_hint(found.end(), path, load(path, stamp));
+      found.emplace_hint(found.end(), path, scan.load(path, loaded_));
     }
     feed_.end_scan();
-    std::ranges::copy(std::exchange(named_files_, {}), std::back_inserter(snapshot));
+    // What happens to the files of an earlier deploy, such as their removal, says nothing of those with their paths
+    // now.
+    std::erase_if(unsettled_, [&](const auto& file) { return !feed_.is_current(file.second.watch); });
     // What changed during the scan may have been read half written.
     note_changes();
-    hold_users_of_unsettled_files(found);
-    for (const auto& [path, file] : unsettled_) {
-      found.erase(path);
-      found.insert(loaded_.extract(path));
-      scan_no_later_than(file.settles());
-    }
-    loaded_ = std::move(found);
-    if (feed_.has_blind_spots() || listing.unreadable.contains(settings_.folder))
+    for (const auto& [path, file] : unsettled_) scan_no_later_than(file.settles());
+    if (feed_.has_blind_spots() || scan.listing().unreadable.contains(settings_.folder))
       scan_no_later_than(now + kBlindInterval);
+    if (!hold_back_unsettled(found, scan)) return;
+    Catalog catalog = catalog_of(found, scan);
+    if (!scan.is_of_one_deploy()) return scan_no_later_than(now + kQuietMoment);
 
-    Catalog catalog{.folder = storable(settings_.folder.native()),
-                    .unreadable = std::move(listing.unreadable),
-                    .has_disabled_files = listing.has_disabled_files};
-    for (const auto& [path, each] : loaded_) catalog.files.push_back(each.file);
+    loaded_ = std::move(found);
+    trees_ = catalog.trees;
     on_catalog_(std::move(catalog), answered_);
 
     compare_at_ = now + compare_every_;
     const std::scoped_lock lock(mutex_);
-    snapshot_ = std::make_shared<const Snapshot>(std::move(snapshot));
+    snapshot_ = std::make_shared<const Snapshot>(scan.take_snapshot());
   }
 
   void scan_no_later_than(SteadyTime time) { scan_at_ = std::min(scan_at_.value_or(time), time); }
@@ -254,9 +218,9 @@ class FolderWatcher::Thread {
   std::uint64_t answered_ = 0;
   std::size_t zone_changes_ = 0;
   ChangeFeed feed_;
-  std::map<std::string, Loaded> loaded_;
+  LoadedFiles loaded_;  ///< This and the next are as the last catalog has them.
+  std::map<std::string, Tree> trees_;
   std::map<std::string, Unsettled> unsettled_;
-  std::map<std::string, FileMetadata> named_files_;  ///< It is filled only during a scan.
   std::optional<SteadyTime> first_change_;
   std::optional<SteadyTime> scan_at_;
   SteadyTime compare_at_;

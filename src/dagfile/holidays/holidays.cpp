@@ -1,13 +1,10 @@
 #include "dagfile/holidays/holidays.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <system_error>
 
 #include "dagfile/holidays/written_dates.hpp"
 #include "dagward/model/text.hpp"
-#include "dagward/os/machine.hpp"
+#include "dagward/os/file.hpp"
 
 namespace dagward::dagfile {
 namespace {
@@ -113,8 +110,7 @@ std::expected<std::vector<std::string>, std::vector<Diagnostic>> read_holidays_f
   return std::vector(reader.dates().begin(), reader.dates().end());
 }
 
-std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag,
-                                      const std::function<void(const std::string&)>& before_reading) {
+std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag, NamedFiles& files) {
   const Node& node = value.node();
   if (node.kind == Node::Kind::List || as_date(node.text)) {
     read_listed_dates(value, dag);
@@ -125,16 +121,14 @@ std::vector<Diagnostic> read_holidays(const Value& value, Dag& dag,
     return {};
   }
   dag.holidays_file = os::absolute(os::Path(dag.folder) / node.text);
-  if (before_reading) before_reading(dag.holidays_file);
-  try {
-    auto dates = read_holidays_file(dag.holidays_file, os::read_file(dag.holidays_file, kLargestHolidaysFile + 1));
-    if (!dates) return dates.error();
-    dag.holidays = std::move(*dates);
-  } catch (const std::system_error& error) {
-    const bool is_denied = error.code() == std::errc::permission_denied;
-    value.report(fmt::format("cannot read the holidays in {}{}: {}", one_line(dag.holidays_file, 4 * kKiB),
-                             is_denied ? " as " + os::account_name(::geteuid()) : "", error.code().message()));
+  const FileBytes& bytes = files.use(dag.holidays_file);
+  if (!bytes) {
+    value.report(cannot_read("the holidays in " + one_line(dag.holidays_file, 4 * kKiB), bytes.error()));
+    return {};
   }
+  auto dates = read_holidays_file(dag.holidays_file, *bytes);
+  if (!dates) return dates.error();
+  dag.holidays = std::move(*dates);
   return {};
 }
 

@@ -50,6 +50,8 @@ constexpr auto kAlertKeys = std::to_array<Key<Dag>>({
 });
 
 constexpr auto kDagKeys = std::to_array<Key<DagDraft>>({
+    {"extends", [](const Value&, DagDraft&) { /* The bases are merged in before any key is read. */ },
+     "bases", "A file, or a list of files, whose keys this file takes over. Maps merge, and null removes a key."},
     {"id", [](const Value& v, DagDraft& d) { v.id(d.dag.id); },
      "id", "History, pause state and cursors follow it. The default is the file's name."},
     {"name", [](const Value& v, DagDraft& d) { v.text(d.dag.name); },
@@ -74,7 +76,7 @@ constexpr auto kDagKeys = std::to_array<Key<DagDraft>>({
      "catchup", "Which late slots run. The default is latest."},
     {"after", [](const Value& v, DagDraft& d) { d.after = v.items(); },
      "ids", "With 'schedule', each slot waits for these DAGs' slots. Alone, it starts a run for the interval that they have done."},
-    {"holidays", [](const Value&, DagDraft&) { /* dagfile.cpp reads it, since it may name a file. */ },
+    {"holidays", [](const Value&, DagDraft&) { /* checker.cpp reads it, since it may name a file. */ },
      "dates", "Days that have no slot and are no working days: a list of dates, or a file of them."},
     {"cumulative", [](const Value& v, DagDraft& d) { v.boolean(d.dag.cumulative.emplace()); },
      "boolean", "Whether a success makes good all earlier slots. The default is true for a DAG with a cursor."},
@@ -98,8 +100,8 @@ constexpr auto kDagKeys = std::to_array<Key<DagDraft>>({
      "params", "Values that a run is triggered with. One without a default is required."},
     {"env", [](const Value& v, DagDraft& d) { d.env = v; read_env(v, d.dag.env); },
      "env", "Variables for every task."},
-    {"secrets", [](const Value& v, DagDraft& d) { read_secrets(v, d.dag.secrets); },
-     "variables", "Secrets for every task."},
+    {"secrets", [](const Value& v, DagDraft& d) { read_secrets(v, d.dag.secrets, d.dag.secret_names); },
+     "secrets", "Secrets for every task: a list of names, or {VARIABLE: NAME}."},
     {"defaults", [](const Value& v, DagDraft& d) { d.defaults = v; },
      "task", "Task keys for every task."},
     {"tasks", [](const Value& v, DagDraft& d) { d.tasks = v; },
@@ -121,6 +123,7 @@ constexpr auto kForeignKeys = std::to_array<std::pair<std::string_view, std::str
     {"container", "image"},           {"mounts", "volumes"},      {"options", "container_args"},
     {"docker_image", "image"},        {"entrypoint", "run"},      {"ports", "container_args"},
     {"network", "container_args"},    {"cpus", "container_args"}, {"mem_limit", "memory"},
+    {"include", "extends"},           {"inherit", "extends"},     {"base", "extends"},
 });
 // clang-format on
 
@@ -180,9 +183,28 @@ void read_env(const Value& map, Variables& env) {
   }
 }
 
-void read_secrets(const Value& list, std::vector<std::string>& secrets) {
-  for (const Value& item : list.items()) {
-    if (std::string name; read_own_variable(item, name)) secrets.push_back(std::move(name));
+// A secret may come from the daemon's environment, so its name must not be that of one of Dagward's own variables.
+void read_secrets(const Value& value, std::vector<std::string>& variables, Variables& secret_names) {
+  if (value.node().kind != Node::Kind::Map) {
+    for (const Value& item : value.items()) {
+      if (item.node().kind == Node::Kind::Map) {
+        item.report("to give a secret another name, write all of 'secrets' as a map: {TOKEN: TOKEN, URL: PROD_URL}");
+      } else if (std::string name; read_own_variable(item, name)) {
+        variables.push_back(std::move(name));
+      }
+    }
+    return;
+  }
+  for (const Entry& entry : value.node().entries) {
+    std::string variable;
+    if (!read_own_variable(value.key_of(entry), variable)) continue;
+    variables.push_back(variable);
+    if (entry.value->null) {
+      value.value_of(entry).report_must(
+          fmt::format("have the name of its secret, as in '{0}: {0}'", one_line(variable)));
+    } else if (std::string name; read_own_variable(value.value_of(entry), name) && name != variable) {
+      secret_names[variable] = std::move(name);
+    }
   }
 }
 

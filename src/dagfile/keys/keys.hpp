@@ -1,7 +1,7 @@
 #pragma once
 
 // The keys of a DAG file. Each key is read on its own through a table, from which the JSON Schema is made too. Rules
-// that involve several keys are checked in dagfile.cpp, tasks.cpp, references.cpp and run_checks.cpp.
+// that involve several keys are checked in checker.cpp, tasks.cpp, references.cpp and run_checks.cpp.
 
 #include <optional>
 #include <vector>
@@ -63,7 +63,7 @@ void check_container_keys(const Value& map, TaskDraft& draft);
 
 // Readers that the tables share.
 void read_env(const Value& map, Variables& env);
-void read_secrets(const Value& list, std::vector<std::string>& secrets);
+void read_secrets(const Value& value, std::vector<std::string>& variables, Variables& secret_names);
 void read_params(const Value& map, DagDraft& draft);
 void read_image(const Value& value, TaskDraft& draft);
 void read_volumes(const Value& list, TaskDraft& draft);

@@ -50,8 +50,8 @@ class ReferenceChecker {
         for (const TaskIndex need : dag_.tasks[task].needs) above[task] |= above[need] | own[need];
       }
       for (; first != end; ++first) {
-        for (const auto& [task, offset] : first->second) {
-          if ((above[task] & own[first->first]) == 0) report_not_upstream(first->first, task, offset);
+        for (const auto& [task, node] : first->second) {
+          if ((above[task] & own[first->first]) == 0) report_not_upstream(first->first, task, *node);
         }
       }
     }
@@ -65,7 +65,7 @@ class ReferenceChecker {
       if (reference.scope == Scope::Params) check_param(reference.name, node);
       if (reference.scope == Scope::Tasks) check_output(reference.name, node, task);
       if (reference.scope == Scope::Matrix && is_matrix)
-        source_.report(node.offset, "an axis cannot be made from another axis");
+        node.report(source_, "an axis cannot be made from another axis");
       if (reference.scope == Scope::Matrix && !is_matrix) check_axis(reference.name, node, task);
       return "";
     });
@@ -74,7 +74,7 @@ class ReferenceChecker {
   void check_param(std::string_view name, const Node& node) {
     if (std::ranges::find(dag_.params, name, &Param::name) != dag_.params.end()) return;
     const std::string hint = suggest(name, dag_.params, &Param::name);
-    source_.report(node.offset, "there is no param " + in_quotes(name) + (hint.empty() ? " under 'params'" : hint));
+    node.report(source_, "there is no param " + in_quotes(name) + (hint.empty() ? " under 'params'" : hint));
   }
 
   void check_axis(std::string_view name, const Node& node, std::optional<TaskIndex> task) {
@@ -84,14 +84,13 @@ class ReferenceChecker {
       if (!task && !each.has_command()) continue;
       const auto axis = std::ranges::find(each.matrix, axis_name, &Axis::name);
       if (axis == each.matrix.end()) {
-        return source_.report(
-            node.offset, fmt::format("the task {} has no matrix axis {}{}", in_quotes(each.id), in_quotes(axis_name),
-                                     suggest(axis_name, each.matrix, &Axis::name)));
+        return node.report(source_, fmt::format("the task {} has no matrix axis {}{}", in_quotes(each.id),
+                                                in_quotes(axis_name), suggest(axis_name, each.matrix, &Axis::name)));
       }
       if (axis_name == name) continue;
       for (const std::string& item : axis->values) {
         if (const auto value = matrix_value({&*axis, 1}, {&item, 1}, name); !value)
-          return source_.report(node.offset, value.error());
+          return node.report(source_, value.error());
       }
     }
   }
@@ -101,7 +100,7 @@ class ReferenceChecker {
       const auto found = indexes_.find(id);
       return found == indexes_.end() ? std::nullopt : std::optional(found->second);
     };
-    const auto report = [&](std::string message) { source_.report(node.offset, std::move(message)); };
+    const auto report = [&](std::string message) { node.report(source_, std::move(message)); };
     const auto named = split_output_name(name, find);
     if (!named && find(name)) return report(fmt::format("name one of its outputs: tasks.{}.OUTPUT", name));
     const std::string_view first = name.substr(0, name.find('.'));
@@ -116,14 +115,14 @@ class ReferenceChecker {
     if (is_join(wanted) && !wanted.needs.empty())
       return report(in_quotes(wanted.id) + " has no 'run', so it has no outputs; name a task before it");
     if (!task) return report("this is for every task, and no task is upstream of all; put it in a task's own 'env'");
-    askers_[named->task].emplace_back(*task, node.offset);
+    askers_[named->task].emplace_back(*task, &node);
   }
 
-  void report_not_upstream(TaskIndex wanted, TaskIndex task, std::size_t offset) {
-    source_.report(offset, wanted == task
-                               ? "a task cannot read its own output"
-                               : fmt::format("{} is not upstream of {}; add it to 'needs'",
-                                             in_quotes(dag_.tasks[wanted].id), in_quotes(dag_.tasks[task].id)));
+  void report_not_upstream(TaskIndex wanted, TaskIndex task, const Node& node) {
+    node.report(source_, wanted == task
+                             ? "a task cannot read its own output"
+                             : fmt::format("{} is not upstream of {}; add it to 'needs'",
+                                           in_quotes(dag_.tasks[wanted].id), in_quotes(dag_.tasks[task].id)));
   }
 
   template <class Item>
@@ -134,8 +133,8 @@ class ReferenceChecker {
   SourceFile& source_;
   const Dag& dag_;
   std::unordered_map<std::string_view, TaskIndex> indexes_;
-  /// For each task whose output is read, the tasks that read it, with the offset of each reference.
-  std::map<TaskIndex, std::vector<std::pair<TaskIndex, std::size_t>>> askers_;
+  /// For each task whose output is read, the tasks that read it, with the value that has each reference.
+  std::map<TaskIndex, std::vector<std::pair<TaskIndex, const Node*>>> askers_;
   std::set<std::string_view> axes_of_all_;
   std::size_t suggestions_ = 0;
 };

@@ -16,7 +16,11 @@ constexpr const char* kShapes = R"json({
          "pattern": "^(?![.-])([A-Za-z0-9_.-]|[^\\x00-\\x7f])+$"},
   "ids": {"anyOf": [{"type": "null"}, {"$ref": "id"}, {"type": "array", "items": {"$ref": "id"}}]},
   "variable": {"type": "string", "pattern": "^(?!DAGWARD_)[A-Za-z_][A-Za-z0-9_]*$"},
-  "variables": {"anyOf": [{"type": "null"}, {"$ref": "variable"}, {"type": "array", "items": {"$ref": "variable"}}]},
+  "secrets": {"anyOf": [{"type": "null"}, {"$ref": "variable"}, {"type": "array", "items": {"$ref": "variable"}},
+                        {"type": "object", "propertyNames": {"$ref": "variable"},
+                         "additionalProperties": {"$ref": "variable"}}]},
+  "base": {"type": "string", "pattern": "^[^/].*\\.[Yy][Aa]?[Mm][Ll]$"},
+  "bases": {"anyOf": [{"$ref": "base"}, {"type": "array", "minItems": 1, "items": {"$ref": "base"}}]},
   "boolean": {"enum": [true, false, "true", "false", "yes", "no", "on", "off"]},
   "integer": {"type": ["integer", "string"], "minimum": -1000000, "maximum": 1000000, "pattern": "^-?[0-9]+$"},
   "count": {"type": ["integer", "string"], "minimum": 1, "maximum": 1000000, "pattern": "^0*[1-9][0-9]*$"},
@@ -67,25 +71,58 @@ Json map_of(std::span<const Key<Target>> table) {
   return map;
 }
 
+/// Returns the shape for a file that is merged with others, where any entry of a map may be null. It adds the shapes
+/// that the result refers to. Lists are not merged, so their items keep their shapes.
+Json partial(Json shape, Json& definitions) {  // NOLINT(misc-no-recursion): no shape refers to itself.
+  if (shape.contains("$ref")) {
+    const std::string name = shape["$ref"].get<std::string>().substr(pointer_to("").size());
+    Json loosened = partial(definitions.at(name), definitions);
+    if (loosened == definitions.at(name)) return shape;
+    definitions["partial_" + name] = std::move(loosened);
+    return {{"$ref", pointer_to("partial_" + name)}};
+  }
+  shape.erase("minProperties");
+  std::vector<Json*> values;
+  for (auto& [keyword, content] : shape.items()) {
+    if (keyword == "additionalProperties" && content.is_object()) values.push_back(&content);
+    if (keyword == "properties") {
+      for (Json& each : content) values.push_back(&each);
+    } else if (keyword == "anyOf" || keyword == "allOf") {
+      for (Json& each : content) each = partial(each, definitions);
+    }
+  }
+  for (Json* value : values) *value = {{"anyOf", Json::array({{{"type", "null"}}, partial(*value, definitions)})}};
+  return shape;
+}
+
 }  // namespace
 
 std::string json_schema() {
+  Json definitions = shapes();
+  definitions.update({{"alerts", map_of(alert_keys())},
+                      {"param", map_of(param_keys())},
+                      {"task", map_of(task_keys())},
+                      {"cursor_keys", map_of(cursor_keys())},
+                      {"expectation", map_of(expectation_keys())},
+                      {"when", {{"enum", names_of(When{})}}},
+                      {"leftovers", {{"enum", names_of(Leftovers{})}}},
+                      {"catchup", {{"enum", names_of(Catchup{})}}},
+                      {"order", {{"enum", names_of(CursorOrder{})}}}});
   Json schema = map_of(dag_keys());
+  const Json whole{{"properties", schema["properties"]}};
+  Json part = partial(whole, definitions);
+  part["properties"]["extends"] = whole["properties"]["extends"];
+  for (Json& property : schema["properties"]) property.erase("allOf");
+  // A file without `tasks` can only be a base.
   schema.update({{"$schema", "http://json-schema.org/draft-07/schema#"},
                  {"title", "Dagward DAG file"},
                  {"type", "object"},
-                 {"required", Json::array({"tasks"})},
+                 {"minProperties", 1},
                  {"patternProperties", {{"^x-", true}}},
-                 {"definitions", shapes()}});
-  schema["definitions"].update({{"alerts", map_of(alert_keys())},
-                                {"param", map_of(param_keys())},
-                                {"task", map_of(task_keys())},
-                                {"cursor_keys", map_of(cursor_keys())},
-                                {"expectation", map_of(expectation_keys())},
-                                {"when", {{"enum", names_of(When{})}}},
-                                {"leftovers", {{"enum", names_of(Leftovers{})}}},
-                                {"catchup", {{"enum", names_of(Catchup{})}}},
-                                {"order", {{"enum", names_of(CursorOrder{})}}}});
+                 {"if", {{"required", Json::array({"tasks"})}, {"not", {{"required", Json::array({"extends"})}}}}},
+                 {"then", whole},
+                 {"else", part},
+                 {"definitions", definitions}});
   return json_text(schema, 2);
 }
 

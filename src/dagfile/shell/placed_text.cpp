@@ -22,7 +22,7 @@ std::size_t skip_blanks(std::string_view file, std::size_t place, char style) {
 
 /// A node's own offset is that of its anchor or tag, if it has one.
 std::size_t SourceMappedText::value_start() const {
-  const std::string_view file = source_->text();
+  const std::string_view file = node_->file->text();
   std::size_t place = node_->offset;
   while (place < file.size() && (file[place] == '&' || file[place] == '!'))
     place = skip_blanks(file, found_or_end(file, file.find_first_of(kBlanks, place)), 0);
@@ -30,12 +30,12 @@ std::size_t SourceMappedText::value_start() const {
 }
 
 char SourceMappedText::style() const {
-  const char sign = source_->text()[value_start()];
+  const char sign = node_->file->text()[value_start()];
   return std::string_view("'\"|>").contains(sign) ? sign : '\0';
 }
 
 void SourceMappedText::place_in_file() const {
-  const std::string_view file = source_->text();
+  const std::string_view file = node_->file->text();
   const char sign = style();
   std::size_t place = value_start();
   if (sign == '|' || sign == '>') place = found_or_end(file, file.find('\n', place));
@@ -76,7 +76,7 @@ const std::vector<std::uint32_t>& SourceMappedText::places() const {
 std::vector<std::size_t> SourceMappedText::folds() const {
   std::vector<std::size_t> folds;
   if (style() == '|' || !text_.contains(' ')) return folds;
-  const std::string_view file = source_->text();
+  const std::string_view file = node_->file->text();
   const std::string_view text = text_.substr(0, places().size());
   for (std::size_t last = text.find_first_not_of(kBlanks); last != std::string_view::npos;) {
     const std::size_t next = text.find_first_not_of(kBlanks, last + 1);
@@ -91,13 +91,17 @@ std::vector<std::size_t> SourceMappedText::folds() const {
 
 std::optional<std::size_t> SourceMappedText::comment_place() const {
   if (outer_ != nullptr || style() != 0 || text_.empty() || places().size() < text_.size()) return std::nullopt;
-  const std::string& file = source_->text();
+  const std::string& file = node_->file->text();
   const std::size_t place = found_or_end(file, file.find_first_not_of(" \t", places_.back() + 1));
   return file[place] == '#' ? std::optional(place) : std::nullopt;
 }
 
 void SourceMappedText::report(std::size_t offset, std::string message) const {
-  source_->report(offset < places().size() ? places_[offset] : node_->offset, std::move(message));
+  report_in_file(offset < places().size() ? places_[offset] : node_->offset, std::move(message));
+}
+
+void SourceMappedText::report_in_file(std::size_t place, std::string message) const {
+  source_->report(node_->file, place, std::move(message));
 }
 
 }  // namespace dagward::dagfile

@@ -32,6 +32,8 @@ class SourceMappedText {
   [[nodiscard]] std::optional<std::size_t> comment_place() const;
 
   void report(std::size_t offset, std::string message) const;
+  /// Reports a mistake at an offset in the file, rather than in the text.
+  void report_in_file(std::size_t place, std::string message) const;
 
  private:
   [[nodiscard]] std::size_t value_start() const;

@@ -58,6 +58,8 @@ std::string render(const std::vector<Diagnostic>& diagnostics) {
   for (const Diagnostic& diagnostic : diagnostics) {
     text += (text.empty() ? "" : "\n") + diagnostic.headline();
     if (!diagnostic.excerpt.empty()) text += "\n" + diagnostic.excerpt;
+    if (!diagnostic.users.empty())
+      text += "\n      this breaks " + some_of(std::vector(diagnostic.users.begin(), diagnostic.users.end()));
   }
   return text;
 }
@@ -98,8 +100,9 @@ std::string_view SourceFile::line_at(std::size_t offset) const {
   return rest.substr(0, rest.find('\n'));
 }
 
-void SourceFile::report(std::size_t offset, std::string message) {
-  std::pair mistake(std::min(offset, text_.size()), std::move(message));
+void SourceFile::report(const SourceFile* file, std::size_t offset, std::string message) {
+  const SourceFile* base = file == this ? nullptr : file;
+  std::tuple mistake(base, std::min(offset, (base != nullptr ? base : this)->text_.size()), std::move(message));
   if (mistakes_.size() < kMostMistakesListed) {
     mistakes_.insert(std::move(mistake));
   } else if (!mistakes_.contains(mistake)) {
@@ -107,15 +110,25 @@ void SourceFile::report(std::size_t offset, std::string message) {
   }
 }
 
+void SourceFile::report_all_of(const SourceFile& base) {
+  for (const auto& [itself, offset, message] : base.mistakes_) report(&base, offset, message);
+  unlisted_ += base.unlisted_;
+}
+
 std::vector<Diagnostic> SourceFile::diagnostics() const {
   std::vector<Diagnostic> diagnostics;
-  for (const auto& [offset, message] : mistakes_) {
-    const std::string_view line = line_at(offset);
-    const std::size_t caret = offset - line_start(offset);
-    const std::size_t number = line_number(offset);
-    diagnostics.push_back({one_line(file_, 4 * kKiB), number, count_characters(line.substr(0, caret)) + 1, message,
+  std::ptrdiff_t own = 0;
+  for (const auto& [base, offset, message] : mistakes_) {
+    const SourceFile& file = base != nullptr ? *base : *this;
+    const std::string_view line = file.line_at(offset);
+    const std::size_t caret = offset - file.line_start(offset);
+    const std::size_t number = file.line_number(offset);
+    diagnostics.push_back({one_line(file.file_, 4 * kKiB), number, count_characters(line.substr(0, caret)) + 1, message,
                            trim(line).empty() ? "" : excerpt_of(line, number, caret)});
+    own += base == nullptr ? 1 : 0;
   }
+  // The set has the bases in the order of their addresses, which differs from one reading to the next.
+  std::ranges::stable_sort(diagnostics.begin() + own, diagnostics.end(), {}, &Diagnostic::file);
   if (unlisted_ > 0) {
     diagnostics.push_back(diagnostics.back());
     diagnostics.back().message = fmt::format("{} more mistakes are not listed", unlisted_);

@@ -16,7 +16,6 @@ namespace dagward::dagfile {
 namespace {
 
 constexpr std::size_t kMostLevels = 64;
-constexpr std::int64_t kMostNodes = 2'000'000;
 
 /// A mistake after which reading on would be useless or costly.
 struct GiveUp : std::runtime_error {
@@ -53,6 +52,7 @@ class TreeBuilder final : public YAML::EventHandler {
   TreeBuilder(SourceFile& source, std::deque<Node>& nodes) : source_(source), nodes_(nodes) {}
 
   [[nodiscard]] const Node* root() const { return root_; }
+  [[nodiscard]] std::int64_t size() const { return total_.nodes; }
   [[nodiscard]] std::size_t last_offset() const { return last_offset_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override { document_offset_ = offset_of(mark); }
@@ -62,7 +62,8 @@ class TreeBuilder final : public YAML::EventHandler {
     // A final `---` starts a document that holds nothing.
     if (root_ != nullptr && open_.empty()) return;
     const std::size_t offset = offset_of(mark);
-    Node& node = nodes_.emplace_back(Node{.plain = true, .null = true, .text = null_as_written(offset)});
+    Node& node =
+        nodes_.emplace_back(Node{.plain = true, .null = true, .text = null_as_written(offset), .file = &source_});
     // The parser places a missing value at whatever follows it.
     node.offset = node.text.empty() ? last_offset_ : offset;
     finish(node, anchor, {1, 0, 0});
@@ -141,7 +142,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (has_tag && tag != "tag:yaml.org,2002:str") {
       source_.report(last_offset_, "YAML reads a leading '!' as a tag and drops it; put the value in quotes");
     }
-    return nodes_.emplace_back(Node{.kind = kind, .offset = last_offset_});
+    return nodes_.emplace_back(Node{.kind = kind, .offset = last_offset_, .file = &source_});
   }
 
   void open(Node& node, YAML::anchor_t anchor) {
@@ -247,7 +248,8 @@ Document::Document(SourceFile& source) {
     for (int documents = 1; parser.HandleNextDocument(builder); ++documents) {
       if (documents > 2) throw GiveUp(builder.last_offset(), "something that is not part of the YAML document follows");
     }
-    root_ = builder.root() != nullptr ? builder.root() : &nodes_.emplace_back(Node{.null = true});
+    root_ = builder.root() != nullptr ? builder.root() : &nodes_.emplace_back(Node{.null = true, .file = &source});
+    size_ = builder.size();
   } catch (const GiveUp& mistake) {
     source.report(mistake.offset, mistake.what());
   } catch (const YAML::Exception& error) {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "dagward/daemon/config.hpp"
+#include "dagward/dagfile/dagfile.hpp"
 #include "dagward/model/text.hpp"
 #include "support/site.hpp"
 
@@ -14,6 +15,12 @@ struct Snippet {
   std::string text;
 
   [[nodiscard]] bool has_key(std::string_view key) const { return ("\n" + text).contains(fmt::format("\n{}:", key)); }
+  /// A base has its name in a comment on its first line.
+  [[nodiscard]] bool is_base() const { return text.starts_with("# _"); }
+  [[nodiscard]] bool is_dag_file() const { return has_key("tasks") || has_key("extends") || is_base(); }
+  [[nodiscard]] std::string file_name() const {
+    return is_base() ? text.substr(2, text.find('\n') - 2) : name + ".yaml";
+  }
 };
 
 void add_yaml_snippets(const os::Path& page, std::vector<Snippet>& snippets) {
@@ -172,23 +179,27 @@ TEST_F(Authoring, EveryExampleValidatesAgainstTheSchema) {
     if (!file.is_directory()) files.push_back(file.path());
   }
   for (const Snippet& snippet : yaml_snippets()) {
-    if (snippet.has_key("tasks")) files.push_back(box.write(snippet.name + ".yaml", snippet.text));
+    if (snippet.is_dag_file()) files.push_back(box.write(snippet.file_name(), snippet.text));
   }
   ASSERT_GT(files.size(), 9);
   const Words objections = objections_to(files);
   ASSERT_THAT(objections, SizeIs(files.size()));
   for (std::size_t i = 0; i < files.size(); ++i) {
     EXPECT_EQ(objections[i], "") << files[i];
-    EXPECT_EQ(dagward({"check", files[i]}).err, "");
+    // The command also looks for scripts, and the manual names some that only its reader has.
+    const bool is_example = files[i].starts_with(SOURCE_DIR "/dags/");
+    EXPECT_EQ(is_example ? dagward({"check", files[i]}).err
+                         : dagfile::render(dagfile::check_files({files[i]}, "UTC").front().diagnostics),
+              "");
   }
 }
 
 TEST_F(Authoring, EveryOtherSnippetIsAValidConfiguration) {
   int checked = 0;
   for (const Snippet& snippet : yaml_snippets()) {
-    // The last three are Prometheus's, Compose's and Kubernetes's.
-    if (std::ranges::any_of(names("tasks", "scrape_configs", "services", "apiVersion"),
-                            [&](std::string_view key) { return snippet.has_key(key); }))
+    // These keys are Prometheus's, Compose's and Kubernetes's.
+    if (snippet.is_dag_file() || std::ranges::any_of(names("scrape_configs", "services", "apiVersion"),
+                                                     [&](std::string_view key) { return snippet.has_key(key); }))
       continue;
     for (const std::string_view part : split(snippet.text, '$')) {
       if (!part.starts_with('{')) continue;
@@ -204,10 +215,40 @@ TEST_F(Authoring, EveryOtherSnippetIsAValidConfiguration) {
   EXPECT_GE(checked, 2);
 }
 
+TEST_F(Authoring, TheSchemaTakesNullForAnyKeyOnlyWhereItCanRemoveOne) {
+  const std::string nulls = "timeout: null\ntasks: {a: {run: null, pool: {db: null}, expect: {rows: {min: null}}}}\n";
+  const Words objections =
+      objections_to({box.write("child.yaml", "extends: _base.yaml\n" + nulls),
+                     box.write("_base.yaml", "defaults: {retries: 2, memory: null}"), box.write("plain.yaml", nulls),
+                     box.write("typo.yaml", "extends: _base.yaml\ntasks: {a: {retrys: null}}"),
+                     box.write("wrong.yaml", "extends: _base.yaml\ntasks: {a: {timeout: 5}}"),
+                     box.write("_wrong.yaml", "defaults: {retries: -1}")});
+  EXPECT_THAT(objections, ElementsAre("", "", Not(""), Not(""), Not(""), Not("")));
+}
+
+TEST_F(Authoring, TryStaysInItsTreeAndGivesASecretItsOtherName) {
+  env["PROD_DB"] = "hunter2";
+  box.write("one/jobs/job.yaml", "extends: ../_base.yaml\nsecrets: {DB: PROD_DB}");
+  box.write("one/_base.yaml", R"(tasks: {a: {run: gate g}, b: {needs: a, run: 'cat version; test "$DB" = hunter2'}})");
+  box.write("one/jobs/version", "first\n");
+  box.write("two/jobs/version", "second\n");
+  std::filesystem::create_directory_symlink("one", box / "link");
+  const Child trial = spawn({"try", "link/jobs/job.yaml"});
+  reached("g");
+  std::filesystem::remove(box / "link");
+  std::filesystem::create_directory_symlink("two", box / "link");
+  open("g");
+  const Exited result = trial.wait();
+  EXPECT_EQ(result.status, 0) << result;
+  EXPECT_THAT(result.out, HasSubstr("b | first\n"));
+}
+
 TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
   // For each key: a value that is right, and one that is wrong.
   using Cases = std::map<std::string, std::pair<std::string, std::string>>;
-  const Cases dag_cases{{"id", {"수집-1.0", "a b"}},
+  box.write("_base.yaml", "owner: me");
+  const Cases dag_cases{{"extends", {"[_base.yaml]", "/srv/_base.yaml"}},
+                        {"id", {"수집-1.0", "a b"}},
                         {"name", {"1.10", "[a]"}},
                         {"description", {"x", "{}"}},
                         {"owner", {"x", "[]"}},
@@ -231,7 +272,7 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
                         {"alerts", {"{channels: [], after_failures: 2}", "{chanels: []}"}},
                         {"params", {"{a: 1, b: , c: {choices: [x], default: x}}", "{a: {type: x}}"}},
                         {"env", {"{A: 1, B: no, C: }", "{DAGWARD_X: 1}"}},
-                        {"secrets", {"KEY", "[1A]"}},
+                        {"secrets", {"{KEY: PROD_KEY}", "{KEY: ../key}"}},
                         {"defaults", {"{retries: 1}", "{retry: 1}"}}};
   const Cases task_cases{
       {"run", {"[echo, 1]", "'echo ${{ params.a }}'"}},
@@ -249,7 +290,7 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
       {"allow_failure", {"true", "1"}},
       {"env", {"{A: b}", "[A]"}},
       {"secrets", {"[A, B]", "a-b"}},
-      {"workdir", {"sub", "[a]"}},
+      {"workdir", {".", "[a]"}},
       {"cursor", {"{name: c, initial: 0, order: number, changes_within: 1d}", "{order: date}"}},
       {"expect",
        {"{a: , b: {min: -1, max: 1e3, equals: 5, max_drop: 50%, changes_within: 1d}}", "{a: {max_drop: 50}}"}},

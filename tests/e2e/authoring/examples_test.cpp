@@ -207,6 +207,21 @@ TEST_F(RenameField, KilledOnTheWayItResumesMissesNoKeyAndCanRunAgain) {
   EXPECT_EQ(keys_with("c"), 1000);
 }
 
+TEST_F(Examples, EachCollectorOfTheFamilyIsShortAndLoadsItsOwnExport) {
+  env["HOME"] = box / "user";
+  std::filesystem::copy(SOURCE_DIR "/dags/_shop", box / "dags");
+  start();
+  json({"pause", "--all"});
+  for (const std::string name : {"orders", "refunds", "visits"}) {
+    EXPECT_LT(box.lines("dags/" + name + ".yaml").size(), 10);
+    box.write("user/shop/exports/" + name + "-2026-02-01.csv", "a row of " + name + "\n");
+    EXPECT_EQ(json({"trigger", name, "--slot", "2026-02-02", "--wait"})["state"], "success");
+    EXPECT_EQ(box.read("user/shop/" + name + "/2026-02-01.csv"), "a row of " + name + "\n");
+  }
+  box.write("user/shop/exports/visits-2026-02-02.csv", "");
+  EXPECT_EQ(dagward({"trigger", "visits", "--slot", "2026-02-03", "--wait", "--json"}).json()["reason"], "expectation");
+}
+
 TEST_F(Examples, OneOfNinetySixBuildsFailsTheOthersFinishAndTheAlertNamesIt) {
   hold("sha256sum", "");
   serve("images");

@@ -17,6 +17,11 @@ class Folder : public Site {
     return fmt::format("name: {}\ntasks: {{a: {{run: 'true'}}}}\n", name);
   }
 
+  void point_link_at(const std::string& target) const {
+    fs::create_directory_symlink(target, box / "link.new");
+    fs::rename(box / "link.new", box / "link");
+  }
+
   void expect_dags(const Words& ids) const {
     wait_until([&] { return active_dags() == ids; });
   }
@@ -144,8 +149,7 @@ TEST_F(Folder, ASymlinkThatIsSwappedLeavesNoGhostsAndTasksRunInTheNewTree) {
     box.write(os::Path(revision) / "jobs/revision", revision);
     for (const std::string& id : dags)
       box.write(os::Path(revision) / "jobs" / (id + ".yaml"), "tasks: {work: {run: cat revision}}");
-    fs::create_directory_symlink(revision, box / "link.new");
-    fs::rename(box / "link.new", box / "link");
+    point_link_at(revision);
   };
   check_out("first", {"a", "b"});
   start({"--dags", "link/jobs"});
@@ -159,6 +163,47 @@ TEST_F(Folder, ASymlinkThatIsSwappedLeavesNoGhostsAndTasksRunInTheNewTree) {
   expect_dags({"a", "d", "e"});
   run("a");
   EXPECT_EQ(log(), "third");
+}
+
+TEST_F(Folder, ARunStaysInTheTreeThatItBeganInAndFailsIfThatIsDeleted) {
+  const auto deploy = [&](const std::string& version) {
+    box.write(version + "/version", version);
+    box.write(version + "/job.yaml",
+              "name: " + version + "\ntasks: {a: {run: gate g$DAGWARD_RUN}, work: {needs: a, run: cat version}}");
+    point_link_at(version);
+  };
+  deploy("first");
+  start({"--dags", "link"});
+  trigger();
+  reached("g1");
+  deploy("second");
+  expect_field("job", "name", "second");
+  open("g1");
+  EXPECT_EQ(wait("1")["state"], "success");
+  EXPECT_EQ(log("1"), "first");
+
+  trigger();
+  reached("g2");
+  deploy("third");
+  fs::remove_all(box / "second");
+  open("g2");
+  EXPECT_THAT(wait("2")["cause"].get<std::string>(), HasSubstr("second, which has been deleted"));
+  EXPECT_EQ(json({"retry", "2", "--wait"})["state"], "success");
+  EXPECT_EQ(log("2"), "third");
+}
+
+TEST_F(Folder, ABrokenBaseLeavesItsUsersOnTheirLastGoodVersions) {
+  box.write("dags/_base.yaml", "tasks: {work: {run: echo good}}");
+  put("a", "extends: _base.yaml\nid: job");
+  start();
+  box.write("dags/_base.yaml", "tasks: [");
+  expect_field("job", "health", "broken");
+  EXPECT_THAT(status_of("job")["error"].get<std::string>(), HasSubstr("_base.yaml:1:"));
+  run();
+  EXPECT_EQ(log(), "good\n");
+  box.write("dags/_base.yaml", named("mended"));
+  expect_field("job", "name", "mended");
+  expect_dags({"job"});
 }
 
 TEST_F(Folder, AFileThatIsBeingWrittenKeepsItsEarlierContentUntilItIsClosed) {
