@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/checking/check_command.hpp"
 #include "cli/framework/client.hpp"
 #include "cli/framework/terminal.hpp"
 #include "cli/printing/mermaid.hpp"
@@ -15,56 +16,6 @@ namespace dagward::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// An author may not be allowed to read the daemon's configuration, or its secrets.
-std::string default_timezone(const Arguments& arguments) {
-  return daemon::load_config(arguments.home(), arguments.config_flags()).value_or(daemon::Config()).timezone;
-}
-
-std::vector<std::string> files_to_check(const Arguments& arguments) {
-  std::vector<std::string> roots = arguments.all("PATH");
-  if (roots.empty()) roots.push_back(arguments.config().dags);
-  std::vector<std::string> files;
-  for (const std::string& root : roots) {
-    if (std::error_code unreadable; !fs::is_directory(root, unreadable)) {
-      files.push_back(root);
-      continue;
-    }
-    const dagfile::Listing listing = dagfile::list_dag_files(root, arguments.home().root());
-    if (!listing.unreadable.empty()) throw CommandError(Exit::Failed, listing.unreadable.begin()->second);
-    if (listing.files.empty() && !listing.has_disabled_files)
-      throw CommandError(Exit::Failed, "there is no .yaml or .yml file in " + root);
-    files.insert(files.end(), listing.files.begin(), listing.files.end());
-  }
-  std::set<os::Path> seen;
-  std::erase_if(files, [&](const std::string& file) { return !seen.insert(os::absolute(file)).second; });
-  return files;
-}
-
-Json render(const std::string& path, const dagfile::Checked& file) {
-  Json errors = Json::array();
-  for (const dagfile::Diagnostic& each : file.diagnostics)
-    errors.push_back({{"file", each.file}, {"line", each.line}, {"column", each.column}, {"message", each.message}});
-  return {{"file", path}, {"id", file.id}, {"valid", file.diagnostics.empty()}, {"errors", errors}};
-}
-
-Exit check(const Arguments& arguments) {
-  const std::vector<std::string> paths = files_to_check(arguments);
-  const std::vector<dagfile::Checked> files = dagfile::check_files(paths, default_timezone(arguments));
-  Json json = Json::array();
-  std::int64_t invalid = 0;
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    json.push_back(render(paths[i], files[i]));
-    invalid += files[i].dag ? 0 : 1;
-    if (!arguments.wants_json() && !files[i].dag) print_error(dagfile::render(files[i].diagnostics) + "\n");
-  }
-  if (!printed_as_json(arguments, json)) {
-    const std::string all = count_of(std::ssize(files), "DAG file");
-    print_line(invalid == 0 ? styled("ok", Tone::Good) + ": " + all
-                            : fmt::format("{}: {} of {}", styled("invalid", Tone::Bad), invalid, all));
-  }
-  return invalid == 0 ? Exit::Done : Exit::Failed;
-}
 
 template <class T>
 T or_stop(Result<T> parsed, Exit exit) {
@@ -126,11 +77,7 @@ Exit schema(const Arguments&) {
 
 std::vector<Command> file_commands() {
   std::vector<Command> commands{
-      {"check",
-       "Validate DAG files; needs no daemon",
-       "dagward check dags/",
-       {{"[PATH...]", "Files or folders (default: the DAG folder)"}, kConfigOption},
-       check},
+      check_command(),
       {"next",
        "Show when a schedule fires; needs no daemon",
        "dagward next '30 3 * * mon-fri' --timezone Asia/Seoul",
