@@ -8,6 +8,19 @@
 namespace dagward::engine {
 namespace {
 
+// The slots that are due at the moment of the switch still count as passed while schedules were off, so that none of
+// them is late.
+void follow_switch_of_schedules(Rooms& rooms) {
+  const bool follows = rooms.context.limits.follows_schedules;
+  if (std::exchange(rooms.followed_schedules, follows) == follows) return;
+  for (const auto& [id, dag] : rooms.dags.all()) {
+    rooms.slots.pass_over_due(dag);
+    rooms.slots.make_gaps_of_passed(dag);
+    rooms.context.emit(DagChanged{id});
+  }
+  rooms.handle_events();
+}
+
 void start_runs(Rooms& rooms) {
   while (const DagEntry* dag = rooms.starter.start_runs_of_next_dag()) {
     rooms.reviewer.note_change(dag->id());
@@ -41,6 +54,7 @@ Engine::~Engine() = default;
 
 Batch Engine::decide(Instant now) {
   rooms_->change(now, [](Rooms& rooms) {
+    follow_switch_of_schedules(rooms);
     while (rooms.runs.act_on_due_timer()) rooms.handle_events();
     while (const auto run = rooms.waits.time_out_one()) {
       rooms.note_ended_run(*run);

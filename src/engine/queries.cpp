@@ -12,7 +12,7 @@ DagView view_of(const Rooms& rooms, const DagEntry& dag, Time now) {
   const IncidentTracker& incidents = rooms.incidents;
   DagView view{dag.record,
                dag.definition,
-               next_slot(dag, now),
+               next_slot(dag, rooms.context.limits, now),
                {},
                rooms.coverage.gap_count(dag),
                std::ssize(rooms.runs.of_dag(dag.id()).waiting),
@@ -106,6 +106,10 @@ std::optional<std::vector<Explanation>> Engine::explain_run(RunId id, Instant no
   std::vector<Explanation> out;
   rooms_->explainer.explain_run(*run, out);
   return out;
+}
+
+std::optional<Explanation> Engine::explain_commits(const RunRecord& run) const {
+  return rooms_->explainer.explain_commits(run);
 }
 
 std::vector<Incident> Engine::open_incidents() const {

@@ -42,6 +42,7 @@ void handle(Rooms& rooms, const DagRenamed& event) {
   rooms.runs.rename(event);
   rooms.slots.forget_missed(event.from);
   rooms.dags.finish_rename(event);
+  rooms.graph.note_change(event.from);
   rooms.graph.note_change(event.to);
 }
 
@@ -54,12 +55,9 @@ void handle(Rooms& rooms, const DagRetired& event) {
 void link_dags(Rooms& rooms) {
   for (const DagEntry* dag : rooms.graph.index()) {
     rooms.coverage.recount(*dag);
+    rooms.slots.make_gaps_of_passed(*dag);
     rooms.waits.check_all(*dag);
     rooms.followers.check_all(*dag);
-  }
-  // A retired DAG is no part of the graph, but its runs go on.
-  for (const auto& [id, dag] : rooms.dags.all()) {
-    if (dag.is_retired()) rooms.waits.check_all(dag);
   }
   rooms.calls.index();
 }
@@ -128,6 +126,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
               .random = std::mt19937_64(seed),
               .now = now,
               .started_at = now.wall},
+      followed_schedules(context.limits.follows_schedules),
       dags(context, std::move(snapshot.dags), snapshot.trees),
       cursors(context, std::move(snapshot.cursors)),
       baselines(context, std::move(snapshot.baselines)),
@@ -139,11 +138,11 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       slots(context, dags, since, coverage, runs),
       backfills(context, coverage, runs, baselines, std::move(snapshot.backfills)),
       upstreams(dags, graph, coverage, runs, backfills),
-      waits(context, upstreams, runs),
+      waits(context, dags, upstreams, runs),
       followers(context, dags, graph, coverage, upstreams, runs, backfills),
       starter(context, dags, cursors, since, graph, runs, slots, backfills, upstreams, waits, followers),
       files(context, runs, starter, std::move(snapshot.files)),
-      calls(context, dags, graph, runs, backfills, starter),
+      calls(context, dags, graph, runs, backfills, waits, starter),
       incidents(context, dags, std::move(snapshot.incidents)),
       failures(context, dags, runs, incidents),
       slow(context, runs, baselines, incidents),
@@ -151,8 +150,8 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       late(context, graph, coverage, upstreams, runs, baselines, incidents),
       frozen(context, dags, cursors, baselines, incidents),
       clock(context, dags, incidents),
-      reviewer(dags, cursors, baselines, graph, calls, incidents, stale, frozen),
-      explainer(context, cursors, runs, backfills, files, incidents,
+      reviewer(context, dags, cursors, baselines, graph, calls, incidents, stale, frozen),
+      explainer(context, dags, cursors, runs, backfills, files, incidents,
                 SlotExplainer(context, graph, coverage, upstreams, followers)) {
   context.batch.effects().messages = std::move(snapshot.messages);
   runs.take_over(std::move(snapshot.runs), snapshot.counters.boot != context.batch.boot());

@@ -40,6 +40,7 @@ struct Rooms {
   void note_ended_run(const StoredRun& run);
 
   Context context;
+  bool followed_schedules;  ///< Whether schedules were on at the last decision.
   DagRegistry dags;
 
   CursorStore cursors;

@@ -18,8 +18,8 @@ Answer<Interval> stretch_of(const DagGraph& graph, const DagEntry& dag, const Sl
   if (range.from.empty() && range.to.empty()) return kAllTime;
   const auto typed = parse_range(range, zone_of(*dag.definition));
   if (!typed) return typed;
-  return Interval{slots->latest(typed->start).value_or(typed->start),
-                  range.to.empty() ? kAllTime.end : slots->latest(typed->end).value_or(typed->end)};
+  const Interval stretch = intervals_of_slots_in(*slots, *typed);
+  return range.to.empty() ? Interval{stretch.start, kAllTime.end} : stretch;
 }
 
 std::string describe_slots(std::int64_t count, Time first, Time last, const Dag& dag) {
@@ -58,23 +58,23 @@ Answer<std::vector<Gap>> Engine::accept_gaps(const std::string& id, const SlotRa
 }
 
 // Either every DAG of a chain gets its backfill or none does.
-Answer<BackfillPlans> Engine::backfill(const BackfillRequest& request, const std::string& actor, Instant now) {
+Answer<BackfillPlans> Engine::backfill(const BackfillRequest& request, const std::string& actor, Instant now,
+                                       std::span<const EarlierBackfill> earlier) {
   if (const auto definition = runnable(request.dag); !definition) return std::unexpected(definition.error());
   return rooms_->change(now, [&](Rooms& rooms) -> Answer<BackfillPlans> {
-    auto plans = BackfillPlanner(request, now.wall, rooms.graph, rooms.coverage, rooms.runs, rooms.backfills)
-                     .plan(rooms.dags.at(request.dag));
+    auto plans =
+        BackfillPlanner(request, earlier, rooms.context, rooms.graph, rooms.coverage, rooms.runs, rooms.backfills)
+            .plan(rooms.dags.at(request.dag));
     if (!plans || request.dry_run) return plans;
     for (const PlannedBackfill& plan : *plans) {
       if (plan.slots.empty()) continue;
       if (const auto fit = runnable(plan.backfill.record.dag); !fit) return std::unexpected(fit.error());
       if (const auto fit = rooms.backfills.check(plan); !fit) return std::unexpected(fit.error());
     }
-    auto chain = request.downstream ? std::optional<BackfillId>(0) : std::nullopt;
-    for (PlannedBackfill& plan : *plans) {
+    rooms.backfills.add(*plans, request.downstream);
+    for (const PlannedBackfill& plan : *plans) {
       if (plan.slots.empty()) continue;
-      rooms.backfills.add(plan, chain);
       const BackfillRecord& record = plan.backfill.record;
-      chain = record.chain;
       const Dag& definition = *rooms.dags.at(record.dag).definition;
       record_action(
           rooms.context, actor, "backfill", record.dag, {},

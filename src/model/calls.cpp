@@ -16,8 +16,14 @@ bool calls(const Dag& caller, const Dag& callee) {
   return std::ranges::any_of(caller.tasks, [&](const Task& task) { return task.call == callee.id; });
 }
 
-/// Returns a graph with a task for each DAG, which needs those of the DAGs that a run of it can start.
-Dag graph_of_starts(const std::vector<DagPtr>& dags) {
+/// Two ways in which calls and `after` can form a cycle.
+enum class CycleOf : std::uint8_t {
+  Starts,  ///< A run starts its callees, and the DAGs that have it in `after` and no schedule.
+  Waits,   ///< A run waits for its callees, and for the DAGs in its `after`.
+};
+
+/// Returns a graph with a task for each DAG, which needs those of the DAGs that a run of it starts or waits for.
+Dag graph_of_dags(const std::vector<DagPtr>& dags, CycleOf kind) {
   std::map<std::string_view, TaskIndex> places;
   for (TaskIndex place = 0; place < dags.size(); ++place) places.emplace(dags[place]->id, place);
   Dag graph;
@@ -29,32 +35,46 @@ Dag graph_of_starts(const std::vector<DagPtr>& dags) {
     }
   }
   for (TaskIndex place = 0; place < dags.size(); ++place) {
-    // With a schedule, `after` only holds a slot back, and starts nothing.
-    if (!dags[place]->schedules.empty()) continue;
     for (const std::string& id : dags[place]->after) {
-      if (const auto leader = places.find(id); leader != places.end())
+      const auto leader = places.find(id);
+      if (leader == places.end()) continue;
+      if (kind == CycleOf::Waits) {
+        graph.tasks[place].needs.push_back(leader->second);
+      } else if (dags[place]->schedules.empty()) {
         graph.tasks[leader->second].needs.push_back(place);
+      }
     }
   }
   return graph;
 }
 
-}  // namespace
-
-std::map<std::string, std::string> call_cycles(const std::vector<DagPtr>& dags) {
-  std::map<std::string, std::string> sentences;
-  for (const std::vector<TaskIndex>& cycle : cycles_of(graph_of_starts(dags))) {
+void add_cycles(const std::vector<DagPtr>& dags, CycleOf kind, std::map<std::string, std::string>& sentences) {
+  const bool is_wait = kind == CycleOf::Waits;
+  for (const std::vector<TaskIndex>& cycle : cycles_of(graph_of_dags(dags, kind))) {
     std::string path = dags[cycle.front()]->id;
     std::vector<std::string> callers;
     for (std::size_t step = 1; step < cycle.size(); ++step) {
       const Dag& from = *dags[cycle[step - 1]];
       const Dag& to = *dags[cycle[step]];
       const bool is_call = calls(from, to);
-      path += fmt::format(" -> {}{}", to.id, is_call ? "" : " (by its 'after')");
-      if (is_call) callers.push_back(from.id);
+      path += " -> " + to.id;
+      if (is_call) {
+        callers.push_back(from.id);
+      } else {
+        path += is_wait ? fmt::format(" (by the 'after' of {})", from.id) : " (by its 'after')";
+      }
     }
-    for (const std::string& id : callers) sentences.emplace(id, "'dag' forms a cycle: " + one_line(path));
+    for (const std::string& id : callers)
+      sentences.emplace(id, (is_wait ? "'dag' would wait for ever: " : "'dag' forms a cycle: ") + one_line(path));
   }
+}
+
+}  // namespace
+
+std::map<std::string, std::string> call_cycles(const std::vector<DagPtr>& dags) {
+  std::map<std::string, std::string> sentences;
+  add_cycles(dags, CycleOf::Starts, sentences);
+  add_cycles(dags, CycleOf::Waits, sentences);
   return sentences;
 }
 

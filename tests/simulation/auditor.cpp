@@ -62,6 +62,7 @@ void Auditor::after_commit(const Changes& changes, const engine::Limits& limits)
   for (const AttemptRecord& attempt : changes.attempts) check_attempt(attempt);
   for (const CursorChange& change : changes.cursor_changes) check_cursor(change);
   check_incidents(changes);
+  check_schedules_off(limits);
   for (const DagRecord& dag : changes.dags) {
     const auto before = dags_before_.find(dag.id);
     if (before == dags_before_.end()) continue;
@@ -217,6 +218,8 @@ void Auditor::check_slots(const DagRecord& dag, Time earlier_mark) const {
   const auto& rules = store_.versions.at(dag.version.value())->schedules;
   if (rules.empty()) return;
   const Duration period = rules.front() == "every 1m" ? 1min : 5min;
+  // At the end, days pass in one step.
+  earlier_mark = std::max(earlier_mark, dag.slot_mark - 2h);
   for (Time slot = Time(earlier_mark.time_since_epoch() / period * period) + period; slot <= dag.slot_mark;
        slot += period) {
     const auto runs = std::ranges::count_if(store_.runs, [&](const auto& run) {
@@ -225,7 +228,31 @@ void Auditor::check_slots(const DagRecord& dag, Time earlier_mark) const {
     const auto misses = std::ranges::count_if(store_.missed, [&](const auto& range) {
       return range.second.dag == dag.id && range.second.first <= slot && slot <= range.second.last;
     });
-    require(runs + misses == 1, "each slot runs once, or is recorded as missed");
+    const bool may_have_passed = were_schedules_off_ && dag.rescheduled_at >= slot;
+    require(runs + misses == 1 || (runs + misses == 0 && may_have_passed),
+            "each slot runs once, or is recorded as missed, unless schedules were off");
+  }
+}
+
+void Auditor::check_schedules_off(const engine::Limits& limits) const {
+  if (limits.follows_schedules) {
+    for (const auto& [key, span] : store_.spans) {
+      const auto version = span.state == SpanState::Awaited ? store_.dags.at(span.dag).version : std::nullopt;
+      require(!version || store_.versions.at(*version)->schedules.empty(),
+              "the slots that passed while schedules were off are gaps once they are on");
+    }
+    return;
+  }
+  for (const RunId id : new_runs_) {
+    const Trigger trigger = store_.runs.at(id).trigger;
+    require(trigger == Trigger::Manual || trigger == Trigger::Backfill || trigger == Trigger::Call,
+            "nothing starts by itself while schedules are off");
+  }
+  for (const auto& [id, incident] : store_.incidents) {
+    using enum IncidentKind;
+    const IncidentKind kind = incident.kind;
+    require(incident.resolved_at || (kind != Stale && kind != Missed && kind != Late && kind != Frozen),
+            "no incident is about runs that do not come while schedules are off");
   }
 }
 

@@ -11,6 +11,9 @@ namespace dagward::test {
 /// Throws if the claim does not hold.
 void require(bool holds, const char* claim);
 
+/// The first of the run's callers, or the run itself if nothing has called it.
+RunId first_caller(const MemoryStore& store, RunId run);
+
 /// Checks the product's promises against the stored rows and against what the simulated tasks really did.
 /// It shares no logic with the engine: each rule is written out here the slow and obvious way.
 class Auditor {
@@ -26,6 +29,7 @@ class Auditor {
 
   /// An operator has reopened the run, and the files of these tasks had gone from its folder since it ended.
   void files_lost(RunId run, const std::set<TaskIndex>& tasks);
+  void schedules_turned_off() { were_schedules_off_ = true; }
   void message_delivered(const Message& message);
 
   /// Once faults have stopped and all has had time to end.
@@ -64,8 +68,7 @@ class Auditor {
   // In calls.cpp.
   void check_calls(const Changes& changes) const;
   void check_call_that_ended(const TaskRecord& task, const Changes& changes) const;
-  /// The first of the run's callers, or the run itself if nothing has called it.
-  [[nodiscard]] RunId first_caller(RunId run) const;
+  [[nodiscard]] RunId first_caller(RunId run) const { return test::first_caller(store_, run); }
   [[nodiscard]] bool has_cursors_withheld(RunId run) const;
 
   // In retries.cpp.
@@ -89,6 +92,7 @@ class Auditor {
   void check_attempt(const AttemptRecord& attempt) const;
   void check_cursor(const CursorChange& change) const;
   void check_incidents(const Changes& changes) const;
+  void check_schedules_off(const engine::Limits& limits) const;
   void check_slots(const DagRecord& dag, Time earlier_mark) const;
   [[nodiscard]] const Task& spec(TaskKey task) const;
   [[nodiscard]] DagPtr present_definition(RunId run) const;
@@ -124,6 +128,7 @@ class Auditor {
   std::map<std::string, Time> interval_end_;
   std::map<AttemptKey, std::set<std::string>> waited_for_;
   std::set<TaskKey> lost_files_;
+  bool were_schedules_off_ = false;
   std::int64_t last_delivered_ = 0;
   std::map<IncidentId, std::vector<AlertEvent>> events_;
 };

@@ -6,8 +6,8 @@
 
 namespace dagward::test {
 
-RunId Auditor::first_caller(RunId run) const {
-  while (store_.runs.contains(run) && store_.runs.at(run).parent) run = *store_.runs.at(run).parent;
+RunId first_caller(const MemoryStore& store, RunId run) {
+  while (store.runs.contains(run) && store.runs.at(run).parent) run = *store.runs.at(run).parent;
   return run;
 }
 
@@ -18,7 +18,7 @@ bool Auditor::has_cursors_withheld(RunId run) const {
 
 void Auditor::check_call_that_ended(const TaskRecord& task, const Changes& changes) const {
   const bool is_marked = std::ranges::any_of(changes.actions, [&](const Action& action) {
-    return action.verb == "mark" && action.run == task.run && action.detail == task.id + " success";
+    return action.verb == "mark" && action.run == task.run && action.detail.starts_with(task.id + " success");
   });
   if (is_marked) return;
   const auto child = task.child ? std::optional(store_.runs.at(*task.child).state) : std::nullopt;

@@ -49,8 +49,25 @@ const Dag* CoverageAuditor::definition_of(const std::string& dag) const {
                                                               : store_.versions.at(*found->second.version).get();
 }
 
+const Dag* CoverageAuditor::waiting_definition(const RunRecord& run) const {
+  return run.parent ? &store_.definition(run.id) : definition_of(run.dag);
+}
+
+std::vector<std::string> CoverageAuditor::upstreams_of(const RunRecord& run) const {
+  std::vector<std::string> ids = waiting_definition(run)->after;
+  for (std::string& id : ids) {
+    if (!run.parent || (store_.dags.contains(id) && !store_.dags.at(id).retired_at)) continue;
+    const auto heir = std::ranges::find_if(store_.dags, [&](const auto& each) {
+      return !each.second.retired_at && each.second.applied_renamed_from == id;
+    });
+    if (heir != store_.dags.end()) id = heir->first;
+  }
+  return ids;
+}
+
 std::vector<Time> CoverageAuditor::needed(const RunRecord& run, const Dag& upstream) const {
-  if (definition_of(run.dag)->schedules.empty()) return minutes_in({run.interval_start, run.interval_end});
+  if (!run.parent && definition_of(run.dag)->schedules.empty())
+    return minutes_in({run.interval_start, run.interval_end});
   const Duration period = period_of(upstream);
   const Time last = round_down(run.interval_end, period);
   return minutes_in({std::min(round_down(run.interval_start, period), last - period), last});
@@ -69,8 +86,12 @@ void CoverageAuditor::check_span(const Span& span) const {
 }
 
 void CoverageAuditor::check_end(const RunRecord& run, const Changes& changes) const {
-  require(run.is_for_slot || (run.trigger != Trigger::Schedule && run.trigger != Trigger::Backfill),
-          "each scheduled or backfilled run stands for its slot");
+  require(run.is_for_slot || run.trigger != Trigger::Schedule, "each scheduled run stands for its slot");
+  require(
+      run.is_for_slot || run.trigger != Trigger::Backfill || !store_.backfills.at(*run.backfill).record.params.empty(),
+      "each run of a backfill without params stands for its slot");
+  require(!run.is_for_slot || !run.params.contains("p") || run.params.at("p") != kOtherValue,
+          "a run that overrides a param stands for no slot");
   if (!run.is_for_slot || run.interval_end > *run.ended_at + 10min) return;
   const bool is_alone = std::ranges::count(changes.runs, run.dag, &RunRecord::dag) == 1;
   for (const Time moment : minutes_in({run.interval_start, run.interval_end})) {
@@ -85,9 +106,8 @@ void CoverageAuditor::check_end(const RunRecord& run, const Changes& changes) co
 }
 
 void CoverageAuditor::check_start(const RunRecord& run) const {
-  const Dag* dag = definition_of(run.dag);
-  if (dag == nullptr) return;
-  for (const std::string& id : dag->after) {
+  if (waiting_definition(run) == nullptr) return;
+  for (const std::string& id : upstreams_of(run)) {
     const Dag* upstream = definition_of(id);
     if (upstream != nullptr && !upstream->schedules.empty()) {
       const auto accepted = accepted_.find(id);
@@ -105,7 +125,7 @@ void CoverageAuditor::check_start(const RunRecord& run) const {
 // A cumulative DAG, a called DAG's cursors, an upstream that inherits its slots and a backfill downstream each give
 // further reasons to wait, which this does not follow.
 void CoverageAuditor::check_wait(const RunRecord& run) const {
-  const Dag* dag = definition_of(run.dag);
+  const Dag* dag = waiting_definition(run);
   require(dag != nullptr, "no run waits for the upstreams of a DAG that has no definition");
   const auto calls = [](const Task& task) { return !task.call.empty(); };
   if (dag->cumulative == true || has_cursor(*dag) || std::ranges::any_of(dag->tasks, calls)) return;
@@ -118,7 +138,7 @@ void CoverageAuditor::check_wait(const RunRecord& run) const {
     return is_redone ||
            !std::ranges::all_of(needed(run, *upstream), [&](Time moment) { return is_covered(state_at(id, moment)); });
   };
-  require(std::ranges::any_of(dag->after, may_lack), "no run waits for upstreams that have covered it");
+  require(std::ranges::any_of(upstreams_of(run), may_lack), "no run waits for upstreams that have covered it");
 }
 
 void CoverageAuditor::before_commit(const Changes& changes) {
@@ -126,7 +146,9 @@ void CoverageAuditor::before_commit(const Changes& changes) {
   for (const RunRecord& run : changes.runs) {
     const auto earlier = store_.runs.find(run.id);
     const bool was_going = earlier != store_.runs.end() && earlier->second.started_at == run.started_at;
-    if (run.is_for_slot && run.started_at && !was_going) started_.push_back(run.id);
+    const bool has_date =
+        run.is_for_slot || run.parent || run.backfill || (run.trigger == Trigger::After && run.repeats_slot);
+    if (has_date && run.started_at && !was_going) started_.push_back(run.id);
   }
 }
 
@@ -166,10 +188,14 @@ void add_date_keys(Dice& dice, Dag& dag) {
 void give_slot_command(Dice& dice, engine::Engine& engine, const std::string& dag, Instant now) {
   const int roll = dice.between(1, 6);
   const Time from = now.wall - dice.up_to(12min);
+  const auto definition = engine.runnable(dag);
+  const bool overrides = definition && !(*definition)->params.empty() && dice.percent(50);
+  const Variables params = overrides ? Variables{{"p", kOtherValue}} : Variables();
   if (roll == 1) {
     std::ignore = engine.accept_gaps(dag, {format_time(from), ""}, "operator", now);
   } else if (roll == 2) {
-    std::ignore = engine.trigger({.dag = dag, .slot = format_time(round_down(from, 5min))}, "operator", now);
+    std::ignore =
+        engine.trigger({.dag = dag, .params = params, .slot = format_time(round_down(from, 5min))}, "operator", now);
   } else {
     const bool is_missing = dice.percent(60);
     std::ignore = engine.backfill({.dag = dag,
@@ -178,6 +204,7 @@ void give_slot_command(Dice& dice, engine::Engine& engine, const std::string& da
                                    .missing = is_missing,
                                    .parallel = dice.between(0, 2),
                                    .ignore_cursors = true,
+                                   .params = params,
                                    .downstream = dice.percent(70)},
                                   "operator", now);
   }
@@ -187,6 +214,8 @@ std::set<std::string> dates_seen(const MemoryStore& store) {
   std::set<std::string> seen;
   for (const auto& [id, run] : store.runs) {
     if (run.reason == Reason::Upstream) seen.emplace("runs that gave up waiting");
+    if (run.parent && run.reason == Reason::Upstream) seen.emplace("called runs that waited");
+    if (run.backfill && !run.is_for_slot) seen.emplace("backfills that cover nothing");
     if (run.trigger == Trigger::After && run.is_for_slot) seen.emplace("runs with an upstream's interval");
     if (run.trigger == Trigger::Manual && run.is_for_slot && run.repeats_slot) seen.emplace("runs for a typed slot");
     if (run.trigger == Trigger::Schedule && !store.definition(id).after.empty() && run.started_at > run.created_at)

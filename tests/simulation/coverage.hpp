@@ -23,6 +23,9 @@ class CoverageAuditor {
   [[nodiscard]] bool was_done(const std::string& dag, Time moment) const;
   [[nodiscard]] bool has_run_coming(const std::string& dag, Time moment) const;
   [[nodiscard]] const Dag* definition_of(const std::string& dag) const;
+  /// A called run has the `after` of its own version, and follows a rename of its upstreams.
+  [[nodiscard]] const Dag* waiting_definition(const RunRecord& run) const;
+  [[nodiscard]] std::vector<std::string> upstreams_of(const RunRecord& run) const;
   [[nodiscard]] std::vector<Time> needed(const RunRecord& run, const Dag& upstream) const;
   void check_span(const Span& span) const;
   void check_end(const RunRecord& run, const Changes& changes) const;
@@ -44,6 +47,7 @@ void give_slot_command(Dice& dice, engine::Engine& engine, const std::string& da
 std::set<std::string> dates_seen(const MemoryStore& store);
 inline constexpr std::array kDateSituations{"runs that gave up waiting", "runs with an upstream's interval",
                                             "backfills downstream",      "accepted gaps",
-                                            "runs for a typed slot",     "slots that started after a wait"};
+                                            "runs for a typed slot",     "slots that started after a wait",
+                                            "called runs that waited",   "backfills that cover nothing"};
 
 }  // namespace dagward::test

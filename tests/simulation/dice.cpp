@@ -80,7 +80,7 @@ std::vector<std::string> random_schedules(Dice& dice) {
 
 std::vector<Param> random_params(Dice& dice) {
   const std::string value = dice.percent(50) ? "a" : "b";
-  return {{.name = "p", .fallback = value, .choices = {value}}};
+  return {{.name = "p", .fallback = value, .choices = {value, kOtherValue}}};
 }
 
 }  // namespace

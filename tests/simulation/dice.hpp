@@ -31,6 +31,8 @@ class Dice {
 
 inline constexpr int kFatalCode = 77;
 inline constexpr int kSkipCode = 9;
+/// A value that every param allows, and that is the default of none.
+inline constexpr const char* kOtherValue = "other";
 
 Dag random_dag(Dice& dice, const std::string& id);
 

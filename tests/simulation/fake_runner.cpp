@@ -73,6 +73,7 @@ void FakeRunner::start_process(const Launch& launch) {
     return end_process(processes_[launch.key], {.reason = Reason::StartError});
   }
   auditor_.process_started(launch);
+  deploys_.process_started(launch);
   processes_[launch.key] = {.launch = launch,
                             .ends_at = clock_.now().steady + dice_.up_to(dice_.percent(85) ? 10s : 5min),
                             .report = {launch.key}};

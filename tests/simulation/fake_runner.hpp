@@ -2,6 +2,7 @@
 
 #include "daemon/driver/attempt_runner.hpp"
 #include "simulation/auditor.hpp"
+#include "simulation/deploys.hpp"
 #include "simulation/fake_clock.hpp"
 
 namespace dagward::test {
@@ -10,8 +11,8 @@ namespace dagward::test {
 class FakeRunner : public daemon::AttemptRunner {
  public:
   /// `names` numbers all that must be unique in a simulation.
-  FakeRunner(Dice& dice, const FakeClock& clock, Auditor& auditor, int& names)
-      : dice_(dice), clock_(clock), auditor_(auditor), names_(names) {}
+  FakeRunner(Dice& dice, const FakeClock& clock, Auditor& auditor, SimulatedDeploys& deploys, int& names)
+      : dice_(dice), clock_(clock), auditor_(auditor), deploys_(deploys), names_(names) {}
 
   void open(Listener listener) override;
   void start(std::vector<Launch> launches) override;
@@ -54,6 +55,7 @@ class FakeRunner : public daemon::AttemptRunner {
   Dice& dice_;
   const FakeClock& clock_;
   Auditor& auditor_;
+  SimulatedDeploys& deploys_;
   int& names_;
   std::map<AttemptKey, Process> processes_;
   std::map<RunId, std::set<TaskIndex>> run_folders_;

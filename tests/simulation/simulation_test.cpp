@@ -67,6 +67,7 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
     for (const auto& [id, incident] : world.store().incidents)
       ++seen[fmt::format("{} incidents", incident.subject == "shards" ? "shards" : name_of(incident.kind))];
     for (const Action& action : world.store().actions) {
+      if (action.detail.contains("no longer in commit")) ++seen["retries in another commit"];
       if (action.detail.contains("whose files")) ++seen["retries that made files anew"];
     }
     for (const auto& [id, backfill] : world.store().backfills) {
@@ -112,6 +113,7 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
                            "skipped runs",
                            "tasks with a DAGWARD_SINCE of their own",
                            "retries that made files anew",
+                           "retries in another commit",
                            "backfills that were given up",
                            "commits that were lost",
                            "commits whose answer was lost",

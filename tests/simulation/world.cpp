@@ -86,6 +86,8 @@ void World::change_limits() {
   limits_.workers = dice_.between(1, 5);
   limits_.start_tasks = dice_.percent(80);
   limits_.start_cleanups = dice_.percent(70);
+  limits_.follows_schedules = dice_.percent(75);
+  if (!limits_.follows_schedules) auditor_.schedules_turned_off();
   limits_.pools["q"] = dice_.between(2, 4);
   if (driver_) driver_->decide_soon();
 }
@@ -93,7 +95,7 @@ void World::change_limits() {
 void World::start_daemon() {
   daemon::DriverHooks& owner = *this;
   driver_.emplace(clock_, storage_, runner_, owner);
-  load_files();
+  load_files(false);
 }
 
 void World::run_loop() {
@@ -160,14 +162,17 @@ void World::store_changes(const Changes& changes) {
   coverage_.before_commit(changes);
   store_.apply(changes);
   coverage_.after_commit(changes);
+  deploys_.after_commit(changes);
   auditor_.after_commit(changes, limits_of_decision_);
   stored_decisions_.insert(decisions_);
 }
 
-void World::load_files() {
+void World::load_files(bool have_changed) {
+  have_files_changed_ = have_files_changed_ || have_changed;
   if (!driver_) return;
   Catalog catalog{.folder = "/dags"};
   for (const auto& [id, file] : files_) catalog.files.push_back(file);
+  if (uses_git_) deploys_.add_tree(catalog, std::exchange(have_files_changed_, false));
   driver_->load(std::move(catalog));
 }
 
@@ -220,7 +225,10 @@ void World::before_decision(engine::Engine& engine, Instant now) {
   engine.forget_messages(std::exchange(delivered_, {}));
 }
 
-void World::before_commit(const Changes& /*changes*/) { check_counters(); }
+void World::before_commit(const Changes& /*changes*/) {
+  deploys_.note_decision(*unchecked_engine_);
+  check_counters();
+}
 
 void World::after_commit(const daemon::StoredBatch& batch) {
   const bool had_nothing_to_store = unchecked_engine_ != nullptr;

@@ -2,6 +2,7 @@
 
 #include "daemon/driver/driver.hpp"
 #include "simulation/coverage.hpp"
+#include "simulation/deploys.hpp"
 #include "simulation/fake_runner.hpp"
 #include "simulation/fake_storage.hpp"
 #include "simulation/files.hpp"
@@ -36,7 +37,7 @@ class World : private daemon::DriverHooks {
   void reboot();
   void disturb_database();
   void store_changes(const Changes& changes);
-  void load_files();
+  void load_files(bool have_changed = true);
   /// Gives the driver a command, and checks that its answer is true.
   void submit(daemon::EngineDriver::Command command);
   void check_counters();
@@ -68,14 +69,17 @@ class World : private daemon::DriverHooks {
   int names_ = 0;
   engine::Limits limits_;
   std::map<std::string, DagFile> files_;
+  bool have_files_changed_ = false;  ///< Whether they have since a daemon last read them.
   std::map<std::string, std::int64_t> situations_;
   MemoryStore store_;
   Auditor auditor_{store_};
   CoverageAuditor coverage_{store_};
+  bool uses_git_ = dice_.percent(60);
+  SimulatedDeploys deploys_{store_};
   WatchedFiles watched_{dice_, store_};
   FakeClock clock_;
   FakeStorage storage_{store_, [this](const Changes& changes) { store_changes(changes); }};
-  FakeRunner runner_{dice_, clock_, auditor_, names_};
+  FakeRunner runner_{dice_, clock_, auditor_, deploys_, names_};
 
   std::int64_t decisions_ = 0;
   std::set<std::int64_t> stored_decisions_;  ///< Those that had nothing to store count too.

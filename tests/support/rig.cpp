@@ -18,8 +18,14 @@ void Rig::remove(const std::string& name) {
   load();
 }
 
+void Rig::deploy(const std::string& commit) {
+  commits.insert(commits.begin(), {commit, "ann", "change " + commit});
+  load();
+}
+
 void Rig::load() {
-  Catalog catalog{.folder = "/dags"};
+  Catalog catalog{.folder = "/dags", .history = commits};
+  if (!commits.empty()) catalog.trees["/dags"] = {.folder = "/trees/" + commits[0].id, .revision = commits[0].id};
   for (const auto& [name, yaml] : files) {
     const std::string path = fmt::format("/dags/{}.yaml", name);
     const dagfile::Checked file = dagfile::check_text(path, yaml, "UTC");

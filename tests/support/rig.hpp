@@ -20,6 +20,8 @@ class Rig : public ::testing::Test {
   void put(const std::string& name, const std::string& yaml);
   void remove(const std::string& name);
   void load();
+  /// Puts `files` live as a new commit with a tree of its own.
+  void deploy(const std::string& commit);
 
   /// Lets time pass, and has the engine decide at each of its wake-ups on the way.
   void pass(Duration span);
@@ -77,6 +79,7 @@ class Rig : public ::testing::Test {
   std::function<std::optional<Outcome>(const Launch&)> performer;
 
   std::map<std::string, std::string> files;
+  std::vector<Commit> commits;  ///< The newest is first. Without any, the DAGs have no trees.
   MemoryStore store;
   std::optional<engine::Engine> engine;
   std::map<AttemptKey, Launch> live;

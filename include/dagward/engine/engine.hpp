@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dagward/engine/batch.hpp"
+#include "dagward/engine/earlier_backfill.hpp"
 #include "dagward/engine/ended_run.hpp"
 #include "dagward/engine/retry_request.hpp"
 #include "dagward/engine/settings.hpp"
@@ -65,7 +66,9 @@ class Engine {
   /// Queues a manual run. The caller must have checked the params against `runnable`, and that no run has the key.
   Answer<RunId> trigger(const TriggerRequest& request, const std::string& actor, Instant now);
   /// Plans a backfill, and starts it unless it is a dry run. The caller must have checked the params.
-  Answer<BackfillPlans> backfill(const BackfillRequest& request, const std::string& actor, Instant now);
+  /// `earlier` matters only to a request that has `missing` and overrides a param.
+  Answer<BackfillPlans> backfill(const BackfillRequest& request, const std::string& actor, Instant now,
+                                 std::span<const EarlierBackfill> earlier = {});
   /// Gives up the DAG's gaps in the range, and returns them.
   Answer<std::vector<Gap>> accept_gaps(const std::string& id, const SlotRange& range, const std::string& actor,
                                        Instant now);
@@ -134,6 +137,8 @@ class Engine {
   [[nodiscard]] std::vector<Explanation> explain_dag(const std::string& id, Instant now);
   /// The answer to `dagward why RUN`. It gives nothing once the run has ended.
   [[nodiscard]] std::optional<std::vector<Explanation>> explain_run(RunId id, Instant now);
+  /// Gives a failed run's commit, and those since its DAG's last success. It gives nothing if the run has no commit.
+  [[nodiscard]] std::optional<Explanation> explain_commits(const RunRecord& run) const;
   [[nodiscard]] std::vector<Incident> open_incidents() const;
   /// The numeric outputs of the last success of each task and instance that the DAGs have now.
   [[nodiscard]] std::vector<OutputSample> readings() const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "cli/commands/await_run.hpp"
@@ -140,6 +141,22 @@ void print_plan(const Json& plan, bool lists_slots, bool names_dag) {
   if (plan["cut_at_now"] == true) print_line("Slots that are not due yet are left to the schedule.");
 }
 
+void tell_if_not_covering(const Client& client, const Json& plan, const Variables& params) {
+  Client::persist([&] {
+    for (const Json& dag : client.get("dags", {{"only", text_of(plan, "dag")}})) {
+      const auto overridden = std::ranges::find_if(dag["params"], [&](const Json& param) {
+        const auto given = params.find(text_of(param, "name"));
+        return given != params.end() && given->second != text_of(param, "default");
+      });
+      if (overridden == dag["params"].end()) continue;
+      print_error(
+          fmt::format("These runs override the param {}, so they cover no slot: the gaps of {} stay, and "
+                      "nothing downstream starts.\n",
+                      text_of(*overridden, "name"), text_of(plan, "dag")));
+    }
+  });
+}
+
 Exit backfill(const Arguments& arguments) {
   if (!arguments.has("--missing") && (!arguments.has("--from") || !arguments.has("--to")))
     throw CommandError(Exit::Usage,
@@ -162,6 +179,7 @@ Exit backfill(const Arguments& arguments) {
     print_plan(*each, arguments.has("--dry-run"), chain.size() > 1);
   }
   flush_output();
+  if (arguments.has("--param") && plan["total"] != 0) tell_if_not_covering(client, plan, arguments.pairs("--param"));
   const bool waits = arguments.has("--wait") && !arguments.has("--dry-run");
   const Exit exit = waits ? await_chain(client, arguments, chain) : Exit::Done;
   if (!printed_as_json(arguments, plan) && !waits && begun != chain.end()) {

@@ -84,6 +84,8 @@ Exit trigger(const Arguments& arguments) {
   Json run = Json::parse(std::exchange(response.body, {}));
   if (response.status == 201) {
     tell_if_broken(client, text_of(run, "dag"));
+    if (arguments.has("--slot") && run["slot"].is_null())
+      print_error("This run will not cover its slot, since it overrides a param or the slot is not due yet.\n");
   } else {
     tell_of_earlier_run(arguments, run);
   }

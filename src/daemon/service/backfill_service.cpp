@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "daemon/service/service_parts.hpp"
 
 namespace dagward::daemon {
@@ -24,9 +26,11 @@ class BackfillServiceImpl : public api::BackfillService {
 
   Answer<BackfillPlans> start_backfill(BackfillRequest request, const std::string& actor) override {
     if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+    const auto earlier = earlier_backfills(request);
+    if (!earlier) return std::unexpected(earlier.error());
     auto plans = access_.ask([&](engine::Engine& engine, Instant now) {
       const auto definition = prepare_run(engine, request.dag, request.params);
-      return definition ? engine.backfill(request, actor, now) : std::unexpected(definition.error());
+      return definition ? engine.backfill(request, actor, now, *earlier) : std::unexpected(definition.error());
     });
     if (!plans) return plans;
     for (PlannedBackfill& plan : *plans) {
@@ -66,6 +70,23 @@ class BackfillServiceImpl : public api::BackfillService {
   }
 
  private:
+  /// Reads the backfills that the request may go on from, which are those that have each of the params that it gives.
+  Answer<std::vector<engine::EarlierBackfill>> earlier_backfills(const BackfillRequest& request) {
+    if (!request.missing || request.params.empty()) return {};
+    if (const auto settled = access_.wait_for_earlier_commits(); !settled) return std::unexpected(settled.error());
+    return access_.read([&] {
+      std::vector<engine::EarlierBackfill> earlier;
+      for (const BackfillView& view : reader_.backfills(request.dag)) {
+        const BackfillRecord& record = view.record;
+        if (!std::ranges::includes(record.params, request.params)) continue;
+        std::vector<Interval>& succeeded = earlier.emplace_back(record).succeeded;
+        const RunFilter filter{.state = RunState::Success, .limit = record.total, .backfill = record.id};
+        for (const RunRecord& run : reader_.runs(filter)) succeeded.push_back({run.interval_start, run.interval_end});
+      }
+      return earlier;
+    });
+  }
+
   DaemonProxy& access_;
   store::Reader& reader_;
   WaitingClients& end_waiters_;

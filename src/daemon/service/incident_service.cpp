@@ -101,7 +101,12 @@ class IncidentServiceImpl : public api::IncidentService {
     if (!active || *active) return found_run(std::move(active), id);
     const auto stored = found_run(access_.read([&] { return reader_.run_with_definition(id); }), id);
     if (!stored) return std::unexpected(stored.error());
-    return engine::explain_ended_run(*stored, os::now().wall);
+    std::vector<Explanation> points = engine::explain_ended_run(*stored, os::now().wall);
+    if (stored->record.state != RunState::Failed) return points;
+    return access_.ask([&](engine::Engine& engine, Instant) -> Answer<std::vector<Explanation>> {
+      if (auto commits = engine.explain_commits(stored->record)) points.push_back(std::move(*commits));
+      return std::move(points);
+    });
   }
 
   DaemonProxy& access_;

@@ -10,6 +10,12 @@ namespace {
 
 constexpr std::size_t kLongestKey = 512;
 
+struct RunToReopen {
+  std::unique_lock<std::mutex> lock;  ///< It keeps other retries and marks from reading until this one is committed.
+  engine::Relative own;
+  engine::Relatives relatives;
+};
+
 class RunCommandsImpl : public api::RunCommands {
  public:
   explicit RunCommandsImpl(const ServiceParts& parts)
@@ -63,22 +69,23 @@ class RunCommandsImpl : public api::RunCommands {
 
   Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files, const api::SeenRun& seen,
                  const std::string& actor) override {
-    const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
+    auto stored = read_to_reopen(id, seen);
     if (!stored) return std::unexpected(stored.error());
-    const FileByHand file(stored->record.file.value_or(""));
-    return reopen(
-        id, seen, [&](engine::Engine& engine, engine::Relative own, engine::Relatives relatives, Instant now) {
-          if (auto allowed = file.check_retry(engine, own.run.record, now); !allowed) return allowed;
-          return engine.retry(std::move(own.run), {from, own.folder, without_files, std::move(relatives)}, actor, now);
-        });
+    const FileByHand file(stored->own.run.record.file.value_or(""));
+    return access_.ask([&](engine::Engine& engine, Instant now) {
+      auto& [run, folder] = stored->own;
+      if (auto allowed = file.check_retry(engine, run.record, now); !allowed) return allowed;
+      return engine.retry(std::move(run), {from, folder, without_files, std::move(stored->relatives)}, actor, now);
+    });
   }
 
   Answer<> mark_success(RunId id, const std::string& task, const api::SeenRun& seen,
                         const std::string& actor) override {
-    return reopen(id, seen,
-                  [&](engine::Engine& engine, engine::Relative own, const engine::Relatives& relatives, Instant now) {
-                    return engine.mark_success(std::move(own.run), task, actor, now, own.folder, relatives);
-                  });
+    auto stored = read_to_reopen(id, seen);
+    if (!stored) return std::unexpected(stored.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) {
+      return engine.mark_success(std::move(stored->own.run), task, actor, now, stored->own.folder, stored->relatives);
+    });
   }
 
   Answer<std::vector<std::string>> rewind(const std::string& actor) override {
@@ -98,33 +105,45 @@ class RunCommandsImpl : public api::RunCommands {
     return stored ? answer : std::unexpected(stored.error());
   }
 
-  std::optional<engine::Relative> read_to_reopen(RunId id) {
+  std::optional<engine::Relative> read_run(RunId id) {
     auto stored = reader_.run_to_retry(id);
-    if (!stored) return std::nullopt;
-    using enum engine::RunFolder;
-    const auto [exists, has_files] =
-        worker::TaskAccount(home_.task_service()).look_into(home_.runs() / stored->record.folder);
-    return engine::Relative{std::move(*stored), !exists ? Gone : has_files ? HasFiles : Empty};
+    return stored ? std::optional(engine::Relative{std::move(*stored)}) : std::nullopt;
   }
 
-  /// Gives `command` the run and its relatives as they are stored, with all that was decided about them committed.
-  Answer<> reopen(
-      RunId id, const api::SeenRun& seen,
-      const std::function<Answer<>(engine::Engine&, engine::Relative, engine::Relatives, Instant)>& command) {
-    if (auto loaded = access_.load_saved_dags(); !loaded) return loaded;
-    const std::scoped_lock one_at_a_time(retry_mutex_);
-    if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
-    auto stored = found_run(access_.read([&] { return read_to_reopen(id); }), id);
-    if (!stored) return std::unexpected(stored.error());
-    if (seen.ended_at && Json(stored->run.record.ended_at) != *seen.ended_at)
+  /// Finds out what has become of the folders of the run and its relatives.
+  Answer<> look_into_folders(RunToReopen& stored) const {
+    worker::TaskAccount account(home_.task_service());
+    const auto look = [&](engine::Relative& each) {
+      using enum engine::RunFolder;
+      const auto [exists, has_files] = account.look_into(home_.runs() / each.run.record.folder);
+      each.folder = !exists ? Gone : has_files ? HasFiles : Empty;
+    };
+    try {
+      look(stored.own);
+      for (auto& [id, relative] : stored.relatives) look(relative);
+    } catch (const std::runtime_error& error) {
+      return refuse(Refusal::Kind::Unavailable, fmt::format("cannot tell whether run {} still has its files: {}",
+                                                            stored.own.run.record.id, error.what()));
+    }
+    return {};
+  }
+
+  /// Reads the run and its relatives once all that was decided about them is committed.
+  Answer<RunToReopen> read_to_reopen(RunId id, const api::SeenRun& seen) {
+    if (const auto loaded = access_.load_saved_dags(); !loaded) return std::unexpected(loaded.error());
+    std::unique_lock one_at_a_time(retry_mutex_);
+    if (const auto settled = access_.wait_for_earlier_commits(); !settled) return std::unexpected(settled.error());
+    auto own = found_run(access_.read([&] { return read_run(id); }), id);
+    if (!own) return std::unexpected(own.error());
+    if (seen.ended_at && Json(own->run.record.ended_at) != *seen.ended_at)
       return refuse(Refusal::Kind::Conflict,
                     fmt::format("run {} has been retried or marked meanwhile; look at it again", id));
     auto relatives = access_.read(
-        [&] { return engine::find_relatives(stored->run, std::bind_front(&RunCommandsImpl::read_to_reopen, this)); });
+        [&] { return engine::find_relatives(own->run, std::bind_front(&RunCommandsImpl::read_run, this)); });
     if (!relatives) return std::unexpected(relatives.error());
-    return access_.ask([&](engine::Engine& engine, Instant now) {
-      return command(engine, std::move(*stored), std::move(*relatives), now);
-    });
+    RunToReopen stored{std::move(one_at_a_time), std::move(*own), std::move(*relatives)};
+    if (const auto looked = look_into_folders(stored); !looked) return std::unexpected(looked.error());
+    return stored;
   }
 
   DaemonProxy& access_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/catalog/callees.hpp"
 #include "engine/scheduling/run_starter.hpp"
 
 namespace dagward::engine {
@@ -9,8 +10,14 @@ namespace dagward::engine {
 class DagCalls {
  public:
   DagCalls(Context& context, const DagRegistry& dags, const DagGraph& graph, ActiveRuns& runs,
-           const BackfillScheduler& backfills, RunStarter& starter)
-      : context_(context), dags_(dags), graph_(graph), runs_(runs), backfills_(backfills), starter_(starter) {}
+           const BackfillScheduler& backfills, UpstreamWaits& waits, RunStarter& starter)
+      : context_(context),
+        dags_(dags),
+        graph_(graph),
+        runs_(runs),
+        backfills_(backfills),
+        waits_(waits),
+        starter_(starter) {}
 
   /// Works out who calls whom. It is called at the start, and whenever definitions may have changed.
   void index();
@@ -26,15 +33,18 @@ class DagCalls {
   [[nodiscard]] std::optional<std::string> problem_of(const DagEntry& dag) const;
 
  private:
-  [[nodiscard]] Result<const DagEntry*> find_callee(const std::string& id) const;
-  [[nodiscard]] std::optional<std::string> why_not_callable(const Run& run, const DagEntry& callee) const;
+  [[nodiscard]] Result<CalledDag> find_callee(const Run& run, const std::string& name) const;
+  [[nodiscard]] bool comes_after(const Dag& definition, const DagEntry& dag) const;
+  [[nodiscard]] std::optional<std::string> why_not_callable(const Run& run, const CalledDag& called) const;
   [[nodiscard]] Result<RunId> start_child(const Run& run, TaskIndex task);
+  void start_cleanup(const std::string& dag);
 
   Context& context_;
   const DagRegistry& dags_;
   const DagGraph& graph_;
   ActiveRuns& runs_;
   const BackfillScheduler& backfills_;
+  UpstreamWaits& waits_;
   RunStarter& starter_;
   std::map<std::string, std::string> cycles_;
   std::map<std::string, std::string> problems_;

@@ -22,6 +22,14 @@ struct DagEntry {
   [[nodiscard]] bool is_retired() const { return record.retired_at.has_value(); }
 };
 
+/// Whether a param has another value than its default. Such a run does other work than the DAG's ordinary runs.
+inline bool overrides_param(const Variables& params, const Dag& dag) {
+  return std::ranges::any_of(dag.params, [&](const Param& param) {
+    const auto value = params.find(param.name);
+    return param.fallback && value != params.end() && value->second != param.fallback;
+  });
+}
+
 /// Returns the DAG's time zone. If the zone was removed from the machine after the file was checked, it returns UTC.
 inline schedule::Zone zone_of(const Dag& dag) { return schedule::find_zone(dag.timezone).value_or(schedule::Zone()); }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
+#include "engine/catalog/callees.hpp"
 #include "engine/catalog/holiday_changes.hpp"
 #include "engine/catalog/likely_renames.hpp"
 
@@ -40,13 +41,17 @@ void DagRegistry::update(const DagEntry& dag, const std::function<void(DagRecord
   if (record != before) context_.batch.save(record);
 }
 
-Answer<const DagEntry*> DagRegistry::find(const std::string& id) const {
-  if (const auto found = dags_.find(id); found != dags_.end()) return &found->second;
+std::string DagRegistry::hint_for(const std::string& id) const {
   std::vector<std::string_view> ids;
   for (const auto& [known, dag] : dags_) {
     if (!dag.is_retired()) ids.push_back(known);
   }
-  const std::string hint = did_you_mean(id, ids);
+  return did_you_mean(id, ids);
+}
+
+Answer<const DagEntry*> DagRegistry::find(const std::string& id) const {
+  if (const auto found = dags_.find(id); found != dags_.end()) return &found->second;
+  const std::string hint = hint_for(id);
   return refuse(Refusal::Kind::NotFound,
                 "there is no DAG " + in_quotes(id) + (hint.empty() ? "; 'dagward status' lists them" : hint));
 }
@@ -56,6 +61,21 @@ Answer<const DagEntry*> DagRegistry::find_active(const std::string& id) const {
   if (dag && (*dag)->is_retired())
     return refuse(Refusal::Kind::NotFound, in_quotes(id) + " is retired: no file has that id");
   return dag;
+}
+
+const DagEntry* DagRegistry::find_or_heir(const std::string& id) const {
+  if (const auto found = dags_.find(id); found != dags_.end() && !found->second.is_retired()) return &found->second;
+  for (const auto& [each, dag] : dags_) {
+    if (!dag.is_retired() && dag.record.applied_renamed_from == id) return &dag;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> DagRegistry::problem_of_name(std::string_view key, const std::string& id) const {
+  const DagEntry* dag = find_or_heir(id);
+  if (dag == nullptr) return fmt::format("'{}' names {}, and there is no such DAG{}", key, in_quotes(id), hint_for(id));
+  if (dag->id() != id) return fmt::format("'{}' names {}, which is now {}", key, in_quotes(id), in_quotes(dag->id()));
+  return std::nullopt;
 }
 
 void DagRegistry::load(const Catalog& catalog) {
@@ -77,7 +97,19 @@ Tree DagRegistry::tree_of(const DagEntry& dag) const {
   return found == trees_.end() ? Tree() : found->second;
 }
 
-void DagRegistry::give_present_tree(StoredRun& run) const { run.record.tree = tree_of(at(run.record.dag)); }
+void DagRegistry::give_present_tree(StoredRun& run) const {
+  run.record.tree = tree_of(at(run.record.dag));
+  give_callees(run, [this](const std::string& name) -> std::optional<CalledDag> {
+    const DagEntry* dag = find_or_heir(name);
+    if (dag == nullptr || !dag->definition || !dag->record.version) return std::nullopt;
+    return CalledDag{dag->id(), {*dag->record.version, tree_of(*dag)}, dag->definition};
+  });
+}
+
+bool DagRegistry::has_present_tree(const RunRecord& run) const {
+  const auto is_present = [&](const auto& callee) { return callee.second.tree == tree_of(at(callee.first)); };
+  return run.tree == tree_of(at(run.dag)) && std::ranges::all_of(run.callees, is_present);
+}
 
 std::set<std::string> DagRegistry::revisions() const {
   std::set<std::string> revisions;

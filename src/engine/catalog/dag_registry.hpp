@@ -30,11 +30,18 @@ class DagRegistry {
   /// These look up an id that a person has typed, and word the refusal. Only `find` also finds a retired DAG.
   [[nodiscard]] Answer<const DagEntry*> find(const std::string& id) const;
   [[nodiscard]] Answer<const DagEntry*> find_active(const std::string& id) const;
+  /// Returns the DAG that has this id, or else the one that has taken over from it. It returns null if both are
+  /// retired or unknown.
+  [[nodiscard]] const DagEntry* find_or_heir(const std::string& id) const;
+  /// Says what is wrong with an id that a file gives under `key`, if no DAG has that id now.
+  [[nodiscard]] std::optional<std::string> problem_of_name(std::string_view key, const std::string& id) const;
 
   /// Returns the tree that belongs to the DAG's definition, and so the one for a new run.
   [[nodiscard]] Tree tree_of(const DagEntry& dag) const;
-  /// Gives the run the tree of its DAG as that is now.
+  /// Gives the run the present tree of its DAG, and the present version and tree of each DAG that it may call.
   void give_present_tree(StoredRun& run) const;
+  /// Whether the run and its callees have the trees that they would be given now.
+  [[nodiscard]] bool has_present_tree(const RunRecord& run) const;
   /// Returns the commits that a new run of any DAG may get.
   [[nodiscard]] std::set<std::string> revisions() const;
   /// If the DAGs come from `git`, this has the live commit and then its first parents.
@@ -46,6 +53,8 @@ class DagRegistry {
   [[nodiscard]] const std::vector<std::string>& folder_problems() const { return folder_problems_; }
 
  private:
+  /// Suggests the id that may have been meant. The text is empty if none is near.
+  [[nodiscard]] std::string hint_for(const std::string& id) const;
   void take_file(const std::string& id, const IdHolder& file);
   void use_definition(DagEntry& dag, DagPtr definition);
   void install(DagEntry& dag, const DagPtr& definition);

@@ -152,12 +152,13 @@ void Coverage::note_ended_run(const DagEntry& dag, const StoredRun& run) {
                          !is_cumulative(*run.definition);
   if (is_by_hand && !broke_off) return;
   set(dag, interval, gap_left_by(record), [&](std::optional<SpanState> old) {
+    // Trying a new DAG by hand must not make a gap of the time before its first slot.
+    if (is_by_hand && !old) return false;
     return (is_uncovered(old) || (broke_off && old == SpanState::Done)) && is_settled_here(old);
   });
 }
 
 void Coverage::note_missed(const DagEntry& dag, Interval stretch) {
-  const auto is_unknown = [](std::optional<SpanState> old) { return !old; };
   std::map<const DagEntry*, Interval> missed{{&dag, stretch}};
   for (const DagEntry* each : graph_.with_downstream({dag.id()})) {
     const auto own = missed.find(each);

@@ -77,6 +77,8 @@ inline bool is_covered(std::optional<SpanState> state) {
 }
 inline bool is_uncovered(std::optional<SpanState> state) { return !is_covered(state); }
 inline bool is_known_gap(std::optional<SpanState> state) { return state && is_gap(*state); }
+inline bool is_awaited(std::optional<SpanState> state) { return state == SpanState::Awaited; }
+inline bool is_unknown(std::optional<SpanState> state) { return !state; }
 inline bool is_anything(std::optional<SpanState>) { return true; }
 
 }  // namespace dagward::engine

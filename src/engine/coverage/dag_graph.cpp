@@ -1,11 +1,8 @@
 #include "engine/coverage/dag_graph.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <ranges>
 
-#include "dagward/model/text.hpp"
 #include "engine/coverage/slot_math.hpp"
 
 namespace dagward::engine {
@@ -75,6 +72,11 @@ const schedule::Schedule* DagGraph::slots_of(const DagEntry& dag) const {
   return owner.schedule ? &*owner.schedule : nullptr;
 }
 
+bool DagGraph::repeats_other_slot(const RunRecord& run) const {
+  const schedule::Schedule* slots = run.repeats_slot ? slots_of(dags_.at(run.dag)) : nullptr;
+  return slots != nullptr && slots->latest(run.created_at) != run.interval_end;
+}
+
 const std::vector<const DagEntry*>& DagGraph::followers_of(const std::string& dag) const {
   static const std::vector<const DagEntry*> none;
   const auto found = followers_.find(dag);
@@ -112,23 +114,18 @@ std::optional<std::string> DagGraph::problem_of(const DagEntry& dag) const {
   if (const auto cycle = cycles_.find(dag.id()); cycle != cycles_.end())
     return "'after' forms a cycle: " + cycle->second;
   for (const std::string& id : dag.definition->after) {
-    if (const DagEntry* leader = find(id); leader != nullptr && !leader->is_retired()) continue;
-    std::vector<std::string_view> known;
-    for (const auto& [each, other] : dags_.all()) {
-      if (other.is_retired()) continue;
-      if (other.record.applied_renamed_from == id)
-        return fmt::format("'after' names {}, which is now {}", in_quotes(id), in_quotes(each));
-      known.emplace_back(each);
-    }
-    return fmt::format("'after' names {}, and there is no such DAG{}", in_quotes(id), did_you_mean(id, known));
+    if (auto problem = dags_.problem_of_name("after", id)) return problem;
   }
   return std::nullopt;
 }
 
-Interval needed_of_upstream(const DagEntry& dag, const schedule::Schedule& upstream, Interval interval) {
-  if (!dag.schedule) return interval;
+Interval slots_ending_in(const schedule::Schedule& upstream, Interval interval) {
   const Time last = upstream.latest(interval.end).value_or(interval.end);
   return {upstream.latest(std::min(interval.start, last - 1s)).value_or(interval.start), last};
+}
+
+Interval needed_of_upstream(const DagEntry& dag, const schedule::Schedule& upstream, Interval interval) {
+  return dag.schedule ? slots_ending_in(upstream, interval) : interval;
 }
 
 Interval slots_that_need(const DagEntry& dag, const schedule::Schedule& slots, const schedule::Schedule& upstream,

@@ -21,6 +21,8 @@ class DagGraph {
   [[nodiscard]] const schedule::Schedule* slots_of(const DagEntry& dag) const;
   /// Whether the DAG has no schedule, and runs for the slots of an upstream.
   [[nodiscard]] bool inherits_slots(const DagEntry& dag) const { return !dag.schedule && slots_of(dag) != nullptr; }
+  /// Whether the run was asked for by hand for another slot than the one that was the latest then.
+  [[nodiscard]] bool repeats_other_slot(const RunRecord& run) const;
   /// Returns the DAGs that have this one in their `after`.
   [[nodiscard]] const std::vector<const DagEntry*>& followers_of(const std::string& dag) const;
   /// Returns these DAGs and all that come after them, each later than its upstreams.
@@ -42,8 +44,11 @@ class DagGraph {
   std::map<std::string, const DagEntry*> slot_owners_;  ///< For each DAG that inherits slots, whose schedule they are.
 };
 
-/// Returns the stretch of an upstream's time that must be covered before the DAG runs for `interval`. With a schedule
-/// of its own, the DAG needs the upstream's slots that end within the interval, or else the latest before it.
+/// Returns the intervals of the upstream's slots that end within `interval`, or else that of the latest before it.
+Interval slots_ending_in(const schedule::Schedule& upstream, Interval interval);
+
+/// Returns the stretch of an upstream's time that must be covered before the DAG runs for `interval`. That is
+/// `slots_ending_in` if the DAG has a schedule of its own, and otherwise the interval itself.
 Interval needed_of_upstream(const DagEntry& dag, const schedule::Schedule& upstream, Interval interval);
 
 /// Returns the stretch with those of the DAG's `slots` that need any of the upstream's slots in `stretch`.

@@ -44,6 +44,10 @@ Interval whole_slots(const schedule::Schedule& slots, Interval stretch) {
   return {slots.latest(stretch.start).value_or(stretch.start), last_slot_in(slots, stretch)};
 }
 
+Interval intervals_of_slots_in(const schedule::Schedule& slots, Interval stretch) {
+  return {slots.latest(stretch.start).value_or(stretch.start), slots.latest(stretch.end).value_or(stretch.start)};
+}
+
 Answer<Interval> parse_range(const SlotRange& range, const schedule::Zone& zone) {
   using enum Refusal::Kind;
   auto [first, last] = range;

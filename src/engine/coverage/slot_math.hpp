@@ -27,6 +27,8 @@ Time first_slot_in(const schedule::Schedule& slots, Interval stretch);
 Time last_slot_in(const schedule::Schedule& slots, Interval stretch);
 /// Widens the stretch to the intervals of all the slots that overlap it.
 Interval whole_slots(const schedule::Schedule& slots, Interval stretch);
+/// Returns the intervals of the slots that lie within the stretch.
+Interval intervals_of_slots_in(const schedule::Schedule& slots, Interval stretch);
 
 /// Parses the slots that an operator has typed. The result has the slots that are later than its start, up to its end.
 Answer<Interval> parse_range(const SlotRange& range, const schedule::Zone& zone);

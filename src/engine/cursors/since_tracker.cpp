@@ -64,13 +64,8 @@ bool forget_long_absent(std::map<std::string, Time>& marks, const Dag& definitio
 
 bool moves_since(const RunRecord& run, const Dag& definition) {
   if (run.trigger == Trigger::Schedule) return true;
-  if (run.parent) return false;
-  const auto is_overridden = [&](const Param& param) {
-    const auto value = run.params.find(param.name);
-    return param.fallback && value != run.params.end() && value->second != param.fallback;
-  };
-  return !run.backfill && !run.repeats_slot && definition.schedules.empty() &&
-         std::ranges::none_of(definition.params, is_overridden);
+  return !run.parent && !run.backfill && !run.repeats_slot && definition.schedules.empty() &&
+         !overrides_param(run.params, definition);
 }
 
 SinceTracker::SinceTracker(Context& context, DagRegistry& dags, std::vector<SinceMarks> stored)

@@ -25,6 +25,7 @@ void DagIncidentReviewer::review(const DagEntry& dag) {
   if (!dag.definition) return;
   stale_.check(dag);
   frozen_.check_all(id);
+  if (!context_.limits.follows_schedules) incidents_.resolve({id, Missed}, resolved_by_schedules_off(dag));
   if (dag.record.paused || !dag.schedule) incidents_.resolve({id, Missed}, id + " has no slots to miss now");
   for (const IncidentKey& key : incidents_.open_keys(id, Orphaned)) {
     if (!is_about_backfill(key) && orphaned_cursors(cursors_, baselines_, dag, key.subject).empty())

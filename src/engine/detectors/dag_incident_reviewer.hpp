@@ -11,10 +11,11 @@ namespace dagward::engine {
 /// open exactly while its condition holds, so a review is safe to repeat.
 class DagIncidentReviewer {
  public:
-  DagIncidentReviewer(const DagRegistry& dags, const CursorStore& cursors, const TaskBaselines& baselines,
-                      const DagGraph& graph, const DagCalls& calls, IncidentTracker& incidents, StaleDetector& stale,
-                      FrozenValueDetector& frozen)
-      : dags_(dags),
+  DagIncidentReviewer(const Context& context, const DagRegistry& dags, const CursorStore& cursors,
+                      const TaskBaselines& baselines, const DagGraph& graph, const DagCalls& calls,
+                      IncidentTracker& incidents, StaleDetector& stale, FrozenValueDetector& frozen)
+      : context_(context),
+        dags_(dags),
         cursors_(cursors),
         baselines_(baselines),
         graph_(graph),
@@ -32,6 +33,7 @@ class DagIncidentReviewer {
   void check_broken(const DagEntry& dag);
   [[nodiscard]] std::optional<std::string> unknown_channel(const DagEntry& dag) const;
 
+  const Context& context_;
   const DagRegistry& dags_;
   const CursorStore& cursors_;
   const TaskBaselines& baselines_;

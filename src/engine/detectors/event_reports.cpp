@@ -189,6 +189,10 @@ void report_given_up(IncidentTracker& incidents, const BackfillRecord& backfill)
                    .steps = {{"Mend the file, then run the remaining slots (add --param if the DAG needs it)", rest}}});
 }
 
+std::string resolved_by_schedules_off(const DagEntry& dag) {
+  return dag.id() + " is no longer expected to run by itself, as the configuration has 'schedules: false'";
+}
+
 bool is_about_backfill(const IncidentKey& key) {
   return key.kind == IncidentKind::Orphaned && key.subject.starts_with(kBackfillSubject);
 }

@@ -37,4 +37,7 @@ std::vector<const CursorRecord*> orphaned_cursors(const CursorStore& cursors, co
 /// Keeps the `broken` incident of the DAG folder open exactly while a folder cannot be read or is empty.
 void report_folder(IncidentTracker& incidents, const DagRegistry& dags);
 
+/// The summary with which an incident about runs that do not come resolves when schedules are turned off.
+std::string resolved_by_schedules_off(const DagEntry& dag);
+
 }  // namespace dagward::engine

@@ -144,11 +144,11 @@ void FailureDetector::report_success(const StoredRun& run) {
   if (open == nullptr) return;
   const bool is_latest = open->failed_runs.empty() || record.id >= open->failed_runs.back().run;
   const bool had_failures = !open->failed_runs.empty();
-  // A backfill gets no cursor, so it does other work than a run that had one.
-  const bool lacks_cursors = record.backfill && has_cursors(*run.definition);
+  // A backfill gets no cursor and may override a param, and then does other work than the slot's own run.
+  const bool does_other_work = record.backfill && (has_cursors(*run.definition) || !record.is_for_slot);
   incidents_.update(key, [&](Incident& incident) {
     std::erase_if(incident.failed_runs, [&](const FailedRun& failed) {
-      return makes_good(record, failed) && (failed.is_backfill || !lacks_cursors);
+      return makes_good(record, failed) && (failed.is_backfill || !does_other_work);
     });
   });
   // Another file's success does not load a file that failed. An ack gives such files up.

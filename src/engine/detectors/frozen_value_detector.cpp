@@ -4,6 +4,7 @@
 
 #include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/detectors/event_reports.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -111,6 +112,7 @@ FrozenValueDetector::Finding FrozenValueDetector::look_at_output(const DagEntry&
 void FrozenValueDetector::check(const IncidentKey& key) {
   const DagEntry& dag = dags_.at(key.dag);
   if (dag.is_retired() || !dag.definition) return;
+  if (!context_.limits.follows_schedules) return incidents_.resolve(key, resolved_by_schedules_off(dag));
   const WatchedValue* value = find(key.dag, key.subject);
   const auto resolve = [&] {
     incidents_.resolve(key, fmt::format("{}: {} is no longer frozen", key.dag, key.subject));

@@ -6,6 +6,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/slot_name.hpp"
+#include "engine/detectors/event_reports.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -54,6 +55,7 @@ void LateDetector::check(const DagEntry& dag) {
   const schedule::Schedule* slots = graph_.slots_of(dag);
   if (!has_due(dag) || dag.is_retired() || slots == nullptr)
     return incidents_.resolve(key, dag.id() + " is no longer due by any time");
+  if (!context_.limits.follows_schedules) return incidents_.resolve(key, resolved_by_schedules_off(dag));
   const Dag& definition = *dag.definition;
   const Time now = context_.now.wall;
   // A new DAG begins with its next slot, so the earlier ones are not late.
@@ -125,7 +127,11 @@ IncidentDetails LateDetector::describe(const DagEntry& dag, Interval uncovered) 
   } else if (const auto lack = upstreams_.lack_of(dag, interval_of(slots, slot))) {
     trouble.cause = upstreams_.describe(*lack);
     trouble.steps = {{"See what holds that one", "dagward why " + lack->upstream}};
-  } else if (state && is_gap(*state)) {
+  } else if (dag.record.paused && state == SpanState::Missed) {
+    trouble.cause = "it is paused";
+    trouble.steps = {{"Resume it", "dagward resume " + dag.id()},
+                     {"Fill the gap", upstreams_.command_for({dag.id(), uncovered, true})}};
+  } else if (is_known_gap(state)) {
     trouble.cause = fmt::format("the slot is a gap ({})", name_of(*state));
     trouble.steps.push_back({"Fill it", upstreams_.command_for({dag.id(), uncovered, true})});
   } else if (dag.record.paused) {

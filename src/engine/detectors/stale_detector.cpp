@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dagward/model/text.hpp"
+#include "engine/detectors/event_reports.hpp"
 #include "engine/scheduling/after_triggers.hpp"
 
 namespace dagward::engine {
@@ -41,6 +42,7 @@ void StaleDetector::check(const DagEntry& dag) {
   const Time now = context_.now.wall;
   const DagRecord& record = dag.record;
   const IncidentKey key{dag.id(), IncidentKind::Stale};
+  if (!context_.limits.follows_schedules) return incidents_.resolve(key, resolved_by_schedules_off(dag));
   const Time since = std::max(record.last_success.value_or(Time()), record.watched_since.value_or(now));
   const Incident* open = incidents_.find(key);
   const bool has_succeeded = open != nullptr && record.last_success >= open->opened_at;

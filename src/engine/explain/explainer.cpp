@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/engine/ended_run.hpp"
+#include "dagward/model/answers/commit_lines.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/slot_name.hpp"
 #include "engine/explain/open_tasks.hpp"
@@ -33,6 +34,23 @@ void explain_failure(const StoredRun& run, std::vector<Explanation>& out) {
     out.push_back(
         {fmt::format("That blocks {}: {}.", count_of(trouble.blocked_count, "task"), some_of(trouble.blocked))});
   out.back().steps = trouble.steps;
+}
+
+/// Returns the lines on the commits that have come since the last success, each after a line break.
+std::string commits_in_words(const IncidentDetails& trouble) {
+  std::string text = trouble.commits.empty() ? "" : "\nThe commits since the last success:";
+  for (const std::string& line : commit_lines(trouble)) text += "\n  " + line;
+  return text;
+}
+
+Explanation explain_likely_rename(const DagEntry& dag) {
+  const std::vector<std::string>& retired = dag.record.likely_renamed_from;
+  return {
+      .text = fmt::format("{} was paused by Dagward, since it appeared just as {} retired with the same cursors. If "
+                          "it is that DAG under a new id, add 'renamed_from: {}' to its file, and it goes on from "
+                          "those cursors. If you resume it instead, it starts from its 'initial' values.",
+                          dag.id(), some_of(retired), retired.size() == 1 ? retired.front() : "OLD_ID"),
+      .steps = {{"If it is a new DAG", "dagward resume " + dag.id()}}};
 }
 
 Explanation explain_backfill(const BackfillRecord& record) {
@@ -110,7 +128,27 @@ void Explainer::explain_run(const Run& run, std::vector<Explanation>& out) const
                    .steps = {{"Do without those", fmt::format("dagward cancel {} --force", record.id)}}});
   }
   explain_failure(run.records(), out);
+  if (auto commits = record.certain_to_fail ? explain_commits(record) : std::nullopt)
+    out.push_back(std::move(*commits));
   explain_open_tasks(context_, runs_, run, out);
+  const auto has_waiting_child = [&](const ActiveTask& task) {
+    return task.record.waits_for == Wait::Call && runs_.at(task.record.child.value()).record.awaits_upstreams();
+  };
+  if (const auto call = std::ranges::find_if(run.tasks, has_waiting_child); call != run.tasks.end())
+    out.push_back(slots_.explain_waiting(runs_.at(call->record.child.value())));
+}
+
+std::optional<Explanation> Explainer::explain_commits(const RunRecord& run) const {
+  const auto dag = dags_.all().find(run.dag);
+  if (run.tree.revision.empty() || dag == dags_.all().end()) return std::nullopt;
+  const DagRecord& record = dag->second.record;
+  IncidentDetails trouble;
+  // A success that came after this run says nothing about what broke it.
+  if (!run.ended_at || record.last_success <= run.ended_at)
+    add_commits(trouble, run.tree.revision, record.succeeded_revision, dags_.history());
+  std::string text = fmt::format("It has commit {}.", short_id(run.tree.revision));
+  for (const std::string& note : trouble.notes) text += " " + note;
+  return Explanation{text + commits_in_words(trouble)};
 }
 
 Explanation Explainer::explain_watch(const DagEntry& dag) const {
@@ -131,12 +169,18 @@ Explanation Explainer::explain_schedule(const DagEntry& dag) const {
     return {fmt::format("{} is retired: no file has had that id for {}.", id,
                         brief(context_.now.wall - *dag.record.retired_at))};
   if (!dag.definition) return {id + " has never had a valid file, so it cannot run."};
+  if (!dag.record.likely_renamed_from.empty()) return explain_likely_rename(dag);
+  if (!context_.limits.follows_schedules) {
+    return {.text = fmt::format("Schedules are off, as the configuration has 'schedules: false', so {} runs only when "
+                                "it is triggered, backfilled or called.{}",
+                                id, dag.record.paused ? " It is paused too." : "")};
+  }
   if (!dag.definition->watch.empty()) return explain_watch(dag);
   if (dag.record.paused)
     return {.text = fmt::format("{} is paused, so its {} starts nothing.", id,
                                 dag.schedule || dag.definition->after.empty() ? "schedule" : "'after'"),
             .steps = {{"Resume it", "dagward resume " + id}}};
-  const auto slot = next_slot(dag, context_.now.wall);
+  const auto slot = next_slot(dag, context_.limits, context_.now.wall);
   if (!dag.schedule && !dag.definition->after.empty()) return slots_.explain_after(dag);
   if (!slot || !dag.schedule)
     return {.text = id + " has no schedule, so it runs only when it is triggered.",
@@ -175,6 +219,7 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
         fmt::format("Incident {}: {}: {}", incident.id, incident.trouble.summary, incident.trouble.cause),
         incident.trouble.log, incident.trouble.steps);
     for (const std::string& note : incident.trouble.notes) point.text += "\n" + note;
+    point.text += commits_in_words(incident.trouble);
     std::erase_if(point.steps, [&](const Step& step) { return step.command == "dagward why " + id; });
   }
   Explanation timing = explain_schedule(dag);

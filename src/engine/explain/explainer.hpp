@@ -11,10 +11,11 @@ namespace dagward::engine {
 /// changes nothing.
 class Explainer {
  public:
-  Explainer(const Context& context, const CursorStore& cursors, const ActiveRuns& runs,
+  Explainer(const Context& context, const DagRegistry& dags, const CursorStore& cursors, const ActiveRuns& runs,
             const BackfillScheduler& backfills, const FileTriggers& files, const IncidentTracker& incidents,
             const SlotExplainer& slots)
       : context_(context),
+        dags_(dags),
         cursors_(cursors),
         runs_(runs),
         backfills_(backfills),
@@ -24,6 +25,8 @@ class Explainer {
 
   [[nodiscard]] std::vector<Explanation> explain_dag(const DagEntry& dag) const;
   void explain_run(const Run& run, std::vector<Explanation>& out) const;
+  /// Lists the commits between the DAG's last success and a run that has failed since.
+  [[nodiscard]] std::optional<Explanation> explain_commits(const RunRecord& run) const;
 
  private:
   [[nodiscard]] std::string running_runs(const DagEntry& dag, bool with_cursors_only) const;
@@ -32,6 +35,7 @@ class Explainer {
   [[nodiscard]] Explanation explain_schedule(const DagEntry& dag) const;
 
   const Context& context_;
+  const DagRegistry& dags_;
   const CursorStore& cursors_;
   const ActiveRuns& runs_;
   const BackfillScheduler& backfills_;

@@ -17,9 +17,11 @@ std::vector<Step> SlotExplainer::steps_for(const Lack& lack) const {
 
 Explanation SlotExplainer::explain_waiting(const Run& run) const {
   const RunRecord& record = run.record;
-  const auto lack = upstreams_.lack_of(*run.dag, interval_of(record));
-  const std::string subject = fmt::format("Run {}, for the slot of {},", record.id,
-                                          schedule::slot_name(record.interval_end, run.definition->timezone));
+  const auto lack = upstreams_.lack_of(record, *run.definition);
+  const std::string subject =
+      record.parent ? fmt::format("Run {} of {}, which run {} has called,", record.id, record.dag, *record.parent)
+                    : fmt::format("Run {}, for the slot of {},", record.id,
+                                  schedule::slot_name(record.interval_end, run.definition->timezone));
   if (!lack) return {subject + " has waited for its upstreams, which are ready now."};
   return {.text = fmt::format("{} is queued: {}. It starts by itself once that is done, or fails in {}.", subject,
                               upstreams_.describe(*lack), brief(record.deadline.value().steady - context_.now.steady)),

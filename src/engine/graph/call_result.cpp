@@ -108,8 +108,8 @@ CallResult failure_of(const StoredRun& child) {
               .exit_code = failed->exit_code,
               .excerpt = failed->excerpt};
   }
-  // It is the child that has passed its timeout, and not the caller's run.
-  if (result.reason == Reason::RunTimeout) result.reason = Reason::Timeout;
+  // It is the child that has passed its timeout or waited in vain for its upstreams, and not the caller's run.
+  if (result.reason == Reason::RunTimeout || result.reason == Reason::Upstream) result.reason = Reason::Timeout;
   return result;
 }
 

@@ -69,6 +69,7 @@ struct InstanceGroup {
 struct Run {
   RunRecord record;
   DagPtr definition;
+  std::map<VersionId, DagPtr> callee_definitions;
   const DagEntry* dag = nullptr;
   bool uses_cursors = false;
   bool has_files = false;        ///< Whether the run's folder had files in it when a worker last looked.
@@ -117,7 +118,7 @@ struct Run {
 
   /// Returns a copy of the run's records, without the attempts.
   [[nodiscard]] StoredRun records() const {
-    StoredRun copy{record, definition};
+    StoredRun copy{.record = record, .definition = definition, .callee_definitions = callee_definitions};
     copy.tasks.reserve(tasks.size());
     for (const ActiveTask& task : tasks) copy.tasks.push_back(task.record);
     return copy;

@@ -95,6 +95,12 @@ Answer<Reopening> RunReopener::plan_caller(const RunRecord& child, const RetryRe
       active != nullptr ? active->tasks.at(child.parent_task).record : stored.tasks.at(child.parent_task);
   if (task.child != child.id)
     return conflict(fmt::format("its task {} has been started afresh since then", in_quotes(task.id)));
+  // The child would take the present deploy, and a caller with running tasks cannot.
+  if (active != nullptr && !dags_.has_present_tree(active->record)) {
+    return conflict(fmt::format(
+        "it is still going with the files of an earlier deploy; 'dagward wait {}' returns when it has ended",
+        active->record.id));
+  }
   if (active != nullptr) return plan_active_caller(*active, task.index, folder, request.without_files);
   if (auto at_rest = check_is_at_rest(stored.record); !at_rest) return std::unexpected(at_rest.error());
   // Whoever repeats a part of the child has asked for what follows the call to be repeated too.

@@ -121,6 +121,11 @@ void take_mended_items(const Dag& own, StoredRun& run, TasksToRerun& outdated) {
 }  // namespace
 
 Answer<> check_file_is_valid(const DagEntry& dag, RunId run) {
+  if (dag.is_retired() && dag.record.kept_tree) {
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{} is retired, and no commit is kept for run {} to go on in; bring its file back first",
+                              dag.id(), run));
+  }
   if (dag.record.error.empty()) return {};
   return refuse(Refusal::Kind::Conflict,
                 fmt::format("{} is broken, so run {} would go on without its latest edit; mend this first:\n{}",

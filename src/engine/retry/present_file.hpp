@@ -9,6 +9,7 @@
 namespace dagward::engine {
 
 /// Refuses to reopen a run while its file has a mistake. The edit that was meant to mend the run may be in that file.
+/// It also refuses if a commit has removed the file, since the tree of the commit before may be gone.
 Answer<> check_file_is_valid(const DagEntry& dag, RunId run);
 
 /// Gives the run the present file's tasks, needs and params, and a record for each task that is new. The result is

@@ -215,6 +215,14 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
   if (auto readable = check_file_is_valid(dag, run.record.id); !is_active && !readable) return readable;
   if (!is_active && dag.definition && has_more_to_do(*dag.definition, *run.definition))
     return refuse_for_retry("the file has gained a task or a need since the run, which a mark would leave out");
+  const DagPtr own = run.definition;
+  // An ended run goes on in the present tree, so it needs the file that has come with that tree.
+  if (!is_active && run.record.tree != dags_.tree_of(dag)) {
+    const auto outdated = take_present_file(dag, since_, run);
+    if (!outdated) return std::unexpected(outdated.error());
+    if (std::ranges::find(*outdated, true) != outdated->end())
+      return refuse_for_retry("the file has changed since the run, and some of the run's results no longer apply");
+  }
   if (auto uncovered = is_active ? Answer<>() : check_not_covered(run, *reopened, "a mark", id); !uncovered)
     return uncovered;
   TasksToRerun with_files = *reopened;
@@ -242,7 +250,6 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
   context_.batch.save(task);
   if (task.part_of) sum_up_again(run.tasks[*task.part_of]);
   baselines_.restart(run.record, task.id, has_finished ? task.outputs : Variables());
-  const DagPtr own = run.definition;
   carry_out({.run = std::move(run), .own = own, .chosen = *reopened, .without_files = without_files});
   for (Reopening& caller : callers) carry_out(std::move(caller));
   return {};

@@ -67,6 +67,7 @@ void ActiveRuns::add(StoredRun stored) {
   Run& run = runs_[stored.record.id];
   run.record = std::move(stored.record);
   run.definition = std::move(stored.definition);
+  run.callee_definitions = std::move(stored.callee_definitions);
   run.dag = &dags_.at(run.record.dag);
   run.uses_cursors = !loads_history(run.record) && has_cursors(*run.definition);
   for (TaskRecord& record : std::exchange(stored.tasks, {})) run.tasks.push_back({.record = std::move(record)});
@@ -148,7 +149,8 @@ StoredRun ActiveRuns::remove(RunId id) {
   deadlines_.clear(id);
   context_.emit(DagChanged{run.record.dag});
 
-  StoredRun stored{.record = run.record, .definition = run.definition};
+  StoredRun stored{
+      .record = run.record, .definition = run.definition, .callee_definitions = std::move(run.callee_definitions)};
   // Otherwise withdrawing one instance would release a sibling that has been withdrawn already.
   for (auto& [task, group] : run.groups) group.held.clear();
   for (ActiveTask& task : run.tasks) {
@@ -332,6 +334,14 @@ void ActiveRuns::rename(const DagRenamed& rename) {
     StoredRun run = remove(id);
     run.record.dag = rename.to;
     add(std::move(run));
+  }
+  // A callee's cursors have gone to the new id, and another DAG may take the old one.
+  for (auto& [id, run] : runs_) {
+    auto callee = run.record.callees.extract(rename.from);
+    if (!callee) continue;
+    callee.key() = rename.to;
+    run.record.callees.insert(std::move(callee));
+    context_.batch.save(run.record);
   }
 }
 

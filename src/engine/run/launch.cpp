@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "dagward/model/definition/instances.hpp"
@@ -16,6 +17,7 @@ namespace dagward::engine {
 namespace {
 
 constexpr std::size_t kLongestCause = 4 * kKiB;
+constexpr std::string_view kNameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
 
 std::string upstream_state(const Run& run, TaskIndex task) {
   const Precedents& follows = run.follows(task);
@@ -40,6 +42,31 @@ void add_matrix(const std::vector<Axis>& axes, const std::vector<std::string>& v
       if (is_variable_name(key)) variables.emplace(name + "_" + upper_ascii(key), value);
     }
   }
+}
+
+/// Finds a field that the `run` text reads as a plain `$MATRIX_AXIS_FIELD`, and that this instance's item lacks. The
+/// shell would take it for an empty text. `dagward check` finds the same mistake in a matrix that the file lists.
+std::string missing_field(const Launch& launch) {
+  const Task& spec = launch.dag->tasks[launch.spec];
+  const std::string_view text = spec.script;
+  const auto may_be_unset = [&](const std::string& name) {
+    return std::ranges::any_of(std::string_view(":-+="), [&](char next) { return text.contains(name + next); });
+  };
+  for (const Axis& axis : spec.matrix) {
+    if (axis.source.empty()) continue;
+    const std::string prefix = "MATRIX_" + upper_ascii(axis.name) + "_";
+    for (std::size_t at = text.find(prefix); at != std::string_view::npos; at = text.find(prefix, at + 1)) {
+      const std::size_t end = text.find_first_not_of(kNameCharacters, at);
+      const std::string name(text.substr(at, end - at));
+      const bool is_read = text.substr(0, at).ends_with('$') || text.substr(0, at).ends_with("${");
+      if (!is_read || launch.variables.contains(name) || spec.env.contains(name) || launch.dag->env.contains(name) ||
+          may_be_unset(name))
+        continue;
+      return fmt::format("its item of the axis {0} has no field for ${1}; if it may lack one, write ${{{1}:-}}",
+                         axis.name, one_line(name));
+    }
+  }
+  return "";
 }
 
 Variables variables_of(const Run& run, TaskIndex task) {
@@ -116,6 +143,7 @@ Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const Tas
   if (spec.when != When::Always && run.record.deadline) launch.run_deadline = run.record.deadline->steady;
   if (record.wait_until) launch.poll_deadline = record.wait_until->steady;
   if (launch.refusal.empty()) launch.refusal = cursors.shards_problem(run, task);
+  if (launch.refusal.empty()) launch.refusal = missing_field(launch);
   const auto filled = [&](const std::string& text, std::size_t used) {
     auto result = fill_in(run, task, text, kArgumentLimit - used);
     if (!result && launch.refusal.empty()) launch.refusal = result.error();

@@ -6,11 +6,6 @@ namespace dagward::engine {
 namespace {
 
 bool is_owed(std::optional<SpanState> state) { return state == SpanState::Awaited || state == SpanState::Upstream; }
-bool is_awaited(std::optional<SpanState> state) { return state == SpanState::Awaited; }
-
-bool has_heard(const DagEntry& dag, const std::string& upstream) {
-  return std::ranges::count(dag.record.succeeded_upstreams, upstream) > 0;
-}
 
 }  // namespace
 
@@ -33,21 +28,30 @@ void AfterTriggers::note_coverage(const CoverageChanged& change) {
   for (const DagEntry* follower : graph_.followers_of(change.dag)) check_from(*follower, change.within.start);
 }
 
-void AfterTriggers::set_heard(const DagEntry& follower, const std::string& upstream, bool is_heard) {
-  if (has_heard(follower, upstream) == is_heard) return;
-  dags_.update(follower, [&](DagRecord& record) {
-    if (is_heard) return record.succeeded_upstreams.push_back(upstream);
-    std::erase(record.succeeded_upstreams, upstream);
-  });
+void AfterTriggers::note_success_without_slots(const DagEntry& follower, const std::string& upstream) {
+  check_all(follower);
+  if (std::ranges::count(follower.record.succeeded_upstreams, upstream) > 0) return;
+  dags_.update(follower, [&](DagRecord& record) { record.succeeded_upstreams.push_back(upstream); });
   context_.emit(DagChanged{follower.id()});
+}
+
+// A run that was called, or that overrides a param, covers nothing. It may have changed the upstream's data all the
+// same, so the follower does the latest slot again if other runs have covered that.
+void AfterTriggers::repeat_latest_slot(const DagEntry& follower) {
+  const schedule::Schedule& slots = *graph_.slots_of(follower);
+  const Interval slot = interval_of(slots, slots.latest(context_.now.wall).value_or(context_.now.wall));
+  if (!check_.lack_of(follower, slot)) owe_run(follower, slot);
+}
+
+void AfterTriggers::owe_run(const DagEntry& follower, Interval slots) {
+  coverage_.set(follower, slots, SpanState::Awaited, [](auto old) { return old != SpanState::Upstream; });
 }
 
 // A success for a slot that the follower has done already means new data, so the follower does that slot again.
 void AfterTriggers::note_slot_of_upstream(const DagEntry& follower, const RunRecord& run) {
   const Interval slots = whole_slots(*graph_.slots_of(follower), interval_of(run));
-  set_heard(follower, run.dag, false);
   if (run.state == RunState::Success) {
-    coverage_.set(follower, slots, SpanState::Awaited, [](auto old) { return old != SpanState::Upstream; });
+    owe_run(follower, slots);
   } else if (run.trigger != Trigger::Manual) {
     coverage_.set(follower, slots, SpanState::Upstream,
                   [](auto old) { return !old || old == SpanState::Awaited || old == SpanState::Missed; });
@@ -62,13 +66,13 @@ void AfterTriggers::note_ended_run(const RunRecord& run) {
   const bool has_succeeded = run.state == RunState::Success;
   for (const DagEntry* follower : graph_.followers_of(run.dag)) {
     if (!follower->definition || !follower->definition->schedules.empty()) continue;
-    if (slots != nullptr && run.is_for_slot && graph_.inherits_slots(*follower)) {
+    const bool passes_slots = slots != nullptr && graph_.inherits_slots(*follower);
+    if (passes_slots && run.is_for_slot) {
       note_slot_of_upstream(*follower, run);
-    } else if (has_succeeded && slots == nullptr) {
-      set_heard(*follower, run.dag, true);
-      check_all(*follower);
-    } else if (has_succeeded && (!run.repeats_slot || slots->latest(run.created_at) == run.interval_end)) {
-      set_heard(*follower, run.dag, true);
+    } else if (passes_slots && has_succeeded && !graph_.repeats_other_slot(run)) {
+      repeat_latest_slot(*follower);
+    } else if (slots == nullptr && has_succeeded) {
+      note_success_without_slots(*follower, run.dag);
     }
   }
 }
@@ -92,7 +96,7 @@ std::optional<Interval> AfterTriggers::next_ready_slot(const DagEntry& dag) {
     }
     const auto has_slot = [&](RunId id) { return !is_empty(overlap(interval_of(runs_.at(id).record), slot)); };
     const DagRuns& runs = runs_.of_dag(dag.id());
-    if (!backfills_.to_come(dag.id(), slot, BackfillScheduler::Which::All) &&
+    if (!backfills_.to_come(dag, slot, BackfillScheduler::Which::Covering) &&
         std::ranges::none_of(runs.running, has_slot) && std::ranges::none_of(runs.queued, has_slot))
       return slot;
   }
@@ -118,36 +122,20 @@ std::optional<Interval> AfterTriggers::take_ready_slots(const DagEntry& dag) {
   return taken;
 }
 
-// A manual run of an upstream covers nothing, but it is a success for the latest slot that the follower has to follow.
-std::optional<Interval> AfterTriggers::slot_to_repeat(const DagEntry& dag) const {
-  const auto has_slots = [&](const std::string& id) {
-    const DagEntry* upstream = graph_.find(id);
-    return upstream != nullptr && graph_.slots_of(*upstream) != nullptr;
-  };
-  const std::vector<std::string>& after = dag.definition->after;
-  if (std::ranges::none_of(after, [&](const std::string& id) { return has_heard(dag, id) && has_slots(id); }))
-    return std::nullopt;
-  const schedule::Schedule& slots = *graph_.slots_of(dag);
-  const Interval slot = interval_of(slots, slots.latest(context_.now.wall).value_or(context_.now.wall));
-  const auto is_ready = [&](const std::string& id) { return has_heard(dag, id) || !check_.lack_of(dag, slot, id); };
-  return std::ranges::all_of(after, is_ready) ? std::optional(slot) : std::nullopt;
-}
-
 std::optional<RunRecord> AfterTriggers::take_due_run(const DagEntry& dag) {
   if (!dag.definition || dag.definition->after.empty() || !dag.definition->schedules.empty()) return std::nullopt;
   const bool has_one_queued = std::ranges::any_of(runs_.of_dag(dag.id()).queued, [&](RunId id) {
     const RunRecord& run = runs_.at(id).record;
     return run.trigger == Trigger::After && !run.started_at;
   });
-  if (dag.record.paused || dag.is_retired() || has_one_queued || graph_.is_on_cycle(dag)) return std::nullopt;
+  const bool is_held = dag.record.paused || !context_.limits.follows_schedules;
+  if (is_held || dag.is_retired() || has_one_queued || graph_.is_on_cycle(dag)) return std::nullopt;
 
   RunRecord run{.trigger = Trigger::After};
   if (graph_.inherits_slots(dag)) {
-    auto interval = take_ready_slots(dag);
-    run.is_for_slot = interval.has_value();
-    run.repeats_slot = !interval;
-    if (!interval) interval = slot_to_repeat(dag);
+    const auto interval = take_ready_slots(dag);
     if (!interval) return std::nullopt;
+    run.is_for_slot = true;
     run.interval_start = interval->start;
     run.interval_end = interval->end;
   } else if (dag.record.succeeded_upstreams.size() < dag.definition->after.size() || !awaited_dags(dag).empty()) {

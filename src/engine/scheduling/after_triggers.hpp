@@ -36,11 +36,12 @@ class AfterTriggers {
 
  private:
   void check_from(const DagEntry& dag, Time start);
-  void set_heard(const DagEntry& follower, const std::string& upstream, bool is_heard);
+  void note_success_without_slots(const DagEntry& follower, const std::string& upstream);
+  void repeat_latest_slot(const DagEntry& follower);
+  void owe_run(const DagEntry& follower, Interval slots);
   void note_slot_of_upstream(const DagEntry& follower, const RunRecord& run);
   std::optional<Interval> next_ready_slot(const DagEntry& dag);
   std::optional<Interval> take_ready_slots(const DagEntry& dag);
-  [[nodiscard]] std::optional<Interval> slot_to_repeat(const DagEntry& dag) const;
 
   Context& context_;
   DagRegistry& dags_;

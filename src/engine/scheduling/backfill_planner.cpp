@@ -60,8 +60,7 @@ Answer<Interval> BackfillPlanner::range_of(const DagEntry& dag) const {
   const auto typed = parse_range({request_.from, request_.to}, zone_of(*dag.definition));
   if (!typed) return typed;
   if (typed->start + 1us < kEarliestSlot) return refuse(Invalid, "a backfill cannot start before the year 1800");
-  const Interval range{slots.latest(typed->start).value_or(typed->start),
-                       slots.latest(std::min(typed->end, now_)).value_or(typed->start)};
+  const Interval range = intervals_of_slots_in(slots, {typed->start, std::min(typed->end, now_)});
   if (!is_empty(range) || !has_both_ends()) return range;
   return refuse(Invalid,
                 fmt::format("{} has no slot from {} to {}{}", dag.id(), one_line(request_.from), one_line(request_.to),
@@ -90,7 +89,8 @@ Answer<> BackfillPlanner::leave_out_under_way(const DagEntry& dag, PlannedBackfi
   std::set<Time> taken;
   for (const RunId id : runs_.of_dag(dag.id()).all()) {
     const RunRecord& run = runs_.at(id).record;
-    if (!run.is_for_slot || !std::ranges::binary_search(plan.slots, run.interval_end, {}, &Interval::end)) continue;
+    const bool does_the_work = run.is_for_slot || (run.backfill && run.params == request_.params);
+    if (!does_the_work || !std::ranges::binary_search(plan.slots, run.interval_end, {}, &Interval::end)) continue;
     if (run.state == RunState::Running && dag.id() != request_.dag) {
       return refuse(Conflict, fmt::format("run {0} of {1} is at one of these slots, which would then run twice; "
                                           "'dagward wait {0}' returns when it has ended",
@@ -100,23 +100,53 @@ Answer<> BackfillPlanner::leave_out_under_way(const DagEntry& dag, PlannedBackfi
     plan.runs_under_way.push_back(id);
   }
   const auto is_under_way = [&](Interval slot) {
-    const bool is_left_to_schedule = dag.schedule && !dag.record.paused && slot.end > dag.record.slot_mark;
+    const bool is_left_to_schedule =
+        follows_schedules_ && dag.schedule && !dag.record.paused && slot.end > dag.record.slot_mark;
     return taken.contains(slot.end) || is_left_to_schedule ||
-           backfills_.to_come(dag.id(), slot, BackfillScheduler::Which::All);
+           backfills_.to_come(dag, slot, BackfillScheduler::Which::Covering);
   };
   plan.under_way = static_cast<std::int64_t>(std::erase_if(plan.slots, is_under_way));
   return {};
+}
+
+// Returns the earlier backfills that a request with `--missing` and an overridden param goes on from.
+std::vector<const EarlierBackfill*> BackfillPlanner::resumed_backfills(const DagEntry& dag) const {
+  const Dag& definition = *dag.definition;
+  if (!request_.missing || dag.id() != request_.dag || !overrides_param(request_.params, definition)) return {};
+  const Variables params = with_default_params(request_.params, definition);
+  std::vector<const EarlierBackfill*> resumed;
+  for (const EarlierBackfill& each : earlier_) {
+    if (with_default_params(each.record.params, definition) == params) resumed.push_back(&each);
+  }
+  return resumed;
+}
+
+Answer<std::vector<Interval>> BackfillPlanner::wanted_slots(const DagEntry& dag, const Scope& scope) const {
+  const schedule::Schedule& slots = *graph_.slots_of(dag);
+  // Between two dates, time that never had a run is missing too. Without them, that would be all of the past.
+  const auto is_wanted = !request_.missing ? is_anything : has_both_ends() ? is_uncovered : is_known_gap;
+  std::vector<Interval> wanted = coverage_.find(dag.id(), scope.range, is_wanted);
+  wanted.insert(wanted.end(), scope.redone.begin(), scope.redone.end());
+  std::set<Time> done;
+  for (const EarlierBackfill* earlier : resumed_backfills(dag)) {
+    const BackfillRecord& record = earlier->record;
+    const Interval stretch = overlap(scope.range, {interval_of(slots, record.first).start, record.last});
+    if (is_empty(stretch)) continue;
+    if (!record.ended_at) return refuse_overlap(record.id);
+    // One that was asked for a whole range still owes the slots in it that runs with other params have covered.
+    if (has_both_ends() && slots.count(record.first, record.last) == record.total) wanted.push_back(stretch);
+    for (const Interval slot : earlier->succeeded) done.insert(slot.end);
+  }
+  auto found = slots_in(dag, slots, joined(std::move(wanted)), now_);
+  if (found) std::erase_if(*found, [&](Interval slot) { return done.contains(slot.end); });
+  return found;
 }
 
 Answer<PlannedBackfill> BackfillPlanner::plan_one(const DagEntry& dag, Scope& scope) const {
   const schedule::Schedule& slots = *graph_.slots_of(dag);
   const Dag& definition = *dag.definition;
   const bool is_named = dag.id() == request_.dag;
-  // Between two dates, time that never had a run is missing too. Without them, that would be all of the past.
-  const auto is_wanted = !request_.missing ? is_anything : has_both_ends() ? is_uncovered : is_known_gap;
-  std::vector<Interval> wanted = coverage_.find(dag.id(), scope.range, is_wanted);
-  wanted.insert(wanted.end(), scope.redone.begin(), scope.redone.end());
-  auto found = slots_in(dag, slots, joined(std::move(wanted)), now_);
+  auto found = wanted_slots(dag, scope);
   if (!found) return std::unexpected(found.error());
   scope.redone = joined(*found);
 
@@ -145,6 +175,11 @@ Answer<BackfillPlans> BackfillPlanner::plan(const DagEntry& dag) const {
     return refuse(Conflict, in_quotes(dag.id()) + " has no schedule, so it has no slots to backfill");
   if (!request_.missing && !has_both_ends())
     return refuse(Invalid, "give both ends, as in --from 2026-01-01 --to 2026-01-31, or --missing to fill the gaps");
+  if (request_.downstream && overrides_param(request_.params, *dag.definition)) {
+    return refuse(Conflict,
+                  "runs that override a param cover no slot, so --downstream would have nothing new to build on; leave "
+                  "it out, and backfill the DAGs downstream afterwards if they should run again");
+  }
   const auto range = range_of(dag);
   if (!range) return std::unexpected(range.error());
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+
+#include "dagward/engine/earlier_backfill.hpp"
 #include "engine/scheduling/backfills.hpp"
 
 namespace dagward::engine {
@@ -8,9 +11,17 @@ namespace dagward::engine {
 /// comes after it. No slot is later than the present. It changes nothing.
 class BackfillPlanner {
  public:
-  BackfillPlanner(const BackfillRequest& request, Time now, const DagGraph& graph, const Coverage& coverage,
-                  const ActiveRuns& runs, const BackfillScheduler& backfills)
-      : request_(request), now_(now), graph_(graph), coverage_(coverage), runs_(runs), backfills_(backfills) {}
+  BackfillPlanner(const BackfillRequest& request, std::span<const EarlierBackfill> earlier, const Context& context,
+                  const DagGraph& graph, const Coverage& coverage, const ActiveRuns& runs,
+                  const BackfillScheduler& backfills)
+      : request_(request),
+        earlier_(earlier),
+        now_(context.now.wall),
+        follows_schedules_(context.limits.follows_schedules),
+        graph_(graph),
+        coverage_(coverage),
+        runs_(runs),
+        backfills_(backfills) {}
 
   /// The DAG must have a definition. A plan may have no slots.
   [[nodiscard]] Answer<BackfillPlans> plan(const DagEntry& dag) const;
@@ -24,12 +35,16 @@ class BackfillPlanner {
 
   [[nodiscard]] Answer<Interval> range_of(const DagEntry& dag) const;
   [[nodiscard]] Scope scope_after(const DagEntry& dag, const std::map<std::string, Scope>& upstreams) const;
+  [[nodiscard]] std::vector<const EarlierBackfill*> resumed_backfills(const DagEntry& dag) const;
+  [[nodiscard]] Answer<std::vector<Interval>> wanted_slots(const DagEntry& dag, const Scope& scope) const;
   [[nodiscard]] Answer<PlannedBackfill> plan_one(const DagEntry& dag, Scope& scope) const;
   [[nodiscard]] Answer<> leave_out_under_way(const DagEntry& dag, PlannedBackfill& plan) const;
   [[nodiscard]] bool has_both_ends() const { return !request_.from.empty() && !request_.to.empty(); }
 
   const BackfillRequest& request_;
+  std::span<const EarlierBackfill> earlier_;
   Time now_;
+  bool follows_schedules_;
   const DagGraph& graph_;
   const Coverage& coverage_;
   const ActiveRuns& runs_;

@@ -23,6 +23,8 @@ std::optional<std::string> why_unfit(const DagEntry& dag, const BackfillRecord& 
     return "its params no longer fit the file: " + one_line(params.error(), 2000);
   if (!backfill.ignores_cursors && has_cursors(*dag.definition))
     return "the DAG has gained a cursor, and the backfill was started without --ignore-cursors";
+  if (backfill.chain && overrides_param(backfill.params, *dag.definition))
+    return "a param has another default now, so its runs would cover no slot for the DAGs downstream";
   return std::nullopt;
 }
 
@@ -32,6 +34,13 @@ std::span<const Interval> slots_to_come(const StoredBackfill& backfill) {
 }
 
 }  // namespace
+
+std::unexpected<Refusal> refuse_overlap(BackfillId other) {
+  return refuse(Refusal::Kind::Conflict,
+                fmt::format("backfill {0} is still at some of these slots, which would then run twice; wait for "
+                            "it, or first run 'dagward cancel --backfill {0} --wait'",
+                            other));
+}
 
 BackfillScheduler::BackfillScheduler(Context& context, Coverage& coverage, ActiveRuns& runs, TaskBaselines& baselines,
                                      std::vector<StoredBackfill> stored)
@@ -62,10 +71,11 @@ std::vector<const BackfillRecord*> BackfillScheduler::with_its_chain(BackfillId 
   return found;
 }
 
-std::optional<Interval> BackfillScheduler::to_come(const std::string& dag, Interval stretch, Which which) const {
+std::optional<Interval> BackfillScheduler::to_come(const DagEntry& dag, Interval stretch, Which which) const {
   std::optional<Interval> found;
-  for (const auto& [id, backfill] : of_dag(dag)) {
+  for (const auto& [id, backfill] : of_dag(dag.id())) {
     if (which == Which::OfChains && !backfill.record.chain) continue;
+    if (dag.definition && overrides_param(backfill.record.params, *dag.definition)) continue;
     const std::span<const Interval> slots = slots_to_come(backfill);
     const auto first = std::ranges::upper_bound(slots, stretch.start, {}, &Interval::end);
     const auto past_last = std::ranges::lower_bound(slots, stretch.end, {}, &Interval::start);
@@ -95,24 +105,24 @@ Answer<> BackfillScheduler::check(const PlannedBackfill& plan) const {
     return refuse(Refusal::Kind::Conflict,
                   fmt::format("{} is at the limit of {} backfills at once", in_quotes(dag), kMostBackfills));
   }
-  if (const auto other = overlapping(plan)) {
-    return refuse(Refusal::Kind::Conflict,
-                  fmt::format("backfill {0} is still at some of these slots, which would then run twice; wait for "
-                              "it, or first run 'dagward cancel --backfill {0} --wait'",
-                              *other));
-  }
+  if (const auto other = overlapping(plan)) return refuse_overlap(*other);
   return {};
 }
 
-void BackfillScheduler::add(PlannedBackfill& plan, std::optional<BackfillId> chain) {
-  BackfillRecord& record = plan.backfill.record;
-  if (of_dag(record.dag).empty()) baselines_.forget_backfills(record.dag);
-  record.id = context_.batch.next_serial();
-  record.chain = chain == 0 ? record.id : chain;
-  context_.batch.save(record);
-  context_.batch.add(BackfillPlan{record.id, plan.slots});
-  by_dag_[record.dag][record.id] = {record, plan.slots};
-  context_.emit(DagChanged{record.dag});
+void BackfillScheduler::add(BackfillPlans& plans, bool is_chain) {
+  std::optional<BackfillId> chain;
+  for (PlannedBackfill& plan : plans) {
+    if (plan.slots.empty()) continue;
+    BackfillRecord& record = plan.backfill.record;
+    if (of_dag(record.dag).empty()) baselines_.forget_backfills(record.dag);
+    record.id = context_.batch.next_serial();
+    if (is_chain && !chain) chain = record.id;
+    record.chain = chain;
+    context_.batch.save(record);
+    context_.batch.add(BackfillPlan{record.id, plan.slots});
+    by_dag_[record.dag][record.id] = {record, plan.slots};
+    context_.emit(DagChanged{record.dag});
+  }
 }
 
 Interval BackfillScheduler::take_slot(const DagEntry& dag, const BackfillRecord& backfill) {

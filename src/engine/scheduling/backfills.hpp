@@ -11,7 +11,8 @@ class BackfillScheduler {
  public:
   using OfDag = std::map<BackfillId, StoredBackfill>;
 
-  enum class Which : std::uint8_t { All, OfChains };
+  /// A backfill is `Covering` unless it overrides a param, and so is every backfill of a chain.
+  enum class Which : std::uint8_t { Covering, OfChains };
 
   BackfillScheduler(Context& context, Coverage& coverage, ActiveRuns& runs, TaskBaselines& baselines,
                     std::vector<StoredBackfill> stored);
@@ -19,8 +20,8 @@ class BackfillScheduler {
   /// Refuses a plan if its DAG has too many backfills, or has one with the same params that has yet to finish one of
   /// its slots.
   [[nodiscard]] Answer<> check(const PlannedBackfill& plan) const;
-  /// Starts a plan that has passed `check`, and gives the plan its id. A `chain` of 0 stands for that id.
-  void add(PlannedBackfill& plan, std::optional<BackfillId> chain);
+  /// Starts the plans of one command, which have passed `check`. Each that has any slots gets its id.
+  void add(BackfillPlans& plans, bool is_chain);
   /// Gives the backfill's next slot, and counts it as started. In a chain, the slot is no longer covered from then on,
   /// so that nothing downstream builds on it unless its new run succeeds.
   Interval take_slot(const DagEntry& dag, const BackfillRecord& backfill);
@@ -41,7 +42,7 @@ class BackfillScheduler {
   /// Returns the backfill with this id, and the others of the chain that it began, unless they have ended.
   [[nodiscard]] std::vector<const BackfillRecord*> with_its_chain(BackfillId id) const;
   /// Returns the part of the stretch from the first to the last slot in it that a backfill has yet to start.
-  [[nodiscard]] std::optional<Interval> to_come(const std::string& dag, Interval stretch, Which which) const;
+  [[nodiscard]] std::optional<Interval> to_come(const DagEntry& dag, Interval stretch, Which which) const;
 
  private:
   [[nodiscard]] std::optional<BackfillId> overlapping(const PlannedBackfill& plan) const;
@@ -53,6 +54,9 @@ class BackfillScheduler {
   TaskBaselines& baselines_;
   std::map<std::string, OfDag> by_dag_;
 };
+
+/// Refuses a backfill because another with the same params has yet to finish some of its slots.
+std::unexpected<Refusal> refuse_overlap(BackfillId other);
 
 inline bool has_slots_left(const BackfillRecord& backfill) {
   return !backfill.cancelled && backfill.started < backfill.total;

@@ -34,7 +34,7 @@ FileTriggers::FileTriggers(Context& context, const ActiveRuns& runs, RunStarter&
 
 std::int64_t FileTriggers::room_of(const DagEntry& dag) const {
   const bool watches = dag.definition && !dag.definition->watch.empty() && !dag.is_retired();
-  if (!watches || dag.record.paused || !context_.limits.start_runs) return 0;
+  if (!watches || dag.record.paused || !context_.limits.start_runs || !context_.limits.follows_schedules) return 0;
   const DagRuns& runs = runs_.of_dag(dag.id());
   const std::int64_t most = has_cursors(*dag.definition) ? 1 : dag.definition->max_active_runs;
   return std::min(most - runs.counted() - std::ssize(runs.queued), kMostRunsInOneDecision);

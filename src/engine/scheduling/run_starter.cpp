@@ -5,6 +5,7 @@
 #include "dagward/model/text.hpp"
 #include "engine/graph/instances.hpp"
 #include "engine/graph/references.hpp"
+#include "engine/scheduling/present_deploy.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -13,30 +14,32 @@ RunRecord run_for(Trigger trigger, Interval interval) {
   return {.trigger = trigger, .interval_start = interval.start, .interval_end = interval.end};
 }
 
-bool has_default_params(const Variables& params, const Dag& definition) {
-  return with_default_params(params, definition) == with_default_params({}, definition);
-}
-
 bool is_new_slot(const RunRecord& run) { return run.trigger == Trigger::Schedule && !run.started_at; }
 
 }  // namespace
 
 RunId RunStarter::queue_run(const DagEntry& dag, RunRecord record) {
-  const RunId id = record.id = context_.batch.next_run_id();
   record.dag = dag.id();
   record.version = dag.record.version.value_or(0);
+  StoredRun run{.record = std::move(record), .definition = dag.definition};
+  dags_.give_present_tree(run);
+  return queue_run(std::move(run));
+}
+
+RunId RunStarter::queue_run(StoredRun run) {
+  RunRecord& record = run.record;
+  const DagEntry& dag = dags_.at(record.dag);
+  const RunId id = record.id = context_.batch.next_run_id();
   record.folder = fmt::format("{}-{:016x}", id, context_.random());
   record.created_at = context_.now.wall;
-  record.params = with_default_params(std::move(record.params), *dag.definition);
+  record.params = with_default_params(std::move(record.params), *run.definition);
   const bool is_on_course = !record.backfill && !record.repeats_slot && !record.parent;
-  if (record.trigger == Trigger::Schedule || (is_on_course && dag.definition->schedules.empty()))
+  if (record.trigger == Trigger::Schedule || (is_on_course && run.definition->schedules.empty()))
     since_.set_first_mark(dag, record.interval_start);
   if (is_on_course && dag.record.last_interval_end < record.interval_end)
     dags_.update(dag, [&](DagRecord& of_dag) { of_dag.last_interval_end = record.interval_end; });
 
-  StoredRun run{.record = std::move(record), .definition = dag.definition};
-  dags_.give_present_tree(run);
-  context_.batch.save(run.record);
+  context_.batch.save(record);
   add_records(run, 0);
   for (const TaskRecord& task : run.tasks) context_.batch.save(task);
   runs_.add(std::move(run));
@@ -83,11 +86,11 @@ std::string RunStarter::coming_for_slot(const DagEntry& dag, Interval slot) cons
     const RunRecord& run = runs_.at(id).record;
     if (run.is_for_slot && run.interval_end == slot.end) return fmt::format("run {}", id);
   }
-  return backfills_.to_come(dag.id(), slot, BackfillScheduler::Which::All) ? "a backfill" : "";
+  return backfills_.to_come(dag, slot, BackfillScheduler::Which::Covering) ? "a backfill" : "";
 }
 
 // A run with other params does other work than its slot's. A plain trigger must start at once, so it stands for the
-// slot only if the DAG is cumulative and the upstreams are ready.
+// latest slot only if the upstreams are ready.
 Answer<RunId> RunStarter::queue_manual_run(const DagEntry& dag, const TriggerRequest& request) {
   if (dag.definition->watch.empty() == request.file.has_value()) {
     return refuse(Refusal::Kind::Invalid, request.file
@@ -99,10 +102,9 @@ Answer<RunId> RunStarter::queue_manual_run(const DagEntry& dag, const TriggerReq
     return refuse(Refusal::Kind::Invalid, "the file must be an absolute path in UTF-8");
   auto record = request.slot.empty() ? run_for_now(dag, Trigger::Manual) : run_for_typed_slot(dag, request.slot);
   if (!record) return std::unexpected(record.error());
-  record->is_for_slot =
-      graph_.slots_of(dag) != nullptr && record->interval_end <= context_.now.wall &&
-      has_default_params(request.params, *dag.definition) &&
-      (!request.slot.empty() || (is_cumulative(*dag.definition) && !upstreams_.lack_of(dag, interval_of(*record))));
+  record->is_for_slot = graph_.slots_of(dag) != nullptr && record->interval_end <= context_.now.wall &&
+                        !overrides_param(request.params, *dag.definition) &&
+                        (!request.slot.empty() || !upstreams_.lack_of(dag, interval_of(*record)));
   if (const auto other = record->is_for_slot && !request.slot.empty() ? coming_for_slot(dag, interval_of(*record)) : "";
       !other.empty()) {
     return refuse(
@@ -143,32 +145,40 @@ bool RunStarter::start_queued_runs(const DagEntry& dag) {
       queue_run(dag, is_empty(interval_of(*owed)) ? run_for_now(dag, Trigger::After) : std::move(*owed));
     const DagRuns& of_dag = runs_.of_dag(dag.id());
     if (of_dag.queued.empty()) break;
-    const Run& run = runs_.at(of_dag.queued.front());
-    if (waits_.hold_if_lacking(run)) continue;
+    const RunId id = of_dag.queued.front();
+    if (waits_.hold_if_lacking(runs_.at(id))) continue;
+    // The tree that the run was queued with may be deleted by now.
+    if (!dags_.has_present_tree(runs_.at(id).record) && take_present_deploy(context_, dags_, runs_, id))
+      runs_.move_to_front(id);
+    const Run& run = runs_.at(id);
     if (run.uses_cursors && of_dag.with_cursors > 0) break;
     if (is_new_slot(run.record)) {
       slot_went_last_.insert(dag.id());
     } else {
       slot_went_last_.erase(dag.id());
     }
-    runs_.start(run.record.id);
+    runs_.start(id);
   }
   return has_started;
+}
+
+// A run that waits for upstreams takes no room.
+bool RunStarter::has_room(const DagEntry& dag, const BackfillRecord& backfill) const {
+  if (backfill.parallel == 0) return has_room(dag);
+  const DagRuns& of_dag = runs_.of_dag(dag.id());
+  const std::set<RunId>& own = runs_.of_backfill(backfill);
+  if (of_dag.waiting.empty()) return std::ssize(own) < backfill.parallel;
+  const auto is_own = [&](RunId id) { return own.contains(id); };
+  return std::ranges::count_if(of_dag.running, is_own) + std::ranges::count_if(of_dag.queued, is_own) <
+         backfill.parallel;
 }
 
 // A slot whose upstream is being backfilled gets no run yet, since that run's timeout would pass in a long backfill.
 bool RunStarter::may_take_slot(const DagEntry& dag, const StoredBackfill& backfill) const {
   const BackfillRecord& record = backfill.record;
-  const DagRuns& of_dag = runs_.of_dag(dag.id());
-  if (!has_slots_left(record) || of_dag.waiting.size() >= kMostWaitingRuns) return false;
-  const std::set<RunId>& own = runs_.of_backfill(record);
-  const auto is_own = [&](RunId id) { return own.contains(id); };
-  const bool is_full = record.parallel == 0     ? !has_room(dag)
-                       : of_dag.waiting.empty() ? std::ssize(own) >= record.parallel
-                                                : std::ranges::count_if(of_dag.running, is_own) +
-                                                          std::ranges::count_if(of_dag.queued, is_own) >=
-                                                      record.parallel;
-  return !is_full && !upstreams_.is_being_redone(dag, backfill.slots.at(static_cast<std::size_t>(record.started)));
+  if (!has_slots_left(record) || runs_.of_dag(dag.id()).waiting.size() >= kMostWaitingRuns) return false;
+  return has_room(dag, record) &&
+         !upstreams_.is_being_redone(dag, backfill.slots.at(static_cast<std::size_t>(record.started)));
 }
 
 bool RunStarter::start_backfill_runs(const DagEntry& dag) {
@@ -180,7 +190,7 @@ bool RunStarter::start_backfill_runs(const DagEntry& dag) {
       RunRecord record = run_for(Trigger::Backfill, slot);
       record.params = backfill.record.params;
       record.backfill = id;
-      record.is_for_slot = true;
+      record.is_for_slot = !overrides_param(record.params, *dag.definition);
       // A run that has had to wait starts from the DAG's queue, and so within `max_active_runs`.
       record.has_own_limit = backfill.record.parallel > 0 && !upstreams_.lack_of(dag, slot);
       const RunId run = queue_run(dag, std::move(record));
@@ -206,7 +216,7 @@ const DagEntry* RunStarter::start_runs_of_next_dag() {
       return &dag;
     }
     slots_.miss_late(dag);
-    wakeups_.set(dag.id(), earliest({next_slot(dag, context_.now.wall), next_look}));
+    wakeups_.set(dag.id(), earliest({slots_.next_look(dag), next_look}));
   }
   backfills_.end_finished(dag.id());
   return &dag;

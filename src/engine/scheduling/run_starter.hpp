@@ -28,7 +28,9 @@ class RunStarter {
 
   /// Queues a run of the DAG's present definition. The caller has filled in the fields that depend on the trigger.
   RunId queue_run(const DagEntry& dag, RunRecord record);
-  /// Returns those fields for a run that is wanted now, and that no slot has caused.
+  /// Queues a run that has its DAG, definition, tree and callees already.
+  RunId queue_run(StoredRun run);
+  /// Returns the fields of the trigger for a run that is wanted now, and that no slot has caused.
   [[nodiscard]] RunRecord run_for_now(const DagEntry& dag, Trigger trigger) const;
   Answer<RunId> queue_manual_run(const DagEntry& dag, const TriggerRequest& request);
 
@@ -47,6 +49,7 @@ class RunStarter {
   bool start_queued_runs(const DagEntry& dag);
   bool start_backfill_runs(const DagEntry& dag);
   [[nodiscard]] bool has_room(const DagEntry& dag) const;
+  [[nodiscard]] bool has_room(const DagEntry& dag, const BackfillRecord& backfill) const;
 
   Context& context_;
   DagRegistry& dags_;

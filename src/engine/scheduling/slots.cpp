@@ -11,7 +11,19 @@ namespace {
 /// A slot that is noticed later than this was slept through, or jumped over by the clock.
 constexpr Duration kOnTime = 1min;
 
-bool takes_slots(const DagEntry& dag) { return dag.schedule && !dag.record.paused && !dag.is_retired(); }
+/// Slots that do not run are recorded no more often than this, so that a paused DAG costs next to nothing.
+constexpr Duration kTimeBetweenRecords = 1min;
+
+bool has_live_schedule(const DagEntry& dag) { return dag.schedule && !dag.is_retired(); }
+
+bool takes_slots(const DagEntry& dag, const Limits& limits) {
+  return has_live_schedule(dag) && !dag.record.paused && limits.follows_schedules;
+}
+
+/// With `catchup: all`, the slots of a pause run after it.
+bool misses_slots_in_pause(const DagEntry& dag) {
+  return has_live_schedule(dag) && dag.record.paused && dag.definition->catchup != Catchup::All;
+}
 
 std::optional<Time> first_slot_until(const DagEntry& dag, const schedule::Schedule& schedule, Time until) {
   const auto slot = schedule.next(dag.record.slot_mark);
@@ -20,8 +32,38 @@ std::optional<Time> first_slot_until(const DagEntry& dag, const schedule::Schedu
 
 }  // namespace
 
-std::optional<Time> next_slot(const DagEntry& dag, Time now) {
-  return takes_slots(dag) ? dag.schedule->next(std::max(now, dag.record.slot_mark)) : std::nullopt;
+std::optional<Time> next_slot(const DagEntry& dag, const Limits& limits, Time now) {
+  return takes_slots(dag, limits) ? dag.schedule->next(std::max(now, dag.record.slot_mark)) : std::nullopt;
+}
+
+std::optional<Time> SlotScheduler::next_look(const DagEntry& dag) const {
+  const Time now = context_.now.wall;
+  const bool lets_slots_pass = context_.limits.follows_schedules ? misses_slots_in_pause(dag) : has_live_schedule(dag);
+  if (!lets_slots_pass) return next_slot(dag, context_.limits, now);
+  const auto slot = dag.schedule->next(std::max(now, dag.record.slot_mark));
+  return slot ? std::optional(std::max(*slot, now + kTimeBetweenRecords)) : std::nullopt;
+}
+
+// Setting `rescheduled_at` keeps the DAG from being stale for this time once schedules are on again.
+void SlotScheduler::pass_over(const DagEntry& dag, const schedule::Schedule& schedule) {
+  const auto first = first_slot_until(dag, schedule, context_.now.wall);
+  if (!first) return;
+  const Time last = schedule.latest(context_.now.wall).value_or(*first);
+  coverage_.set(dag, {interval_of(schedule, *first).start, last}, SpanState::Awaited, is_unknown);
+  dags_.update(dag, [&](DagRecord& record) { record.rescheduled_at = context_.now.wall; });
+  move_mark(dag, last);
+}
+
+void SlotScheduler::pass_over_due(const DagEntry& dag) {
+  if (has_live_schedule(dag)) pass_over(dag, *dag.schedule);
+}
+
+void SlotScheduler::make_gaps_of_passed(const DagEntry& dag) {
+  if (!dag.schedule || !context_.limits.follows_schedules) return;
+  for (const Interval stretch : coverage_.find(dag.id(), kAllTime, is_awaited)) {
+    coverage_.set(dag, stretch, std::nullopt, is_awaited);
+    coverage_.note_missed(dag, stretch);
+  }
 }
 
 void SlotScheduler::move_mark(const DagEntry& dag, Time mark) {
@@ -74,7 +116,7 @@ std::optional<Time> SlotScheduler::miss_all_but_newest(const DagEntry& dag) {
 }
 
 std::optional<Time> SlotScheduler::take(const DagEntry& dag) {
-  if (!takes_slots(dag)) return std::nullopt;
+  if (!takes_slots(dag, context_.limits)) return std::nullopt;
   const Time now = context_.now.wall;
   const Catchup catchup = dag.definition->catchup;
   const auto slot = catchup == Catchup::All ? first_slot_until(dag, *dag.schedule, now) : miss_all_but_newest(dag);
@@ -87,14 +129,26 @@ std::optional<Time> SlotScheduler::take(const DagEntry& dag) {
 }
 
 void SlotScheduler::miss_late(const DagEntry& dag) {
-  if (!takes_slots(dag)) return;
+  if (!context_.limits.follows_schedules) return pass_over_due(dag);
+  if (misses_slots_in_pause(dag)) {
+    // Nobody has asked for the pause of a DAG that looks renamed, so it may run its newest slot once it has taken over.
+    const bool keeps_newest = !dag.record.likely_renamed_from.empty() && dag.definition->catchup == Catchup::Latest;
+    const Time now = context_.now.wall;
+    const Time until = keeps_newest ? dag.schedule->latest(now).value_or(now) - 1s : now;
+    return miss_until(dag, *dag.schedule, until, MissReason::Paused);
+  }
+  if (!takes_slots(dag, context_.limits)) return;
   if (dag.definition->catchup == Catchup::Latest) miss_all_but_newest(dag);
   if (dag.definition->catchup == Catchup::None) miss_until(dag, *dag.schedule, context_.now.wall, MissReason::Late);
 }
 
 void SlotScheduler::miss_all_due(const DagEntry& dag, const std::optional<schedule::Schedule>& schedule,
                                  MissReason reason) {
-  if (schedule) miss_until(dag, *schedule, context_.now.wall, reason);
+  if (schedule && context_.limits.follows_schedules) {
+    miss_until(dag, *schedule, context_.now.wall, reason);
+  } else if (schedule) {
+    pass_over(dag, *schedule);
+  }
   move_mark(dag, context_.now.wall);
 }
 
@@ -104,7 +158,9 @@ void SlotScheduler::leave_schedule(const DagEntry& dag, const std::optional<sche
   if (!earlier || !dag.schedule || !dag.record.since) return;
   const Time now = context_.now.wall;
   const Interval between{earlier->latest(now).value_or(now), dag.schedule->latest(now).value_or(now)};
-  if (!is_empty(between)) coverage_.note_missed(dag, between);
+  if (is_empty(between)) return;
+  if (context_.limits.follows_schedules) return coverage_.note_missed(dag, between);
+  coverage_.set(dag, between, SpanState::Awaited, is_unknown);
 }
 
 }  // namespace dagward::engine

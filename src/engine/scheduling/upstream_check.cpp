@@ -11,38 +11,59 @@ namespace dagward::engine {
 
 // A run that picks up what earlier runs have left also builds on the upstream's work for that earlier time. Without it,
 // a cursor or `DAGWARD_SINCE` would pass data that the upstream has yet to deliver.
-Interval UpstreamCheck::needed(const DagEntry& dag, const DagEntry& upstream, Interval interval) const {
-  const schedule::Schedule& slots = *graph_.slots_of(upstream);
-  Interval stretch = needed_of_upstream(dag, slots, interval);
-  const Time since = dag.record.since.value_or(interval.start);
-  const Dag& definition = *dag.definition;
+Interval UpstreamCheck::needed(const Need& need, const DagEntry& upstream) const {
+  const auto needed_for = [&](Interval interval) {
+    return need.is_of_ended_slots ? slots_ending_in(*graph_.slots_of(upstream), interval) : interval;
+  };
+  Interval stretch = needed_for(need.interval);
   const auto has_bookmark = [](const Task& task) { return task.cursor || reads_since(task); };
-  if (since < interval.start &&
-      (is_cumulative(definition) || any_task_or_callee(definition.tasks, dags_, has_bookmark))) {
-    const Time earlier = needed_of_upstream(dag, slots, {since, interval.end}).start;
+  if (need.since < need.interval.start &&
+      (is_cumulative(*need.definition) || any_task_or_callee(need.definition->tasks, dags_, has_bookmark))) {
+    const Time earlier = needed_for({need.since, need.interval.end}).start;
     stretch.start = std::clamp(coverage_.beginning_of(upstream.id()).value_or(stretch.start), earlier, stretch.start);
   }
   return stretch;
 }
 
-std::optional<Lack> UpstreamCheck::lack_of(const DagEntry& dag, Interval interval, const std::string& upstream) const {
+std::optional<Lack> UpstreamCheck::lack_for(const Need& need, const std::string& upstream) const {
   const DagEntry* entry = graph_.find(upstream);
   if (entry == nullptr || graph_.slots_of(*entry) == nullptr) {
-    if (entry != nullptr && entry->record.last_success > interval.start) return std::nullopt;
-    return Lack{upstream, interval};
+    if (entry != nullptr && entry->record.last_success > need.interval.start) return std::nullopt;
+    return Lack{upstream, need.interval};
   }
-  const Interval stretch = needed(dag, *entry, interval);
+  const Interval stretch = needed(need, *entry);
   auto lacking = coverage_.uncovered(upstream, stretch);
-  if (!lacking) lacking = backfills_.to_come(upstream, stretch, BackfillScheduler::Which::OfChains);
+  if (!lacking) lacking = backfills_.to_come(*entry, stretch, BackfillScheduler::Which::OfChains);
   return lacking ? std::optional(Lack{upstream, *lacking, true}) : std::nullopt;
 }
 
 std::optional<Lack> UpstreamCheck::lack_of(const DagEntry& dag, Interval interval) const {
   if (!dag.definition) return std::nullopt;
+  const Need need{dag.definition.get(), interval, dag.record.since.value_or(interval.start), dag.schedule.has_value()};
   for (const std::string& upstream : dag.definition->after) {
-    if (auto lack = lack_of(dag, interval, upstream)) return lack;
+    if (auto lack = lack_for(need, upstream)) return lack;
   }
   return std::nullopt;
+}
+
+// The caller's interval need not end at a slot of the upstream, so the run waits as one with a schedule of its own
+// does. Its `after` is that of its caller's deploy, and so may have ids that were renamed since.
+std::optional<Lack> UpstreamCheck::lack_of_called(const RunRecord& run, const Dag& definition) const {
+  Need need{&definition, interval_of(run), run.since.value_or(run.interval_start), true};
+  if (has_cursors(definition) && !loads_history(run))
+    need.since = std::min(need.since, dags_.at(run.dag).record.since.value_or(need.since));
+  for (const std::string& id : definition.after) {
+    const DagEntry* upstream = dags_.find_or_heir(id);
+    if (auto lack = lack_for(need, upstream == nullptr ? id : upstream->id())) return lack;
+  }
+  return std::nullopt;
+}
+
+std::optional<Lack> UpstreamCheck::lack_of(const RunRecord& run, const Dag& definition) const {
+  if (run.parent) return lack_of_called(run, definition);
+  const DagEntry& dag = dags_.at(run.dag);
+  const bool has_typed_slot = dag.schedule ? run.repeats_slot : graph_.repeats_other_slot(run);
+  return run.is_for_slot || run.backfill || has_typed_slot ? lack_of(dag, interval_of(run)) : std::nullopt;
 }
 
 bool UpstreamCheck::is_being_redone(const DagEntry& dag, Interval interval) const {
@@ -56,7 +77,7 @@ bool UpstreamCheck::is_being_redone(const DagEntry& dag, Interval interval) cons
       const BackfillRecord* backfill = record.backfill ? backfills_.find(*record.backfill) : nullptr;
       return backfill != nullptr && backfill->chain && !is_empty(overlap(interval_of(record), stretch));
     };
-    return backfills_.to_come(id, stretch, BackfillScheduler::Which::OfChains) ||
+    return backfills_.to_come(*upstream, stretch, BackfillScheduler::Which::OfChains) ||
            std::ranges::any_of(runs_.of_dag(id).running, redoes_it);
   });
 }

@@ -21,9 +21,10 @@ class UpstreamCheck {
                 const BackfillScheduler& backfills)
       : dags_(dags), graph_(graph), coverage_(coverage), runs_(runs), backfills_(backfills) {}
 
-  /// Returns what the run lacks of its first upstream that is not ready, or nothing if it may start.
+  /// Returns what a run for the interval lacks of its first upstream that is not ready, or nothing if it may start.
   [[nodiscard]] std::optional<Lack> lack_of(const DagEntry& dag, Interval interval) const;
-  [[nodiscard]] std::optional<Lack> lack_of(const DagEntry& dag, Interval interval, const std::string& upstream) const;
+  /// The same for a run that exists, with the definition that it has. A plain trigger lacks nothing, as it never waits.
+  [[nodiscard]] std::optional<Lack> lack_of(const RunRecord& run, const Dag& definition) const;
   /// Whether a backfill with `--downstream` is running, or has yet to start, a slot that the run would build on.
   [[nodiscard]] bool is_being_redone(const DagEntry& dag, Interval interval) const;
 
@@ -34,7 +35,17 @@ class UpstreamCheck {
   [[nodiscard]] std::string command_for(const Lack& lack) const;
 
  private:
-  [[nodiscard]] Interval needed(const DagEntry& dag, const DagEntry& upstream, Interval interval) const;
+  /// What decides how much of an upstream's work a run builds on.
+  struct Need {
+    const Dag* definition = nullptr;
+    Interval interval;
+    Time since;                      ///< From where the run may pick up what earlier runs have left.
+    bool is_of_ended_slots = false;  ///< Whether it needs the slots that end in its interval, and not that interval.
+  };
+
+  [[nodiscard]] Interval needed(const Need& need, const DagEntry& upstream) const;
+  [[nodiscard]] std::optional<Lack> lack_for(const Need& need, const std::string& upstream) const;
+  [[nodiscard]] std::optional<Lack> lack_of_called(const RunRecord& run, const Dag& definition) const;
 
   const DagRegistry& dags_;
   const DagGraph& graph_;

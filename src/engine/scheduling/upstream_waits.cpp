@@ -2,11 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "dagward/model/definition/params.hpp"
 #include "dagward/model/text.hpp"
-#include "engine/graph/instances.hpp"
+#include "engine/scheduling/present_deploy.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -30,7 +27,7 @@ void UpstreamWaits::forget(RunId run) {
 
 bool UpstreamWaits::hold_if_lacking(const Run& run) {
   const RunRecord& record = run.record;
-  const auto lack = record.is_for_slot ? check_.lack_of(*run.dag, interval_of(record)) : std::nullopt;
+  const auto lack = check_.lack_of(record, *run.definition);
   if (!lack) return false;
   runs_.hold(record.id);
   file(record, *lack);
@@ -44,37 +41,13 @@ void UpstreamWaits::check(RunId id) {
   forget(id);
   const Run* run = runs_.find(id);
   if (run == nullptr || !run->record.awaits_upstreams()) return;
-  if (const auto lack = check_.lack_of(*run->dag, interval_of(run->record))) {
+  if (const auto lack = check_.lack_of(run->record, *run->definition)) {
     file(run->record, *lack);
   } else {
-    take_present_file(*run);
+    // A run may wait for days, and whoever edits the file meanwhile expects the edit to apply.
+    take_present_deploy(context_, dags_, runs_, id);
     runs_.release(id);
   }
-}
-
-// A run may wait for days, and whoever edits the file meanwhile expects the edit to apply. A run that has any result
-// already, or that no longer fits the file, keeps its own version whole.
-void UpstreamWaits::take_present_file(const Run& run) {
-  const DagEntry& dag = *run.dag;
-  const auto is_untouched = [](const ActiveTask& task) { return task.record.state == TaskState::Pending; };
-  if (!dag.definition || run.record.version == dag.record.version || run.record.started_at ||
-      !std::ranges::all_of(run.tasks, is_untouched))
-    return;
-  Variables chosen = run.record.params;
-  for (const Param& param : run.definition->params) {
-    if (chosen.contains(param.name) && chosen.at(param.name) == param.fallback) chosen.erase(param.name);
-  }
-  auto params = resolve_params(*dag.definition, chosen);
-  if (!params || (run.record.backfill && has_cursors(*dag.definition) && !has_cursors(*run.definition))) return;
-
-  StoredRun remade = runs_.remove(run.record.id);
-  for (const TaskRecord& task : std::exchange(remade.tasks, {})) context_.batch.drop({task.run, task.index});
-  remade.definition = dag.definition;
-  remade.record.version = dag.record.version.value();
-  remade.record.params = std::move(*params);
-  add_records(remade, 0);
-  for (const TaskRecord& task : remade.tasks) context_.batch.save(task);
-  runs_.add(std::move(remade));
 }
 
 // Runs that are set free together start in the order of their slots.
@@ -94,6 +67,20 @@ void UpstreamWaits::note_success(const std::string& dag) { check_between({dag, k
 
 void UpstreamWaits::check_all(const DagEntry& dag) {
   for (const auto& [slot, id] : std::set(runs_.of_dag(dag.id()).waiting)) check(id);
+  // The runs of retired DAGs and the called runs may wait for this DAG although no present file has it in `after`.
+  check_between({dag.id(), Time::min()}, {dag.id(), kAnySuccess});
+}
+
+std::string UpstreamWaits::explain_giving_up(const RunRecord& run, const Dag& definition) const {
+  const auto lack = check_.lack_of(run, definition);
+  if (!lack) return "";
+  std::string text = check_.describe(*lack);
+  if (const std::string mend = check_.command_for(*lack); !mend.empty()) {
+    text += "; to mend that: " + mend;
+    // A backfill downstream makes new runs only for slots.
+    if (!mend.ends_with("--downstream") || !run.is_for_slot) text += fmt::format(" && dagward retry {}", run.id);
+  }
+  return text;
 }
 
 std::optional<StoredRun> UpstreamWaits::time_out_one() {
@@ -101,13 +88,8 @@ std::optional<StoredRun> UpstreamWaits::time_out_one() {
     check(*id);
     if (!places_.contains(*id)) continue;
     const Run& run = runs_.at(*id);
-    const Lack lack = check_.lack_of(*run.dag, interval_of(run.record)).value();
-    std::string cause =
-        fmt::format("it waited for {}, and {}", format_duration(run.definition->timeout), check_.describe(lack));
-    if (const std::string mend = check_.command_for(lack); !mend.empty()) {
-      cause += "; to mend that: " + mend;
-      if (!mend.ends_with("--downstream")) cause += fmt::format(" && dagward retry {}", *id);
-    }
+    const std::string cause = fmt::format("it waited for {}, and {}", format_duration(run.definition->timeout),
+                                          explain_giving_up(run.record, *run.definition));
     forget(*id);
     return runs_.abandon(*id, Reason::Upstream, cause);
   }

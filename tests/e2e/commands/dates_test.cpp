@@ -16,8 +16,10 @@ class Shop : public Site {
     for (int day = 1; day <= 28; ++day) {
       for (const char* name : {"orders", "refunds", "visits"}) put_export(name, day, "a\nb\n");
     }
+    // The real midnight must add neither a run nor a gap in the middle of a test.
+    for (const char* file : {"dags/_collector.yaml", "dags/month_report.yaml"})
+      box.write(file, "catchup: all\n" + box.read(file));
     start();
-    // The real midnight must not add a slot in the middle of a test.
     json({"pause", "--all"});
   }
 
@@ -98,6 +100,26 @@ TEST_F(Shop, AnEditReachesARunThatIsWaiting) {
   const Json ended = wait(id);
   EXPECT_EQ(ended["state"], "success");
   EXPECT_THAT(ended["tasks"], SizeIs(1));
+}
+
+TEST_F(Shop, ABackfillThatOverridesAParamSaysThatItCoversNothingAndCanBeResumed) {
+  put("job", R"(
+schedule: '@yearly'
+params: {target: live}
+tasks: {work: {run: 'echo $PARAM_TARGET >> $BOX/loads; test -e $BOX/mended -o ${DAGWARD_INTERVAL_END:0:4} = 2020'}})");
+  const auto backfill = [&](const std::string& target) {
+    return dagward({"backfill", "job", "--from", "2020-01-01", "--to", "2021-01-01", "--missing", "--wait", "--param",
+                    "target=" + target});
+  };
+  const Exited first = backfill("staging");
+  EXPECT_EQ(first.status, 1);
+  EXPECT_THAT(first.err, HasSubstr("override the param target, so they cover no slot"));
+  box.write("mended", "");
+  EXPECT_EQ(backfill("staging").status, 0);
+  EXPECT_THAT(backfill("live").err, Not(HasSubstr("override")));
+  EXPECT_EQ(box.read("loads"), "staging\nstaging\nstaging\nlive\nlive\n");
+  EXPECT_THAT(dagward({"trigger", "job", "--slot", "2020-01-01", "--param", "target=x"}).err,
+              HasSubstr("will not cover its slot"));
 }
 
 TEST_F(Shop, ARestoreLeavesAGapForEachSlotThatWasUnfinished) {

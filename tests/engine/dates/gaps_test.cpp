@@ -34,18 +34,20 @@ TEST_F(Gaps, EachWayOfNotGettingDoneIsAGapAndLaterSuccessesHideNone) {
   EXPECT_THAT(backfill({.dag = "d", .missing = true})->front().slots, IsEmpty());
 }
 
-TEST_F(Gaps, ARetryOrATriggerOfTheSlotFillsOneButAPlainTriggerDoesNot) {
+TEST_F(Gaps, ARetryOrATriggerFillsOneUnlessItOverridesAParam) {
   add("d", "schedule: '@hourly', params: {p: {default: a}}");
   failing = {"d"};
   pass(3h);
   failing = {};
-  trigger("d");
+  trigger("d", {{"p", "b"}});
   trigger_slot("d", "2026-03-02T03:00:00", {{"p", "b"}}).value();
   EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T03:00 3 failed"));
   retry(2).value();
   EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T01:00 1 failed", "03-02T03:00..03-02T03:00 1 failed"));
-  trigger_slot("d", "2026-03-02T03:00:00").value();
+  trigger("d");
   EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T01:00 1 failed"));
+  trigger_slot("d", "2026-03-02T01:00:00").value();
+  EXPECT_THAT(gaps("d"), IsEmpty());
 }
 
 TEST_F(Gaps, ARepeatThatBreaksOffMakesAGapHoweverItWasStarted) {
@@ -56,7 +58,31 @@ TEST_F(Gaps, ARepeatThatBreaksOffMakesAGapHoweverItWasStarted) {
   backfill({"d", "2026-03-02T02:00:00", "2026-03-02T02:00:00"}).value();
   trigger_slot("d", "2026-03-02 03:00 UTC").value();
   trigger("d");
-  EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T03:00 3 failed"));
+  EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T04:00 4 failed"));
+}
+
+TEST_F(Gaps, TryingANewDagByHandMakesNone) {
+  add("d", "schedule: '@hourly'");
+  failing = {"d"};
+  trigger("d");
+  EXPECT_THAT(gaps("d"), IsEmpty());
+}
+
+TEST_F(Gaps, TheSlotsOfAPauseAreGapsAsTheyPassUnlessTheyWillRunAfterIt) {
+  add("d", "schedule: '@hourly'");
+  add("later", "schedule: '@hourly', catchup: all");
+  add("alone", "after: d");
+  add("waits", "schedule: '0 2 * * *', after: d");
+  set_paused("d", true);
+  set_paused("later", true);
+  pass(2h);
+  EXPECT_THAT(gaps("d"), ElementsAre("03-02T01:00..03-02T02:00 2 missed"));
+  EXPECT_THAT(gaps("alone"), ElementsAre("03-02T01:00..03-02T02:00 2 missed"));
+  EXPECT_THAT(gaps("later"), IsEmpty());
+  EXPECT_THAT(why("waits"), HasSubstr("and is paused"));
+  EXPECT_THAT(news(), IsEmpty());
+  set_paused("later", false);
+  EXPECT_THAT(slots_run("later"), SizeIs(2));
 }
 
 TEST_F(Gaps, TheIncidentEndsWithTheLastGapAndNamesWhatIsLeftUntilThen) {

@@ -136,7 +136,7 @@ TEST_F(WaitingSlots, OneOfARetiredDagStillFollowsAnEditOfItsUpstream) {
 
 TEST_F(WaitingSlots, ThousandsOfThemNeedNoWakeUpBeforeTheirTimeout) {
   add("up", "schedule: '@yearly'");
-  add("down", "schedule: every 1m, after: up, start_paused: true");
+  add("down", "schedule: every 1m, after: up, start_paused: true, catchup: all");
   backfill({"down", "2026-01-01", "2026-01-08"}).value();
   EXPECT_THAT(store.runs, SizeIs(10'000));
   EXPECT_EQ(engine->wakeups().steady, now.steady + 24h);
@@ -198,6 +198,23 @@ TEST_F(AfterAlone, AnUpstreamThatRunsAgainIsFollowedAgainEvenInTheMiddleOfARun) 
   succeed("down");
   trigger("up");
   EXPECT_THAT(slots_run("down"), ElementsAre("02-10T00:00", "02-10T00:00", "03-02T00:00"));
+}
+
+TEST_F(AfterAlone, APlainTriggerOfAnUpstreamStartsItOnlyForASlotThatIsCovered) {
+  add("source", "schedule: '@daily'");
+  add("up", "schedule: '@daily', after: source, params: {p: a}");
+  add("other", "schedule: '@daily'");
+  add("down", "after: [up, other]");
+  trigger("other");
+  trigger("up");
+  EXPECT_THAT(slots_run("down"), IsEmpty()) << "up has run on a day that its own upstream lacks";
+  trigger("source");
+  trigger("up", {{"p", "b"}});
+  EXPECT_THAT(slots_run("down"), IsEmpty());
+  trigger("up");
+  EXPECT_THAT(slots_run("down"), ElementsAre("03-02T00:00"));
+  trigger("up", {{"p", "b"}});
+  EXPECT_THAT(slots_run("down"), ElementsAre("03-02T00:00"));
 }
 
 TEST_F(AfterAlone, AnOldSlotOfItDoesNotMoveTheCursorsOfADagThatItCalls) {

@@ -196,6 +196,16 @@ tasks:
   EXPECT_EQ(launch("crawl[7]").refusal, "the item '7' of the axis site has no 'url'");
 }
 
+TEST_F(EachItem, AnItemThatLacksAFieldWhichTheTextReadsFailsUnlessTheTextAllowsForThat) {
+  put("d", R"(
+params: {l: }
+tasks:
+  t: {run: 'x "${MATRIX_S_URL}" $MATRIX_S_NAME "${MATRIX_S_RATE:-1}"', matrix: {s: "${{ params.l }}"}})");
+  trigger("d", {{"l", R"([{"name": "kr", "url": "u"}, {"name": "jp"}])"}});
+  EXPECT_EQ(launch("t[kr]").refusal, "");
+  EXPECT_THAT(launch("t[jp]").refusal, HasSubstr("has no field for $MATRIX_S_URL"));
+}
+
 TEST_F(EachItem, AMapItemGoesOnFromTheCursorThatItHadUnderItsWholeText) {
   put("d", R"({params: {l: }, tasks: {t: {run: x, cursor: {initial: 0}, matrix: {s: "${{ params.l }}"}}}})");
   engine->move_cursor("d", R"(t[{"name": "kr"}])", "7", CursorSource::Set, "tester", now).value();
