@@ -78,8 +78,8 @@ TEST_F(Trees, ARunWhoseTreeIsDeletedFailsAndARetryTakesThePresentOne) {
   EXPECT_EQ(failed["reason"], "start_error");
   EXPECT_THAT(failed["cause"].get<std::string>(), HasSubstr("one/dags, which has been deleted"));
   const Exited retried = dagward({"retry", run, "--wait"});
-  EXPECT_EQ(retried.code, 0);
-  EXPECT_THAT(retried.out, ContainsRegex("retry in [^ ]*/two/dags, no longer in [^ ]*/one/dags"));
+  EXPECT_EQ(retried.status, 0);
+  EXPECT_THAT(retried.out, testing::ContainsRegex("retry in [^ ]*/two/dags, no longer in [^ ]*/one/dags"));
   expect_files_of(run, "two");
 }
 
