@@ -19,7 +19,7 @@ WAITING = 10_000
 
 def coverage_case(bench: Bench) -> Iterator[Figure]:
     """Running 44 million slots would take days, so their spans are written behind the daemon's back."""
-    hourly = dag_file(chain(1), SH_TRUE, schedule="@hourly", start_paused=True)
+    hourly = dag_file(chain(1), SH_TRUE, schedule="@hourly", start_paused=True, catchup="all")
     with bench.deploy({f"dag{number}": hourly for number in range(DAGS)}) as dagward:
         run_each_once(dagward)
         dagward.sql("SELECT")
@@ -27,6 +27,7 @@ def coverage_case(bench: Bench) -> Iterator[Figure]:
         dagward.process.wait()
         step = HOURS // GAPS_OF_A_DAG
         dagward.sql(
+            "DELETE FROM spans",
             "INSERT INTO spans SELECT id, origin + first * interval '1h', origin + last * interval '1h', state "
             f"FROM dags, generate_series(0, {HOURS - step}, {step}) hour, "
             f"LATERAL (VALUES (hour, hour + 2, 'failed'), (hour + 2, hour + {step}, 'done')) s (first, last, state), "
@@ -44,7 +45,7 @@ def coverage_case(bench: Bench) -> Iterator[Figure]:
 
 def waiting_slots_case(bench: Bench) -> Iterator[Figure]:
     dags = {
-        "up": dag_file(chain(1), SH_TRUE, schedule="@hourly", start_paused=True),
+        "up": dag_file(chain(1), SH_TRUE, schedule="@hourly", start_paused=True, catchup="all"),
         "down": dag_file(chain(1), SH_TRUE, schedule="@hourly", start_paused=True, after="up"),
     }
     with bench.deploy(dags) as dagward:

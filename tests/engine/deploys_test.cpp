@@ -1,4 +1,3 @@
-#include "dagward/dagfile/dagfile.hpp"
 #include "support/rig.hpp"
 
 namespace dagward::test {
@@ -6,43 +5,21 @@ namespace {
 
 class Deploys : public Rig {
  protected:
-  /// Puts `files` live as a new commit, whose subject is its id too.
-  void commit(const std::string& id) {
-    history.insert(history.begin(), {id, "ann", "change " + id});
-    read_commit();
-  }
-
-  void read_commit() {
-    const std::string id = history.front().id;
-    Catalog catalog{
-        .folder = "/dags", .trees = {{"/dags", {.folder = "/trees/" + id, .revision = id}}}, .history = history};
-    for (const auto& [name, yaml] : files) {
-      const std::string path = fmt::format("/dags/{}.yaml", name);
-      const dagfile::Checked file = dagfile::check_text(path, yaml, "UTC");
-      catalog.files.push_back({path, file.id, file.dag, dagfile::render(file.diagnostics)});
-    }
-    engine->load(catalog, now);
-    decide();
-  }
-
   /// Starts a new engine that has not seen the files yet.
   void crash() {
     engine.emplace(store.snapshot(), limits, boot, 1, now);
     engine->set_policy(policy, now);
   }
-
-  std::vector<Commit> history;
 };
 
 const std::string kFetchAndLoad = "tasks: {fetch: {run: x}, load: {run: x, needs: fetch}}";
 
 TEST_F(Deploys, ARunKeepsItsTreeThroughADeployAndACrash) {
   files["etl"] = kFetchAndLoad;
-  commit("a");
+  deploy("a");
   const RunId run = trigger("etl");
-  commit("b");
-  crash();
-  read_commit();
+  deploy("b");
+  restart();
   succeed("fetch");
   EXPECT_EQ(launch("load").tree.folder, "/trees/a");
   EXPECT_EQ(launch("load").variables.at("DAGWARD_REVISION"), "a");
@@ -54,10 +31,10 @@ TEST_F(Deploys, ARunKeepsItsTreeThroughADeployAndACrash) {
 
 TEST_F(Deploys, ACommitStoresNothingForTheDagsThatItLeavesAsTheyWere) {
   files = {{"one", kFetchAndLoad}, {"other", kFetchAndLoad}};
-  commit("a");
+  deploy("a");
   const DagRecord before = store.dags.at("other");
   files["one"] += "\nowner: ann";
-  commit("b");
+  deploy("b");
   EXPECT_EQ(store.dags.at("other"), before);
   EXPECT_THAT(store.versions, SizeIs(3));
   trigger("other");
@@ -66,29 +43,29 @@ TEST_F(Deploys, ACommitStoresNothingForTheDagsThatItLeavesAsTheyWere) {
 
 TEST_F(Deploys, ABrokenFileGoesOnInTheLastCommitInWhichItWasValid) {
   files["etl"] = kFetchAndLoad;
-  commit("a");
-  commit("b");
+  deploy("a");
+  deploy("b");
   crash();
   files["etl"] = "tasks: [";
-  commit("c");
-  commit("d");
+  deploy("c");
+  deploy("d");
   EXPECT_THAT(engine->revisions_in_use(), ElementsAre("b", "d"));
   trigger("etl");
   EXPECT_EQ(launch("fetch").tree.revision, "b");
   files["etl"] = kFetchAndLoad;
-  commit("e");
+  deploy("e");
   EXPECT_EQ(engine->dag("etl", now)->revision, "e");
 }
 
 TEST_F(Deploys, ARetryTakesThePresentTreeAndSaysSo) {
   files["etl"] = kFetchAndLoad;
-  commit("a");
+  deploy("a");
   const RunId run = trigger("etl");
   fail("fetch");
   ASSERT_TRUE(retry(run));
   EXPECT_EQ(store.actions.back().detail, "");
   fail("fetch");
-  commit("b");
+  deploy("b");
   ASSERT_TRUE(retry(run));
   EXPECT_EQ(launch("fetch").tree.revision, "b");
   EXPECT_EQ(store.actions.back().detail, "in commit b, no longer in commit a");
@@ -96,10 +73,10 @@ TEST_F(Deploys, ARetryTakesThePresentTreeAndSaysSo) {
 
 TEST_F(Deploys, AMarkTakesThePresentTreeOnlyForARunThatHasEnded) {
   files["etl"] = "tasks: {a: {run: x}, b: {run: x, needs: a}, c: {run: x, needs: b}, slow: {run: x}}";
-  commit("a");
+  deploy("a");
   const RunId run = trigger("etl");
   fail("a");
-  commit("b");
+  deploy("b");
   ASSERT_TRUE(mark(run, "a"));
   EXPECT_EQ(launch("b").tree.revision, "a");
   fail("b");
@@ -111,12 +88,12 @@ TEST_F(Deploys, AMarkTakesThePresentTreeOnlyForARunThatHasEnded) {
 
 TEST_F(Deploys, AFailureListsTheCommitsBetweenTheLastSuccessAndItsOwn) {
   files["etl"] = "tasks: {fetch: {run: x}}";
-  commit("good");
+  deploy("good");
   trigger("etl");
   succeed("fetch");
-  for (int number = 1; number <= 12; ++number) commit(std::to_string(number));
+  for (int number = 1; number <= 12; ++number) deploy(std::to_string(number));
   trigger("etl");
-  commit("later");
+  deploy("later");
   fail("fetch");
   const IncidentDetails& trouble = last_alert().trouble;
   EXPECT_EQ(trouble.revision, "12");
@@ -127,7 +104,7 @@ TEST_F(Deploys, AFailureListsTheCommitsBetweenTheLastSuccessAndItsOwn) {
 
 TEST_F(Deploys, AFailureSaysWhenTheCommitIsTheSameOrTheHistoryWasRewritten) {
   files = {{"one", "tasks: {a: {run: x}}"}, {"other", "tasks: {a: {run: x}}"}};
-  commit("good");
+  deploy("good");
   for (const char* dag : {"one", "other"}) {
     trigger(dag);
     succeed("a");
@@ -135,8 +112,8 @@ TEST_F(Deploys, AFailureSaysWhenTheCommitIsTheSameOrTheHistoryWasRewritten) {
   trigger("one");
   fail("a");
   EXPECT_THAT(last_alert().trouble.notes, Contains("The last success had the same commit."));
-  history.clear();
-  commit("forced");
+  commits.clear();
+  deploy("forced");
   trigger("other");
   fail("a");
   EXPECT_THAT(last_alert().trouble.commits, IsEmpty());
