@@ -19,7 +19,7 @@ class Trees : public Site {
     box.write(folder + "/dags/etl.yaml", fmt::format(R"(
 tasks:
   fetch: {{run: "gate fetch; cat name || true"}}
-  ask: {{needs: fetch, approval: Load?}}
+  ask: {{needs: fetch, approval: "Load?"}}
   beside: {{needs: ask, run: cat name}}
   above: {{needs: ask, workdir: ../bin, run: ./name}}
   absolute: {{needs: ask, workdir: {0}/bin, run: ./name}}
