@@ -40,7 +40,7 @@ TaskDraft read_defaults(DagDraft& draft) {
 
 Bytes text_size(const Task& task) {
   std::size_t size = task.script.size() + task.workdir.size() + task.user.size() + task.approval.size();
-  size += (task.pools.size() * kLongestId) + task.image.size();
+  size += (task.pools.size() * kLongestId) + task.image.size() + (task.kubernetes ? task.kubernetes->pod.size() : 0);
   for (const auto& [name, value] : task.call_params) size += name.size() + value.size();
   for (const Axis& axis : task.matrix) {
     for (const std::string& value : axis.values) size += sizeof(std::string) + value.size();
@@ -85,6 +85,7 @@ class TaskReader {
     const bool explained = key.source().mistake_count() > mistakes_before && looks_like_run(*entry.value);
     if (!settle_call(tasks_.value_of(entry), dag_.id, draft)) {
       check_container_keys(tasks_.value_of(entry), draft);
+      check_pod_keys(tasks_.value_of(entry), draft);
       if (!draft.has_run && task.approval.empty() && !settle_join(tasks_.value_of(entry), draft) && !explained) {
         key.report(
             fmt::format("the task {} has no 'run'{}", in_quotes(task.id),
@@ -282,6 +283,7 @@ void read_tasks(const Value& tasks, DagDraft& draft) {
     TaskReader(tasks, draft.dag).read(entries, defaults);
     check_references(tasks, draft);
     check_runs(tasks, draft);
+    check_run_folder_users(tasks, draft.dag);
   }
 }
 

@@ -100,6 +100,10 @@ void Engine::report(const Report& report, Instant now) {
   rooms_->change(now, [&](Rooms& rooms) { rooms.runs.take_report(report); });
 }
 
+void Engine::place(const Placement& placement, Instant now) {
+  rooms_->change(now, [&](Rooms& rooms) { rooms.runs.take_placement(placement); });
+}
+
 void Engine::finish(const Outcome& outcome, Instant now) {
   rooms_->change(now, [&](Rooms& rooms) { rooms.runs.take_outcome(outcome); });
 }

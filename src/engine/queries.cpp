@@ -54,11 +54,14 @@ std::vector<PoolUse> Engine::pools() const {
   pools.reserve(rooms_->context.limits.pools.size());
   for (const auto& [name, size] : rooms_->context.limits.pools)
     pools.push_back(rooms_->runs.dispatcher().use_of(name, rooms_->context.limits));
+  if (rooms_->context.limits.max_pods > 0)
+    pools.push_back(rooms_->runs.dispatcher().use_of(kPods, rooms_->context.limits));
   return pools;
 }
 
 Load Engine::current_load() const {
   Load load{rooms_->runs.dispatcher().running(), rooms_->runs.dispatcher().ready()};
+  load.running_pods = load.running_tasks - rooms_->runs.dispatcher().busy_workers();
   for (const auto& [id, run] : rooms_->runs.all()) load.running_runs += run.record.state == RunState::Running ? 1 : 0;
   return load;
 }

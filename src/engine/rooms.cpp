@@ -84,7 +84,10 @@ void handle(Rooms& rooms, const CoverageChanged& event) {
 
 void handle(Rooms& rooms, const AttemptProgressed& event) { rooms.slow.note_progress(event.task); }
 
+void handle(Rooms& rooms, const PodPlaced& event) { rooms.pods.note_placement(event); }
+
 void handle(Rooms& rooms, const AttemptEnded& event) {
+  rooms.pods.note_end(event);
   rooms.slow.note_end(event);
   // A forecast looks at all of a run's tasks, so the failures of one second share one.
   if (event.state != TaskState::Success) rooms.late.note_change(event.dag, 1s);
@@ -145,6 +148,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       calls(context, dags, graph, runs, backfills, waits, starter),
       incidents(context, dags, std::move(snapshot.incidents)),
       failures(context, dags, runs, incidents),
+      pods(runs, incidents),
       slow(context, runs, baselines, incidents),
       stale(context, dags, runs, incidents),
       late(context, graph, coverage, upstreams, runs, baselines, incidents),

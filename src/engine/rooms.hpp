@@ -6,6 +6,7 @@
 #include "engine/detectors/dag_incident_reviewer.hpp"
 #include "engine/detectors/failure_detector.hpp"
 #include "engine/detectors/late_detector.hpp"
+#include "engine/detectors/silent_pod_detector.hpp"
 #include "engine/detectors/slow_detector.hpp"
 #include "engine/explain/explainer.hpp"
 #include "engine/retry/reopen.hpp"
@@ -66,6 +67,7 @@ struct Rooms {
   IncidentTracker incidents;
 
   FailureDetector failures;
+  SilentPodDetector pods;
   SlowDetector slow;
   StaleDetector stale;
   LateDetector late;

@@ -24,9 +24,10 @@ struct Wakeups {
 };
 
 struct Load {
-  int running_tasks = 0;
+  int running_tasks = 0;  ///< Those in pods count too.
   std::size_t ready_tasks = 0;
   std::size_t running_runs = 0;
+  int running_pods = 0;
 };
 
 struct Rooms;

@@ -20,7 +20,8 @@ struct Limits {
   std::map<std::string, int> pools;
   /// The configuration's `schedules`. Without it, no run starts unless a person has asked for it.
   bool follows_schedules = true;
-  int max_pods = 0;  ///< It is 0 if the configuration has no `kubernetes`.
+  int max_pods = 0;             ///< It is 0 if the configuration has no `kubernetes`.
+  bool has_run_volume = false;  ///< Whether pods get a `DAGWARD_RUN_DIR`.
 
   bool operator==(const Limits&) const = default;
 };

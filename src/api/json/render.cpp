@@ -7,6 +7,10 @@
 namespace dagward::api {
 namespace {
 
+Json render_pod(const PodHandle& pod) {
+  return {{"namespace", pod.name_space}, {"name", pod.name}, {"node", pod.node}};
+}
+
 Json render_attempt(const AttemptRecord& attempt) {
   return {{"number", attempt.number},
           {"state", attempt.state},
@@ -17,6 +21,8 @@ Json render_attempt(const AttemptRecord& attempt) {
           {"started_at", attempt.started_at},
           {"ended_at", attempt.ended_at},
           {"image_digest", attempt.image_digest},
+          {"pod", attempt.pod ? render_pod(*attempt.pod) : Json()},
+          {"obstacle", or_null(attempt.obstacle)},
           {"peak_memory_bytes", attempt.peak_memory},
           {"cpu_seconds", attempt.cpu_time ? Json(std::chrono::duration<double>(*attempt.cpu_time).count()) : Json()},
           {"log_bytes", attempt.ended_at ? Json(attempt.log_size) : Json()}};

@@ -29,6 +29,7 @@ struct TaskDraft {
   std::optional<Value> fan_out;  ///< The value of `matrix` or `shards`.
   std::optional<Value> workdir;
   std::optional<Value> each;
+  std::optional<Value> kubernetes;
   std::optional<Value> call;  ///< The value of `dag`.
 };
 
@@ -53,6 +54,7 @@ std::span<const Key<Param>> param_keys();
 std::span<const Key<TaskDraft>> task_keys();
 std::span<const Key<CursorSpec>> cursor_keys();
 std::span<const Key<Expectation>> expectation_keys();
+std::span<const Key<PodKeys>> pod_keys();
 
 void read_dag_keys(const Value& map, DagDraft& draft);
 void read_task_keys(const Value& map, TaskDraft& draft);
@@ -61,12 +63,20 @@ void read_task_keys(const Value& map, TaskDraft& draft);
 /// once all of the task's keys have been read.
 void check_container_keys(const Value& map, TaskDraft& draft);
 
+/// Does the same for the keys of pods. Call it after `check_container_keys`.
+void check_pod_keys(const Value& map, TaskDraft& draft);
+/// Reports a pod and a task on the machine that both use `DAGWARD_RUN_DIR`, since they would not see each other's
+/// files.
+void check_run_folder_users(const Value& tasks, const Dag& dag);
+
 // Readers that the tables share.
 void read_env(const Value& map, Variables& env);
 void read_secrets(const Value& value, std::vector<std::string>& variables, Variables& secret_names);
 void read_params(const Value& map, DagDraft& draft);
 void read_image(const Value& value, TaskDraft& draft);
 void read_volumes(const Value& list, TaskDraft& draft);
+void read_kubernetes(const Value& value, TaskDraft& draft);
+void read_cpu(const Value& value, TaskDraft& draft);
 void refuse_reference(const Value& value);
 /// Reads text that may hold references. `used` is how many other bytes count against the kernel's limit on its size.
 bool read_template(const Value& value, std::string& out, std::size_t used = 0);

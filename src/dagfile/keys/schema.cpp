@@ -45,6 +45,9 @@ constexpr const char* kShapes = R"json({
   "params": {"type": ["object", "null"], "propertyNames": {"$ref": "name"},
              "additionalProperties": {"anyOf": [{"$ref": "text"}, {"$ref": "param"}]}},
   "cursor": {"anyOf": [{"type": "boolean"}, {"$ref": "cursor_keys"}]},
+  "kubernetes": {"anyOf": [{"$ref": "boolean"}, {"$ref": "pod_keys"}]},
+  "pod": {"type": ["object", "null"]},
+  "cpu": {"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": "^ *[0-9.]+m? *$"},
   "expect": {"type": ["object", "null"], "propertyNames": {"$ref": "id"}, "additionalProperties": {"$ref": "expectation"}},
   "tasks": {"type": "object", "minProperties": 1, "propertyNames": {"$ref": "id"}, "additionalProperties": {"$ref": "task"}}
 })json";
@@ -103,6 +106,7 @@ std::string json_schema() {
                       {"param", map_of(param_keys())},
                       {"task", map_of(task_keys())},
                       {"cursor_keys", map_of(cursor_keys())},
+                      {"pod_keys", map_of(pod_keys())},
                       {"expectation", map_of(expectation_keys())},
                       {"when", {{"enum", names_of(When{})}}},
                       {"leftovers", {{"enum", names_of(Leftovers{})}}},

@@ -295,6 +295,10 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "texts", "Each is SOURCE:TARGET or SOURCE:TARGET:ro. A source is a path, such as ./data, or the name of an engine's volume."},
     {"container_args", [](const Value& v, TaskDraft& d) { read_container_args(v, d.task.container_args); },
      "texts", "More options for 'docker create' or 'podman create', such as --network=host."},
+    {"kubernetes", read_kubernetes,
+     "kubernetes", "Runs the task's 'image' as a pod of the configuration's cluster. false undoes one from 'defaults'."},
+    {"cpu", read_cpu,
+     "cpu", "With 'kubernetes': the cores that the pod asks for, such as 2 or 500m."},
 });
 // clang-format on
 

@@ -70,6 +70,12 @@ struct AttemptProgressed {
   TaskKey task;
 };
 
+/// There is news of the attempt's pod.
+struct PodPlaced {
+  TaskKey task;
+  bool is_unproved = false;
+};
+
 struct AttemptEnded {
   std::string dag;
   std::string name;  ///< The id of its task or instance.
@@ -124,8 +130,9 @@ struct BackfillGivenUp {
   BackfillRecord backfill;
 };
 
-using Event = std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
-                           AttemptProgressed, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged,
-                           CallChanged, CoverageChanged, RunEnded, SlotsMissed, SlotStarted, BackfillGivenUp>;
+using Event =
+    std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
+                 AttemptProgressed, PodPlaced, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged,
+                 CallChanged, CoverageChanged, RunEnded, SlotsMissed, SlotStarted, BackfillGivenUp>;
 
 }  // namespace dagward::engine

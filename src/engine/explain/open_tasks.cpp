@@ -26,7 +26,7 @@ struct Holders {
       for (const ActiveTask& task : run.tasks) {
         if (!task.attempt) continue;
         const std::string name = name_in_words(run, task.record.index);
-        all.push_back(name);
+        if (!run.spec(task.record.index).kubernetes) of_workers.push_back(name);
         if (run.dag == &dag) of_dag.push_back(name);
         for (const Claim& claim : demand_of(run, task.record.index).claims)
           of_resource[claim.resource].push_back(claim.size == 1 ? name
@@ -35,10 +35,19 @@ struct Holders {
     }
   }
 
-  std::vector<std::string> all;
+  std::vector<std::string> of_workers;
   std::vector<std::string> of_dag;
   std::map<std::string, std::vector<std::string>> of_resource;
 };
+
+std::string wish_for(const Claim& claim, std::int64_t capacity) {
+  if (claim.resource == kMemory) {
+    return fmt::format("its memory of {} must wait for room in the memory_budget of {}", format_size(claim.size),
+                       format_size(capacity));
+  }
+  if (claim.resource == kPods) return fmt::format("it must wait for one of the max_pods of {}", capacity);
+  return fmt::format("it must wait for {} of the pool {}, which has {}", amount_of(claim), claim.resource, capacity);
+}
 
 /// Says why the task cannot have its claim now. It gives nothing if it could.
 std::optional<std::string> why_not_granted(const Context& context, const ActiveRuns& runs, TaskKey task,
@@ -47,11 +56,7 @@ std::optional<std::string> why_not_granted(const Context& context, const ActiveR
   const auto first = runs.dispatcher().first_waiting(claim.resource);
   const bool has_room = use.used + claim.size <= use.size;
   if (has_room && (!first || first == task)) return std::nullopt;
-  const std::string wish =
-      claim.resource == kMemory
-          ? fmt::format("its memory of {} must wait for room in the memory_budget of {}", format_size(claim.size),
-                        format_size(use.size))
-          : fmt::format("it must wait for {} of the pool {}, which has {}", amount_of(claim), claim.resource, use.size);
+  const std::string wish = wish_for(claim, use.size);
   if (has_room) return fmt::format("{}: {} comes first", wish, name_in_words(runs.at(first->run), first->task));
   const std::vector<std::string>& users = holders.of_resource[claim.resource];
   return fmt::format("{}{} claimed by {}", wish, claim.resource == kMemory ? ", which is" : ",",
@@ -69,8 +74,9 @@ std::string why_not_started(const Context& context, const ActiveRuns& runs, cons
                        run.spec(record.index).max_parallel);
   if (limit > 0 && std::ssize(holders.of_dag) >= limit)
     return fmt::format("the DAG is at its max_active_tasks of {}, with {}", limit, some_of(holders.of_dag));
-  if (std::ssize(holders.all) >= context.limits.workers)
-    return fmt::format("every worker is busy (workers: {}), with {}", context.limits.workers, some_of(holders.all));
+  if (!run.spec(record.index).kubernetes && std::ssize(holders.of_workers) >= context.limits.workers)
+    return fmt::format("every worker is busy (workers: {}), with {}", context.limits.workers,
+                       some_of(holders.of_workers));
   for (const Claim& claim : demand_of(run, record.index).claims) {
     if (auto why = why_not_granted(context, runs, run.key(record.index), claim, holders)) return std::move(*why);
   }
@@ -105,11 +111,26 @@ Explanation explain_call(const Context& context, const ActiveRuns& runs, const R
           .steps = {{"See what holds that one", fmt::format("dagward why {}", child.id)}}};
 }
 
+Explanation explain_pod(const Context& context, const ActiveTask& task) {
+  const AttemptRecord& attempt = *task.attempt;
+  if (!attempt.pod) {
+    return {fmt::format("{} has waited {} for its pod to start{}.", task.record.id,
+                        brief(context.now.steady - task.began),
+                        attempt.obstacle.empty() ? "" : ": " + attempt.obstacle)};
+  }
+  return {
+      .text = fmt::format("{} is held up: {}.", task.record.id, attempt.obstacle),
+      .steps = {{"Look at the pod", fmt::format("kubectl describe pod --namespace {} {}",
+                                                shell_word(attempt.pod->name_space), shell_word(attempt.pod->name))}}};
+}
+
 Explanation explain_task(const Context& context, const ActiveRuns& runs, const Run& run, const ActiveTask& task,
                          Holders& holders) {
   const TaskRecord& record = task.record;
   const Task& spec = run.spec(record.index);
   const Step watch{"Read the log", fmt::format("dagward logs {} {}", run.record.id, shell_word(record.id))};
+  if (task.attempt && spec.kubernetes && (!task.attempt->pod || !task.attempt->obstacle.empty()))
+    return explain_pod(context, task);
   if (task.attempt) {
     const auto said = record.outputs.find("progress");
     return {.text = fmt::format("{} has been running for {} of its timeout of {}{}.", record.id,
@@ -152,7 +173,8 @@ void explain_open_tasks(const Context& context, const ActiveRuns& runs, const Ru
   }
   // Tasks that are held by something come first, then those that run, and last those that only wait for their needs.
   std::ranges::sort(open, {}, [&](const ActiveTask* task) {
-    return std::tuple(!run.is_unblocked(task->record.index), task->attempt != nullptr, task->record.index);
+    const bool runs_freely = task->attempt && task->attempt->obstacle.empty();
+    return std::tuple(!run.is_unblocked(task->record.index), runs_freely, task->record.index);
   });
   Holders holders(runs, *run.dag);
   for (const ActiveTask* task : std::span(open).first(std::min(open.size(), kMostTasksExplained))) {

@@ -302,6 +302,10 @@ void ActiveRuns::take_report(const Report& report) {
   if (Run* run = run_of_live_attempt(report.key)) attempts_.take_report(*run, report);
 }
 
+void ActiveRuns::take_placement(const Placement& placement) {
+  if (Run* run = run_of_live_attempt(placement.key)) attempts_.take_placement(*run, placement);
+}
+
 void ActiveRuns::take_outcome(const Outcome& outcome) {
   context_.batch.effects().settled.push_back(outcome.key);
   Run* run = run_of_live_attempt(outcome.key);
@@ -398,7 +402,8 @@ std::vector<LiveAttempt> ActiveRuns::live_attempts() const {
       if (!task.attempt) continue;
       const TaskIndex index = task.record.index;
       live.push_back({launch_of(run, index, context_.limits, cursors_),
-                      !run.is_halted(index) && task.attempt->boot == context_.batch.boot()});
+                      !run.is_halted(index) && task.attempt->boot == context_.batch.boot(), task.attempt->started_at,
+                      task.attempt->pod});
     }
   }
   return live;

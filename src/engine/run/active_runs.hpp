@@ -62,6 +62,7 @@ class ActiveRuns {
 
   /// A report or an outcome that is not of a live attempt changes nothing.
   void take_report(const Report& report);
+  void take_placement(const Placement& placement);
   void take_outcome(const Outcome& outcome);
   /// Acts on one timeout or retry that is due, and tells whether there was one.
   bool act_on_due_timer();

@@ -29,6 +29,8 @@ bool is_fatal(const Task& spec, const AttemptRecord& attempt) {
 }
 
 void note_run_folder(Run& run, TaskIndex task, const Outcome& outcome) {
+  // A pod never sees the folder on the machine.
+  if (run.spec(task).kubernetes) return;
   TaskRecord& record = run.tasks[task].record;
   // Nobody has looked at the folder after a lost attempt, so a clean-up may have removed anything.
   const bool may_have_removed = outcome.reason == Reason::Lost && is_cleanup(run, task);
@@ -82,6 +84,7 @@ AttemptRecord AttemptTracker::close(Run& run, const Outcome& outcome) {
   if (!outcome.image_digest.empty()) attempt.image_digest = outcome.image_digest;
   attempt.boot.clear();
   attempt.pace.reset();
+  attempt.obstacle.clear();
   judge(run, outcome, attempt);
   context_.emit(AttemptEnded{run.record.dag, run.tasks[task].record.id, run.key(task), attempt.state,
                              *attempt.ended_at - attempt.started_at});
@@ -177,6 +180,17 @@ void AttemptTracker::take_report(Run& run, const Report& report) {
     cursors_.write_checkpoint(run, report.key.task, *report.checkpoint);
   }
   context_.batch.save(record);
+}
+
+void AttemptTracker::take_placement(Run& run, const Placement& placement) {
+  AttemptRecord& attempt = *run.tasks[placement.key.task].attempt;
+  const bool is_new_pod = placement.pod && !attempt.pod;
+  if (is_new_pod) attempt.pod = placement.pod;
+  if (std::exchange(attempt.obstacle, placement.obstacle) != placement.obstacle || is_new_pod)
+    context_.batch.save(attempt);
+  // Only the stored pod may be given the job.
+  if (placement.pod && placement.pod == attempt.pod) context_.batch.effects().placed.push_back(placement.key);
+  context_.emit(PodPlaced{run.key(placement.key.task), placement.is_unproved});
 }
 
 void AttemptTracker::take_outcome(Run& run, const Outcome& outcome) {

@@ -12,7 +12,8 @@ class AttemptTracker {
       : context_(context), queue_(queue), cursors_(cursors), sequencer_(sequencer), baselines_(baselines) {}
 
   void start(Run& run, TaskIndex task);
-  /// The report and the outcome must be of the task's live attempt.
+  /// What these take must be of the task's live attempt.
+  void take_placement(Run& run, const Placement& placement);
   void take_report(Run& run, const Report& report);
   void take_outcome(Run& run, const Outcome& outcome);
 

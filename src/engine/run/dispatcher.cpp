@@ -8,6 +8,7 @@ namespace dagward::engine {
 
 std::int64_t capacity_of(const std::string& resource, const Limits& limits) {
   if (resource == kMemory) return limits.memory_budget;
+  if (resource == kPods) return limits.max_pods;
   const auto pool = limits.pools.find(resource);
   return pool == limits.pools.end() ? 0 : pool->second;
 }
@@ -47,6 +48,7 @@ bool Dispatcher::remove_ready(DagQueues& dag, TaskKey task, const Demand& demand
 
 void Dispatcher::add_running(DagQueues& dag, const Demand& demand) {
   ++running_;
+  busy_workers_ += demand.needs_worker ? 1 : 0;
   ++dag.running_;
   for (const Claim& claim : demand.claims) resources_[claim.resource].used += claim.size;
   requeue(dag);
@@ -54,13 +56,13 @@ void Dispatcher::add_running(DagQueues& dag, const Demand& demand) {
 
 void Dispatcher::remove_running(DagQueues& dag, const Demand& demand) {
   --running_;
+  busy_workers_ -= demand.needs_worker ? 1 : 0;
   --dag.running_;
   for (const Claim& claim : demand.claims) resources_[claim.resource].used -= claim.size;
   requeue(dag);
 }
 
 std::optional<TaskKey> Dispatcher::take_next(const Limits& limits) {
-  if (running_ >= limits.workers) return std::nullopt;
   if (!limits.start_tasks) return limits.start_cleanups ? take_cleanup(limits) : std::nullopt;
   while (Queue* queue = next_queue(limits)) {
     const bool has_waited = queue->waits.has_value();
@@ -91,7 +93,8 @@ std::optional<TaskKey> Dispatcher::take_cleanup(const Limits& limits) {
   }
   const auto is_free = [&](const Claim& claim) { return !resources_.contains(claim.resource) || fits(claim, limits); };
   const auto found = std::ranges::find_if(cleanups_, [&](const auto& each) {
-    return each.second->dag->has_room() && std::ranges::all_of(each.second->demand.claims, is_free);
+    return each.second->dag->has_room() && has_worker_for(each.second->demand, limits) &&
+           std::ranges::all_of(each.second->demand.claims, is_free);
   });
   if (found == cleanups_.end()) return std::nullopt;
   const auto [task, queue] = *found;
@@ -100,12 +103,17 @@ std::optional<TaskKey> Dispatcher::take_cleanup(const Limits& limits) {
 }
 
 Dispatcher::Queue* Dispatcher::next_queue(const Limits& limits) const {
-  Queue* best = turns_.empty() ? nullptr : turns_.begin()->second->open_.begin()->second;
+  Queue* best = nullptr;
   const auto standing = [](const Queue& queue) { return std::pair(-queue.demand.priority, queue.dag->running_); };
+  const auto consider = [&](Queue* queue) {
+    if (has_worker_for(queue->demand, limits) && (best == nullptr || standing(*queue) <= standing(*best))) best = queue;
+  };
+  for (const Turns* turns : {&turns_.without, &turns_.with}) {
+    if (!turns->empty()) consider(turns->begin()->second->open.begin()->second);
+  }
   for (const std::string& name : contended_) {
     Queue* first = resources_.at(name).waiting.begin()->second;
-    if (!fits(first->demand.claims[first->reserved], limits)) continue;
-    if (best == nullptr || standing(*first) <= standing(*best)) best = first;
+    if (fits(first->demand.claims[first->reserved], limits)) consider(first);
   }
   return best;
 }
@@ -151,20 +159,25 @@ void Dispatcher::give_back(Queue& queue) {
 }
 
 void Dispatcher::unlist(Queue& queue) {
-  if (!queue.tasks.empty()) queue.dag->open_.erase(queue.rank());
+  if (!queue.tasks.empty()) queue.dag->open_.of(queue.demand).open.erase(queue.rank());
 }
 
 void Dispatcher::list(Queue& queue) {
-  if (!queue.waits) queue.dag->open_.emplace(queue.rank(), &queue);
+  if (!queue.waits) queue.dag->open_.of(queue.demand).open.emplace(queue.rank(), &queue);
   requeue(*queue.dag);
 }
 
 void Dispatcher::requeue(DagQueues& dag) {
-  const bool could_start = !dag.open_.empty() && dag.has_room();
-  const int urgency = could_start ? std::get<0>(dag.open_.begin()->first) : 0;
-  if (could_start && dag.turn_ && *dag.turn_ == Turn(urgency, dag.running_, std::get<2>(*dag.turn_))) return;
-  if (const auto turn = std::exchange(dag.turn_, std::nullopt)) turns_.erase(*turn);
-  if (could_start) turns_.emplace(dag.turn_.emplace(urgency, dag.running_, ++ticket_), &dag);
+  requeue(dag, dag.open_.with, turns_.with);
+  requeue(dag, dag.open_.without, turns_.without);
+}
+
+void Dispatcher::requeue(const DagQueues& dag, OpenQueues& queues, Turns& turns) {
+  const bool could_start = !queues.open.empty() && dag.has_room();
+  const int urgency = could_start ? std::get<0>(queues.open.begin()->first) : 0;
+  if (could_start && queues.turn && *queues.turn == Turn(urgency, dag.running_, std::get<2>(*queues.turn))) return;
+  if (const auto turn = std::exchange(queues.turn, std::nullopt)) turns.erase(*turn);
+  if (could_start) turns.emplace(queues.turn.emplace(urgency, dag.running_, ++ticket_), &queues);
 }
 
 PoolUse Dispatcher::use_of(const std::string& resource, const Limits& limits) const {

@@ -13,6 +13,9 @@ namespace dagward::engine {
 /// The dispatcher treats `memory_budget` as a pool with this name. No pool can have this name.
 inline const std::string kMemory = "(memory)";
 
+/// `max_pods` is a pool too. No other pool can have this name.
+inline const std::string kPods = "(pods)";
+
 /// An amount of one resource: slots of a pool, or bytes of the memory budget.
 struct Claim {
   std::string resource;
@@ -21,18 +24,21 @@ struct Claim {
   auto operator<=>(const Claim&) const = default;
 };
 
-/// What a task needs in order to start, beside a worker.
+/// What a task needs in order to start.
 struct Demand {
   int priority = 0;
-  bool yields = false;     ///< The task lets its DAG's other tasks go first, as a backfill's tasks do.
-  bool cleans_up = false;  ///< The task may start under `Limits::start_cleanups`.
-  /// Pools are sorted by name, and memory comes last. All tasks claim in this one order, so no two can deadlock.
+  bool yields = false;       ///< The task lets its DAG's other tasks go first, as a backfill's tasks do.
+  bool cleans_up = false;    ///< The task may start under `Limits::start_cleanups`.
+  bool needs_worker = true;  ///< It is false for a task that runs as a pod.
+  /// Pools are sorted by name, and memory or a pod comes last. All tasks claim in this one order, so no two can
+  /// deadlock.
   std::vector<Claim> claims;
 
   auto operator<=>(const Demand&) const = default;
 };
 
-/// Decides which ready task starts next, within `workers`, `max_active_tasks`, the pools and `memory_budget`.
+/// Decides which ready task starts next, within `workers`, `max_active_tasks`, the pools, `memory_budget` and
+/// `max_pods`.
 ///
 /// A free worker goes to the highest priority, and then to the DAG with the fewest running tasks, so a wide DAG cannot
 /// starve a narrow one. Each pool serves the tasks that wait for it in turn, so small claims cannot starve a large one.
@@ -61,6 +67,7 @@ class Dispatcher {
   void remove_running(DagQueues& dag, const Demand& demand);
 
   [[nodiscard]] int running() const { return running_; }
+  [[nodiscard]] int busy_workers() const { return busy_workers_; }
   [[nodiscard]] std::size_t ready() const { return ready_; }
   [[nodiscard]] PoolUse use_of(const std::string& resource, const Limits& limits) const;
   /// The task that gets the pool or the memory next.
@@ -78,6 +85,22 @@ class Dispatcher {
     [[nodiscard]] auto rank() const { return std::tuple(-demand.priority, demand.yields, *tasks.begin()); }
   };
 
+  /// The tasks that need a worker are kept apart from those that need none, which go on while every worker is busy.
+  template <class T>
+  struct ByWorker {
+    T with;
+    T without;
+
+    T& of(const Demand& demand) { return demand.needs_worker ? with : without; }
+  };
+
+  /// A DAG's queues of one of those two kinds.
+  struct OpenQueues {
+    std::map<std::tuple<int, bool, TaskKey>, Queue*> open;  ///< The queues that wait for no pool.
+    std::optional<Turn> turn;
+  };
+  using Turns = std::map<Turn, OpenQueues*>;
+
   struct Resource {
     std::int64_t used = 0;
     std::map<Turn, Queue*> waiting;
@@ -85,6 +108,9 @@ class Dispatcher {
 
   std::optional<TaskKey> take_cleanup(const Limits& limits);
   [[nodiscard]] Queue* next_queue(const Limits& limits) const;
+  [[nodiscard]] bool has_worker_for(const Demand& demand, const Limits& limits) const {
+    return !demand.needs_worker || busy_workers_ < limits.workers;
+  }
   [[nodiscard]] bool fits(const Claim& claim, const Limits& limits) const;
   bool reserve_or_wait(Queue& queue, bool has_waited, const Limits& limits);
   void stop_waiting(Queue& queue);
@@ -92,11 +118,13 @@ class Dispatcher {
   static void unlist(Queue& queue);
   void list(Queue& queue);
   void requeue(DagQueues& dag);
+  void requeue(const DagQueues& dag, OpenQueues& queues, Turns& turns);
 
   int running_ = 0;
+  int busy_workers_ = 0;
   std::size_t ready_ = 0;
   std::uint64_t ticket_ = 0;
-  std::map<Turn, DagQueues*> turns_;    ///< The DAGs that could start a task.
+  ByWorker<Turns> turns_;               ///< The DAGs that could start a task.
   std::map<TaskKey, Queue*> cleanups_;  ///< The ready tasks that clean up.
   std::map<std::string, Resource> resources_;
   std::set<std::string> contended_;  ///< The resources that someone waits for.
@@ -110,11 +138,10 @@ class Dispatcher::DagQueues {
   int limit_ = 0;
   int running_ = 0;
   std::map<Demand, Queue> queues_;
-  std::map<std::tuple<int, bool, TaskKey>, Queue*> open_;  ///< The queues that wait for no pool.
-  std::optional<Turn> turn_;
+  ByWorker<OpenQueues> open_;
 };
 
-/// The size of a pool or of the memory budget. A pool that does not exist has the size 0.
+/// The size of a pool, the memory budget or `max_pods`. A pool that does not exist has the size 0.
 std::int64_t capacity_of(const std::string& resource, const Limits& limits);
 
 }  // namespace dagward::engine

@@ -98,8 +98,20 @@ Variables variables_of(const Run& run, TaskIndex task) {
   return variables;
 }
 
+// The run's folder on the cluster's volume is another than that on the machine. Any pod that has run has made it.
+IfNoRunDir if_no_folder_on_volume(const Run& run, TaskIndex task) {
+  const bool was_made = std::ranges::any_of(run.spec(task).needs, [&](TaskIndex need) {
+    const TaskRecord& record = run.tasks[need].record;
+    return run.spec(need).kubernetes && record.state == TaskState::Success &&
+           (record.attempts > 0 || record.instances > 0);
+  });
+  if (!was_made) return IfNoRunDir::Make;
+  return is_cleanup(run, task) ? IfNoRunDir::UseTemporary : IfNoRunDir::Fail;
+}
+
 // A task on another branch needs no files, but if it made the folder anew, it would hide the loss from those that do.
 IfNoRunDir if_no_run_dir(const Run& run, TaskIndex task) {
+  if (run.spec(task).kubernetes) return if_no_folder_on_volume(run, task);
   const Precedents& follows = run.follows(task);
   if (!follows.files && !run.has_files) return IfNoRunDir::Make;
   const bool can_do_without = is_cleanup(run, task) || (follows.handler && !follows.files);
@@ -111,6 +123,7 @@ std::string impossible_claim(const Limits& limits, const Demand& demand) {
   for (const auto& [resource, size] : demand.claims) {
     const std::int64_t capacity = capacity_of(resource, limits);
     if (size <= capacity) continue;
+    if (resource == kPods) return "it runs as a pod, and the configuration has no 'kubernetes'";
     if (resource == kMemory) {
       return fmt::format("its 'memory' of {} is more than the whole memory_budget of {}", format_size(size),
                          format_size(capacity));
@@ -142,6 +155,10 @@ Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const Tas
                 .refusal = impossible_claim(limits, demand_of(run, task))};
   if (spec.when != When::Always && run.record.deadline) launch.run_deadline = run.record.deadline->steady;
   if (record.wait_until) launch.poll_deadline = record.wait_until->steady;
+  // A shell would take the missing variable for an empty one, and so work in the root folder.
+  if (launch.refusal.empty() && spec.kubernetes && !limits.has_run_volume && names_variable(spec, "DAGWARD_RUN_DIR"))
+    launch.refusal =
+        "it uses DAGWARD_RUN_DIR, which a pod has only with 'run_volume' under the configuration's 'kubernetes'";
   if (launch.refusal.empty()) launch.refusal = cursors.shards_problem(run, task);
   if (launch.refusal.empty()) launch.refusal = missing_field(launch);
   const auto filled = [&](const std::string& text, std::size_t used) {

@@ -42,6 +42,7 @@ class CounterChecker {
 
   void count_dispatcher(const Dispatcher& dispatcher, const Limits& limits) {
     expect(dispatcher.running(), running_, "the number of running tasks");
+    expect(dispatcher.busy_workers(), running_ - claimed_[kPods], "the number of busy workers");
     expect(dispatcher.ready(), ready_, "the number of ready tasks");
     // A pool's count also has the slots that are set aside for tasks that wait for another pool.
     for (const auto& [resource, size] : claimed_)

@@ -15,9 +15,13 @@ InstanceGroup* limited_group(Run& run, TaskIndex task) {
 
 Demand demand_of(const Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
-  Demand demand{spec.priority, loads_history(run.record), spec.when == When::Always};
+  Demand demand{spec.priority, loads_history(run.record), spec.when == When::Always, !spec.kubernetes};
   for (const auto& [pool, slots] : spec.pools) demand.claims.push_back({pool, slots});
-  if (spec.memory > 0) demand.claims.push_back({kMemory, spec.memory});
+  if (spec.kubernetes) {
+    demand.claims.push_back({kPods, 1});
+  } else if (spec.memory > 0) {
+    demand.claims.push_back({kMemory, spec.memory});
+  }
   return demand;
 }
 

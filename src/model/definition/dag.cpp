@@ -82,14 +82,16 @@ bool has_cursors(const Dag& dag) {
   return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.cursor.has_value(); });
 }
 
-bool reads_since(const Task& task) {
+bool names_variable(const Task& task, std::string_view name) {
   // Code that reads a variable has one of these before its name, and a comment has a space.
-  const auto has_name = [](const std::string& text) {
+  const auto has_name = [&](const std::string& text) {
     return std::ranges::any_of(std::string_view("${\"'."),
-                               [&](char before) { return text.contains(before + std::string("DAGWARD_SINCE")); });
+                               [&](char before) { return text.contains(before + std::string(name)); });
   };
   return has_name(task.script) || std::ranges::any_of(task.argv, has_name);
 }
+
+bool reads_since(const Task& task) { return names_variable(task, "DAGWARD_SINCE"); }
 
 Duration retry_delay_after(const Task& task, int failures) {
   Duration delay = task.retry_delay;

@@ -168,6 +168,9 @@ Variables secrets_of(const Dag& dag, const Task& task);
 /// Whether a success of the DAG also makes good all the time before its interval.
 inline bool is_cumulative(const Dag& dag) { return dag.cumulative.value_or(has_cursors(dag)); }
 
+/// Whether the text of the task's command reads the variable.
+bool names_variable(const Task& task, std::string_view name);
+
 /// Whether the task's command reads `DAGWARD_SINCE`. Every task gets the variable, so the command's text is all that
 /// tells such a task from one that reads only its own interval.
 bool reads_since(const Task& task);
