@@ -61,7 +61,7 @@ void serve(const Home& named_home, ServeOptions options) {
   const SystemdSettings systemd_settings = SystemdSettings::take_from_environment();
   const Home home = named_home.with_task_service();
   if (home.task_service()) options.config.capacity_of_tasks = ask_for_capacity(home);
-  const auto config = load_config(home, options.config);
+  const auto config = load_daemon_config(home, options.config);
   if (!config) throw std::runtime_error("the configuration is invalid:\n" + config.error());
   const os::Fd lock = home.lock();
   auto port = open_port(*config);

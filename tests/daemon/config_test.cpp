@@ -52,6 +52,27 @@ TEST_F(Configuration, AFileThatIsNamedMustExist) {
               HasSubstr("absent.yaml"));
 }
 
+TEST_F(Configuration, AClusterTakesItsNamespaceFromTheKubeconfigAndOnlyTheDaemonNeedsThatFile) {
+  const std::string yaml = "kubernetes: {kubeconfig: kube, pod: {spec: {priority: 5}}}";
+  EXPECT_EQ(load(yaml).value().kubernetes->pod, R"({"spec":{"priority":5}})");
+  EXPECT_THAT(daemon::load_daemon_config(daemon::Home(box.root()), {}).error(), HasSubstr((box / "kube").string()));
+  box.write("kube", R"(
+current-context: a
+contexts: [{name: a, context: {cluster: a, user: a, namespace: batch}}]
+clusters: [{name: a, cluster: {server: 'https://127.0.0.1:1'}}]
+users: [{name: a, user: {token: a}}]
+)");
+  EXPECT_EQ(load(yaml).value().kubernetes->name_space, "batch");
+  EXPECT_EQ(load("", {{"kubernetes", "{max_pods: 7}"}}).value().kubernetes->max_pods, 7);
+}
+
+TEST_F(Configuration, APodHasNoSecretAndNoFieldOfDagwards) {
+  box.write("secrets/PASSWORD", "hunter2");
+  EXPECT_THAT(load("secrets_dir: secrets\nkubernetes: {pod: {metadata: {labels: {a: '${PASSWORD}'}}}}").error(),
+              HasSubstr("'pod' cannot name a secret"));
+  EXPECT_THAT(load("kubernetes: {pod: {spec: {restartPolicy: Always}}}").error(), HasSubstr("use 'retries'"));
+}
+
 TEST_F(Configuration, SecretsAreFilledInByName) {
   box.write("secrets/PASSWORD", "hunter2\n");
   EXPECT_EQ(load("database: postgresql://u:${PASSWORD}@127.0.0.1/$${x}\nsecrets_dir: secrets").value().database,

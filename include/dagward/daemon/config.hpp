@@ -7,6 +7,7 @@
 
 #include "dagward/alert/channel.hpp"
 #include "dagward/daemon/home.hpp"
+#include "dagward/kubernetes/settings.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/os/tcp.hpp"
 
@@ -57,6 +58,7 @@ struct Config {
   Duration heartbeat_every = 1min;
   std::vector<std::string> container_engine;  ///< It is empty if the daemon should choose the engine.
   std::vector<std::string> container_args;
+  std::optional<kubernetes::Settings> kubernetes;
 
   bool operator==(const Config&) const = default;
 };
@@ -77,6 +79,9 @@ Config default_config(const std::optional<os::Capacity>& capacity_of_tasks = std
 /// Takes each setting from its flag, or else from `DAGWARD_<KEY>`, or else from the file. The error lists every
 /// mistake, and shows no secret.
 Result<Config> load_config(const Home& home, const ConfigFlags& flags);
+
+/// Like `load_config`, for the daemon itself. It also fails if there is no access to the cluster.
+Result<Config> load_daemon_config(const Home& home, const ConfigFlags& flags);
 
 /// Reads a secret from its file in `folder`, without one final newline, or else from this process's environment.
 Result<std::string> read_secret(const os::Path& folder, const std::string& name);

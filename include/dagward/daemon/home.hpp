@@ -9,6 +9,10 @@
 #include "dagward/store/database.hpp"
 #include "dagward/worker/task_account.hpp"
 
+namespace dagward {
+struct AttemptRecord;
+}  // namespace dagward
+
 namespace dagward::daemon {
 
 /// The folder that holds a daemon's control socket, logs, worker records and embedded database. An object of this class
@@ -40,6 +44,10 @@ class Home {
   [[nodiscard]] os::Path postgres() const { return root_ / "postgres"; }
   [[nodiscard]] os::Path workers() const { return root_ / "workers"; }
   [[nodiscard]] os::Path logs() const { return root_ / "logs"; }
+  /// The daemon writes the logs of pods itself, and `logs` may belong to the tasks' account.
+  [[nodiscard]] os::Path pod_logs() const { return root_ / "pod-logs"; }
+  [[nodiscard]] os::Path pod_namespaces() const { return root_ / "pod-namespaces"; }
+  [[nodiscard]] os::Path volume_notes() const { return root_ / "run-volume"; }
   [[nodiscard]] os::Path runs() const { return root_ / "runs"; }
   [[nodiscard]] os::Path scratch() const { return root_ / "tmp"; }
   [[nodiscard]] os::Path container_scratch() const { return scratch() / "containers"; }
@@ -51,6 +59,10 @@ class Home {
   [[nodiscard]] os::Path reserve() const { return root_ / "reserve"; }
 
   [[nodiscard]] os::Path log(const std::string& run_folder, AttemptKey key, const std::string& task) const;
+  [[nodiscard]] os::Path pod_log(const std::string& run_folder, AttemptKey key, const std::string& task) const;
+  /// Returns the one of those two that a stored attempt has.
+  [[nodiscard]] os::Path log_of(const std::string& run_folder, const AttemptRecord& attempt,
+                                const std::string& task) const;
 
   /// Returns the account that owns the home, unless this process runs as that account.
   [[nodiscard]] std::optional<os::Account> other_owner() const;

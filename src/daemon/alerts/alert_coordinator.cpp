@@ -83,6 +83,12 @@ void AlertCoordinator::before_decision(engine::Engine& engine, Instant now) {
   } else {
     engine.resolve_incident(kTaskServiceIncident, "the task service is back", now);
   }
+  if (const Hindrance outage = hooks_.cluster_outage()) {
+    engine.raise_incident(kClusterIncident, cluster_trouble(*outage), now);
+  } else if (!outage.is_being_looked_into) {
+    engine.resolve_incident(kClusterIncident, config_.kubernetes ? "the cluster is back" : "no cluster is configured",
+                            now);
+  }
   if (has_settings) tell_new_channels(engine, now);
   in_flight_.news = std::exchange(news_, {});
   for (const auto& [key, news] : in_flight_.news) {

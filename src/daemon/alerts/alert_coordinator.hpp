@@ -23,6 +23,7 @@ class AlertCoordinator {
     std::function<void()> decide_soon;
     std::function<Hindrance()> disk_shortage;
     std::function<std::optional<std::string>()> task_service_outage;
+    std::function<Hindrance()> cluster_outage;
     /// Makes a commit, and calls back if it worked and tasks may start.
     std::function<void(std::function<void()>)> prove_health;
     std::function<std::string()> link_base;

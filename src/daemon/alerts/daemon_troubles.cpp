@@ -37,6 +37,15 @@ IncidentDetails task_service_trouble(const std::string& outage) {
                 {"See why it fails", "journalctl -u 'dagward-tasks*'"}}};
 }
 
+IncidentDetails cluster_trouble(const std::string& outage) {
+  return {
+      .summary = "the cluster is away, so no pod starts",
+      .cause = outage,
+      .notes = {"Running pods go on, and keep their results. Tasks on this machine are not held up. Work resumes by "
+                "itself once the API server answers."},
+      .steps = {kDoctor}};
+}
+
 IncidentDetails fsync_trouble() {
   return {.summary = "the database does not flush commits to disk",
           .cause = "its setting 'fsync' is off",

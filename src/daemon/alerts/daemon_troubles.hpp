@@ -22,6 +22,7 @@ inline const IncidentKey kFsyncIncident{"", IncidentKind::Database, "fsync"};
 inline const IncidentKey kLostCommitsIncident{"", IncidentKind::Database, "lost commits"};
 inline const IncidentKey kDiskIncident{"", IncidentKind::Disk};
 inline const IncidentKey kTaskServiceIncident{"", IncidentKind::Broken, "task service"};
+inline const IncidentKey kClusterIncident{"", IncidentKind::Cluster};
 inline const IncidentKey kConfigurationIncident{"", IncidentKind::Broken, engine::kConfiguration};
 
 inline const std::string kDatabaseIsBack = "the database is back, and the daemon has caught up";
@@ -30,6 +31,7 @@ inline const std::string kDiskHasRoom = "the disk has room again";
 IncidentDetails outage_trouble(const std::string& reason, Duration length);
 IncidentDetails disk_trouble(const std::string& shortage);
 IncidentDetails task_service_trouble(const std::string& outage);
+IncidentDetails cluster_trouble(const std::string& outage);
 IncidentDetails fsync_trouble();
 IncidentDetails lost_commits_trouble(std::int64_t count);
 IncidentDetails configuration_trouble(const ConfigProblem& problem);

@@ -4,6 +4,7 @@
 
 #include "daemon/config/channel_keys.hpp"
 #include "daemon/config/git_keys.hpp"
+#include "daemon/config/kubernetes_keys.hpp"
 #include "dagward/dagfile/container.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/zone.hpp"
@@ -148,6 +149,7 @@ constexpr auto kKeys = std::to_array<Key<ConfigDraft>>({
     {"heartbeat_every", [](const Value& v, ConfigDraft& d) { v.duration(d.config.heartbeat_every, 100ms); }},
     {"container_engine", [](const Value& v, ConfigDraft& d) { read_words(v, d.config.container_engine, read_command); }},
     {"container_args", [](const Value& v, ConfigDraft& d) { read_words(v, d.config.container_args, dagfile::read_container_args); }},
+    {"kubernetes",    read_kubernetes},
 });
 // clang-format on
 

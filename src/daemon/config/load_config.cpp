@@ -6,6 +6,7 @@
 
 #include "daemon/config/config_keys.hpp"
 #include "daemon/config/git_keys.hpp"
+#include "daemon/config/kubernetes_keys.hpp"
 #include "dagward/daemon/config.hpp"
 #include "dagward/logscan/masker.hpp"
 #include "dagward/model/text.hpp"
@@ -99,7 +100,8 @@ void read_override(const dagfile::Key<ConfigDraft>& key, const std::string& orig
       node.items.push_back(&items.emplace_back(Node{.text = std::string(word)}));
   }
   // A map can only be written as YAML: `{database: 4}`.
-  const bool is_map = key.name == "pools" || key.name == "env" || (key.name == "git" && text.starts_with('{'));
+  const bool is_map = key.name == "pools" || key.name == "env" || key.name == "kubernetes" ||
+                      (key.name == "git" && text.starts_with('{'));
   SourceFile source(origin, is_map ? text : "");
   const dagfile::Document document(source);
   key.read(Value(source, is_map && document.root() != nullptr ? *document.root() : node, key.name), draft);
@@ -136,6 +138,19 @@ void note_secrets_in_env(Config& config, const std::vector<std::string>& secrets
   }
 }
 
+/// Whoever may list the namespace's pods could read a secret in one.
+void refuse_secrets_in_pod(const Node& root, SourceFile& source, const os::Path& secrets_dir) {
+  const dagfile::Entry* cluster = root.find("kubernetes");
+  const dagfile::Entry* pod = cluster != nullptr ? cluster->value->find("pod") : nullptr;
+  if (pod == nullptr) return;
+  SourceFile unreported("", std::string(source.text()));
+  SecretExpander expansion(unreported, secrets_dir);
+  expansion.of(*pod->value);
+  if (!expansion.secrets().empty())
+    source.report(pod->key->offset,
+                  "'pod' cannot name a secret, since it would be in each pod's spec; put it in 'env'");
+}
+
 void read_config_file(const os::Path& path, const std::set<std::string_view>& overridden, ConfigDraft& draft,
                       std::vector<std::string>& errors) {
   SourceFile source(path, os::read_file(path, dagfile::kLargestFile + 1));
@@ -163,6 +178,7 @@ void read_config_file(const os::Path& path, const std::set<std::string_view>& ov
     // The folder of secrets is read first, because the other values may name secrets in it.
     if (const dagfile::Entry* folder = root.find("secrets_dir")) read({.kind = Node::Kind::Map, .entries = {*folder}});
     read(root);
+    refuse_secrets_in_pod(root, source, draft.config.secrets_dir);
     note_secrets_in_env(draft.config, secrets);
   }
   const auto place = [](const dagfile::Diagnostic& mistake) { return std::pair(mistake.line, mistake.column); };
@@ -214,7 +230,14 @@ Result<Config> load_config(const Home& home, const ConfigFlags& flags) {
   if (!errors.empty()) return std::unexpected(fmt::to_string(fmt::join(errors, "\n")));
   if (draft.config.git) draft.config.dags = os::absolute(home.live_tree() / draft.config.git->path);
   for (alert::Channel& channel : draft.config.channels) give_environment(home, draft.config, channel);
+  if (draft.config.kubernetes) read_cluster_access(*draft.config.kubernetes);
   return std::move(draft.config);
+}
+
+Result<Config> load_daemon_config(const Home& home, const ConfigFlags& flags) {
+  Result<Config> config = load_config(home, flags);
+  if (!config || !config->kubernetes || config->kubernetes->access) return config;
+  return std::unexpected("'kubernetes' cannot be used: " + config->kubernetes->access.error());
 }
 
 }  // namespace dagward::daemon

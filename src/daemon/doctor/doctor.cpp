@@ -8,6 +8,7 @@
 #include <set>
 
 #include "daemon/doctor/checks.hpp"
+#include "daemon/doctor/cluster.hpp"
 #include "daemon/doctor/dag_inputs.hpp"
 #include "daemon/doctor/deploys.hpp"
 #include "daemon/home/disk.hpp"
@@ -63,13 +64,18 @@ Finding check_time_zones(const Config& config) {
 Finding check_file_limit(const Config& config) {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);
-  // The daemon needs a descriptor for each worker. The rest are for clients, the database and files.
-  const auto wanted = static_cast<rlim_t>(config.workers) + (config.listen ? 896 : 256);
+  // The daemon needs a descriptor for each worker, and for a pod its stream and its log. The rest are for clients, the
+  // database and files.
+  const int pods = config.kubernetes ? config.kubernetes->max_pods : 0;
+  const auto wanted =
+      static_cast<rlim_t>(config.workers) + (3 * static_cast<rlim_t>(pods)) + (config.listen ? 896 : 256);
   const std::string facts =
-      fmt::format("{} open files are allowed, for {}", limit.rlim_max, count_of(config.workers, "worker"));
+      fmt::format("{} open files are allowed, for {}{}", limit.rlim_max, count_of(config.workers, "worker"),
+                  pods > 0 ? " and " + count_of(pods, "pod") : "");
   if (limit.rlim_max >= wanted) return {"file limits", Ok, facts};
   return {"file limits", Problem, facts,
-          fmt::format("raise the hard limit to {} or more (ulimit -Hn, or LimitNOFILE), or lower workers", wanted)};
+          fmt::format("raise the hard limit to {} or more (ulimit -Hn, or LimitNOFILE), or lower workers{}", wanted,
+                      pods > 0 ? " or max_pods" : "")};
 }
 
 /// Lists what would make the DAG's tasks fail to start, such as a missing secret, user or pool.
@@ -80,7 +86,8 @@ std::set<std::string> start_problems(const Home& home, const Config& config, con
   for (const Task& task : dag.tasks) {
     for (const auto& [variable, name] : secrets_of(dag, task)) secrets.insert(name);
     if (!task.user.empty() && task.image.empty()) users.insert(task.user);
-    if (task.memory > config.memory_budget) problems.insert("a task's 'memory' is more than the whole memory_budget");
+    if (!task.kubernetes && task.memory > config.memory_budget)
+      problems.insert("a task's 'memory' is more than the whole memory_budget");
     for (const auto& [name, slots] : task.pools) {
       const auto pool = config.pools.find(name);
       if (pool == config.pools.end()) problems.insert("the configuration has no pool " + in_quotes(name));
@@ -223,6 +230,7 @@ std::vector<Finding> check_setup(const Home& home, const Config& config, const s
     if (!home.task_service()) throw;
     findings.push_back({"task service", Problem, error.what(), "sudo systemctl restart dagward-tasks.socket"});
   }
+  check_cluster(config, dags, findings);
   check_alerts(config, dags, findings);
   check_web(config, findings);
   return findings;

@@ -23,6 +23,7 @@ bool is_in_docker_group(const os::Account& account) {
 /// Returns those of the daemon's private files that the tasks' account can read.
 std::vector<std::string> find_exposed_files(const Home& home, const Config& config, worker::TaskAccount& tasks) {
   std::vector<os::Path> paths{home.default_config(), home.postgres(), home.backups()};
+  if (config.kubernetes && !config.kubernetes->kubeconfig.empty()) paths.push_back(config.kubernetes->kubeconfig);
   std::error_code absent;
   for (const auto& secret : std::filesystem::directory_iterator(config.secrets_dir, absent)) {
     if (secret.is_regular_file(absent)) paths.push_back(secret.path());

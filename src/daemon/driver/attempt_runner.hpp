@@ -16,8 +16,9 @@ namespace dagward::daemon {
 /// and then `start`, even with empty lists, so a runner may send both in one message.
 class AttemptRunner {
  public:
-  /// These may also be called from within the runner's methods. A report or an outcome may be given more than once.
+  /// These may also be called from within the runner's methods. Any news may be given more than once.
   struct Listener {
+    std::function<void(const Placement&)> placement;
     std::function<void(const Report&)> report;
     std::function<void(const Outcome&)> outcome;
     /// `is_adopting` or `has_strays` may have a new answer.
@@ -31,6 +32,8 @@ class AttemptRunner {
 
   /// An attempt that cannot be started gets an outcome that says why.
   virtual void start(std::vector<Launch> launches) = 0;
+  /// The handles that these attempts' placements had are stored. Until then their tasks must not begin.
+  virtual void placed(std::span<const AttemptKey> /*keys*/) {}
   /// Asks for the attempt's end. Its outcome follows as usual.
   virtual void stop(AttemptKey key) = 0;
   /// The outcomes of these attempts are stored. Until then the runner keeps each one, even across a restart.

@@ -13,11 +13,23 @@ namespace {
 constexpr Duration kDoubtPatience = 5s;
 /// A worker that is stopped must not keep the others' work waiting for longer than this.
 constexpr Duration kAdoptionPatience = 2s;
+/// Pods take longer to reach. The others wait for that only if a run would otherwise time out with its work done.
+constexpr Duration kPodAdoptionPatience = 20s;
 /// The allocator keeps the memory that a large run has used, unless it is told to give it back.
 constexpr std::size_t kRowsBeforeTrim = 30'000;
 
 std::unexpected<Refusal> unavailable(const std::string& reason, std::string_view consequence) {
   return refuse(Refusal::Kind::Unavailable, fmt::format("the database is unavailable ({}); {}", reason, consequence));
+}
+
+Duration adoption_patience(const std::vector<LiveAttempt>& live, SteadyTime now) {
+  const auto is_near = [&](std::optional<SteadyTime> deadline) {
+    return deadline && *deadline < now + kPodAdoptionPatience;
+  };
+  const bool is_needed = std::ranges::any_of(live, [&](const LiveAttempt& each) {
+    return each.pod && (is_near(each.launch.run_deadline) || is_near(each.launch.poll_deadline));
+  });
+  return is_needed ? kPodAdoptionPatience : kAdoptionPatience;
 }
 
 bool ends_a_run_or_backfill(const Changes& changes) {
@@ -30,7 +42,12 @@ bool ends_a_run_or_backfill(const Changes& changes) {
 EngineDriver::EngineDriver(Clock& clock, Storage& storage, AttemptRunner& runner, DriverHooks& hooks)
     : clock_(clock), storage_(storage), runner_(runner), hooks_(hooks) {
   // What arrives while there is no engine is not lost, since the runner repeats it to the next one.
-  runner_.open({.report =
+  runner_.open({.placement =
+                    [this](const Placement& placement) {
+                      if (engine_) engine_->place(placement, clock_.now());
+                      decide_soon();
+                    },
+                .report =
                     [this](const Report& report) {
                       if (engine_) engine_->report(report, clock_.now());
                       decide_soon();
@@ -87,9 +104,10 @@ void EngineDriver::on_opened(Snapshot snapshot, bool landed) {
   const Instant now = clock_.now();
   engine::Engine& engine = engine_.emplace(std::move(snapshot), limits(), clock_.boot_id(), clock_.random_seed(), now);
   if (auto policy = hooks_.alert_policy()) engine.set_policy(std::move(*policy), now);
-  if (!adoption_deadline_) adoption_deadline_ = now.steady + kAdoptionPatience;
+  std::vector<LiveAttempt> live = engine.live_attempts();
+  if (!adoption_deadline_) adoption_deadline_ = now.steady + adoption_patience(live, now.steady);
   engine_lacks_catalog_ = true;
-  runner_.reconcile(engine.live_attempts());
+  runner_.reconcile(std::move(live));
   decide_soon();
 }
 
@@ -192,6 +210,7 @@ void EngineDriver::act(StoredBatch batch) {
   runner_.settle(batch.effects.settled);
   runner_.start(std::move(batch.effects.launches));
   for (const AttemptKey key : batch.effects.stops) runner_.stop(key);
+  runner_.placed(batch.effects.placed);
   answer_decided({});
   if (batch.ends_a_run && rows_since_trim_ >= kRowsBeforeTrim) {
     rows_since_trim_ = 0;

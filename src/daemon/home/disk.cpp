@@ -56,7 +56,8 @@ std::optional<Shortage> shortage_at(const os::Path& folder, Bytes min_free) {
 }
 
 std::optional<Shortage> disk_shortage(const Home& home, Bytes min_free) {
-  for (const os::Path& folder : {home.root(), home.logs(), home.runs(), home.scratch(), home.postgres()}) {
+  for (const os::Path& folder :
+       {home.root(), home.logs(), home.pod_logs(), home.runs(), home.scratch(), home.postgres()}) {
     std::error_code absent;
     if (!std::filesystem::exists(folder, absent)) continue;
     if (auto shortage = shortage_at(folder, min_free)) return shortage;

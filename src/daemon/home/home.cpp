@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "dagward/model/records.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "dagward/os/socket.hpp"
@@ -101,6 +102,14 @@ os::Path Home::log(const std::string& run_folder, AttemptKey key, const std::str
   std::string name = storable(task, 100);
   std::ranges::replace(name, '/', '_');
   return logs() / run_folder / fmt::format("{}-{}.{}.log", key.task, name, key.number);
+}
+
+os::Path Home::pod_log(const std::string& run_folder, AttemptKey key, const std::string& task) const {
+  return pod_logs() / run_folder / log(run_folder, key, task).filename();
+}
+
+os::Path Home::log_of(const std::string& run_folder, const AttemptRecord& attempt, const std::string& task) const {
+  return attempt.pod ? pod_log(run_folder, attempt.key(), task) : log(run_folder, attempt.key(), task);
 }
 
 std::optional<os::Account> Home::other_owner() const {

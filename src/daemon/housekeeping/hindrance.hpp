@@ -5,9 +5,9 @@
 
 namespace dagward::daemon {
 
-/// Why the home or its disk makes new tasks wait. It is empty if they may start.
+/// Why the home, its disk or the cluster makes new tasks wait. It is empty if they may start.
 struct Hindrance : std::optional<std::string> {
-  /// The housekeeper is still mending it or looking for its cause. So tasks wait, but it is too early for an alert.
+  /// It is still being mended, or its cause is being looked for. So it is too early for an alert.
   bool is_being_looked_into = false;
 };
 

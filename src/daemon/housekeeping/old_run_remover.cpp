@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/host/log.hpp"
+#include "dagward/kubernetes/volume_notes.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
@@ -49,8 +50,12 @@ std::vector<std::string> old_entries(worker::TaskAccount& tasks, const os::Path&
 
 }  // namespace
 
+worker::TaskAccount& OldRunRemover::owner_of(const os::Path& path) {
+  return path == home_.pod_logs() || path.parent_path() == home_.pod_logs() ? daemon_ : tasks_;
+}
+
 bool OldRunRemover::remove(const os::Path& path) {
-  const std::string left = tasks_.remove(path);
+  const std::string left = owner_of(path).remove(path);
   if (left.empty()) reported_.erase(path);
   if (!left.empty() && reported_.insert(path).second) log::warning(left);
   return left.empty();
@@ -62,21 +67,38 @@ void OldRunRemover::remove_old(store::Retention& retention, Time cutoff) {
     more = retention.remove_some_runs(cutoff, [&](const std::string& folder) {
       if (!run_of_entry(folder)) return;
       put_away(tasks_, home_.logs() / folder, discarded);
+      if (fs::exists(home_.pod_logs() / folder)) put_away(daemon_, home_.pod_logs() / folder, discarded);
       put_away(tasks_, home_.runs() / folder, discarded);
     });
     for (const os::Path& path : discarded) remove(path);
   }
   retention.remove_leftovers(cutoff);
   remove_unknown_folders(retention, cutoff);
+  expire_volume_folders(retention, cutoff);
   remove_abandoned_scratch(retention, cutoff);
 }
 
 /// Removes the folders of runs that a restore took away, and folders that were put away just before a crash.
 void OldRunRemover::remove_unknown_folders(store::Retention& retention, Time cutoff) {
-  for (const os::Path& parent : {home_.logs(), home_.runs()}) {
-    const std::vector<std::string> old = old_entries(tasks_, parent, is_run_folder, cutoff);
+  for (const os::Path& parent : {home_.logs(), home_.pod_logs(), home_.runs()}) {
+    const std::vector<std::string> old = old_entries(owner_of(parent), parent, is_run_folder, cutoff);
     if (old.empty()) continue;
     for (const std::string& name : retention.unknown_folders(old)) remove(parent / name);
+  }
+}
+
+/// The next pod that mounts the `run_volume` removes them.
+void OldRunRemover::expire_volume_folders(store::Retention& retention, Time cutoff) {
+  const kubernetes::VolumeNotes notes(home_.volume_notes());
+  const std::vector<kubernetes::VolumeNotes::Note> old = notes.older_than(cutoff);
+  if (old.empty()) return;
+  std::vector<std::string> folders;
+  folders.reserve(old.size());
+  for (const auto& note : old) folders.push_back(note.run_folder);
+  folders = retention.unknown_folders(folders);
+  std::ranges::sort(folders);
+  for (const auto& note : old) {
+    if (std::ranges::binary_search(folders, note.run_folder)) notes.expire(note);
   }
 }
 
@@ -98,8 +120,9 @@ void OldRunRemover::remove_abandoned_scratch(store::Retention& retention, Time c
 void OldRunRemover::for_each_spare_log(store::Retention& retention, const std::function<bool(const os::Path&)>& visit) {
   for (auto runs = retention.removable_runs(0); !runs.empty(); runs = retention.removable_runs(runs.back().id)) {
     for (const RunRecord& run : runs) {
-      const os::Path folder = home_.logs() / run.folder;
-      if (!goes_on_() || (run_of_entry(run.folder) && fs::exists(folder) && !visit(folder))) return;
+      for (const os::Path& folder : {home_.logs() / run.folder, home_.pod_logs() / run.folder}) {
+        if (!goes_on_() || (run_of_entry(run.folder) && fs::exists(folder) && !visit(folder))) return;
+      }
     }
   }
 }
@@ -110,18 +133,19 @@ void OldRunRemover::remove_logs(store::Retention& retention, Bytes min_free, con
   const bool waits_for_run = in_use && retention.unfinished_runs().contains(in_use->run);
   std::int64_t wanted = std::max(shortage->lacking, waits_for_run ? in_use->amount : 0);
   for_each_spare_log(retention, [&](const os::Path& folder) {
-    wanted -= shortage->amount_of(tasks_.measure(folder, os::now().steady + kLongestMeasurement));
+    wanted -= shortage->amount_of(owner_of(folder).measure(folder, os::now().steady + kLongestMeasurement));
     return wanted > 0;
   });
   if (wanted > 0) return;
 
-  std::int64_t removed = 0;
+  std::set<os::Path> removed;
   for_each_spare_log(retention, [&](const os::Path& folder) {
     if (!shortage_at(home_.logs(), min_free)) return false;
-    if (remove(folder)) ++removed;
+    if (remove(folder)) removed.insert(folder.filename());
     return true;
   });
-  if (removed > 0) log::warning(fmt::format("the logs of {} are removed, to make room", count_of(removed, "old run")));
+  if (!removed.empty())
+    log::warning(fmt::format("the logs of {} are removed, to make room", count_of(std::ssize(removed), "old run")));
 }
 
 }  // namespace dagward::daemon

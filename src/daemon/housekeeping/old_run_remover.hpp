@@ -30,13 +30,17 @@ class OldRunRemover {
 
  private:
   void remove_unknown_folders(store::Retention& retention, Time cutoff);
+  void expire_volume_folders(store::Retention& retention, Time cutoff);
   void remove_abandoned_scratch(store::Retention& retention, Time cutoff);
-  /// Calls `visit` with the log folder of each spare run, until `visit` returns false.
+  /// Calls `visit` with the log folders of each spare run, until `visit` returns false.
   void for_each_spare_log(store::Retention& retention, const std::function<bool(const os::Path&)>& visit);
   bool remove(const os::Path& path);
+  /// Returns the account that owns the path: the daemon's for the logs of pods, and otherwise the tasks'.
+  worker::TaskAccount& owner_of(const os::Path& path);
 
   Home home_;
   worker::TaskAccount& tasks_;
+  worker::TaskAccount daemon_{std::nullopt};
   std::function<bool()> goes_on_;
   std::set<os::Path>& reported_;
 };

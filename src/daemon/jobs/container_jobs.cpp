@@ -93,6 +93,7 @@ void check_containers(const Home& home, const Config& config, const std::vector<
   for (const DagPtr& dag : dags) {
     std::set<std::string> volumes;
     for (const Task& task : dag->tasks) {
+      if (task.kubernetes) continue;
       is_needed = is_needed || !task.image.empty();
       if (!task.image.empty() && !dagfile::image_problem(task.image)) images.insert(task.image);
       volumes.insert(task.volumes.begin(), task.volumes.end());

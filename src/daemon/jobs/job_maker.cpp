@@ -49,14 +49,19 @@ worker::Assignment JobMaker::assignment_for(const Launch& launch, const Config& 
   return assignment;
 }
 
-/// Has the job run in a container, as the account that it names, or else as the tasks' usual account.
+/// Has the job run in a pod, in a container, as the account that it names, or else as the tasks' usual account.
 Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups,
                                     const Config& config) const try {
   const Task& task = launch.dag->tasks.at(launch.spec);
   if (!task.image.empty()) {
     // Few images have the machine's locale.
     job.env["LANG"] = "C.UTF-8";
-    return add_container(job, launch, lookups.volumes, config, home_);
+    if (!task.kubernetes) return add_container(job, launch, lookups.volumes, config, home_);
+    // A pod sees no folder of this machine, and its worker chooses its own.
+    job.workdir = task.workdir;
+    job.tree = {};
+    job.log = job.run_dir = job.scratch = "";
+    return {};
   }
   job.env["PSQLRC"] = psqlrc_.provide();
   if (!lookups.account) return std::unexpected(lookups.account.error());
@@ -109,12 +114,12 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
     // The daemon's own `TMPDIR` is not the attempt's.
     if (const auto value = os::environment(name); value && name != "TMPDIR") job.env[name] = *value;
   }
-  if (job.container) {
+  if (!task.image.empty()) {
     // The image has its own.
     for (const char* name : {"PATH", "HOME", "USER"}) job.env.erase(name);
   }
   job.env["TZ"] = dag.timezone;
-  job.env["DAGWARD_HOME"] = home_.root();
+  if (!task.kubernetes) job.env["DAGWARD_HOME"] = home_.root();
   for (const Variables* layer : {&config.env, &dag.env, &task.env, &launch.variables}) {
     for (const auto& [name, value] : *layer) job.env[name] = value;
   }

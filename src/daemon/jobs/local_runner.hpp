@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "daemon/background/background_calls.hpp"
 #include "daemon/driver/attempt_runner.hpp"
-#include "daemon/jobs/job_maker.hpp"
+#include "daemon/jobs/job_source.hpp"
+#include "daemon/jobs/runner_options.hpp"
 #include "dagward/worker/lineage.hpp"
 #include "dagward/worker/pool.hpp"
 
@@ -14,14 +14,8 @@ namespace dagward::daemon {
 /// task service's if the home has one, and otherwise this process's own.
 class LocalRunner : public AttemptRunner {
  public:
-  struct Options {
-    bool ends_with_daemon = false;  ///< No later daemon will adopt the attempts, so they must not outlive this one.
-    /// Takes a warning about an attempt, for the daemon's log.
-    std::function<void(std::string_view)> warn = [](std::string_view) {};
-  };
-
-  /// `config` and `background` must outlive it.
-  LocalRunner(os::Loop& loop, const Home& home, const Config& config, BackgroundCalls& background, Options options);
+  /// `config` and `jobs` must outlive it.
+  LocalRunner(os::Loop& loop, const Home& home, const Config& config, JobSource& jobs, RunnerOptions options);
 
   void open(Listener listener) override { listener_ = std::move(listener); }
   void start(std::vector<Launch> launches) override;
@@ -39,15 +33,10 @@ class LocalRunner : public AttemptRunner {
 
  private:
   worker::Assignment take_on(Launch launch);
-  worker::Pool::PendingJob prepare_job(AttemptKey key, worker::Pool::JobReceiver receive);
-  [[nodiscard]] Result<worker::Job> make_job(const Launch& launch, const Lookups& lookups) const;
 
-  Home home_;
   const Config& config_;
-  BackgroundCalls& background_;
-  Options options_;
+  JobSource& jobs_;
   Listener listener_;
-  JobMaker jobs_;
   std::map<AttemptKey, Launch> launches_;
   std::unique_ptr<worker::Pool> pool_;
 };

@@ -40,7 +40,7 @@ void MetricsCollector::follow_definition(const Dag& definition, DagMeasures& dag
 
 void MetricsCollector::look_at(const engine::Engine& engine, Instant now) {
   const engine::Load load = engine.current_load();
-  measures_.workers_busy = load.running_tasks;
+  measures_.workers_busy = load.running_tasks - load.running_pods;
   measures_.tasks_ready = load.ready_tasks;
   measures_.runs_running = load.running_runs;
   measures_.pools = engine.pools();

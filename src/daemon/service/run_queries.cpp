@@ -71,7 +71,7 @@ class RunQueriesImpl : public api::RunQueries {
       return refuse(Refusal::Kind::NotFound, fmt::format("{} has had {} in run {}", in_quotes(task.id),
                                                          count_of(task.attempts, "attempt"), query.run));
     }
-    const os::Path path = home_.log(stored->record.folder, attempt->key(), task.id);
+    const os::Path path = home_.log_of(stored->record.folder, *attempt, task.id);
     const Bytes offset = tail ? std::max<Bytes>(logscan::log_end(path) - *tail, 0) : query.offset;
     answer.piece =
         logscan::read_log(path, offset, kLogPiece, attempt->ended_at ? std::optional(attempt->log_size) : std::nullopt);

@@ -10,9 +10,9 @@ namespace {
 
 RunId last_run_with_files(const Home& home, worker::TaskAccount& tasks) {
   RunId last = 0;
-  for (const os::Path& parent : {home.logs(), home.runs()}) {
-    for (const std::string& name : tasks.list(parent))
-      last = std::max(last, parse_integer(split(name, '-').front()).value_or(0));
+  for (const auto& names :
+       {tasks.list(home.logs()), tasks.list(home.runs()), worker::TaskAccount(std::nullopt).list(home.pod_logs())}) {
+    for (const std::string& name : names) last = std::max(last, parse_integer(split(name, '-').front()).value_or(0));
   }
   return last;
 }

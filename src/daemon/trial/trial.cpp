@@ -9,7 +9,8 @@
 
 #include "daemon/driver/driver.hpp"
 #include "daemon/driver/system_clock.hpp"
-#include "daemon/jobs/local_runner.hpp"
+#include "daemon/jobs/combined_runner.hpp"
+#include "daemon/jobs/helper_pods.hpp"
 #include "dagward/logscan/log_file.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/file_tree.hpp"
@@ -64,6 +65,7 @@ class TrialRun : public Storage, public DriverHooks {
   Result<StoredRun> run_to_end() {
     loop_.run();
     if (!refusal_.empty()) return std::unexpected(refusal_);
+    clear_run_volume();
     for (auto& [key, attempt] : attempts_) run_.attempts.push_back(std::move(attempt));
     return std::move(run_);
   }
@@ -91,11 +93,32 @@ class TrialRun : public Storage, public DriverHooks {
 
  private:
   engine::Limits limits() override {
-    return {.workers = config_.workers, .memory_budget = config_.memory_budget, .pools = config_.pools};
+    return {.workers = config_.workers,
+            .memory_budget = config_.memory_budget,
+            .pools = config_.pools,
+            .max_pods = config_.kubernetes ? config_.kubernetes->max_pods : 0,
+            .has_run_volume = has_run_volume()};
   }
 
-  void after_commit(const StoredBatch& batch) override {
-    if (batch.ends_a_run) loop_.stop();
+  [[nodiscard]] bool has_run_volume() const { return config_.kubernetes && !config_.kubernetes->run_volume.empty(); }
+
+  void after_commit(const StoredBatch& batch) override { has_ended_ = has_ended_ || batch.ends_a_run; }
+
+  void after_turn() override {
+    if (has_ended_ && !runner_.pods().is_removing_pods()) loop_.stop();
+  }
+
+  void clear_run_volume() const {
+    if (!has_run_volume()) return;
+    std::set<std::string> namespaces;
+    for (const auto& [key, attempt] : attempts_) {
+      if (attempt.pod) namespaces.insert(attempt.pod->name_space);
+    }
+    for (const Outcome& outcome :
+         run_helper_pods(*config_.kubernetes, {namespaces.begin(), namespaces.end()}, run_.record.folder)) {
+      if (outcome.reason)
+        listener_.said(fmt::format("The folder {} stays on the 'run_volume': {}", run_.record.folder, outcome.cause));
+    }
   }
 
   void submit(EngineDriver::Command command) {
@@ -103,7 +126,9 @@ class TrialRun : public Storage, public DriverHooks {
   }
 
   void take_attempt(const AttemptRecord& attempt) {
-    attempts_[attempt.key()] = attempt;
+    if (const AttemptRecord earlier = std::exchange(attempts_[attempt.key()], attempt);
+        !attempt.obstacle.empty() && attempt.obstacle != earlier.obstacle)
+      listener_.said(fmt::format("{}: {}", run_.tasks[attempt.task].id, attempt.obstacle));
     offsets_.try_emplace(attempt.key());
     if (!attempt.ended_at) return;
     show_log(attempt);
@@ -119,7 +144,7 @@ class TrialRun : public Storage, public DriverHooks {
     const std::string& task = run_.tasks[attempt.task].id;
     Bytes& offset = offsets_.at(attempt.key());
     for (bool goes_on = true; goes_on;) {
-      const LogPiece piece = logscan::read_log(home_.log(run_.record.folder, attempt.key(), task), offset, 4 * kMiB,
+      const LogPiece piece = logscan::read_log(home_.log_of(run_.record.folder, attempt, task), offset, 4 * kMiB,
                                                attempt.ended_at ? std::optional(attempt.log_size) : std::nullopt);
       offset = piece.next_offset;
       goes_on = attempt.ended_at && !piece.complete && !piece.bytes.empty();
@@ -183,6 +208,7 @@ class TrialRun : public Storage, public DriverHooks {
   std::string asked_;
   std::string typed_;
   int cancels_ = 0;
+  bool has_ended_ = false;
 
   std::function<void()> committed_;
   os::Loop loop_;
@@ -190,7 +216,7 @@ class TrialRun : public Storage, public DriverHooks {
   os::DescriptorWatch signal_watch_{loop_, signals_.fd(), [this] { take_signals(); }};
   SystemClock clock_{loop_};
   BackgroundCalls background_{loop_};
-  LocalRunner runner_{loop_, home_, config_, background_, {.ends_with_daemon = true}};
+  CombinedRunner runner_{loop_, home_, config_, background_, {.ends_with_daemon = true}};
   EngineDriver driver_{clock_, *this, runner_, *this};
 };
 
@@ -204,6 +230,9 @@ Result<StoredRun> run_trial(const Trial& trial, Config config, const TrialListen
     for (const auto& [pool, slots] : task.pools) largest_claims[pool] = std::max(largest_claims[pool], slots);
   }
   config.pools.merge(largest_claims);
+  if (std::ranges::none_of(trial.dag->tasks, [](const Task& task) { return task.kubernetes.has_value(); }))
+    config.kubernetes.reset();
+  if (config.kubernetes && !config.kubernetes->access) return std::unexpected(config.kubernetes->access.error());
   return TrialRun(trial, std::move(config), listener).run_to_end();
 }
 

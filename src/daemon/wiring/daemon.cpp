@@ -14,13 +14,14 @@ namespace {
 /// A commit that is cut off is safe, but its caller would get no answer.
 constexpr Duration kLastCommitPatience = 1s;
 constexpr Duration kLastAlertPatience = 3s;
+constexpr Duration kLastRemovalPatience = 30s;
 constexpr Duration kDrainInterval = 500ms;
 /// The configuration or its secrets may be on a file system that does not answer.
 constexpr Duration kConfigPatience = 10s;
 
 Result<Config> read_config_again(const Home& home, const ConfigFlags& flags) try {
   schedule::refresh_zones();
-  auto config = load_config(home, flags);
+  auto config = load_daemon_config(home, flags);
   if (!config) return std::unexpected("the configuration is invalid, so the earlier one stays:\n" + config.error());
   return config;
 } catch (const std::exception& error) {
@@ -45,7 +46,8 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
       alerts_(loop, home_, config_,
               {.decide_soon = [this] { driver_.decide_soon(); },
                .disk_shortage = [this] { return housekeeper_.shortage(); },
-               .task_service_outage = [this] { return runner_.pool().outage(); },
+               .task_service_outage = [this] { return runner_.local().pool().outage(); },
+               .cluster_outage = [this] { return runner_.pods().outage(); },
                .prove_health = [this](std::function<void()> healthy) { prove_health(std::move(healthy)); },
                .link_base = [this] { return link_base(); }}),
       storage_(loop, home_, database, options_.adopt,
@@ -93,10 +95,14 @@ void Daemon::take_config(Result<Config> config) {
       config_problem_ = {.text = "'database' has changed, which takes a restart", .takes_restart = true};
     if (std::exchange(config->listen, config_.listen) != config_.listen)
       config_problem_ = {.text = "'listen' has changed, which takes a restart", .takes_restart = true};
+    if (const auto applied = runner_.pods().reconfigure(config->kubernetes); !applied) {
+      config->kubernetes = config_.kubernetes;
+      config_problem_ = {.text = applied.error(), .takes_restart = true};
+    }
     if (*config != config_) log::info("the configuration is reloaded");
     if (config_.schedules && !config->schedules) log::warning(kSchedulesAreOff);
     config_ = std::move(*config);
-    runner_.reconfigure();
+    runner_.local().reconfigure();
     if (ready_) housekeeper_.start();
     listener_.reconfigured(config_);
   }
@@ -113,7 +119,8 @@ void Daemon::take_config(Result<Config> config) {
 }
 
 engine::Limits Daemon::limits() {
-  const std::optional<std::string> obstacle = runner_.pool().outage().or_else([this] { return source_.hold(); });
+  const std::optional<std::string> obstacle =
+      runner_.local().pool().outage().or_else([this] { return source_.hold(); });
   const bool may_start = !obstacle && (!stopping_ || stopping_ == StopMode::Cancel);
   return {.workers = config_.workers,
           .memory_budget = config_.memory_budget,
@@ -124,7 +131,9 @@ engine::Limits Daemon::limits() {
           .start_cleanups = may_start,
           .hold = stopping_ ? "the daemon is stopping" : obstacle.value_or(housekeeper_.shortage().value_or("")),
           .pools = config_.pools,
-          .follows_schedules = config_.schedules};
+          .follows_schedules = config_.schedules,
+          .max_pods = config_.kubernetes ? config_.kubernetes->max_pods : 0,
+          .has_run_volume = config_.kubernetes && !config_.kubernetes->run_volume.empty()};
 }
 
 void Daemon::prove_health(std::function<void()> healthy) {
@@ -211,14 +220,18 @@ void Daemon::after_turn() {
   }
   if (!may_exit()) return;
   // An alert that is on its way would otherwise wait for the next daemon, or be sent twice.
-  if (alerts_.is_idle() || (!is_up && stopping_ == StopMode::Detach)) loop_.stop();
-  if (!exit_timer_.is_set()) exit_timer_.set(os::now().steady + kLastAlertPatience);
+  const bool is_alerting = !alerts_.is_idle() && (is_up || stopping_ != StopMode::Detach);
+  // There may be no next daemon to remove the pods that have ended.
+  const bool is_removing = stopping_ != StopMode::Detach && runner_.pods().is_removing_pods();
+  if (!is_alerting && !is_removing) loop_.stop();
+  if (!exit_timer_.is_set())
+    exit_timer_.set(os::now().steady + (is_removing ? kLastRemovalPatience : kLastAlertPatience));
 }
 
 bool Daemon::has_running_tasks() {
   // The last daemon's workers are not heard until there is a database, so nothing tells when they end.
   if (!driver_.has_begun_adoption()) drain_timer_.set(os::now().steady + kDrainInterval);
-  return runner_.pool().has_unfinished_attempts();
+  return runner_.local().pool().has_unfinished_attempts() || runner_.pods().has_running_attempts();
 }
 
 bool Daemon::may_exit() {
@@ -250,7 +263,7 @@ DaemonStatus Daemon::status() {
                       .commit = source_.commit()};
   if (const engine::Engine* engine = driver_.engine()) {
     const engine::Load load = engine->current_load();
-    status.running_tasks = load.running_tasks;
+    status.running_tasks = load.running_tasks - load.running_pods;
     status.ready_tasks = load.ready_tasks;
     status.pools = engine->pools();
     status.problems = engine->folder_problems();
@@ -262,7 +275,8 @@ DaemonStatus Daemon::status() {
   }
   if (!status.database_up) status.problems.push_back("the database is unavailable: " + driver_.outage());
   if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");
-  if (const auto outage = runner_.pool().outage()) status.problems.push_back(*outage + ", so new tasks wait");
+  if (const auto outage = runner_.local().pool().outage()) status.problems.push_back(*outage + ", so new tasks wait");
+  if (const Hindrance outage = runner_.pods().outage()) status.problems.push_back("the cluster is away: " + *outage);
   if (config_problem_) status.problems.push_back(config_problem_->text);
   if (!source_.problem().empty()) status.problems.push_back(source_.problem());
   if (!config_.schedules) status.problems.emplace_back(kSchedulesAreOff);

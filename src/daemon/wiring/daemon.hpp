@@ -6,7 +6,7 @@
 #include "daemon/driver/driver.hpp"
 #include "daemon/driver/system_clock.hpp"
 #include "daemon/housekeeping/housekeeper.hpp"
-#include "daemon/jobs/local_runner.hpp"
+#include "daemon/jobs/combined_runner.hpp"
 #include "daemon/publishing/change_publisher.hpp"
 #include "daemon/publishing/metrics_collector.hpp"
 #include "daemon/publishing/web_page_backend.hpp"
@@ -54,7 +54,7 @@ class Daemon : private DriverHooks {
 
   EngineDriver& driver() { return driver_; }
   AlertCoordinator& alerts() { return alerts_; }
-  [[nodiscard]] const LocalRunner& runner() const { return runner_; }
+  [[nodiscard]] const LocalRunner& runner() const { return runner_.local(); }
   [[nodiscard]] const DagSource& source() const { return source_; }
   [[nodiscard]] const Config& config() const { return config_; }
   /// What the last reload found wrong. It is empty while the configuration is being read again.
@@ -112,7 +112,7 @@ class Daemon : private DriverHooks {
   AlertCoordinator alerts_;
   PostgresStorage storage_;
   SystemClock clock_;
-  LocalRunner runner_;
+  CombinedRunner runner_;
   EngineDriver driver_;
   os::Timer<SteadyTime> config_timer_;
   os::Timer<SteadyTime> exit_timer_;
