@@ -74,6 +74,17 @@ unpack_packages() {
   )
 }
 
+# Puts the programs of tests/kubernetes/cluster in build-kubernetes/. Debian has no Kubernetes, so that takes micromamba.
+fetch_kubernetes() {
+  ((EUID == 0)) && command -v micromamba > /dev/null || return 0
+  install_packages busybox-static iproute2 openssl procps runc
+  [[ ! -x build-kubernetes/conda/bin/kubelet ]] || return 0
+  unpack_packages build-kubernetes containerd containernetworking-plugins etcd-server
+  say "Installing conda-forge's Kubernetes in build-kubernetes/"
+  micromamba create --quiet --yes --prefix "$PWD/build-kubernetes/conda" --override-channels --channel conda-forge \
+    kubernetes-{server,node,client}=1.34
+}
+
 # Usage: build FOLDER TARGET [CMAKE_OPTION...]
 build() {
   local folder=$1 target=$2 jobs

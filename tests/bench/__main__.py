@@ -8,6 +8,7 @@ from pathlib import Path
 import dates
 import deploys
 import growth
+import pods
 import scale
 import speed
 import watch
@@ -46,6 +47,8 @@ LONG: dict[str, Case] = {
     "watch": watch.old_files_case,
     "extends": deploys.extends_case,
     "commit": deploys.commit_case,
+    "short-pods": pods.short_pods_case,
+    "running-pods": pods.running_pods_case,
     "soak": soak_case,
 }
 
