@@ -66,7 +66,7 @@ def short_pods_case(bench: Bench) -> Iterator[Figure]:
 
 def await_live_streams(dagward: Deployment, streams_of_each: int) -> None:
     def all_are_live() -> bool:
-        logs = list((dagward.home / "logs").rglob("*.log"))
+        logs = list((dagward.home / "pod-logs").rglob("*.log"))
         return len(logs) == RUNNING and all(log.read_text().count("live") >= streams_of_each for log in logs)
 
     wait_until(all_are_live, "each pod's stream", patience=1200, step=2)

@@ -107,7 +107,7 @@ TEST_F(ExecStreams, AreOpenedAgainAfter429AndTakeTurns) {
 }
 
 TEST_F(ExecStreams, LiveWhilePingsAreAnsweredAndNoLonger) {
-  limits.silence = 2s;
+  limits.silence = 3s;
   serve([&](const SeenRequest&, ApiPeer& peer) {
     peer.accept_web_socket();
     for (int i = 0; i < 2 && peer.read_frame().first == kPingFrame; ++i) peer.write_frame("", kPongFrame);
@@ -115,7 +115,7 @@ TEST_F(ExecStreams, LiveWhilePingsAreAnsweredAndNoLonger) {
     peer.hang();
   });
   const auto& command = exec();
-  EXPECT_THAT(caller->end_of(command).error().message, EndsWith("nothing came for 2s"));
+  EXPECT_THAT(caller->end_of(command).error().message, EndsWith("nothing came for 3s"));
   EXPECT_EQ(command.output, "alive");
 }
 
