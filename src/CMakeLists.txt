@@ -29,6 +29,7 @@ foreach(program dagward-worker dagward-tasks)
   target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${program} PRIVATE dagward_worker)
 endforeach()
+include(worker/pod/program.cmake)
 
 dagward_module(store dagward_os PostgreSQL::PostgreSQL)
 file(GLOB migration_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
@@ -59,4 +60,4 @@ dagward_module(cli dagward_crontab dagward_daemon CLI11::CLI11)
 
 add_executable(dagward cli/main.cpp)
 target_link_libraries(dagward PRIVATE dagward_cli)
-add_dependencies(dagward dagward-worker dagward-tasks)
+add_dependencies(dagward dagward-worker dagward-tasks dagward-pod)

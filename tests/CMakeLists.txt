@@ -34,6 +34,7 @@ endfunction()
 
 dagward_tests(unit_tests model os schedule dagfile crontab engine logscan worker store alert api daemon simulation
               kubernetes)
+add_dependencies(unit_tests dagward-pod)
 dagward_tests(e2e_tests e2e)
 
 # It is loaded into the daemon, to make a file or a user lookup hang.

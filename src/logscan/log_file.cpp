@@ -33,13 +33,13 @@ std::vector<Bytes> piece_starts(const os::Path& log) {
 
 /// Tasks can write to the folder of logs, and the reader may have rights that they lack. So no link in that folder is
 /// followed, and a named pipe holds nobody up. On failure the result is empty, and `errno` is set.
-os::Fd open_piece(const os::Path& log, Bytes start) {
+os::Fd open_piece(const os::Path& log, Bytes start, int access = O_RDONLY) {
   const auto open_in = [](const os::Fd& folder, const os::Path& path, int flags) {
     return folder ? os::Fd(::openat(folder.get(), path.filename().c_str(), flags | O_NOFOLLOW | O_CLOEXEC)) : os::Fd();
   };
   os::Fd folder = os::try_open(log.parent_path(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
   if (start > 0) folder = open_in(folder, segment_folder(log), O_PATH | O_DIRECTORY);
-  return open_in(folder, piece_path(log, start), O_RDONLY | O_NONBLOCK);
+  return open_in(folder, piece_path(log, start), access | O_NONBLOCK);
 }
 
 LogPiece gap(Bytes from, Bytes to, std::string_view why) {
@@ -50,7 +50,16 @@ LogPiece gap(Bytes from, Bytes to, std::string_view why) {
 
 LogWriter::LogWriter(os::Path path, Bytes cap) : path_(std::move(path)), cap_(cap) {}
 
-void LogWriter::continue_earlier_log() { size_ = log_end(path_); }
+void LogWriter::continue_earlier_log() {
+  for (const Bytes start : piece_starts(path_)) {
+    if (os::Fd file = open_piece(path_, start, O_RDWR)) parts_.push_back({start, std::move(file)});
+  }
+  size_ = log_end(path_);
+  if (parts_.empty()) return;
+  part_end_ = end_of_part(parts_.back().start);
+  is_writing_ = size_ < part_end_ && size_ == parts_.back().start + os::size_of(parts_.back().file);
+  drop_oldest_segments();
+}
 
 void LogWriter::append(std::string_view bytes) {
   const Bytes end = size_ + std::ssize(bytes);
@@ -75,6 +84,20 @@ void LogWriter::append(std::string_view bytes) {
   size_ = end;
 }
 
+void LogWriter::skip_to(Bytes offset) {
+  if (offset <= size_) return;
+  size_ = offset;
+  is_writing_ = false;
+}
+
+LogChunk LogWriter::read(Bytes offset, Bytes most) const {
+  for (const Part& part : parts_) {
+    const Bytes from = std::max(offset, part.start);
+    if (from < part.start + os::size_of(part.file)) return {from, os::read_at(part.file, from - part.start, most)};
+  }
+  return {.offset = size_};
+}
+
 os::Fd LogWriter::create_part(Bytes start) const {
   constexpr int kFlags = O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW;
   os::Fd file = os::try_open(piece_path(path_, start), kFlags, kFileMode);
@@ -90,13 +113,23 @@ os::Fd LogWriter::create_part(Bytes start) const {
   return file;
 }
 
+Bytes LogWriter::end_of_part(Bytes start) const {
+  const Bytes segment = cap_ / 2 / kSegments;
+  return start + (start == 0 ? cap_ - (kSegments * segment) : segment);
+}
+
 void LogWriter::open_next() {
   is_writing_ = false;
   parts_.push_back({size_, create_part(size_)});
   is_writing_ = true;
-  const Bytes segment = cap_ / 2 / kSegments;
-  part_end_ = size_ + (size_ == 0 ? cap_ - (kSegments * segment) : segment);
-  if (const auto oldest = parts_.begin() + (parts_.front().start == 0 ? 1 : 0); parts_.end() - oldest > kSegments) {
+  part_end_ = end_of_part(size_);
+  drop_oldest_segments();
+}
+
+void LogWriter::drop_oldest_segments() {
+  const std::ptrdiff_t first_segment = parts_.front().start == 0 ? 1 : 0;
+  while (std::ssize(parts_) - first_segment > kSegments) {
+    const auto oldest = parts_.begin() + first_segment;
     ::unlink(piece_path(path_, oldest->start).c_str());
     parts_.erase(oldest);
   }
@@ -123,6 +156,11 @@ Bytes log_end(const os::Path& path) {
   const Bytes start = piece_starts(path).back();
   const os::Fd file = open_piece(path, start);
   return start + (file ? os::size_of(file) : 0);
+}
+
+void remove_log(const os::Path& path) {
+  os::remove_tree(segment_folder(path));
+  os::remove_tree(path);
 }
 
 LogPiece read_log(const os::Path& path, Bytes offset, Bytes most, std::optional<Bytes> final_size) {

@@ -1,7 +1,5 @@
 #include "dagward/os/machine.hpp"
 
-#include <grp.h>
-#include <pwd.h>
 #include <sys/random.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -11,24 +9,6 @@
 #include "dagward/model/text.hpp"
 
 namespace dagward::os {
-namespace {
-
-template <class Key>
-std::optional<Account> look_up(int (*lookup)(Key, passwd*, char*, std::size_t, passwd**), Key key) {
-  std::vector<char> buffer(16 * kKiB);
-  passwd entry{};
-  passwd* found = nullptr;
-  if (lookup(key, &entry, buffer.data(), buffer.size(), &found) != 0 || found == nullptr) return std::nullopt;
-  Account account{entry.pw_name, entry.pw_uid, entry.pw_gid, {}, entry.pw_dir};
-  int count = 16;
-  do {
-    account.groups.resize(static_cast<std::size_t>(count));
-  } while (::getgrouplist(entry.pw_name, entry.pw_gid, account.groups.data(), &count) < 0);
-  account.groups.resize(static_cast<std::size_t>(count));
-  return account;
-}
-
-}  // namespace
 
 Instant now() {
   return {std::chrono::floor<Duration>(std::chrono::system_clock::now()),
@@ -57,14 +37,6 @@ std::uint64_t random_number() {
 std::optional<std::string> environment(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
-}
-
-std::optional<Account> find_account(const std::string& name) { return look_up(::getpwnam_r, name.c_str()); }
-std::optional<Account> find_account(uid_t uid) { return look_up(::getpwuid_r, uid); }
-
-std::string account_name(uid_t uid) {
-  const auto account = find_account(uid);
-  return account ? storable(account->name) : std::to_string(uid);
 }
 
 }  // namespace dagward::os

@@ -48,7 +48,7 @@ void Site::configure(const std::string& yaml) const {
 }
 
 void Site::run_as(const os::Account& owner) {
-  for (const char* name : {"dagward", "dagward-worker", "dagward-tasks"})
+  for (const char* name : {"dagward", "dagward-worker", "dagward-tasks", "dagward-pod"})
     std::filesystem::copy(os::Path(BINARY_DIR) / name, box / "bin");
   program = box / "bin/dagward";
   account = owner;

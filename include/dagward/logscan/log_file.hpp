@@ -13,15 +13,30 @@
 
 namespace dagward::logscan {
 
+/// Some bytes of a log, and where they belong.
+struct LogChunk {
+  Bytes offset = 0;
+  std::string bytes;
+
+  bool operator==(const LogChunk&) const = default;
+};
+
 /// Writes one attempt's log. It creates no file until there is something to write. After a failed write it drops output
 /// for a second, and then tries again.
 class LogWriter {
  public:
   LogWriter(os::Path path, Bytes cap);
 
-  /// Goes on after what another writer has left in the log. It must be called before `append`.
+  /// Goes on after what another writer has left in the log, just as that one would have. It must be called before
+  /// `append`. Throws `std::system_error`.
   void continue_earlier_log();
   void append(std::string_view bytes);
+  /// Leaves a gap up to `offset`, in a copy of a log that lacks those bytes.
+  void skip_to(Bytes offset);
+
+  /// Returns up to `most` of the first bytes that are kept at or after `offset`. If there are none, the chunk is empty
+  /// and lies at `size`. Throws `std::system_error`.
+  [[nodiscard]] LogChunk read(Bytes offset, Bytes most) const;
 
   /// Restores each part of the log that somebody has deleted, by copying it from the descriptor that is still open.
   void restore_if_deleted();
@@ -38,7 +53,9 @@ class LogWriter {
   };
 
   [[nodiscard]] os::Fd create_part(Bytes start) const;
+  [[nodiscard]] Bytes end_of_part(Bytes start) const;
   void open_next();
+  void drop_oldest_segments();
 
   os::Path path_;
   Bytes cap_;
@@ -52,6 +69,8 @@ class LogWriter {
 
 /// The offset after the last byte that has been written so far.
 Bytes log_end(const os::Path& path);
+
+void remove_log(const os::Path& path);
 
 /// Reads up to `most` bytes from `offset`. Where bytes are missing, it returns a line that says how many. Pass
 /// `final_size` once the attempt has ended.

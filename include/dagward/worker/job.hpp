@@ -79,7 +79,7 @@ struct Job {
   std::string cursor;
   std::string log;
   Bytes max_log_size = 0;
-  std::string run_dir;
+  std::string run_dir;  ///< It is empty in a pod that has no volume for it.
   IfNoRunDir if_no_run_dir = IfNoRunDir::Make;
   bool is_cleanup = false;
   /// The attempt's `TMPDIR`. The attempt's other files lie beside it, under this name with a suffix.

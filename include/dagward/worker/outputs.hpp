@@ -9,6 +9,11 @@
 
 namespace dagward::worker {
 
+inline constexpr std::size_t kMostOutputNames = 1000;
+
+/// Whether these names and values keep to all the limits that `OutputLines` enforces.
+bool are_valid_outputs(const Variables& outputs);
+
 /// Parses the `name=value` lines that a task writes to `DAGWARD_OUTPUT`. The first bad line and all after it are
 /// ignored, and `problem` says what was wrong.
 class OutputLines {

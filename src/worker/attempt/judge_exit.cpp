@@ -12,7 +12,7 @@ bool may_have_missed_log_match(const Job& job, const TaskEnd& end) {
 
 }  // namespace
 
-Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const RunDir& run_dir,
+Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const std::optional<RunDir>& run_dir,
                      bool has_log_match) {
   if (end.reason) return {end.reason, end.cause};
   const std::string cut_off = end.exit_code ? leftover_cause(end.leftovers, job, *end.exit_code) : "";
@@ -26,8 +26,8 @@ Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, co
     return {Reason::Lost,
             "its container's output was cut off for a while, so 'fail_if_log_matches' has not seen all of it"};
   }
-  if (job.if_no_run_dir == IfNoRunDir::Fail && end.exit_code && claims_success(job, *end.exit_code) &&
-      run_dir.was_deleted_with_all_others())
+  if (job.if_no_run_dir == IfNoRunDir::Fail && end.exit_code && claims_success(job, *end.exit_code) && run_dir &&
+      run_dir->was_deleted_with_all_others())
     return {Reason::Lost,
             "the home's runs/ was deleted while it ran, with the files that earlier tasks had left for it"};
   // A script whose files vanish may find nothing to do, and exit with 0.

@@ -15,7 +15,7 @@ struct Judgement {
 ///
 /// Whatever would have stopped the task, had it lived a moment longer, counts before its exit code does. So the result
 /// does not depend on when the worker happened to look.
-Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const RunDir& run_dir,
+Judgement judge_exit(const Job& job, const TaskEnd& end, OutputFile& outputs, const std::optional<RunDir>& run_dir,
                      bool has_log_match);
 
 }  // namespace dagward::worker

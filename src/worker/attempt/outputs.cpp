@@ -12,7 +12,6 @@ namespace {
 constexpr Bytes kLargestValue = kMiB;
 constexpr Bytes kLongestLine = kLargestValue + kKiB;
 constexpr Bytes kLargestTotal = 4 * kMiB;
-constexpr std::size_t kMostNames = 1000;
 constexpr Bytes kLargestFile = 64 * kMiB;
 constexpr Bytes kMostReadAtOnce = 256 * kKiB;
 
@@ -21,6 +20,16 @@ std::string value_too_large() {
 }
 
 }  // namespace
+
+bool are_valid_outputs(const Variables& outputs) {
+  Bytes total = 0;
+  for (const auto& [name, value] : outputs) {
+    if (id_problem(name) || std::ssize(value) > kLargestValue || find_unstorable(value) != std::string_view::npos)
+      return false;
+    total += std::ssize(value);
+  }
+  return outputs.size() <= kMostOutputNames && total <= kLargestTotal;
+}
 
 OutputLines::OutputLines(const Job& job)
     : masker_(job.secrets), has_cursor_(job.has_cursor), order_(job.cursor_order), position_(job.cursor) {}
@@ -66,7 +75,7 @@ void OutputLines::take_line(std::string_view line) {
   const std::string_view text = line.substr(name.size() + 1);
   const auto earlier = values_.find(name);
   const Bytes size = size_ + std::ssize(text) - (earlier == values_.end() ? 0 : std::ssize(earlier->second));
-  if (earlier == values_.end() && values_.size() == kMostNames) {
+  if (earlier == values_.end() && values_.size() == kMostOutputNames) {
     problem_ = "the outputs are over the limit of 1,000 names";
   } else if (size > kLargestTotal) {
     problem_ = fmt::format("the outputs are over the limit of {} for an attempt", format_size(kLargestTotal));

@@ -34,15 +34,17 @@ RunningAttempt::RunningAttempt(Job job, const TaskRuntime& runtime)
 }
 
 void RunningAttempt::prepare_files(const ScratchFiles& scratch) {
-  job_.run_dir = run_dir_.emplace(job_, runtime_.traits().needs_private_folders).path();
+  if (!job_.run_dir.empty()) {
+    job_.run_dir = run_dir_.emplace(job_, runtime_.traits().needs_private_folders).path();
+    if (job_.account) run_dir_->open_to_all_users();
+    job_.env["DAGWARD_RUN_DIR"] = job_.run_dir;
+  }
   os::Fd output(os::checked(::fcntl(scratch.output().get(), F_DUPFD_CLOEXEC, 0), "cannot open the task's output file"));
-  if (job_.account) run_dir_->open_to_all_users();
   give_to_task_user(job_, scratch.folder());
   give_to_task_user(job_, output);
   give_to_task_user(job_, log_.pipe().write);
   outputs_.emplace(std::move(output), job_);
   job_.env["DAGWARD_OUTPUT"] = output_path(job_.scratch);
-  job_.env["DAGWARD_RUN_DIR"] = job_.run_dir;
   job_.env.try_emplace("TMPDIR", job_.scratch);
 }
 
@@ -235,7 +237,7 @@ Outcome RunningAttempt::make_outcome() {
   outcome_.peak_memory = end.peak_memory;
   outcome_.cpu_time = end.cpu_time;
   if (!outcome_.stopped && !outcome_.reason) {
-    auto [reason, cause] = judge_exit(job_, end, *outputs_, *run_dir_, log_.match().has_value());
+    auto [reason, cause] = judge_exit(job_, end, *outputs_, run_dir_, log_.match().has_value());
     outcome_.reason = reason;
     outcome_.cause = std::move(cause);
   }
@@ -246,8 +248,8 @@ Outcome RunningAttempt::make_outcome() {
   // Colour codes and JSON escapes have been taken out of these, which may have joined the pieces of a secret.
   outcome_.cause = log_.masker().masked(outcome_.cause);
   outcome_.excerpt = log_.masker().masked(outcome_.excerpt);
-  outcome_.run_dir_is_empty = run_dir_->is_empty();
-  outcome_.removed_files = run_dir_->has_lost_files_to_cleanup();
+  outcome_.run_dir_is_empty = !run_dir_ || run_dir_->is_empty();
+  outcome_.removed_files = run_dir_ && run_dir_->has_lost_files_to_cleanup();
   outcome_.log_size = log_.file().size();
   outcome_.ended_at = os::now().wall;
   return std::move(outcome_);

@@ -34,6 +34,7 @@ class RunningAttempt {
   std::optional<Outcome> advance();
 
   [[nodiscard]] int log_fd() const { return log_.pipe().read.get(); }
+  [[nodiscard]] const logscan::LogWriter& log_file() const { return log_.file(); }
   [[nodiscard]] SteadyTime next_wakeup() const;
   [[nodiscard]] bool ends_with_daemon() const { return job_.ends_with_daemon; }
   [[nodiscard]] const TaskRuntime& runtime() const { return runtime_; }

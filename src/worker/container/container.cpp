@@ -9,6 +9,7 @@
 #include "worker/container/container_events.hpp"
 #include "worker/container/container_request.hpp"
 #include "worker/container/first_process.hpp"
+#include "worker/shell/image_shell.hpp"
 #include "worker/shell/shell_text.hpp"
 
 namespace dagward::worker {
@@ -153,12 +154,7 @@ Result<void> Container::remove(const std::stop_token& stop) {
 /// killed the container.
 TaskEnd Container::end_of_script(int code, bool ran_out_of_memory) const {
   FirstProcessReport report = read_first_process_report(handle_);
-  if (report.lacks_pipefail) {
-    return {.reason = Reason::StartError,
-            .cause =
-                "'run' has a pipeline, and no shell in the image has 'pipefail', so a failure in it would go "
-                "unnoticed; use an image with bash, or pass the data through a file in TMPDIR"};
-  }
+  if (report.lacks_pipefail) return {.reason = Reason::StartError, .cause = kLacksPipefailCause};
   const bool was_killed = !report.exit_code && (code < 0 || code == kLostCode || code == kKilledCode);
   if ((was_killed && !ran_out_of_memory) || (report.got_sigterm && !signals_own_group_))
     return {.reason = Reason::Lost, .cause = kStoppedFromOutside, .leftovers = std::move(report.leftovers)};

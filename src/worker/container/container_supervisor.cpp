@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "worker/container/file_access.hpp"
+#include "worker/files/container_files.hpp"
 
 namespace dagward::worker {
 namespace {

@@ -1,33 +1,16 @@
 #include "worker/container/first_process.hpp"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "dagward/model/text.hpp"
 #include "worker/container/mount_option.hpp"
 #include "worker/files/scratch.hpp"
-#include "worker/shell/interpreter.hpp"
-#include "worker/shell/shell_text.hpp"
+#include "worker/shell/image_shell.hpp"
 
 namespace dagward::worker {
 namespace {
 
 constexpr const char* kScriptInside = "/.dagward-run.sh";
-constexpr const char* kStrictScriptInside = "/.dagward-strict.sh";
-constexpr const char* kPipeTestInside = "/.dagward-pipes.sh";
-constexpr const char* kReportInside = "/.dagward-report";
-
-/// Runs the text in the strictest shell that the image has. Debian 12's sh lacks `pipefail`, and BusyBox's drops `-e`
-/// inside `$(...)`. It sets no variable, since the task may have one of that name.
-constexpr const char* kChooseShell = R"sh(
-is_strict() {{ [ -z "$("$@" -e -o pipefail -c 'echo "$(false; echo no)"' || echo no)" ]; }}
-is_strict {shell} && exec {shell} {options} -e -o pipefail "$0" 2>&1
-is_strict {bash} -O inherit_errexit && exec {bash} {options} -e -o pipefail -O inherit_errexit "$0" 2>&1
-{shell} -o pipefail -c : && exec {shell} {options} -e -o pipefail {strict_script} 2>&1
-{shell} -n "$0" 2>&1 || exit
-{shell} -n {pipe_test} && exec {shell} {options} -e "$0" 2>&1
-echo lacks_pipefail >> {report}; exit 126
-)sh";
 
 /// Runs the script, waits for its leftovers and writes the report. The script's errors go to its standard output, which
 /// keeps the log in order. After SIGTERM, daemons get `kill_grace` like every other process. If the container shares
@@ -61,26 +44,8 @@ done
 printf '%sexit %s\n' "$left" $code >> {report} || [ -z "$left" ] || [ $code != 0 ] || code=1
 exit $code)sh";
 
-std::string strict_script_path(const ContainerHandle& handle) { return handle.client_folder + "/strict.sh"; }
-std::string pipe_test_path(const ContainerHandle& handle) { return handle.client_folder + "/pipes.sh"; }
-std::string report_path(const ContainerHandle& handle) { return handle.client_folder + "/report"; }
-
-std::string shell_words(const Arguments& words) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : " ") + shell_word(word);
-  return text;
-}
-
-std::string launch_commands(const Interpreter& interpreter) {
-  using enum Interpreter::Kind;
-  const std::string program = interpreter.kind == Unnamed ? "/bin/sh" : shell_words(interpreter.program);
-  const std::string options = shell_words(interpreter.options);
-  if (interpreter.kind == Other) return fmt::format(R"(exec 2>&1; exec {} {} "$0")", program, options);
-  if (interpreter.kind == Sh && !interpreter.may_have_pipeline)
-    return fmt::format("exec 2>&1; exec {} {} -e {}", program, options, kStrictScriptInside);
-  return fmt::format(kChooseShell, fmt::arg("strict_script", kStrictScriptInside), fmt::arg("shell", program),
-                     fmt::arg("bash", interpreter.kind == Bash ? program : "bash"), fmt::arg("options", options),
-                     fmt::arg("pipe_test", kPipeTestInside), fmt::arg("report", kReportInside));
+ShellFiles shell_files_outside(const ContainerHandle& handle) {
+  return {handle.client_folder + "/strict.sh", handle.client_folder + "/pipes.sh", handle.client_folder + "/report"};
 }
 
 std::int64_t tenths_of_second(Duration span) { return (span + 100ms - Duration(1)) / 100ms; }
@@ -88,41 +53,36 @@ std::int64_t tenths_of_second(Duration span) { return (span + 100ms - Duration(1
 }  // namespace
 
 Arguments first_process_arguments(const Job& job, const ContainerHandle& handle) {
+  const ShellFiles outside = shell_files_outside(handle);
+  const ShellFiles inside{"/.dagward-strict.sh", "/.dagward-pipes.sh", "/.dagward-report"};
   return {mount_option(script_path(job.scratch), kScriptInside) + ",readonly",
-          mount_option(strict_script_path(handle), kStrictScriptInside) + ",readonly",
-          mount_option(pipe_test_path(handle), kPipeTestInside) + ",readonly",
-          mount_option(report_path(handle), kReportInside),
+          mount_option(outside.strict_script, inside.strict_script) + ",readonly",
+          mount_option(outside.pipe_test, inside.pipe_test) + ",readonly",
+          mount_option(outside.report, inside.report),
           "--entrypoint=/bin/sh",
           handle.image,
           "-c",
-          fmt::format(kFirstProcess, fmt::arg("launch", launch_commands(interpreter_of(job.script))),
-                      fmt::arg("report", kReportInside), fmt::arg("rounds", tenths_of_second(time_for_leftovers(job))),
+          fmt::format(kFirstProcess, fmt::arg("launch", launch_commands(interpreter_of(job.script), inside)),
+                      fmt::arg("report", inside.report), fmt::arg("rounds", tenths_of_second(time_for_leftovers(job))),
                       fmt::arg("rounds_after_sigterm", tenths_of_second(job.kill_grace))),
           kScriptInside};
 }
 
 // Any user in the container may use these files. Other accounts of the machine cannot pass through the client's folder.
 void write_first_process_files(const Job& job, const ContainerHandle& handle) {
-  const auto write = [](const std::string& path, std::string_view text, mode_t mode) {
-    const os::Fd file = os::open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW);
-    os::write_at(file, 0, text);
-    os::checked(::fchmod(file.get(), mode), "cannot open a file to the container");
-  };
-  write(strict_script_path(handle), with_strict_substitutions(text_to_run(job.script)), 0644);
-  write(pipe_test_path(handle), with_pipes_made_invalid(job.script), 0644);
-  write(report_path(handle), "", 0666);
+  write_shell_files(job.script, shell_files_outside(handle));
 }
 
 FirstProcessReport read_first_process_report(const ContainerHandle& handle) {
   FirstProcessReport report;
-  const std::string text = os::try_read_file(report_path(handle), 16 * kMiB).value_or("");
+  const std::string text = os::try_read_file(shell_files_outside(handle).report, 16 * kMiB).value_or("");
   for (const std::string_view line : split(text, '\n')) {
     const std::string_view word = line.substr(0, line.find(' '));
     const std::string_view rest = trim(line.substr(word.size()));
     if (word == "killed") report.leftovers.killed.add(rest);
     if (word == "daemon") report.leftovers.killed_daemons.add(rest);
     if (word == "sigterm") report.got_sigterm = true;
-    if (word == "lacks_pipefail") report.lacks_pipefail = true;
+    if (word == kLacksPipefail) report.lacks_pipefail = true;
     if (const auto code = parse_integer(rest); word == "exit" && code) report.exit_code = static_cast<int>(*code);
   }
   return report;

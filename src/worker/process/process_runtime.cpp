@@ -49,7 +49,7 @@ std::vector<std::string> prepare_command(const Job& job) {
 /// A task's main process and everything that descends from it.
 class ProcessTask final : public StartedTask {
  public:
-  ProcessTask(Job& job, int log) : has_script_file_(needs_script_file(job)) {
+  ProcessTask(Job& job, int log, bool raises_oom_score) : has_script_file_(needs_script_file(job)) {
     static const os::Fd no_input = os::open_file("/dev/null", O_RDONLY);
     os::Spawn spawn{.argv = prepare_command(job),
                     .env = std::move(job.env),
@@ -57,7 +57,7 @@ class ProcessTask final : public StartedTask {
                     .descriptors = {no_input.get(), log, log},
                     .account = job.account,
                     .open_files = job.open_files,
-                    .is_task = true};
+                    .is_task = raises_oom_score};
     const std::int64_t tick = os::ticks_since_boot();
     main_pid_ = job.cgroup.empty() ? os::spawn(spawn) : spawn_in_cgroup(spawn, job);
     // Reading /proc is slow, and needed only if the clock has ticked meanwhile.
@@ -214,7 +214,7 @@ class ProcessRuntime final : public TaskRuntime {
   void write_handle(const Job& job, Status& status) const override { status.cgroup = job.cgroup; }
 
   std::unique_ptr<StartedTask> start(Job& job, int log) const override {
-    return std::make_unique<ProcessTask>(job, log);
+    return std::make_unique<ProcessTask>(job, log, true);
   }
 
   [[nodiscard]] std::string_view hint_for(const Outcome&) const override { return {}; }
@@ -231,6 +231,10 @@ class ProcessRuntime final : public TaskRuntime {
 const TaskRuntime& process_runtime() {
   static const ProcessRuntime runtime;
   return runtime;
+}
+
+std::unique_ptr<StartedTask> start_process_in_pod(Job& job, int log) {
+  return std::make_unique<ProcessTask>(job, log, false);
 }
 
 }  // namespace dagward::worker

@@ -4,6 +4,7 @@
 // tree would make a task's five messages a tenth of all that a short task costs.
 
 #include <concepts>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@ enum class CborKind : std::uint8_t { Unsigned, Negative, Bytes, Text, Array, Map
 
 inline constexpr std::uint64_t kCborFalse = 20;
 inline constexpr std::uint64_t kCborTrue = 21;
+inline constexpr std::size_t kAnyNumberOfPairs = std::numeric_limits<std::size_t>::max();
 
 class CborWriter {
  public:
@@ -89,7 +91,9 @@ class CborWriter {
 /// Throws `std::exception` at anything but the CBOR of the wanted type.
 class CborReader {
  public:
-  explicit CborReader(std::string_view bytes) : rest_(bytes) {}
+  /// A pair of a map takes far more memory than bytes, so a reader that cannot trust the writer sets `most_pairs`.
+  explicit CborReader(std::string_view bytes, std::size_t most_pairs = kAnyNumberOfPairs)
+      : rest_(bytes), most_pairs_(most_pairs) {}
 
   void read(std::string& value) { value = text(); }
   void read(Time& time) { time = present(parse_time(text())); }
@@ -122,6 +126,7 @@ class CborReader {
   template <class Order>
   void read(std::map<std::string, std::string, Order>& pairs) {
     for (auto left = argument_of(CborKind::Map); left > 0; --left) {
+      require(pairs.size() < most_pairs_);
       const std::string_view name = text();
       pairs.emplace_hint(pairs.end(), name, text());
     }
@@ -165,6 +170,7 @@ class CborReader {
   void skip();
 
   std::string_view rest_;
+  std::size_t most_pairs_;
 };
 
 }  // namespace dagward::worker

@@ -26,4 +26,9 @@ bool Channel::receive() {
   }
 }
 
+std::optional<Channel> accept_channel(int listener) {
+  os::Fd socket(::accept4(listener, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  return socket ? std::optional<Channel>(std::move(socket)) : std::nullopt;
+}
+
 }  // namespace dagward::worker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -36,5 +37,8 @@ class Channel {
   std::string incoming_;
   std::string outgoing_;
 };
+
+/// Takes a connection that waits at the listener, if there is one.
+std::optional<Channel> accept_channel(int listener);
 
 }  // namespace dagward::worker

@@ -25,18 +25,25 @@ std::string to_frame(const auto& message) {
   return bytes;
 }
 
-/// Removes one frame from the front of `bytes` and decodes it. If the frame is incomplete or damaged, it returns
-/// nothing and leaves `bytes` unchanged.
-template <class Message>
-std::optional<Message> take_frame(std::string_view& bytes) {
+/// Returns the header at the front of `bytes`, once all of it is there.
+inline std::optional<FrameHeader> header_of(std::string_view bytes) {
   FrameHeader header{};
   if (bytes.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, bytes.data(), sizeof header);
-  const std::string_view body = bytes.substr(sizeof header, header.length);
-  if (body.size() != header.length || checksum(body) != header.checksum) return std::nullopt;
+  return header;
+}
+
+/// Removes one frame from the front of `bytes` and decodes it. If the frame is incomplete or damaged, it returns
+/// nothing and leaves `bytes` unchanged.
+template <class Message>
+std::optional<Message> take_frame(std::string_view& bytes, std::size_t most_pairs = kAnyNumberOfPairs) {
+  const auto header = header_of(bytes);
+  if (!header) return std::nullopt;
+  const std::string_view body = bytes.substr(sizeof(FrameHeader), header->length);
+  if (body.size() != header->length || checksum(body) != header->checksum) return std::nullopt;
   try {
-    auto message = CborReader(body).next<Message>();
-    bytes.remove_prefix(sizeof header + body.size());
+    auto message = CborReader(body, most_pairs).next<Message>();
+    bytes.remove_prefix(sizeof(FrameHeader) + body.size());
     return message;
   } catch (const std::exception&) {
     return std::nullopt;
