@@ -15,7 +15,7 @@ namespace {
 constexpr Duration kIdleWatchLife = 2min;
 /// An API server that restarts is back within this time, and is worth no alert.
 constexpr Duration kApiHiccup = 30s;
-/// The time for a settled attempt's last order to reach its worker.
+/// The time for a settled attempt's last order to reach its worker, and for a pod that it had just asked for to show.
 constexpr Duration kPartingTime = 3s;
 
 }  // namespace
@@ -131,7 +131,7 @@ void PodFollower::review() {
 
   PoolCondition condition{.orders = orders_,
                           .is_adopting = !unheard_.empty(),
-                          .is_removing = cleaner_.has_value(),
+                          .is_removing = cleaner_ || !released_.empty(),
                           .is_in_touch = has_reconciled_};
   for (auto each = namespaces_.begin(); each != namespaces_.end();) {
     auto& [pods, idle_since] = each->second;

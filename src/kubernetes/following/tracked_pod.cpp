@@ -99,7 +99,7 @@ void TrackedPod::prompt_kubelet(Deadlines& clock) {
 }
 
 void TrackedPod::replace() {
-  if (!std::exchange(is_being_replaced_, true)) pods_.remove(*status_, status_->task.is_running());
+  if (!std::exchange(is_being_replaced_, true)) pods_.remove(*status_, false);
 }
 
 void TrackedPod::forget_if_replaced() {
