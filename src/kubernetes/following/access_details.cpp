@@ -1,8 +1,6 @@
-#include "dagward/kubernetes/settings.hpp"
+#include "kubernetes/following/access_details.hpp"
 
 #include <unistd.h>
-
-#include "kubernetes/following/access_details.hpp"
 
 namespace dagward::kubernetes {
 
