@@ -4,7 +4,7 @@
 
 namespace dagward::test {
 
-/// The one image that the cluster has.
+/// BusyBox, whose user is root. The top of tests/kubernetes/cluster lists the other images.
 inline constexpr const char* kPodImage = "localhost/busybox:test";
 
 /// A namespace of the test's own in the cluster that `DAGWARD_TEST_CLUSTER` names. It enforces the `restricted` Pod
