@@ -117,6 +117,19 @@ tasks:
   await_no_pods();
 }
 
+TEST_F(PodTasks, AnImageKeepsItsOwnUserByNumberOrByName) {
+  put("job", R"(
+defaults: {kubernetes: true}
+tasks: {numbered: {image: 'localhost/numbered:test', run: id -u}, named: {image: 'localhost/named:test', run: id -u}}
+)");
+  start();
+  const Json ended = run();
+  EXPECT_EQ(ended["state"], "success") << ended;
+  EXPECT_EQ(log("1", "numbered"), "1500\n");
+  EXPECT_EQ(log("1", "named"), "1600\n");
+  await_no_pods();
+}
+
 TEST_F(PodTasks, TheRunVolumeIsSharedAndIsClearedWithTheLogsWhenARunExpires) {
   add_claim("runs");
   configure_cluster("run_volume: runs", "retention: 1s");

@@ -102,7 +102,10 @@ void PodAttempt::advance() {
   Step step = start_ ? advance_start(clock) : Step();
   if (!start_) step = advance_end(clock);
   if (step.action == Step::Action::End) return end(step.ending);
-  tell_placement(step);
+  // Until the worker answers, what an earlier daemon has stored may still hold, and its incident must stay open.
+  const bool is_unknown =
+      assignment_.pod && !placement_ && step.obstacle.empty() && !(link_ && link_->facts().is_heard);
+  if (!is_unknown) tell_placement(step);
   if (!is_awake_ && clock.next() != Deadlines::kNever)
     timer_ = context_.loop.after(clock.next() - clock.now(), [this] { advance(); });
 }
