@@ -125,7 +125,7 @@ TEST_F(GitRemotes, ARemoteThatHangsHoldsUpNothingAndLeavesNoProcess) {
 TEST_F(GitRemotes, AKillInTheMiddleOfAFetchOrACheckoutLeavesNothingInTheWay) {
   const std::string first = commit_job("one");
   // This git does its work, leaves what one that is killed just before its end does, and waits for the kill.
-  fs::permissions(box.write("bin/git", R"(#!/bin/sh
+  box.write("bin/git", R"(#!/bin/sh
 PATH=/usr/bin:/bin
 git "$@" || exit
 box=$(dirname "$0")/..
@@ -133,8 +133,7 @@ case " $* " in *" $(cat "$box/step") "*)
   touch "$box/home/git/repository/refs/dagward/fetched.lock" "$box/home/git/repository/objects/pack/tmp_pack_1" "$box/hung"
   sleep 600
 esac
-)"),
-                  fs::perms::owner_all);
+)");
   box.write("step", "none");
   start();
   stop();
@@ -173,8 +172,8 @@ TEST_F(GitRemotes, AFullDiskLeavesTheLastCommitRunning) {
   ASSERT_EQ(::mount("small", (home() / "git").c_str(), "tmpfs", 0, "size=1m"), 0);
   const std::string first = commit_job("one");
   start();
-  // Zeros take no room until they are checked out, and noise is too much for the fetch.
-  std::string noise(2 * kMiB, '\0');
+  // One letter over and over takes no room until it is checked out, and noise is too much for the fetch.
+  std::string noise(2 * kMiB, 'a');
   commit({{"data", noise}});
   EXPECT_THAT(failed_reload(), HasSubstr("is not put live"));
   std::ranges::generate(noise, [dice = std::mt19937()]() mutable { return static_cast<char>(dice()); });
@@ -193,7 +192,6 @@ TEST_F(GitRemotes, HttpCredentialsComeFromASecretTheUrlOrTheAccountAndShowNowher
   demand("x-access-token:" + kToken);
   box.write("account/.gitconfig", "[credential]\nhelper = store\n");
   env["GIT_ASKPASS"] = box.write("bin/ask", "#!/bin/sh\ntouch \"$HOME/asked\"\n");
-  fs::permissions(box / "bin/ask", fs::perms::owner_all);
   follow("", server.url("/repo"));
   start();
   std::string shown = failed_reload();
@@ -235,11 +233,10 @@ TEST_F(GitRemotes, AnSshKeyFromASecretReachesSshThoughItWasSavedOnWindows) {
   ASSERT_EQ(run_program({"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", box / "key"}).status, 0);
   box.write("secrets/KEY", fmt::format("{}", fmt::join(box.lines("key"), "\r\n")));
   // OpenSSH itself reads the key, with no inherited descriptor, and this stands in for the server.
-  fs::permissions(box.write("bin/ssh", R"(#!/bin/bash
+  box.write("bin/ssh", R"(#!/bin/bash
 while [ "$1" != -i ]; do shift || exit; done
 ssh-keygen -y -f "$2" 3<&- > "$BOX/offered" && exec sh -c "${!#}"
-)"),
-                  fs::perms::owner_all);
+)");
   follow("secret: KEY", "git@localhost:" + (box / "repo").native());
   start();
   EXPECT_EQ(live(), head) << problems();

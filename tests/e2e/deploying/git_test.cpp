@@ -112,14 +112,12 @@ TEST_F(FromGit, ACommitThatIsNotWholeOrHasNoDagsIsRefusedByName) {
 
 TEST_F(FromGit, ATreeIsWhatACloneHasAndIsReadOnlyForAllWhateverTheUmaskAndTheAccountsGit) {
   box.write("repo/dags/tool", "#!/bin/sh\n");
-  fs::permissions(box / "repo/dags/tool", fs::perms::owner_all);
+  fs::permissions(box.write("repo/dags/job.yaml", kIdleDag), fs::perms::owner_exec, fs::perm_options::remove);
   fs::create_symlink("../shared/text", box / "repo/dags/link");
-  commit({{"dags/job.yaml", kIdleDag},
-          {"shared/text", "$Format:%H$\n"},
+  commit({{"shared/text", "$Format:%H$\n"},
           {"shared/a.bat", "a\n"},
           {".gitattributes", "text export-ignore export-subst filter=spy\n*.bat eol=crlf\n"}});
   const os::Path spy = box.write("hooks/reference-transaction", "#!/bin/sh\ntouch \"$HOME/ran\"\n");
-  fs::permissions(spy, fs::perms::owner_all);
   box.write("account/.gitconfig",
             fmt::format("[core]\nautocrlf = true\nhooksPath = {}\n[filter \"spy\"]\nsmudge = {}\n",
                         spy.parent_path().native(), spy.native()));
