@@ -54,7 +54,8 @@ std::optional<Cgroup> find_cgroup(std::string_view controller, const Path& proce
   const auto membership = path_and_version(controller, process);
   if (!membership) return std::nullopt;
   const auto& [path, version] = *membership;
-  const std::string mounts = try_read_file(process / "mountinfo", kGiB).value_or("");
+  // The folder is for this process to open, and the other may have mounts of its own.
+  const std::string mounts = try_read_file(process.parent_path() / "self/mountinfo", kGiB).value_or("");
   std::optional<Cgroup> found;
   for (const Mount& mount : parse_mounts(mounts)) {
     if (mount.type != (version == 2 ? "cgroup2" : "cgroup")) continue;

@@ -16,6 +16,7 @@
 
 #include "dagward/model/invariant.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/os/private_memory.hpp"
 
 // The C library's own name for it. ThreadSanitizer takes over `clone` and `vfork`, and its children share no memory.
 extern "C" int __clone(int (*run)(void*), void* stack, int flags, void* argument, ...);  // NOLINT
@@ -88,10 +89,15 @@ void restore_default_signals(bool only_unblock) {
   ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, zeros.data(), nullptr, NSIG / 8);
 }
 
+const Fd& own_oom_score() {
+  static const Fd file = try_open("/proc/self/oom_score_adj", O_RDWR);
+  return file;
+}
+
 /// Sets this process's OOM score for a child to inherit, which costs far less than having the child open its own in
 /// /proc.
 void offer_to_oom_killer(bool is_offered) {
-  static const Fd file = try_open("/proc/self/oom_score_adj", O_RDWR);
+  const Fd& file = own_oom_score();
   static const std::string own_score = file ? read_at(file, 0, kKiB) : "";
   const std::string_view score = is_offered ? std::string_view("800") : own_score;
   [[maybe_unused]] const ssize_t best_effort = ::write(file.get(), score.data(), score.size());
@@ -202,6 +208,12 @@ pid_t spawn(const Spawn& request) {
   if (!plan.failure) return child;
   reap(child);
   throw std::system_error(plan.failure->error, std::generic_category(), describe(*plan.failure, request));
+}
+
+void make_memory_private() {
+  // From now on this file belongs to root, and `spawn` needs it.
+  own_oom_score();
+  checked(::prctl(PR_SET_DUMPABLE, 0), "cannot close this process to others of its account");
 }
 
 int reap(pid_t child) {

@@ -1,4 +1,7 @@
 // dagward-worker runs one attempt at a time, and keeps its result until a daemon has committed it.
+//
+// Its first argument is its stem. The task service adds the number of the home, and such a worker keeps its memory
+// private. Where tasks share the daemon's account, they can read every secret anyway.
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -11,6 +14,7 @@
 #include <stdexcept>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/private_memory.hpp"
 #include "dagward/os/scheduling.hpp"
 #include "dagward/os/signals.hpp"
 #include "worker/attempt/running_attempt.hpp"
@@ -82,6 +86,7 @@ class Worker {
     for (int taken = 0; taken < 8; ++taken) {
       const auto signal = signals_.take();
       if (!signal) return;
+      if (*signal == kRestoreRecordSignal) record_.replace_if_deleted(status_);
       if (*signal != SIGTERM && *signal != SIGINT) continue;
       if (!told_to_quit_) told_to_quit_ = os::now().steady;
       if (attempt_) attempt_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");
@@ -106,6 +111,8 @@ class Worker {
         record_.cancel_sync();
       }
       if (order->stop && order->stop == status_.attempt && attempt_) attempt_->stop(std::nullopt, "");
+      if (order->fail && order->fail->key == status_.attempt && attempt_)
+        attempt_->stop(order->fail->reason, std::move(order->fail->cause));
       if (order->run && !status_.attempt && !told_to_quit_) start(std::move(*order->run));
     }
     if (connected) return;
@@ -199,7 +206,7 @@ class Worker {
   }
 
   os::Path stem_;
-  os::Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ};
+  os::Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ, kRestoreRecordSignal};
   WorkerRecordFile record_;
   ScratchFiles scratch_;
   std::optional<Channel> daemon_;
@@ -212,10 +219,11 @@ class Worker {
 int run(std::span<char*> arguments) {
   int listening = 0;
   socklen_t size = sizeof listening;
-  if (arguments.size() != 2 || ::getsockopt(kListenerFd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) < 0) {
+  if (arguments.size() < 2 || ::getsockopt(kListenerFd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) < 0) {
     fmt::print(stderr, "dagward-worker is started by 'dagward serve', not by hand\n");
     return 2;
   }
+  if (arguments.size() > 2) os::make_memory_private();
   ::close(kListenerFd + 1);
   ::prctl(PR_SET_NAME, "dagward-worker");
   os::request_short_time_slices(false);

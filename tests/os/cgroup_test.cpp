@@ -10,7 +10,7 @@ class Quotas : public ::testing::Test {
  protected:
   void describe(const std::string& memberships, const std::string& mounts) const {
     box.write("process/cgroup", memberships);
-    box.write("process/mountinfo", fmt::format(fmt::runtime(mounts), box.root().string()));
+    box.write("self/mountinfo", fmt::format(fmt::runtime(mounts), box.root().string()));
   }
   [[nodiscard]] os::Capacity capacity() const { return os::usable_capacity(box / "process"); }
 

@@ -17,7 +17,7 @@ expect_in() { [[ $2 == *"$1"* ]] || fail "wanted '$1' in: $2"; }
 wait_until() {
   local deadline=$((SECONDS + 120))
   until "$@" > /dev/null 2>&1; do
-    ((SECONDS < deadline)) || fail "this never held: $*"
+    ((SECONDS < deadline)) || fail "this never held: $*" || return
     sleep 0.1
   done
 }
@@ -69,6 +69,42 @@ drop_in() {
   printf '%s\n' '[Service]' "${@:2}" > "/etc/systemd/system/$1.d/override.conf"
   systemctl daemon-reload
   restart_daemon
+}
+
+# Sets rootless Podman up for the tasks, but for a session of systemd, and gives it an image of BusyBox.
+in_image="image: 'localhost/tools:1'"
+set_up_podman() {
+  usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 dagward
+  mkdir -p /image/bin
+  cp /bin/busybox /usr/local/bin/gate /image/bin/
+  for name in sh id echo chmod sleep touch true tail dd head cat; do ln -s busybox "/image/bin/$name"; done
+  tar -C /image -c . | sudo -u dagward podman import --quiet - localhost/tools:1 > /dev/null 2>&1
+  echo 'container_args: [--network=none, --volume=/shared:/shared]' >> /etc/dagward/config.yaml
+}
+
+# Prints the id of a run, once its task holds this much memory and waits at the gate of the DAG's name.
+#
+# Usage: begin_holding DAG MEBIBYTES [KEYS]
+begin_holding() {
+  begin "$1" "dd if=/dev/zero bs=$2M count=1 | { head -c 1; gate $1; cat; } > /dev/null" "${3:-}"
+  wait_until test -e "/shared/$1.reached"
+}
+
+# Two containers and a process pass the budget together. The command runs before the process starts.
+#
+# Usage: expect_largest_container_to_die COMMAND...
+expect_largest_container_to_die() {
+  local largest second third
+  echo 'memory_budget: 300MiB' >> /etc/dagward/config.yaml
+  largest=$(begin_holding largest 150 "$in_image, timeout: 4m")
+  second=$(begin_holding second 80 "$in_image")
+  "$@"
+  third=$(begin_holding third 100)
+  expect memory "$(result "$largest" .reason)"
+  expect_in "'memory_budget'" "$(result "$largest" .cause)"
+  touch /shared/{second,third}.open
+  expect 'success success' "$(result "$second" .state) $(result "$third" .state)"
+  sed -i '/^memory_budget/d' /etc/dagward/config.yaml
 }
 
 # It prints each of the acts that a task must not be able to do, if it could do it. The run $1 waits at `gate`.

@@ -111,6 +111,15 @@ TEST_F(AnyRuntime, AStopThatCutsLeftoversOffOverridesASuccess) {
   EXPECT_TRUE(finish({.exit_code = 0}).stopped);
 }
 
+TEST_F(AnyRuntime, ALackOfMemoryEndsTheGraceOfATaskThatIsBeingCancelled) {
+  job.kill_grace = 1h;
+  start().stop(std::nullopt, "");
+  attempt->stop(Reason::Memory, "");
+  EXPECT_FALSE(attempt->advance());
+  EXPECT_EQ(task.signals, "TERM KILL ");
+  EXPECT_TRUE(finish({}).stopped);
+}
+
 TEST_F(AnyRuntime, AnEndWithNoExitCodeIsNoSuccess) {
   start();
   EXPECT_EQ(finish({}).reason, Reason::Exit);

@@ -46,6 +46,7 @@ struct TakeOver {
   std::string runtime_id;
   std::string image_digest;
   std::optional<Report> report;
+  std::string container_cgroup;
 
   bool operator==(const TakeOver&) const = default;
 };
@@ -85,7 +86,7 @@ struct Job {
   /// The attempt's `TMPDIR`. The attempt's other files lie beside it, under this name with a suffix.
   std::string scratch;
   std::optional<ContainerJob> container;
-  std::string cgroup;  ///< The folder of the cgroup to make for a task on this machine, if there can be one.
+  std::string cgroup;  ///< The folder for the attempt's cgroup, if there can be one. A container may not use it.
   std::optional<TakeOver> take_over;
 
   bool operator==(const Job&) const = default;

@@ -21,6 +21,7 @@ struct Order {
   std::optional<AttemptKey> stop;
   std::optional<AttemptKey> forget;  ///< The attempt's outcome is committed, so the worker may drop it.
   std::optional<Job> run;
+  std::optional<Outcome> fail;  ///< The attempt with this key is to be stopped, and to fail with this reason and cause.
 };
 
 /// A worker's whole state. The worker sends it on each new connection and after each change, so only the latest
@@ -42,6 +43,7 @@ struct Status {
   std::string cgroup;
   std::optional<ContainerHandle> container;
   std::string image_digest;
+  std::string container_cgroup;  ///< The folder of the cgroup that counts the container's memory, once that is known.
 
   // These let another worker take the task over. The id is set only while the task may be left to run on.
   std::optional<SteadyTime> started_at;

@@ -72,7 +72,8 @@ void check_isolation(const Home& home, const Config& config, worker::TaskAccount
   if (findings.size() > before) return;
   findings.push_back(
       {"isolation", Ok,
-       fmt::format("tasks run as {}, and cannot read the secrets' files, the configuration or the database",
+       fmt::format("tasks run as {}, and cannot read the secrets' files, the configuration or the database; they can "
+                   "read each other's variables, and so their secrets, unless each has its own 'user'",
                    account.name)});
 }
 

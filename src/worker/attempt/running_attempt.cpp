@@ -81,9 +81,9 @@ void RunningAttempt::stop(std::optional<Reason> reason, std::string cause) {
   // The main process may just have exited by itself, and then it keeps its result. In a shutdown, though, it has had
   // the same SIGTERM as its worker, so its exit code means nothing.
   if (!grace_ends_at_ && reason != Reason::Lost) poll_task();
-  if (std::exchange(is_stopping_, true)) return;
+  const bool was_stopping = std::exchange(is_stopping_, true);
   if (grace_ends_at_) {
-    stop_leftovers(reason, std::move(cause));
+    if (!was_stopping) stop_leftovers(reason, std::move(cause));
   } else {
     record_stop(reason, std::move(cause));
     next_kill_ = grace_ends_at_.emplace(os::now().steady + job_.kill_grace);
@@ -194,7 +194,9 @@ SteadyTime RunningAttempt::next_wakeup() const {
 bool RunningAttempt::update_status(Status& status) {
   status.log_pipe = log_.pipe_inode();
   if (!task_) return false;
+  const bool had_cgroup = !status.container_cgroup.empty();
   task_->complete_handle(status);
+  const bool has_new_cgroup = !had_cgroup && !status.container_cgroup.empty();
   if (warning_.empty() && !log_.file().failure().empty())
     warning_ = "part of its log is lost: " + log_.file().failure();
   const bool has_new_warning = std::exchange(status.warning, warning_) != warning_;
@@ -205,7 +207,7 @@ bool RunningAttempt::update_status(Status& status) {
   const std::string id = is_stopping_ ? "" : runtime_id_;
   const bool has_new_id = std::exchange(status.runtime_id, id) != id;
   if (!id.empty()) status.started_at = started_at_;
-  return has_new_warning || has_new_digest || has_new_report || has_new_id;
+  return has_new_warning || has_new_digest || has_new_report || has_new_id || has_new_cgroup;
 }
 
 bool RunningAttempt::update_report(Status& status) {

@@ -26,7 +26,8 @@ class RunningAttempt {
   /// Starts the task. Only `update_status` may be called before this has returned. Throws `std::runtime_error`.
   void start(const ScratchFiles& scratch);
 
-  /// Stops the task. Without a `reason`, it is the daemon that has asked for that. Only the first call counts.
+  /// Stops the task. Without a `reason`, it is the daemon that has asked for that. Only the first call counts,
+  /// except that one for `Memory` always ends the task's grace.
   void stop(std::optional<Reason> reason, std::string cause);
 
   void read_log() { log_.read_some(); }

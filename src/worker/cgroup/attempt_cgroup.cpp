@@ -54,10 +54,6 @@ os::Path AttemptCgroup::file(const char* in_version_1, const char* in_version_2)
   return cgroup_.folder / (cgroup_.version == 1 ? in_version_1 : in_version_2);
 }
 
-bool AttemptCgroup::has_run_out_of_memory() const {
-  return os::read_cgroup_number(file("memory.oom_control", "memory.events"), "oom_kill") > 0;
-}
-
 std::string AttemptCgroup::out_of_memory_cause() const {
   const bool has_met_limit = cgroup_.version == 1 ? peak_with_cache() > limit_ - kMiB
                                                   : os::read_cgroup_number(cgroup_.folder / "memory.events", "oom") > 0;
@@ -82,6 +78,18 @@ std::optional<Duration> AttemptCgroup::cpu_time() const {
   const auto used =
       cgroup_.version == 2 ? os::read_cgroup_number(cgroup_.folder / "cpu.stat", "usage_usec") : std::nullopt;
   return used ? std::optional<Duration>(std::chrono::microseconds(*used)) : std::nullopt;
+}
+
+Bytes memory_held(const os::Path& folder) {
+  const auto figure = [&](const char* name) { return os::read_cgroup_number(folder / "memory.stat", name); };
+  if (const auto anonymous = figure("anon")) return *anonymous + figure("shmem").value_or(0);
+  // These are the names in version 1.
+  return figure("total_rss").value_or(0) + figure("total_shmem").value_or(0);
+}
+
+bool has_run_out_of_memory(const os::Cgroup& cgroup) {
+  return os::read_cgroup_number(cgroup.folder / (cgroup.version == 1 ? "memory.oom_control" : "memory.events"),
+                                "oom_kill") > 0;
 }
 
 std::vector<os::Process> processes_in_cgroup(const os::Path& folder) {

@@ -20,8 +20,6 @@ class AttemptCgroup {
 
   [[nodiscard]] const os::Cgroup& get() const { return cgroup_; }
 
-  /// Whether the kernel has killed any of the processes for lack of memory.
-  [[nodiscard]] bool has_run_out_of_memory() const;
   /// Says which limit it was that `has_run_out_of_memory` tells of.
   [[nodiscard]] std::string out_of_memory_cause() const;
 
@@ -40,8 +38,12 @@ class AttemptCgroup {
   Bytes limit_;
 };
 
-// These need only the folder, so they also serve after the worker has died. A missing cgroup counts as empty.
+// These also serve after the worker has died, and for a container's cgroup. A missing cgroup counts as empty.
 
+/// The cache of files does not count, since the kernel gives it up before it kills anything.
+Bytes memory_held(const os::Path& folder);
+/// Whether the kernel has killed any of the processes for lack of memory.
+bool has_run_out_of_memory(const os::Cgroup& cgroup);
 std::vector<os::Process> processes_in_cgroup(const os::Path& folder);
 /// With version 2, this also kills processes of other accounts, such as those that `sudo` has started.
 void kill_cgroup(const os::Path& folder);

@@ -8,6 +8,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
+#include "worker/cgroup/attempt_cgroup.hpp"
 
 namespace dagward::worker {
 namespace {
@@ -52,12 +53,6 @@ std::vector<os::Path> cgroups_of_other_instances(const os::Path& own) {
   return found;
 }
 
-/// The cache of files does not count, since the kernel gives it up before it kills anything.
-Bytes memory_held(const os::Path& folder) {
-  return os::read_cgroup_number(folder / "memory.stat", "anon").value_or(0) +
-         os::read_cgroup_number(folder / "memory.stat", "shmem").value_or(0);
-}
-
 Bytes largest_task_in(const os::Path& folder) {
   Bytes largest = 0;
   std::error_code gone;
@@ -99,6 +94,17 @@ bool BudgetCgroup::create() const {
 void BudgetCgroup::set_budget(Bytes budget) {
   budget_ = budget;
   set_limits();
+}
+
+Bytes BudgetCgroup::held() const {
+  Bytes held = memory_held(cgroup_.folder);
+  for (const os::Path& folder : earlier_) held += memory_held(folder);
+  return held;
+}
+
+bool BudgetCgroup::contains(std::string_view folder) const {
+  const auto is_above = [&](const os::Path& each) { return folder.starts_with(each.native() + '/'); };
+  return is_above(cgroup_.folder) || std::ranges::any_of(earlier_, is_above);
 }
 
 void BudgetCgroup::restore_if_removed() {

@@ -23,7 +23,10 @@ class BudgetCgroup {
   BudgetCgroup(os::Loop& loop, os::Cgroup cgroup, std::vector<os::Path> earlier);
 
   void set_budget(Bytes budget);
-  [[nodiscard]] Bytes budget() const { return budget_; }
+
+  // These two also cover the cgroups of earlier instances of the service.
+  [[nodiscard]] Bytes held() const;
+  [[nodiscard]] bool contains(std::string_view folder) const;
 
   /// The folder in which to make an attempt's cgroup.
   [[nodiscard]] const os::Path& folder() const { return cgroup_.folder; }

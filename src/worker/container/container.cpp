@@ -1,11 +1,15 @@
 #include "worker/container/container.hpp"
 
+#include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <system_error>
 
 #include "dagward/model/text.hpp"
+#include "worker/cgroup/attempt_cgroup.hpp"
+#include "worker/container/cgroup_options.hpp"
 #include "worker/container/container_events.hpp"
 #include "worker/container/container_request.hpp"
 #include "worker/container/first_process.hpp"
@@ -22,14 +26,26 @@ constexpr const char* kTerminateAll = "[ /proc/1/root -ef / ] && kill -TERM -1";
 constexpr int kLostCode = 255;
 constexpr int kKilledCode = 137;
 
+constexpr Duration kFirstWaitForStart = 100ms;
+constexpr Duration kLongestWaitForStart = 2s;
+
 constexpr const char* kStoppedFromOutside =
     "its container was stopped from outside, as when the container engine restarts";
 
 constexpr const char* kOutOfOtherMemory =
-    "its container needed more memory than 'memory_budget', its 'container_args' or the machine allow";
+    "its container, alone or with other tasks, needed more memory than 'memory_budget', its 'container_args' or the "
+    "machine allow";
 
 bool has_not_started(std::string_view status) {
   return std::ranges::count(names("created", "configured", "initialized"), status) > 0;
+}
+
+/// Every engine has the container's id in the name of its cgroup. One without the id is shared with other processes,
+/// or belongs to a stranger that has this pid outside the engine's pid namespace.
+std::string cgroup_named_after(const std::string& id, pid_t process) {
+  const os::Path folder = os::find_cgroup("memory", fmt::format("/proc/{}", process)).value_or(os::Cgroup{}).folder;
+  const std::size_t at = folder.native().find(id);
+  return at == std::string::npos ? "" : folder.native().substr(0, folder.native().find('/', at));
 }
 
 }  // namespace
@@ -42,10 +58,9 @@ void Container::note_job(const Job& job, int log) {
   dev_null_ = os::try_open("/dev/null", O_RDWR);
 }
 
-Result<std::string> Container::create(const Job& job, int log, const std::stop_token& stop) {
-  auto request = create_request(job, job.container.value_or(ContainerJob{}));
+Result<void> Container::run_create(const Job& job, const ContainerJob& container, const std::stop_token& stop) {
+  auto request = create_request(job, container);
   if (!request) return std::unexpected(request.error());
-  note_job(job, log);
   try {
     os::make_folder(handle_.client_folder, 0700);
     if (has_script_) write_first_process_files(job, handle_);
@@ -53,18 +68,46 @@ Result<std::string> Container::create(const Job& job, int log, const std::stop_t
     ContainerCliProcess call(handle_.client, {.argv = std::move(request->arguments),
                                               .env = std::move(request->env),
                                               .workdir = job.workdir,
-                                              .descriptors = {input.get(), dev_null_.get(), log}});
+                                              .descriptors = {input.get(), dev_null_.get(), log_}});
     if (!call.wait(stop) || !call.has_succeeded()) return std::unexpected("");
   } catch (const std::system_error& error) {
     return std::unexpected(one_line(error.what()));
   }
   const auto facts = inspect(R"({{.Image}} {{.Id}} {{printf "%.20s" (json .State)}} {{.HostConfig.Memory}})", 4, stop);
   if (!facts) return std::unexpected(facts.error());
+  image_id_ = facts->front();
   id_ = facts->at(1);
   is_podman_ = facts->at(2).contains("OciVersion");
   if (memory_ > 0 && facts->back() == "0")
     return std::unexpected("the container engine cannot limit memory on this machine, so 'memory' would not hold");
-  return digest_of(facts->front(), stop);
+  return {};
+}
+
+/// Without a session of systemd, rootless Podman gives a container no cgroup and ignores its limits, unless it is told
+/// where to make one. With a session it refuses that option, and only a container tells quickly which case holds.
+Result<void> Container::create_again_below_budget(const Job& job, const std::stop_token& stop) {
+  ContainerJob container = job.container.value();
+  const Arguments options = options_for_parent_cgroup(container, job.cgroup);
+  if (options.empty()) return {};
+  const auto manager = inspect("{{.HostConfig.CgroupManager}}", 1, stop);
+  if (!manager) return std::unexpected(manager.error());
+  if (manager->front() != "cgroupfs") return {};
+  if (const auto removed = ask({"rm", "--volumes", handle_.name}, stop); !removed)
+    return std::unexpected(removed.error());
+  container.options.insert(container.options.begin(), options.begin(), options.end());
+  cgroup_ = job.cgroup;
+  // This has the kernel kill the whole container when the budget is used up.
+  ::mkdir(cgroup_.c_str(), 0755);
+  os::write_cgroup_setting(cgroup_ + "/memory.oom.group", "1");
+  return run_create(job, container, stop);
+}
+
+Result<std::string> Container::create(const Job& job, int log, const std::stop_token& stop) {
+  note_job(job, log);
+  auto created = run_create(job, job.container.value(), stop);
+  if (created && is_podman_ && ::geteuid() != 0) created = create_again_below_budget(job, stop);
+  if (!created) return std::unexpected(created.error());
+  return digest_of(image_id_, stop);
 }
 
 Result<std::string> Container::take_over(const Job& job, int log, const std::stop_token& stop) {
@@ -88,6 +131,17 @@ Result<std::string> Container::take_over(const Job& job, int log, const std::sto
 
 void Container::start() { attach({"start", "--attach", handle_.name}); }
 
+void Container::find_cgroup(const std::stop_token& stop) {
+  for (Duration pause = kFirstWaitForStart; cgroup_.empty(); pause = std::min(2 * pause, kLongestWaitForStart)) {
+    if (!attached_client_ || attached_client_->wait(stop, pause) || stop.stop_requested()) return;
+    const auto answer = inspect("{{.State.Pid}}", 1, stop);
+    const auto pid = answer ? parse_integer(answer->front()).value_or(0) : 0;
+    if (pid == 0) continue;
+    cgroup_ = cgroup_named_after(id_, static_cast<pid_t>(pid));
+    return;
+  }
+}
+
 /// The end is read from the engine's record, because a client's exit status may tell of the client's own failure.
 Result<TaskEnd> Container::wait(const std::stop_token& stop) {
   if (attached_client_ && !attached_client_->wait(stop)) return std::unexpected("");
@@ -106,10 +160,12 @@ Result<TaskEnd> Container::wait(const std::stop_token& stop) {
     return std::unexpected("its output was cut off for a while, and the log lacks that part");
   }
   const auto code = static_cast<int>(parse_integer(state->at(1)).value_or(-1));
-  const bool ran_out_of_memory = state->back() == "true" || has_oom_file();
+  const bool ran_out_of_memory = state->back() == "true" || has_sign_of_kernels_kill();
   if (ran_out_of_memory && code >= 0) {
+    // Below the budget's cgroup, the kernel also kills a container that has not met its own limit.
+    const bool has_met_limit = memory_ > 0 && os::read_cgroup_number(cgroup_ + "/memory.events", "oom") != 0;
     return TaskEnd{code, Reason::Memory,
-                   memory_ > 0 ? "its container passed its 'memory' of " + format_size(memory_) : kOutOfOtherMemory};
+                   has_met_limit ? "its container passed its 'memory' of " + format_size(memory_) : kOutOfOtherMemory};
   }
   Result<TaskEnd> end = has_script_ ? end_of_script(code, ran_out_of_memory) : end_of_program(code, stop);
   // A client that has followed a container to its end exits with that container's code.
@@ -146,6 +202,7 @@ Result<void> Container::remove(const std::stop_token& stop) {
   const auto is_there = exists(stop);
   if (!is_there) return std::unexpected(is_there.error());
   if (*is_there) return std::unexpected(removed ? "the container engine still lists it" : removed.error());
+  if (!cgroup_.empty()) remove_cgroup(cgroup_);
   return {};
 }
 
@@ -211,8 +268,12 @@ Result<std::string> Container::digest_of(const std::string& id, const std::stop_
   return one_line(first.substr(first.find('@') + 1));
 }
 
-/// Podman 4 does not report the kernel's kill, but its monitor leaves this file where the client ran.
-bool Container::has_oom_file() const { return ::access((handle_.client_folder + "/oom").c_str(), F_OK) == 0; }
+/// Podman 4 does not report the kernel's kill, but its monitor leaves a file where the client ran. The monitor may miss
+/// a kill for the limit of a cgroup above the container's.
+bool Container::has_sign_of_kernels_kill() const {
+  return ::access((handle_.client_folder + "/oom").c_str(), F_OK) == 0 ||
+         (!cgroup_.empty() && has_run_out_of_memory({.folder = cgroup_}));
+}
 
 void Container::attach(Arguments arguments) {
   try {

@@ -14,7 +14,8 @@ namespace dagward::worker {
 /// cannot start a container that has been removed meanwhile.
 class Container {
  public:
-  explicit Container(ContainerHandle handle) : handle_(std::move(handle)) {}
+  explicit Container(ContainerHandle handle, std::string cgroup = "")
+      : handle_(std::move(handle)), cgroup_(std::move(cgroup)) {}
 
   [[nodiscard]] const ContainerHandle& handle() const { return handle_; }
 
@@ -27,6 +28,10 @@ class Container {
   [[nodiscard]] const std::string& id() const { return id_; }
   /// Starts the container, whose output goes to the log from now on. It must be called only once.
   void start();
+  /// Waits until the container runs or has ended, and notes the cgroup that the engine has given it.
+  void find_cgroup(const std::stop_token& stop);
+  /// The folder of the cgroup that counts this container's memory and nothing else. It is empty until one is known.
+  [[nodiscard]] const std::string& cgroup() const { return cgroup_; }
   /// Waits for the container's end. An error means that the end is not known yet, so the caller tries again. If the
   /// result is a `StartError` without a cause, the client has written the cause to the log.
   Result<TaskEnd> wait(const std::stop_token& stop);
@@ -41,20 +46,24 @@ class Container {
 
  private:
   void note_job(const Job& job, int log);
+  Result<void> run_create(const Job& job, const ContainerJob& container, const std::stop_token& stop);
+  Result<void> create_again_below_budget(const Job& job, const std::stop_token& stop);
   [[nodiscard]] TaskEnd end_of_script(int code, bool ran_out_of_memory) const;
   Result<TaskEnd> end_of_program(int code, const std::stop_token& stop);
   [[nodiscard]] Result<std::string> ask(Arguments arguments, const std::stop_token& stop) const;
   [[nodiscard]] Result<Arguments> inspect(const char* format, std::size_t count, const std::stop_token& stop) const;
   [[nodiscard]] Result<bool> exists(const std::stop_token& stop) const;
   [[nodiscard]] Result<std::string> digest_of(const std::string& id, const std::stop_token& stop) const;
-  [[nodiscard]] bool has_oom_file() const;
+  [[nodiscard]] bool has_sign_of_kernels_kill() const;
   void attach(Arguments arguments);
 
   ContainerHandle handle_;
+  std::string cgroup_;
   os::Fd dev_null_;
   int log_ = -1;
   Bytes memory_ = 0;
   std::string id_;
+  std::string image_id_;
   bool is_podman_ = false;  ///< Podman has no service that could restart, and its events do not show a stop.
   bool has_script_ = false;
   bool signals_own_group_ = false;  ///< If so, a SIGTERM to the first process is no sign of a stop from outside.

@@ -34,7 +34,7 @@ class ContainerRuntime final : public TaskRuntime {
 
   [[nodiscard]] bool remove(const Status& status, const std::stop_token& stop,
                             const WarningHandler& warn) const override {
-    Container container(status.container.value());
+    Container container(status.container.value(), status.container_cgroup);
     return remove_until_gone(container, stop, warn);
   }
 };

@@ -29,7 +29,8 @@ bool remove_until_gone(Container& container, const std::stop_token& stop, const 
   return false;
 }
 
-ContainerSupervisor::ContainerSupervisor(const Job& job, int log) : container_(job.container.value().handle) {
+ContainerSupervisor::ContainerSupervisor(const Job& job, int log)
+    : container_(job.container.value().handle, job.take_over.value_or(TakeOver{}).container_cgroup) {
   if (job.take_over) {
     snapshot_.image_digest = job.take_over->image_digest;
     snapshot_.runtime_id = job.take_over->runtime_id;
@@ -61,6 +62,11 @@ bool ContainerSupervisor::terminate() {
 }
 
 void ContainerSupervisor::kill() { killing_.request_stop(); }
+
+void ContainerSupervisor::complete_handle(Status& status) const {
+  const std::scoped_lock lock(mutex_);
+  status.container_cgroup = cgroup_;
+}
 
 TaskEnd ContainerSupervisor::end(std::string_view log_tail) const {
   const std::scoped_lock lock(mutex_);
@@ -128,6 +134,8 @@ void ContainerSupervisor::run_container(const Job& job, int log, const std::stop
 
 bool ContainerSupervisor::wait_for_end(const std::stop_token& stop) {
   for (Duration pause = kFirstPause; !stop.stop_requested(); pause = std::min(2 * pause, kLongestPause)) {
+    container_.find_cgroup(stop);
+    publish([this] { cgroup_ = container_.cgroup(); });
     auto ending = container_.wait(stop);
     if (ending) {
       publish_end(std::move(*ending));

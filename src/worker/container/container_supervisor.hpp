@@ -27,6 +27,7 @@ class ContainerSupervisor final : public StartedTask {
   TaskSnapshot poll() override;
   bool terminate() override;
   void kill() override;
+  void complete_handle(Status& status) const override;
   [[nodiscard]] TaskEnd end(std::string_view log_tail) const override;
 
  private:
@@ -44,8 +45,9 @@ class ContainerSupervisor final : public StartedTask {
   Container container_;  ///< Only the thread uses it.
   std::stop_source terminating_;
   std::stop_source killing_;
-  mutable std::mutex mutex_;  ///< It guards `snapshot_` and `end_`.
+  mutable std::mutex mutex_;  ///< It guards `snapshot_`, `cgroup_` and `end_`.
   TaskSnapshot snapshot_;
+  std::string cgroup_ = container_.cgroup();
   TaskEnd end_;
   std::jthread thread_;
 };

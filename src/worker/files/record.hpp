@@ -26,9 +26,11 @@ class WorkerRecordFile {
   void sync();
   void cancel_sync() { sync_due_.reset(); }
 
+  /// Returns whether it has made the file again.
+  bool replace_if_deleted(const Status& status);
+
  private:
   void create(const Status& status);
-  bool replace_if_deleted(const Status& status);
 
   os::Path path_;
   os::Fd file_;

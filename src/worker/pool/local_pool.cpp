@@ -30,11 +30,12 @@ SteadyTime start_of(const Status& status) {
 
 }  // namespace
 
-LocalPool::LocalPool(os::Loop& loop, os::Path folder, Listener listener, bool is_started_once)
+LocalPool::LocalPool(os::Loop& loop, os::Path folder, Listener listener, bool is_in_service)
     : loop_(loop),
       folder_(std::move(folder)),
       program_(os::open_file(os::own_executable().parent_path() / kWorkerName, O_RDONLY)),
-      cgroup_(BudgetCgroup::make(loop, "dagward" + name_suffix(), is_started_once)),
+      is_in_service_(is_in_service),
+      cgroup_(BudgetCgroup::make(loop, "dagward" + name_suffix(), is_in_service)),
       listener_(std::move(listener)),
       idle_timer_(loop, [this] { retire_idle(); }),
       look_timer_(loop, [this] { look_for_frozen(); }),
@@ -87,6 +88,7 @@ void LocalPool::stop(AttemptKey key) {
 }
 
 void LocalPool::set_memory_budget(Bytes budget) {
+  memory_budget_ = budget;
   if (cgroup_) cgroup_->set_budget(budget);
 }
 
@@ -128,7 +130,9 @@ void LocalPool::spawn_worker(PooledWorker& member) {
   if (!socket) throw std::system_error(socket.error(), std::generic_category(), "cannot reach a new worker");
   const os::Fd nothing = os::open_file("/dev/null", O_RDWR);
   const os::Fd errors = os::try_open(folder_ / "errors.log", O_WRONLY | O_CREAT | O_APPEND);
-  const pid_t child = os::spawn({.argv = {std::string(kWorkerName), stem},
+  std::vector<std::string> arguments{std::string(kWorkerName), stem};
+  if (is_in_service_) arguments.push_back(folder_number(home_of(stem)));
+  const pid_t child = os::spawn({.argv = std::move(arguments),
                                  .program = fmt::format("/proc/self/fd/{}", kListenerFd + 1),
                                  .descriptors = {nothing.get(), nothing.get(), (errors ? errors : nothing).get(),
                                                  listener.get(), program_.get()}});
@@ -137,7 +141,7 @@ void LocalPool::spawn_worker(PooledWorker& member) {
   auto process = os::find_process(child);
   member.child = child;
   member.is_status_known = true;
-  if (process) member.worker = {std::move(*process), stem.filename()};
+  if (process) member.worker = {std::move(*process), stem};
   listen_to(member, std::move(*socket));
 }
 
@@ -187,6 +191,7 @@ void LocalPool::take_in_status(PooledWorker& member, Status status) {
   if (was_awaited) member.since = start_of(status);
   member.status = std::move(status);
   if (warns && !member.status.warning.empty()) warn(member, member.status.warning);
+  schedule_memory_check(member);
   review(member);
   if (was_awaited && --unknown_statuses_ == 0) place_unplaced();
   listener_.changed();
@@ -244,11 +249,13 @@ void LocalPool::retire_idle() {
 }
 
 void LocalPool::assign(PooledWorker& member, Job job) {
-  member.status = {.attempt = job.key, .run_folder = job.run_folder};
+  // A worker sends no status for a mere start, and the pool may have to measure the task before it hears of it.
+  member.status = {.attempt = job.key, .run_folder = job.run_folder, .cgroup = job.cgroup};
   member.since = os::now().steady;
   member.next_look = {};
   member.detector = {};
   member.stop_sent = false;
+  member.is_killed_for_memory = false;
   mark_worker(member.child, job);
   send(member, {.run = std::move(job)});
   schedule_freeze_check();

@@ -43,6 +43,7 @@ struct PooledWorker {
   FrozenWorkerDetector detector;
   SteadyTime next_look;
   bool stop_sent = false;
+  bool is_killed_for_memory = false;
   std::optional<SteadyTime> killed_at;
   std::optional<Outcome> ending;  ///< Why the daemon has signalled the worker to end. It replaces the reason `lost`.
 
@@ -76,8 +77,9 @@ struct Attempt {
 
 class LocalPool final : public Pool {
  public:
-  /// See `BudgetCgroup::make` for `is_started_once`.
-  LocalPool(os::Loop& loop, os::Path folder, Listener listener, bool is_started_once);
+  /// The task service is started only once, which matters to `BudgetCgroup::make`, and its workers keep their memory
+  /// private.
+  LocalPool(os::Loop& loop, os::Path folder, Listener listener, bool is_in_service);
   ~LocalPool() override;
 
   void reconcile(std::vector<Assignment> live) override;
@@ -159,6 +161,12 @@ class LocalPool final : public Pool {
   void build_lost_outcome(PooledWorker& member, std::optional<Job> job);
   void finish_recovery(PooledWorker& member, Status status);
 
+  // pool_memory.cpp holds tasks to the budget together with the containers that are outside the budget's cgroup.
+  [[nodiscard]] bool has_container_outside(const PooledWorker& member) const;
+  void schedule_memory_check(const PooledWorker& member);
+  [[nodiscard]] Bytes memory_of_all_tasks() const;
+  void check_memory();
+
   // pool_freezes.cpp continues or kills workers that do not run.
   /// Sets the timer for the next check. The timer is not set again while every worker is idle.
   void schedule_freeze_check();
@@ -172,6 +180,8 @@ class LocalPool final : public Pool {
   os::Path folder_;
   UnrecordedAttemptsFile unrecorded_{folder_};
   os::Fd program_;
+  bool is_in_service_;
+  Bytes memory_budget_ = 0;
   std::unique_ptr<BudgetCgroup> cgroup_;  ///< It is null if the machine gives this process none.
   Listener listener_;
   std::list<PooledWorker> members_;
@@ -187,6 +197,7 @@ class LocalPool final : public Pool {
   os::Timer<SteadyTime> look_timer_;
   os::Timer<SteadyTime> job_timer_;
   os::Timer<SteadyTime> recovery_timer_;
+  os::Timer<SteadyTime> memory_timer_{loop_, [this] { check_memory(); }};
   OrphanRemover orphans_{loop_};
   os::SerialThread thread_;
 };

@@ -49,7 +49,7 @@ void LocalPool::look_at(PooledWorker& member, SteadyTime now) {
 }
 
 void LocalPool::deal_with_frozen(PooledWorker& member, SteadyTime now) try {
-  const os::Fd file = open_record_of(member.worker->process);
+  const os::Fd file = open_record_of(*member.worker);
   auto record = file ? read_record(file) : read_record(member.stem);
   if (record && !record->outcome && member.is_current(*record)) {
     if (!member.is_status_known) take_in_status(member, std::move(*record));

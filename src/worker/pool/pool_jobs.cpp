@@ -6,7 +6,7 @@
 
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
-#include "worker/container/default_limit.hpp"
+#include "worker/container/cgroup_options.hpp"
 #include "worker/files/run_folder_permissions.hpp"
 #include "worker/pool/local_pool.hpp"
 
@@ -39,11 +39,11 @@ std::string LocalPool::name_suffix() const { return fmt::format("-{:08x}", check
 void LocalPool::prepare_place(Job& job) {
   if (job.container) {
     job.container->handle.name += name_suffix();
-    if (cgroup_ && job.memory == 0) add_default_memory_limit(*job.container, cgroup_->budget());
+    if (cgroup_ && job.memory == 0) add_default_memory_limit(*job.container, memory_budget_);
     RunFolderPermissions(os::Path(job.run_dir).parent_path()).close();
-    return;
+  } else if (job.account) {
+    RunFolderPermissions(os::Path(job.run_dir).parent_path()).admit(job.account->uid);
   }
-  if (job.account) RunFolderPermissions(os::Path(job.run_dir).parent_path()).admit(job.account->uid);
   if (!cgroup_) return;
   cgroup_->restore_if_removed();
   job.cgroup = cgroup_->folder() / os::Path(job.scratch).filename();

@@ -31,7 +31,7 @@ void LocalPool::adopt_all() {
   std::map<os::Path, std::optional<WorkerProcess>> found;
   for (const os::Path& stem : stems_in(folder_)) found.try_emplace(stem);
   for (const WorkerProcess& worker : find_workers(folder_)) {
-    const os::Path stem = folder_ / worker.name;
+    const os::Path stem = folder_ / worker.stem.filename();
     if (worker.origin == Origin::ThisHome || found.contains(stem)) found[stem] = worker;
   }
   for (auto& [stem, worker] : found) adopt(stem, std::move(worker));
@@ -170,7 +170,7 @@ void LocalPool::take_over(PooledWorker& member, std::optional<Job> job) {
   const SteadyTime started_at = record.started_at.value_or(os::now().steady);
   // The timeout counts from the start, and a poll's deadline has been turned into one that counts from now.
   job->timeout = attempt->assignment.poll_deadline.value_or(started_at + job->timeout) - started_at;
-  job->take_over = {started_at, record.runtime_id, record.image_digest, record.report};
+  job->take_over = {started_at, record.runtime_id, record.image_digest, record.report, record.container_cgroup};
   try {
     spawn_worker(member);
   } catch (const std::system_error&) {

@@ -5,13 +5,17 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/machine.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/process/tree.hpp"
 
 namespace dagward::worker {
 namespace {
+
+constexpr Duration kRestorePatience = 2s;
 
 /// Any account can give a process a worker's name and arguments.
 bool is_of_this_account(const os::Process& process) {
@@ -19,9 +23,27 @@ bool is_of_this_account(const os::Process& process) {
   return status.contains(fmt::format("\nUid:\t{}\t{}\t", ::getuid(), ::geteuid()));
 }
 
+bool is_private(const os::Process& worker) {
+  return ::access(os::proc_path(worker.pid, "root").c_str(), F_OK) < 0 && errno == EACCES;
+}
+
+os::Fd open_by_name(const WorkerProcess& worker) {
+  os::Fd file = os::try_open(record_path(worker.stem), O_RDONLY | O_NONBLOCK);
+  if (!file && errno != ENOENT) os::throw_errno("cannot open a worker's record");
+  if (!file && worker.origin == Origin::ThisHome) os::signal_process(worker.process, kRestoreRecordSignal);
+  return file;
+}
+
 }  // namespace
 
+std::string folder_number(const os::Path& folder) {
+  struct stat status{};
+  return ::stat(folder.c_str(), &status) < 0 ? "" : fmt::format("{}:{}", status.st_dev, status.st_ino);
+}
+
 std::vector<WorkerProcess> find_workers(const os::Path& folder) {
+  const os::Path home = folder.parent_path();
+  const std::string number = folder_number(home);
   std::vector<WorkerProcess> workers;
   for (const os::Process& process : all_processes()) {
     if (process.name != kWorkerName || process.dead || !is_of_this_account(process)) continue;
@@ -31,19 +53,17 @@ std::vector<WorkerProcess> find_workers(const os::Path& folder) {
     // A child that is about to execute a task still looks like its worker.
     if (os::read_proc_file(process.parent, "cmdline", 16 * kKiB) == line) continue;
     const os::Path stem(arguments[1]);
-    workers.push_back({process, stem.filename(), origin_of(process, home_of(stem), folder.parent_path())});
+    const Origin named = arguments.size() > 2 && arguments[2] == number ? Origin::ThisHome : Origin::OtherHome;
+    const Origin origin = is_private(process) ? named : origin_of(process, home_of(stem), home);
+    workers.push_back({process, origin == Origin::ThisHome ? folder / stem.filename() : stem, origin});
   }
   return workers;
 }
 
 Origin origin_of(const os::Process& process, const os::Path& theirs, const os::Path& ours) {
-  struct stat their_folder{};
-  struct stat our_folder{};
-  if (::stat((os::proc_path(process.pid, "root") / theirs.relative_path()).c_str(), &their_folder) < 0)
-    return Origin::Vanished;
-  const bool is_same = ::stat(ours.c_str(), &our_folder) == 0 && their_folder.st_dev == our_folder.st_dev &&
-                       their_folder.st_ino == our_folder.st_ino;
-  return is_same ? Origin::ThisHome : Origin::OtherHome;
+  const std::string number = folder_number(os::proc_path(process.pid, "root") / theirs.relative_path());
+  if (number.empty()) return Origin::Vanished;
+  return number == folder_number(ours) ? Origin::ThisHome : Origin::OtherHome;
 }
 
 bool is_living(const os::Process& process) {
@@ -51,22 +71,32 @@ bool is_living(const os::Process& process) {
   return current && !current->dead && current->start_time == process.start_time;
 }
 
-os::Fd open_record_of(const os::Process& worker) {
+os::Fd open_record_of(const WorkerProcess& worker) {
+  if (is_private(worker.process)) return open_by_name(worker);
   std::error_code gone;
-  for (std::filesystem::directory_iterator entry(os::proc_path(worker.pid, "fd"), gone), end; entry != end;
+  for (std::filesystem::directory_iterator entry(os::proc_path(worker.process.pid, "fd"), gone), end; entry != end;
        entry.increment(gone)) {
     std::error_code closed;
     const std::string target = std::filesystem::read_symlink(entry->path(), closed);
     if (!target.ends_with(".record") && !target.ends_with(".record (deleted)")) continue;
     os::Fd file = os::try_open(entry->path(), O_RDONLY | O_NONBLOCK);
     if (!file && (errno == EMFILE || errno == ENFILE)) os::throw_errno("cannot open a worker's record");
-    if (file && is_living(worker)) return file;
+    if (file && is_living(worker.process)) return file;
   }
   return {};
 }
 
 std::optional<Status> read_record(const os::Fd& file) {
   return file ? parse_record(os::read_at(file, 0, 16 * kMiB)) : std::nullopt;
+}
+
+bool may_be_busy(const WorkerProcess& worker) {
+  const SteadyTime deadline = os::now().steady + kRestorePatience;
+  for (; os::now().steady < deadline; std::this_thread::sleep_for(10ms)) {
+    if (const auto record = read_record(open_record_of(worker))) return !record->outcome;
+    if (!is_private(worker.process) || !is_living(worker.process)) return false;
+  }
+  return true;
 }
 
 void kill_with_descendants(const os::Process& worker) {

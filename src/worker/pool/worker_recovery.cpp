@@ -62,7 +62,7 @@ WorkerRecovery::Progress WorkerRecovery::advance(NoLongerAwaited no_longer_await
     return follow_other_home(std::move(record), !no_longer_awaited.for_other_home);
 
   if (!no_longer_awaited.for_own_worker && ((worker_ && is_living(worker_->process)) || is_listening(stem_))) {
-    if (os::Fd file = worker_ ? open_record_of(worker_->process) : os::Fd()) held_record_ = std::move(file);
+    if (os::Fd file = worker_ ? open_record_of(*worker_) : os::Fd()) held_record_ = std::move(file);
     return {.record = read_record(held_record_)};
   }
   // The record is read again, since only what is read after the worker has ended is final. If the record was deleted,
@@ -83,7 +83,7 @@ WorkerRecovery::Progress WorkerRecovery::follow_other_home(std::optional<Status>
   Status ours{.attempt = copied->attempt, .run_folder = copied->run_folder, .outcome = copied->outcome};
   if (ours.outcome) return {true, std::move(ours)};
   if (waits && worker_ && is_living(worker_->process)) {
-    const auto current = read_record(open_record_of(worker_->process));
+    const auto current = read_record(open_record_of(*worker_));
     if (is_unfinished(current) && current->attempt == copied->attempt) return {.record = std::move(ours)};
   } else if (waits && !find_survivors(*copied).empty()) {
     return {.record = std::move(ours)};
@@ -115,7 +115,7 @@ Outcome lost_outcome(const Status& status, const std::optional<Job>& job) {
 
 bool has_living_tasks(const std::string& folder) {
   const auto is_busy = [](const WorkerProcess& worker) {
-    return worker.origin == Origin::ThisHome && is_unfinished(read_record(open_record_of(worker.process)));
+    return worker.origin == Origin::ThisHome && may_be_busy(worker);
   };
   const auto has_task = [](const os::Path& stem) {
     const auto record = read_record(stem);

@@ -124,7 +124,7 @@ class ProcessTask final : public StartedTask {
     end.peak_memory = cgroup_->peak_memory(largest_child_).value_or(largest_child_);
     end.cpu_time = cgroup_->cpu_time().value_or(cpu_time_);
     // The script may have passed over the death of one of its commands, and still that command's work is not done.
-    if (cgroup_->has_run_out_of_memory()) {
+    if (has_run_out_of_memory(cgroup_->get())) {
       end.reason = Reason::Memory;
       end.cause = cgroup_->out_of_memory_cause();
     }
@@ -151,7 +151,7 @@ class ProcessTask final : public StartedTask {
     const SteadyTime now = os::now().steady;
     if (!cgroup_ || cgroup_->get().version != 1 || now < next_memory_check_) return;
     next_memory_check_ = now + kMemoryCheckInterval;
-    if (!cgroup_->has_run_out_of_memory()) return;
+    if (!has_run_out_of_memory(cgroup_->get())) return;
     is_terminated_ = true;
     kill();
   }

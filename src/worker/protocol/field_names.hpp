@@ -64,7 +64,7 @@ constexpr void each_field(ContainerJob*, auto visit) {
 constexpr void each_field(TakeOver*, auto visit) {
   using T = TakeOver;
   visit("started_at", &T::started_at); visit("runtime_id", &T::runtime_id); visit("image_digest", &T::image_digest);
-  visit("report", &T::report);
+  visit("report", &T::report); visit("container_cgroup", &T::container_cgroup);
 }
 
 constexpr void each_field(Job*, auto visit) {

@@ -7,7 +7,7 @@ namespace dagward::worker {
 
 // clang-format off
 static constexpr void each_field(Order*, auto visit) {
-  visit("stop", &Order::stop); visit("forget", &Order::forget); visit("run", &Order::run);
+  visit("stop", &Order::stop); visit("forget", &Order::forget); visit("run", &Order::run); visit("fail", &Order::fail);
 }
 
 static constexpr void each_field(Status*, auto visit) {
@@ -17,7 +17,7 @@ static constexpr void each_field(Status*, auto visit) {
   visit("scratch", &T::scratch); visit("log_pipe", &T::log_pipe); visit("leader", &T::leader);
   visit("leader_start_time", &T::leader_start_time); visit("container", &T::container);
   visit("image_digest", &T::image_digest); visit("cgroup", &T::cgroup); visit("started_at", &T::started_at);
-  visit("runtime_id", &T::runtime_id);
+  visit("runtime_id", &T::runtime_id); visit("container_cgroup", &T::container_cgroup);
 }
 // clang-format on
 

@@ -2,13 +2,13 @@
 // which is its standard input. It does for the daemon all that takes that account's rights.
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 
+#include "dagward/os/private_memory.hpp"
 #include "worker/service/account_functions.hpp"
 #include "worker/service/pool_server.hpp"
 
@@ -49,7 +49,7 @@ int run() {
     return 2;
   }
   // Every task's secrets pass through this process, so no task may read its memory or take its connection.
-  os::checked(::prctl(PR_SET_DUMPABLE, 0), "cannot close the service to the tasks");
+  os::make_memory_private();
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
   try {

@@ -2,6 +2,8 @@
 
 #include "e2e/containers.hpp"
 
+#include "e2e/containers/shared_budget.hpp"
+
 namespace dagward::test {
 namespace {
 
@@ -179,14 +181,24 @@ TEST_F(Containers, TheKernelHoldsItToItsMemory) {
   EXPECT_EQ(run_job("tail /dev/zero || sleep 1", in_image("memory: 32MiB"))["reason"], "memory");
 }
 
-TEST_F(Containers, OneWithNoMemoryKeyIsHeldToTheBudgetUnlessItsOptionsSetALimit) {
-  if (cgroup.folder().empty()) GTEST_SKIP() << "this takes root, and version 1 of cgroups";
-  env["DAGWARD_MEMORY_BUDGET"] = "64MiB";
-  const std::string script = "dd if=/dev/zero of=/dev/null bs=100M count=1";
-  const Json greedy = run_job(script, in_image());
+using PodmanBudget = SharedBudget<ContainerSite>;
+
+TEST_F(PodmanBudget, OneContainerCannotPassItHoweverQuickItIsOrWhateverItsOptionsAllow) {
+  const Json greedy = run_job("dd if=/dev/zero of=/dev/null bs=300M count=1", in_image());
   EXPECT_EQ(greedy["reason"], "memory") << greedy;
   EXPECT_THAT(greedy["cause"].dump(), HasSubstr("'memory_budget'"));
-  EXPECT_EQ(run_job(script, in_image("container_args: [--memory=200m]"))["state"], "success");
+  const Json allowed = run_job("dd if=/dev/zero bs=300M count=1 | gate g", in_image("container_args: [--memory=400m]"));
+  EXPECT_THAT(allowed["cause"].dump(), HasSubstr("the tasks together needed more"));
+}
+
+TEST_F(PodmanBudget, TheLargestOfThreeContainersDiesAfterATakeOverAndTheCacheOfFilesDoesNotCount) {
+  start();
+  expect_largest_container_to_die_after_a_take_over(kImage);
+}
+
+TEST_F(PodmanBudget, AContainerDiesIfItIsLargerThanAProcess) {
+  start();
+  expect_largest_to_die_beside_a_process(kImage, 70, 100);
 }
 
 TEST_F(Containers, TryRunsOneAndDoctorTriesTheEngine) {

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "e2e/containers/shared_budget.hpp"
 #include "support/site.hpp"
 
 namespace dagward::test {
@@ -61,7 +62,8 @@ class Docker : public Site {
     wait_for_engine();
     const Exited made = shell(
         "mkdir -p shared root/bin; cp /bin/busybox root/bin/\n"
-        "for name in sh sleep touch mkdir chmod env true; do ln -s busybox root/bin/$name; done; tar -C root -c . | "
+        "for name in sh sleep touch mkdir chmod env true dd head cat rm; do ln -s busybox root/bin/$name; done; tar -C "
+        "root -c . | "
         "docker import - "
         "tools:1");
     ASSERT_EQ(made.status, 0) << made;
@@ -166,6 +168,18 @@ TEST_F(Docker, ATasksOwnProxyVariablesWinOverTheClientsConfiguration) {
   run_job("env", "image: 'tools:1', env: {NO_PROXY: own, http_proxy: 'http://user:word@own'}");
   EXPECT_THAT(log(), AllOf(HasSubstr("NO_PROXY=own\n"), HasSubstr("http_proxy=http://user:word@own\n"),
                            HasSubstr("FTP_PROXY=ftp://kept\n"), Not(HasSubstr("theirs"))));
+}
+
+using DockerBudget = SharedBudget<Docker>;
+
+TEST_F(DockerBudget, TheLargestOfThreeContainersDiesAfterATakeOverAndTheCacheOfFilesDoesNotCount) {
+  start_engine();
+  expect_largest_container_to_die_after_a_take_over("tools:1");
+}
+
+TEST_F(DockerBudget, AProcessDiesIfItIsLargerThanTheContainers) {
+  start_engine();
+  expect_largest_to_die_beside_a_process("tools:1", 100, 70);
 }
 
 TEST_F(Docker, DoctorStartsAContainer) {

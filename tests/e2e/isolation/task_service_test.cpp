@@ -100,9 +100,48 @@ TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
   EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("tasks run as nobody, and cannot read"));
 }
 
-TEST_F(TaskService, ATaskCannotLookIntoTheService) {
-  run_job("service=/proc/$(cut -d ' ' -f 4 /proc/$PPID/stat); cat $service/comm; cat $service/maps || echo closed");
-  EXPECT_THAT(log(), AllOf(StartsWith("dagward-tasks\n"), EndsWith("closed\n")));
+TEST_F(TaskService, ATaskCanLookIntoItselfButNotIntoItsWorkerOrTheService) {
+  run_job(R"sh(for pid in $$ $PPID $(cut -d ' ' -f 4 /proc/$PPID/stat); do
+      echo $(cat /proc/$pid/comm) $(for entry in mem environ fd; do (: < /proc/$pid/$entry) 2> /dev/null && echo $entry; done)
+    done; cat /proc/self/oom_score_adj)sh");
+  EXPECT_EQ(log(), "bash mem environ fd\ndagward-worker\ndagward-tasks\n800\n");
+}
+
+TEST_F(TaskService, ASecretIsInNoFileOfTheTasksAndNotInAWorkersVariablesOrArguments) {
+  put_job("#!/bin/sh\necho $LISTED; gate g", "secrets: LISTED");
+  trigger();
+  const pid_t task = reached("g");
+  wait_until([&] { return !log().empty(); });
+  const std::string places =
+      fmt::format("home/workers home/logs home/runs home/tmp /proc/{0}/environ /proc/{0}/cmdline /proc/{1}/environ",
+                  workers().at(0).pid, task);
+  shell("grep --recursive --files-with-matches listed-value " + places + " > found");
+  EXPECT_THAT(box.lines("found"), ElementsAre(fmt::format("/proc/{}/environ", task)));
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("they can read each other's variables"));
+  open("g");
+}
+
+TEST_F(TaskService, AWorkerWhoseFilesAreDeletedBarsARestoreAndIsTakenOver) {
+  json({"db", "backup", "backup"});
+  begin_gated_task();
+  stop();
+  shell("rm home/workers/*");
+  EXPECT_THAT(dagward({"db", "restore", "backup"}).err, HasSubstr("are still running"));
+  shell("rm home/workers/*");
+  start_daemon();
+  put("other", "tasks: {a: {run: 'true'}}");
+  EXPECT_EQ(run("other")["state"], "success");
+  expect_done_once();
+}
+
+TEST_F(TaskService, AStoppedWorkerIsNamedByDoctorAndContinuedByTheNextService) {
+  begin_gated_task();
+  stop();
+  const os::Process worker = workers().at(0);
+  os::signal_process(worker, SIGSTOP);
+  wait_until([&] { return dagward({"doctor"}).out.contains(std::to_string(worker.pid)); });
+  start_daemon();
+  expect_done_once();
 }
 
 TEST_F(TaskService, TasksGetItsUmaskAndItsLimitOnFilesAndTheirLogsCanStillBeRead) {
