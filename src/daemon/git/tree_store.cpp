@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 constexpr fs::perms kReadable{0444};
 constexpr fs::perms kEnterable{0555};
 
-/// Lets every account read the tree and none write to it, and flushes it.
+/// Lets whoever can reach the tree read it and not write to it, and flushes it.
 void seal(const os::Path& tree) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(tree)) {
     if (entry.is_symlink()) continue;
@@ -49,9 +49,12 @@ bool TreeStore::exists() const {
   return fs::exists(trees(), unreadable);
 }
 
-// With these modes, a task of any account can reach its tree, but can list nothing on the way.
+// A task can reach its tree, but can list nothing on the way. Tasks are in the daemon's group, unless they run as root
+// and so may have any `user`.
 void TreeStore::make_folders() const {
-  os::make_folder(home_.git(), 0711);
+  const mode_t mode = home_.task_uid() == 0 ? 0711 : 0710;
+  os::make_folder(home_.git(), mode);
+  if (fs::status(home_.git()).permissions() != fs::perms{mode}) fs::permissions(home_.git(), fs::perms{mode});
   os::make_folder(trees(), 0711);
 }
 
@@ -109,6 +112,7 @@ std::optional<Deployment> TreeStore::resume() const {
   const auto lines = split(text, '\n');
   if (lines.size() < 2 || !is_commit_id(lines[0])) throw std::runtime_error(record().native() + " is damaged");
   const std::string commit(lines[0]);
+  make_folders();
   add(commit);
   point_link_at(commit);
   return Deployment{commit, std::string(lines[1]), repository_.history(commit)};

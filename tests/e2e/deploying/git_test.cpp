@@ -129,7 +129,7 @@ TEST_F(FromGit, ATreeIsWhatACloneHasAndIsReadOnlyForAllWhateverTheUmaskAndTheAcc
   EXPECT_EQ(box.read("home/git/current/dags/link"), "$Format:%H$\n");
   EXPECT_EQ(box.read("home/git/current/shared/a.bat"), "a\r\n");
   EXPECT_FALSE(box.has("account/ran"));
-  for (const auto& [path, mode] : std::map<std::string, int>{{".", 0711},
+  for (const auto& [path, mode] : std::map<std::string, int>{{".", ::geteuid() == 0 ? 0711 : 0710},
                                                              {"trees", 0711},
                                                              {"repository", 0700},
                                                              {"current", 0555},
@@ -138,6 +138,26 @@ TEST_F(FromGit, ATreeIsWhatACloneHasAndIsReadOnlyForAllWhateverTheUmaskAndTheAcc
                                                              {"current/dags/job.yaml", 0444}}) {
     EXPECT_EQ(static_cast<int>(fs::status(home() / "git" / path).permissions()), mode) << path;
   }
+}
+
+TEST_F(FromGit, OtherAccountsCannotReachATreeUnlessTasksMayHaveAUser) {
+  SKIP_UNLESS_ROOT();
+  commit_job("one");
+  ASSERT_EQ(run_program({"chown", "-R", "nobody", box.root()}).status, 0);
+  run_as(os::find_account("nobody").value());
+  start();
+  stop();
+  fs::permissions(home() / "git", fs::perms::others_exec, fs::perm_options::add);
+  start();
+  EXPECT_EQ(version_of(trigger()), "one");
+  const auto can_read = [&](gid_t group) {
+    return Child({.argv = {"cat", home() / "git/current/dags/version"},
+                  .account = os::Account{"other", 54321, group, {}, "/"}})
+               .wait()
+               .status == 0;
+  };
+  EXPECT_TRUE(can_read(account->gid));
+  EXPECT_FALSE(can_read(54321));
 }
 
 TEST_F(FromGit, AWatchInsideTheTreeIsAMistake) {
