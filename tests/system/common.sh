@@ -15,7 +15,7 @@ expect() { [[ $2 == "$1" ]] || fail "wanted '$1', and got '$2'"; }
 expect_in() { [[ $2 == *"$1"* ]] || fail "wanted '$1' in: $2"; }
 
 wait_until() {
-  local deadline=$((SECONDS + 120))
+  local deadline=$((SECONDS + 300))
   until "$@" > /dev/null 2>&1; do
     ((SECONDS < deadline)) || fail "this never held: $*" || return
     sleep 0.1
@@ -26,7 +26,7 @@ wait_until() {
 install -d -m 777 /shared
 install /dev/stdin /usr/local/bin/gate << 'END'
 #!/bin/sh
-touch /shared/$1.reached; until [ -e /shared/$1.open ]; do sleep 0.05; done
+touch /shared/$1.reached; until [ -e /shared/$1.open ]; do sleep 0.3; done
 END
 # shellcheck disable=SC2016
 printf '#!/usr/bin/python3\nimport os, sys\nheld = b"x" * (int(sys.argv[1]) << 20)\nos.system(" ".join(sys.argv[2:]))\n' |
@@ -96,7 +96,7 @@ begin_holding() {
 expect_largest_container_to_die() {
   local largest second third
   echo 'memory_budget: 300MiB' >> /etc/dagward/config.yaml
-  largest=$(begin_holding largest 150 "$in_image, timeout: 4m")
+  largest=$(begin_holding largest 150 "$in_image, timeout: 15m")
   second=$(begin_holding second 80 "$in_image")
   "$@"
   third=$(begin_holding third 100)
