@@ -46,6 +46,11 @@ auto line(const std::string& start, const std::string& words = "") {
   return AllOf(StartsWith(start), HasSubstr(words));
 }
 
+TEST(Comparing, ARevertOfARenameLosesNothing) {
+  EXPECT_THAT(changes({{"b.yaml", "renamed_from: a\n" + kCollector}}, {{"a.yaml", kCollector}}),
+              ElementsAre(line("renamed a", "takes back the history and cursors of b")));
+}
+
 TEST(Comparing, WhatKeepsIdsAndCursorsIsNoChange) {
   EXPECT_THAT(
       changes({{"a.yaml", kCollector}, {"w.yaml", "watch: in/*\n" + kPlain}, {"v.yaml", "watch: /srv/*\n" + kPlain}},

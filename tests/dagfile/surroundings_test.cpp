@@ -50,6 +50,9 @@ TEST_F(Surroundings, AMissingProgramIsPlacedAndItsNameIsGuessed) {
   EXPECT_THAT(findings("tasks: {a: {run: make}, b: {run: ./app}}"), says("no file './app'"));
   EXPECT_THAT(of_run("./plain.sh"), says("is not executable"));
   EXPECT_THAT(of_run("./bin"), says("is a folder"));
+  box.write("windows.sh", "#!/bin/sh\r\ntrue\r\n");
+  std::filesystem::permissions(box / "windows.sh", std::filesystem::perms::owner_all);
+  EXPECT_THAT(of_run("./windows.sh"), says("has Windows line ends"));
   for (const char* text : {"python3 -u gone.py", "bash -eu gone.sh", "uv run python gone.py", "A=1 ./gone | cat",
                            "echo gone; ./gone", "x=$(./gone)", "git pull; ./laod.sh", "./gone; cd bin"})
     EXPECT_THAT(of_run(text), says("there is no file")) << text;

@@ -86,6 +86,56 @@ TEST_F(Deploys, AMarkTakesThePresentTreeOnlyForARunThatHasEnded) {
   EXPECT_EQ(store.actions.back().detail, "b success, in commit b, no longer in commit a");
 }
 
+TEST_F(Deploys, AMarkThatLeavesNothingToRunKeepsTheRunsCommit) {
+  files["etl"] = "tasks: {fetch: {run: x}}";
+  deploy("a");
+  const RunId run = trigger("etl");
+  fail("fetch");
+  deploy("b");
+  ASSERT_TRUE(mark(run, "fetch"));
+  EXPECT_EQ(state(run), RunState::Success);
+  EXPECT_EQ(store.runs.at(run).tree.revision, "a");
+}
+
+TEST_F(Deploys, GoingBackOverRenamesGivesTheOldIdItsStateAgain) {
+  const std::string collector = "tasks: {fetch: {run: x, cursor: {}}}";
+  files = {{"one", collector}};
+  deploy("a");
+  const RunId run = trigger("one");
+  succeed("fetch", {{"cursor", "1"}});
+  files = {{"two", "renamed_from: one\n" + collector}};
+  deploy("b");
+  files = {{"three", "renamed_from: two\n" + collector}};
+  deploy("c");
+  trigger("three");
+  succeed("fetch", {{"cursor", "2"}});
+  set_paused("three", true);
+  restart();
+  files = {{"one", collector}};
+  deploy("d");
+  EXPECT_EQ(cursor("one"), "2");
+  EXPECT_TRUE(store.dags.at("one").paused);
+  EXPECT_EQ(store.runs.at(run).dag, "one");
+  files = {{"two", "renamed_from: one\n" + collector}};
+  deploy("e");
+  EXPECT_EQ(cursor("two"), "2");
+  pass(1min);
+  EXPECT_THAT(news(), IsEmpty());
+}
+
+TEST_F(Deploys, ANewDagUnderAnOldIdTakesNothingFromTheRenamedOne) {
+  const std::string collector = "tasks: {fetch: {run: x, cursor: {initial: '0'}}}";
+  put("one", collector);
+  trigger("one");
+  succeed("fetch", {{"cursor", "1"}});
+  files.clear();
+  put("two", "renamed_from: one\n" + collector);
+  put("one", collector);
+  EXPECT_EQ(cursor("one"), "0");
+  EXPECT_EQ(cursor("two"), "1");
+  EXPECT_FALSE(store.dags.at("one").paused);
+}
+
 TEST_F(Deploys, AFailureListsTheCommitsBetweenTheLastSuccessAndItsOwn) {
   files["etl"] = "tasks: {fetch: {run: x}}";
   deploy("good");
@@ -166,6 +216,14 @@ TEST_F(LikelyRenames, ResumingItByNameStartsItFromTheBeginningForGood) {
   EXPECT_EQ(cause_of_incident(), "");
   pass(1h);
   EXPECT_EQ(launch("fetch").cursor, "2020");
+}
+
+TEST_F(LikelyRenames, ALaterRetirementDoesNotChangeTheAdvice) {
+  put("npm", kCollector);
+  pass(2h);
+  rename();
+  remove("npm");
+  EXPECT_THAT(cause_of_incident(), HasSubstr("'renamed_from: gems'"));
 }
 
 TEST_F(LikelyRenames, ADeletionAndThenTheNewFileCountAsOneRename) {

@@ -121,7 +121,7 @@ Json render(const RunRecord& run) {
           {"params", run.params},
           {"key", run.key},
           {"backfill", run.backfill},
-          {"slot", run.is_for_slot ? Json(run.interval_end) : Json()},
+          {"slot", run.is_for_slot || run.backfill ? Json(run.interval_end) : Json()},
           {"file", run.file},
           {"parent", run.parent},
           {"revision", or_null(run.tree.revision)},

@@ -9,8 +9,8 @@
 namespace dagward::daemon {
 namespace {
 
-/// A user's name of this length is more likely a token.
-constexpr std::size_t kShortestToken = 16;
+/// A user's name that comes without a password may be a token. Masking a shorter one would only garble messages.
+constexpr std::size_t kShortestToken = 8;
 
 /// `printf` is built into the shell, so the values are no program's arguments.
 constexpr const char* kCredentialHelper =

@@ -106,7 +106,8 @@ void Daemon::take_config(Result<Config> config) {
   publisher_.anything_may_have_changed();
   for (EngineDriver::Done& done : std::exchange(awaiting_config_, {})) {
     source_.reload([done = std::move(done), problem = config_problem_](Answer<> answer) mutable {
-      if (answer && problem) answer = refuse(Refusal::Kind::Invalid, problem->text);
+      if (problem && (answer || answer.error().kind == Refusal::Kind::Invalid))
+        answer = refuse(Refusal::Kind::Invalid, problem->text);
       done(std::move(answer));
     });
   }

@@ -65,7 +65,15 @@ class FolderComparison {
         new_root_(os::absolute(new_folder.root)),
         before_(files_by_id(old_folder, new_folder)),
         after_(files_by_id(new_folder, old_folder)),
-        accepted_(std::move(accepted)) {}
+        accepted_(std::move(accepted)) {
+    for (const auto& [id, file] : before_) {
+      if (file.dag) earlier_heirs_.emplace(file.dag->renamed_from, id);
+    }
+    for (const auto& [id, file] : after_) {
+      const auto named = file.dag ? before_.find(file.dag->renamed_from) : before_.end();
+      if (named != before_.end() && named->second.dag) earlier_heirs_.erase(named->second.dag->renamed_from);
+    }
+  }
 
   std::vector<DagChange> list() {
     for (const auto& [id, file] : after_) take_file(id, file);
@@ -104,7 +112,7 @@ class FolderComparison {
     // A `renamed_from` counts only in the first version that has it.
     const std::string& from = file.dag->renamed_from;
     const bool renames = !from.empty() && (is_new || !earlier->second.dag || earlier->second.dag->renamed_from != from);
-    if ((renames && note_rename(file, is_new)) || !is_new) return;
+    if ((renames && note_rename(file, is_new)) || !is_new || note_undone_rename(file)) return;
     appeared_.emplace(id, file);
     add(id, file,
         {.kind = Appears,
@@ -146,6 +154,17 @@ class FolderComparison {
          .message = fmt::format("takes over the history and cursors of {}", from),
          .remedy = is_new ? "" : goes_back});
     compare(earlier->second, file);
+    return true;
+  }
+
+  /// Returns whether the file brings back an id whose heir goes, as a revert does.
+  bool note_undone_rename(const FileOfId& file) {
+    const std::string& id = file.dag->id;
+    const auto heir = earlier_heirs_.find(id);
+    if (heir == earlier_heirs_.end() || after_.contains(heir->second) || !heirs_.emplace(heir->second, id).second)
+      return false;
+    add(id, file, {.kind = Renamed, .message = "takes back the history and cursors of " + heir->second});
+    compare(before_.at(heir->second), file);
     return true;
   }
 
@@ -203,6 +222,8 @@ class FolderComparison {
   AcceptLines accepted_;
   FilesById appeared_;
   std::map<std::string, std::string> heirs_;  ///< For each id that is renamed, its new id.
+  /// The same for the renames in the old folder, without the DAGs that are renamed once more.
+  std::map<std::string, std::string> earlier_heirs_;
   std::vector<DagChange> changes_;
 };
 

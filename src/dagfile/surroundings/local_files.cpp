@@ -155,7 +155,15 @@ class CommandWalk {
     if (!fs::exists(status)) return absence(folder_, written, "file");
     if (fs::is_directory(status)) return in_quotes(written) + " is a folder, and not a program";
     constexpr fs::perms kExecute = fs::perms::owner_exec | fs::perms::group_exec | fs::perms::others_exec;
-    if (!program.must_be_executable || (status.permissions() & kExecute) != fs::perms::none) return std::nullopt;
+    if (!program.must_be_executable) return std::nullopt;
+    if ((status.permissions() & kExecute) != fs::perms::none) {
+      const std::string start =
+          fs::is_regular_file(status) ? os::try_read_file(folder_ / written, 256).value_or("") : "";
+      if (made_ != Makes::Nothing || !start.starts_with("#!") || !start.substr(0, start.find('\n')).ends_with('\r'))
+        return std::nullopt;
+      return fmt::format("{} has Windows line ends, so its #! line names no program; save it with LF",
+                         in_quotes(written));
+    }
     if (made_ != Makes::Nothing && (mentions_.has("chmod") || mentions_.has(os::Path(written).filename())))
       return std::nullopt;
     return fmt::format("{} is not executable; run 'chmod +x' on it", in_quotes(written));

@@ -81,9 +81,9 @@ std::optional<std::string> DagRegistry::problem_of_name(std::string_view key, co
 void DagRegistry::load(const Catalog& catalog) {
   find_unusable_folders(catalog);
   const auto holders = find_id_holders(catalog, dags_);
-  for (const auto& [id, file] : holders) take_file(id, file);
+  for (const auto& [id, file] : holders) take_file(id, file, holders, catalog);
   for (auto& [id, dag] : dags_) {
-    if (!dag.is_retired() && !dag.is_being_renamed && !holders.contains(id)) note_absence(dag);
+    if (!dag.is_retired() && !dag.is_being_renamed && !holders.contains(id)) note_absence(dag, catalog);
   }
   pause_likely_renames();
   take_trees(catalog.trees);
@@ -123,6 +123,8 @@ std::set<std::string> DagRegistry::revisions() const {
 void DagRegistry::pause_likely_renames() {
   for (auto& [id, retired] : find_likely_renames(dags_, std::exchange(come_or_gone_, {}), context_.now.wall)) {
     DagRecord& record = dags_.at(id).record;
+    // A DAG that retires later has less to do with this one than those that retired as it appeared.
+    if (!record.likely_renamed_from.empty()) continue;
     record.paused = true;
     record.likely_renamed_from = std::move(retired);
     context_.batch.save(record);
@@ -130,10 +132,39 @@ void DagRegistry::pause_likely_renames() {
   }
 }
 
-// The last good version of a file may not fit the scripts that have come with the broken one. Only a commit's tree can
-// be kept for it, since any other is someone else's to delete.
-void DagRegistry::keep_tree(DagEntry& dag) const {
-  if (Tree tree = tree_of(dag); !tree.revision.empty()) dag.record.kept_tree = std::move(tree);
+// The last good version of a file may not fit the scripts that have come with the broken one. A folder that has changed
+// in place has no earlier state to keep.
+void DagRegistry::keep_tree(DagEntry& dag, const Catalog& catalog) const {
+  Tree tree = tree_of(dag);
+  const auto present = dag.definition ? catalog.trees.find(dag.definition->folder) : catalog.trees.end();
+  const bool is_in_place = present != catalog.trees.end() && present->second.folder == tree.folder;
+  dag.record.kept_tree = tree.folder.empty() || is_in_place ? std::nullopt : std::optional(std::move(tree));
+}
+
+// Going back to an earlier commit brings back the old id, in a file that cannot have a `renamed_from`.
+DagEntry* DagRegistry::heir_without_file(const DagEntry& dag, const IdHolders& holders) {
+  const auto was_renamed = [](const DagEntry& each) {
+    return !each.definition && !each.record.paused && !each.record.likely_renamed_from.empty();
+  };
+  if (!was_renamed(dag)) return nullptr;
+  DagEntry* heir = &dags_.at(dag.record.likely_renamed_from.front());
+  for (std::size_t steps = 0; was_renamed(*heir) && steps < dags_.size(); ++steps)
+    heir = &dags_.at(heir->record.likely_renamed_from.front());
+  const bool is_claimed = std::ranges::any_of(holders, [&](const auto& holder) {
+    return holder.first == heir->id() || (holder.second.dag && holder.second.dag->renamed_from == heir->id());
+  });
+  return heir->definition && !heir->is_being_renamed && !is_claimed ? heir : nullptr;
+}
+
+void DagRegistry::follow_rename(DagEntry& dag, const Dag& file, const IdHolders& holders) {
+  DagEntry* old = heir_without_file(dag, holders);
+  if (!dag.definition && !dag.record.paused) dag.record.likely_renamed_from.clear();
+  if (std::exchange(dag.record.applied_renamed_from, file.renamed_from) != file.renamed_from) {
+    const auto named = dags_.find(file.renamed_from);
+    if (named != dags_.end() && !named->second.is_being_renamed && (old == nullptr || named->second.definition))
+      old = &named->second;
+  }
+  if (old != nullptr) begin_rename(dag, *old);
 }
 
 void DagRegistry::take_trees(const std::map<std::string, Tree>& trees) {
@@ -162,21 +193,19 @@ void DagRegistry::find_unusable_folders(const Catalog& catalog) {
   }
 }
 
-void DagRegistry::take_file(const std::string& id, const IdHolder& file) {
+void DagRegistry::take_file(const std::string& id, const IdHolder& file, const IdHolders& holders,
+                            const Catalog& catalog) {
   DagEntry& dag = dags_[id];
   const DagRecord before = dag.record;
   dag.record.id = id;
   dag.record.path = file.path;
-  if (file.dag && std::exchange(dag.record.applied_renamed_from, file.dag->renamed_from) != file.dag->renamed_from) {
-    if (const auto old = dags_.find(file.dag->renamed_from); old != dags_.end() && !old->second.is_being_renamed)
-      begin_rename(dag, old->second);
-  }
+  if (file.dag) follow_rename(dag, *file.dag, holders);
   if (dag.is_retired()) return_from_retirement(dag, file.dag != nullptr);
   if (file.dag) {
     install(dag, with_holidays_in_force(dag, file.dag, context_.now.wall));
     dag.record.kept_tree.reset();
   } else {
-    keep_tree(dag);
+    keep_tree(dag, catalog);
   }
   if (std::exchange(dag.record.error, file.error) != file.error && !file.error.empty()) {
     context_.batch.log(
@@ -250,7 +279,7 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
   }
   record.paused = record.paused || old.record.paused;
   // A DAG that is renamed once more has still not been decided on.
-  record.likely_renamed_from = old.record.likely_renamed_from;
+  record.likely_renamed_from = old.definition ? old.record.likely_renamed_from : std::vector<std::string>();
   record.silenced_until = std::max(record.silenced_until, old.record.silenced_until);
   if (old.record.last_success > record.last_success) {
     record.last_success = old.record.last_success;
@@ -265,7 +294,12 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
 
 void DagRegistry::finish_rename(const DagRenamed& rename) {
   DagEntry& old = dags_.at(rename.from);
-  old.record = {.id = old.id(), .retired_at = context_.now.wall, .slot_mark = old.record.slot_mark};
+  // An id that had nothing left to give goes on pointing at the DAG that got its state.
+  auto heir = old.definition ? std::vector{rename.to} : std::move(old.record.likely_renamed_from);
+  old.record = {.id = old.id(),
+                .retired_at = context_.now.wall,
+                .slot_mark = old.record.slot_mark,
+                .likely_renamed_from = std::move(heir)};
   old.is_being_renamed = false;
   use_definition(old, nullptr);
   context_.batch.save(old.record);
@@ -287,11 +321,11 @@ void DagRegistry::return_from_retirement(DagEntry& dag, bool has_valid_file) {
 }
 
 // A DAG whose file is missing retires, unless its folder is in doubt, where the absence of a file proves nothing.
-void DagRegistry::note_absence(DagEntry& dag) {
+void DagRegistry::note_absence(DagEntry& dag, const Catalog& catalog) {
   const auto doubt = std::ranges::find_if(unusable_folders_, [&](const auto& each) {
     return each.first == folder_ || dag.record.path.starts_with(each.first + "/");
   });
-  keep_tree(dag);
+  keep_tree(dag, catalog);
   if (doubt == unusable_folders_.end()) {
     dag.record.retired_at = context_.now.wall;
     dag.record.error.clear();

@@ -55,15 +55,20 @@ class DagRegistry {
  private:
   /// Suggests the id that may have been meant. The text is empty if none is near.
   [[nodiscard]] std::string hint_for(const std::string& id) const;
-  void take_file(const std::string& id, const IdHolder& file);
+  using IdHolders = std::map<std::string, IdHolder>;
+
+  void take_file(const std::string& id, const IdHolder& file, const IdHolders& holders, const Catalog& catalog);
+  void follow_rename(DagEntry& dag, const Dag& file, const IdHolders& holders);
+  /// If the DAG's id was given up in a rename, returns the DAG that has its state now, unless that has a file.
+  DagEntry* heir_without_file(const DagEntry& dag, const IdHolders& holders);
   void use_definition(DagEntry& dag, DagPtr definition);
   void install(DagEntry& dag, const DagPtr& definition);
   void begin_rename(DagEntry& heir, DagEntry& old);
   void return_from_retirement(DagEntry& dag, bool has_valid_file);
-  void note_absence(DagEntry& dag);
+  void note_absence(DagEntry& dag, const Catalog& catalog);
   void find_unusable_folders(const Catalog& catalog);
   void pause_likely_renames();
-  void keep_tree(DagEntry& dag) const;
+  void keep_tree(DagEntry& dag, const Catalog& catalog) const;
   void take_trees(const std::map<std::string, Tree>& trees);
 
   Context& context_;

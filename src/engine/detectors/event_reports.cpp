@@ -135,7 +135,8 @@ void report_likely_rename(IncidentTracker& incidents, const DagEntry& dag) {
   const std::string& id = dag.id();
   const IncidentKey key{id, IncidentKind::Broken, "renamed_from"};
   const std::vector<std::string>& retired = dag.record.likely_renamed_from;
-  if (retired.empty()) return incidents.resolve(key, id + " no longer waits to hear whether it was renamed");
+  if (retired.empty() || !dag.record.paused)
+    return incidents.resolve(key, id + " no longer waits to hear whether it was renamed");
   incidents.raise(key,
                   {.summary = fmt::format("{} starts paused, since it may be a renamed DAG", id),
                    .cause = fmt::format("{} appeared as {} retired with the same cursors, and would load all from the "

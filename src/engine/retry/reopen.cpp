@@ -13,6 +13,8 @@
 namespace dagward::engine {
 namespace {
 
+bool is_any_chosen(const TasksToRerun& tasks) { return std::ranges::find(tasks, true) != tasks.end(); }
+
 /// Resets a record so that its task runs again. If the task's matrix `is_made_anew`, an instance is left out until the
 /// new matrix has it again.
 void start_afresh(TaskRecord& record, bool is_made_anew) {
@@ -123,8 +125,6 @@ void RunReopener::queue_again(StoredRun run) {
   record.deadline.reset();
   record.reason.reset();
   record.cause.clear();
-  // The tree that the run had may be gone, and a retry usually follows a deploy that mends it.
-  dags_.give_present_tree(run);
   context_.batch.save(record);
   runs_.add(std::move(run));
 }
@@ -141,11 +141,12 @@ void RunReopener::carry_out(Reopening plan) {
     run.record.version = context_.batch.add_version(run.definition);
   }
   reopen_tasks(plan);
-  if (is_active) {
-    runs_.add(std::move(run));
-  } else {
-    queue_again(std::move(run));
-  }
+  if (is_active) return runs_.add(std::move(run));
+  // The tree that the run had may be gone, and a retry usually follows a deploy that mends it. If no task is left to
+  // run, the run goes on saying where its tasks ran.
+  run.record.callees.clear();
+  if (is_any_chosen(plan.chosen)) dags_.give_present_tree(run);
+  queue_again(std::move(run));
 }
 
 Answer<Reopening> RunReopener::plan_retry(StoredRun run, const RetryRequest& request,
@@ -169,7 +170,7 @@ Answer<Reopening> RunReopener::plan_retry(StoredRun run, const RetryRequest& req
   }
 
   const bool ended_well = record.state == RunState::Success || record.state == RunState::Skipped;
-  if (ended_well && std::ranges::find(*chosen, true) == chosen->end()) {
+  if (ended_well && !is_any_chosen(*chosen)) {
     return refuse(Refusal::Kind::Conflict,
                   fmt::format("run {0} {1}; to run part of it again: dagward retry {0} --from TASK", record.id,
                               record.state == RunState::Success ? "succeeded" : "has nothing unfinished"));
@@ -217,10 +218,10 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
     return refuse_for_retry("the file has gained a task or a need since the run, which a mark would leave out");
   const DagPtr own = run.definition;
   // An ended run goes on in the present tree, so it needs the file that has come with that tree.
-  if (!is_active && run.record.tree != dags_.tree_of(dag)) {
+  if (!is_active && is_any_chosen(*reopened) && run.record.tree != dags_.tree_of(dag)) {
     const auto outdated = take_present_file(dag, since_, run);
     if (!outdated) return std::unexpected(outdated.error());
-    if (std::ranges::find(*outdated, true) != outdated->end())
+    if (is_any_chosen(*outdated))
       return refuse_for_retry("the file has changed since the run, and some of the run's results no longer apply");
   }
   if (auto uncovered = is_active ? Answer<>() : check_not_covered(run, *reopened, "a mark", id); !uncovered)

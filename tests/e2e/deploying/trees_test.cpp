@@ -30,6 +30,10 @@ tasks:
 
   void deploy(const std::string& name) {
     write_release(name, name);
+    switch_to(name);
+  }
+
+  void switch_to(const std::string& name) {
     fs::create_symlink(name, box / "next");
     fs::rename(box / "next", box / "current");
     if (daemon) json({"reload"});
@@ -81,6 +85,18 @@ TEST_F(Trees, ARunWhoseTreeIsDeletedFailsAndARetryTakesThePresentOne) {
   EXPECT_EQ(retried.status, 0);
   EXPECT_THAT(retried.out, testing::ContainsRegex("retry in [^ ]*/two/dags, no longer in [^ ]*/one/dags"));
   expect_files_of(run, "two");
+}
+
+TEST_F(Trees, ABrokenFileGoesOnInTheLastReleaseInWhichItWasValid) {
+  deploy("one");
+  start();
+  open("fetch");
+  write_release("two", "two");
+  box.write("two/dags/etl.yaml", "tasks: [");
+  switch_to("two");
+  const std::string run = trigger("etl");
+  EXPECT_EQ(approve(run)["state"], "success");
+  expect_files_of(run, "one");
 }
 
 TEST_F(Trees, ATaskIsNotGreenIfItsTreeWasDeletedWhileItRan) {
