@@ -258,7 +258,6 @@ void DagRegistry::install(DagEntry& dag, const DagPtr& definition) {
 void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
   DagRecord& record = heir.record;
   if (!heir.definition && old.definition) {
-    record.slot_mark = old.record.slot_mark;
     record.retired_at = old.record.retired_at;
     record.paused = old.record.paused;
     record.watched_since = old.record.watched_since;
