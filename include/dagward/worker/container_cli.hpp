@@ -38,7 +38,7 @@ class ContainerCliProcess {
 
 /// Runs the client to its end, and returns what it printed, or why it failed.
 Result<std::string> run_container_cli(const ContainerCli& client, Arguments arguments, const std::stop_token& stop = {},
-                                      Duration patience = 1min);
+                                      Duration patience = 1min, std::string_view input = "");
 
 /// Picks the line that gives the reason from the output of a client that has failed.
 std::string container_cli_error(std::string_view printed);

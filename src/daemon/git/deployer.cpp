@@ -8,7 +8,7 @@
 namespace dagward::daemon {
 namespace {
 
-constexpr Duration kLongestRetryDelay = 1min;
+constexpr Duration kLongestFetchDelay = 1min;
 /// Whoever is deleting the tree gets this long to finish.
 constexpr Duration kRepairDelay = 1s;
 
@@ -170,8 +170,8 @@ void Deployer::end_round(const std::string& problem) {
 
 void Deployer::rest() {
   is_busy_ = false;
-  if (!remote_ || !awaiting_next_round_.empty()) return begin_round();
-  const Duration longest = has_problem_ ? kLongestRetryDelay : is_damaged_ ? kRepairDelay : Duration::max();
+  if (!remote_ || !awaiting_next_round_.empty()) return timer_.set(os::now().steady);
+  const Duration longest = has_problem_ ? kLongestFetchDelay : is_damaged_ ? kRepairDelay : Duration::max();
   timer_.set(os::now().steady + std::min(remote_->settings.every, longest));
 }
 

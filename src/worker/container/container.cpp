@@ -13,6 +13,7 @@
 #include "worker/container/container_events.hpp"
 #include "worker/container/container_request.hpp"
 #include "worker/container/first_process.hpp"
+#include "worker/container/podman_secrets.hpp"
 #include "worker/shell/shell_text.hpp"
 
 namespace dagward::worker {
@@ -62,7 +63,6 @@ Result<void> Container::run_create(const Job& job, const ContainerJob& container
   auto request = create_request(job, container);
   if (!request) return std::unexpected(request.error());
   try {
-    os::make_folder(handle_.client_folder, 0700);
     if (has_script_) write_first_process_files(job, handle_);
     const os::Fd input = memory_file(request->input);
     ContainerCliProcess call(handle_.client, {.argv = std::move(request->arguments),
@@ -102,8 +102,15 @@ Result<void> Container::create_again_below_budget(const Job& job, const std::sto
   return run_create(job, container, stop);
 }
 
-Result<std::string> Container::create(const Job& job, int log, const std::stop_token& stop) {
+Result<std::string> Container::create(Job job, int log, const std::stop_token& stop) {
   note_job(job, log);
+  try {
+    os::make_folder(handle_.client_folder, 0700);
+    if (const auto moved = move_secrets_to_podman(job, stop); !moved)
+      return std::unexpected("the container engine failed: " + moved.error());
+  } catch (const std::system_error& error) {
+    return std::unexpected(one_line(error.what()));
+  }
   auto created = run_create(job, job.container.value(), stop);
   if (created && is_podman_ && ::geteuid() != 0) created = create_again_below_budget(job, stop);
   if (!created) return std::unexpected(created.error());
@@ -121,12 +128,19 @@ Result<std::string> Container::take_over(const Job& job, int log, const std::sto
   // The name is also that of the container which opens the files of one that has ended.
   if (!facts || facts->front() != id_ || has_not_started(facts->at(1))) return "its worker died";
   is_podman_ = facts->back().contains("OciVersion");
+  const auto is_same = has_same_secrets(job, stop);
+  if (!is_same) return std::unexpected(is_same.error());
+  return *is_same ? ""
+                  : "its worker died, and a secret has changed since it started, so its log could no longer be masked";
+}
+
+Result<bool> Container::has_same_secrets(const Job& job, const std::stop_token& stop) const {
+  if (const auto is_same = has_same_podman_secrets(job)) return *is_same;
   const auto variables =
       ask({"container", "inspect", "--format", "{{range .Config.Env}}{{println .}}{{end}}.", handle_.name}, stop);
   if (!variables) return std::unexpected(variables.error());
-  if (std::ranges::all_of(job.secrets, [&](const std::string& each) { return variables->contains("=" + each + "\n"); }))
-    return "";
-  return "its worker died, and a secret has changed since it started, so its log could no longer be masked";
+  return std::ranges::all_of(job.secrets,
+                             [&](const std::string& each) { return variables->contains("=" + each + "\n"); });
 }
 
 void Container::start() { attach({"start", "--attach", handle_.name}); }
@@ -198,6 +212,7 @@ Result<void> Container::remove(const std::stop_token& stop) {
   }
   attached_client_.reset();
   const auto removed = ask({"rm", "--force", "--volumes", handle_.name}, stop);
+  if (!remove_podman_secrets(handle_, stop)) return std::unexpected("the container engine has not removed its secrets");
   os::remove_tree(handle_.client_folder);
   const auto is_there = exists(stop);
   if (!is_there) return std::unexpected(is_there.error());

@@ -21,7 +21,7 @@ class Container {
 
   /// Creates the container without running anything, and returns its image's digest. If the error is empty, the client
   /// has written it to `log`.
-  Result<std::string> create(const Job& job, int log, const std::stop_token& stop);
+  Result<std::string> create(Job job, int log, const std::stop_token& stop);
   /// Takes the place of `create` and `start` for a container that another worker has started. It returns why the
   /// attempt cannot go on, or an empty text if it can. An error means that the caller should try again.
   Result<std::string> take_over(const Job& job, int log, const std::stop_token& stop);
@@ -48,6 +48,7 @@ class Container {
   void note_job(const Job& job, int log);
   Result<void> run_create(const Job& job, const ContainerJob& container, const std::stop_token& stop);
   Result<void> create_again_below_budget(const Job& job, const std::stop_token& stop);
+  [[nodiscard]] Result<bool> has_same_secrets(const Job& job, const std::stop_token& stop) const;
   [[nodiscard]] TaskEnd end_of_script(int code, bool ran_out_of_memory) const;
   Result<TaskEnd> end_of_program(int code, const std::stop_token& stop);
   [[nodiscard]] Result<std::string> ask(Arguments arguments, const std::stop_token& stop) const;

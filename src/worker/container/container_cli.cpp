@@ -79,9 +79,9 @@ bool ContainerCliProcess::wait(const std::stop_token& stop, std::optional<Durati
 }
 
 Result<std::string> run_container_cli(const ContainerCli& client, Arguments arguments, const std::stop_token& stop,
-                                      Duration patience) {
+                                      Duration patience, std::string_view input) {
   try {
-    const os::Fd in = memory_file();
+    const os::Fd in = memory_file(input);
     const os::Fd out = memory_file();
     const os::Fd errors = memory_file();
     ContainerCliProcess call(client,

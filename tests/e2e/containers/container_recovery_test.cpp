@@ -131,6 +131,19 @@ TEST_F(ContainerRecovery, OneThatWasToldToStopIsNotTakenOver) {
   EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
 }
 
+TEST_F(ContainerRecovery, OneWithASecretIsTakenOverAndLeavesItInNoFileOfTheEngine) {
+  env["DAGWARD_SECRETS_DIR"] = box / "secrets";
+  box.write("secrets/KEY", "value-of-the-key");
+  begin("gate g; test ${#KEY} = 16", "secrets: KEY");
+  kill_worker();
+  wait_until([&] { return box.read("calls").contains("attach --no-stdin"); });
+  open("shared/g");
+  EXPECT_EQ(wait("1")["state"], "success");
+  // Podman writes some values in base64.
+  EXPECT_EQ(
+      shell("grep -rlE -D skip 'value-of-the-key|dmFsdWUtb2YtdGhlLWtleQ' store state libpod home/tmp || true").out, "");
+}
+
 TEST_F(ContainerRecovery, OneWhoseSecretHasChangedIsNotTakenOverSinceItsLogWouldShowIt) {
   env["DAGWARD_SECRETS_DIR"] = box / "secrets";
   box.write("secrets/KEY", "first-value");
