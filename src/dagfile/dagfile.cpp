@@ -36,9 +36,9 @@ class ListChecker {
 
   [[nodiscard]] os::Path dag_folder_of(const os::Path& path) const {
     os::Path outermost;
-    for (const os::Path& folder : folders_) {
-      if (!folder.empty() && is_inside(path, folder) && (outermost.empty() || !is_inside(folder, outermost)))
-        outermost = folder;
+    for (const os::Path& each : folders_) {
+      if (!each.empty() && is_inside(path, each) && (outermost.empty() || !is_inside(each, outermost)))
+        outermost = each;
     }
     return outermost;
   }

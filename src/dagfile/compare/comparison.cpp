@@ -89,8 +89,9 @@ class FolderComparison {
     for (const auto& [id, file] : after_) {
       if (file.dag) note_broken_links(file);
     }
-    std::ranges::stable_sort(changes_, {}, &DagChange::dag);
-    return std::move(changes_);
+    std::vector<DagChange> all;
+    for (auto& [id, changes] : changes_) std::ranges::move(changes, std::back_inserter(all));
+    return all;
   }
 
  private:
@@ -98,7 +99,7 @@ class FolderComparison {
     change.dag = id;
     change.file = file.path;
     change.is_accepted = !change.accept_line.empty() && accepted_.contains(change.accept_line);
-    changes_.push_back(std::move(change));
+    changes_[id].push_back(std::move(change));
   }
 
   void take_file(const std::string& id, const FileOfId& file) {
@@ -196,7 +197,7 @@ class FolderComparison {
     }
     add(id, file, std::move(change));
     // The remedy would bring out what else has changed, and nobody should need a second try to learn of that.
-    if (!lookalike.empty() && changes_.back().is_open_loss() && file.dag && after_.at(lookalike).dag)
+    if (!lookalike.empty() && changes_.at(id).back().is_open_loss() && file.dag && after_.at(lookalike).dag)
       compare(file, after_.at(lookalike));
   }
 
@@ -224,7 +225,7 @@ class FolderComparison {
   std::map<std::string, std::string> heirs_;  ///< For each id that is renamed, its new id.
   /// The same for the renames in the old folder, without the DAGs that are renamed once more.
   std::map<std::string, std::string> earlier_heirs_;
-  std::vector<DagChange> changes_;
+  std::map<std::string, std::vector<DagChange>> changes_;
 };
 
 }  // namespace

@@ -47,6 +47,7 @@ class Merger {
       if (role == Role::Cursor && lower_ascii(over.text) == "true") return *under;
       if (role == Role::Param) return merge_maps(under, param_as_map(over), role);
     }
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): every node belongs to a document.
     if (!is_map(&over)) return over;
     if (role == Role::Param && is_text(under)) under = &param_as_map(*under);
     if (role == Role::Secrets && under != nullptr && !under->null && !is_map(under)) {

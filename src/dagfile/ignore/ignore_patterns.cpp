@@ -22,7 +22,7 @@ std::size_t length_of_element(std::string_view pattern) {
   const std::size_t first = pattern.find_first_of("!^", 1) == 1 ? 2 : 1;
   bool is_in_class = false;
   for (std::size_t at = first; at < pattern.size(); ++at) {
-    if (pattern[at] == ']' && at > first && !(std::exchange(is_in_class, false) && pattern[at - 1] == ':'))
+    if (pattern[at] == ']' && at > first && (!std::exchange(is_in_class, false) || pattern[at - 1] != ':'))
       return at + 1;
     is_in_class = is_in_class || pattern.substr(at, 2) == "[:";
     if (pattern[at] == '\\') ++at;

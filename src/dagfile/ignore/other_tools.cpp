@@ -116,13 +116,15 @@ std::optional<std::string_view> other_tool_of(const os::Path& path, const Projec
                                               std::string_view first_name) {
   const std::string name = path.filename();
   const auto* named = std::ranges::find_if(
-      kToolsByName, [&](const auto& tool) { return is_listed(name.substr(0, name.find('.')), tool.second); });
-  if (named == kToolsByName.end() && project == nullptr) return std::nullopt;
+      kToolsByName, [&](const auto& each) { return is_listed(name.substr(0, name.find('.')), each.second); });
+  const std::string_view of_project = project != nullptr ? project->tool : "";
+  const std::string_view tool = named != kToolsByName.end() ? named->first : of_project;
+  if (tool.empty()) return std::nullopt;
   FilePlace place = project != nullptr ? FilePlace::InProject : FilePlace::OutsideProject;
   if (project != nullptr && is_listed(first_name, project->own_names))
     place = first_name == name ? FilePlace::ToolsOwnFile : FilePlace::InToolsFolder;
   if (!has_other_content(path, place)) return std::nullopt;
-  return named != kToolsByName.end() ? named->first : project->tool;
+  return tool;
 }
 
 }  // namespace dagward::dagfile

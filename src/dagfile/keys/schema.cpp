@@ -83,7 +83,7 @@ Json partial(Json shape, Json& definitions) {  // NOLINT(misc-no-recursion): no 
   }
   shape.erase("minProperties");
   std::vector<Json*> values;
-  for (auto& [keyword, content] : shape.items()) {
+  for (auto& [keyword, content] : shape.get_ref<Json::object_t&>()) {
     if (keyword == "additionalProperties" && content.is_object()) values.push_back(&content);
     if (keyword == "properties") {
       for (Json& each : content) values.push_back(&each);

@@ -128,7 +128,8 @@ std::vector<Diagnostic> SourceFile::diagnostics() const {
     own += base == nullptr ? 1 : 0;
   }
   // The set has the bases in the order of their addresses, which differs from one reading to the next.
-  std::ranges::stable_sort(diagnostics.begin() + own, diagnostics.end(), {}, &Diagnostic::file);
+  std::ranges::sort(diagnostics.begin() + own, diagnostics.end(), {},
+                    [](const Diagnostic& each) { return std::tie(each.file, each.line, each.column, each.message); });
   if (unlisted_ > 0) {
     diagnostics.push_back(diagnostics.back());
     diagnostics.back().message = fmt::format("{} more mistakes are not listed", unlisted_);

@@ -118,16 +118,18 @@ void add_commits(IncidentDetails& trouble, const std::string& failed, const std:
                  const std::vector<Commit>& history) {
   trouble.revision = failed;
   if (failed.empty() || succeeded.empty()) return;
-  if (failed == succeeded) return trouble.notes.push_back("The last success had the same commit.");
   const auto first = std::ranges::find(history, failed, &Commit::id);
   const auto end = std::ranges::find(first, history.end(), succeeded, &Commit::id);
-  if (end == history.end()) {
-    return trouble.notes.push_back(
+  if (failed == succeeded) {
+    trouble.notes.emplace_back("The last success had the same commit.");
+  } else if (end == history.end()) {
+    trouble.notes.push_back(
         fmt::format("The last success had commit {}, which is not among the recent commits before this run's.",
                     short_id(succeeded)));
+  } else {
+    trouble.commit_count = end - first;
+    trouble.commits.assign(first, first + std::min(trouble.commit_count, kMostCommits));
   }
-  trouble.commit_count = end - first;
-  trouble.commits.assign(first, first + std::min(trouble.commit_count, kMostCommits));
 }
 
 }  // namespace dagward::engine
