@@ -65,7 +65,15 @@ class FolderComparison {
         new_root_(os::absolute(new_folder.root)),
         before_(files_by_id(old_folder, new_folder)),
         after_(files_by_id(new_folder, old_folder)),
-        accepted_(std::move(accepted)) {}
+        accepted_(std::move(accepted)) {
+    for (const auto& [id, file] : before_) {
+      if (file.dag) earlier_heirs_.emplace(file.dag->renamed_from, id);
+    }
+    for (const auto& [id, file] : after_) {
+      const auto named = file.dag ? before_.find(file.dag->renamed_from) : before_.end();
+      if (named != before_.end() && named->second.dag) earlier_heirs_.erase(named->second.dag->renamed_from);
+    }
+  }
 
   std::vector<DagChange> list() {
     for (const auto& [id, file] : after_) take_file(id, file);
@@ -81,8 +89,9 @@ class FolderComparison {
     for (const auto& [id, file] : after_) {
       if (file.dag) note_broken_links(file);
     }
-    std::ranges::stable_sort(changes_, {}, &DagChange::dag);
-    return std::move(changes_);
+    std::vector<DagChange> all;
+    for (auto& [id, changes] : changes_) std::ranges::move(changes, std::back_inserter(all));
+    return all;
   }
 
  private:
@@ -90,7 +99,7 @@ class FolderComparison {
     change.dag = id;
     change.file = file.path;
     change.is_accepted = !change.accept_line.empty() && accepted_.contains(change.accept_line);
-    changes_.push_back(std::move(change));
+    changes_[id].push_back(std::move(change));
   }
 
   void take_file(const std::string& id, const FileOfId& file) {
@@ -104,7 +113,7 @@ class FolderComparison {
     // A `renamed_from` counts only in the first version that has it.
     const std::string& from = file.dag->renamed_from;
     const bool renames = !from.empty() && (is_new || !earlier->second.dag || earlier->second.dag->renamed_from != from);
-    if ((renames && note_rename(file, is_new)) || !is_new) return;
+    if ((renames && note_rename(file, is_new)) || !is_new || note_undone_rename(file)) return;
     appeared_.emplace(id, file);
     add(id, file,
         {.kind = Appears,
@@ -149,6 +158,17 @@ class FolderComparison {
     return true;
   }
 
+  /// Returns whether the file brings back an id whose heir goes, as a revert does.
+  bool note_undone_rename(const FileOfId& file) {
+    const std::string& id = file.dag->id;
+    const auto heir = earlier_heirs_.find(id);
+    if (heir == earlier_heirs_.end() || after_.contains(heir->second) || !heirs_.emplace(heir->second, id).second)
+      return false;
+    add(id, file, {.kind = Renamed, .message = "takes back the history and cursors of " + heir->second});
+    compare(before_.at(heir->second), file);
+    return true;
+  }
+
   void compare(const FileOfId& earlier, const FileOfId& file) {
     if (!earlier.dag) {
       return add(file.dag->id, file,
@@ -177,7 +197,7 @@ class FolderComparison {
     }
     add(id, file, std::move(change));
     // The remedy would bring out what else has changed, and nobody should need a second try to learn of that.
-    if (!lookalike.empty() && changes_.back().is_open_loss() && file.dag && after_.at(lookalike).dag)
+    if (!lookalike.empty() && changes_.at(id).back().is_open_loss() && file.dag && after_.at(lookalike).dag)
       compare(file, after_.at(lookalike));
   }
 
@@ -203,7 +223,9 @@ class FolderComparison {
   AcceptLines accepted_;
   FilesById appeared_;
   std::map<std::string, std::string> heirs_;  ///< For each id that is renamed, its new id.
-  std::vector<DagChange> changes_;
+  /// The same for the renames in the old folder, without the DAGs that are renamed once more.
+  std::map<std::string, std::string> earlier_heirs_;
+  std::map<std::string, std::vector<DagChange>> changes_;
 };
 
 }  // namespace

@@ -112,14 +112,12 @@ TEST_F(FromGit, ACommitThatIsNotWholeOrHasNoDagsIsRefusedByName) {
 
 TEST_F(FromGit, ATreeIsWhatACloneHasAndIsReadOnlyForAllWhateverTheUmaskAndTheAccountsGit) {
   box.write("repo/dags/tool", "#!/bin/sh\n");
-  fs::permissions(box / "repo/dags/tool", fs::perms::owner_all);
+  fs::permissions(box.write("repo/dags/job.yaml", kIdleDag), fs::perms::owner_exec, fs::perm_options::remove);
   fs::create_symlink("../shared/text", box / "repo/dags/link");
-  commit({{"dags/job.yaml", kIdleDag},
-          {"shared/text", "$Format:%H$\n"},
+  commit({{"shared/text", "$Format:%H$\n"},
           {"shared/a.bat", "a\n"},
           {".gitattributes", "text export-ignore export-subst filter=spy\n*.bat eol=crlf\n"}});
   const os::Path spy = box.write("hooks/reference-transaction", "#!/bin/sh\ntouch \"$HOME/ran\"\n");
-  fs::permissions(spy, fs::perms::owner_all);
   box.write("account/.gitconfig",
             fmt::format("[core]\nautocrlf = true\nhooksPath = {}\n[filter \"spy\"]\nsmudge = {}\n",
                         spy.parent_path().native(), spy.native()));
@@ -131,7 +129,7 @@ TEST_F(FromGit, ATreeIsWhatACloneHasAndIsReadOnlyForAllWhateverTheUmaskAndTheAcc
   EXPECT_EQ(box.read("home/git/current/dags/link"), "$Format:%H$\n");
   EXPECT_EQ(box.read("home/git/current/shared/a.bat"), "a\r\n");
   EXPECT_FALSE(box.has("account/ran"));
-  for (const auto& [path, mode] : std::map<std::string, int>{{".", 0711},
+  for (const auto& [path, mode] : std::map<std::string, int>{{".", ::geteuid() == 0 ? 0711 : 0710},
                                                              {"trees", 0711},
                                                              {"repository", 0700},
                                                              {"current", 0555},
@@ -140,6 +138,26 @@ TEST_F(FromGit, ATreeIsWhatACloneHasAndIsReadOnlyForAllWhateverTheUmaskAndTheAcc
                                                              {"current/dags/job.yaml", 0444}}) {
     EXPECT_EQ(static_cast<int>(fs::status(home() / "git" / path).permissions()), mode) << path;
   }
+}
+
+TEST_F(FromGit, OtherAccountsCannotReachATreeUnlessTasksMayHaveAUser) {
+  SKIP_UNLESS_ROOT();
+  commit_job("one");
+  ASSERT_EQ(run_program({"chown", "-R", "nobody", box.root()}).status, 0);
+  run_as(os::find_account("nobody").value());
+  start();
+  stop();
+  fs::permissions(home() / "git", fs::perms::others_exec, fs::perm_options::add);
+  start();
+  EXPECT_EQ(version_of(trigger()), "one");
+  const auto can_read = [&](gid_t group) {
+    return Child({.argv = {"cat", home() / "git/current/dags/version"},
+                  .account = os::Account{"other", 54321, group, {}, "/"}})
+               .wait()
+               .status == 0;
+  };
+  EXPECT_TRUE(can_read(account->gid));
+  EXPECT_FALSE(can_read(54321));
 }
 
 TEST_F(FromGit, AWatchInsideTheTreeIsAMistake) {
