@@ -163,7 +163,7 @@ TEST_F(ApiCredentials, AFailedPluginSaysWhyAndShowsNoCredential) {
 }
 
 TEST_F(ApiCredentials, APluginThatHangsIsKilledAtItsLimitOrWithTheClient) {
-  const auto waiting = connect_with_plugin("sleep 600 & echo $! > pid; mv pid child; wait").begin_get("/version");
+  connect_with_plugin("sleep 600 & echo $! > pid; mv pid child; wait").begin_get("/version");
   wait_until([&] { return box.has("child"); });
   caller.reset();
   wait_until([&] { return is_gone(std::stoi(box.read("child"))); });

@@ -139,7 +139,7 @@ TEST_F(ApiRequests, TakeTurnsAndCanBeDroppedWhileTheyWait) {
   caller->on_loop([&] { caller->handles.at(5) = {}; });
   box.write("open", "");
 
-  EXPECT_THROW(answers[5].get(), std::future_error);
+  EXPECT_THROW((void)answers[5].get(), std::future_error);
   for (auto& answer : answers) EXPECT_TRUE(!answer.valid() || answer.get());
   EXPECT_THAT(server->requests(), SizeIs(9));
   for (const SeenRequest& request : server->requests()) EXPECT_LE(request.connection, 2);
@@ -149,7 +149,7 @@ TEST_F(ApiRequests, AreNotSentIfTheirTurnNeverComes) {
   limits.requests = 1;
   limits.queue = 2s;
   serve([](const SeenRequest& request, ApiPeer& peer) { request.number == 1 ? peer.hang() : peer.answer(200); });
-  const auto stuck = connect().begin_get("/stuck");
+  connect().begin_get("/stuck");
   EXPECT_EQ(caller->create().error().kind, ApiFailure::Kind::NotSent);
   caller->on_loop([&] { caller->handles.clear(); });
   EXPECT_TRUE(caller->create());
