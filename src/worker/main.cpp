@@ -4,12 +4,10 @@
 // private. Where tasks share the daemon's account, they can read every secret anyway.
 
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <stdexcept>
 
@@ -19,6 +17,7 @@
 #include "dagward/os/signals.hpp"
 #include "worker/attempt/running_attempt.hpp"
 #include "worker/attempt/runtimes.hpp"
+#include "worker/attempt/worker_events.hpp"
 #include "worker/files/record.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
@@ -67,37 +66,26 @@ class Worker {
   }
 
   void wait_and_handle() {
-    const auto daemon_events = static_cast<short>(daemon_ && daemon_->has_unsent() ? POLLIN | POLLOUT : POLLIN);
-    std::array<pollfd, 4> waits{{{signals_.fd(), POLLIN, 0},
-                                 {attempt_ ? attempt_->log_fd() : -1, POLLIN, 0},
-                                 {daemon_ ? daemon_->fd() : -1, daemon_events, 0},
-                                 {kListenerFd, POLLIN, 0}}};
-    auto wakeup = record_.sync_due();
-    if (attempt_) wakeup = std::min(attempt_->next_wakeup(), wakeup.value_or(SteadyTime::max()));
-    ::poll(waits.data(), waits.size(), os::poll_timeout(wakeup));
-    if (waits[0].revents != 0) take_signals();
-    if (waits[1].revents != 0 && attempt_) attempt_->read_log();
-    if (waits[2].revents != 0) take_orders();
-    if (waits[3].revents != 0) accept_daemon();
+    const WorkerEvents events =
+        wait_for_events(signals_, attempt_ ? &*attempt_ : nullptr, daemon_, kListenerFd, record_.sync_due());
+    for (const int signal : events.signals) take_signal(signal);
+    if (events.has_log && attempt_) attempt_->read_log();
+    if (events.has_orders) take_orders();
+    if (events.has_caller) accept_daemon();
   }
 
-  void take_signals() {
-    // A task that makes orphans without pause raises SIGCHLD as fast as it is taken. The rest wait for the next turn.
-    for (int taken = 0; taken < 8; ++taken) {
-      const auto signal = signals_.take();
-      if (!signal) return;
-      if (*signal == kRestoreRecordSignal) record_.replace_if_deleted(status_);
-      if (*signal != SIGTERM && *signal != SIGINT) continue;
-      if (!told_to_quit_) told_to_quit_ = os::now().steady;
-      if (attempt_) attempt_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");
-    }
+  void take_signal(int signal) {
+    if (signal == kRestoreRecordSignal) record_.replace_if_deleted(status_);
+    if (signal != SIGTERM && signal != SIGINT) return;
+    if (!told_to_quit_) told_to_quit_ = os::now().steady;
+    if (attempt_) attempt_->stop(Reason::Lost, "its worker was told to quit, as when the machine shuts down");
   }
 
   /// Whatever is unread on the old connection is dropped before the answer, so the new daemon may send it again.
   void accept_daemon() {
-    os::Fd socket(::accept4(kListenerFd, nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-    if (!socket) return;
-    daemon_.emplace(std::move(socket));
+    auto caller = accept_channel(kListenerFd);
+    if (!caller) return;
+    daemon_ = std::move(caller);
     has_unsent_status_ = true;
     send_status();
   }

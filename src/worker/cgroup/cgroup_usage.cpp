@@ -14,6 +14,13 @@ std::optional<Bytes> peak_with_cache(const os::Cgroup& cgroup) {
 
 }  // namespace
 
+Bytes memory_held(const os::Path& folder) {
+  const auto figure = [&](const char* name) { return os::read_cgroup_number(folder / "memory.stat", name); };
+  if (const auto anonymous = figure("anon")) return *anonymous + figure("shmem").value_or(0);
+  // These are the names in version 1.
+  return figure("total_rss").value_or(0) + figure("total_shmem").value_or(0);
+}
+
 std::optional<Bytes> peak_memory_of(const os::Cgroup& cgroup, Bytes largest_process) {
   const std::optional<Bytes> peak = peak_with_cache(cgroup);
   if (!peak || *peak <= kSmallPeak) return peak;

@@ -2,12 +2,12 @@
 // `PodLayout` and `PodProgram` make its command lines.
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
 
 #include <span>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/file_tree.hpp"
+#include "dagward/os/private_memory.hpp"
 #include "worker/pod/installation.hpp"
 #include "worker/pod/pod_worker.hpp"
 #include "worker/pod/relay.hpp"
@@ -44,7 +44,7 @@ int remove_run_folders(const PodLayout& layout, std::span<char*> names) {
 int run_mode(std::span<char*> arguments) {
   const std::string_view mode = arguments.size() >= 3 ? arguments[1] : "";
   // The task has the same account, and the worker and the relay both hold its job and speak for it.
-  os::checked(::prctl(PR_SET_DUMPABLE, 0), "cannot close this process to others of its account");
+  os::make_memory_private();
   if (mode == "work") return run_pod_worker(PodLayout(arguments[2]));
   if (mode == "relay") {
     run_relay(PodLayout(arguments[2]));

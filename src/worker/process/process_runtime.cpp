@@ -121,8 +121,8 @@ class ProcessTask final : public StartedTask {
                 .peak_memory = std::max(largest_child_, memory_.peak()),
                 .cpu_time = cpu_time_};
     if (!cgroup_) return end;
-    end.peak_memory = cgroup_->peak_memory(largest_child_).value_or(largest_child_);
-    end.cpu_time = cgroup_->cpu_time().value_or(cpu_time_);
+    end.peak_memory = peak_memory_of(cgroup_->get(), largest_child_).value_or(largest_child_);
+    end.cpu_time = cpu_time_of(cgroup_->get()).value_or(cpu_time_);
     // The script may have passed over the death of one of its commands, and still that command's work is not done.
     if (has_run_out_of_memory(cgroup_->get())) {
       end.reason = Reason::Memory;
