@@ -51,7 +51,8 @@ TEST_F(PodEndSteps, AWorkerThatGotSigtermIsLetGoSoThatTheKubeletSaysWhy) {
 
 TEST_F(PodEndSteps, AContainerThatEndsWithoutAResultIsNeverASuccess) {
   terminate("Completed");
-  expect_end(1s, Reason::Lost, "before it gave a result, with exit 0");
+  EXPECT_EQ(at_time(1s).action, Wait);
+  expect_end(1min, Reason::Lost, "before it gave a result, with exit 0");
   terminate("OOMKilled");
   facts.memory = kGiB;
   expect_end(1s, Reason::Memory, "1GiB");

@@ -11,7 +11,7 @@ namespace {
 
 using Action = Step::Action;
 
-/// A kubelet says that it has evicted a pod only once the containers have ended.
+/// A kubelet says that it has evicted a pod only some time after the containers have ended.
 constexpr Duration kWaitForDisruption = 10s;
 /// A result may be waiting in the pod, so even after `ends_by` the worker is tried for this long.
 constexpr Duration kLastTries = 30s;
@@ -30,18 +30,18 @@ Step end_with_result(const EndFacts& facts, Deadlines& clock) {
   const Outcome& result = *facts.worker.outcome;
   if (result.stopped) return {.action = Action::End};
   if (const auto disruption = known_disruption(facts)) return end_with(Reason::Lost, *disruption);
-  const bool may_be_explained =
-      result.reason == Reason::Lost && facts.pod != nullptr && !facts.pod->task.is_terminated();
-  if (may_be_explained && !clock.has_passed(facts.worker.heard_at + kWaitForDisruption))
+  if (result.reason == Reason::Lost && !clock.has_passed(facts.worker.heard_at + kWaitForDisruption))
     return {.action = Action::Dismiss};
   return {.action = Action::End};
 }
 
-Step end_without_result(const EndFacts& facts) {
+Step end_without_result(const EndFacts& facts, Deadlines& clock) {
   if (const auto disruption = known_disruption(facts)) return end_with(Reason::Lost, *disruption);
   const ContainerStatus& container = facts.pod->task;
-  if (container.why.reason != "OOMKilled")
+  if (container.why.reason != "OOMKilled") {
+    if (!facts.pod->failure && !clock.has_passed(facts.worker.unheard_since + kWaitForDisruption)) return {};
     return end_with(Reason::Lost, "its container ended before it gave a result, with " + end_in_words(container));
+  }
   if (facts.memory == 0) return end_with(Reason::Memory, "it was killed because its pod or node ran out of memory");
   return end_with(Reason::Memory, "it was killed for using more than its 'memory' of " + format_size(facts.memory));
 }
@@ -90,8 +90,9 @@ Step step_towards_end(const EndFacts& facts, Deadlines& clock) {
   if (worker.outcome != nullptr) return end_with_result(facts, clock);
   // An open stream may still have the rest of the log and the result on their way.
   if (!worker.is_heard) {
-    if (facts.pod != nullptr && facts.pod->task.is_terminated()) return end_without_result(facts);
-    if (facts.is_pod_gone) return worker.has_ended ? end_without_result(facts) : await_vanished_pod(facts, clock);
+    if (facts.pod != nullptr && facts.pod->task.is_terminated()) return end_without_result(facts, clock);
+    if (facts.is_pod_gone)
+      return worker.has_ended ? end_without_result(facts, clock) : await_vanished_pod(facts, clock);
   }
   if (facts.watch_failure) {
     return {.obstacle =

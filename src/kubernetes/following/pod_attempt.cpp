@@ -121,8 +121,7 @@ Step PodAttempt::advance_start(Deadlines& clock) {
 }
 
 Step PodAttempt::advance_end(Deadlines& clock) {
-  const WorkerFacts worker =
-      link_ ? link_->facts() : WorkerFacts{.heard_at = clock.now(), .unheard_since = clock.now()};
+  const WorkerFacts worker = link_ ? link_->facts() : WorkerFacts{.heard_at = clock.now()};
   Step step = step_towards_end({.handle = *handle_,
                                 .ends_by = ends_by_,
                                 .committed_at = committed_at_,
