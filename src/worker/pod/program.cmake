@@ -12,6 +12,8 @@ set(pod_targets dagward-pod dagward_static_fmt)
 # A sanitizer cannot be linked statically. So such a build compiles the code a second time, without it.
 if(DAGWARD_SANITIZE OR DAGWARD_FUZZ)
   add_library(dagward_unsanitized STATIC)
+  get_target_property(standard_headers dagward_precompiled PRECOMPILE_HEADERS)
+  target_precompile_headers(dagward_unsanitized PRIVATE ${standard_headers})
   foreach(module IN LISTS pod_modules)
     get_target_property(sources ${module} SOURCES)
     list(FILTER sources EXCLUDE REGEX "/worker/(container|pool|service)/[^/]*$|/os/loop\\.cpp$")
