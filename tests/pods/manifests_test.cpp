@@ -17,8 +17,8 @@ TEST_F(Manifests, GiveTheDaemonAPodThatTheRestrictedLevelAdmits) {
 
 TEST_F(Manifests, GiveTheDaemonNoRightBeyondItsPods) {
   const auto may = [&](const char* verb, const char* resource) {
-    const std::string account = fmt::format("--as=system:serviceaccount:{}:dagward", cluster->name_space());
-    return cluster->try_kubectl({"auth", "can-i", account, verb, resource}).status == 0;
+    const std::string subject = fmt::format("--as=system:serviceaccount:{}:dagward", cluster->name_space());
+    return cluster->try_kubectl({"auth", "can-i", subject, verb, resource}).status == 0;
   };
   wait_until([&] { return may("create", "pods"); });
   EXPECT_FALSE(may("get", "secrets"));
