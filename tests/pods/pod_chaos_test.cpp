@@ -21,19 +21,21 @@ class PodChaosAlone : public PodSite {
 
   void put_work() {
     box.write("shared/step", fmt::format(R"sh(
-exec 9> /shared/lock-$DAGWARD_SHARD
-flock -n 9 || echo $DAGWARD_SHARD >> /shared/overlaps
+look_for_retry() {{
+  if grep -qx "$DAGWARD_SHARD $((DAGWARD_ATTEMPT + 1))" /shared/starts; then echo $DAGWARD_SHARD >> /shared/overlaps; fi
+}}
 echo $DAGWARD_SHARD $DAGWARD_ATTEMPT >> /shared/starts
-trap 'sleep 1; exit 0' TERM
+trap 'sleep 1; look_for_retry; exit 0' TERM
 seq {0}
 if [ $((DAGWARD_SHARD % {1})) = 0 ] && [ $DAGWARD_ATTEMPT = 1 ]; then
   echo $DAGWARD_SHARD $(hostname) >> /shared/doomed
-  sleep 10000 & wait
+  while :; do look_for_retry; sleep 1; done
 fi
 sleep $((DAGWARD_SHARD % 3))
 seq {0}
 echo $DAGWARD_SHARD $DAGWARD_ATTEMPT
 echo $DAGWARD_SHARD >> /shared/ends
+look_for_retry
 )sh",
                                          kLinesInALog, kEveryDoomed));
     configure_cluster("max_pods: 15");

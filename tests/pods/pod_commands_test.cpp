@@ -33,7 +33,7 @@ TEST_F(PodCommands, DoctorProvesTheRightsAndThatAPodStarts) {
   start();
   const Exited examined = dagward({"doctor"});
   EXPECT_EQ(examined.status, 1);
-  EXPECT_THAT(examined.out, AllOf(HasSubstr("a pod has run in the namespace " + cluster->name_space()),
+  EXPECT_THAT(examined.out, AllOf(HasSubstr("one has run in " + cluster->name_space()),
                                   HasSubstr("in the namespace default, the daemon may not create pods, get pods"),
                                   Not(HasSubstr("containers"))));
   EXPECT_THAT(cluster->pods(), IsEmpty());

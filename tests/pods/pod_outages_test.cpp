@@ -43,7 +43,7 @@ TEST_F(PodOutagesAlone, WithoutTheApiServerPodsWaitAndLocalTasksGoOn) {
 
 TEST_F(PodOutagesAlone, ATaskOnASilentNodeIsNotTriedAgainUntilProofOrItsDeadline) {
   cluster->add_second_node();
-  // The first attempts hold a lock, which the node keeps while it is cut off.
+  // A first attempt looks out for its retry, in a folder that the node still has while it is cut off.
   put_pods(fmt::format(R"(
   expires: &task
     kubernetes: {{pod: {}}}
@@ -51,8 +51,12 @@ TEST_F(PodOutagesAlone, ATaskOnASilentNodeIsNotTriedAgainUntilProofOrItsDeadline
     retries: 1
     retry_delay: 0s
     run: |
-      exec 9> /shared/$DAGWARD_TASK.lock; flock -n 9
-      [ $DAGWARD_ATTEMPT = 2 ] || /shared/gate $DAGWARD_TASK
+      if [ $DAGWARD_ATTEMPT = 2 ]; then : > /shared/$DAGWARD_TASK.retried; sleep 1; exit; fi
+      : > /shared/$DAGWARD_TASK.reached
+      until [ -e /shared/$DAGWARD_TASK.open ]; do
+        if [ -e /shared/$DAGWARD_TASK.retried ]; then echo $DAGWARD_TASK >> /shared/overlaps; fi
+        sleep 0.2
+      done
   forced: {{<<: *task, timeout: 1h}}
   survives: {{<<: *task, timeout: 1h}}
 )",
@@ -76,6 +80,7 @@ TEST_F(PodOutagesAlone, ATaskOnASilentNodeIsNotTriedAgainUntilProofOrItsDeadline
   EXPECT_EQ(ended["state"], "success") << ended;
   expect_failure(attempts_of("forced")[0], "lost", "its pod was deleted");
   EXPECT_THAT(attempts_of("survives"), SizeIs(1));
+  EXPECT_EQ(box.read("shared/overlaps"), "");
   EXPECT_THAT(json({"incidents"}), IsEmpty());
   await_no_pods();
 }

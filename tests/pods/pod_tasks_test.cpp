@@ -24,7 +24,7 @@ TEST_F(PodTasks, ValuesSecretsLogsAndReportsArriveAsTheyAre) {
     env: {A: a, VALUE: '$(A) $$ $$(A)'}
     run: |
       echo "$VALUE $STAGE $TOKEN ${#TOKEN}"; id -u; id -g; pwd
-      echo "$PATH ${DAGWARD_HOME-none} ${DAGWARD_RUN_DIR-none}"
+      echo "$PATH ${DAGWARD_HOME-none}"
       printf 'checkpoint=5\nprogress=half\n' >> $DAGWARD_OUTPUT
       /shared/gate work
       printf 'cursor=9\nrows=7\n' >> $DAGWARD_OUTPUT
@@ -35,7 +35,7 @@ TEST_F(PodTasks, ValuesSecretsLogsAndReportsArriveAsTheyAre) {
   start();
   trigger();
   await_gate("work");
-  const std::string printed = "$(A) $$ $$(A) test *** 15\n1234\n5678\n/bin\n/bin none none\n";
+  const std::string printed = "$(A) $$ $$(A) test *** 15\n1234\n5678\n/bin\n/bin none\n";
   wait_until([&] { return log() == printed && dagward({"cursor", "get", "job"}).out == "5\n"; });
   EXPECT_EQ(task_of(json({"show", "1"}), "work")["outputs"]["progress"], "half");
   const Json pod = pod_of("work");
@@ -81,7 +81,7 @@ TEST_F(PodTasks, EachKindOfFailureHasItsReasonAndCause) {
   EXPECT_EQ(task_of(ended, "slow")["attempts"][0]["signal"], SIGKILL);
   expect_failure(task_of(ended, "greedy"), "memory", "48MiB");
   expect_failure(task_of(ended, "secretless"), "start_error", "ABSENT");
-  EXPECT_THAT(dagward({"incidents"}).out, HasSubstr("ValueError: no such table"));
+  EXPECT_THAT(dagward({"why", "1"}).out, HasSubstr("ValueError: no such table"));
   await_no_pods();
 }
 

@@ -15,17 +15,31 @@ namespace {
 using enum Finding::Level;
 
 constexpr const char* kClusterCheck = "kubernetes";
+constexpr const char* kPodCheck = "pods";
 
-Finding judge_trial_pod(const std::string& name_space, const Outcome& outcome) {
-  if (!outcome.reason) return {kClusterCheck, Ok, "a pod has run in the namespace " + name_space};
+Finding failure_of_pod(const std::string& name_space, const Outcome& outcome) {
   if (outcome.reason == Reason::RunTimeout) {
-    return {kClusterCheck, Warning,
+    return {kPodCheck, Warning,
             fmt::format("no pod has started in the namespace {} within {}{}{}", name_space,
                         format_duration(kHelperPodPatience), outcome.cause.empty() ? "" : ": ", outcome.cause),
             "make room in the namespace and on its nodes, unless it is only busy"};
   }
-  return {kClusterCheck, Problem, fmt::format("no pod runs in the namespace {}: {}", name_space, outcome.cause),
+  return {kPodCheck, Problem, fmt::format("no pod runs in the namespace {}: {}", name_space, outcome.cause),
           "correct 'pod', 'init_image' or 'run_volume' under 'kubernetes', or the namespace's rules"};
+}
+
+void check_pods(const kubernetes::Settings& settings, const std::vector<std::string>& namespaces,
+                std::vector<Finding>& findings) {
+  const auto outcomes = run_helper_pods(settings, namespaces, fmt::format("0-{:016x}", os::random_number()));
+  std::vector<std::string> working;
+  for (std::size_t index = 0; index < outcomes.size(); ++index) {
+    if (outcomes[index].reason) {
+      findings.push_back(failure_of_pod(namespaces[index], outcomes[index]));
+    } else {
+      working.push_back(namespaces[index]);
+    }
+  }
+  if (working.size() == namespaces.size()) findings.push_back({kPodCheck, Ok, "one has run in " + some_of(working)});
 }
 
 void check_namespaces(const kubernetes::Settings& settings, const std::set<std::string>& namespaces,
@@ -47,12 +61,10 @@ void check_namespaces(const kubernetes::Settings& settings, const std::set<std::
                         fmt::format("in the namespace {}, the daemon may not {}", name, some_of(*missing, 10)),
                         fmt::format("run 'kubectl apply --namespace {} -f rbac.yaml' with Dagward's rbac.yaml", name)});
   }
-  if (allowed.empty()) return;
-  findings.push_back(
-      {kClusterCheck, Ok, fmt::format("{} gives the daemon its rights in {}", server, some_of(allowed))});
-  for (std::size_t index = 0;
-       const Outcome& outcome : run_helper_pods(settings, allowed, fmt::format("0-{:016x}", os::random_number())))
-    findings.push_back(judge_trial_pod(allowed[index++], outcome));
+  if (allowed.size() == namespaces.size())
+    findings.push_back(
+        {kClusterCheck, Ok, fmt::format("{} gives the daemon its rights in {}", server, some_of(allowed))});
+  if (!allowed.empty()) check_pods(settings, allowed, findings);
 }
 
 }  // namespace
