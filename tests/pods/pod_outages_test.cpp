@@ -18,7 +18,7 @@ TEST_F(PodOutagesAlone, WithoutTheApiServerPodsWaitAndLocalTasksGoOn) {
   put_pods(R"(
   work: {run: 'echo before; /shared/gate work; echo after'}
   here: {kubernetes: false, image: false, user: root, run: gate here}
-  later: {needs: here, run: 'true', timeout: 10s}
+  later: {needs: here, run: 'true'}
   here_too: {kubernetes: false, image: false, user: root, needs: here, run: 'true'}
 )");
   start();
