@@ -1,6 +1,7 @@
 #include "daemon/git/tree_store.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/git/commit_checks.hpp"
@@ -54,7 +55,8 @@ bool TreeStore::exists() const {
 void TreeStore::make_folders() const {
   const mode_t mode = home_.task_uid() == 0 ? 0711 : 0710;
   os::make_folder(home_.git(), mode);
-  if (fs::status(home_.git()).permissions() != fs::perms{mode}) fs::permissions(home_.git(), fs::perms{mode});
+  if (std::cmp_not_equal(std::to_underlying(fs::status(home_.git()).permissions()), mode))
+    os::checked(::chmod(home_.git().c_str(), mode), "cannot set the mode of the folder for git");
   os::make_folder(trees(), 0711);
 }
 
