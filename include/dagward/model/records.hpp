@@ -42,10 +42,11 @@ struct DagRecord {
   std::optional<Time> silenced_until;
   /// The DAGs in `after` that have succeeded since `after` last started a run of this DAG.
   std::vector<std::string> succeeded_upstreams;
-  /// While the DAG's file is broken, the tree of the last commit in which it was valid.
+  /// While the DAG's file is broken, the tree of the last deploy in which it was valid.
   std::optional<Tree> kept_tree;
   std::string succeeded_revision;  ///< The commit of the run that set `last_success`, if it had one.
   /// The DAGs with the same cursors that retired as this one appeared. This one is paused until a person has decided.
+  /// For an id that was given up in a rename, it has the new id, from which this one takes over if it comes back.
   std::vector<std::string> likely_renamed_from;
 
   bool operator==(const DagRecord&) const = default;
