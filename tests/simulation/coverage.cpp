@@ -94,8 +94,12 @@ void CoverageAuditor::check_end(const RunRecord& run, const Changes& changes) co
           "a run that overrides a param stands for no slot");
   if (!run.is_for_slot || run.interval_end > *run.ended_at + 10min) return;
   const bool is_alone = std::ranges::count(changes.runs, run.dag, &RunRecord::dag) == 1;
+  // A slot that `after` still owes another run becomes a gap when its DAG gets a schedule, even in the same commit.
+  const bool may_be_given_up = run.trigger == Trigger::After && definition_of(run.dag) != nullptr &&
+                               !definition_of(run.dag)->schedules.empty() && !changes.versions.empty();
   for (const Time moment : minutes_in({run.interval_start, run.interval_end})) {
     const auto state = state_at(run.dag, moment);
+    if (may_be_given_up && state && is_gap(*state)) continue;
     if (has_run_coming(run.dag, moment) || !is_alone) continue;
     if (run.state == RunState::Success) {
       require(state == SpanState::Done || state == SpanState::Awaited, "a success covers its interval");
