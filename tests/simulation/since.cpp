@@ -73,7 +73,8 @@ void Auditor::credit_loaded_spans(const std::vector<const RunRecord*>& ended) {
     if (task.instances > 0 || !may_pass_data(task) || since_of(task) > account.at_most) return;
     account.owes = account.owes && run.interval_end <= account.at_most;
     account.at_most = std::max(account.at_most, run.interval_end);
-    account.at_least = std::max(account.at_least, run.interval_end);
+    // A run that is given up while it waits moves no mark, not even for a success from before its retry.
+    if (run.reason != Reason::Upstream) account.at_least = std::max(account.at_least, run.interval_end);
   });
   each_task([&](const RunRecord& run, const TaskRecord& task, Account& account) {
     if (task.instances == 0) return;
