@@ -36,7 +36,7 @@ struct Table<DagRecord> {
     visit("silenced_until", &T::silenced_until); visit("heard_from", &T::succeeded_upstreams);
     visit("last_interval_end", &T::last_interval_end); visit("skips_in_a_row", &T::skips_in_a_row);
     visit("kept_tree", &T::kept_tree); visit("succeeded_revision", &T::succeeded_revision);
-    visit("likely_renamed_from", &T::likely_renamed_from);
+    visit("likely_renamed_from", &T::likely_renamed_from); visit("renamed_to", &T::renamed_to);
   }
 };
 

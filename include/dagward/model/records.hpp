@@ -47,8 +47,9 @@ struct DagRecord {
   std::optional<Tree> kept_tree;
   std::string succeeded_revision;  ///< The commit of the run that set `last_success`, if it had one.
   /// The DAGs with the same cursors that retired as this one appeared. This one is paused until a person has decided.
-  /// For an id that was given up in a rename, it has the new id, from which this one takes over if it comes back.
   std::vector<std::string> likely_renamed_from;
+  /// If this id was given up in a rename, the new id, from which this one takes over again if it comes back.
+  std::string renamed_to;
 
   bool operator==(const DagRecord&) const = default;
 };

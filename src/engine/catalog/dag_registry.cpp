@@ -81,7 +81,12 @@ std::optional<std::string> DagRegistry::problem_of_name(std::string_view key, co
 void DagRegistry::load(const Catalog& catalog) {
   find_unusable_folders(catalog);
   const auto holders = find_id_holders(catalog, dags_);
-  for (const auto& [id, file] : holders) take_file(id, file, holders, catalog);
+  ClaimedIds claimed;
+  for (const auto& [id, file] : holders) {
+    claimed.insert(id);
+    if (file.dag) claimed.insert(file.dag->renamed_from);
+  }
+  for (const auto& [id, file] : holders) take_file(id, file, claimed, catalog);
   for (auto& [id, dag] : dags_) {
     if (!dag.is_retired() && !dag.is_being_renamed && !holders.contains(id)) note_absence(dag, catalog);
   }
@@ -142,23 +147,17 @@ void DagRegistry::keep_tree(DagEntry& dag, const Catalog& catalog) const {
 }
 
 // Going back to an earlier commit brings back the old id, in a file that cannot have a `renamed_from`.
-DagEntry* DagRegistry::heir_without_file(const DagEntry& dag, const IdHolders& holders) {
-  const auto was_renamed = [](const DagEntry& each) {
-    return !each.definition && !each.record.paused && !each.record.likely_renamed_from.empty();
-  };
-  if (!was_renamed(dag)) return nullptr;
-  DagEntry* heir = &dags_.at(dag.record.likely_renamed_from.front());
-  for (std::size_t steps = 0; was_renamed(*heir) && steps < dags_.size(); ++steps)
-    heir = &dags_.at(heir->record.likely_renamed_from.front());
-  const bool is_claimed = std::ranges::any_of(holders, [&](const auto& holder) {
-    return holder.first == heir->id() || (holder.second.dag && holder.second.dag->renamed_from == heir->id());
-  });
-  return heir->definition && !heir->is_being_renamed && !is_claimed ? heir : nullptr;
+DagEntry* DagRegistry::heir_without_file(const DagEntry& dag, const ClaimedIds& claimed) {
+  if (dag.record.renamed_to.empty()) return nullptr;
+  DagEntry* heir = &dags_.at(dag.record.renamed_to);
+  for (std::size_t steps = 0; !heir->record.renamed_to.empty() && steps < dags_.size(); ++steps)
+    heir = &dags_.at(heir->record.renamed_to);
+  return heir->definition && !heir->is_being_renamed && !claimed.contains(heir->id()) ? heir : nullptr;
 }
 
-void DagRegistry::follow_rename(DagEntry& dag, const Dag& file, const IdHolders& holders) {
-  DagEntry* old = heir_without_file(dag, holders);
-  if (!dag.definition && !dag.record.paused) dag.record.likely_renamed_from.clear();
+void DagRegistry::follow_rename(DagEntry& dag, const Dag& file, const ClaimedIds& claimed) {
+  DagEntry* old = heir_without_file(dag, claimed);
+  dag.record.renamed_to.clear();
   if (std::exchange(dag.record.applied_renamed_from, file.renamed_from) != file.renamed_from) {
     const auto named = dags_.find(file.renamed_from);
     if (named != dags_.end() && !named->second.is_being_renamed && (old == nullptr || named->second.definition))
@@ -193,13 +192,13 @@ void DagRegistry::find_unusable_folders(const Catalog& catalog) {
   }
 }
 
-void DagRegistry::take_file(const std::string& id, const IdHolder& file, const IdHolders& holders,
+void DagRegistry::take_file(const std::string& id, const IdHolder& file, const ClaimedIds& claimed,
                             const Catalog& catalog) {
   DagEntry& dag = dags_[id];
   const DagRecord before = dag.record;
   dag.record.id = id;
   dag.record.path = file.path;
-  if (file.dag) follow_rename(dag, *file.dag, holders);
+  if (file.dag) follow_rename(dag, *file.dag, claimed);
   if (dag.is_retired()) return_from_retirement(dag, file.dag != nullptr);
   if (file.dag) {
     install(dag, with_holidays_in_force(dag, file.dag, context_.now.wall));
@@ -278,7 +277,7 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
   }
   record.paused = record.paused || old.record.paused;
   // A DAG that is renamed once more has still not been decided on.
-  record.likely_renamed_from = old.definition ? old.record.likely_renamed_from : std::vector<std::string>();
+  record.likely_renamed_from = old.record.likely_renamed_from;
   record.silenced_until = std::max(record.silenced_until, old.record.silenced_until);
   if (old.record.last_success > record.last_success) {
     record.last_success = old.record.last_success;
@@ -294,11 +293,11 @@ void DagRegistry::begin_rename(DagEntry& heir, DagEntry& old) {
 void DagRegistry::finish_rename(const DagRenamed& rename) {
   DagEntry& old = dags_.at(rename.from);
   // An id that had nothing left to give goes on pointing at the DAG that got its state.
-  auto heir = old.definition ? std::vector{rename.to} : std::move(old.record.likely_renamed_from);
+  std::string heir = old.definition ? rename.to : old.record.renamed_to;
   old.record = {.id = old.id(),
                 .retired_at = context_.now.wall,
                 .slot_mark = old.record.slot_mark,
-                .likely_renamed_from = std::move(heir)};
+                .renamed_to = std::move(heir)};
   old.is_being_renamed = false;
   use_definition(old, nullptr);
   context_.batch.save(old.record);

@@ -55,12 +55,13 @@ class DagRegistry {
  private:
   /// Suggests the id that may have been meant. The text is empty if none is near.
   [[nodiscard]] std::string hint_for(const std::string& id) const;
-  using IdHolders = std::map<std::string, IdHolder>;
+  /// The ids that a file has, or names in `renamed_from`.
+  using ClaimedIds = std::set<std::string_view>;
 
-  void take_file(const std::string& id, const IdHolder& file, const IdHolders& holders, const Catalog& catalog);
-  void follow_rename(DagEntry& dag, const Dag& file, const IdHolders& holders);
+  void take_file(const std::string& id, const IdHolder& file, const ClaimedIds& claimed, const Catalog& catalog);
+  void follow_rename(DagEntry& dag, const Dag& file, const ClaimedIds& claimed);
   /// If the DAG's id was given up in a rename, returns the DAG that has its state now, unless that has a file.
-  DagEntry* heir_without_file(const DagEntry& dag, const IdHolders& holders);
+  DagEntry* heir_without_file(const DagEntry& dag, const ClaimedIds& claimed);
   void use_definition(DagEntry& dag, DagPtr definition);
   void install(DagEntry& dag, const DagPtr& definition);
   void begin_rename(DagEntry& heir, DagEntry& old);
