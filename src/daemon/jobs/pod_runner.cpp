@@ -15,9 +15,8 @@ namespace {
 
 /// A copy of a home has the same id, so the folder itself is part of what the pods are labelled with.
 std::string installation_id(const Home& home) {
-  const std::string folder = os::folder_identity(home.root()).value_or("");
-  return fmt::format("{:016x}",
-                     checksum(folder.empty() ? home.root().native() : folder, checksum(home.identity().home)));
+  const std::string birth = os::time_of_birth(home.root());
+  return fmt::format("{:016x}", checksum(birth.empty() ? home.root().native() : birth, checksum(home.identity().home)));
 }
 
 }  // namespace

@@ -5,16 +5,13 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
-#include <algorithm>
-#include <array>
-
 namespace dagward::os {
 namespace {
 
-/// These may give a folder another number or time of birth while it stays the same folder.
-constexpr std::array<std::int64_t, 7> kUnsteadyFileSystems{FUSE_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC, CIFS_SUPER_MAGIC,
-                                                           SMB2_SUPER_MAGIC, MSDOS_SUPER_MAGIC,     EXFAT_SUPER_MAGIC,
-                                                           V9FS_MAGIC};
+std::string birth_in(const struct statx& status) {
+  if ((status.stx_mask & STATX_BTIME) == 0) return "";
+  return fmt::format("{}.{:09}", status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+}
 
 }  // namespace
 
@@ -22,12 +19,23 @@ constexpr std::array<std::int64_t, 7> kUnsteadyFileSystems{FUSE_SUPER_MAGIC, OVE
 std::expected<std::string, std::error_code> folder_identity(const Path& folder) {
   struct statx status{};
   struct statfs system{};
-  if (::statx(AT_FDCWD, folder.c_str(), 0, STATX_INO | STATX_BTIME, &status) < 0 ||
+  if (::statx(AT_FDCWD, folder.c_str(), 0, STATX_INO | STATX_NLINK | STATX_BTIME, &status) < 0 ||
       ::statfs(folder.c_str(), &system) < 0)
     return std::unexpected(std::error_code(errno, std::generic_category()));
-  if (std::ranges::count(kUnsteadyFileSystems, system.f_type) > 0) return "";
-  if ((status.stx_mask & STATX_BTIME) == 0) return std::to_string(status.stx_ino);
-  return fmt::format("{} {}.{:09}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+  // The first write to a folder of an image's layer gives it a new time of birth and a link count of 1. It keeps the
+  // layer's number, which no other folder can get, so the number is enough.
+  const bool is_merged = system.f_type == OVERLAYFS_SUPER_MAGIC && status.stx_nlink == 1;
+  const std::string birth = is_merged ? "" : birth_in(status);
+  return birth.empty() ? std::to_string(status.stx_ino) : fmt::format("{} {}", status.stx_ino, birth);
+}
+
+bool is_same_folder(std::string_view earlier, std::string_view later) {
+  return later == earlier || later == earlier.substr(0, earlier.find(' '));
+}
+
+std::string time_of_birth(const Path& folder) {
+  struct statx status{};
+  return ::statx(AT_FDCWD, folder.c_str(), 0, STATX_BTIME, &status) < 0 ? "" : birth_in(status);
 }
 
 }  // namespace dagward::os

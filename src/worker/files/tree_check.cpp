@@ -12,8 +12,8 @@ namespace dagward::worker {
 std::string loss_of(const Tree& tree) {
   if (tree.folder.empty()) return "";
   const auto identity = os::folder_identity(tree.folder);
-  if (identity ? tree.identity.empty() || *identity == tree.identity : identity.error() == std::errc::permission_denied)
-    return "";
+  if (identity && (tree.identity.empty() || os::is_same_folder(tree.identity, *identity))) return "";
+  if (!identity && identity.error() == std::errc::permission_denied) return "";
   return fmt::format("the run began in {}, which has been {} since; 'dagward retry' goes on with the present files",
                      one_line(tree.folder, 4 * kKiB), identity ? "replaced" : "deleted");
 }

@@ -1,6 +1,5 @@
 // Deploys by a symlink, whose targets are someone else's to keep or delete.
 
-#include "dagward/os/folder_identity.hpp"
 #include "support/site.hpp"
 
 namespace dagward::test {
@@ -115,7 +114,6 @@ TEST_F(Trees, ATaskIsNotGreenIfItsTreeWasDeletedWhileItRan) {
 
 TEST_F(Trees, ARunDoesNotGoOnInAnotherFolderThatHasTakenItsTreesPlace) {
   deploy("blue");
-  if (os::folder_identity(box / "blue").value().empty()) GTEST_SKIP() << "this file system cannot tell folders apart";
   start();
   open("fetch");
   const std::string run = trigger("etl");

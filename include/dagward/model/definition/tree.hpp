@@ -9,7 +9,7 @@ namespace dagward {
 struct Tree {
   /// The DAG file's folder with every symlink resolved. If it is empty, tasks work in `Dag::folder` as they find it.
   std::string folder;
-  /// Tells the folder from another that later has the same path. It is empty if the file system cannot do that.
+  /// Tells the folder from another that later has the same path. It is empty if the path is proof enough.
   std::string identity;
   std::string revision;  ///< The commit's full id, if the tree comes from the configuration's `git`.
 
