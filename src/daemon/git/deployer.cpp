@@ -112,9 +112,9 @@ void Deployer::deploy(const std::string& commit, const std::string& path,
                       const std::function<void(const std::string&)>& then) {
   candidate_ = commit;
   tree_calls_.run(
-      [trees = TreeStore(home_, stop_.get_token()), commit, path, is_damaged = is_damaged_]() -> Result<Deployment> {
+      [trees = TreeStore(home_, stop_.get_token()), commit, path]() -> Result<Deployment> {
         try {
-          return trees.prepare(commit, path, is_damaged);
+          return trees.prepare(commit, path);
         } catch (const UnfitCommit& unfit) {
           return std::unexpected(unfit.what());
         }

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <poll.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 
 #include "dagward/logscan/masker.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/os/child_exit.hpp"
 #include "dagward/os/spawn.hpp"
 
 namespace dagward::daemon {
@@ -30,24 +29,25 @@ constexpr const char* kGitGuard = R"(trap 'kill -KILL 0' TERM; DAGWARD_GIT_KEY=/
 /// Returns why the child must be killed, or nothing once it has exited.
 std::optional<std::string> await_git(pid_t child, const os::Fd& out, const os::Fd& err, const GitCall& call,
                                      const std::stop_token& stop) {
-  // The pidfd only ends each wait early, so git is still heard out if there is no descriptor for one.
-  const os::Fd exit(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
   const SteadyTime start = os::now().steady;
   SteadyTime heard_at = start;
-  for (Bytes heard = 0; !stop.stop_requested();) {
-    pollfd wait{exit.get(), POLLIN, 0};
-    ::poll(&wait, 1, 100);
-    siginfo_t ended{};
-    ::waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOHANG | WNOWAIT);
+  Bytes heard = 0;
+  std::optional<std::string> why;
+  os::await_exit(child, [&] {
     const SteadyTime now = os::now().steady;
     if (const Bytes size = os::size_of(out) + os::size_of(err); std::exchange(heard, size) != size) heard_at = now;
-    if (heard > kMostGitOutput) return "git printed more than " + format_size(kMostGitOutput);
-    if (ended.si_pid != 0) return std::nullopt;
-    if (call.longest_silence && now - heard_at > *call.longest_silence)
-      return "no answer came for " + format_duration(*call.longest_silence);
-    if (now - start > kLongestGitCall) return "git took over " + format_duration(kLongestGitCall);
-  }
-  return "git was stopped";
+    if (stop.stop_requested()) {
+      why = "git was stopped";
+    } else if (heard > kMostGitOutput) {
+      why = "git printed more than " + format_size(kMostGitOutput);
+    } else if (call.longest_silence && now - heard_at > *call.longest_silence) {
+      why = "no answer came for " + format_duration(*call.longest_silence);
+    } else if (now - start > kLongestGitCall) {
+      why = "git took over " + format_duration(kLongestGitCall);
+    }
+    return why.has_value();
+  });
+  return why;
 }
 
 /// Returns the lines that lead up to git's first `fatal`, without reports of progress. What follows that is advice.

@@ -1,6 +1,7 @@
 #include "daemon/git/tree_store.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr Bytes kLongestFileList = 256 * kMiB;
 constexpr fs::perms kReadable{0444};
 constexpr fs::perms kEnterable{0555};
 
@@ -63,10 +65,18 @@ void TreeStore::make_folders() const {
 // A read-only folder cannot move to another parent, so drafts lie among the trees.
 os::Path TreeStore::new_draft() const { return trees() / fmt::format(".{:016x}", os::random_number()); }
 
-void TreeStore::add(const std::string& commit, bool is_damaged) const {
+bool TreeStore::has_all_files(const std::string& commit) const {
+  const os::Path tree = trees() / commit;
+  const auto list = os::try_read_file(file_list(commit), kLongestFileList);
+  return list && std::ranges::all_of(split(*list, '\0'), [&](std::string_view file) {
+           return fs::exists(fs::symlink_status(tree / file));
+         });
+}
+
+void TreeStore::add(const std::string& commit) const {
+  if (has_all_files(commit)) return;
   const os::Path tree = trees() / commit;
   const bool is_present = fs::exists(tree);
-  if (is_present && !is_damaged) return;
   if (!repository_.exists()) throw std::runtime_error("it has not been fetched again yet");
   make_folders();
   const os::Path draft = new_draft();
@@ -78,6 +88,8 @@ void TreeStore::add(const std::string& commit, bool is_damaged) const {
     os::make_folder(draft, 0700);
     repository_.check_out(commit, draft, index);
     check_is_whole(repository_, draft, index);
+    const std::vector<std::string> files = repository_.list(draft, index, {});
+    os::replace_file(file_list(commit), fmt::to_string(fmt::join(files, std::string_view("\0", 1))));
     if (is_present) move_in_missing(draft, tree);
     seal(is_present ? tree : draft);
     if (!is_present) os::publish(draft, tree);
@@ -88,8 +100,8 @@ void TreeStore::add(const std::string& commit, bool is_damaged) const {
   remove_drafts();
 }
 
-Deployment TreeStore::prepare(const std::string& commit, const std::string& path, bool is_damaged) const {
-  add(commit, is_damaged);
+Deployment TreeStore::prepare(const std::string& commit, const std::string& path) const {
+  add(commit);
   check_has_dags(trees() / commit, path);
   return {commit, path, repository_.history(commit)};
 }
@@ -125,7 +137,7 @@ TreeStore::Tidied TreeStore::keep_only(const std::set<std::string>& commits) con
   std::error_code absent;
   for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(trees(), absent), {})) {
     os::Path path = entry;
-    if (commits.contains(path.filename())) continue;
+    if (commits.contains(path.stem())) continue;
     // It loses its name first, so that a kill cannot leave half of it to pass for a tree.
     if (is_commit_id(path.filename().native())) {
       path = new_draft();
@@ -138,7 +150,7 @@ TreeStore::Tidied TreeStore::keep_only(const std::set<std::string>& commits) con
       add(commit);
       tidied.commits.insert(commit);
     } catch (const std::runtime_error& error) {
-      tidied.problems.insert(fmt::format("the tree of commit {} is gone, and cannot be checked out: {}",
+      tidied.problems.insert(fmt::format("the tree of commit {} lacks files, and cannot be checked out: {}",
                                          short_id(commit), one_line(error.what())));
     }
   }

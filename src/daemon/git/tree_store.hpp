@@ -22,9 +22,8 @@ class TreeStore {
   [[nodiscard]] bool exists() const;
   void make_folders() const;
 
-  /// Makes sure of the commit's tree, and throws `UnfitCommit` if it must not go live. With `is_damaged`, the files
-  /// that a present tree has lost are put back.
-  [[nodiscard]] Deployment prepare(const std::string& commit, const std::string& path, bool is_damaged) const;
+  /// Makes sure of the commit's tree, and throws `UnfitCommit` if it must not go live.
+  [[nodiscard]] Deployment prepare(const std::string& commit, const std::string& path) const;
   void put_live(const Deployment& deployment) const;
   /// Returns what was last put live, if anything was, and makes sure of its tree and the link.
   [[nodiscard]] std::optional<Deployment> resume() const;
@@ -33,7 +32,7 @@ class TreeStore {
     std::set<std::string> commits;  ///< The commits that have a tree now.
     std::set<std::string> problems;
   };
-  /// Checks out those of the commits that have no tree, and removes all else.
+  /// Makes sure of these commits' trees, and removes all else.
   [[nodiscard]] Tidied keep_only(const std::set<std::string>& commits) const;
   /// Forgets which commit is live. If no tree is left, the repository goes too.
   void abandon() const;
@@ -42,7 +41,11 @@ class TreeStore {
   [[nodiscard]] os::Path trees() const { return home_.git() / "trees"; }
   [[nodiscard]] os::Path record() const { return home_.git() / "live"; }
   [[nodiscard]] os::Path new_draft() const;
-  void add(const std::string& commit, bool is_damaged = false) const;
+  /// Lists the tree's files, so that a loss shows even if the repository is gone too.
+  [[nodiscard]] os::Path file_list(const std::string& commit) const { return trees() / (commit + ".files"); }
+  [[nodiscard]] bool has_all_files(const std::string& commit) const;
+  /// Checks the commit out, or puts back the files that its tree has lost.
+  void add(const std::string& commit) const;
   void point_link_at(const std::string& commit) const;
 
   Home home_;

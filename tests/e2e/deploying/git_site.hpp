@@ -81,7 +81,7 @@ tasks:
       std::set<std::string> names;
       std::error_code absent;
       for (const auto& entry : std::filesystem::directory_iterator(home() / "git/trees", absent))
-        names.insert(entry.path().filename());
+        names.insert(entry.path().stem());
       return names == commits;
     });
   }

@@ -218,6 +218,40 @@ TEST_F(FromGit, TreesThatAreDeletedWhileTheDaemonIsDownComeBack) {
   EXPECT_EQ(version_of(trigger()), "two");
 }
 
+TEST_F(FromGit, FilesThatAreDeletedWhileTheDaemonIsDownRetireNothingAndComeBack) {
+  commit({{"dags/other.yaml", kIdleDag}});
+  const os::Path old_dags = home() / "git/trees" / commit_job("one") / "dags";
+  start();
+  const std::string held = trigger_held("a");
+  commit_job("two");
+  json({"reload"});
+  const auto lose = [](const os::Path& file) {
+    fs::permissions(file.parent_path(), fs::perms::owner_all);
+    fs::remove(file);
+  };
+  kill_daemon(SIGKILL);
+  lose(old_dags / "version");
+  lose(home() / "git/current/dags/other.yaml");
+  open("a");
+  start();
+  EXPECT_EQ(version_of(held), "one");
+  EXPECT_EQ(run("other")["state"], "success");
+
+  // Without the repository and the remote the tree cannot be mended, so nothing may run in it.
+  kill_daemon(SIGKILL);
+  lose(home() / "git/current/dags/other.yaml");
+  os::remove_tree(home() / "git/repository");
+  fs::rename(box / "repo", box / "away");
+  start();
+  const std::string waiting = trigger("other");
+  wait_until([&] { return dagward({"why", "other"}).out.contains("checked out again"); });
+  fs::rename(box / "away", box / "repo");
+  json({"reload"});
+  EXPECT_EQ(wait(waiting)["state"], "success");
+  EXPECT_EQ(sql(database_url(), "SELECT count(*) FROM dags WHERE retired_at IS NOT NULL"), "0");
+  EXPECT_THAT(daemon->err(), Not(HasSubstr("is retired")));
+}
+
 TEST_F(FromGit, WhatIsDeletedUnderTheDaemonRetiresNothingAndComesBack) {
   commit({{"dags/other.yaml", kIdleDag}});
   commit_job("one");
