@@ -18,6 +18,21 @@ constexpr std::size_t kMostSchedules = 100;
 
 std::string id_from_name(const os::Path& path) { return one_line(composed(path.stem())); }
 
+void read_own_id(ParsedFile& file, Dag& dag) {
+  const Node* root = file.document.root();
+  if (const Entry* id = root == nullptr ? nullptr : root->find("id"); id != nullptr && !id->value->null)
+    Value(file.source, *id->value, "id").id(dag.id);
+}
+
+/// A file that is not YAML as a whole may still have a line that gives its id.
+void read_id_line(const std::string& text, Dag& dag) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.starts_with("id") && !line.starts_with("\"id\"") && !line.starts_with("'id'")) continue;
+    ParsedFile alone("", line);
+    read_own_id(alone, dag);
+  }
+}
+
 /// `every` counts elapsed time from a midnight in UTC, but whoever writes days beside a zone thinks of its calendar.
 void check_period_in_days(const Value& value, const DagDraft& draft, const schedule::Zone& zone) {
   constexpr std::string_view kEvery = "every";
@@ -110,10 +125,10 @@ void read_base_without_tasks(const Value& root, DagDraft& draft) {
 
 const Node* Checker::resolve(ParsedFile& file, const os::Path& dag_folder, std::deque<Node>& nodes, Dag& dag) {
   const Node* root = file.document.root();
+  // The id must be right even if the file or a base is broken, or the DAG's last good version would retire.
+  if (root == nullptr) read_id_line(file.source.text(), dag);
   if (root == nullptr || root->find("extends") == nullptr) return root;
-  // The id must be right even if a base is broken, or the DAG's last good version would retire.
-  if (const Entry* id = root->find("id"); id != nullptr && !id->value->null)
-    Value(file.source, *id->value, "id").id(dag.id);
+  read_own_id(file, dag);
   const std::vector<const Node*> layers = bases_.layers_of(file, dag_folder);
   if (layers.empty()) return nullptr;
   const std::size_t mistakes_before = file.source.mistake_count();

@@ -220,6 +220,17 @@ TEST_F(Extends, AnIdIsNeverInheritedAndSurvivesABrokenBase) {
   EXPECT_EQ(check_all({"d.yaml"}).front().id, "own");
 }
 
+TEST_F(Extends, AFileThatIsNotYamlKeepsItsId) {
+  for (const std::string line : {"id: own", "id : 'own'  # as before\r", "\"id\": own"}) {
+    put("moved.yaml", "idle: 1\n" + line + "\ntasks:\n  id: inner\n  a: [\n");
+    const auto file = check_all({"moved.yaml"}).front();
+    EXPECT_FALSE(file.dag);
+    EXPECT_EQ(file.id, "own") << line;
+  }
+  put("moved.yaml", "id: [\n");
+  EXPECT_EQ(check_all({"moved.yaml"}).front().id, "moved");
+}
+
 TEST_F(Extends, AHiddenFileIsCheckedThroughItsUsersOrElseAsFarAsItGoes) {
   put("_base.yaml", "tasks: {a: {retries: 1}}");
   EXPECT_THAT(headlines_of({"_base.yaml"}), only("_base.yaml:1:9", "has no 'run'"));
