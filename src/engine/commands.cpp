@@ -8,6 +8,7 @@
 #include "dagward/model/text.hpp"
 #include "engine/core/record_action.hpp"
 #include "engine/cursors/cursor_commands.hpp"
+#include "engine/retry/action_details.hpp"
 #include "engine/rooms.hpp"
 
 namespace dagward::engine {
@@ -42,20 +43,6 @@ Answer<std::vector<const DagEntry*>> chosen_dags(const DagRegistry& dags, const 
     if (!dag.is_retired()) all.push_back(&dag);
   }
   return all;
-}
-
-/// Says which files a reopened run has now, if they are not those that it had. The text is empty otherwise.
-std::string change_of_tree(const Tree& before, const Tree& now) {
-  if (before.folder.empty() || now.folder.empty() || before == now) return "";
-  if (before.folder == now.folder) return fmt::format("with the files that are now in {}", one_line(now.folder));
-  const auto name = [](const Tree& tree) {
-    return tree.revision.empty() ? one_line(tree.folder) : "commit " + short_id(tree.revision);
-  };
-  return fmt::format("in {}, no longer in {}", name(now), name(before));
-}
-
-void add_clause(std::string& text, const std::string& clause) {
-  text += text.empty() || clause.empty() ? clause : ", " + clause;
 }
 
 void change_pause(Rooms& rooms, const DagEntry& dag, bool paused) {
@@ -150,12 +137,8 @@ Answer<> Engine::retry(StoredRun run, const RetryRequest& request, const std::st
     const Tree before = run.record.tree;
     const auto remade = rooms.reopener.retry(std::move(run), request);
     if (!remade) return std::unexpected(remade.error());
-    std::string detail = request.from ? "--from " + *request.from : "";
-    if (request.without_files) detail += detail.empty() ? "--without-files" : " --without-files";
-    if (!remade->empty())
-      add_clause(detail, fmt::format("with {}, whose files the run's folder no longer has", some_of(*remade)));
-    add_clause(detail, change_of_tree(before, rooms.runs.at(id).record.tree));
-    record_action(rooms.context, actor, "retry", dag, id, std::move(detail));
+    record_action(rooms.context, actor, "retry", dag, id,
+                  retry_detail(request, *remade, before, rooms.runs.at(id).record.tree));
     return {};
   });
 }
@@ -169,9 +152,7 @@ Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std:
     const Tree before = run.record.tree;
     auto marked = rooms.reopener.mark_success(std::move(run), task, folder, relatives);
     if (!marked) return marked;
-    std::string detail = task + " success";
-    add_clause(detail, change_of_tree(before, rooms.runs.at(id).record.tree));
-    record_action(rooms.context, actor, "mark", dag, id, std::move(detail));
+    record_action(rooms.context, actor, "mark", dag, id, mark_detail(task, before, rooms.runs.at(id).record.tree));
     return marked;
   });
 }
