@@ -19,9 +19,11 @@ struct Offers {
   std::map<std::string, int> pools;
   std::vector<std::string> channels;
   std::optional<Bytes> memory_budget;  ///< It is unset if it is left to the daemon's machine.
+  bool has_cluster = false;
+  bool has_run_volume = false;
 };
 
-/// Reports each channel, pool and amount of memory that the DAG asks for in vain. `root` is what it was read from.
+/// Reports each channel, pool, amount of memory and pod that the DAG asks for in vain. `root` is what it was read from.
 void check_offers(const Value& root, const Dag& dag, const Offers& offers);
 
 /// Finds the programs, scripts and working folders that DAGs name by relative paths, and that are missing.

@@ -18,7 +18,14 @@ void read_channel_names(const dagfile::Value& map, ConfigDraft& draft) {
     map.key_of(entry).id(draft.config.channels.emplace_back().name);
 }
 
-bool is_about_dags(std::string_view key) { return key == "pools" || key == "timezone" || key == "memory_budget"; }
+void read_run_volume(const dagfile::Value& map, ConfigDraft& draft) {
+  const dagfile::Entry* claim = map.node().find("run_volume");
+  draft.config.kubernetes.emplace().run_volume = claim != nullptr ? claim->value->text : "";
+}
+
+bool is_about_dags(std::string_view key) {
+  return key == "pools" || key == "timezone" || key == "memory_budget" || key == "kubernetes";
+}
 
 /// The other keys stay in the table, so that a misspelt one, or a file that is no configuration, is still refused.
 std::vector<dagfile::Key<ConfigDraft>> keys_about_dags() {
@@ -26,6 +33,7 @@ std::vector<dagfile::Key<ConfigDraft>> keys_about_dags() {
   for (auto& key : keys) {
     if (!is_about_dags(key.name)) key.read = [](const dagfile::Value&, ConfigDraft&) {};
     if (key.name == "channels") key.read = read_channel_names;
+    if (key.name == "kubernetes") key.read = read_run_volume;
   }
   return keys;
 }
@@ -69,7 +77,10 @@ Result<StatedConfig> read_stated_config(const os::Path& path) try {
   if (!errors.empty()) return std::unexpected(errors.substr(1));
 
   const Config& config = draft.config;
-  StatedConfig stated{config.timezone, {.pools = config.pools}};
+  StatedConfig stated{config.timezone,
+                      {.pools = config.pools,
+                       .has_cluster = config.kubernetes.has_value(),
+                       .has_run_volume = config.kubernetes && !config.kubernetes->run_volume.empty()}};
   for (const alert::Channel& channel : config.channels) stated.offers.channels.push_back(channel.name);
   if (config.memory_budget > 0) stated.offers.memory_budget = config.memory_budget;
   return stated;

@@ -30,6 +30,12 @@ void check_pool_claims(const Value& value, const Task& task, const Offers& offer
   for (const Entry& entry : value.node().entries) check_claim(value.key_of(entry), value.value_of(entry));
 }
 
+void check_pod(const Value& value, const Task& task, const Offers& offers) {
+  if (!offers.has_cluster) return value.report("the configuration has no 'kubernetes', so no task can run as a pod");
+  if (!offers.has_run_volume && names_variable(task, "DAGWARD_RUN_DIR"))
+    value.report(task.id + " uses DAGWARD_RUN_DIR, which a pod has only if the configuration names a 'run_volume'");
+}
+
 }  // namespace
 
 void check_offers(const Value& root, const Dag& dag, const Offers& offers) {
@@ -44,7 +50,9 @@ void check_offers(const Value& root, const Dag& dag, const Offers& offers) {
     const Task& task = dag.tasks[index];
     if (!task.has_command()) continue;
     if (!task.pools.empty()) check_pool_claims(task_value(root, index, "pool"), task, offers);
-    if (offers.memory_budget && task.memory > *offers.memory_budget) {
+    if (task.kubernetes) {
+      check_pod(task_value(root, index, "kubernetes"), task, offers);
+    } else if (offers.memory_budget && task.memory > *offers.memory_budget) {
       task_value(root, index, "memory")
           .report("this is more than the whole memory_budget of " + format_size(*offers.memory_budget));
     }

@@ -137,6 +137,16 @@ TEST_F(Checking, TheConfigurationGivesItsZoneAndIsRefusedWithoutShowingASecret) 
   EXPECT_EQ(errors_with(""), "");
 }
 
+TEST_F(Checking, APodNeedsTheConfigurationsClusterAndNotItsMemory) {
+  put("job", "defaults: {kubernetes: true, image: i}\ntasks: {t: {run: ls $DAGWARD_RUN_DIR, memory: 9GiB}}");
+  const auto errors_with = [&](const std::string& config) {
+    return dagward({"check", "dags", "--config", box.write("prod.yaml", "memory_budget: 1GiB\n" + config)}).err;
+  };
+  EXPECT_THAT(errors_with(""), HasSubstr("job.yaml:1:24: the configuration has no 'kubernetes'"));
+  EXPECT_THAT(errors_with("kubernetes: {kubeconfig: absent}"), HasSubstr("names a 'run_volume'"));
+  EXPECT_EQ(errors_with("kubernetes: {kubeconfig: absent, run_volume: '${CLAIM}'}"), "");
+}
+
 TEST_F(Checking, ABaseIsMergedByResolvedAndItsMistakeIsShownOnce) {
   box.write("dags/_base.yaml", "tasks: {t: {run: ./gone.sh}}\n");
   put("a", "extends: _base.yaml\nowner: me\n");
