@@ -67,6 +67,20 @@ TEST_F(PodTasks, OnlyTheStoredPodIsEverClearedForTheJob) {
   EXPECT_THAT(place("a", {.pod = other}), IsEmpty());
 }
 
+TEST_F(PodTasks, TheWaitForAPodIsNotCountedAsRunning) {
+  put("d", "tasks: {a: {" + kInPod + ", slow_after: 10m}}");
+  trigger("d");
+  place("a", {.obstacle = "the quota is full"});
+  pass(11min);
+  ASSERT_EQ(open_incidents(), 1U);
+  EXPECT_EQ(engine->open_incidents()[0].trouble.cause, "it has waited 10m for its pod to start: the quota is full");
+  place("a", {.pod = pod});
+  EXPECT_EQ(open_incidents(), 0U);
+  pass(2min);
+  restart();
+  EXPECT_THAT(why(1), HasSubstr("a has been running for 2m of its timeout"));
+}
+
 TEST_F(PodTasks, AnIncidentIsOpenWhileAnyInstancesPodIsNotProvedGone) {
   put("d", "tasks: {a: {" + kInPod + ", shards: 2}}");
   const RunId run = trigger("d");

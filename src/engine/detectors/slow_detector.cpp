@@ -64,8 +64,13 @@ void SlowDetector::check(const Run& run, TaskIndex task) {
                                                 : "it usually takes " + brief(usual.value_or(0s));
     // The age is in whole minutes once it is past one, so that a stream of reports does not rewrite the incident.
     const Duration age = now - active.began;
+    const std::string span = brief(age < 1min ? allowed : age / 1min * 1min);
+    const std::string& obstacle = active.attempt->obstacle;
     report(run, task,
-           fmt::format("it has run for {}, and {}", brief(age < 1min ? allowed : age / 1min * 1min), measure), "time");
+           spec.kubernetes && !active.attempt->pod
+               ? fmt::format("it has waited {} for its pod to start{}{}", span, obstacle.empty() ? "" : ": ", obstacle)
+               : fmt::format("it has run for {}, and {}", span, measure),
+           "time");
   } else if (is_open_for(slow_incident(run, task), run.record.id)) {
     incidents_.resolve(slow_incident(run, task),
                        fmt::format("{} has picked up speed at {}", run.record.dag, active.record.id));

@@ -183,9 +183,16 @@ void AttemptTracker::take_report(Run& run, const Report& report) {
 }
 
 void AttemptTracker::take_placement(Run& run, const Placement& placement) {
-  AttemptRecord& attempt = *run.tasks[placement.key.task].attempt;
+  ActiveTask& active = run.tasks[placement.key.task];
+  AttemptRecord& attempt = *active.attempt;
   const bool is_new_pod = placement.pod && !attempt.pod;
-  if (is_new_pod) attempt.pod = placement.pod;
+  if (is_new_pod) {
+    attempt.pod = placement.pod;
+    // The wait for the pod counts neither towards the task's timeout nor towards its usual duration.
+    attempt.started_at = context_.now.wall;
+    active.began = context_.now.steady;
+    context_.emit(AttemptProgressed{run.key(placement.key.task)});
+  }
   if (std::exchange(attempt.obstacle, placement.obstacle) != placement.obstacle || is_new_pod)
     context_.batch.save(attempt);
   // Only the stored pod may be given the job.
