@@ -4,6 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "pods/pod_site.hpp"
+#include "support/receiver.hpp"
 
 namespace dagward::test {
 namespace {
@@ -82,6 +83,19 @@ TEST_F(PodTasks, EachKindOfFailureHasItsReasonAndCause) {
   expect_failure(task_of(ended, "greedy"), "memory", "48MiB");
   expect_failure(task_of(ended, "secretless"), "start_error", "ABSENT");
   EXPECT_THAT(dagward({"why", "1"}).out, HasSubstr("ValueError: no such table"));
+  await_no_pods();
+}
+
+TEST_F(PodTasks, TheAlertHasTheRootCauseAndNoSecret) {
+  const Receiver hook;
+  env["TOKEN"] = "hunter2-hunter2";
+  configure_cluster("", fmt::format("channels: {{hook: {{type: webhook, url: '{}'}}}}", hook.url()));
+  put_pods(R"(  work: {secrets: [TOKEN], run: 'echo "KeyError: $TOKEN"; seq 50; exit 3'})");
+  start();
+  EXPECT_EQ(run()["state"], "failed");
+  wait_until([&] { return !hook.bodies().empty(); });
+  EXPECT_EQ(hook.bodies()[0]["cause"], "KeyError: ***");
+  EXPECT_THAT(hook.bodies()[0].dump(), Not(HasSubstr("hunter2")));
   await_no_pods();
 }
 

@@ -115,6 +115,8 @@ export interface Attempt {
   peak_memory_bytes: number | null;
   cpu_seconds: number | null;
   image_digest: string | null;
+  pod: { namespace: string; name: string; node: string } | null;
+  obstacle: string | null;
 }
 
 export interface Task {

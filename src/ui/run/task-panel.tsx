@@ -121,6 +121,9 @@ function Results({ task, attempt }: { task: Task; attempt?: Attempt }) {
           <Fact label="Image">
             {attempt.image_digest && <code title={attempt.image_digest}>{attempt.image_digest.slice(0, 19)}</code>}
           </Fact>
+          <Fact label="Pod">{attempt.pod && `${attempt.pod.namespace}/${attempt.pod.name}`}</Fact>
+          <Fact label="Node">{attempt.pod?.node}</Fact>
+          <Fact label="Held up">{attempt.obstacle}</Fact>
         </dl>
       )}
       {task.cursor && attempt && (
