@@ -27,7 +27,10 @@ def settings(cluster: Cluster, **keys: object) -> dict[str, object]:
 
 def await_no_pods(cluster: Cluster) -> None:
     wait_until(lambda: not cluster.call("GET", PODS + "?limit=1")["items"], "the pods to go", step=0.5)
-    time.sleep(5)  # The kubelet clears up after a pod has left the API.
+    # The kubelet removes the sandboxes only once a minute, which would slow down whichever side's turn it is then.
+    sandboxes = cluster.folder / "first/lib/containerd/io.containerd.grpc.v1.cri/sandboxes"
+    wait_until(lambda: not any(sandboxes.glob("*")), "the sandboxes to go", patience=180, step=0.5)
+    time.sleep(2)
 
 
 def run_bare_pods(cluster: Cluster) -> float:

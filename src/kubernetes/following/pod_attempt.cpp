@@ -73,13 +73,18 @@ void PodAttempt::stop() {
   wake();
 }
 
+bool PodAttempt::dismiss_worker() {
+  if (!link_ || !outcome_) return false;
+  link_->dismiss();
+  return link_->facts().is_heard && !pod_.status()->has_sidecars && !pod_.status()->deleted_by;
+}
+
 void PodAttempt::release() {
   is_released_ = true;
   start_.reset();
   timer_ = {};
-  // With no stream, the worker of an unwanted pod goes on SIGTERM.
-  if (link_ && outcome_) link_->dismiss();
   const bool is_own = !is_foreign() || link_.has_value();
+  // With no stream, the worker of an unwanted pod goes on SIGTERM.
   if (!outcome_) link_.reset();
   pod_.release(!outcome_, is_own);
 }

@@ -30,10 +30,13 @@ class PodAttempt {
   void note_committed();
   void take_job(Result<worker::Job> job);
   void stop();
+  /// Lets the worker of a settled attempt exit. Returns whether that ends the pod, and so frees its share of the node.
+  bool dismiss_worker();
   /// Gives the pod up for removal. The attempt tells nothing after this, and is kept only for its last order to arrive.
   void release();
 
   [[nodiscard]] const std::string& run_folder() const { return assignment_.launch.run_folder; }
+  [[nodiscard]] bool has_starting_pod() const { return start_ && pod_.status() != nullptr; }
   /// Names the pod's container, if the task has ended and commands there can still reach the `run_volume`.
   [[nodiscard]] std::optional<ExecCommand> place_for_volume_work() const;
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "dagward/os/machine.hpp"
@@ -17,6 +18,7 @@ constexpr Duration kIdleWatchLife = 2min;
 constexpr Duration kApiHiccup = 30s;
 /// The time for a settled attempt's last order to reach its worker, and for a pod that it had just asked for to show.
 constexpr Duration kPartingTime = 3s;
+constexpr Duration kLongestWaitForRemoval = 30s;
 
 }  // namespace
 
@@ -67,8 +69,22 @@ void PodFollower::settle(AttemptKey key) {
   if (!node) return;
   unheard_.erase(key);
   auto place = cleaner_ || context_.installation.is_temporary ? std::nullopt : node.mapped()->place_for_volume_work();
-  if (!place) return release(std::move(node.mapped()));
+  if (!place) return dismiss(std::move(node.mapped()));
   cleaner_ = Cleaner{std::move(node.mapped()), std::move(*place)};
+}
+
+void PodFollower::dismiss(std::unique_ptr<PodAttempt> attempt) {
+  if (!attempt->dismiss_worker()) return release(std::move(attempt));
+  ended_.push_back({std::move(attempt), os::now().steady + kLongestWaitForRemoval});
+}
+
+// A removal costs a node nearly as much as a start, and a pod that has ended is in nobody's way. So starts go first.
+void PodFollower::release_ended(Deadlines& clock) {
+  if (ended_.empty()) return;
+  const bool are_pods_starting =
+      std::ranges::any_of(attempts_, [](const auto& each) { return each.second->has_starting_pod(); });
+  for (; !ended_.empty() && (!are_pods_starting || clock.has_passed(ended_.front().until)); ended_.pop_front())
+    release(std::move(ended_.front().attempt));
 }
 
 void PodFollower::release(std::unique_ptr<PodAttempt> attempt) {
@@ -87,7 +103,7 @@ void PodFollower::advance_cleaning(Deadlines& clock) {
     if (std::exchange(cleaning_problem_, error.what()) != cleaning_problem_)
       listener_.warning("cannot clear old runs from the 'run_volume': " + cleaning_problem_);
   }
-  release(std::move(cleaner_->attempt));
+  dismiss(std::move(cleaner_->attempt));
   cleaner_.reset();
 }
 
@@ -127,11 +143,12 @@ void PodFollower::review() {
   is_review_due_ = false;
   Deadlines clock(os::now().steady);
   if (cleaner_) advance_cleaning(clock);
+  release_ended(clock);
   while (!released_.empty() && clock.has_passed(released_.front().until)) released_.pop_front();
 
   PoolCondition condition{.orders = orders_,
                           .is_adopting = !unheard_.empty(),
-                          .is_removing = cleaner_ || !released_.empty(),
+                          .is_removing = cleaner_ || !ended_.empty() || !released_.empty(),
                           .is_in_touch = has_reconciled_};
   for (auto each = namespaces_.begin(); each != namespaces_.end();) {
     auto& [pods, idle_since] = each->second;

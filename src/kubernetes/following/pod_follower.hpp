@@ -41,7 +41,7 @@ class PodFollower {
     std::optional<SteadyTime> idle_since;
   };
 
-  struct Released {
+  struct Settled {
     std::unique_ptr<PodAttempt> attempt;
     SteadyTime until;
   };
@@ -53,7 +53,9 @@ class PodFollower {
     std::unique_ptr<VolumeCleaning> cleaning;
   };
 
+  void dismiss(std::unique_ptr<PodAttempt> attempt);
   void release(std::unique_ptr<PodAttempt> attempt);
+  void release_ended(Deadlines& clock);
   void advance_cleaning(Deadlines& clock);
   NamespacePods& use_namespace(const std::string& name);
   void store_namespaces();
@@ -67,7 +69,8 @@ class PodFollower {
   std::set<std::string> stored_namespaces_;
   std::map<std::string, WatchedNamespace> namespaces_;
   std::map<AttemptKey, std::unique_ptr<PodAttempt>> attempts_;
-  std::list<Released> released_;
+  std::list<Settled> ended_;  ///< Their pods have ended, and are not removed yet.
+  std::list<Settled> released_;
   std::optional<Cleaner> cleaner_;
   std::string cleaning_problem_;
   std::set<AttemptKey> unheard_;

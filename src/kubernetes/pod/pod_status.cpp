@@ -68,6 +68,8 @@ PodStatus read_pod_status(const Json& pod) {
           .grace_period = std::chrono::seconds(std::clamp<std::int64_t>(
               integer_at(pod, {"spec", "terminationGracePeriodSeconds"}), 0, kLongestDuration / 1s)),
           .has_run_volume = !item_with(field_at(pod, {"spec", "volumes"}), "name", kRunsVolume).is_null(),
+          .has_sidecars = field_at(pod, {"spec", "containers"}).size() > 1 ||
+                          !item_with(field_at(pod, {"spec", "initContainers"}), "restartPolicy", "Always").is_null(),
           .node = one_line(text_at(pod, {"spec", "nodeName"})),
           .unscheduled = read_condition(pod, "PodScheduled", "False"),
           .has_sandbox = read_condition(pod, "PodReadyToStartContainers", "True").has_value(),

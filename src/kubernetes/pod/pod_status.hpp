@@ -43,6 +43,7 @@ struct PodStatus {
   std::optional<Time> deleted_by;  ///< If the pod has been deleted, the end of its grace period.
   Duration grace_period{};
   bool has_run_volume = false;
+  bool has_sidecars = false;
 
   std::string node;
   std::optional<Explained> unscheduled;  ///< Why the scheduler has found no node.

@@ -32,13 +32,15 @@ constexpr Architecture kArchitecture{"riscv64", "riscv64"};
 constexpr int kFirstCodeOfKill = 128;
 
 /// The architecture is checked first, because a shell would take a foreign program for a script. Removing the drafts of
-/// earlier uploads, which may hang for ever, keeps them from filling the disk.
-constexpr const char* kReceiveProgram = R"sh(machine=$(uname -m) || exit
+/// earlier uploads, which may hang for ever, keeps them from filling the disk. BusyBox's `head` and `wc` would go byte
+/// by byte.
+constexpr const char* kReceiveProgram = R"sh(export LC_ALL=C
+machine=$(uname -m) || exit
 [ "$machine" = {machine} ] || {{ echo "its node is $machine, and this Dagward is built for {machine}" >&2; exit 1; }}
 rm -f "$1".*
 draft=$1.$$
-head -c {size} > "$draft" || exit
-size=$(wc -c < "$draft") && [ $size = {size} ] || exit {incomplete}
+said=$(dd bs={size} count=1 iflag=fullblock of="$draft" 2>&1) || {{ echo "$said" >&2; exit 1; }}
+case $said in *"1+0 records out"*) ;; *) exit {incomplete} ;; esac
 chmod 755 "$draft" && exec "$draft" install "$2" {checksum}
 [ -e "$draft" ] || exit {incomplete}
 exit 1)sh";
