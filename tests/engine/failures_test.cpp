@@ -206,6 +206,25 @@ TEST_F(Failures, AnAckStopsRemindersForADayAndNoNewCause) {
   EXPECT_THAT(news(), ElementsAre("updated failed"));
 }
 
+TEST_F(Failures, ANewCauseEndsAnAckAndTheSameCauseDoesNot) {
+  fail_once();
+  engine->acknowledge(1, "tester", now).value();
+  fail_once();
+  EXPECT_TRUE(store.incidents.at(1).acked_until);
+  fail_once("something else");
+  EXPECT_FALSE(store.incidents.at(1).acked_until);
+  pass(12h);
+  EXPECT_THAT(news(), ElementsAre("opened failed", "updated failed", "reminder failed"));
+}
+
+TEST_F(Failures, WhoeverHeardOfAnIncidentHearsOfItsEndEvenDuringASilence) {
+  fail_once();
+  silence(2h);
+  fail_once("something else");
+  succeed_once();
+  EXPECT_THAT(news(), ElementsAre("opened failed", "resolved failed"));
+}
+
 TEST_F(Failures, WhatIsStillOpenWhenASilenceEndsIsSentAndWhatIsOverIsNot) {
   silence(2h);
   fail_once();

@@ -134,10 +134,11 @@ TEST_F(Watching, AStatisticThatStandsStillForThreeMonthsIsFrozen) {
   EXPECT_THAT(news(), IsEmpty());
   pass(days(1));
   EXPECT_THAT(news(), ElementsAre("opened frozen"));
-  EXPECT_THAT(last_alert().trouble.cause, HasSubstr("total has been '1662387' for 7d"));
+  const std::string cause = "total has been '1662387' since 2026-03-03 00:00 UTC, and its changes_within is 7d";
+  EXPECT_EQ(last_alert().trouble.cause, cause);
   pass(days(83));
   EXPECT_THAT(news(), AllOf(SizeIs(166), Each("reminder frozen")));
-  EXPECT_THAT(last_alert().trouble.cause, HasSubstr("for 90d"));
+  EXPECT_EQ(last_alert().trouble.cause, cause);
   total = "2943744";
   pass(days(1));
   EXPECT_EQ(news().back(), "resolved frozen");
@@ -180,6 +181,15 @@ TEST_F(Watching, ADagThatRunsOnlyByHandGoesStaleAndARunOfSkipsDoesNotCount) {
   trigger("d");
   succeed("a");
   EXPECT_THAT(news(), ElementsAre("resolved stale"));
+}
+
+TEST_F(Watching, AStaleIncidentGivesTimesWhichStayTrueWhileItIsOpen) {
+  put("d", "freshness: 1h\ntimezone: Asia/Seoul\ntasks: {a: {run: x, timeout: 9h}}");
+  pass(10min);
+  trigger("d");
+  pass(5h);
+  EXPECT_THAT(why("d"), HasSubstr("d is stale: no success since 2026-03-02 09:00 Asia/Seoul: run 1 has been going "
+                                  "since 2026-03-02 09:10 Asia/Seoul"));
 }
 
 TEST_F(Watching, WithNoKeyThreeSlotsAndAnHourAreStaleAndAPauseMendsNothing) {

@@ -49,8 +49,16 @@ Exit ack(const Arguments& arguments) {
   const std::int64_t id = arguments.number("ID", 1, std::numeric_limits<std::int64_t>::max()).value_or(0);
   const Json incident = Client(arguments).post(fmt::format("incidents/{}/ack", id));
   if (!printed_as_json(arguments, incident))
-    print_line(fmt::format("incident {} sends no reminder for 24h; a new cause, and its end, are still sent", id));
+    print_line(fmt::format(
+        "incident {} sends no reminder for 24h; its end is still sent, and so is a new cause, which ends the ack", id));
   return Exit::Done;
+}
+
+std::optional<Time> present_silence_end(const Arguments& arguments) try {
+  return time_of(Client(arguments).get(dag_path(arguments)), "silenced_until");
+} catch (const CommandError&) {
+  // A DAG that has just been saved is not known until a command loads it. Any other error comes again with the command.
+  return std::nullopt;
 }
 
 Exit silence(const Arguments& arguments) {
@@ -58,11 +66,15 @@ Exit silence(const Arguments& arguments) {
     throw CommandError(Exit::Usage, "say how long, such as --for 2h; there is no silence for ever");
   const auto span = parse_duration(arguments.text("--for"));
   if (!span) throw CommandError(Exit::Usage, span.error());
+  const std::optional<Time> earlier_end = present_silence_end(arguments);
   const Json answer = Client(arguments).post(dag_path(arguments) + "/silence", {{"for", arguments.text("--for")}});
   if (printed_as_json(arguments, answer)) return Exit::Done;
   print_line(*span == 0s ? arguments.text("DAG") + " is no longer silenced"
                          : fmt::format("{} is silenced until {}; what is still open then is sent",
                                        arguments.text("DAG"), local_time(answer["silenced_until"])));
+  if (earlier_end > time_of(answer, "silenced_until"))
+    print_line("That cuts short a silence that was to last until " + local_time(*earlier_end));
+  if (*span > 0s) print_line("If an incident that has been sent already resolves meanwhile, that is still sent");
   return Exit::Done;
 }
 
@@ -99,11 +111,11 @@ std::vector<Command> incident_commands() {
       {"silence",
        "Hold back a DAG's alerts for a while",
        "dagward silence collector --for 2h",
-       {{"DAG", "The DAG's id"}, {"--for DURATION", "How long; 0s ends a silence"}},
+       {{"DAG", "The DAG's id"}, {"--for DURATION", "How long from now, in place of any earlier silence; 0s ends one"}},
        silence},
       {"alert", "Try the alert channels", "dagward alert test"},
       {"alert test",
-       "Send a test message",
+       "Send a test message; in PagerDuty it pages, and stays open",
        "dagward alert test ops",
        {{"[CHANNEL]", "Only to this one"}},
        test_channels},

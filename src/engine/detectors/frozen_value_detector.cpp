@@ -5,6 +5,7 @@
 #include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/detectors/event_reports.hpp"
+#include "engine/incidents/time_in_words.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -86,8 +87,8 @@ FrozenValueDetector::Finding FrozenValueDetector::look_at_age(const DagEntry& da
   const Time now = context_.now.wall;
   const Time since = std::max(changed_at, dag.record.watched_since.value_or(now));
   if (since + limit > now) return {.frozen_at = since + limit};
-  return {fmt::format("{} has been {} for {}, and its changes_within is {}", what, in_quotes(value), brief(now - since),
-                      format_duration(limit))};
+  return {fmt::format("{} has been {} since {}, and its changes_within is {}", what, in_quotes(value),
+                      time_in_words(since, *dag.definition), format_duration(limit))};
 }
 
 FrozenValueDetector::Finding FrozenValueDetector::look_at_cursor(const DagEntry& dag, const CursorSpec& spec,

@@ -4,6 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "engine/detectors/event_reports.hpp"
+#include "engine/incidents/time_in_words.hpp"
 #include "engine/scheduling/after_triggers.hpp"
 
 namespace dagward::engine {
@@ -67,12 +68,14 @@ void StaleDetector::check_due() {
 IncidentDetails StaleDetector::describe(const DagEntry& dag, Time since) const {
   const Time now = context_.now.wall;
   const auto freshness = dag.definition->freshness;
-  IncidentDetails trouble{.summary = fmt::format("{} is stale: no success for {}", dag.id(), brief(now - since))};
+  IncidentDetails trouble{
+      .summary = fmt::format("{} is stale: no success since {}", dag.id(), time_in_words(since, *dag.definition))};
   if (freshness) trouble.notes = {fmt::format("Its freshness is {}.", format_duration(*freshness))};
   if (const auto& running = runs_.of_dag(dag.id()).running; !running.empty()) {
     const RunRecord& run = runs_.at(*running.begin()).record;
     trouble.run = run.id;
-    trouble.cause = fmt::format("run {} has been going for {}", run.id, brief(now - run.started_at.value_or(now)));
+    trouble.cause = fmt::format("run {} has been going since {}", run.id,
+                                time_in_words(run.started_at.value_or(now), *dag.definition));
   } else if (const auto& waiting = runs_.of_dag(dag.id()).waiting; !waiting.empty()) {
     trouble.run = waiting.begin()->second;
     trouble.cause = fmt::format("run {} waits for {}", waiting.begin()->second, some_of(dag.definition->after));

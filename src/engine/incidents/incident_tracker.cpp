@@ -154,6 +154,8 @@ void IncidentTracker::raise(const IncidentKey& key, IncidentDetails trouble,
     incident.signatures.push_back(signature);
     has_news = true;
   }
+  // Whoever acked the incident has not seen the new cause.
+  if (has_news) incident.acked_until.reset();
   if (has_news && !incident.pending) {
     incident.pending = incident.told ? AlertEvent::Updated : AlertEvent::Opened;
     incident.due = context_.now.wall + grace_of(key);

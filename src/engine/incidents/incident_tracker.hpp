@@ -15,7 +15,8 @@ class IncidentTracker {
   /// nothing.
   bool set_policy(AlertPolicy policy);
 
-  /// Opens the incident, or brings it up to date. It is sent again if one of the `signatures` is new to it.
+  /// Opens the incident, or brings it up to date. If one of the `signatures` is new to it, it is sent again and loses
+  /// its ack.
   void raise(const IncidentKey& key, IncidentDetails trouble, const std::vector<std::string>& signatures = {});
   /// Lets `change` edit an open incident, and saves it.
   void update(const IncidentKey& key, const std::function<void(Incident&)>& change);

@@ -146,6 +146,15 @@ TEST_F(SilentFailures, ASilenceHoldsAnAlertUntilItIsEnded) {
   expect_alert("opened", "failed");
 }
 
+TEST_F(SilentFailures, ASilenceSaysWhenItCutsALongerOneShort) {
+  put_job("false");
+  start();
+  const auto silence = [&](const char* span) { return dagward({"silence", "job", "--for", span}).out; };
+  for (const char* span : {"1d", "7d"})
+    EXPECT_THAT(silence(span), AllOf(HasSubstr("is silenced until"), Not(HasSubstr("cuts short"))));
+  EXPECT_THAT(silence("2h"), HasSubstr("cuts short a silence that was to last until"));
+}
+
 TEST_F(SilentFailures, ABrokenFileAndABrokenConfiguration) {
   start();
   put("job", "tasks: {work: {rn: x}}");
