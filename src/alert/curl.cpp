@@ -7,6 +7,8 @@
 #include <array>
 #include <memory>
 
+#include "alert/mail_address.hpp"
+#include "alert/smtp_replies.hpp"
 #include "alert/transfer.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
@@ -16,7 +18,6 @@ namespace dagward::alert {
 namespace {
 
 constexpr long kConnectSeconds = 10;
-constexpr long kTotalSeconds = 20;
 constexpr std::size_t kKeptReply = 1000;
 
 std::optional<std::string> part_of(const std::string& url, CURLUPart part, unsigned flags = 0) {
@@ -66,28 +67,26 @@ std::vector<std::string> look_up_proxies() {
   return entries;
 }
 
-/// `Name <a@b>` gives `<a@b>`.
-std::string envelope_address(const std::string& address) {
-  return address.contains('<') ? address.substr(address.rfind('<')) : "<" + address + ">";
-}
+std::string envelope_address(const std::string& address) { return fmt::format("<{}>", split_address(address).mailbox); }
 
 class CurlTransfer {
  public:
-  CurlTransfer(const std::string& url, const std::string& ca_file, const std::atomic<bool>& give_up)
-      : url_(url), give_up_(give_up) {
+  CurlTransfer(const std::string& url, const std::string& ca_file, Patience patience, const std::atomic<bool>& give_up)
+      : url_(url), patience_(patience), give_up_(give_up) {
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_PROTOCOLS_STR, "http,https,smtp,smtps");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
-    set(CURLOPT_TIMEOUT, kTotalSeconds);
+    // The connection is then closed within the transfer, where the deadline and `give_up` still apply.
+    set(CURLOPT_FORBID_REUSE, 1L);
     set(CURLOPT_USERAGENT, fmt::format("dagward/{}", version()).c_str());
     if (!ca_file.empty()) set(CURLOPT_CAINFO, ca_file.c_str());
     if (is_loopback(url)) set(CURLOPT_PROXY, "");
     set(CURLOPT_NOPROGRESS, 0L);
     set(CURLOPT_XFERINFODATA, this);
     set(
-        CURLOPT_XFERINFOFUNCTION, +[](void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
-          return static_cast<CurlTransfer*>(self)->give_up_ ? 1 : 0;
+        CURLOPT_XFERINFOFUNCTION, +[](void* self, curl_off_t, curl_off_t, curl_off_t to_send, curl_off_t sent) {
+          return static_cast<CurlTransfer*>(self)->may_go_on(to_send > 0 && sent >= to_send) ? 0 : 1;
         });
     set(CURLOPT_WRITEDATA, &reply_.body);
     set(
@@ -106,12 +105,27 @@ class CurlTransfer {
     set(option, list_.get());
   }
 
+  /// Has the transfer keep the replies of a mail server. Each of them starts the wait afresh.
+  const SmtpReplies& follow_smtp() {
+    // libcurl's own limit for a reply is two minutes. This puts it past the deadline.
+    set(CURLOPT_SERVER_RESPONSE_TIMEOUT, static_cast<long>((patience_.step + patience_.answer) / 1s) + 1);
+    set(CURLOPT_VERBOSE, 1L);
+    set(CURLOPT_DEBUGDATA, this);
+    set(
+        CURLOPT_DEBUGFUNCTION, +[](CURL*, curl_infotype type, char* bytes, std::size_t size, void* self) {
+          static_cast<CurlTransfer*>(self)->note_smtp(type, {bytes, size});
+          return 0;
+        });
+    return smtp_;
+  }
+
   // libcurl's longer message names the host and the path, and a webhook's URL is a secret.
   Reply perform() {
-    CURLcode result = curl_easy_perform(handle_.get());
+    CURLcode result = perform_once();
     // libcurl starts a thread for each lookup, and reports a name as unknown when it gets no thread.
     if (result == CURLE_COULDNT_RESOLVE_HOST) result = perform_with(look_up_host(url_)).value_or(result);
     if (result == CURLE_COULDNT_RESOLVE_PROXY) result = perform_with(look_up_proxies()).value_or(result);
+    if (result == CURLE_ABORTED_BY_CALLBACK && !give_up_) result = CURLE_OPERATION_TIMEDOUT;
     if (result != CURLE_OK) reply_.failure = curl_easy_strerror(result);
     curl_off_t seconds = 0;
     curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &reply_.status);
@@ -127,7 +141,25 @@ class CurlTransfer {
     if (addresses.empty()) return std::nullopt;
     for (const std::string& each : addresses) addresses_.reset(curl_slist_append(addresses_.release(), each.c_str()));
     set(CURLOPT_RESOLVE, addresses_.get());
+    return perform_once();
+  }
+
+  CURLcode perform_once() {
+    allow(patience_.step);
     return curl_easy_perform(handle_.get());
+  }
+
+  void allow(Duration wait) { deadline_ = os::now().steady + wait; }
+
+  bool may_go_on(bool is_sent) {
+    if (is_sent && !std::exchange(is_sent_, true)) allow(patience_.answer);
+    return !give_up_ && os::now().steady < deadline_;
+  }
+
+  void note_smtp(curl_infotype type, std::string_view line) {
+    if (type == CURLINFO_HEADER_OUT) smtp_.note_command(line);
+    if (type == CURLINFO_HEADER_IN && smtp_.note_reply(line))
+      allow(smtp_.awaits_verdict() ? patience_.answer : patience_.step);
   }
 
   static CURL* new_handle() {
@@ -136,11 +168,15 @@ class CurlTransfer {
   }
 
   std::string url_;
+  Patience patience_;
+  const std::atomic<bool>& give_up_;
+  SteadyTime deadline_;
+  bool is_sent_ = false;
+  SmtpReplies smtp_;
+  Reply reply_;
   List list_{nullptr, curl_slist_free_all};
   List addresses_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{new_handle(), curl_easy_cleanup};
-  const std::atomic<bool>& give_up_;
-  Reply reply_;
 };
 
 }  // namespace
@@ -151,8 +187,8 @@ std::optional<std::string> url_problem(const std::string& url, bool for_mail) {
   return for_mail ? "be a URL like smtp://HOST:587 or smtps://HOST" : "be a URL that starts with https:// or http://";
 }
 
-Reply post_json(const Channel& channel, const std::string& body, const std::atomic<bool>& give_up) {
-  CurlTransfer transfer(channel.url, channel.ca_file, give_up);
+Reply post_json(const Channel& channel, const std::string& body, Patience patience, const std::atomic<bool>& give_up) {
+  CurlTransfer transfer(channel.url, channel.ca_file, patience, give_up);
   std::vector<std::string> headers = channel.headers;
   headers.insert(headers.end(), {"Content-Type: application/json", "Expect:"});
   transfer.set_list(CURLOPT_HTTPHEADER, headers);
@@ -161,10 +197,14 @@ Reply post_json(const Channel& channel, const std::string& body, const std::atom
   return transfer.perform();
 }
 
-Reply get(const std::string& url, const std::atomic<bool>& give_up) { return CurlTransfer(url, "", give_up).perform(); }
+Reply get(const std::string& url, const std::atomic<bool>& give_up) {
+  return CurlTransfer(url, "", {}, give_up).perform();
+}
 
-std::string send_mail(const Channel& channel, const std::string& message, const std::atomic<bool>& give_up) {
-  CurlTransfer transfer(channel.url, channel.ca_file, give_up);
+DeliveryResults send_mail(const Channel& channel, const std::vector<std::string>& recipients,
+                          const std::string& message, Patience patience, const std::atomic<bool>& give_up) {
+  CurlTransfer transfer(channel.url, channel.ca_file, patience, give_up);
+  const SmtpReplies& replies = transfer.follow_smtp();
   // A relay on this machine seldom has a certificate that could be verified, and needs none.
   if (channel.tls && (!is_loopback(channel.url) || !channel.ca_file.empty()))
     transfer.set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
@@ -172,10 +212,10 @@ std::string send_mail(const Channel& channel, const std::string& message, const 
     transfer.set(CURLOPT_USERNAME, channel.username.c_str());
     transfer.set(CURLOPT_PASSWORD, channel.password.c_str());
   }
-  std::vector<std::string> recipients;
-  std::ranges::transform(channel.to, std::back_inserter(recipients), envelope_address);
+  std::vector<std::string> envelope;
+  std::ranges::transform(recipients, std::back_inserter(envelope), envelope_address);
   transfer.set(CURLOPT_MAIL_FROM, envelope_address(channel.from).c_str());
-  transfer.set_list(CURLOPT_MAIL_RCPT, recipients);
+  transfer.set_list(CURLOPT_MAIL_RCPT, envelope);
   // One mailbox that has gone must not keep the alert from the others.
   transfer.set(CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
   std::string_view unsent = message;
@@ -188,10 +228,11 @@ std::string send_mail(const Channel& channel, const std::string& message, const 
         text.remove_prefix(size);
         return size;
       });
-  const Reply reply = transfer.perform();
-  if (reply.failure.empty()) return "";
-  return reply.status >= 400 ? fmt::format("the mail server answered {} ({})", reply.status, reply.failure)
-                             : reply.failure;
+  const std::string failure = transfer.perform().failure;
+  DeliveryResults results;
+  for (std::size_t place = 0; place < recipients.size(); ++place)
+    results[recipients[place]] = replies.result_for(place, failure);
+  return results;
 }
 
 }  // namespace dagward::alert

@@ -2,6 +2,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+
+#include "alert/mail_address.hpp"
 #include "alert/wording.hpp"
 #include "dagward/alert/formats.hpp"
 #include "dagward/model/text.hpp"
@@ -22,6 +27,28 @@ std::string header_text(std::string_view text) {
     pieces.back() += std::isalnum(byte) != 0 ? std::string(1, each) : fmt::format("={:02X}", byte);
   }
   return fmt::format("=?UTF-8?Q?{}?=", fmt::join(pieces, "?=\r\n =?UTF-8?Q?"));
+}
+
+/// Returns a display name without the quotes and backslashes that it may be written with.
+std::string unquoted_name(std::string_view name) {
+  if (name.size() < 2 || !name.starts_with('"') || !name.ends_with('"')) return std::string(name);
+  std::string text;
+  std::istringstream(std::string(name)) >> std::quoted(text);
+  return text;
+}
+
+/// Writes an address for a header. Its name is encoded if it is not ASCII, and else quoted, since a comma or a colon
+/// would end it.
+std::string header_address(std::string_view address) {
+  const auto [written_name, mailbox] = split_address(address);
+  const std::string name = unquoted_name(written_name);
+  if (name.empty()) return std::string(mailbox);
+  if (!std::ranges::all_of(name, is_printable)) return fmt::format("{}\r\n <{}>", header_text(name), mailbox);
+  // The configuration may have the name encoded already.
+  if (name.starts_with("=?") && name.ends_with("?=")) return std::string(address);
+  std::ostringstream quoted;
+  quoted << std::quoted(name);
+  return fmt::format("{} <{}>", quoted.str(), mailbox);
 }
 
 /// Encodes any text by RFC 2045 as short lines of ASCII, which every mail server accepts.
@@ -58,12 +85,15 @@ std::string email_message(std::span<const Alert> alerts, const Origin& origin, c
   // The same message always gets the same id, so that a message that is delivered twice is shown once.
   const std::string id = fmt::format("{:016x}.{}@dagward.invalid",
                                      checksum(body, checksum(channel.name + format_time(alerts.back().at))), origin.id);
+  std::vector<std::string> to;
+  std::ranges::transform(channel.to, std::back_inserter(to), header_address);
   return fmt::format(
       "Date: {}\r\nFrom: {}\r\nTo: {}\r\nSubject: {}\r\nMessage-ID: <{}>\r\nAuto-Submitted: "
       "auto-generated\r\nMIME-Version: 1.0\r\n"
       "Content-Type: text/plain; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n{}",
-      cctz::format("%a, %d %b %Y %H:%M:%S +0000", alerts.back().at, cctz::utc_time_zone()), channel.from,
-      fmt::join(channel.to, ",\r\n "), header_text(one_line(subject, 200)), id, quoted_printable(body));
+      cctz::format("%a, %d %b %Y %H:%M:%S +0000", alerts.back().at, cctz::utc_time_zone()),
+      header_address(channel.from), fmt::join(to, ",\r\n "), header_text(one_line(subject, 200)), id,
+      quoted_printable(body));
 }
 
 }  // namespace dagward::alert

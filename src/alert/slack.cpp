@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kLongestSection = 3000;
 constexpr std::size_t kMostInFull = 3;
-/// Any two neighbouring sections hold more than one section could, so this size makes fewer than the 50 blocks allowed.
-constexpr std::size_t kLongestDigest = 30'000;
+/// Slack refuses a message from about 11,000 characters in all. This leaves room for a title and a footer.
+constexpr std::size_t kLongestText = 8000;
 
 /// Escapes and shortens the text, so that it can neither mention anybody nor end the code span around it.
 std::string escaped(std::string_view text, std::size_t limit, bool is_code = false) {
@@ -61,7 +61,19 @@ void add_sections(Json& blocks, const std::vector<std::string>& lines) {
   flush();
 }
 
+/// Leaves out each line that `room` is too small for, and takes the others' size from it.
+void keep_within(std::vector<std::string>& lines, std::size_t& room) {
+  std::vector<std::string> kept;
+  for (std::string& line : lines) {
+    if (line.size() >= room) continue;
+    room -= line.size() + 1;
+    kept.push_back(std::move(line));
+  }
+  lines = std::move(kept);
+}
+
 void add_in_full(Json& blocks, const Alert& alert, const Origin& origin) {
+  std::size_t room = kLongestText;
   const Wording wording = word(alert, origin);
   std::vector<std::string> lines{fmt::format("{} *{}*", mark_of(alert), escaped(wording.title, 1200))};
   if (!wording.cause.empty()) lines.push_back(code_block(wording.cause));
@@ -69,6 +81,7 @@ void add_in_full(Json& blocks, const Alert& alert, const Origin& origin) {
   for (const std::string& note : wording.notes) lines.push_back(escaped(note, 1000));
   for (const Step& step : wording.steps)
     lines.push_back(fmt::format("{}: {}", escaped(step.purpose, 100), code(step.command, 1300)));
+  keep_within(lines, room);
   add_sections(blocks, lines);
   lines.clear();
   if (!wording.failures.empty()) lines.push_back(code_block(fmt::to_string(fmt::join(wording.failures, "\n"))));
@@ -82,6 +95,7 @@ void add_in_full(Json& blocks, const Alert& alert, const Origin& origin) {
         label == "Runbook" && value.starts_with("http") && value.find_first_of(" |<>") == std::string::npos;
     lines.push_back(fmt::format("*{}:* {}", label, is_link ? "<" + escaped(value, 2500) + ">" : escaped(value, 1000)));
   }
+  keep_within(lines, room);
   add_sections(blocks, lines);
   blocks.push_back({{"type", "context"}, {"elements", Json::array({markdown(escaped(wording.footer, 1000))})}});
 }
@@ -104,8 +118,9 @@ std::size_t slack_capacity(std::span<const Alert> alerts, const Origin& origin) 
   std::size_t count = 0;
   for (std::size_t size = 0; count < alerts.size(); ++count) {
     size += digest_line(alerts[count], origin).size();
-    if (size > kLongestDigest) break;
+    if (size > kLongestText) break;
   }
+  while (count > 1 && count <= kMostInFull && slack_body(alerts.first(count), origin).size() > kLongestText) --count;
   return count;
 }
 

@@ -83,9 +83,12 @@ std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::
   add(kCommitsLabel, wording.commits);
   for (const auto& [label, value] : wording.facts) add(label, value);
   add("From", wording.footer);
+  // A service may be set to wake nobody for a warning, and a test is to show that somebody would be woken.
+  const Severity severity =
+      alert.kind == IncidentKind::Test ? Severity::Critical : severity_of(alert.kind, alert.trouble);
   json["payload"] = {{"summary", one_line(wording.headline(), kLongestSummary)},
                      {"source", origin.host},
-                     {"severity", severity_of(alert.kind, alert.trouble)},
+                     {"severity", severity},
                      {"timestamp", alert.at},
                      {"class", alert.kind},
                      {"custom_details", details}};

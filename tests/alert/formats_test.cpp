@@ -101,8 +101,11 @@ TEST(Links, WithoutATaskTheyLeadToTheRunTheDagOrTheIncidents) {
 TEST(Links, TheLongestStaysWithinSlacksLimits) {
   Alert alert = monster();
   alert.trouble.run = 42;
-  for (const std::size_t count : {3U, 8U})
-    EXPECT_EQ(slack_objection(alert::slack_body(std::vector(count, alert), kServedOrigin)), "") << count;
+  for (const std::size_t count : {3U, 8U}) {
+    const std::vector alerts(count, alert);
+    const std::size_t fit = alert::slack_capacity(alerts, kServedOrigin);
+    EXPECT_EQ(slack_objection(alert::slack_body(std::span(alerts).first(fit), kServedOrigin)), "") << count;
+  }
 }
 
 TEST(Wording, WhatBrokeWhyAndWhatToTypeComeFirst) {
@@ -140,7 +143,7 @@ TEST(SlackFormat, NoAlertOrBurstPassesALimitOrMentionsAnybody) {
     for (const std::size_t count : {1U, 3U, 4U, 200U}) {
       const std::vector alerts(count, alert);
       const std::size_t fit = alert::slack_capacity(alerts, kOrigin);
-      ASSERT_GE(fit, std::min<std::size_t>(count, 4));
+      ASSERT_GE(fit, alert == failure() ? std::min<std::size_t>(count, 60) : 1);
       EXPECT_EQ(slack_objection(alert::slack_body(std::span(alerts).first(fit), kOrigin)), "") << count;
     }
   }

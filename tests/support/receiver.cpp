@@ -86,13 +86,15 @@ std::string slack_objection(const std::string& body) {
   const Json message = Json::parse(body);
   if (message.at("blocks").size() > 50) return "invalid_blocks";
   std::string objection = text_objection(message.at("text"), 4000);
+  std::size_t characters = 0;
   for (const Json& block : message["blocks"]) {
+    characters += count_characters(block.dump());
     if (block.contains("text"))
       objection += text_objection(block["text"]["text"], block["type"] == "header" ? 150 : 3000);
     for (const Json& field : block.value("fields", block.value("elements", Json::array())))
       objection += text_objection(field["text"], 2000);
   }
-  return objection;
+  return characters > 11'000 ? "msg_blocks_too_long" : objection;
 }
 
 std::string pagerduty_objection(const std::string& body) {

@@ -16,6 +16,13 @@ constexpr Duration kDiskInterval = 15s;
 /// Without an engine there is no decision, so nothing else would notice that the housekeeper has found the cause.
 constexpr Duration kEarlyDiskInterval = 100ms;
 
+/// Returns the subjects that the channel's `delivery` incidents can have.
+std::set<std::string> subjects_of(const alert::Channel& channel) {
+  std::set<std::string> subjects{channel.name};
+  for (const std::string& recipient : channel.to) subjects.insert(alert::recipient_name(channel, recipient));
+  return subjects;
+}
+
 }  // namespace
 
 AlertCoordinator::AlertCoordinator(os::Loop& loop, const Home& home, const Config& config, Hooks hooks)
@@ -103,12 +110,15 @@ void AlertCoordinator::before_decision(engine::Engine& engine, Instant now) {
 
 void AlertCoordinator::tell_settings(engine::Engine& engine, Instant now) {
   engine.set_policy(policy(), now);
+  std::set<std::string> subjects;
+  for (const alert::Channel& channel : channels_) subjects.merge(subjects_of(channel));
+  std::vector<Alert> sent = outage_alerts_.reminders(now.wall);
   for (const Incident& incident : engine.open_incidents()) {
-    const bool is_gone = incident.kind == IncidentKind::Delivery &&
-                         std::ranges::find(channels_, incident.subject, &alert::Channel::name) == channels_.end();
-    if (is_gone)
-      engine.resolve_incident(incident.key(), fmt::format("the channel {} has been removed", incident.subject), now);
+    if (incident.told) sent.push_back({.id = incident.id, .opened_at = incident.opened_at});
+    if (incident.kind == IncidentKind::Delivery && !subjects.contains(incident.subject))
+      engine.resolve_incident(incident.key(), channel_in_words(incident.subject) + " has been removed", now);
   }
+  sender_.resolve_under_former_keys(sent);
   if (configuration_problem_) {
     engine.raise_incident(kConfigurationIncident, configuration_trouble(*configuration_problem_), now);
   } else {
@@ -129,10 +139,18 @@ void AlertCoordinator::tell_new_channels(engine::Engine& engine, Instant now) {
 void AlertCoordinator::committed(const std::vector<Message>& messages, IncidentId last_incident) {
   const ToldToEngine stored = std::exchange(in_flight_, {});
   disk_is_stored_ = stored.has_disk_shortage;
+  // A routing key is a secret and is not stored, so one that was replaced while no daemon ran cannot be used any more.
+  const std::set<std::string> changed_pagers = stored.told_channels && !std::exchange(has_told_channels_, true)
+                                                   ? pagers_changed_since(told_channels_, channels_)
+                                                   : std::set<std::string>();
   if (stored.told_channels && std::exchange(told_channels_, *stored.told_channels) != *stored.told_channels)
     write_told_channels(home_, told_channels_);
   send_to_every_channel(outage_alerts_.committed(last_incident));
-  for (const Message& message : messages) sender_.post(message);
+  for (Message message : messages) {
+    if (message.alert.event == AlertEvent::Reminder && changed_pagers.contains(message.channel))
+      message.alert.trouble.notes.emplace_back(kFormerKeyNote);
+    sender_.post(std::move(message));
+  }
 }
 
 void AlertCoordinator::database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident) {
@@ -153,28 +171,38 @@ void AlertCoordinator::database_checked(const store::Writer::Condition& conditio
 
 void AlertCoordinator::channel_works(const std::string& channel) {
   sender_.try_now(channel);
-  news_[{"", IncidentKind::Delivery, channel}] = fmt::format("the channel {} works again", channel);
-  dropped_.erase(channel);
+  if (const auto found = std::ranges::find(channels_, channel, &alert::Channel::name); found != channels_.end()) {
+    for (const std::string& subject : subjects_of(*found)) note_delivery(subject);
+  }
+}
+
+void AlertCoordinator::note_delivery(const std::string& subject) {
+  news_[{"", IncidentKind::Delivery, subject}] = channel_in_words(subject) + " works again";
+  dropped_.erase(subject);
   hooks_.decide_soon();
 }
 
-void AlertCoordinator::on_tried(const std::string& channel, const alert::DeliveryResult& result, Duration failing_for,
+void AlertCoordinator::on_tried(const std::string& subject, const alert::DeliveryResult& result, Duration failing_for,
                                 const std::vector<Alert>& dropped) {
-  if (result.kind == alert::DeliveryResult::Kind::Delivered) return channel_works(channel);
-  log::warning(fmt::format("the channel {} did not take a message: {}{}", channel, result.error,
+  if (result.kind == alert::DeliveryResult::Kind::Delivered) return note_delivery(subject);
+  // Nothing could resolve an incident about a key that is out of use.
+  if (subject.ends_with(alert::kFormerKey)) {
+    for (const Alert& alert : dropped) {
+      log::warning(fmt::format("resolve incident {} in PagerDuty by hand, since the former key of {} did not work: {}",
+                               alert.id, alert::channel_of(subject), result.error));
+    }
+    return;
+  }
+  log::warning(fmt::format("{} did not take a message: {}{}", channel_in_words(subject), result.error,
                            dropped.empty() ? "; it is tried again" : "; it is dropped"));
   if (dropped.empty() && failing_for < kHiccupLength) return;
-  IncidentDetails trouble{
-      .summary = fmt::format("the channel {} takes no alerts", channel),
-      .cause = result.error,
-      .notes = {"Its alerts wait, and are tried again."},
-      .steps = {{"See what it has missed", "dagward incidents"}, {"Try it", "dagward alert test " + channel}}};
+  IncidentDetails trouble = delivery_trouble(subject, result.error);
   if (!dropped.empty()) {
     trouble.notes = {fmt::format("It has refused {} for good. The last was: {}",
-                                 count_of(dropped_[channel] += std::ssize(dropped), "alert"),
+                                 count_of(dropped_[subject] += std::ssize(dropped), "alert"),
                                  dropped.back().trouble.summary)};
   }
-  news_[{"", IncidentKind::Delivery, channel}] = std::move(trouble);
+  news_[{"", IncidentKind::Delivery, subject}] = std::move(trouble);
   hooks_.decide_soon();
 }
 

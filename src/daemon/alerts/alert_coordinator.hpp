@@ -48,7 +48,7 @@ class AlertCoordinator {
   void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
   void database_checked(const store::Writer::Condition& condition);
 
-  /// The channel has taken a message, so its waiting alerts are tried at once and its incident is resolved.
+  /// The channel has passed a test, so its waiting alerts are tried at once and its incidents are resolved.
   void channel_works(const std::string& channel);
 
   [[nodiscard]] const alert::Origin& origin() const { return origin_; }
@@ -65,7 +65,8 @@ class AlertCoordinator {
     bool has_disk_shortage = false;
   };
 
-  void on_tried(const std::string& channel, const alert::DeliveryResult& result, Duration failing_for,
+  void note_delivery(const std::string& subject);
+  void on_tried(const std::string& subject, const alert::DeliveryResult& result, Duration failing_for,
                 const std::vector<Alert>& dropped);
   void tell_settings(engine::Engine& engine, Instant now);
   void tell_new_channels(engine::Engine& engine, Instant now);
@@ -80,6 +81,7 @@ class AlertCoordinator {
   std::optional<ConfigProblem> configuration_problem_;
   std::vector<alert::Channel> channels_;
   bool engine_lacks_settings_ = true;
+  bool has_told_channels_ = false;  ///< This daemon has told its channels of the open incidents at least once.
 
   std::vector<std::int64_t> delivered_;
   ChannelChecksums told_channels_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "dagward/alert/delivery.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
 
@@ -44,6 +45,20 @@ IncidentDetails cluster_trouble(const std::string& outage) {
       .notes = {"Running pods go on, and keep their results. Tasks on this machine are not held up. Work resumes by "
                 "itself once the API server answers."},
       .steps = {kDoctor}};
+}
+
+std::string channel_in_words(const std::string& subject) {
+  const std::string channel = alert::channel_of(subject);
+  return channel == subject ? "the channel " + channel
+                            : fmt::format("{} of the channel {}", subject.substr(channel.size() + 1), channel);
+}
+
+IncidentDetails delivery_trouble(const std::string& subject, const std::string& error) {
+  return {.summary = channel_in_words(subject) + " takes no alerts",
+          .cause = error,
+          .notes = {"Its alerts wait, and are tried again."},
+          .steps = {{"See what it has missed", "dagward incidents"},
+                    {"Try it", "dagward alert test " + alert::channel_of(subject)}}};
 }
 
 IncidentDetails fsync_trouble() {

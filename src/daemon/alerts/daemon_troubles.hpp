@@ -27,11 +27,18 @@ inline const IncidentKey kConfigurationIncident{"", IncidentKind::Broken, engine
 
 inline const std::string kDatabaseIsBack = "the database is back, and the daemon has caught up";
 inline const std::string kDiskHasRoom = "the disk has room again";
+inline constexpr std::string_view kFormerKeyNote =
+    "This channel was changed while the daemon was stopped. If its routing key is new, resolve by hand the alert that "
+    "this incident has under the former key.";
+
+/// Names the subject of a `delivery` incident, which is a channel or one of its recipients.
+std::string channel_in_words(const std::string& subject);
 
 IncidentDetails outage_trouble(const std::string& reason, Duration length);
 IncidentDetails disk_trouble(const std::string& shortage);
 IncidentDetails task_service_trouble(const std::string& outage);
 IncidentDetails cluster_trouble(const std::string& outage);
+IncidentDetails delivery_trouble(const std::string& subject, const std::string& error);
 IncidentDetails fsync_trouble();
 IncidentDetails lost_commits_trouble(std::int64_t count);
 IncidentDetails configuration_trouble(const ConfigProblem& problem);

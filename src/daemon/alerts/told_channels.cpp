@@ -36,6 +36,17 @@ ChannelChecksums checksums_of(const std::vector<alert::Channel>& channels) {
   return checksums;
 }
 
+std::set<std::string> pagers_changed_since(const ChannelChecksums& told, const std::vector<alert::Channel>& channels) {
+  std::set<std::string> names;
+  for (const alert::Channel& channel : channels) {
+    const auto earlier = told.find(channel.name);
+    if (channel.type == alert::ChannelType::PagerDuty && earlier != told.end() &&
+        earlier->second != checksum_of(channel))
+      names.insert(channel.name);
+  }
+  return names;
+}
+
 ChannelChecksums read_told_channels(const Home& home) try {
   return Json::parse(os::try_read_file(path_in(home), kMiB).value_or("{}")).get<ChannelChecksums>();
 } catch (const Json::exception&) {

@@ -4,6 +4,7 @@
 // or changed is told even if that happens while no daemon runs, or just before one dies.
 
 #include <map>
+#include <set>
 
 #include "dagward/alert/channel.hpp"
 #include "dagward/daemon/home.hpp"
@@ -14,6 +15,9 @@ namespace dagward::daemon {
 using ChannelChecksums = std::map<std::string, std::uint32_t>;
 
 ChannelChecksums checksums_of(const std::vector<alert::Channel>& channels);
+
+/// Returns the names of the PagerDuty channels that had other settings when they were told.
+std::set<std::string> pagers_changed_since(const ChannelChecksums& told, const std::vector<alert::Channel>& channels);
 
 /// Empty if the home has no such record, so that every channel is told.
 ChannelChecksums read_told_channels(const Home& home);

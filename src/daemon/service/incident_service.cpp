@@ -73,7 +73,8 @@ class IncidentServiceImpl : public api::IncidentService {
     std::vector<std::future<ChannelTest>> tries;
     for (const alert::Channel& channel : channels) {
       known.push_back(channel.name);
-      if (name && name != channel.name) continue;
+      // `dagward doctor` gives an incident's subject as the name, and that may be one of the channel's recipients.
+      if (name && alert::channel_of(*name) != channel.name) continue;
       // If no thread can be had, the channel is tried on this one, in its turn.
       tries.push_back(std::async(std::launch::async | std::launch::deferred, [&] {
         return ChannelTest{channel.name, alert::test_channel(channel, setup->second, actor)};

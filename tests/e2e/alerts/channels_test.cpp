@@ -2,6 +2,7 @@
 
 #include "dagward/os/socket.hpp"
 #include "e2e/alerting.hpp"
+#include "support/mail_server.hpp"
 
 namespace dagward::test {
 namespace {
@@ -21,29 +22,8 @@ class Channels : public Alerting {
     };
   }
 
-  /// A real SMTP server, which puts what it gets in `mail/new`. Returns its port.
-  int start_mail_server(const Words& options = {}) {
-    const int port = unused_port();
-    Words argv{
-        "/usr/bin/python3",          "-m",        "aiosmtpd", "-n", "-d", "-l", fmt::format("127.0.0.1:{}", port), "-c",
-        "aiosmtpd.handlers.Mailbox", box / "mail"};
-    argv.insert(argv.begin() + 4, options.begin(), options.end());
-    const Child server({.argv = argv});
-    wait_until([&] { return server.err().contains("listening") || server.has_exited(); });
-    return port;
-  }
-
-  /// The one message, as another mail library decodes it.
-  std::string read_mail() const {
-    wait_until([&] { return box.has("mail/new") && !std::filesystem::is_empty(box / "mail/new"); });
-    const char* decode =
-        "import email, email.policy, sys\nm = email.message_from_binary_file(open(sys.argv[1], 'rb'), "
-        "policy=email.policy.strict)\n"
-        "print(m['X-RcptTo'], m['Subject'], m.get_content(), sep='\\n')";
-    return run_program(
-               {"/usr/bin/python3", "-c", decode, std::filesystem::directory_iterator(box / "mail/new")->path()},
-               {{"LANG", "C.UTF-8"}})
-        .out;
+  void use_pager(const Receiver& pagerduty, const std::string& key) {
+    use_channels(fmt::format("pager: {{type: pagerduty, routing_key: {}, url: '{}'}}", key, pagerduty.url()));
   }
 };
 
@@ -73,7 +53,7 @@ TEST_F(Channels, TwoHundredDagsThatFailAtOnceMakeAFewSlackMessagesAndNoneIsLost)
 
 TEST_F(Channels, PagerDutyGetsATriggerAndItsResolveInOrderThroughErrors) {
   const Receiver pagerduty(after({500, 429}, like_pagerduty()));
-  use_channels(fmt::format("pager: {{type: pagerduty, routing_key: key, url: '{}'}}", pagerduty.url("/v2/enqueue")));
+  use_pager(pagerduty, "key");
   run_job("echo no token; [ $DAGWARD_RUN = 2 ]");
   run();
   wait_until([&] { return pagerduty.accepted().size() == 2; });
@@ -83,15 +63,59 @@ TEST_F(Channels, PagerDutyGetsATriggerAndItsResolveInOrderThroughErrors) {
             std::pair(Json("resolve"), events[0]["dedup_key"]));
 }
 
+TEST_F(Channels, AlertsUnderAFormerRoutingKeyAreResolvedAtAReloadAndNamedAfterARestart) {
+  const Receiver pagerduty(like_pagerduty());
+  const auto events = [&](std::size_t count) {
+    wait_until([&] { return pagerduty.accepted().size() >= count; });
+    Words found;
+    for (const Json& event : pagerduty.bodies()) {
+      EXPECT_EQ(event["dedup_key"], pagerduty.bodies()[0]["dedup_key"]);
+      found.push_back(fmt::format("{} {}{}", event.value("event_action", ""), event.value("routing_key", ""),
+                                  event.dump().contains("resolve by hand") ? " with a note" : ""));
+    }
+    return found;
+  };
+  use_pager(pagerduty, "first");
+  run_job("false");
+  EXPECT_THAT(events(1), ElementsAre("trigger first"));
+  use_pager(pagerduty, "second");
+  json({"reload"});
+  EXPECT_THAT(events(3), UnorderedElementsAre("trigger first", "resolve first", "trigger second"));
+  stop();
+  use_pager(pagerduty, "third");
+  start();
+  EXPECT_EQ(events(4).back(), "trigger third with a note");
+}
+
+TEST_F(Channels, AMailboxThatIsGoneIsAnIncidentThatTheOtherRecipientsHearOf) {
+  const MailServer server(box);
+  const auto mail_to = [&](const char* list) {
+    use_channels(fmt::format("mail: {{type: email, smtp_url: '{}', from: d@localhost, to: {}}}", server.url(), list));
+  };
+  mail_to("[ann@localhost, gone@localhost]");
+  run_job("false");
+  expect_alert("opened", "failed");
+  EXPECT_EQ(expect_alert("opened", "delivery", "550")["summary"], "gone@localhost of the channel mail takes no alerts");
+  expect_no_other_alert();
+  EXPECT_THAT(server.mail_for("ann@"), UnorderedElementsAre(HasSubstr("job failed"), HasSubstr("takes no alerts")));
+  const Exited tested = dagward({"alert", "test", "mail:gone@localhost"});
+  EXPECT_EQ(tested.status, 1);
+  EXPECT_THAT(tested.out, HasSubstr("gone@localhost: the mail server answered 550"));
+  mail_to("[ann@localhost]");
+  json({"reload"});
+  expect_alert("resolved", "delivery");
+}
+
 TEST_F(Channels, ARealMailServerGetsTheEmail) {
+  const MailServer server(box);
   use_channels(
       fmt::format("mail: {{type: email, smtp_url: 'smtp://127.0.0.1:{}', from: 'Dagward <d@localhost>', to: "
                   "[a@localhost, b@localhost]}}",
-                  start_mail_server()));
+                  server.port()));
   run_job("printf '.\\n오류: 토큰이 없습니다 = 0\\n'; false");
-  EXPECT_THAT(read_mail(), AllOf(StartsWith("a@localhost, b@localhost\n[dagward] job failed at work: 오류: 토큰이 "
-                                            "없습니다 = 0\njob failed at work\n"),
-                                 HasSubstr("dagward retry 1")));
+  EXPECT_THAT(server.decoded(), AllOf(StartsWith("a@localhost, b@localhost\n[dagward] job failed at work: 오류: 토큰이 "
+                                                 "없습니다 = 0\njob failed at work\n"),
+                                      HasSubstr("dagward retry 1")));
 }
 
 TEST_F(Channels, TlsIsVerified) {
@@ -99,7 +123,8 @@ TEST_F(Channels, TlsIsVerified) {
                          "subjectAltName=IP:127.0.0.1", "-keyout", box / "key", "-out", box / "cert"})
                 .status,
             0);
-  const int port = start_mail_server({"--smtpscert", box / "cert", "--smtpskey", box / "key"});
+  const MailServer server(box, {"--smtpscert", box / "cert", "--smtpskey", box / "key"});
+  const int port = server.port();
   const std::string mail =
       fmt::format("type: email, smtp_url: 'smtps://127.0.0.1:{}', from: d@localhost, to: a@localhost", port);
   use_channels(fmt::format(
@@ -109,7 +134,7 @@ TEST_F(Channels, TlsIsVerified) {
   for (const char* channel : {"stranger", "web"})
     EXPECT_THAT(dagward({"alert", "test", channel}).out, HasSubstr("certificate"));
   EXPECT_EQ(dagward({"alert", "test", "trusted"}).status, 0);
-  EXPECT_THAT(read_mail(), HasSubstr("This is a test"));
+  EXPECT_THAT(server.decoded(), HasSubstr("This is a test"));
 }
 
 TEST_F(Channels, ACommandGetsTheJsonAndASecretAsAVariableAndIsTriedAgain) {
@@ -260,7 +285,8 @@ TEST_F(Channels, AlertTestTriesEachAndFailsIfAnyDoes) {
   EXPECT_EQ(result.status, 1);
   EXPECT_THAT(result.out,
               AllOf(HasSubstr("hook    delivered"), HasSubstr("script  failed     cannot run 'absent-program'")));
-  EXPECT_EQ(pagerduty.bodies().at(1)["event_action"], "resolve");
+  ASSERT_THAT(pagerduty.bodies(), SizeIs(1));
+  EXPECT_EQ(pagerduty.bodies()[0]["payload"]["severity"], "critical");
   EXPECT_THAT(dagward({"alert", "test", "hok"}).err, HasSubstr("hook, pager, script"));
 }
 
