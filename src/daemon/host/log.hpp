@@ -15,7 +15,7 @@ inline void warning(std::string_view text) { write(engine::Notice::Level::Warnin
 inline void error(std::string_view text) { write(engine::Notice::Level::Error, text); }
 
 /// While an object of this class exists, a separate thread writes the lines, so that a blocked terminal or pipe does
-/// not stop scheduling. If the output stays blocked, the oldest lines are dropped.
+/// not stop scheduling. If the output stays blocked, the oldest lines are dropped, and a later line says so.
 class BackgroundWriter {
  public:
   BackgroundWriter();

@@ -51,9 +51,12 @@ std::set<os::Path> stems_in(const os::Path& folder) {
   return stems;
 }
 
-std::optional<Status> read_record(const os::Path& stem) {
-  if (!std::filesystem::exists(record_path(stem))) return std::nullopt;
+// A worker that retires may remove its record at any moment.
+std::optional<Status> read_record(const os::Path& stem) try {
   return parse_record(os::read_file(record_path(stem), 16 * kMiB));
+} catch (const std::system_error& error) {
+  if (error.code() != std::errc::no_such_file_or_directory && error.code() != std::errc::not_a_directory) throw;
+  return std::nullopt;
 }
 
 WorkerRecovery::Progress WorkerRecovery::advance(NoLongerAwaited no_longer_awaited) {
