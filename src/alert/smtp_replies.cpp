@@ -1,6 +1,7 @@
 #include "alert/smtp_replies.hpp"
 
 #include "dagward/model/text.hpp"
+#include "dagward/model/units.hpp"
 
 namespace dagward::alert {
 namespace {

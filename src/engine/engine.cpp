@@ -38,7 +38,7 @@ void check_and_send_incidents(Rooms& rooms) {
   rooms.frozen.check_due();
   rooms.clock.check_due();
   while (const auto key = rooms.incidents.take_due()) {
-    // The reminders of these two kinds say how long it has been, so their words are made anew.
+    // What holds a stale or frozen DAG up may have changed, so its reminder is worded anew.
     if (key->kind == IncidentKind::Stale) rooms.stale.check(rooms.dags.at(key->dag));
     if (key->kind == IncidentKind::Frozen) rooms.frozen.check(*key);
     rooms.incidents.send_due(*key);

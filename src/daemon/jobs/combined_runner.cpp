@@ -1,5 +1,7 @@
 #include "daemon/jobs/combined_runner.hpp"
 
+#include <algorithm>
+
 namespace dagward::daemon {
 namespace {
 
@@ -8,10 +10,10 @@ bool runs_as_pod(const Launch& launch) { return launch.dag->tasks.at(launch.spec
 /// Moves the items that pass the test into a list of their own. Both lists keep their order.
 template <class Item>
 std::vector<Item> split_off(std::vector<Item>& items, auto test) {
-  const auto passed = std::ranges::stable_partition(items, std::not_fn(test));
-  std::vector<Item> others(std::make_move_iterator(passed.begin()), std::make_move_iterator(passed.end()));
-  items.erase(passed.begin(), passed.end());
-  return others;
+  std::vector<Item> passed;
+  std::ranges::copy_if(items, std::back_inserter(passed), test);
+  std::erase_if(items, test);
+  return passed;
 }
 
 }  // namespace

@@ -21,8 +21,8 @@ std::string installation_id(const Home& home) {
 
 }  // namespace
 
-PodRunner::PodRunner(os::Loop& loop, const Home& home, const Config& config, JobSource& jobs, RunnerOptions options)
-    : loop_(loop), home_(home), config_(config), jobs_(jobs), options_(std::move(options)) {
+PodRunner::PodRunner(os::Loop& loop, Home home, const Config& config, JobSource& jobs, RunnerOptions options)
+    : loop_(loop), home_(std::move(home)), config_(config), jobs_(jobs), options_(std::move(options)) {
   if (config.kubernetes) pool_ = make_pool(*config.kubernetes);
 }
 
@@ -54,6 +54,7 @@ Result<void> PodRunner::reconfigure(const std::optional<kubernetes::Settings>& s
   pool_ = settings ? make_pool(*settings) : nullptr;
   if (!pool_ || !has_reconciled_) return {};
   std::vector<kubernetes::PodAssignment> live;
+  live.reserve(unreachable_.size());
   for (const auto& [key, each] : unreachable_) live.push_back(assignment_for(each.attempt.launch, each.attempt.pod));
   pool_->reconcile(std::move(live));
   for (const auto& [key, each] : std::exchange(unreachable_, {})) {

@@ -14,7 +14,7 @@ namespace dagward::daemon {
 class PodRunner : public AttemptRunner {
  public:
   /// `config` and `jobs` must outlive it. Throws `std::system_error` if it cannot make the pool.
-  PodRunner(os::Loop& loop, const Home& home, const Config& config, JobSource& jobs, RunnerOptions options);
+  PodRunner(os::Loop& loop, Home home, const Config& config, JobSource& jobs, RunnerOptions options);
 
   void open(Listener listener) override { listener_ = std::move(listener); }
   void start(std::vector<Launch> launches) override;

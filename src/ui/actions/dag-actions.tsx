@@ -54,7 +54,7 @@ export function SilenceDialog({ dag }: { dag: string }) {
       done={`Silenced ${dag} for ${span}.`}
     >
       <p class="quiet">
-        It goes on running, but sends no alerts. What is still open when the silence ends is sent then.
+        It goes on running, but sends no new alerts. What is still open when the silence ends is sent then.
       </p>
       <Field label="For" value={span} onChange={setSpan} required hint="Such as 30m, 2h or 7d." />
     </ActionDialog>
