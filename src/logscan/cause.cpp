@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "dagward/model/text.hpp"
-#include "logscan/clues.hpp"
+#include "logscan/choice.hpp"
+#include "logscan/phrases.hpp"
+#include "logscan/traces.hpp"
 
 namespace dagward::logscan {
 namespace {
@@ -14,12 +16,7 @@ std::string_view last_bytes(std::string_view bytes) {
   return bytes.substr(bytes.size() - std::min(bytes.size(), kTailSize));
 }
 
-/// After this many ordinary lines, a clue can be replaced by one of less weight.
-constexpr int kLinesUntilDoubt = 3;
-/// After this many ordinary lines, the program has plainly gone on, and the clue is forgotten.
-constexpr int kLinesUntilForgotten = 40;
-
-std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
+std::string excerpt_at(const auto& lines, std::size_t centre) {
   constexpr std::size_t kBefore = 8;
   constexpr std::size_t kAfter = 3;
   constexpr std::size_t kWidth = 200;
@@ -33,24 +30,24 @@ std::string excerpt_at(std::span<const Line> lines, std::size_t centre) {
   return excerpt;
 }
 
-/// Goes through the log, and returns the clue that still explains a failure at its end.
-std::optional<CandidateCause> standing_clue(std::span<const Line> lines) {
-  std::optional<CandidateCause> standing;
-  int lines_since = 0;
-  for (std::size_t at = 0; at < lines.size(); ++at) {
-    auto clue = read_clue(lines, at);
-    if (!clue) {
-      lines_since += has_content(lines[at]) ? 1 : 0;
-      if (tells_of_recovery(lines[at]) || lines_since > kLinesUntilForgotten) standing.reset();
-      continue;
-    }
-    at = clue->last;
-    const bool is_in_doubt = lines_since >= kLinesUntilDoubt && clue->weight != Weight::Wrapper;
-    if (standing && !is_in_doubt && (clue->weight < standing->weight || clue->weight == Weight::Wrapper)) continue;
-    standing = std::move(clue);
-    lines_since = 0;
+std::vector<JudgedLine> judged_lines(std::string_view log) {
+  std::vector<JudgedLine> lines;
+  for (Line& line : read_lines(last_bytes(log))) {
+    Verdict verdict = judge(line);
+    lines.push_back({std::move(line), std::move(verdict)});
   }
-  return standing;
+  return lines;
+}
+
+/// A program that gives up has often just said why, in words that do not read like an error.
+std::string with_line_before(const Clue& summary, Lines lines) {
+  if (summary.form != Form::Message || summary.line == 0) return summary.text;
+  const JudgedLine& before = lines[summary.line - 1];
+  if (before.verdict.weight != Weight::Ordinary || before.level == Level::Info || is_progress(trim(before.message)))
+    return summary.text;
+  Clue joined{.text = std::string(trim(before.text))};
+  append_line(joined, summary.text);
+  return joined.text;
 }
 
 }  // namespace
@@ -63,11 +60,16 @@ void Tail::append(std::string_view bytes) {
 std::string_view Tail::text() const { return last_bytes(bytes_); }
 
 Cause find_cause(std::string_view log) {
-  const std::vector<Line> lines = read_lines(log);
-  if (const auto clue = standing_clue(lines))
-    return {one_line(clue->text), clue->weight != Weight::Wrapper, excerpt_at(lines, clue->line)};
+  const std::vector<JudgedLine> lines = judged_lines(log);
+  if (const auto choice = choose_clue(lines)) {
+    const Clue& clue = choice->clue;
+    const bool is_error = clue.verdict.weight != Weight::Summary;
+    return {one_line(is_error ? clue.text : with_line_before(clue, lines), kLongestCause), is_error,
+            excerpt_at(lines, clue.line), choice->is_far_from_end};
+  }
   for (std::size_t at = lines.size(); at-- > 0;) {
-    if (has_content(lines[at])) return {one_line(trim(lines[at].text)), false, excerpt_at(lines, at)};
+    if (lines[at].verdict.weight != Weight::Filler)
+      return {one_line(trim(lines[at].text), kLongestCause), false, excerpt_at(lines, at)};
   }
   return {.excerpt = excerpt_at(lines, lines.size() - 1)};
 }

@@ -1,38 +1,46 @@
 #pragma once
 
-// What in a log could be the cause of a failure, as each language and tool prints it.
+// A clue is a line, or a few lines that belong together, that could be the cause of a failure.
 
+#include <optional>
 #include <span>
 
-#include "logscan/lines.hpp"
+#include "logscan/verdict.hpp"
 
 namespace dagward::logscan {
 
-/// How likely a clue is to be the cause of a failure rather than a consequence, from the least likely to the most.
-enum class Weight : std::uint8_t {
-  Wrapper,  ///< It says only that something else failed.
-  Hint,     ///< An ordinary line with a word like "cannot".
-  Logged,   ///< A line at the level of an error.
-  Fault,    ///< An exception, a panic, or a tool's own error.
+inline constexpr std::size_t kLongestCause = 500;
+
+struct JudgedLine : Line {
+  Verdict verdict;
 };
 
-struct CandidateCause {
+using Lines = std::span<const JudgedLine>;
+
+enum class Form : std::uint8_t {
+  Message,
+  Exception,  ///< The program may have caught it and gone on.
+  Crash,      ///< It is known to have ended a thread or a process.
+};
+
+struct Clue {
   std::size_t line = 0;  ///< The line that states the cause.
   std::size_t last = 0;  ///< The last line that belongs to the clue, such as the end of a stack trace.
   std::string text;
-  Weight weight = Weight::Hint;
+  Verdict verdict;
+  Form form = Form::Message;
 };
 
-/// The clue that begins at this line, if any.
-std::optional<CandidateCause> read_clue(std::span<const Line> lines, std::size_t at);
+/// Returns the message of a line, or an empty text if the log ends before it.
+std::string_view message_at(Lines lines, std::size_t at);
 
-/// Whether the text is one of the sentences that Python prints between the exceptions of a chain.
-bool is_chain_link(std::string_view text);
+/// Adds a further line of the log to a clue's text.
+void append_line(Clue& clue, std::string_view text);
 
-/// Whether the line has content of its own, unlike a stack frame, a separator or a footer.
-bool has_content(const Line& line);
+/// If the clue is only a heading, adds the lines below it that say what is wrong.
+void add_details(Clue& clue, Lines lines);
 
-/// Whether the line says that the program has recovered from an earlier error.
-bool tells_of_recovery(const Line& line);
+/// Returns the clue that begins at this line, if the line tells of trouble.
+std::optional<Clue> read_message(Lines lines, std::size_t at);
 
 }  // namespace dagward::logscan

@@ -2,9 +2,14 @@
 
 // A log as lines, with the wrapping that loggers add taken off.
 
-#include <optional>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
+
+namespace re2 {
+class RE2;
+}
 
 namespace dagward::logscan {
 
@@ -16,6 +21,11 @@ struct Line {
   std::string message;  ///< The line as it is matched: also without a level or a logger, but with its indentation.
   Level level = Level::None;
 };
+
+bool has(std::string_view text, const re2::RE2& pattern);
+
+/// Returns how many spaces and tabs the text begins with.
+std::size_t indentation(std::string_view text);
 
 std::string without_colour(std::string text);
 

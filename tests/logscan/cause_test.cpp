@@ -5,11 +5,18 @@
 #include "support/process.hpp"
 #include "support/receiver.hpp"
 #include "support/sandbox.hpp"
+#include "worker/attempt/cause_from_log.hpp"
 
 namespace dagward::test {
 namespace {
 
 std::string cause(std::string_view log) { return logscan::find_cause(log).line; }
+
+std::string numbered_lines(std::string_view text, int count) {
+  std::string lines;
+  for (int line = 0; line < count; ++line) lines += fmt::format("{} {}\n", text, line);
+  return lines;
+}
 
 TEST(Causes, WithNoBetterLineItIsTheLastThatSaysSomething) {
   EXPECT_EQ(cause("fetching\n3 pages so far\n\n-----\n}\n"), "3 pages so far");
@@ -43,14 +50,75 @@ TEST(Causes, AnErrorThatWasGotOverIsNotIt) {
   EXPECT_EQ(cause("ERROR connection reset\nretrying\nthe feed has 0 items\n"), "the feed has 0 items");
   EXPECT_EQ(cause("ERROR slow mirror\nstep 1\nstep 2\nstep 3\ncannot open the index\n"), "cannot open the index");
   EXPECT_EQ(cause("WARNING: error reading the cache, ignoring\nwrote 5 rows\n"), "wrote 5 rows");
-  std::string long_after = "ERROR slow mirror\n";
-  for (int page = 0; page < 100; ++page) long_after += fmt::format("page {}\n", page);
-  EXPECT_EQ(cause(long_after), "page 99");
+  EXPECT_EQ(cause("ERROR slow mirror\n" + numbered_lines("page", 100)), "page 99");
 }
 
 TEST(Causes, AWarningCountsIfItTellsOfAnErrorAndNothingElseDoes) {
   EXPECT_EQ(cause("WARNING insert failed: no column x\nINFO done\n"), "WARNING insert failed: no column x");
   EXPECT_EQ(cause("ERROR no column x\nWARNING could not remove the lock\n"), "ERROR no column x");
+}
+
+const std::string kTraceback = "Traceback (most recent call last):\n  File \"a.py\", line 1, in f\nKeyError: 'gems'\n";
+
+TEST(Causes, AnExceptionOutlastsAnyCleaningUp) {
+  const std::string log = kTraceback + numbered_lines("cleanup step", 200);
+  for (const char* after : {"", "WARNING could not close the pool\n", "rm: cannot remove 'a': Permission denied\n",
+                            "ERROR cleanup of the cache: disk is gone\n", "ERROR 1 of 4 steps failed\n"})
+    EXPECT_EQ(cause(log + after), "KeyError: 'gems'") << after;
+  EXPECT_THAT(logscan::find_cause(log).excerpt, StartsWith(kTraceback));
+  EXPECT_EQ(cause(log + "ERROR the feed has no entries\n"), "ERROR the feed has no entries");
+}
+
+TEST(Causes, AnErrorLongBeforeTheEndIsNotWhyATaskWasKilled) {
+  const auto cause_of = [](Outcome outcome, int lines_after) {
+    worker::add_cause_from_log(outcome, kTraceback + numbered_lines("page", lines_after), std::nullopt);
+    return outcome.cause;
+  };
+  const Outcome killed{.reason = Reason::Exit, .exit_code = 137};
+  const Outcome late{.reason = Reason::Timeout, .cause = "too slow"};
+  EXPECT_THAT(cause_of(killed, 2), StartsWith("KeyError"));
+  EXPECT_THAT(cause_of(killed, 200), StartsWith("exit 137"));
+  EXPECT_EQ(cause_of(late, 2), "too slow; it logged: KeyError: 'gems'");
+  EXPECT_EQ(cause_of(late, 200), "too slow");
+  EXPECT_EQ(cause_of({.reason = Reason::Exit, .exit_code = 1}, 200), "KeyError: 'gems'");
+}
+
+TEST(Causes, OfErrorsInARowItIsTheFirstThatGivesAReason) {
+  EXPECT_EQ(cause("ERROR could not load orders\nERROR the price is negative\nERROR the table is incomplete\n"),
+            "ERROR the price is negative");
+  EXPECT_EQ(cause("sort: write failed: Broken pipe\nload: table is frozen: not writable\n"),
+            "load: table is frozen: not writable");
+}
+
+TEST(Causes, ASummaryBringsBackTheErrorThatItCounts) {
+  EXPECT_EQ(cause("ERROR the price is negative\n" + numbered_lines("page", 100) + "Finished with 1 error\n"),
+            "ERROR the price is negative");
+  EXPECT_EQ(cause("WARNING connection refused, retrying\nsleeping\nERROR could not fetch the feed\n"),
+            "WARNING connection refused, retrying");
+}
+
+TEST(Causes, ASummaryAloneTakesTheLineBeforeItUnlessThatIsProgress) {
+  EXPECT_EQ(cause("the feed is 3 days old\nexit status 1\n"), "the feed is 3 days old: exit status 1");
+  EXPECT_EQ(cause("Loading orders\nexit status 1\n"), "exit status 1");
+}
+
+TEST(Causes, AHeadingComesWithItsDetailHoweverLongItIs) {
+  EXPECT_EQ(cause("ERROR the checks found:\n\n3 prices below zero\nbye\n"),
+            "ERROR the checks found: 3 prices below zero");
+  EXPECT_THAT(cause("ERROR " + std::string(900, 'x') + ":\n  3 prices below zero\n"), EndsWith("3 prices below zero"));
+}
+
+TEST(Causes, ARootWithNoMessageIsNamedAfterItsWrapper) {
+  EXPECT_EQ(cause("a.LoadException: day.csv ends early\n\tat a.B.c(B.java:1)\n"
+                  "Caused by: java.io.EOFException\n\tat a.B.d(B.java:2)\n"),
+            "a.LoadException: day.csv ends early: java.io.EOFException");
+}
+
+TEST(Causes, OnlyTheEndOfALogIsRead) {
+  EXPECT_EQ(cause(kTraceback + std::string(200'000, '.') + "\nbye\n"), "bye");
+  std::string record = R"({"msg":"ERROR disk quota exceeded)";
+  for (int line = 0; line < 4000; ++line) record += "\\nbye";
+  EXPECT_EQ(cause(record + "\"}\n"), "bye");
 }
 
 TEST(Causes, ATracebackInsideJsonOrBehindAPrefixIsRead) {
@@ -69,8 +137,7 @@ TEST(Causes, ATracebackInsideJsonOrBehindAPrefixIsRead) {
 }
 
 TEST(Causes, TheExcerptIsAroundTheCauseAndNotTheEnd) {
-  std::string log = "before\nERROR the cause\n";
-  for (int line = 0; line < 20; ++line) log += fmt::format("INFO tidying {}\n", line);
+  const std::string log = "before\nERROR the cause\n" + numbered_lines("INFO tidying", 20);
   EXPECT_THAT(logscan::find_cause(log).excerpt,
               AllOf(StartsWith("before\nERROR the cause\nINFO tidying 0"), Not(HasSubstr("tidying 19"))));
 }

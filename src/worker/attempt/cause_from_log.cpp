@@ -47,8 +47,9 @@ std::string cause_of_exit(const Outcome& outcome, const logscan::Cause& found) {
   if (words.empty())
     return found.line.empty() ? fmt::format("it exited with {} and printed nothing", outcome.exit_code.value_or(0))
                               : found.line;
-  // The last thing that a killed task happened to print is not why it died.
-  return found.is_error ? fmt::format("{} ({})", found.line, words) : words;
+  // The last thing that a killed task happened to print is not why it died, and nor is an error long before.
+  const bool was_killed = outcome.signal || outcome.exit_code > kKilledBase;
+  return found.is_error && !(was_killed && found.is_far_from_end) ? fmt::format("{} ({})", found.line, words) : words;
 }
 
 }  // namespace
@@ -64,8 +65,9 @@ void add_cause_from_log(Outcome& outcome, std::string_view log, const std::optio
   if (outcome.reason == Reason::Exit || outcome.reason == Reason::Signal) {
     outcome.cause = cause_of_exit(outcome, found);
     outcome.cause_is_last_line = !found.is_error && outcome.cause == found.line;
-  } else if (found.is_error && (outcome.reason == Reason::Timeout || outcome.reason == Reason::Stalled ||
-                                outcome.reason == Reason::Leftover)) {
+  } else if (found.is_error && !found.is_far_from_end &&
+             (outcome.reason == Reason::Timeout || outcome.reason == Reason::Stalled ||
+              outcome.reason == Reason::Leftover)) {
     outcome.cause += "; it logged: " + found.line;
   } else if (found.is_error && !outcome.reason && !outcome.stopped) {
     outcome.cause = found.line;
