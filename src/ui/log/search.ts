@@ -66,6 +66,8 @@ export function findCause(buffer: LogBuffer, cause: string): number | undefined 
   const found =
     rows.findLast(({ text }) => text === logged) ??
     rows.findLast(({ text }) => text.includes(logged)) ??
-    rows.findLast(({ text }) => parts.length > 0 && parts.every((part) => text.includes(part)));
+    rows.findLast(({ text }) => parts.length > 0 && parts.every((part) => text.includes(part))) ??
+    // A heading and the detail below it make one cause.
+    rows.findLast(({ text }) => parts.slice(-1).some((part) => text.includes(part)));
   return found?.index;
 }
