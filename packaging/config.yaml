@@ -49,6 +49,9 @@ secrets_dir: /etc/dagward/secrets
 #container_engine: [podman]
 #container_args: [--cpus=2]
 
+# For tasks with 'kubernetes', which run as pods: see kubernetes.md.
+#kubernetes: {kubeconfig: /etc/dagward/kubeconfig, namespace: batch, max_pods: 100}
+
 # What is kept, and the free space below which old logs go and new tasks wait.
 #retention: 30d
 #max_log_size: 100MiB

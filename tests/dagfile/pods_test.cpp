@@ -59,7 +59,7 @@ defaults: {image: alpine, kubernetes: {namespace: batch}, cpu: 1}
 tasks:
   pod: {run: x, kubernetes: {pod: {spec: {priorityClassName: low}}}}
   local: {run: x, kubernetes: false}
-  ask: {approval: Go?}
+  ask: {approval: Go}
   call: {dag: other}
 )");
   EXPECT_EQ(dag.tasks[0].kubernetes->name_space, "batch");

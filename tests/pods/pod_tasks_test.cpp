@@ -5,6 +5,7 @@
 #include "dagward/model/text.hpp"
 #include "pods/pod_site.hpp"
 #include "support/receiver.hpp"
+#include "support/two_accounts.hpp"
 
 namespace dagward::test {
 namespace {
@@ -96,6 +97,24 @@ TEST_F(PodTasks, TheAlertHasTheRootCauseAndNoSecret) {
   wait_until([&] { return !hook.bodies().empty(); });
   EXPECT_EQ(hook.bodies()[0]["cause"], "KeyError: ***");
   EXPECT_THAT(hook.bodies()[0].dump(), Not(HasSubstr("hunter2")));
+  await_no_pods();
+}
+
+using PodTasksWithTwoAccounts = WithTwoAccounts<PodSite>;
+
+TEST_F(PodTasksWithTwoAccounts, RunBesideLocalTasksThatCannotReadTheKubeconfig) {
+  put_pods(R"(
+  work: {run: echo in the pod}
+  here: {kubernetes: false, image: false, user: nobody, needs: work, run: '! cat $BOX/kubeconfig'}
+)");
+  separate_accounts();
+  shell(fmt::format("chown {} kubeconfig; chmod 644 kubeconfig", owner.uid));
+  start_daemon();
+  EXPECT_THAT(dagward({"doctor"}).out, HasSubstr("every task can read " + cluster->kubeconfig().string()));
+  shell("chmod 600 kubeconfig");
+  const Json ended = run();
+  EXPECT_EQ(ended["state"], "success") << ended;
+  EXPECT_EQ(log(), "in the pod\n");
   await_no_pods();
 }
 

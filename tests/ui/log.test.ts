@@ -68,5 +68,6 @@ await test("the cause is found however the daemon worded it", () => {
   assert.equal(findCause(buffer, "ERROR disk quota exceeded (it matches 'ERROR')"), 1);
   assert.equal(findCause(buffer, "it ran past its timeout of 1h; it logged: disk quota exceeded"), 1);
   assert.equal(findCause(buffer, "the upload has failed: connection reset by peer"), 2);
+  assert.equal(findCause(buffer, "Database Error in model orders: disk quota exceeded"), 1);
   assert.equal(findCause(buffer, "it exited with 0, but rows is 0, below its min of 1"), undefined);
 });

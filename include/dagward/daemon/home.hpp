@@ -52,6 +52,7 @@ class Home {
   [[nodiscard]] os::Path scratch() const { return root_ / "tmp"; }
   [[nodiscard]] os::Path container_scratch() const { return scratch() / "containers"; }
   [[nodiscard]] os::Path git() const { return root_ / "git"; }
+  [[nodiscard]] os::Path trees() const { return git() / "trees"; }
   /// The link to the tree of the commit that is live.
   [[nodiscard]] os::Path live_tree() const { return git() / "current"; }
   [[nodiscard]] os::Path backups() const { return root_ / "backups"; }

@@ -31,7 +31,9 @@ Table::Cell next_run_cell(const Json& dag) {
 
 void print_dags(const Json& daemon, const Json& dags) {
   if (dags.empty()) {
-    print_line(fmt::format("There is no DAG yet. Put a .yaml file in {}", one_line(text_of(daemon, "dags"))));
+    // With `git`, there is a commit or else a problem, and nobody should write to the folder.
+    const bool may_write = daemon["revision"].is_null() && daemon["problems"].empty();
+    print_line("There is no DAG yet" + (may_write ? ". Put a .yaml file in " + one_line(text_of(daemon, "dags")) : ""));
     return;
   }
   Table table({"DAG", "HEALTH", "GAPS", "WAITING", "LAST RUN", "LAST SUCCESS", "NEXT RUN", "NAME"});

@@ -65,6 +65,9 @@ void add_http_credentials(GitCall& call, const GitSettings& git, std::string_vie
 void add_ssh_key(GitCall& call, const GitSettings& git, std::string key) {
   if (!key.contains("PRIVATE KEY"))
     throw std::runtime_error(fmt::format("the secret {} must be a private key, since 'url' is for SSH", git.secret));
+  // Only the header of a key of OpenSSH that names the cipher `none` is encoded like this.
+  if (key.contains("ENCRYPTED") || (key.contains("OPENSSH") && !key.contains("b3BlbnNzaC1rZXktdjEAAAAABG5vbmU")))
+    throw std::runtime_error(fmt::format("the key in the secret {} has a passphrase; use one without", git.secret));
   // ssh refuses a key that has Windows line ends, or none after its last line.
   std::erase(key, '\r');
   call.key_file = call.secrets.emplace_back(std::move(key)) + '\n';

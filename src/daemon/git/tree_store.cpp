@@ -1,46 +1,48 @@
 #include "daemon/git/tree_store.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/git/commit_checks.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/file_tree.hpp"
+#include "dagward/worker/commit_tree.hpp"
 
 namespace dagward::daemon {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Bytes kLongestFileList = 256 * kMiB;
 constexpr fs::perms kReadable{0444};
 constexpr fs::perms kEnterable{0555};
 
-/// Lets whoever can reach the tree read it and not write to it, and flushes it.
-void seal(const os::Path& tree) {
+/// Lets whoever can reach the tree read it and not write to it.
+void make_read_only(const os::Path& tree) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(tree)) {
     if (entry.is_symlink()) continue;
     const bool has_x = (entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
     fs::permissions(entry, has_x ? kEnterable : kReadable);
   }
   fs::permissions(tree, kEnterable);
-  // One flush of the file system takes far less time than one for each of thousands of files.
-  os::checked(::syncfs(os::open_file(tree, O_RDONLY).get()), "cannot write the tree");
 }
 
-/// Tasks may be at work in the tree, so what it still has stays in place.
-void move_in_missing(const os::Path& from, const os::Path& tree) {
+/// The tree never loses its name, since the daemon's DAG folder is in it.
+void move_files_in(const os::Path& from, const os::Path& tree) {
   for (std::vector<os::Path> folders{""}; !folders.empty();) {
     const os::Path folder = std::move(folders.back());
     folders.pop_back();
     fs::permissions(tree / folder, fs::perms::owner_all, fs::perm_options::add);
     for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(from / folder), {})) {
       const os::Path name = folder / entry.path().filename();
-      const fs::file_status present = fs::symlink_status(tree / name);
-      if (!fs::exists(present)) fs::rename(entry, tree / name);
-      if (fs::is_directory(present) && entry.is_directory()) folders.push_back(name);
+      const bool has_folder = fs::is_directory(fs::symlink_status(tree / name));
+      const bool needs_folder = fs::is_directory(entry.symlink_status());
+      if (has_folder && needs_folder) {
+        folders.push_back(name);
+        continue;
+      }
+      if (has_folder || needs_folder) os::remove_tree(tree / name);
+      fs::rename(entry, tree / name);
     }
   }
 }
@@ -49,7 +51,7 @@ void move_in_missing(const os::Path& from, const os::Path& tree) {
 
 bool TreeStore::exists() const {
   std::error_code unreadable;
-  return fs::exists(trees(), unreadable);
+  return fs::exists(home_.trees(), unreadable);
 }
 
 // A task can reach its tree, but can list nothing on the way. Tasks are in the daemon's group, unless they run as root
@@ -59,23 +61,15 @@ void TreeStore::make_folders() const {
   os::make_folder(home_.git(), mode);
   if (std::cmp_not_equal(std::to_underlying(fs::status(home_.git()).permissions()), mode))
     os::checked(::chmod(home_.git().c_str(), mode), "cannot set the mode of the folder for git");
-  os::make_folder(trees(), 0711);
+  os::make_folder(home_.trees(), 0711);
 }
 
 // A read-only folder cannot move to another parent, so drafts lie among the trees.
-os::Path TreeStore::new_draft() const { return trees() / fmt::format(".{:016x}", os::random_number()); }
-
-bool TreeStore::has_all_files(const std::string& commit) const {
-  const os::Path tree = trees() / commit;
-  const auto list = os::try_read_file(file_list(commit), kLongestFileList);
-  return list && std::ranges::all_of(split(*list, '\0'), [&](std::string_view file) {
-           return fs::exists(fs::symlink_status(tree / file));
-         });
-}
+os::Path TreeStore::new_draft() const { return home_.trees() / fmt::format(".{:016x}", os::random_number()); }
 
 void TreeStore::add(const std::string& commit) const {
-  if (has_all_files(commit)) return;
-  const os::Path tree = trees() / commit;
+  const os::Path tree = home_.trees() / commit;
+  if (!worker::find_changed_file(tree, worker::LookAt::AllFiles)) return;
   const bool is_present = fs::exists(tree);
   if (!repository_.exists()) throw std::runtime_error("it has not been fetched again yet");
   make_folders();
@@ -89,9 +83,12 @@ void TreeStore::add(const std::string& commit) const {
     repository_.check_out(commit, draft, index);
     check_is_whole(repository_, draft, index);
     const std::vector<std::string> files = repository_.list(draft, index, {});
-    os::replace_file(file_list(commit), fmt::to_string(fmt::join(files, std::string_view("\0", 1))));
-    if (is_present) move_in_missing(draft, tree);
-    seal(is_present ? tree : draft);
+    if (is_present) move_files_in(draft, tree);
+    const os::Path& filled = is_present ? tree : draft;
+    make_read_only(filled);
+    worker::write_file_list(worker::file_list_of(tree), filled, files);
+    // One flush of the file system takes far less time than one for each of thousands of files.
+    os::checked(::syncfs(os::open_file(filled, O_RDONLY).get()), "cannot write the tree");
     if (!is_present) os::publish(draft, tree);
   } catch (const std::runtime_error&) {
     remove_drafts();
@@ -102,12 +99,12 @@ void TreeStore::add(const std::string& commit) const {
 
 Deployment TreeStore::prepare(const std::string& commit, const std::string& path) const {
   add(commit);
-  check_has_dags(trees() / commit, path);
+  check_has_dags(home_.trees() / commit, path);
   return {commit, path, repository_.history(commit)};
 }
 
 void TreeStore::point_link_at(const std::string& commit) const {
-  const os::Path target = trees().filename() / commit;
+  const os::Path target = home_.trees().filename() / commit;
   if (std::error_code absent; fs::read_symlink(home_.live_tree(), absent) == target) return;
   const os::Path draft = new_draft();
   fs::create_symlink(target, draft);
@@ -135,7 +132,7 @@ std::optional<Deployment> TreeStore::resume() const {
 TreeStore::Tidied TreeStore::keep_only(const std::set<std::string>& commits) const {
   Tidied tidied;
   std::error_code absent;
-  for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(trees(), absent), {})) {
+  for (const fs::directory_entry& entry : std::vector(fs::directory_iterator(home_.trees(), absent), {})) {
     os::Path path = entry;
     if (commits.contains(path.stem())) continue;
     // It loses its name first, so that a kill cannot leave half of it to pass for a tree.
@@ -150,7 +147,7 @@ TreeStore::Tidied TreeStore::keep_only(const std::set<std::string>& commits) con
       add(commit);
       tidied.commits.insert(commit);
     } catch (const std::runtime_error& error) {
-      tidied.problems.insert(fmt::format("the tree of commit {} lacks files, and cannot be checked out: {}",
+      tidied.problems.insert(fmt::format("the tree of commit {} is damaged, and cannot be checked out: {}",
                                          short_id(commit), one_line(error.what())));
     }
   }
@@ -161,9 +158,9 @@ void TreeStore::abandon() const {
   if (!exists()) return;
   if (fs::exists(record())) fs::remove(home_.live_tree());
   fs::remove(record());
-  if (!fs::is_empty(trees())) return;
+  if (!fs::is_empty(home_.trees())) return;
   os::remove_tree(repository_.folder());
-  fs::remove(trees());
+  fs::remove(home_.trees());
 }
 
 }  // namespace dagward::daemon

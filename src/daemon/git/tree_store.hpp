@@ -38,13 +38,9 @@ class TreeStore {
   void abandon() const;
 
  private:
-  [[nodiscard]] os::Path trees() const { return home_.git() / "trees"; }
   [[nodiscard]] os::Path record() const { return home_.git() / "live"; }
   [[nodiscard]] os::Path new_draft() const;
-  /// Lists the tree's files, so that a loss shows even if the repository is gone too.
-  [[nodiscard]] os::Path file_list(const std::string& commit) const { return trees() / (commit + ".files"); }
-  [[nodiscard]] bool has_all_files(const std::string& commit) const;
-  /// Checks the commit out, or puts back the files that its tree has lost.
+  /// Checks the commit out, unless it has a tree in which no file has changed.
   void add(const std::string& commit) const;
   void point_link_at(const std::string& commit) const;
 

@@ -1,8 +1,20 @@
 #include "daemon/jobs/job_source.hpp"
 
+#include "dagward/worker/commit_tree.hpp"
+
 namespace dagward::daemon {
 
 worker::Pool::PendingJob JobSource::prepare(const Launch& launch, worker::Pool::JobReceiver receive) {
+  // A run or a broken DAG that comes from a backup, or from a home that has moved, names its tree in the earlier home.
+  if (!launch.tree.revision.empty() && worker::top_of(launch.tree) != trees_ / launch.tree.revision) {
+    Launch moved = launch;
+    moved.tree.folder.replace(0, worker::top_of(launch.tree).native().size(), trees_ / launch.tree.revision);
+    return prepare_here(moved, std::move(receive));
+  }
+  return prepare_here(launch, std::move(receive));
+}
+
+worker::Pool::PendingJob JobSource::prepare_here(const Launch& launch, worker::Pool::JobReceiver receive) {
   const std::string subject = blocking_lookups(launch, config_);
   // Most tasks have nothing to look up, and start without the delay of going to another thread and back.
   if (subject.empty() || !launch.refusal.empty()) {

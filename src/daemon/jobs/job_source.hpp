@@ -19,9 +19,11 @@ class JobSource {
   [[nodiscard]] const JobMaker& maker() const { return maker_; }
 
  private:
+  worker::Pool::PendingJob prepare_here(const Launch& launch, worker::Pool::JobReceiver receive);
   [[nodiscard]] Result<worker::Job> make_job(const Launch& launch, const Lookups& lookups) const;
 
   Home home_;
+  os::Path trees_ = std::filesystem::weakly_canonical(home_.trees());
   const Config& config_;
   BackgroundCalls& background_;
   bool ends_with_daemon_;

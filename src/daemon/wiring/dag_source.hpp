@@ -25,6 +25,8 @@ class DagSource {
 
   void before_decision(engine::Engine& engine, Instant now) const;
   void note_run_ended() { keeper_.note_run_ended(); }
+  /// A damaged tree may be the cause.
+  void note_attempt_failed() { keeper_.look_soon(); }
 
   [[nodiscard]] const os::Path& folder() const { return folder_.empty() ? config_.dags : folder_; }
   /// Whether there are no files at all, since the daemon has started with `git` and no commit has gone live.

@@ -49,6 +49,7 @@ void RunningAttempt::prepare_files(const ScratchFiles& scratch) {
 }
 
 void RunningAttempt::start(const ScratchFiles& scratch) {
+  note_checkout(job_.tree);
   if (const std::string loss = job_.take_over ? "" : loss_of(job_.tree); !loss.empty()) throw std::runtime_error(loss);
   prepare_files(scratch);
   const Instant now = os::now();

@@ -309,6 +309,8 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
       {"params", {"{a: 1}, dag: other", "{a: [1]}, dag: other"}},
       {"poll", {"30s", "30"}},
       {"approval", {"'Go?'", "[a]"}},
+      {"kubernetes", {"{namespace: batch, pod: {spec: {priority: 1}}}, image: x", "{space: batch}, image: x"}},
+      {"cpu", {"500m, kubernetes: true, image: x", "[1], kubernetes: true, image: x"}},
       {"image", {"'team/tools:1.4'", "[a]"}},
       {"volumes", {"['./a:/a:ro'], image: x", "{a: b}, image: x"}},
       {"container_args", {"--init, image: x", "[[a]], image: x"}}};

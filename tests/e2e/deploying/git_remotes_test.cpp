@@ -243,6 +243,9 @@ ssh-keygen -y -f "$2" 3<&- > "$BOX/offered" && exec sh -c "${!#}"
   EXPECT_EQ(box.read("offered"), box.read("key.pub"));
   box.write("secrets/KEY", kToken);
   EXPECT_THAT(failed_reload(), HasSubstr("must be a private key"));
+  ASSERT_EQ(run_program({"ssh-keygen", "-q", "-p", "-P", "", "-N", "a phrase", "-f", box / "key"}).status, 0);
+  box.write("secrets/KEY", box.read("key"));
+  EXPECT_THAT(failed_reload(), HasSubstr("has a passphrase"));
 }
 
 }  // namespace

@@ -58,6 +58,20 @@ tasks:
     return id;
   }
 
+  /// Stops the daemon once the task at the gate has ended, and before its run goes on.
+  void drain_through(const std::string& gate) {
+    const Child drain = spawn({"stop", "--drain"});
+    wait_until([&] { return daemon->err().contains("stopping once"); });
+    open(gate);
+    drain.wait();
+    std::exchange(daemon, std::nullopt)->wait();
+  }
+
+  static void lose(const os::Path& file) {
+    std::filesystem::permissions(file.parent_path(), std::filesystem::perms::owner_all);
+    std::filesystem::remove(file);
+  }
+
   /// Waits for the run, and returns the version that its last task has seen.
   [[nodiscard]] std::string version_of(const std::string& id) const {
     const Json ended = wait(id);

@@ -4,7 +4,9 @@
 
 #include <csignal>
 
+#include "dagward/worker/commit_tree.hpp"
 #include "e2e/deploying/git_site.hpp"
+#include "support/two_accounts.hpp"
 
 namespace dagward::test {
 namespace {
@@ -160,6 +162,25 @@ TEST_F(FromGit, OtherAccountsCannotReachATreeUnlessTasksMayHaveAUser) {
   EXPECT_FALSE(can_read(54321));
 }
 
+using FromGitWithTwoAccounts = WithTwoAccounts<GitSite>;
+
+TEST_F(FromGitWithTwoAccounts, ATaskReadsItsTreeAndCanChangeNothingOfGits) {
+  SKIP_UNLESS_ROOT();
+  commit({{"dags/version", "one\n"}, {"dags/job.yaml", R"(
+tasks:
+  work:
+    run: |
+      id -un; cat version
+      for act in "touch new" "rm version" "chmod u+w version" "ls $DAGWARD_HOME/git/repository" "rm $DAGWARD_HOME/git/current"
+      do $act &> /dev/null && echo "could: $act"; done; true
+)"}});
+  separate_accounts();
+  shell(fmt::format("chown -R {} repo", owner.uid));
+  start_daemon();
+  EXPECT_EQ(run()["state"], "success");
+  EXPECT_EQ(log(), "nobody\none\n");
+}
+
 TEST_F(FromGit, AWatchInsideTheTreeIsAMistake) {
   commit({{"dags/job.yaml", "watch: in/*.csv\n" + kIdleDag}, {"dags/in/a.csv", "1"}});
   start();
@@ -202,11 +223,7 @@ TEST_F(FromGit, TreesThatAreDeletedWhileTheDaemonIsDownComeBack) {
   const std::string held = trigger_held("a");
   commit_job("two");
   json({"reload"});
-  const Child drain = spawn({"stop", "--drain"});
-  wait_until([&] { return daemon->err().contains("stopping once"); });
-  open("a");
-  drain.wait();
-  std::exchange(daemon, std::nullopt)->wait();
+  drain_through("a");
 
   os::remove_tree(home() / "git");
   fs::rename(box / "repo", box / "away");
@@ -225,14 +242,10 @@ TEST_F(FromGit, FilesThatAreDeletedWhileTheDaemonIsDownRetireNothingAndComeBack)
   const std::string held = trigger_held("a");
   commit_job("two");
   json({"reload"});
-  const auto lose = [](const os::Path& file) {
-    fs::permissions(file.parent_path(), fs::perms::owner_all);
-    fs::remove(file);
-  };
-  kill_daemon(SIGKILL);
-  lose(old_dags / "version");
+  drain_through("a");
+  fs::permissions(old_dags / "version", fs::perms::owner_all);
+  fs::resize_file(old_dags / "version", 0);
   lose(home() / "git/current/dags/other.yaml");
-  open("a");
   start();
   EXPECT_EQ(version_of(held), "one");
   EXPECT_EQ(run("other")["state"], "success");
@@ -256,14 +269,52 @@ TEST_F(FromGit, WhatIsDeletedUnderTheDaemonRetiresNothingAndComesBack) {
   commit({{"dags/other.yaml", kIdleDag}});
   commit_job("one");
   start();
-  fs::permissions(home() / "git/current/dags", fs::perms::owner_all);
-  fs::remove(home() / "git/current/dags/job.yaml");
+  lose(home() / "git/current/dags/job.yaml");
   wait_until([&] { return box.has("home/git/current/dags/job.yaml"); });
   EXPECT_EQ(version_of(trigger()), "one");
   os::remove_tree(home() / "git");
   wait_until([&] { return box.has("home/git/current/dags/job.yaml") && problems() == "[]"; });
   EXPECT_EQ(version_of(trigger()), "one");
   EXPECT_THAT(daemon->err(), Not(HasSubstr("is retired")));
+}
+
+TEST_F(FromGit, NoAttemptIsGreenThatHasMetADamagedTree) {
+  commit({{"sql/load.sql", "SELECT 1"}});
+  const os::Path file = home() / "git/trees" / commit_job("one") / "sql/load.sql";
+  start();
+  const auto cause_of = [&](const std::string& run) { return task_of(wait(run), "first")["cause"].dump(); };
+  const auto await_repair = [&] {
+    wait_until([&] { return !worker::find_changed_file(file.parent_path().parent_path(), worker::LookAt::AllFiles); });
+  };
+  const std::string spans_repair = trigger_held("a");
+  const std::string ends_in_damage = trigger_held("b");
+  lose(file);
+  open("b");
+  EXPECT_THAT(cause_of(ends_in_damage), HasSubstr("is damaged"));
+  await_repair();
+  open("a");
+  EXPECT_THAT(cause_of(spans_repair), HasSubstr("checked out again while the task ran"));
+  EXPECT_EQ(version_of(trigger()), "one");
+
+  const std::string spans_checkout = trigger_held("c");
+  os::remove_tree(home() / "git");
+  await_repair();
+  open("c");
+  EXPECT_EQ(task_of(wait(spans_checkout), "first")["reason"], "lost");
+}
+
+TEST_F(FromGit, ARunAndABrokenDagFindTheirCommitInAHomeThatHasMoved) {
+  commit_job("one");
+  start();
+  const std::string held = trigger_held("a");
+  commit({{"dags/job.yaml", "tasks: ["}, {"dags/version", "two\n"}});
+  dagward({"reload"});
+  drain_through("a");
+  fs::rename(home(), box / "moved");
+  env["DAGWARD_HOME"] = box / "moved";
+  start();
+  EXPECT_EQ(version_of(held), "one");
+  EXPECT_EQ(version_of(trigger()), "one");
 }
 
 TEST_F(FromGit, TheRepositoryDropsWhatForcePushesHaveLeftButNotARunsCommit) {

@@ -3,60 +3,25 @@
 #include <csignal>
 
 #include "support/programs.hpp"
-#include "support/site.hpp"
+#include "support/two_accounts.hpp"
 
 namespace dagward::test {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The daemon is `daemon`, tasks are `nobody`, and the test types its commands as root. A script does for the home what
-/// the package's does, and systemd's own tool starts the service for each connection.
-class TaskService : public Site {
+class TaskService : public WithTwoAccounts<Site> {
  protected:
   void SetUp() override {
     SKIP_UNLESS_ROOT();
     box.write("secrets/LISTED", "listed-value");
     box.write("secrets/OTHER", "other-value");
     configure_with("");
-    run_as(owner);
-    box.write("bin/instance", fmt::format(R"sh(#!/bin/sh -e
-      if [ -e {0}/slow ]; then echo $$ >> {0}/held; while [ -e {0}/slow ]; do sleep 0.02; done; fi
-      for folder in workers:700 logs:750 runs:711 tmp:711; do
-        path={0}/home/${{folder%:*}}
-        [ -e $path ] || install -d -m ${{folder#*:}} -o {1} -g {2} $path
-      done
-      umask 077; ulimit -Sn 4000
-      exec setpriv --reuid {1} --regid {2} --clear-groups {0}/bin/dagward-tasks > /dev/null)sh",
-                                          box.root().string(), tasks.uid, tasks.gid));
-    shell(fmt::format(
-        "chmod 1777 .; chmod 751 home; chmod 600 home/config.yaml; chown -R {} secrets; chmod -R go= secrets\n"
-        "ln -s ../tasks.sock home/tasks.sock; chown -h {} home/tasks.sock",
-        owner.uid, tasks.uid));
-    start_socket();
+    separate_accounts();
     start_daemon();
   }
 
   void configure_with(const std::string& yaml) const { configure("secrets_dir: ../secrets\n" + yaml); }
-
-  void shell(const std::string& script) const {
-    const Exited result = Child({.argv = {"sh", "-ec", script}, .workdir = box.root()}).wait();
-    if (result.status != 0) throw std::runtime_error(result.err);
-  }
-
-  void start_socket() {
-    fs::remove(box / "tasks.sock");
-    socket.emplace(os::Spawn{.argv = {"systemd-socket-activate", "--accept", "--inetd", "--listen", box / "tasks.sock",
-                                      box / "bin/instance"}});
-    wait_until([&] { return socket->err().contains("Listening"); });
-    shell(fmt::format("chown {} tasks.sock; chmod 600 tasks.sock", owner.uid));
-  }
-
-  void start_daemon() {
-    account = owner;
-    start();
-    account.reset();
-  }
 
   /// Returns the service that runs the pool, which is the one that has a worker.
   [[nodiscard]] os::Process pool_service() const { return os::find_process(workers().at(0).parent).value(); }
@@ -81,10 +46,6 @@ class TaskService : public Site {
     EXPECT_EQ(task["outputs"]["rows"], "7");
     EXPECT_THAT(box.lines("starts"), SizeIs(1));
   }
-
-  const os::Account tasks = os::find_account("nobody").value();
-  const os::Account owner{"daemon", os::find_account("daemon").value().uid, tasks.gid, {tasks.gid}, "/"};
-  std::optional<Child> socket;
 };
 
 TEST_F(TaskService, ATaskHasItsOwnAccountAndItsSecretsAndNothingOfTheDaemons) {
