@@ -25,12 +25,12 @@ class PodPool::Parts : public std::enable_shared_from_this<Parts> {
         loop_(loop),
         client_(thread_, settings.access->details().source, settings.access->details().access),
         follower_({thread_, client_, program_, std::move(installation), settings},
-                  {.placement = relay(&Parts::take_placement),
-                   .report = relay(&Parts::take_report),
-                   .outcome = relay(&Parts::take_outcome),
-                   .warning = relay(&Parts::take_warning),
-                   .job_wanted = relay(&Parts::prepare_job)},
-                  relay(&Parts::take_condition)) {}
+                  {.placement = Relay<&Parts::take_placement>{this},
+                   .report = Relay<&Parts::take_report>{this},
+                   .outcome = Relay<&Parts::take_outcome>{this},
+                   .warning = Relay<&Parts::take_warning>{this},
+                   .job_wanted = Relay<&Parts::prepare_job>{this}},
+                  Relay<&Parts::take_condition>{this}) {}
   ~Parts() { thread_.stop(); }
   Parts(const Parts&) = delete;
   Parts& operator=(const Parts&) = delete;
@@ -59,14 +59,17 @@ class PodPool::Parts : public std::enable_shared_from_this<Parts> {
   PoolCondition condition;
 
  private:
-  template <class News>
-  std::function<void(const News&)> relay(void (Parts::*take)(const News&)) {
-    return [this, take](const News& news) {
-      loop_.post([self = weak_from_this(), take, engine = engine_on_thread_, news] {
-        if (const auto parts = self.lock(); parts && parts->engine_ == engine) ((*parts).*take)(news);
+  /// Has a method called on the daemon's loop.
+  template <auto Take>
+  struct Relay {
+    Parts* from;
+
+    void operator()(const auto& news) const {
+      from->loop_.post([self = from->weak_from_this(), engine = from->engine_on_thread_, news] {
+        if (const auto parts = self.lock(); parts && parts->engine_ == engine) std::invoke(Take, *parts, news);
       });
-    };
-  }
+    }
+  };
 
   Attempt* find(AttemptKey key) {
     const auto found = attempts.find(key);
@@ -88,7 +91,7 @@ class PodPool::Parts : public std::enable_shared_from_this<Parts> {
     if (Attempt* attempt = find(outcome.key)) listener.outcome(attempt->outcome.emplace(outcome));
   }
 
-  void take_warning(const std::string& warning) { listener.warning(warning); }
+  void take_warning(const std::string& warning) const { listener.warning(warning); }
 
   void prepare_job(const AttemptKey& key) {
     Attempt* attempt = find(key);

@@ -83,12 +83,12 @@ TEST_F(RealApi, MakesWatchesEntersAndRemovesAPod) {
   EXPECT_EQ(caller->end_of(shell("true")).error().status, 404);
 }
 
-class RealApiInTrouble : public RealApi {
+class RealApiAlone : public RealApi {
  protected:
-  RealApiInTrouble() : RealApi(Cluster::Use::Alone) {}
+  RealApiAlone() : RealApi(Cluster::Use::Alone) {}
 };
 
-TEST_F(RealApiInTrouble, AWatchOutlivesTheServerAndAStreamNoticesASilentNode) {
+TEST_F(RealApiAlone, AWatchOutlivesTheServerAndAStreamNoticesASilentNode) {
   limits.silence = 6s;
   connect().watch(cluster->name_space());
   caller->news_until("in step");

@@ -5,13 +5,18 @@
 namespace dagward::test {
 namespace {
 
-class PodOutagesAlone : public PodSite {
+class PodOutages : public PodSite {
  protected:
-  PodOutagesAlone() : PodSite(Cluster::Use::Alone) {}
+  using PodSite::PodSite;
 
   void await_incident(const std::string& words) const {
     wait_for_cluster([&] { return dagward({"incidents"}).out.contains(words); });
   }
+};
+
+class PodOutagesAlone : public PodOutages {
+ protected:
+  PodOutagesAlone() : PodOutages(Cluster::Use::Alone) {}
 };
 
 TEST_F(PodOutagesAlone, WithoutTheApiServerPodsWaitAndLocalTasksGoOn) {
@@ -41,7 +46,7 @@ TEST_F(PodOutagesAlone, WithoutTheApiServerPodsWaitAndLocalTasksGoOn) {
   await_no_pods();
 }
 
-TEST_F(PodOutagesAlone, ATaskOnASilentNodeIsNotTriedAgainUntilProofOrItsDeadline) {
+TEST_F(PodOutages, ATaskOnASilentNodeIsNotTriedAgainUntilProofOrItsDeadline) {
   cluster->add_second_node();
   // A first attempt looks out for its retry, in a folder that the node still has while it is cut off.
   put_pods(fmt::format(R"(

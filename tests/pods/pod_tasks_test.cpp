@@ -91,7 +91,13 @@ TEST_F(PodTasks, TheAlertHasTheRootCauseAndNoSecret) {
   const Receiver hook;
   env["TOKEN"] = "hunter2-hunter2";
   configure_cluster("", fmt::format("channels: {{hook: {{type: webhook, url: '{}'}}}}", hook.url()));
-  put_pods(R"(  work: {secrets: [TOKEN], run: 'echo "KeyError: $TOKEN"; seq 50; exit 3'})");
+  put_pods(R"(
+  work:
+    secrets: [TOKEN]
+    run: |
+      printf 'Traceback (most recent call last):\n  File "load.py", line 1, in <module>\nKeyError: %s\n' $TOKEN
+      seq 50; exit 3
+)");
   start();
   EXPECT_EQ(run()["state"], "failed");
   wait_until([&] { return !hook.bodies().empty(); });

@@ -85,7 +85,8 @@ void Cluster::apply(const std::string& yaml) const {
 Json Cluster::pods() const { return Json::parse(kubectl({"get", "pods", "--output=json"})).at("items"); }
 
 void Cluster::disrupt(const std::string& command) {
-  if (use_ != Use::Alone) throw std::logic_error("only a test that has the cluster alone may " + command);
+  if (use_ != Use::Alone && command.ends_with("-api"))
+    throw std::logic_error("only a test that has the cluster alone may " + command);
   is_disrupted_ = true;
   output_of(try_cluster_script(command));
 }

@@ -12,7 +12,8 @@ inline constexpr const char* kPodImage = "localhost/busybox:test";
 /// and processes that this starts.
 class Cluster {
  public:
-  /// A test that stops the API server or uses the second node must be `Alone`, and waits for its turn.
+  /// A test that stops the API server must be `Alone`, and so must all but one of those that use the second node. The
+  /// name of its fixture ends in `Alone`, so that ctest runs nothing beside it.
   enum class Use : std::uint8_t { Shared, Alone };
 
   /// Returns why there is no cluster to use, or nothing if there is one.

@@ -28,7 +28,7 @@ constexpr auto kMergedLists = std::to_array<MergedList>({{"containers", "name", 
 void merge_items(Json& list, const Json& patch, const MergedList& rule) {
   if (!list.is_array()) list = Json::array();
   for (const Json& item : patch) {
-    const auto same = std::find_if(list.begin(), list.end(), [&](const Json& earlier) {
+    const auto same = std::ranges::find_if(list, [&](const Json& earlier) {
       return rule.key.empty() ? earlier == item : field_at(earlier, {rule.key}) == field_at(item, {rule.key});
     });
     Json& target = same == list.end() ? list.emplace_back() : *same;

@@ -62,7 +62,7 @@ PodStatus read_pod_status(const Json& pod) {
           .uid = text_at(metadata, {"uid"}),
           .version = parse_integer(text_at(metadata, {"resourceVersion"})).value_or(0),
           .installation = text_at(metadata, {"labels", kInstallationLabel}),
-          .has_finalizer = std::find(finalizers.begin(), finalizers.end(), kFinalizer) != finalizers.end(),
+          .has_finalizer = std::ranges::any_of(finalizers, [](const Json& each) { return each == kFinalizer; }),
           .chosen_uid = parse_integer(text_at(metadata, {"annotations", kChosenUidAnnotation})),
           .deleted_by = parse_time(text_at(metadata, {"deletionTimestamp"})),
           .grace_period = std::chrono::seconds(std::clamp<std::int64_t>(
