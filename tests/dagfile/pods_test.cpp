@@ -44,6 +44,17 @@ TEST(PodKeysOfATask, AFieldThatIsDagwardsIsRefusedWhereItStands) {
   EXPECT_THAT(mistakes(pod_task("kubernetes: {pod: {spec: {hostname: '${{ run.id }}'}}}")), SizeIs(1));
 }
 
+TEST(PodKeysOfATask, ThePodCannotUndoAKeyOrSeemToReadASecret) {
+  const auto with = [](const std::string& key, const std::string& container) {
+    return mistakes(pod_task(key + "\n    kubernetes: {pod: {spec: {containers: [{name: task, " + container + "}]}}}"));
+  };
+  EXPECT_THAT(with("memory: 64MiB", "resources: {limits: {memory: 1Gi}}"), says("are one setting"));
+  EXPECT_THAT(with("cpu: 1", "resources: {requests: {cpu: 2}}"), says("are one setting"));
+  EXPECT_THAT(with("user: 1000", "securityContext: {runAsUser: 0}"), says("are one setting"));
+  EXPECT_THAT(with("memory: 64MiB", "resources: {requests: {memory: 16Mi}, limits: {cpu: 2}}"), IsEmpty());
+  EXPECT_THAT(with("", "env: [{name: A, value: '${TOKEN}'}]"), says("use the task's 'secrets'"));
+}
+
 TEST(PodKeysOfATask, WhatAPodCannotDoIsRefused) {
   EXPECT_THAT(mistakes("tasks: {a: {run: x, kubernetes: true}}"), says("needs an 'image'"));
   EXPECT_THAT(mistakes("tasks: {a: {image: alpine, kubernetes: true}}"), says("needs a 'run'"));

@@ -104,6 +104,28 @@ TEST_F(PodRecovery, APodThatTheDatabaseDoesNotListIsStoppedAndRemoved) {
   await_no_pods();
 }
 
+TEST_F(PodRecovery, ARestoreElsewhereNamesThePodsAndEndsTheirIncidents) {
+  put_pods("  work: {run: /shared/gate work}");
+  start();
+  trigger();
+  await_gate("work");
+  const std::string pod = cluster->name_space() + "/" + pod_name_of("work");
+  const std::string configured = box.read("home/config.yaml");
+  stop();
+  configure("");
+  start();
+  wait_until([&] { return dagward({"incidents"}).out.contains("cannot reach the pod"); });
+  json({"db", "backup", box / "backup"});
+  stop();
+
+  box.write("other/config.yaml", configured);
+  env["DAGWARD_HOME"] = box / "other";
+  EXPECT_THAT(dagward({"db", "restore", box / "backup"}).out, HasSubstr("may still be running, among them " + pod));
+  start();
+  expect_failure(await_task("work"), "lost", pod + " may still be running");
+  EXPECT_THAT(dagward({"incidents"}).out, Not(HasSubstr("cannot reach the pod")));
+}
+
 TEST_F(PodRecovery, AnotherInstallationAndACopyOfTheHomeLeaveAPodAlone) {
   put_pods(fmt::format("  work: {{run: '{}'}}", kCounted));
   start();

@@ -100,6 +100,26 @@ bool is_numeric_user(std::string_view user) {
          });
 }
 
+/// Returns what the pod says of the task's container that would silently undo one of the task's keys, or mislead.
+std::optional<std::string> clash_with_keys(const Task& task) {
+  if (task.kubernetes->pod.empty()) return std::nullopt;
+  const Json pod = Json::parse(task.kubernetes->pod);
+  for (const Json& container : pod.value(Json::json_pointer("/spec/containers"), Json())) {
+    if (container.value("name", Json()) != kTaskContainer) continue;
+    for (const auto& [is_set, key, field] : {std::tuple(task.memory > 0, "memory", "/resources/limits/memory"),
+                                             std::tuple(task.millicores > 0, "cpu", "/resources/requests/cpu"),
+                                             std::tuple(!task.user.empty(), "user", "/securityContext/runAsUser")}) {
+      if (is_set && container.contains(Json::json_pointer(field)))
+        return fmt::format("its '{}' and its container's {} are one setting; keep one of them", key, field);
+    }
+    for (const Json& variable : container.value("env", Json())) {
+      if (variable.contains("value") && variable["value"].dump().contains("${"))
+        return "nothing would fill in the '${...}' in its container's 'env'; use the task's 'secrets' or 'env'";
+    }
+  }
+  return std::nullopt;
+}
+
 void report_key(const Value& map, std::string_view name, const std::string& message) {
   if (const Entry* entry = map.node().find(name)) map.key_of(*entry).report(message);
 }
@@ -163,6 +183,7 @@ void check_pod_keys(const Value& map, TaskDraft& draft) {
   if (!task.container_args.empty()) refuse("it takes no 'container_args'; set the pod's fields under 'kubernetes.pod'");
   if (!task.user.empty() && !is_numeric_user(task.user))
     refuse("its 'user' must be in digits, such as 1000 or 1000:1000");
+  if (const auto clash = clash_with_keys(task)) refuse(*clash);
 }
 
 void check_run_folder_users(const Value& tasks, const Dag& dag) {

@@ -77,7 +77,10 @@ void TrackedPod::look_for_warning(Deadlines& clock) {
   if (!next_warning_look_) next_warning_look_ = clock.now() + kFirstWarningLook;
   if (!clock.has_passed(next_warning_look_)) return;
   next_warning_look_ = Deadlines::kNever;
-  const std::string selector = fmt::format("involvedObject.uid={},type=Warning,reason!=FailedScheduling", uid_);
+  // The warnings about DNS hold no pod up.
+  const std::string selector = fmt::format(
+      "involvedObject.uid={},type=Warning,reason!=FailedScheduling,reason!=MissingClusterDNS,reason!=DNSConfigForming",
+      uid_);
   warning_request_ =
       client_.get(fmt::format("/api/v1/namespaces/{}/events?fieldSelector={}", name_space(), percent_encoded(selector)),
                   [this](const ApiAnswer& answer) {

@@ -14,7 +14,10 @@ namespace {
 constexpr std::size_t kLongestExplanation = 1000;
 
 Explained read_explained(const Json& object) {
-  return {one_line(text_at(object, {"reason"})), one_line(trim(text_at(object, {"message"})), kLongestExplanation)};
+  std::string message(trim(text_at(object, {"message"})));
+  // It becomes a clause of a longer sentence.
+  if (message.ends_with('.')) message.pop_back();
+  return {one_line(text_at(object, {"reason"})), one_line(message, kLongestExplanation)};
 }
 
 ContainerStatus read_container_status(const Json& status) {
