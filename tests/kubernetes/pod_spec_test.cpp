@@ -31,9 +31,10 @@ class PodSpec : public ::testing::Test {
 TEST_F(PodSpec, ANameIsTheSameOnlyForTheSameAttemptOfTheSameInstallation) {
   Launch other_run = launch();
   other_run.run_folder = "12-1111111111111111";
-  EXPECT_EQ(kubernetes::pod_name("one", launch()), make()["metadata"]["name"]);
-  EXPECT_NE(kubernetes::pod_name("two", launch()), make()["metadata"]["name"]);
-  EXPECT_NE(kubernetes::pod_name("one", other_run), make()["metadata"]["name"]);
+  const std::string name = make()["metadata"]["name"];
+  EXPECT_EQ(kubernetes::pod_name("one", launch()), name);
+  EXPECT_NE(kubernetes::pod_name("two", launch()), name);
+  EXPECT_NE(kubernetes::pod_name("one", other_run), name);
 }
 
 TEST_F(PodSpec, LabelsAreValidAndAnnotationsAreExact) {
