@@ -13,7 +13,7 @@ os::Path top_of(const Tree& tree);
 
 inline os::Path file_list_of(const os::Path& top) { return top.native() + ".files"; }
 
-/// Gives all that is in the folder one time, and writes the list with it. Throws `std::system_error`.
+/// Gives the folder's `files` and their folders one time, and writes the list with it. Throws `std::system_error`.
 void write_file_list(const os::Path& list, const os::Path& folder, const std::vector<std::string>& files);
 
 enum class LookAt : std::uint8_t {

@@ -17,14 +17,17 @@ namespace fs = std::filesystem;
 constexpr fs::perms kReadable{0444};
 constexpr fs::perms kEnterable{0555};
 
-/// Lets whoever can reach the tree read it and not write to it.
-void make_read_only(const os::Path& tree) {
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(tree)) {
-    if (entry.is_symlink()) continue;
-    const bool has_x = (entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
-    fs::permissions(entry, has_x ? kEnterable : kReadable);
+/// Lets whoever can reach the tree read it and not write to it. What a task of root has added is not the daemon's to
+/// change.
+void make_read_only(const os::Path& tree, const std::vector<std::string>& files) {
+  std::set<os::Path> folders{""};
+  for (const os::Path file : files) {
+    for (os::Path folder = file.parent_path(); folders.insert(folder).second;) folder = folder.parent_path();
+    const fs::file_status status = fs::symlink_status(tree / file);
+    const bool has_x = (status.permissions() & fs::perms::owner_exec) != fs::perms::none;
+    if (!fs::is_symlink(status)) fs::permissions(tree / file, has_x ? kEnterable : kReadable);
   }
-  fs::permissions(tree, kEnterable);
+  for (const os::Path& folder : folders) fs::permissions(tree / folder, kEnterable);
 }
 
 /// The tree never loses its name, since the daemon's DAG folder is in it.
@@ -85,7 +88,7 @@ void TreeStore::add(const std::string& commit) const {
     const std::vector<std::string> files = repository_.list(draft, index, {});
     if (is_present) move_files_in(draft, tree);
     const os::Path& filled = is_present ? tree : draft;
-    make_read_only(filled);
+    make_read_only(filled, files);
     worker::write_file_list(worker::file_list_of(tree), filled, files);
     // One flush of the file system takes far less time than one for each of thousands of files.
     os::checked(::syncfs(os::open_file(filled, O_RDONLY).get()), "cannot write the tree");

@@ -61,7 +61,7 @@ bool leaves_user_to_image(const Json& pod) { return !allows_root(pod) && task_se
 
 /// What the `restricted` level asks of a container. It is not set for the whole pod, where it would keep a sidecar
 /// that runs as root from starting.
-Json restricted_context(std::optional<std::int64_t> uid) {
+Json restricted_context(const std::optional<std::int64_t>& uid) {
   Json context{{"runAsNonRoot", true}, {"allowPrivilegeEscalation", false}};
   context["capabilities"]["drop"].push_back("ALL");
   if (uid) context["runAsUser"] = *uid;
@@ -86,14 +86,14 @@ Json metadata_of(const Launch& launch, const Installation& installation) {
 
 /// It asks for what the task does. An init container's request counts only if it is the larger, so that costs nothing,
 /// and any quota or limit range that admits the task admits this too.
-Json setup_container(const Settings& settings, const Json& asked, std::optional<std::int64_t> uid) {
+Json setup_container(const Settings& settings, const Json& asked, const PodUids& uids) {
   const worker::PodLayout layout;
-  if (integer_at(asked, {"spec", "securityContext", "runAsUser"}) > 0) uid.reset();
+  const bool has_pods_uid = integer_at(asked, {"spec", "securityContext", "runAsUser"}) > 0;
   Json container{{"name", kSetupContainer},
                  {"image", settings.init_image},
                  {"command", layout.init_command()},
                  {"terminationMessagePolicy", "FallbackToLogsOnError"},
-                 {"securityContext", restricted_context(uid)}};
+                 {"securityContext", has_pods_uid ? restricted_context({}) : restricted_context(uids.setup)}};
   container["volumeMounts"].push_back(mount_of(kProgramVolume, layout.program_folder()));
   for (const char* kind : {"requests", "limits"}) {
     for (const char* resource : {"cpu", "memory", "ephemeral-storage"}) {
@@ -152,7 +152,7 @@ Json make_pod(const Launch& launch, const Settings& settings, const Installation
     const Duration life = kTemporaryPodStart + worker::longest_pod_attempt(task.timeout, task.kill_grace);
     spec["activeDeadlineSeconds"] = std::chrono::ceil<std::chrono::seconds>(life).count();
   }
-  spec["initContainers"].push_back(setup_container(settings, asked, uids.setup));
+  spec["initContainers"].push_back(setup_container(settings, asked, uids));
   Json& container = spec["containers"].emplace_back(task_container(launch, settings));
   if (!allows_root(asked)) container["securityContext"] = restricted_context(chosen_uid);
   return with_overrides(std::move(pod), task, settings);

@@ -28,10 +28,12 @@ void write_file_list(const os::Path& list, const os::Path& folder, const std::ve
   const auto set_time = [times = std::array{time, time}](const os::Path& path) {
     os::checked(::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW), "cannot set a file's time");
   };
-  for (const os::Path& path : std::filesystem::recursive_directory_iterator(folder)) set_time(path);
-  set_time(folder);
   std::string text;
-  for (const std::string& file : files) text.append(file) += '\0';
+  for (const std::string& file : files) {
+    set_time(folder / file);
+    set_time((folder / file).parent_path());
+    text.append(file) += '\0';
+  }
   os::replace_file(list, text);
   os::checked(::chmod(list.c_str(), 0444), "cannot set the mode of a list of files");
   set_time(list);

@@ -179,6 +179,13 @@ tasks:
   start_daemon();
   EXPECT_EQ(run()["state"], "success");
   EXPECT_EQ(log(), "nobody\none\n");
+
+  // What root has added does not keep the daemon from mending the tree.
+  shell("cd home/git/current/dags; mkdir -m 700 __pycache__; rm version");
+  EXPECT_THAT(run()["tasks"][0]["cause"].dump(), HasSubstr("version has been deleted or changed"));
+  wait_until(
+      [&] { return !worker::find_changed_file(fs::canonical(home() / "git/current"), worker::LookAt::AllFiles); });
+  EXPECT_EQ(run()["state"], "success");
 }
 
 TEST_F(FromGit, AWatchInsideTheTreeIsAMistake) {
