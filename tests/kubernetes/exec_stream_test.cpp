@@ -188,7 +188,8 @@ TEST_F(ExecStreams, CostLittleWhileNothingComes) {
   if (::mallinfo2().uordblks == before) GTEST_SKIP() << "a sanitizer's allocator is not counted";
   const auto each = static_cast<Bytes>(::mallinfo2().uordblks - before) / count;
   std::cout << "Each stream holds " << each << " bytes.\n";
-  EXPECT_LT(each, 50 * kKiB);
+  // TLS takes most of it, and more with newer versions of OpenSSL.
+  EXPECT_LT(each, 64 * kKiB);
 }
 
 }  // namespace
