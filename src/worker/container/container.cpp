@@ -280,10 +280,12 @@ Result<std::string> Container::digest_of(const std::string& id, const std::stop_
 }
 
 /// Podman 4 does not report the kernel's kill, but its monitor leaves a file where the client ran. The monitor may miss
-/// a kill for the limit of a cgroup above the container's.
+/// a kill for the limit of a cgroup above the container's, or one that comes at once. systemd then removes the cgroup,
+/// so only the first process may have seen it.
 bool Container::has_sign_of_kernels_kill() const {
   return ::access((handle_.client_folder + "/oom").c_str(), F_OK) == 0 ||
-         (!cgroup_.empty() && has_run_out_of_memory({.folder = cgroup_}));
+         (!cgroup_.empty() && has_run_out_of_memory({.folder = cgroup_})) ||
+         (has_script_ && read_first_process_report(handle_).ran_out_of_memory);
 }
 
 void Container::attach(Arguments arguments) {

@@ -41,6 +41,11 @@ while kill -0 -1; do
   left=
 done
 [ "$dagward_stopped" ] && echo sigterm >> {report}
+if [ $code = 137 ] && read -r line < /proc/$$/cgroup && [ "$line" = 0::/ ]; then
+  while read -r name count; do
+    [ "$name" = oom_kill ] && [ "$count" != 0 ] && echo oom >> {report}
+  done < /sys/fs/cgroup/memory.events
+fi
 printf '%sexit %s\n' "$left" $code >> {report} || [ -z "$left" ] || [ $code != 0 ] || code=1
 exit $code)sh";
 
@@ -81,6 +86,7 @@ FirstProcessReport read_first_process_report(const ContainerHandle& handle) {
     const std::string_view rest = trim(line.substr(word.size()));
     if (word == "killed") report.leftovers.killed.add(rest);
     if (word == "daemon") report.leftovers.killed_daemons.add(rest);
+    if (word == "oom") report.ran_out_of_memory = true;
     if (word == "sigterm") report.got_sigterm = true;
     if (word == kLacksPipefail) report.lacks_pipefail = true;
     if (const auto code = parse_integer(rest); word == "exit" && code) report.exit_code = static_cast<int>(*code);

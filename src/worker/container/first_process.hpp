@@ -14,7 +14,8 @@ namespace dagward::worker {
 struct FirstProcessReport {
   std::optional<int> exit_code;  ///< The script's exit code. There is none if the first process was killed.
   bool got_sigterm = false;
-  bool lacks_pipefail = false;  ///< The script was not run, because it has a pipeline and no shell has `pipefail`.
+  bool ran_out_of_memory = false;  ///< The script got SIGKILL, and the container's cgroup has counted a kill.
+  bool lacks_pipefail = false;     ///< The script was not run, because it has a pipeline and no shell has `pipefail`.
   LeftoverReport leftovers;
 };
 
