@@ -40,7 +40,7 @@ void write_file_list(const os::Path& list, const os::Path& folder, const std::ve
 }
 
 std::optional<os::Path> find_changed_file(const os::Path& top, LookAt depth) {
-  const os::Path list = file_list_of(top);
+  os::Path list = file_list_of(top);
   const auto stamp = modified_at(list);
   const std::string files = os::try_read_file(list, kLongestFileList).value_or("");
   if (files.empty()) return list;
