@@ -20,9 +20,9 @@ constexpr const char* kFooter = R"(Example:
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
-  for (const auto group :
-       {daemon_commands, file_commands, try_commands, dag_commands, run_commands, gap_commands, backfill_commands,
-        log_commands, incident_commands, cursor_commands, access_commands, database_commands}) {
+  for (const auto group : {daemon_commands, file_commands, try_commands, dag_commands, run_commands, gap_commands,
+                           backfill_commands, log_commands, incident_commands, report_commands, forecast_commands,
+                           cursor_commands, access_commands, database_commands}) {
     std::ranges::move(group(), std::back_inserter(commands));
   }
   return commands;

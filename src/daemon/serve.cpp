@@ -4,12 +4,12 @@
 
 #include <csignal>
 
+#include "daemon/api_services.hpp"
 #include "daemon/home/disk.hpp"
 #include "daemon/host/log.hpp"
 #include "daemon/host/removal_watch.hpp"
 #include "daemon/host/systemd_notifier.hpp"
 #include "daemon/service/api_servers.hpp"
-#include "daemon/service/api_services.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/version.hpp"
 

@@ -31,8 +31,9 @@ Answer<> check_is_current(const Rooms& rooms, const RunRecord& run) {
   return refuse(Conflict, fmt::format("run {} has changed this very moment; try again", run.id));
 }
 
-/// The DAG with this id, or without one every DAG that is not retired.
-Answer<std::vector<const DagEntry*>> chosen_dags(const DagRegistry& dags, const std::optional<std::string>& id) {
+/// The DAG with this id, or without one every DAG that is `among` these and is not retired.
+Answer<std::vector<const DagEntry*>> chosen_dags(const DagRegistry& dags, const std::optional<std::string>& id,
+                                                 const ChosenDags& among) {
   if (id) {
     const auto dag = dags.find_active(*id);
     if (!dag) return std::unexpected(dag.error());
@@ -40,7 +41,7 @@ Answer<std::vector<const DagEntry*>> chosen_dags(const DagRegistry& dags, const 
   }
   std::vector<const DagEntry*> all;
   for (const auto& [each, dag] : dags.all()) {
-    if (!dag.is_retired()) all.push_back(&dag);
+    if (!dag.is_retired() && (!among || std::ranges::binary_search(*among, each))) all.push_back(&dag);
   }
   return all;
 }
@@ -158,8 +159,8 @@ Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std:
 }
 
 Answer<std::vector<std::string>> Engine::set_paused(const std::optional<std::string>& id, bool paused,
-                                                    const std::string& actor, Instant now) {
-  const auto chosen = chosen_dags(rooms_->dags, id);
+                                                    const std::string& actor, Instant now, const ChosenDags& among) {
+  const auto chosen = chosen_dags(rooms_->dags, id, among);
   if (!chosen) return std::unexpected(chosen.error());
   return rooms_->change(now, [&](Rooms& rooms) {
     std::vector<std::string> ids;

@@ -145,6 +145,10 @@ void Engine::resend_open_incidents(const std::string& channel, Instant now) {
   rooms_->change(now, [&](Rooms& rooms) { rooms.incidents.resend_open_incidents(channel); });
 }
 
+void Engine::send_message(const std::string& channel, Alert alert) {
+  rooms_->context.batch.add(Message{0, channel, std::move(alert)});
+}
+
 void Engine::forget_messages(std::span<const std::int64_t> delivered) {
   for (const std::int64_t id : delivered) rooms_->context.batch.forget_message(id);
 }

@@ -116,6 +116,8 @@ void handle(Rooms& rooms, const SlotStarted& event) { report_started_slot(rooms.
 
 void handle(Rooms& rooms, const BackfillGivenUp& event) { report_given_up(rooms.incidents, event.backfill); }
 
+void handle(Rooms&, const IncidentAcknowledged&) {}
+
 Counters with_boot(Counters counters, std::string boot) {
   counters.boot = std::move(boot);
   return counters;

@@ -122,13 +122,27 @@ static constexpr void each_field(IncidentDetails*, auto visit) {
   visit("commit_count", &T::commit_count);
 }
 
+static constexpr void each_field(Membership*, auto visit) {
+  using T = Membership;
+  visit("group", &T::group); visit("opened_at", &T::opened_at); visit("signature", &T::signature);
+  visit("cause", &T::cause); visit("joined_at", &T::joined_at); visit("first_run", &T::first_run);
+  visit("is_shared", &T::is_shared); visit("channels", &T::channels); visit("unlisted_on", &T::unlisted_on);
+  visit("unlisted_since", &T::unlisted_since); visit("listed_at", &T::listed_at);
+}
+
+static constexpr void each_field(GroupSummary*, auto visit) {
+  using T = GroupSummary;
+  visit("id", &T::id); visit("opened_at", &T::opened_at); visit("is_shared", &T::is_shared); visit("dags", &T::dags);
+  visit("dag_count", &T::dag_count);
+}
+
 static constexpr void each_field(Alert*, auto visit) {
   using T = Alert;
   visit("event", &T::event); visit("id", &T::id); visit("kind", &T::kind); visit("at", &T::at);
   visit("opened_at", &T::opened_at); visit("count", &T::count); visit("trouble", &T::trouble);
   visit("failed_runs", &T::failed_runs); visit("dag", &T::dag); visit("name", &T::name); visit("owner", &T::owner);
   visit("runbook", &T::runbook); visit("timezone", &T::timezone); visit("last_success", &T::last_success);
-  visit("file_changed", &T::file_changed);
+  visit("file_changed", &T::file_changed); visit("group", &T::group);
 }
 // clang-format on
 
@@ -193,6 +207,7 @@ template struct SqlType<Alert>;
 template struct SqlType<std::vector<double>>;
 template struct SqlType<std::vector<std::string>>;
 template struct SqlType<std::vector<FailedRun>>;
+template struct SqlType<std::vector<Membership>>;
 template struct SqlType<std::vector<Interval>>;
 template struct SqlType<std::map<std::string, OutputHistory>>;
 template struct SqlType<std::map<std::string, Time>>;

@@ -1,5 +1,6 @@
 #include "dagward/store/reader.hpp"
 
+#include "store/run_conditions.hpp"
 #include "store/tables.hpp"
 
 namespace dagward::store {
@@ -155,15 +156,22 @@ std::optional<StoredRun> Reader::task_of_run(RunId id, const std::string& task) 
   return run_from(connection_.use([&](Connection& connection) { return connection.pipeline(statements); }));
 }
 
-std::vector<RunRecord> Reader::runs(const RunFilter& filter) {
-  // Each combination of filters has a statement of its own, so that each gets the plan that suits it.
-  const std::string rest = fmt::format(
-      "WHERE {} AND {} AND {} ORDER BY id DESC LIMIT $3", filter.dag ? "dag = $1" : "$1::text IS NULL",
-      filter.state ? "state = $2" : "$2::text IS NULL", filter.backfill ? "backfill = $4" : "$4::bigint IS NULL");
-  return connection_.use([&](Connection& connection) {
-    return fetch<RunRecord>(connection, rest,
-                            {cell(filter.dag), cell(filter.state), cell(filter.limit), cell(filter.backfill)});
-  });
+std::vector<RunRecord> Reader::runs(const RunFilter& filter, const ChosenDags& dags) {
+  Statement condition = condition_on_runs(filter, dags);
+  condition.parameters.push_back(cell(filter.limit));
+  const std::string rest =
+      fmt::format("WHERE {} ORDER BY id DESC LIMIT ${}", condition.sql, condition.parameters.size());
+  return connection_.use(
+      [&](Connection& connection) { return fetch<RunRecord>(connection, rest, condition.parameters); });
+}
+
+std::vector<std::string> Reader::dags_with_run(const Selectors& selectors) {
+  constexpr std::string_view kIsLatest =
+      "id = ANY (ARRAY(SELECT (SELECT max(id) FROM runs WHERE dag = dags.id AND ended_at IS NOT NULL) FROM dags))";
+  const Statement condition = condition_on_runs({.selectors = selectors}, {});
+  const std::string sql = fmt::format("SELECT DISTINCT dag FROM runs WHERE {} AND {}", condition.sql,
+                                      selectors.since || selectors.group ? "true" : kIsLatest);
+  return connection_.use([&](Connection& connection) { return connection.query(sql, condition.parameters); }).column(0);
 }
 
 std::optional<RunId> Reader::run_with_key(const std::string& dag, const std::string& key) {

@@ -37,6 +37,7 @@ struct Table<DagRecord> {
     visit("last_interval_end", &T::last_interval_end); visit("skips_in_a_row", &T::skips_in_a_row);
     visit("kept_tree", &T::kept_tree); visit("succeeded_revision", &T::succeeded_revision);
     visit("likely_renamed_from", &T::likely_renamed_from); visit("renamed_to", &T::renamed_to);
+    visit("recent_results", &T::recent_results); visit("last_result_run", &T::last_result_run);
   }
 };
 
@@ -197,7 +198,8 @@ struct Table<Incident> {
     visit("opened_at", &T::opened_at); visit("resolved_at", &T::resolved_at); visit("trouble", &T::trouble);
     visit("count", &T::count); visit("signatures", &T::signatures); visit("failed_runs", &T::failed_runs);
     visit("slots_on_time", &T::slots_on_time); visit("told", &T::told); visit("pending", &T::pending);
-    visit("due", &T::due); visit("acked_until", &T::acked_until);
+    visit("due", &T::due); visit("acked_until", &T::acked_until); visit("told_to", &T::told_to);
+    visit("groups", &T::groups);
   }
 };
 

@@ -117,7 +117,7 @@ class Nodes:
             if container == "task":
                 await self.relay(stream, pod)
             else:
-                await self.take_upload(stream, pod, int(unquote_plus(query).split("head -c ")[1].split()[0]))
+                await self.take_upload(stream, pod, int(unquote_plus(query).split("dd bs=")[1].split()[0]))
         writer.close()
 
     async def take_upload(self, stream: Stream, pod: str, size: int) -> None:

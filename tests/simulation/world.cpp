@@ -208,9 +208,7 @@ void World::check_counters() {
     throw std::logic_error(wrong);
 }
 
-std::optional<engine::AlertPolicy> World::alert_policy() {
-  return engine::AlertPolicy{{{"ops", Severity::Warning}}, 1h};
-}
+std::optional<engine::AlertPolicy> World::alert_policy() { return engine::AlertPolicy{{{"ops", {}}}, 1h}; }
 
 void World::before_decision(engine::Engine& engine, Instant now) {
   require(!storage_.has_commit(), "nothing is decided while a commit is in flight");

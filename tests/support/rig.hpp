@@ -68,7 +68,7 @@ class Rig : public ::testing::Test {
   std::vector<std::string> news();
   [[nodiscard]] const Alert& last_alert() const { return sent.at(sent.size() - 1).alert; }
 
-  engine::AlertPolicy policy{{{"ops", Severity::Warning}}};
+  engine::AlertPolicy policy{{{"ops", {}}}};
   std::vector<Message> sent;
   std::size_t seen = 0;
   Instant now{at("2026-03-02T00:00:30Z"), SteadyTime(1h)};

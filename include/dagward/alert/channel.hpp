@@ -17,6 +17,10 @@ struct Channel {
   std::string name;
   ChannelType type = ChannelType::Webhook;
   Severity min_severity = Severity::Warning;
+  /// With either of these, it takes only the DAGs that have one of the owners or one of the tags.
+  std::vector<std::string> owners;
+  std::vector<std::string> tags;
+  std::string report;  ///< The schedule on which it is sent `dagward report`, if any.
   std::string url;
   std::string ca_file;
   std::vector<std::string> headers;

@@ -51,9 +51,10 @@ class DagService {
   virtual Answer<std::vector<RunSummary>> history(const std::string& dag, Paging paging) = 0;
   virtual Answer<std::vector<MissedSlots>> missed_slots(const std::string& dag, std::int64_t limit) = 0;
   virtual Answer<std::vector<Action>> actions(const std::optional<std::string>& dag, Paging paging) = 0;
-  /// Without a `dag`, it applies to every DAG. It gives the ids of the DAGs that it applied to.
-  virtual Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
-                                                      const std::string& actor) = 0;
+  /// Without a `dag`, it applies to every DAG that the selectors choose. It gives the ids of the DAGs that it applied
+  /// to.
+  virtual Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, const Selectors& selectors,
+                                                      bool paused, const std::string& actor) = 0;
 };
 
 /// What the caller has seen of a run. A command is refused if any of it no longer holds.
@@ -128,7 +129,7 @@ class IncidentService {
   /// `subject` is a DAG's id, or else a run's.
   virtual Answer<std::vector<Explanation>> why(const std::string& subject) = 0;
   /// The open incidents come before the resolved ones, and each group has its newest first.
-  virtual Answer<std::vector<Incident>> incidents(bool with_resolved) = 0;
+  virtual Answer<std::vector<Incident>> incidents(bool with_resolved, const Selectors& selectors) = 0;
   virtual Answer<Incident> acknowledge(IncidentId id, const std::string& actor) = 0;
   /// Holds back the DAG's alerts, and gives the time at which that silence ends.
   virtual Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) = 0;
@@ -152,6 +153,11 @@ class CursorService {
                                                            std::int64_t limit) = 0;
 };
 
+// These are in the headers of their names, which only their own routes need.
+class ForecastService;
+class ReportService;
+class LogSearchService;
+
 /// All that a route's handler can use. The daemon owns each part.
 struct Services {
   DaemonService& daemon;
@@ -161,6 +167,9 @@ struct Services {
   BackfillService& backfills;
   IncidentService& incidents;
   CursorService& cursors;
+  ForecastService& forecasts;
+  ReportService& reports;
+  LogSearchService& log_search;
   Keyring& keyring;
   EventFeed& feed;
 };

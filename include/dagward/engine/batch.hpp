@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "dagward/model/attempt.hpp"
@@ -29,11 +28,17 @@ struct OutputSample {
   double value = 0;
 };
 
+struct AttemptSample {
+  std::string dag;
+  std::string task;
+  TaskState state = TaskState::Success;
+  Duration took{};
+};
+
 /// The runs and attempts that a batch has ended, for the metrics.
 struct MetricUpdates {
   std::vector<std::pair<std::string, RunState>> runs;  ///< Each comes with the id of its DAG.
-  /// The ended attempts, each with the ids of its DAG and its task.
-  std::vector<std::tuple<std::string, std::string, TaskState>> attempts;
+  std::vector<AttemptSample> attempts;
   std::vector<OutputSample> readings;  ///< Readings count whether or not they met `expect`. Backfills give none.
 };
 

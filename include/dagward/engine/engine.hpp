@@ -85,9 +85,9 @@ class Engine {
   /// Marks a task as a success. `run` is read as for `retry`, but if the run is active, the engine uses its own copy.
   Answer<> mark_success(StoredRun run, const std::string& task, const std::string& actor, Instant now,
                         RunFolder folder = RunFolder::HasFiles, const Relatives& relatives = {});
-  /// Pauses or resumes a DAG, or without `id` every DAG. It gives the ids of those DAGs.
+  /// Pauses or resumes a DAG, or without `id` every DAG that is `among` these. It gives the ids of those DAGs.
   Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& id, bool paused,
-                                              const std::string& actor, Instant now);
+                                              const std::string& actor, Instant now, const ChosenDags& among = {});
   /// Takes the DAGs that are ahead of the clock back to the present, and gives their ids.
   Answer<std::vector<std::string>> rewind(const FutureRuns& future, const std::string& actor, Instant now);
   /// Moves a cursor for an operator. `source` is `Set` or `Reset`. Without a value, the cursor goes back to its
@@ -107,6 +107,8 @@ class Engine {
   void adopt_incident(Incident incident, Instant now);
   /// Sends every open incident to a channel that is new or has changed, and so may not know of them.
   void resend_open_incidents(const std::string& channel, Instant now);
+  /// Stores a message that belongs to no incident, and has it delivered.
+  void send_message(const std::string& channel, Alert alert);
   void forget_messages(std::span<const std::int64_t> delivered);
   /// Makes the next batch a commit even if nothing has changed, to prove that commits work.
   void force_commit();

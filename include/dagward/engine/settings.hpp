@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 
+#include "dagward/model/definition/dag.hpp"
 #include "dagward/model/incident.hpp"
 #include "dagward/model/units.hpp"
 
@@ -26,9 +27,26 @@ struct Limits {
   bool operator==(const Limits&) const = default;
 };
 
+/// Who is at the other end of a channel. A program gets each incident of a group, and people get one for all.
+enum class Audience : std::uint8_t { Program, Reader, Pager };
+
+struct ChannelPolicy {
+  Severity min_severity = Severity::Warning;
+  Audience audience = Audience::Program;
+  std::vector<std::string> owners;
+  std::vector<std::string> tags;
+
+  bool operator==(const ChannelPolicy&) const = default;
+};
+
 struct AlertPolicy {
-  std::map<std::string, Severity> channels;  ///< Each channel's name, with the lowest severity that it takes.
+  std::map<std::string, ChannelPolicy> channels;
   Duration remind_every = 12h;
+
+  /// Returns the channels that take an alert about this DAG, or about the daemon if `dag` is null. The channel
+  /// `failing` is left out, and others take its place.
+  [[nodiscard]] std::vector<std::string> channels_for(Severity severity, const Dag* dag,
+                                                      std::string_view failing = "") const;
 
   bool operator==(const AlertPolicy&) const = default;
 };

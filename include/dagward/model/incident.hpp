@@ -27,7 +27,10 @@ enum class IncidentKind : std::uint8_t {
   Disk,
   Delivery,
   Cluster,
-  Test
+  Flapping,
+  Suspect,
+  Test,
+  Report
 };
 
 enum class Severity : std::uint8_t { Warning, Critical };
@@ -42,8 +45,10 @@ struct IncidentTraits {
   bool is_about_file = false;
   /// Such an incident lasts as long as its condition in a run does, even if the run's DAG is retired meanwhile.
   bool is_about_live_run = false;
-  /// There may be nothing to mend, so such an incident has no reminders and closes by itself.
-  bool is_sent_once = false;
+  /// Without reminders, an open incident is sent again only if it has news.
+  bool has_reminders = true;
+  /// There may be nothing to mend, so such an incident closes by itself a day after it was sent.
+  bool expires = false;
   /// Such an incident is stored and can stay open, and so its kind has a metric.
   bool is_stored = true;
 };
@@ -61,13 +66,16 @@ constexpr IncidentTraits traits_of(IncidentKind kind) {
     case Slow:     return {.name = "slow", .severity = Warning, .is_about_live_run = true};
     case Missed:   return {"missed", Warning};
     case Late:     return {"late", Critical};
-    case Orphaned: return {.name = "orphaned", .severity = Warning, .is_about_file = true, .is_sent_once = true};
+    case Orphaned: return {.name = "orphaned", .severity = Warning, .is_about_file = true, .has_reminders = false, .expires = true};
     case Approval: return {.name = "approval", .severity = Warning, .is_about_live_run = true};
     case Database: return {"database", Critical};
     case Disk:     return {"disk", Critical};
     case Delivery: return {"delivery", Critical};
     case Cluster:  return {.name = "cluster", .severity = Critical, .is_about_live_run = true};
+    case Flapping: return {.name = "flapping", .severity = Critical, .has_reminders = false};
+    case Suspect:  return {.name = "suspect", .severity = Warning, .has_reminders = false};
     case Test:     return {.name = "test", .severity = Warning, .is_stored = false};
+    case Report:   return {.name = "report", .severity = Warning, .is_stored = false};
   }
   // clang-format on
   return {};
@@ -90,8 +98,9 @@ constexpr auto names_of(IncidentKind) {
   return all;
 }
 
-enum class AlertEvent : std::uint8_t { Opened, Updated, Reminder, Resolved };
-constexpr auto names_of(AlertEvent) { return names("opened", "updated", "reminder", "resolved"); }
+/// `Joined` says that more DAGs have joined a group. Only channels that people read get it.
+enum class AlertEvent : std::uint8_t { Opened, Updated, Reminder, Resolved, Joined };
+constexpr auto names_of(AlertEvent) { return names("opened", "updated", "reminder", "resolved", "joined"); }
 
 /// A command that an alert or an explanation suggests, and what the command is for.
 struct Step {
@@ -156,6 +165,40 @@ struct FailedRun {
   bool operator==(const FailedRun&) const = default;
 };
 
+/// A group has the incidents of DAGs that have failed by one cause within minutes. Together they have one page.
+using GroupId = std::int64_t;
+
+/// An incident's place in a group, which it keeps until it resolves. A group is stored only in these.
+struct Membership {
+  GroupId group = 0;
+  Time opened_at;  ///< When the group was opened.
+  std::string signature;
+  std::string cause;
+  Time joined_at;
+  RunId first_run = 0;     ///< The DAG's first run that has failed by the group's cause.
+  bool is_shared = false;  ///< Whether the group has ever had another incident.
+  /// The channels for people on which the group's page stands for this incident.
+  std::vector<std::string> channels;
+  /// Those of `channels` that have had no message yet with this DAG's name, and since when.
+  std::vector<std::string> unlisted_on;
+  Time unlisted_since;
+  std::optional<Time> listed_at;  ///< When a list with this DAG was last sent.
+
+  bool operator==(const Membership&) const = default;
+};
+
+/// What an alert says of its incident's group.
+struct GroupSummary {
+  GroupId id = 0;
+  Time opened_at;
+  bool is_shared = false;
+  /// If the alert stands for the whole group, the first thousand of the DAGs that its channel has been paged for.
+  std::vector<std::string> dags;
+  std::int64_t dag_count = 0;
+
+  bool operator==(const GroupSummary&) const = default;
+};
+
 /// One notification about an incident. It refers to no other record, because it may be delivered long after it was
 /// made.
 struct Alert {
@@ -175,6 +218,7 @@ struct Alert {
   std::string timezone;
   std::optional<Time> last_success;
   std::optional<bool> file_changed;  ///< Whether the DAG's file has changed since `last_success`.
+  std::optional<GroupSummary> group;
 
   bool operator==(const Alert&) const = default;
 };
@@ -215,6 +259,9 @@ struct Incident {
   std::optional<AlertEvent> pending;  ///< The event to send at `due`. Without one, a reminder is sent then.
   std::optional<Time> due;
   std::optional<Time> acked_until;
+  /// The channels that have been sent the incident on its own. They hear of its end, even if its routing changes.
+  std::vector<std::string> told_to;
+  std::vector<Membership> groups;  ///< One for each cause that it has had, with the latest last.
 
   [[nodiscard]] IncidentKey key() const { return {dag, kind, subject}; }
   bool operator==(const Incident&) const = default;

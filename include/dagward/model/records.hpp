@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "dagward/model/baseline.hpp"
 #include "dagward/model/definition/dag.hpp"
 #include "dagward/model/incident.hpp"
 #include "dagward/model/pod_handle.hpp"
@@ -50,6 +51,9 @@ struct DagRecord {
   std::vector<std::string> likely_renamed_from;
   /// If this id was given up in a rename, the new id, from which this one takes over again if it comes back.
   std::string renamed_to;
+  /// How the DAG's latest runs first ended, oldest first: `s` for a success, and `f` for a failure.
+  std::string recent_results;
+  RunId last_result_run = 0;  ///< The newest of those runs.
 
   bool operator==(const DagRecord&) const = default;
 };
@@ -211,7 +215,9 @@ struct AttemptRecord {
   std::string boot;                  ///< The machine's boot in which the attempt started, while it runs.
   std::optional<std::string> image_digest;
   std::optional<PodHandle> pod;
-  std::string obstacle;  ///< While the attempt runs, what holds its pod up.
+  /// While the attempt runs, what holds its pod up. An attempt that has ended has one only if a restore has ended it,
+  /// with no proof that its pod is gone.
+  std::string obstacle;
 
   [[nodiscard]] AttemptKey key() const { return {run, task, number}; }
 };
@@ -224,27 +230,6 @@ struct CursorRecord {
   Time changed_at;
   int held_back = 0;  ///< How many runs in a row have held the cursor back without failing.
   int shards = 0;     ///< How many shards the task had when the cursor got its value.
-};
-
-struct OutputHistory {
-  std::vector<double> values;  ///< The last ten values that were numbers.
-  std::string latest;          ///< The latest value, shortened. `checksum` covers the whole value.
-  std::uint64_t checksum = 0;
-  Time unchanged_since;
-
-  bool operator==(const OutputHistory&) const = default;
-};
-
-/// What is usual for a task, from its last successes. It outlives the runs that it comes from.
-struct Baseline {
-  std::string dag;
-  std::string task;
-  std::vector<double> seconds;
-  std::map<std::string, OutputHistory> outputs;  ///< The history of each output that is under `expect`.
-  /// For a matrix that is made at run time, the latest instances, each in the form `[a,b]`.
-  std::vector<std::string> parts;
-
-  bool operator==(const Baseline&) const = default;
 };
 
 /// One entry in a cursor's history.

@@ -34,8 +34,11 @@ class Reader {
   /// Returns the run with only this task and the task's attempts.
   std::optional<StoredRun> task_of_run(RunId id, const std::string& task);
 
-  /// Returns the runs that pass the filter, newest first.
-  std::vector<RunRecord> runs(const RunFilter& filter);
+  /// Returns the runs of these DAGs that pass the filter, newest first.
+  std::vector<RunRecord> runs(const RunFilter& filter, const ChosenDags& dags = {});
+  /// Returns the DAGs that have a run which the selectors choose. Without `since` or `group`, only each DAG's latest
+  /// run that has ended counts.
+  std::vector<std::string> dags_with_run(const Selectors& selectors);
   std::vector<CursorChange> cursor_history(const std::string& dag, const std::string& name, std::int64_t limit);
 
   std::optional<RunId> run_with_key(const std::string& dag, const std::string& key);

@@ -63,6 +63,7 @@ void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dag
   Samples incidents;
   Samples runs;
   Samples attempts;
+  Samples seconds;
   Samples outputs;
   for (const auto& [id, dag] : dags) {
     successes.push_back(sample(timestamp(dag.last_success), id));
@@ -73,7 +74,10 @@ void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dag
     // From 0, or `increase` would miss a DAG's first failure.
     for (const RunState state : {RunState::Success, RunState::Failed, RunState::Cancelled, RunState::Skipped})
       runs.push_back(sample(count_at(dag.runs, state), id, name_of(state)));
-    for (const auto& [key, count] : dag.attempts) attempts.push_back(sample(count, id, key.first, name_of(key.second)));
+    for (const auto& [key, totals] : dag.attempts) {
+      attempts.push_back(sample(totals.count, id, key.first, name_of(key.second)));
+      seconds.push_back(sample(std::chrono::duration<double>(totals.took).count(), id, key.first, name_of(key.second)));
+    }
     for (const auto& [key, value] : dag.outputs) outputs.push_back(sample(value, id, key.task, key.part, key.name));
   }
   out.gauge({"dagward_dag_last_success_timestamp_seconds", "When a DAG last succeeded; 0 before that.", {"dag"}},
@@ -84,6 +88,8 @@ void add_dags(PrometheusText& out, const std::map<std::string, DagMeasures>& dag
   out.gauge({"dagward_dag_incidents_open", "A DAG's open incidents.", {"dag", "kind"}}, incidents);
   out.counter({"dagward_runs_total", "Runs that have ended.", {"dag", "state"}}, runs);
   out.counter({"dagward_task_attempts_total", "Attempts that have ended.", {"dag", "task", "state"}}, attempts);
+  out.counter({"dagward_task_duration_seconds_total", "How long those attempts took.", {"dag", "task", "state"}},
+              seconds);
   out.gauge(
       {"dagward_task_output", "The latest value of a numeric output under expect.", {"dag", "task", "part", "name"}},
       outputs);

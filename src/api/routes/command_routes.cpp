@@ -55,7 +55,8 @@ Response stop(const Services& services, const RequestArguments& call) {
 template <bool kPaused>
 Response set_paused(const Services& services, const RequestArguments& call) {
   return respond(
-      Json{{"paused", kPaused}, {"dags", granted(services.dags.set_paused(call.text("dag"), kPaused, call.actor()))}});
+      Json{{"paused", kPaused},
+           {"dags", granted(services.dags.set_paused(call.text("dag"), call.selectors(), kPaused, call.actor()))}});
 }
 
 Response rewind(const Services& services, const RequestArguments& call) {
@@ -129,9 +130,10 @@ Answer<> answer_question(const Services& services, const RequestArguments& call)
 }
 
 Response runs(const Services& services, const RequestArguments& call) {
-  return respond(services.runs.runs({call.text("dag"), call.choice<RunState>("state"),
-                                     call.number("limit", 1, kMostRows).value_or(RunFilter().limit),
-                                     call.text("backfill") ? std::optional(call.id_of("backfill")) : std::nullopt}));
+  return respond(services.runs.runs(
+      {call.text("dag"), call.choice<RunState>("state"), call.number("limit", 1, kMostRows).value_or(RunFilter().limit),
+       call.text("backfill") ? std::optional(call.id_of("backfill")) : std::nullopt, call.selectors(),
+       call.flag("unfinished"), call.number("before", 1, std::numeric_limits<RunId>::max())}));
 }
 
 Response progress(const Services& services, const RequestArguments& call) {
@@ -215,8 +217,8 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "daemon/database",             "", database, Access::Socket, Workload::Control},
     {"POST", "daemon/reload",               "", reload, Access::OperatorOrTask, Workload::Checks},
     {"POST", "daemon/stop",                 "mode", stop, Access::Socket, Workload::Control},
-    {"POST", "pause",                       "", set_paused<true>, Access::OperatorOrTask},
-    {"POST", "resume",                      "", set_paused<false>, Access::OperatorOrTask},
+    {"POST", "pause",                       "tag owner failed since cause group", set_paused<true>, Access::OperatorOrTask},
+    {"POST", "resume",                      "tag owner failed since cause group", set_paused<false>, Access::OperatorOrTask},
     {"POST", "rewind",                      "", rewind},
     {"POST", "dags/{dag}/pause",            "", set_paused<true>, Access::OperatorOrTask},
     {"POST", "dags/{dag}/resume",           "", set_paused<false>, Access::OperatorOrTask},
@@ -227,7 +229,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "dags/{dag}/cursor/set",       "name value if_values", move_cursor<CursorSource::Set>},
     {"POST", "dags/{dag}/cursor/reset",     "name value if_values", move_cursor<CursorSource::Reset>},
     {"GET",  "dags/{dag}/cursor/history",   "name limit", cursor_history},
-    {"GET",  "runs",                        "dag state limit backfill", runs},
+    {"GET",  "runs",                        "dag state limit backfill tag owner failed since cause group unfinished before", runs},
     {"GET",  "runs/{run}",                  "brief", show_run},
     {"GET",  "runs/{run}/progress",         "wait", progress, Access::Viewer, Workload::Queries, wait_for_run},
     {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>, Access::OperatorOrTask},
@@ -245,7 +247,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "backfills/{backfill}/cancel", "", cancel_backfill, Access::OperatorOrTask},
     {"POST", "dags/{dag}/silence",          "for", silence},
     {"GET",  "why/{subject}",               "", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.why(c.required_text("subject"))); }},
-    {"GET",  "incidents",                   "all", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.incidents(c.flag("all"))); }},
+    {"GET",  "incidents",                   "all tag owner failed since cause group", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.incidents(c.flag("all"), c.selectors())); }},
     {"POST", "incidents/{id}/ack",          "", acknowledge},
     {"POST", "alerts/test",                 "channel", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.test_channels(c.text("channel"), c.actor())); }, Access::Operator, Workload::Checks},
 });

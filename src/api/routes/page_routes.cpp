@@ -34,7 +34,7 @@ Paging paging_of(const RequestArguments& call, std::int64_t usual, std::int64_t 
 }
 
 Response list_dags(const Services& services, const RequestArguments& call) {
-  DagFilter filter{.recent = call.number("recent", 1, 50).value_or(0)};
+  DagFilter filter{.recent = call.number("recent", 1, 50).value_or(0), .selectors = call.selectors()};
   if (const auto only = call.text("only")) {
     filter.only.emplace();
     for (const std::string_view id : split(*only, ',')) filter.only->emplace(id);
@@ -73,7 +73,7 @@ constexpr auto kPageRoutes = std::to_array<Route>({
     {"GET", "/metrics",                "", metrics, Access::Viewer, Workload::Metrics},
     {"GET", "openapi.json",            "", [](const Services&, const RequestArguments&) { return Response{.body = std::string(openapi())}; }, Access::Viewer, Workload::Control},
     {"GET", "events",                  "", events, Access::Viewer, Workload::Control},
-    {"GET", "dags",                    "recent only", list_dags},
+    {"GET", "dags",                    "recent only tag owner failed since cause group", list_dags},
     {"GET", "dags/{dag}",              "", [](const Services& s, const RequestArguments& c) { return respond(s.dags.dag(c.dag())); }},
     {"GET", "dags/{dag}/history",      "limit before", history},
     {"GET", "dags/{dag}/missed",       "limit", missed_slots},

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
@@ -102,6 +103,26 @@ std::optional<Duration> RequestArguments::duration(const std::string& name) cons
   const auto value = parse_duration(*written);
   if (!value) refuse_invalid(value.error());
   return *value;
+}
+
+std::optional<Time> RequestArguments::past_time(const std::string& name) const {
+  const auto written = text(name);
+  if (!written) return std::nullopt;
+  if (const auto span = parse_duration(*written)) return os::now().wall - *span;
+  const auto time = parse_time(*written);
+  if (!time)
+    refuse_invalid(
+        fmt::format("'{}' must be a duration such as 2h, or a time such as 2026-01-31T09:00:00+09:00", name));
+  return time;
+}
+
+Selectors RequestArguments::selectors() const {
+  // An empty text would choose everything, which a script with an unset variable does not mean.
+  for (const char* name : {"tag", "owner", "cause"}) {
+    if (text(name) == "") refuse_invalid(fmt::format("'{}' must not be empty", name));
+  }
+  return {text("tag"),        text("owner"), flag("failed"),
+          past_time("since"), text("cause"), number("group", 1, std::numeric_limits<GroupId>::max())};
 }
 
 std::int64_t RequestArguments::id_of(const std::string& thing) const {

@@ -42,6 +42,11 @@ class RequestArguments {
   /// Reads an argument that is a JSON object of single values.
   [[nodiscard]] Variables variables(const std::string& name) const;
 
+  /// Reads a time, or a duration that stands for so long ago.
+  [[nodiscard]] std::optional<Time> past_time(const std::string& name) const;
+  /// Reads `tag`, `owner`, `failed`, `since`, `cause` and `group`.
+  [[nodiscard]] Selectors selectors() const;
+
   template <Named E>
   [[nodiscard]] std::optional<E> choice(const std::string& name) const {
     const auto written = text(name);

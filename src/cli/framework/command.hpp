@@ -87,6 +87,8 @@ std::vector<Command> gap_commands();
 std::vector<Command> try_commands();
 std::vector<Command> log_commands();
 std::vector<Command> incident_commands();
+std::vector<Command> report_commands();
+std::vector<Command> forecast_commands();
 std::vector<Command> cursor_commands();
 std::vector<Command> access_commands();
 std::vector<Command> database_commands();

@@ -23,6 +23,12 @@ std::set<std::string> subjects_of(const alert::Channel& channel) {
   return subjects;
 }
 
+engine::Audience audience_of(alert::ChannelType type) {
+  using enum alert::ChannelType;
+  if (type == PagerDuty) return engine::Audience::Pager;
+  return type == Slack || type == Email ? engine::Audience::Reader : engine::Audience::Program;
+}
+
 }  // namespace
 
 AlertCoordinator::AlertCoordinator(os::Loop& loop, const Home& home, const Config& config, Hooks hooks)
@@ -73,7 +79,8 @@ void AlertCoordinator::before_engine_starts(Counters& counters) {
 
 engine::AlertPolicy AlertCoordinator::policy() const {
   engine::AlertPolicy policy{.remind_every = config_.remind_every};
-  for (const alert::Channel& channel : channels_) policy.channels.emplace(channel.name, channel.min_severity);
+  for (const alert::Channel& channel : channels_)
+    policy.channels[channel.name] = {channel.min_severity, audience_of(channel.type), channel.owners, channel.tags};
   return policy;
 }
 

@@ -9,7 +9,12 @@ void MetricsCollector::count(const engine::Effects& effects, std::optional<Durat
   for (const Launch& launch : effects.launches) {
     if (launch.ready_at) measures_.dispatches.add(now - *launch.ready_at);
   }
-  for (const auto& [dag, task, state] : effects.tally.attempts) ++measures_.dags[dag].attempts[{task, state}];
+  for (const auto& [dag, task, state, took] : effects.tally.attempts) {
+    AttemptTotals& totals = measures_.dags[dag].attempts[{task, state}];
+    ++totals.count;
+    // A counter must not fall, even if the clock was set back while the attempt ran.
+    totals.took += std::max(took, Duration());
+  }
   for (const engine::OutputSample& reading : effects.tally.readings)
     reported_[reading.dag][reading.task].since_last_run[{reading.task, reading.part, reading.name}] = reading.value;
   for (const auto& [dag, state] : effects.tally.runs) {

@@ -1,8 +1,38 @@
 #include "daemon/service/daemon_proxy.hpp"
 
 #include "dagward/model/definition/params.hpp"
+#include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
+namespace {
+
+Answer<> check_is_known(std::string_view what, const std::optional<std::string>& wanted,
+                        const std::vector<std::string_view>& known) {
+  if (!wanted || std::ranges::count(known, *wanted) > 0) return {};
+  return refuse(Refusal::Kind::NotFound,
+                fmt::format("no DAG has the {} {}{}", what, in_quotes(*wanted), did_you_mean(*wanted, known)));
+}
+
+Answer<ChosenDags> choose_dags(const std::vector<DagView>& dags, const Selectors& selectors) {
+  std::vector<std::string> chosen;
+  std::vector<std::string_view> tags;
+  std::vector<std::string_view> owners;
+  for (const DagView& view : dags) {
+    if (!view.definition) continue;
+    const Dag& dag = *view.definition;
+    tags.insert(tags.end(), dag.tags.begin(), dag.tags.end());
+    owners.push_back(dag.owner);
+    if ((!selectors.tag || std::ranges::count(dag.tags, *selectors.tag) > 0) &&
+        selectors.owner.value_or(dag.owner) == dag.owner)
+      chosen.push_back(view.record.id);
+  }
+  if (const auto known = check_is_known("tag", selectors.tag, tags); !known) return std::unexpected(known.error());
+  if (const auto known = check_is_known("owner", selectors.owner, owners); !known)
+    return std::unexpected(known.error());
+  return chosen;
+}
+
+}  // namespace
 
 void DaemonProxy::close() {
   const std::scoped_lock lock(mutex_);
@@ -39,6 +69,12 @@ Answer<> DaemonProxy::load_saved_dags() {
 
 Answer<DagView> DaemonProxy::dag_view(const std::string& id) {
   return ask([&](engine::Engine& engine, Instant now) { return engine.dag(id, now); });
+}
+
+Answer<ChosenDags> DaemonProxy::chosen_dags(const Selectors& selectors) {
+  if (!selectors.are_about_dags()) return {};
+  if (const auto seen = load_saved_dags(); !seen) return std::unexpected(seen.error());
+  return ask([&](engine::Engine& engine, Instant now) { return choose_dags(engine.dags(now), selectors); });
 }
 
 Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag, Variables& params) {

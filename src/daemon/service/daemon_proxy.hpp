@@ -38,6 +38,8 @@ class DaemonProxy {
   /// DAG means the new file.
   Answer<> load_saved_dags();
   Answer<DagView> dag_view(const std::string& id);
+  /// It refuses a tag or an owner that no DAG has, since that is most likely a typing mistake.
+  Answer<ChosenDags> chosen_dags(const Selectors& selectors);
 
  private:
   os::Loop& loop_;

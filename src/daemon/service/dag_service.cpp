@@ -25,6 +25,10 @@ class DagServiceImpl : public api::DagService {
     auto views =
         access_.ask([](engine::Engine& engine, Instant now) { return Answer<std::vector<DagView>>(engine.dags(now)); });
     if (!views) return std::unexpected(views.error());
+    const auto chosen = chosen_dags(filter.selectors);
+    if (!chosen) return std::unexpected(chosen.error());
+    if (const ChosenDags& wanted = *chosen)
+      std::erase_if(*views, [&](const DagView& view) { return !std::ranges::binary_search(*wanted, view.record.id); });
     if (filter.only) std::erase_if(*views, [&](const DagView& view) { return !filter.only->contains(view.record.id); });
     std::vector<std::string> ids;
     for (const DagView& view : *views) ids.push_back(view.record.id);
@@ -66,13 +70,28 @@ class DagServiceImpl : public api::DagService {
     return access_.read([&] { return page_queries_.actions(dag, paging); });
   }
 
-  Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, bool paused,
-                                              const std::string& actor) override {
+  Answer<std::vector<std::string>> set_paused(const std::optional<std::string>& dag, const Selectors& selectors,
+                                              bool paused, const std::string& actor) override {
     if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
-    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.set_paused(dag, paused, actor, now); });
+    const auto chosen = chosen_dags(selectors);
+    if (!chosen) return std::unexpected(chosen.error());
+    return access_.ask(
+        [&](engine::Engine& engine, Instant now) { return engine.set_paused(dag, paused, actor, now, *chosen); });
   }
 
  private:
+  Answer<ChosenDags> chosen_dags(const Selectors& selectors) {
+    auto chosen = access_.chosen_dags(selectors);
+    if (!chosen || !selectors.are_about_runs()) return chosen;
+    return access_.read([&] {
+      std::vector<std::string> ids = reader_.dags_with_run(selectors);
+      if (const ChosenDags& wanted = *chosen)
+        std::erase_if(ids, [&](const std::string& id) { return !std::ranges::binary_search(*wanted, id); });
+      std::ranges::sort(ids);
+      return ChosenDags(std::move(ids));
+    });
+  }
+
   DaemonProxy& access_;
   store::Reader& reader_;
   store::WebPageQueries& page_queries_;

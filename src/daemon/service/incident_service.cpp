@@ -11,6 +11,14 @@
 namespace dagward::daemon {
 namespace {
 
+bool is_chosen(const Incident& incident, const Selectors& selectors, const ChosenDags& dags) {
+  return (!dags || std::ranges::binary_search(*dags, incident.dag)) &&
+         (!selectors.failed || incident.kind == IncidentKind::Failed || incident.kind == IncidentKind::Flapping) &&
+         (!selectors.since || incident.opened_at >= *selectors.since) &&
+         (!selectors.cause || lower_ascii(incident.trouble.cause).contains(lower_ascii(*selectors.cause))) &&
+         (!selectors.group || std::ranges::count(incident.groups, *selectors.group, &Membership::group) > 0);
+}
+
 class IncidentServiceImpl : public api::IncidentService {
  public:
   explicit IncidentServiceImpl(const ServiceParts& parts)
@@ -36,19 +44,12 @@ class IncidentServiceImpl : public api::IncidentService {
     return points;
   }
 
-  Answer<std::vector<Incident>> incidents(bool with_resolved) override {
-    constexpr std::int64_t kMostResolved = 1000;
-    auto found = access_.ask(
-        [](engine::Engine& engine, Instant) { return Answer<std::vector<Incident>>(engine.open_incidents()); });
-    if (found) std::ranges::sort(*found, std::greater(), &Incident::id);
-    if (!found || !with_resolved) return found;
-    return access_.read([&] {
-      for (Incident& resolved : reader_.resolved_incidents(kMostResolved)) {
-        std::erase_if(*found, [&](const Incident& listed) { return listed.id == resolved.id; });
-        found->push_back(std::move(resolved));
-      }
-      return *found;
-    });
+  Answer<std::vector<Incident>> incidents(bool with_resolved, const Selectors& selectors) override {
+    const auto dags = access_.chosen_dags(selectors);
+    if (!dags) return std::unexpected(dags.error());
+    auto found = all_incidents(with_resolved);
+    if (found) std::erase_if(*found, [&](const Incident& incident) { return !is_chosen(incident, selectors, *dags); });
+    return found;
   }
 
   Answer<Incident> acknowledge(IncidentId id, const std::string& actor) override {
@@ -95,6 +96,21 @@ class IncidentServiceImpl : public api::IncidentService {
   }
 
  private:
+  Answer<std::vector<Incident>> all_incidents(bool with_resolved) {
+    constexpr std::int64_t kMostResolved = 1000;
+    auto found = access_.ask(
+        [](engine::Engine& engine, Instant) { return Answer<std::vector<Incident>>(engine.open_incidents()); });
+    if (found) std::ranges::sort(*found, std::greater(), &Incident::id);
+    if (!found || !with_resolved) return found;
+    return access_.read([&] {
+      for (Incident& resolved : reader_.resolved_incidents(kMostResolved)) {
+        std::erase_if(*found, [&](const Incident& listed) { return listed.id == resolved.id; });
+        found->push_back(std::move(resolved));
+      }
+      return *found;
+    });
+  }
+
   Answer<std::vector<Explanation>> why_run(RunId id) {
     auto active = access_.ask([&](engine::Engine& engine, Instant now) {
       return Answer<std::optional<std::vector<Explanation>>>(engine.explain_run(id, now));

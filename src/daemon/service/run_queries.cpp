@@ -26,7 +26,9 @@ class RunQueriesImpl : public api::RunQueries {
       return std::unexpected(known.error());
     if (const auto known = filter.dag ? access_.dag_view(*filter.dag) : DagView(); !known)
       return std::unexpected(known.error());
-    return access_.read([&] { return reader_.runs(filter); });
+    const auto dags = access_.chosen_dags(filter.selectors);
+    if (!dags) return std::unexpected(dags.error());
+    return access_.read([&] { return reader_.runs(filter, *dags); });
   }
 
   Answer<RunDetail> run(RunId id) override {

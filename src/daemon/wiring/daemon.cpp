@@ -163,8 +163,8 @@ void Daemon::after_commit(const StoredBatch& batch) {
   alerts_.committed(batch.effects.messages, batch.last_incident);
   if (batch.ends_a_run) listener_.run_ended();
   if (batch.ends_a_run || batch.ends_an_outage) source_.note_run_ended();
-  const auto has_failed = [](const auto& attempt) { return std::get<TaskState>(attempt) == TaskState::Failed; };
-  if (std::ranges::any_of(batch.effects.tally.attempts, has_failed)) source_.note_attempt_failed();
+  if (std::ranges::count(batch.effects.tally.attempts, TaskState::Failed, &engine::AttemptSample::state) > 0)
+    source_.note_attempt_failed();
 }
 
 void Daemon::on_storage_failure(const StorageFailure& failure) {

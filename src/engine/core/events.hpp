@@ -130,9 +130,15 @@ struct BackfillGivenUp {
   BackfillRecord backfill;
 };
 
-using Event =
-    std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
-                 AttemptProgressed, PodPlaced, AttemptEnded, WatchedValuesChanged, TaskFailed, ApprovalChanged,
-                 CallChanged, CoverageChanged, RunEnded, SlotsMissed, SlotStarted, BackfillGivenUp>;
+// The incidents' events.
+
+struct IncidentAcknowledged {
+  IncidentKey key;
+};
+
+using Event = std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
+                           AttemptProgressed, PodPlaced, AttemptEnded, WatchedValuesChanged, TaskFailed,
+                           ApprovalChanged, CallChanged, CoverageChanged, RunEnded, SlotsMissed, SlotStarted,
+                           BackfillGivenUp, IncidentAcknowledged>;
 
 }  // namespace dagward::engine

@@ -45,7 +45,7 @@ IncidentTracker::IncidentTracker(Context& context, const DagRegistry& dags, std:
 bool IncidentTracker::set_policy(AlertPolicy policy) {
   if (policy_ == policy) return false;
   for (auto& [key, incident] : open_) {
-    if (incident.pending || traits_of(key.kind).is_sent_once) continue;
+    if (incident.pending || traits_of(key.kind).expires) continue;
     // An incident that no channel has heard of is sent as soon as there is a channel.
     const Time due = context_.now.wall + (incident.told || policy.channels.empty() ? policy.remind_every : Duration());
     if (incident.due <= due) continue;
@@ -98,7 +98,8 @@ Alert IncidentTracker::alert_for(const Incident& incident, AlertEvent event) con
 
 // If a DAG names a channel that does not exist, its alerts go to all channels, rather than to fewer than it meant.
 bool IncidentTracker::is_meant_for(const Incident& incident, const std::string& channel) const {
-  if (!policy_ || severity_of(incident.kind, incident.trouble) < policy_->channels.at(channel)) return false;
+  if (!policy_ || severity_of(incident.kind, incident.trouble) < policy_->channels.at(channel).min_severity)
+    return false;
   const DagEntry* dag = dag_of(incident);
   if (dag == nullptr || !dag->definition) return true;
   const auto& chosen = dag->definition->channels;
@@ -185,10 +186,12 @@ void IncidentTracker::send_due(const IncidentKey& key) {
   if (!open_.contains(key) || !policy_) return;
   Incident& incident = open_.at(key);
   const Time now = context_.now.wall;
-  const bool is_sent_once = traits_of(key.kind).is_sent_once;
+  const bool is_sent_once = traits_of(key.kind).expires;
   if (is_sent_once && !incident.pending) return close(key);
 
-  if (const auto end = silence_end(incident)) {
+  if (!traits_of(key.kind).has_reminders && !incident.pending && incident.told) {
+    incident.due.reset();
+  } else if (const auto end = silence_end(incident)) {
     incident.due = end;
   } else if (!incident.pending && incident.acked_until > now) {
     incident.due = incident.acked_until;
@@ -251,13 +254,14 @@ Answer<Incident> IncidentTracker::acknowledge(IncidentId id) {
                   fmt::format("there is no open incident {}; 'dagward incidents' lists them", id));
   found->second.acked_until = context_.now.wall + kAckLife;
   save(found->second);
+  context_.emit(IncidentAcknowledged{found->first});
   return found->second;
 }
 
 void IncidentTracker::postpone_alerts(const std::string& dag, Time end) {
   for (const IncidentKey& key : open_keys(dag)) {
     Incident& incident = open_.at(key);
-    if (!incident.pending && traits_of(key.kind).is_sent_once) continue;
+    if (!incident.pending && traits_of(key.kind).expires) continue;
     incident.due = end;
     save(incident);
   }

@@ -86,10 +86,10 @@ AttemptRecord AttemptTracker::close(Run& run, const Outcome& outcome) {
   attempt.pace.reset();
   attempt.obstacle.clear();
   judge(run, outcome, attempt);
-  context_.emit(AttemptEnded{run.record.dag, run.tasks[task].record.id, run.key(task), attempt.state,
-                             *attempt.ended_at - attempt.started_at});
+  const Duration took = *attempt.ended_at - attempt.started_at;
+  context_.emit(AttemptEnded{run.record.dag, run.tasks[task].record.id, run.key(task), attempt.state, took});
   context_.batch.save(attempt);
-  context_.batch.effects().tally.attempts.emplace_back(run.record.dag, run.spec(task).id, attempt.state);
+  context_.batch.effects().tally.attempts.emplace_back(run.record.dag, run.spec(task).id, attempt.state, took);
   if (attempt.state == TaskState::Success || attempt.reason == Reason::Expectation)
     note_readings(run, task, outcome.outputs);
   queue_.note_end(run, task);

@@ -32,6 +32,11 @@ struct OutputKey {
   auto operator<=>(const OutputKey&) const = default;
 };
 
+struct AttemptTotals {
+  std::int64_t count = 0;
+  Duration took{};
+};
+
 struct DagMeasures {
   std::optional<Time> last_success;
   std::optional<Time> next_run;
@@ -39,7 +44,7 @@ struct DagMeasures {
   std::int64_t gaps = 0;
   std::map<IncidentKind, std::int64_t> incidents;
   std::map<RunState, std::int64_t> runs;
-  std::map<std::pair<std::string, TaskState>, std::int64_t> attempts;  ///< Ended attempts, by task id and state.
+  std::map<std::pair<std::string, TaskState>, AttemptTotals> attempts;  ///< Ended attempts, by task id and state.
   std::map<OutputKey, double> outputs;
 };
 

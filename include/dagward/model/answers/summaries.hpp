@@ -58,6 +58,7 @@ struct RunListEntry {
 struct DagFilter {
   std::optional<std::set<std::string>> only;
   std::int64_t recent = 0;  ///< How many of each DAG's runs are wanted.
+  Selectors selectors;
 };
 
 struct ListedDag {

@@ -88,11 +88,30 @@ std::vector<TaskIndex> listed_tasks(const StoredRun& run);
 /// Words the refusal of a command that needs one instance, but was given the id of the whole task.
 std::unexpected<Refusal> refuse_whole_task(const StoredRun& run, TaskIndex task);
 
+/// Chooses DAGs, runs or incidents. All that are set must hold.
+struct Selectors {
+  std::optional<std::string> tag;
+  std::optional<std::string> owner;
+  bool failed = false;               ///< The run has failed, or is certain to.
+  std::optional<Time> since;         ///< The run has ended since then, or is unfinished and was made since then.
+  std::optional<std::string> cause;  ///< The cause of the run, or of one of its tasks, has this text in any case.
+  std::optional<GroupId> group;      ///< The run has failed while its DAG was in this group.
+
+  [[nodiscard]] bool are_about_dags() const { return tag || owner; }
+  [[nodiscard]] bool are_about_runs() const { return failed || since || cause || group; }
+};
+
+/// The ids of the DAGs that selectors have chosen, sorted. It is unset if no selector was given.
+using ChosenDags = std::optional<std::vector<std::string>>;
+
 struct RunFilter {
   std::optional<std::string> dag;
   std::optional<RunState> state;
   std::int64_t limit = 20;
   std::optional<BackfillId> backfill;
+  Selectors selectors;
+  bool unfinished = false;
+  std::optional<RunId> before;
 };
 
 struct TriggerRequest {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "daemon/service/service_parts.hpp"
+#include "daemon/forecast/forecast_service.hpp"
+#include "daemon/history/log_search_service.hpp"
+#include "daemon/history/report_service.hpp"
 
 namespace dagward::daemon {
 
@@ -12,8 +14,8 @@ class ApiServices {
       : access_(loop, daemon),
         end_waiters_(loop, daemon.driver()),
         parts_{access_, end_waiters_, daemon, reader, web.page_queries(), std::move(home), std::move(database_url)},
-        all_{*daemon_, *dags_, *run_commands_, *runs_, *backfills_, *incidents_, *cursors_, web.keyring(), web.feed()} {
-  }
+        all_{*daemon_,  *dags_,      *run_commands_, *runs_,       *backfills_,   *incidents_,
+             *cursors_, *forecasts_, *reports_,      *log_search_, web.keyring(), web.feed()} {}
 
   [[nodiscard]] const api::Services& all() const { return all_; }
 
@@ -33,6 +35,9 @@ class ApiServices {
   std::unique_ptr<api::RunQueries> runs_ = make_run_queries(parts_, *backfills_);
   std::unique_ptr<api::IncidentService> incidents_ = make_incident_service(parts_);
   std::unique_ptr<api::CursorService> cursors_ = make_cursor_service(parts_);
+  std::unique_ptr<api::ForecastService> forecasts_ = make_forecast_service(parts_);
+  std::unique_ptr<api::ReportService> reports_ = make_report_service(parts_);
+  std::unique_ptr<api::LogSearchService> log_search_ = make_log_search_service(parts_);
   api::Services all_;
 };
 

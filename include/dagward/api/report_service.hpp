@@ -1,0 +1,10 @@
+#pragma once
+
+namespace dagward::api {
+
+class ReportService {
+ public:
+  virtual ~ReportService() = default;
+};
+
+}  // namespace dagward::api
