@@ -111,6 +111,8 @@ struct RunFilter {
   std::optional<BackfillId> backfill;
   Selectors selectors;
   bool unfinished = false;
+  /// Whether to leave out a run whose slot or file has been made good since, or whose slot has been given up.
+  bool undone = false;
   std::optional<RunId> before;
 };
 
