@@ -38,7 +38,8 @@ constexpr const char* kDropEverything = R"(
   END $$)";
 
 constexpr const char* kEndUnfinishedWork = R"(
-  UPDATE attempts SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), boot = '', obstacle = ''
+  UPDATE attempts SET state = 'failed', reason = 'lost', cause = '{0}', ended_at = now(), boot = '',
+                      obstacle = CASE WHEN pod IS NULL THEN '' ELSE 'the restore had no proof that its pod was gone' END
   WHERE state = 'running';
   UPDATE tasks SET state = 'failed', reason = 'lost', cause = '{0}' WHERE state IN ('running', 'waiting');
   UPDATE tasks SET retry_at = NULL, waits_for = NULL, wait_until = NULL WHERE waits_for IS NOT NULL OR wait_until IS NOT NULL;
@@ -58,13 +59,13 @@ constexpr const char* kEndUnfinishedWork = R"(
   UPDATE incidents SET due = now(), acked_until = NULL WHERE resolved_at IS NULL;
   DELETE FROM messages)";
 
-/// A daemon stops the pods of its own home that it has no attempt for, and leaves those of any other alone.
-constexpr const char* kMarkForeignPods = R"(
+/// A copy of a home has the id of the original, so nothing here tells whether a daemon of this home will stop these.
+constexpr const char* kMarkTasksInPods = R"(
   UPDATE tasks SET state = 'failed', reason = 'lost',
-                   cause = 'it was unfinished in the backup of another home, and its pod ' || running.pod ||
-                           ' may still be running; remove that before a retry'
-  FROM (SELECT run, task, (pod ->> 'namespace') || '/' || (pod ->> 'name') AS pod FROM attempts, daemon
-        WHERE state = 'running' AND pod IS NOT NULL AND home_id <> $1) AS running
+                   cause = 'it was unfinished in the backup that was restored, and its pod ' || running.pod ||
+                           ' may still have been running'
+  FROM (SELECT run, task, (pod ->> 'namespace') || '/' || (pod ->> 'name') AS pod FROM attempts
+        WHERE state = 'running' AND (pod ->> 'ends_by')::timestamptz > now()) AS running
   WHERE (tasks.run, tasks.position) = (running.run, running.task)
   RETURNING running.pod)";
 
@@ -228,7 +229,7 @@ Restored restore_backup(const Address& address, const RestoreRequest& request) {
   restored.revoked_tokens = counts.number(0, 4);
   restored.paused_before =
       connection.query("SELECT id FROM dags WHERE paused AND retired_at IS NULL ORDER BY id").column(0);
-  restored.foreign_pods = connection.query(kMarkForeignPods, {request.identity.home}).column(0);
+  restored.pods = connection.query(kMarkTasksInPods).column(0);
   connection.script(fmt::format(fmt::runtime(kEndUnfinishedWork), "it was unfinished in the backup that was restored"));
   // A token that was revoked since the backup must not come back.
   connection.script("DELETE FROM browser_sessions; DELETE FROM tokens");

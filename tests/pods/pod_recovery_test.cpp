@@ -104,7 +104,7 @@ TEST_F(PodRecovery, APodThatTheDatabaseDoesNotListIsStoppedAndRemoved) {
   await_no_pods();
 }
 
-TEST_F(PodRecovery, ARestoreElsewhereNamesThePodsAndEndsTheirIncidents) {
+TEST_F(PodRecovery, ARestoreElsewhereNamesThePodsHoldsTheirRetriesAndEndsTheirIncidents) {
   put_pods("  work: {run: /shared/gate work}");
   start();
   trigger();
@@ -122,7 +122,10 @@ TEST_F(PodRecovery, ARestoreElsewhereNamesThePodsAndEndsTheirIncidents) {
   env["DAGWARD_HOME"] = box / "other";
   EXPECT_THAT(dagward({"db", "restore", box / "backup"}).out, HasSubstr("may still be running, among them " + pod));
   start();
-  expect_failure(await_task("work"), "lost", pod + " may still be running");
+  expect_failure(await_task("work"), "lost", pod + " may still have been running");
+  const Exited retried = dagward({"retry", "1", "--without-files"});
+  EXPECT_EQ(retried.status, 1);
+  EXPECT_THAT(retried.err, HasSubstr(pod + " may still be running"));
   EXPECT_THAT(dagward({"incidents"}).out, Not(HasSubstr("cannot reach the pod")));
 }
 

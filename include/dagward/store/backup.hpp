@@ -36,8 +36,8 @@ struct Restored {
   std::int64_t revoked_tokens = 0;
   /// The DAGs that were already paused in the backup.
   std::vector<std::string> paused_before;
-  /// The pods that another home was running when it made the backup, each with its namespace.
-  std::vector<std::string> foreign_pods;
+  /// The pods in the backup whose tasks may still be running, each with its namespace.
+  std::vector<std::string> pods;
 };
 
 /// Replaces the database's content in one transaction: a file that is cut short or damaged changes nothing.

@@ -46,16 +46,17 @@ Exit restore(const Arguments& arguments) {
                   {"cursors", restored.cursors},
                   {"revoked_tokens", restored.revoked_tokens},
                   {"paused_before", restored.paused_before},
-                  {"foreign_pods", restored.foreign_pods},
+                  {"pods", restored.pods},
                   {"safety_copy", safety_copy}};
   if (printed_as_json(arguments, json)) return Exit::Done;
   print_line(fmt::format("Restored {}, {} and {}.", count_of(restored.dags, "DAG"), count_of(restored.runs, "run"),
                          count_of(restored.cursors, "cursor")));
   if (restored.lost_runs > 0)
     print_line(fmt::format("{} failed as lost.", count_of(restored.lost_runs, "unfinished run")));
-  if (!restored.foreign_pods.empty())
-    print_line(fmt::format("The other home's pods may still be running, among them {}. Remove them before you go on.",
-                           some_of(restored.foreign_pods)));
+  if (!restored.pods.empty()) {
+    print_line(fmt::format("Pods may still be running, among them {}.", some_of(restored.pods)));
+    print_line("Their runs cannot be retried until the pods' time is up. Remove another home's pods before you go on.");
+  }
   if (safety_copy) print_line("What the database held before is in " + safety_copy->string());
   print_line("Cursors went back to their values in the backup, so the next runs may fetch data again.");
   print_line("Every token is revoked, and every browser is signed out; 'dagward token create' makes new ones.");

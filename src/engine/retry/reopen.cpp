@@ -54,6 +54,20 @@ Answer<std::vector<std::string>> remake_files_if_asked(const StoredRun& run, con
                             run.record.id, some_of(remade), shell_word(first_chosen_before(run, chosen, last_added))));
 }
 
+/// A restore ends an attempt with no proof that its pod is gone. Then only the pod's own deadline is proof.
+Answer<> check_pods_have_ended(const StoredRun& run, Time now) {
+  for (const AttemptRecord& attempt : run.attempts) {
+    if (!attempt.pod || !attempt.ended_at || attempt.obstacle.empty() || attempt.pod->ends_by <= now) continue;
+    return refuse(
+        Refusal::Kind::Conflict,
+        fmt::format("the pod {}/{} may still be running {} of run {}, since a restore has lost track of it; "
+                    "its time is up in {}, so retry then",
+                    attempt.pod->name_space, attempt.pod->name, in_quotes(run.tasks[attempt.task].id), run.record.id,
+                    format_duration(std::chrono::ceil<std::chrono::minutes>(attempt.pod->ends_by - now))));
+  }
+  return {};
+}
+
 /// Returns the chosen `dag` tasks that would give a new child just what they gave the one that they have.
 std::set<TaskIndex> unchanged_calls(const StoredRun& run, const Dag& own, const TasksToRerun& chosen,
                                     const TasksToRerun& outdated) {
@@ -186,6 +200,11 @@ Answer<Reopening> RunReopener::plan_retry(StoredRun run, const RetryRequest& req
 }
 
 Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRequest& request) {
+  Answer<> ended = check_pods_have_ended(run, context_.now.wall);
+  for (const auto& [id, relative] : request.relatives) {
+    if (ended) ended = check_pods_have_ended(relative.run, context_.now.wall);
+  }
+  if (!ended) return std::unexpected(ended.error());
   auto plan = plan_retry(std::move(run), request);
   if (!plan) return std::unexpected(plan.error());
   std::vector<std::string> remade = plan->remade;
