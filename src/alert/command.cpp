@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include "alert/transfer.hpp"
 #include "dagward/logscan/cause.hpp"
 #include "dagward/logscan/masker.hpp"
+#include "dagward/os/memory_file.hpp"
 #include "dagward/os/process.hpp"
 #include "dagward/os/spawn.hpp"
 
@@ -43,8 +43,7 @@ bool await_exit(pid_t child, const os::Fd& output, logscan::Tail& tail, const st
 std::string run_command(const Channel& channel, const std::string& input, const std::atomic<bool>& give_up) {
   try {
     // The input is a file rather than a pipe, so that a command that reads none of it blocks nothing.
-    const os::Fd text(os::checked(::memfd_create("alert", MFD_CLOEXEC), "cannot hold the alert"));
-    os::write_at(text, 0, input);
+    const os::Fd text = os::memory_file(input);
     os::Pipe output = os::make_pipe();
     const pid_t child = os::spawn({.argv = channel.argv,
                                    .env = channel.env,

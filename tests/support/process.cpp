@@ -1,20 +1,20 @@
 #include "support/process.hpp"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "dagward/os/memory_file.hpp"
 #include "support/sandbox.hpp"
 #include "worker/process/tree.hpp"
 
 namespace dagward::test {
 namespace {
 
-os::Fd memory_file() {
-  os::Fd file(os::checked(::memfd_create("output", MFD_CLOEXEC), "cannot make a file"));
+os::Fd output_file() {
+  os::Fd file = os::memory_file();
   ::fcntl(file.get(), F_SETFL, O_APPEND);
   return file;
 }
@@ -30,7 +30,7 @@ std::ostream& operator<<(std::ostream& stream, const Exited& result) {
   return stream << "exit " << result.status << "\n" << result.out << result.err;
 }
 
-Child::Child(os::Spawn request) : out_(memory_file()), err_(memory_file()) {
+Child::Child(os::Spawn request) : out_(output_file()), err_(output_file()) {
   const os::Fd nothing = os::open_file("/dev/null", O_RDONLY);
   request.descriptors.insert(request.descriptors.begin(), {nothing.get(), out_.get(), err_.get()});
   for (const char* name : {"PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {

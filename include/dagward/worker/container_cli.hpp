@@ -46,7 +46,4 @@ std::string container_cli_error(std::string_view printed);
 /// Sleeps for `span`, or until a stop is requested.
 void rest(const std::stop_token& stop, Duration span);
 
-/// Creates a file in memory, for content that must not reach a disk.
-os::Fd memory_file(std::string_view bytes = "");
-
 }  // namespace dagward::worker

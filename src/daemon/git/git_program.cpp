@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "dagward/logscan/masker.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/child_exit.hpp"
+#include "dagward/os/memory_file.hpp"
 #include "dagward/os/spawn.hpp"
 
 namespace dagward::daemon {
@@ -68,12 +68,6 @@ std::string cause_in(std::string_view errors) {
   return fmt::to_string(fmt::join(lines, "; "));
 }
 
-os::Fd private_memory_file() {
-  os::Fd file(os::checked(::memfd_create("git", MFD_CLOEXEC), "cannot make a file in memory"));
-  os::checked(::fchmod(file.get(), 0600), "cannot make a file in memory");
-  return file;
-}
-
 }  // namespace
 
 std::string run_git(GitCall call, const std::stop_token& stop) {
@@ -90,10 +84,11 @@ std::string run_git(GitCall call, const std::stop_token& stop) {
   argv.insert(argv.end(), call.arguments.begin(), call.arguments.end());
 
   const os::Fd nothing = os::open_file("/dev/null", O_RDONLY);
-  const os::Fd out = private_memory_file();
-  const os::Fd err = private_memory_file();
-  const os::Fd key = private_memory_file();
-  os::write_at(key, 0, call.key_file);
+  const os::Fd out = os::memory_file();
+  const os::Fd err = os::memory_file();
+  const os::Fd key = os::memory_file(call.key_file);
+  // ssh refuses a key that others may read.
+  os::checked(::fchmod(key.get(), 0600), "cannot protect the key");
   // Several of git's processes write there at once.
   ::fcntl(err.get(), F_SETFL, O_APPEND);
   const pid_t child = os::spawn({.argv = std::move(argv),

@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <re2/re2.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -14,6 +12,7 @@
 #include "dagward/model/json.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/child_exit.hpp"
+#include "dagward/os/memory_file.hpp"
 #include "dagward/os/process.hpp"
 #include "dagward/os/spawn.hpp"
 #include "kubernetes/access/encodings.hpp"
@@ -23,12 +22,6 @@ namespace dagward::kubernetes {
 namespace {
 
 constexpr Bytes kMostPluginOutput = kMiB;
-
-os::Fd plugin_output_file() {
-  os::Fd file(os::checked(::memfd_create("plugin", MFD_CLOEXEC), "cannot make a file in memory"));
-  os::checked(::fchmod(file.get(), 0600), "cannot make a file in memory");
-  return file;
-}
 
 /// Returns the values of the variables and options whose names say that they are secret.
 std::vector<std::string> secrets_given_to(const CredentialPlugin& plugin) {
@@ -62,8 +55,8 @@ std::string complaint_in(const std::string& errors, const CredentialPlugin& plug
 
 std::string plugin_output(const CredentialPlugin& plugin, Duration patience, const std::stop_token& stop) {
   const os::Fd nothing = os::open_file("/dev/null", O_RDONLY);
-  const os::Fd out = plugin_output_file();
-  const os::Fd err = plugin_output_file();
+  const os::Fd out = os::memory_file();
+  const os::Fd err = os::memory_file();
   const pid_t child = os::spawn({.argv = plugin.argv,
                                  .env = plugin.env,
                                  .descriptors = {nothing.get(), out.get(), err.get()},

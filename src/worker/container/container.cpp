@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/memory_file.hpp"
 #include "worker/cgroup/attempt_cgroup.hpp"
 #include "worker/container/cgroup_options.hpp"
 #include "worker/container/container_events.hpp"
@@ -65,7 +66,7 @@ Result<void> Container::run_create(const Job& job, const ContainerJob& container
   if (!request) return std::unexpected(request.error());
   try {
     if (has_script_) write_first_process_files(job, handle_);
-    const os::Fd input = memory_file(request->input);
+    const os::Fd input = os::memory_file(request->input);
     ContainerCliProcess call(handle_.client, {.argv = std::move(request->arguments),
                                               .env = std::move(request->env),
                                               .workdir = job.workdir,

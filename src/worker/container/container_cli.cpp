@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "dagward/model/text.hpp"
+#include "dagward/os/memory_file.hpp"
 #include "dagward/os/signals.hpp"
 
 namespace dagward::worker {
@@ -81,9 +81,9 @@ bool ContainerCliProcess::wait(const std::stop_token& stop, std::optional<Durati
 Result<std::string> run_container_cli(const ContainerCli& client, Arguments arguments, const std::stop_token& stop,
                                       Duration patience, std::string_view input) {
   try {
-    const os::Fd in = memory_file(input);
-    const os::Fd out = memory_file();
-    const os::Fd errors = memory_file();
+    const os::Fd in = os::memory_file(input);
+    const os::Fd out = os::memory_file();
+    const os::Fd errors = os::memory_file();
     ContainerCliProcess call(client,
                              {.argv = std::move(arguments), .descriptors = {in.get(), out.get(), errors.get()}});
     if (!call.wait(stop, patience)) return std::unexpected("it gave no answer within " + format_duration(patience));
@@ -112,12 +112,6 @@ void rest(const std::stop_token& stop, Duration span) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, span, [] { return false; });
-}
-
-os::Fd memory_file(std::string_view bytes) {
-  os::Fd file(os::checked(::memfd_create("dagward", MFD_CLOEXEC), "cannot make a file in memory"));
-  os::write_at(file, 0, bytes);
-  return file;
 }
 
 }  // namespace dagward::worker
