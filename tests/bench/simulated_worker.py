@@ -65,7 +65,6 @@ class SimulatedWorker:
             self.log_from = order.get("log_from", self.log_from)
             if "start" in order:
                 self.known["attempt"] = order["key"]
-            if "start" in order or "wants_status" in order:
                 answer += self.status()
             if "attempt" in self.known and self.log_from is not None:
                 answer += frame({"log": {"offset": self.log_from, "bytes": "live\n"}})

@@ -15,9 +15,9 @@ constexpr const char* kExecSuccess = "\3{\"status\": \"Success\"}";
 
 class ExecStreams : public FakeCluster {
  protected:
-  ApiCaller::Command& exec(const std::string& pod = "a", bool ends_input = false) {
+  ApiCaller::Command& exec(const std::string& pod = "a") {
     if (!caller) connect();
-    return caller->exec({"batch", pod, "task", {"sh", "-c", "a&b=$(c)+"}, ends_input});
+    return caller->exec({"batch", pod, "task", {"sh", "-c", "a&b=$(c)+"}});
   }
 };
 
@@ -44,24 +44,21 @@ TEST_F(ExecStreams, CarryBothOutputsAndTheExitStatus) {
   EXPECT_THAT(authorizations(), ElementsAre("Bearer first-token"));
 }
 
-TEST_F(ExecStreams, EndTheirInputAfterAllOfIt) {
+TEST_F(ExecStreams, SendAllOfTheirInputInOrder) {
+  const std::string large(1'000'000, 'x');
   serve([&](const SeenRequest&, ApiPeer& peer) {
-    peer.accept_web_socket("v5.channel.k8s.io");
-    std::size_t size = 0;
-    for (std::string frame; (frame = peer.read_frame().second).starts_with('\0');) size += frame.size() - 1;
-    peer.write_frame("\1" + std::to_string(size));
+    peer.accept_web_socket();
+    std::string input;
+    while (!input.ends_with('.')) input += peer.read_frame().second.substr(1);
+    peer.write_frame(input == "abc" + large + "." ? "\1whole" : "\1damaged");
     peer.write_frame(kExecSuccess);
   });
-  auto& command = exec("a", true);
+  auto& command = exec();
   caller->on_loop([&] {
-    command.stream->write("abc");
-    command.stream->write(std::string(1'000'000, 'x'));
-    command.stream->end_input();
-    EXPECT_EQ(command.stream->unsent(), 1'000'003);
+    for (const std::string& piece : {"abc"s, large, "."s}) command.stream->write(piece);
   });
   EXPECT_EQ(caller->end_of(command), 0);
-  EXPECT_EQ(command.output, "1000003");
-  EXPECT_EQ(command.times_drained, 1);
+  EXPECT_EQ(command.output, "whole");
 }
 
 TEST_F(ExecStreams, GiveNoStatusUnlessTheServerHas) {
@@ -117,35 +114,6 @@ TEST_F(ExecStreams, LiveWhilePingsAreAnsweredAndNoLonger) {
   const auto& command = exec();
   EXPECT_THAT(caller->end_of(command).error().message, EndsWith("nothing came for 3s"));
   EXPECT_EQ(command.output, "alive");
-}
-
-TEST_F(ExecStreams, ReadNothingWhilePaused) {
-  constexpr std::size_t kFrames = 1000;
-  serve([&](const SeenRequest& request, ApiPeer& peer) {
-    if (request.target == "/version") return peer.answer(200);
-    peer.accept_web_socket();
-    peer.read_frame();
-    for (std::size_t frame = 0; frame < kFrames; ++frame) {
-      peer.write_frame("\1" + std::string(32'000, 'x'));
-      if (frame == 0) box.write("begun", "");
-    }
-    box.write("written", "");
-    peer.write_frame(kExecSuccess);
-  });
-  auto& command = exec();
-  caller->on_loop([&] {
-    command.stream->pause_output();
-    command.stream->write("go");
-  });
-  wait_until([&] { return box.has("begun"); });
-  ASSERT_TRUE(caller->get());
-  caller->on_loop([&] {
-    EXPECT_EQ(command.output, "");
-    EXPECT_FALSE(box.has("written"));
-    command.stream->resume_output();
-  });
-  EXPECT_EQ(caller->end_of(command), 0);
-  EXPECT_EQ(command.output.size(), kFrames * 32'000);
 }
 
 TEST_F(ExecStreams, CloseWhenACallbackDropsThem) {

@@ -37,8 +37,8 @@ class RealApi : public ClusterSite {
     });
   }
 
-  ApiCaller::Command& shell(const std::string& script, bool ends_input = false) {
-    return caller->exec({cluster->name_space(), "a", "task", {"sh", "-c", script}, ends_input});
+  ApiCaller::Command& shell(const std::string& script) {
+    return caller->exec({cluster->name_space(), "a", "task", {"sh", "-c", script}});
   }
 
   kubernetes::ClientLimits limits;
@@ -59,18 +59,11 @@ TEST_F(RealApi, MakesWatchesEntersAndRemovesAPod) {
 
   std::string bytes(3 * kMiB, '\0');
   std::ranges::generate(bytes, [dice = std::minstd_rand()]() mutable { return static_cast<char>(dice()); });
-  for (const bool ends_input : {false, true}) {
-    auto& echo =
-        shell(fmt::format("{}; echo done >&2; exit 3", ends_input ? "cat" : fmt::format("head -c {}", bytes.size())),
-              ends_input);
-    caller->on_loop([&] {
-      echo.stream->write(bytes);
-      echo.stream->end_input();
-    });
-    EXPECT_EQ(caller->end_of(echo), 3);
-    EXPECT_TRUE(echo.output == bytes) << echo.output.size();
-    EXPECT_EQ(echo.error_output, "done\n");
-  }
+  auto& echo = shell(fmt::format("head -c {}; echo done >&2; exit 3", bytes.size()));
+  caller->on_loop([&] { echo.stream->write(bytes); });
+  EXPECT_EQ(caller->end_of(echo), 3);
+  EXPECT_TRUE(echo.output == bytes) << echo.output.size();
+  EXPECT_EQ(echo.error_output, "done\n");
   EXPECT_THAT(caller->end_of(caller->exec({cluster->name_space(), "a", "task", {"absent"}})).error().message,
               HasSubstr("not found"));
 

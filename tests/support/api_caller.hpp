@@ -23,7 +23,6 @@ class ApiCaller {
   struct Command {
     std::unique_ptr<kubernetes::ExecStream> stream;
     bool is_open = false;
-    int times_drained = 0;
     std::string output;
     std::string error_output;
     std::optional<std::expected<int, kubernetes::ApiFailure>> end;
@@ -110,7 +109,6 @@ class ApiCaller {
           client.exec(wanted, {.on_open = [&command] { command.is_open = true; },
                                .on_output = [&command](auto bytes) { command.output += bytes; },
                                .on_error_output = [&command](auto bytes) { command.error_output += bytes; },
-                               .on_drained = [&command] { ++command.times_drained; },
                                .on_end = [&command](auto end) { command.end = std::move(end); }});
       return &command;
     });

@@ -62,8 +62,6 @@ class PodSession {
   void stop();
   /// Has the worker exit, once its task is gone. Call it when the outcome is committed.
   void forget();
-  /// Has the worker answer, which shows that the whole way to it is open.
-  void ping();
 
   /// Whether the worker has answered on this stream.
   [[nodiscard]] bool is_heard() const;

@@ -13,13 +13,14 @@
 namespace dagward::kubernetes {
 namespace {
 
-constexpr std::string_view kExecVersion4 = "v4.channel.k8s.io";
-constexpr std::string_view kExecVersion5 = "v5.channel.k8s.io";
+/// In version 5, the API server answers pings itself, and reports the status 0 if the node hangs up. In this version,
+/// pings go all the way to the node.
+constexpr std::string_view kExecProtocol = "v4.channel.k8s.io";
 constexpr std::size_t kLargestInputMessage = 32 * kKiB;
 constexpr std::size_t kLongestExecStatus = 64 * kKiB;
 
-/// The first byte of each message. A `Close` message has the channel that it closes as its second.
-enum class ExecChannel : std::uint8_t { Input = 0, Output = 1, ErrorOutput = 2, Status = 3, Close = 255 };
+/// The first byte of each message.
+enum class ExecChannel : std::uint8_t { Input = 0, Output = 1, ErrorOutput = 2, Status = 3 };
 
 std::string exec_path(const ExecCommand& command) {
   std::string path = fmt::format("{}/exec?container={}&stdin=true&stdout=true&stderr=true",
@@ -50,38 +51,24 @@ class RunningExec : public ExecStream {
       : context_(context), callbacks_(std::make_shared<ExecCallbacks>(std::move(callbacks))) {
     call_ = std::make_unique<Call>(
         context, context.handshakes, Call::Repeat::IfRefused,
-        [this, path = exec_path(command), ends_input = command.ends_input](const Identity& identity) {
-          connect(identity, path, ends_input);
-        },
+        [this, path = exec_path(command)](const Identity& identity) { connect(identity, path); },
         [this](ApiFailure failure) { end(std::unexpected(std::move(failure))); });
   }
 
   void write(std::shared_ptr<const std::string> bytes) override {
-    if (bytes->empty() || is_input_ended_) return;
-    unsent_ += bytes->size();
+    if (bytes->empty() || has_ended_) return;
     input_.push_back(std::move(bytes));
     send_more();
   }
 
-  [[nodiscard]] std::size_t unsent() const override { return unsent_; }
-
-  void end_input() override {
-    is_input_ended_ = true;
-    send_more();
-  }
-
-  void pause_output() override { set_paused(true); }
-  void resume_output() override { set_paused(false); }
-
  private:
-  void connect(const Identity& identity, const std::string& path, bool ends_input) {
+  void connect(const Identity& identity, const std::string& path) {
     const ClientLimits& limits = context_.limits;
     socket_.emplace(context_.loop,
                     WebSocketPlan{.destination = identity.destination,
                                   .token = identity.credentials.token,
                                   .path = path,
-                                  .protocols = ends_input ? fmt::format("{}, {}", kExecVersion5, kExecVersion4)
-                                                          : std::string(kExecVersion4),
+                                  .protocol = std::string(kExecProtocol),
                                   .connect_patience = limits.connect,
                                   .answer_patience = limits.answer,
                                   .longest_silence = limits.silence,
@@ -89,27 +76,20 @@ class RunningExec : public ExecStream {
                                   .on_piece = [this](std::string_view piece, bool is_last) { take(piece, is_last); },
                                   .on_sent = [this] { note_sent(); },
                                   .on_end = [this](const HttpResult& result) { take_end(result); }});
-    socket_->set_paused(is_paused_);
-  }
-
-  void set_paused(bool is_paused) {
-    is_paused_ = is_paused;
-    if (socket_) socket_->set_paused(is_paused);
   }
 
   void open(const std::string& protocol) {
     call_->note_success();
     call_.reset();
-    if (protocol != kExecVersion4 && protocol != kExecVersion5)
+    if (protocol != kExecProtocol)
       return end(std::unexpected(broken_exec("the API server chose the unknown protocol " + in_quotes(protocol))));
-    can_close_input_ = protocol == kExecVersion5;
     can_send_ = true;
     send_more();
     tell(&ExecCallbacks::on_open);
   }
 
   void send_more() {
-    if (!can_send_) return;
+    if (!can_send_ || input_.empty()) return;
     std::string message(1, static_cast<char>(ExecChannel::Input));
     while (!input_.empty() && message.size() < kLargestInputMessage) {
       const auto piece =
@@ -120,21 +100,13 @@ class RunningExec : public ExecStream {
       input_.pop_front();
       taken_of_first_ = 0;
     }
-    being_sent_ = message.size() - 1;
-    if (being_sent_ == 0) {
-      if (!is_input_ended_ || !std::exchange(can_close_input_, false)) return;
-      message.insert(0, 1, static_cast<char>(ExecChannel::Close));
-    }
     can_send_ = false;
     socket_->send(std::move(message));
   }
 
   void note_sent() {
-    unsent_ -= being_sent_;
-    const bool is_drained = being_sent_ > 0 && unsent_ == 0;
     can_send_ = true;
     send_more();
-    if (is_drained) tell(&ExecCallbacks::on_drained);
   }
 
   void take(std::string_view piece, bool is_last) {
@@ -163,7 +135,7 @@ class RunningExec : public ExecStream {
     call_.reset();
     socket_.reset();
     can_send_ = false;
-    is_input_ended_ = true;
+    has_ended_ = true;
     input_.clear();
     tell(&ExecCallbacks::on_end, std::move(status));
   }
@@ -182,15 +154,11 @@ class RunningExec : public ExecStream {
 
   std::list<std::shared_ptr<const std::string>> input_;
   std::size_t taken_of_first_ = 0;
-  std::size_t being_sent_ = 0;
-  std::size_t unsent_ = 0;
   bool can_send_ = false;
-  bool is_input_ended_ = false;
-  bool can_close_input_ = false;
+  bool has_ended_ = false;
 
   std::optional<ExecChannel> channel_;  ///< That of the message that is being read.
   std::string status_;
-  bool is_paused_ = false;
 };
 
 }  // namespace

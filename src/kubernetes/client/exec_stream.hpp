@@ -17,10 +17,6 @@ struct ExecCommand {
   std::string pod;
   std::string container;
   std::vector<std::string> argv;
-  /// Whether `ExecStream::end_input` will be called. That takes version 5 of the protocol, in which the API server
-  /// answers pings itself, and reports the status 0 if the node hangs up. Otherwise version 4 is used, whose pings go
-  /// all the way to the node.
-  bool ends_input = false;
 };
 
 /// What a command's stream tells its user. Only `on_end` must be set.
@@ -29,8 +25,6 @@ struct ExecCallbacks {
   /// The next bytes of the standard output and of the standard error, in pieces of any size.
   std::move_only_function<void(std::string_view)> on_output;
   std::move_only_function<void(std::string_view)> on_error_output;
-  /// All that was written has been handed to the network.
-  std::move_only_function<void()> on_drained;
   /// It is called once, and last, with the command's exit status. After an `Uncertain` failure the command may have
   /// started, and may still be running.
   std::move_only_function<void(std::expected<int, ApiFailure>)> on_end;
@@ -45,14 +39,6 @@ class ExecStream {
   /// Queues bytes for the standard input, also before `on_open`. Many streams can share one large text.
   virtual void write(std::shared_ptr<const std::string> bytes) = 0;
   void write(std::string bytes) { write(std::make_shared<const std::string>(std::move(bytes))); }
-  /// The number of bytes that are queued. A writer with much to send waits for `on_drained`.
-  [[nodiscard]] virtual std::size_t unsent() const = 0;
-  /// Ends the standard input after what is queued. A server before Kubernetes 1.30 cannot, and the input stays open.
-  virtual void end_input() = 0;
-
-  /// While the output is paused nothing is read, so the command blocks once the buffers on the way are full.
-  virtual void pause_output() = 0;
-  virtual void resume_output() = 0;
 };
 
 std::unique_ptr<ExecStream> start_exec(CallContext& context, const ExecCommand& command, ExecCallbacks callbacks);

@@ -78,25 +78,13 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
 
   void send(std::string message);
 
-  void set_paused(bool is_paused) {
-    if (std::exchange(is_paused_, is_paused) == is_paused || is_paused || is_over_ || !is_open_) return;
-    await_sign_of_life();
-    if (held_) resumption_ = loop_.after(0s, [this] { pass_on_held(); });
-  }
-
   void close() {
     is_over_ = true;
     timer_ = {};
-    resumption_ = {};
     stream_.next_layer().socket.reset();
   }
 
  private:
-  struct Read {
-    ErrorCode error;
-    std::size_t size = 0;
-  };
-
   /// Returns a handler for Beast, which calls `next` unless the session is over.
   auto then(const auto& next) {
     return [weak = weak_from_this(), next](auto... results) {  // NOLINT(misc-no-recursion)
@@ -113,7 +101,7 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
     stream_.read_message_max(0);
     stream_.set_option(beast::websocket::stream_base::decorator([this](beast::websocket::request_type& request) {
       for (const auto& [name, value] : usual_headers(std::exchange(plan_.token, {}))) request.set(name, value);
-      request.set(beast::http::field::sec_websocket_protocol, plan_.protocols);
+      request.set(beast::http::field::sec_websocket_protocol, plan_.protocol);
     }));
     const ApiServer& server = plan_.destination->server;
     const auto response = std::make_shared<beast::websocket::response_type>();
@@ -125,7 +113,6 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
                                                         .body = std::move(response->body())});
                               }
                               if (error) return lose(error);
-                              is_open_ = true;
                               await_sign_of_life();
                               read_more();
                               plan_.on_open((*response)[beast::http::field::sec_websocket_protocol]);
@@ -138,18 +125,10 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
     const std::size_t size = stream_.is_message_done() ? kKiB : 32 * kKiB;
     if (buffer_.size() != size) buffer_ = std::vector<char>(size);
     stream_.async_read_some(asio::buffer(buffer_), then([this](ErrorCode error, std::size_t got) {
-                              held_ = Read{error, got};
-                              pass_on_held();
+                              if (error) return lose(error);
+                              plan_.on_piece({buffer_.data(), got}, stream_.is_message_done());
+                              if (!is_over_) read_more();
                             }));
-  }
-
-  void pass_on_held() {
-    if (is_paused_ || !held_) return;
-    const auto self = shared_from_this();
-    const Read read = *std::exchange(held_, std::nullopt);
-    if (read.error) return lose(read.error);
-    plan_.on_piece({buffer_.data(), read.size}, stream_.is_message_done());
-    if (!is_over_) read_more();
   }
 
   /// The time for an answer counts from the ping, so a stream is not given up because this process was held up.
@@ -157,7 +136,6 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
     const Duration half = plan_.longest_silence / 2;
     const SteadyTime since = pinged_at.value_or(heard_at());
     timer_ = loop_.after(since + half - os::now().steady, [this, since, has_pinged = pinged_at.has_value()] {
-      if (is_paused_) return;
       if (heard_at() > since) return await_sign_of_life();
       if (has_pinged) return lose("nothing came for " + format_duration(plan_.longest_silence));
       if (!std::exchange(is_pinging_, true)) stream_.async_ping({}, then([this](ErrorCode) { is_pinging_ = false; }));
@@ -188,11 +166,7 @@ class WebSocket::Session : public std::enable_shared_from_this<Session> {
   WebSocketPlan plan_;
   std::vector<char> buffer_;
   beast::websocket::stream<BeastSocket, false> stream_;
-  std::optional<Read> held_;  ///< A read that ended during a pause.
-  Handle timer_;              ///< The connecting, and then the present deadline.
-  Handle resumption_;
-  bool is_open_ = false;
-  bool is_paused_ = false;
+  Handle timer_;  ///< The connecting, and then the present deadline.
   bool is_pinging_ = false;
   bool is_over_ = false;
 };
@@ -212,6 +186,5 @@ WebSocket::WebSocket(LoopThread& loop, WebSocketPlan plan)
 WebSocket::~WebSocket() { session_->close(); }
 
 void WebSocket::send(std::string message) { session_->send(std::move(message)); }
-void WebSocket::set_paused(bool is_paused) { session_->set_paused(is_paused); }
 
 }  // namespace dagward::kubernetes

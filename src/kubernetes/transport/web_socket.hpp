@@ -10,7 +10,7 @@ struct WebSocketPlan {
   std::shared_ptr<const Destination> destination;
   std::string token;
   std::string path;
-  std::string protocols;  ///< Those that are offered, with commas between them.
+  std::string protocol;
   Duration connect_patience{};
   Duration answer_patience{};
   /// The server is pinged after half of this, and given up after all of it.
@@ -34,8 +34,6 @@ class WebSocket {
 
   /// It may be called after `on_open`, and then after each `on_sent`.
   void send(std::string message);
-  /// While it is paused nothing is read, and silence does not count.
-  void set_paused(bool is_paused);
 
  private:
   class Session;

@@ -24,7 +24,7 @@ static constexpr void each_field(PodStart*, auto visit) {
 static constexpr void each_field(PodOrder*, auto visit) {
   using T = PodOrder;
   visit("key", &T::key); visit("log_from", &T::log_from); visit("start", &T::start); visit("stop", &T::stop);
-  visit("forget", &T::forget); visit("wants_status", &T::wants_status);
+  visit("forget", &T::forget);
 }
 
 static constexpr void each_field(PodStatus*, auto visit) {

@@ -35,7 +35,6 @@ struct PodOrder {
   std::optional<PodStart> start;
   bool stop = false;
   bool forget = false;
-  bool wants_status = false;
 
   bool operator==(const PodOrder&) const = default;
 };

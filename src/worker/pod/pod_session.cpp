@@ -29,7 +29,6 @@ struct PodStream {
   std::optional<Bytes> unsent_log_from;
   bool is_job_sent = false;
   bool has_unsent_order = false;
-  bool wants_status = false;
   std::string error;
 };
 
@@ -171,8 +170,7 @@ std::string PodSession::take_output() {
   PodOrder order{.key = state.key,
                  .log_from = std::exchange(stream.unsent_log_from, std::nullopt),
                  .stop = state.is_stop_wanted,
-                 .forget = state.is_forgotten,
-                 .wants_status = std::exchange(stream.wants_status, false)};
+                 .forget = state.is_forgotten};
   if (state.job && !order.stop && !order.forget && !std::exchange(stream.is_job_sent, true))
     order.start = state.start_order(*stream.greeting);
   return encode(order);
@@ -191,7 +189,6 @@ void PodSession::send_job(PodJob job) {
 
 void PodSession::stop() { state_->is_stop_wanted = state_->stream.has_unsent_order = true; }
 void PodSession::forget() { state_->is_forgotten = state_->stream.has_unsent_order = true; }
-void PodSession::ping() { state_->stream.wants_status = state_->stream.has_unsent_order = true; }
 
 bool PodSession::is_heard() const { return state_->stream.greeting.has_value(); }
 bool PodSession::has_ended() const { return state_->has_ended(); }

@@ -90,7 +90,6 @@ class PodWorker {
   void take_order(PodOrder order) {
     const bool is_stop = order.stop || order.forget;
     if (order.log_from) next_offset_ = order.log_from;
-    if (order.wants_status) has_unsent_status_ = true;
     if (order.forget) is_forgotten_ = true;
     if (RunningAttempt* attempt = running(); attempt != nullptr && is_stop) attempt->stop(std::nullopt, "");
     if (attempt_ || told_to_quit_ || (!is_stop && !order.start)) return;

@@ -201,9 +201,9 @@ TEST(PodFrames, StayAsTheFirstVersionHasThem) {
   const auto body = [](const std::string& frame) { return percent_encoded(frame.substr(sizeof(worker::FrameHeader))); };
   const AttemptKey key{7, 2, 1};
   EXPECT_EQ(body(worker::encode(worker::PodOrder{
-                key, 3, worker::PodStart{{.key = key}, 4, SteadyTime(5us), 6us, 7us, true}, true, true, true})),
-            "%A6ckey%A3crun%07dtask%02fnumber%01hlog_from%03estart%A6cjob%A1ckey%A3crun%07dtask%02fnumber%01"
-            "hjob_size%04eclock%05itime_left%06mrun_time_left%07nhas_run_volume%F5dstop%F5fforget%F5lwants_status%F5");
+                key, 3, worker::PodStart{{.key = key}, 4, SteadyTime(5us), 6us, 7us, true}, true, true})),
+            "%A5ckey%A3crun%07dtask%02fnumber%01hlog_from%03estart%A6cjob%A1ckey%A3crun%07dtask%02fnumber%01"
+            "hjob_size%04eclock%05itime_left%06mrun_time_left%07nhas_run_volume%F5dstop%F5fforget%F5");
   EXPECT_EQ(body(worker::encode(PodMessage{
                 PodStatus{"u", SteadyTime(1us), key, Report{.number = 2}, "w", Outcome{.log_size = 3}, 4us, 5us},
                 logscan::LogChunk{6, "b"}})),
