@@ -93,6 +93,8 @@ void handle(Rooms& rooms, const AttemptEnded& event) {
   if (event.state != TaskState::Success) rooms.late.note_change(event.dag, 1s);
 }
 
+void handle(Rooms&, const AttemptSucceeded&) {}
+
 void handle(Rooms& rooms, const WatchedValuesChanged& event) {
   const Run& run = rooms.runs.at(event.task.run);
   if (!run.record.backfill) rooms.frozen.note_task_change(run.record.dag, run.spec(event.task.task), event.is_final);
@@ -152,6 +154,7 @@ Rooms::Rooms(Snapshot snapshot, Limits limits, std::string boot, std::uint64_t s
       failures(context, dags, runs, incidents),
       pods(runs, incidents),
       slow(context, runs, baselines, incidents),
+      suspects(context, runs, baselines, incidents),
       stale(context, dags, runs, incidents),
       late(context, graph, coverage, upstreams, runs, baselines, incidents),
       frozen(context, dags, cursors, baselines, incidents),

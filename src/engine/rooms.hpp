@@ -8,6 +8,7 @@
 #include "engine/detectors/late_detector.hpp"
 #include "engine/detectors/silent_pod_detector.hpp"
 #include "engine/detectors/slow_detector.hpp"
+#include "engine/detectors/suspect_detector.hpp"
 #include "engine/explain/explainer.hpp"
 #include "engine/retry/reopen.hpp"
 #include "engine/scheduling/file_triggers.hpp"
@@ -69,6 +70,7 @@ struct Rooms {
   FailureDetector failures;
   SilentPodDetector pods;
   SlowDetector slow;
+  SuspectDetector suspects;
   StaleDetector stale;
   LateDetector late;
   FrozenValueDetector frozen;

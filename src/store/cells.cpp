@@ -98,6 +98,18 @@ static constexpr void each_field(OutputHistory*, auto visit) {
   visit("unchanged_since", &T::unchanged_since);
 }
 
+static constexpr void each_field(Symptom*, auto visit) {
+  using T = Symptom;
+  visit("kind", &T::kind); visit("standing", &T::standing); visit("reports", &T::reports); visit("streak", &T::streak);
+  visit("absences", &T::absences); visit("absent_since", &T::absent_since);
+}
+
+static constexpr void each_field(Habits*, auto visit) {
+  using T = Habits;
+  visit("successes", &T::successes); visit("errors", &T::errors); visit("numbers", &T::numbers);
+  visit("empty_outputs", &T::empty_outputs);
+}
+
 static constexpr void each_field(Step*, auto visit) { visit("purpose", &Step::purpose); visit("command", &Step::command); }
 
 static constexpr void each_field(TaskFailure*, auto visit) {
@@ -202,6 +214,7 @@ template struct SqlType<Tree>;
 template struct SqlType<PodHandle>;
 template struct SqlType<Variables>;
 template struct SqlType<ProgressRate>;
+template struct SqlType<Habits>;
 template struct SqlType<IncidentDetails>;
 template struct SqlType<Alert>;
 template struct SqlType<std::vector<double>>;

@@ -48,7 +48,7 @@ bool Retention::remove_some_runs(Time cutoff, const std::function<void(const std
 
 void Retention::remove_leftovers(Time cutoff) {
   connection_->query("DELETE FROM missed_slots WHERE last < $1", {cell(cutoff)});
-  connection_->query("DELETE FROM baselines WHERE seconds = '[]' AND parts = '[]'");
+  connection_->query("DELETE FROM baselines WHERE seconds = '[]' AND parts = '[]' AND habits = '{}'");
   connection_->query("DELETE FROM incidents WHERE resolved_at < $1", {cell(cutoff)});
   connection_->query("DELETE FROM actions WHERE run IS NULL AND at < $1", {cell(cutoff)});
   connection_->query(

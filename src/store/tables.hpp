@@ -185,7 +185,7 @@ struct Table<Baseline> {
   static constexpr void columns(auto visit) {
     using T = Baseline;
     visit("dag", &T::dag); visit("task", &T::task); visit("seconds", &T::seconds); visit("outputs", &T::outputs);
-    visit("parts", &T::parts);
+    visit("parts", &T::parts); visit("habits", &T::habits);
   }
 };
 

@@ -255,7 +255,7 @@ Snapshot Writer::snapshot() {
       select<TaskRecord>("WHERE run IN (SELECT id FROM runs WHERE ended_at IS NULL) ORDER BY run, position"),
       select<AttemptRecord>("WHERE state = 'running' ORDER BY run, task"),
       select<CursorRecord>(""),
-      select<Baseline>("WHERE seconds <> '[]' OR parts <> '[]'"),
+      select<Baseline>("WHERE seconds <> '[]' OR parts <> '[]' OR habits <> '{}'"),
       select<Incident>("WHERE resolved_at IS NULL"),
       select<Message>("ORDER BY id"),
       select<BackfillRecord>("WHERE ended_at IS NULL ORDER BY id"),

@@ -108,7 +108,8 @@ Snapshot MemoryStore::snapshot() const {
   for (const auto& [key, span] : spans) snapshot.spans.push_back(span);
   for (const auto& [key, file] : files) snapshot.files.push_back(file);
   for (const auto& [key, baseline] : baselines) {
-    if (!baseline.seconds.empty() || !baseline.parts.empty()) snapshot.baselines.push_back(baseline);
+    if (!baseline.seconds.empty() || !baseline.parts.empty() || baseline.habits != Habits())
+      snapshot.baselines.push_back(baseline);
   }
   for (const auto& [id, incident] : incidents) {
     if (!incident.resolved_at) snapshot.incidents.push_back(incident);

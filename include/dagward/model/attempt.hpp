@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dagward/model/definition/dag.hpp"
+#include "dagward/model/logged_error.hpp"
 #include "dagward/model/pod_handle.hpp"
 
 namespace dagward {
@@ -82,8 +83,11 @@ struct Outcome {
   Bytes log_size = 0;
   Variables outputs;
   std::string image_digest;
-  bool run_dir_is_empty = false;  ///< Whether the worker found the run's folder empty after the attempt.
-  bool removed_files = false;     ///< Whether a clean-up has removed any file that it found in the run's folder.
+  bool run_dir_is_empty = false;    ///< Whether the worker found the run's folder empty after the attempt.
+  bool removed_files = false;       ///< Whether a clean-up has removed any file that it found in the run's folder.
+  std::vector<LoggedError> errors;  ///< After a success, each kind of error that the task has logged.
+  /// Whether `errors` is of the whole log. It is not if some output was lost, or if the worker is of an earlier build.
+  bool has_all_errors = false;
 
   bool operator==(const Outcome&) const = default;
 };

@@ -8,6 +8,7 @@
 #include <string>
 #include <variant>
 
+#include "dagward/model/logged_error.hpp"
 #include "dagward/model/records.hpp"
 #include "dagward/schedule/schedule.hpp"
 
@@ -84,6 +85,13 @@ struct AttemptEnded {
   Duration took{};
 };
 
+/// It comes after the attempt's `AttemptEnded`, with what the worker has found in the log.
+struct AttemptSucceeded {
+  TaskKey task;
+  std::vector<LoggedError> errors;
+  bool has_all_errors = false;
+};
+
 /// The task or instance has succeeded with outputs under `expect`, or all instances of the task have ended.
 struct WatchedValuesChanged {
   TaskKey task;
@@ -137,8 +145,8 @@ struct IncidentAcknowledged {
 };
 
 using Event = std::variant<DagChanged, DefinitionReplaced, SlotsVoided, DagRenamed, DagRetired, FolderRead, CursorMoved,
-                           AttemptProgressed, PodPlaced, AttemptEnded, WatchedValuesChanged, TaskFailed,
-                           ApprovalChanged, CallChanged, CoverageChanged, RunEnded, SlotsMissed, SlotStarted,
-                           BackfillGivenUp, IncidentAcknowledged>;
+                           AttemptProgressed, PodPlaced, AttemptEnded, AttemptSucceeded, WatchedValuesChanged,
+                           TaskFailed, ApprovalChanged, CallChanged, CoverageChanged, RunEnded, SlotsMissed,
+                           SlotStarted, BackfillGivenUp, IncidentAcknowledged>;
 
 }  // namespace dagward::engine

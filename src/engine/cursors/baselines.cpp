@@ -96,7 +96,7 @@ void TaskBaselines::add_readings(const DagEntry& dag, std::vector<OutputSample>&
 void TaskBaselines::learn_from_success(const RunRecord& run, const Task& spec, const TaskRecord& task, Duration took) {
   const std::string key = key_of(run, task.id);
   Baseline& baseline = by_dag_[run.dag][key];
-  Baseline next{run.dag, key, baseline.seconds};
+  Baseline next{.dag = run.dag, .task = key, .seconds = baseline.seconds, .habits = baseline.habits};
   // Durations are kept in whole seconds, so that a quick task's baseline soon stops changing and costs no more writes.
   remember(next.seconds, static_cast<double>(std::max(std::chrono::floor<std::chrono::seconds>(took), 0s).count()));
   for (const Expectation& expected : spec.expect) {
@@ -115,8 +115,9 @@ void TaskBaselines::remember_parts(const RunRecord& run, const Task& spec, std::
   }
   // An empty list says nothing about which instances should be changing, so the earlier list is kept.
   if (loads_history(run) || parts.empty() || (!spec.cursor && spec.expect.empty())) return;
-  const Baseline next{.dag = run.dag, .task = key, .parts = std::move(parts)};
-  if (std::exchange(by_dag_[run.dag][key], next) != next) context_.batch.save(next);
+  Baseline& baseline = by_dag_[run.dag][key];
+  const Baseline next{.dag = run.dag, .task = key, .parts = std::move(parts), .habits = baseline.habits};
+  if (std::exchange(baseline, next) != next) context_.batch.save(next);
 }
 
 void TaskBaselines::restart(const RunRecord& run, const std::string& task, const Variables& outputs) {
@@ -128,6 +129,20 @@ void TaskBaselines::restart(const RunRecord& run, const std::string& task, const
   }
   context_.batch.save(baseline);
   context_.emit(DagChanged{run.dag});
+}
+
+void TaskBaselines::change_habits(const std::string& dag, const std::string& task,
+                                  const std::function<void(Habits&)>& change) {
+  Baseline& baseline = by_dag_[dag].try_emplace(task, Baseline{dag, task}).first->second;
+  const Habits before = baseline.habits;
+  change(baseline.habits);
+  if (baseline.habits != before) context_.batch.save(baseline);
+}
+
+void TaskBaselines::change_all_habits(const std::string& dag, const std::string& task,
+                                      const std::function<void(Habits&)>& change) {
+  change_habits(dag, task, change);
+  for (const std::string& instance : keys_under(dag, task + '[')) change_habits(dag, instance, change);
 }
 
 void TaskBaselines::forget_backfills(const std::string& dag) { forget(dag, keys_under(dag, kOfBackfill)); }

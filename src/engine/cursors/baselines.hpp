@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "engine/catalog/dag_entry.hpp"
@@ -8,7 +9,7 @@
 namespace dagward::engine {
 
 /// Owns what is usual for each task and instance: its last durations and outputs, and the instances that its matrix
-/// last had. `expect`, and the `slow` and `frozen` incidents, measure against that.
+/// last had. `expect`, and the `slow`, `frozen` and `suspect` incidents, measure against that.
 class TaskBaselines {
  public:
   TaskBaselines(Context& context, std::vector<Baseline> stored);
@@ -31,6 +32,10 @@ class TaskBaselines {
   void remember_parts(const RunRecord& run, const Task& spec, std::vector<std::string> parts);
   /// Replaces the task's history of outputs with these outputs, which an operator has accepted as right.
   void restart(const RunRecord& run, const std::string& task, const Variables& outputs);
+  /// Lets `change` edit the habits of the task or instance, and saves them if it has changed them.
+  void change_habits(const std::string& dag, const std::string& task, const std::function<void(Habits&)>& change);
+  /// Does the same for the task and for each instance that it has had.
+  void change_all_habits(const std::string& dag, const std::string& task, const std::function<void(Habits&)>& change);
   void forget_backfills(const std::string& dag);
   void rename(const DagRenamed& rename);
   /// Sets back to the present each time that lies in the future.

@@ -91,7 +91,8 @@ class CborWriter {
 /// Throws `std::exception` at anything but the CBOR of the wanted type.
 class CborReader {
  public:
-  /// A pair of a map takes far more memory than bytes, so a reader that cannot trust the writer sets `most_pairs`.
+  /// A pair of a map takes far more memory than bytes, so a reader that cannot trust the writer sets `most_pairs`. It
+  /// limits the items of an array too.
   explicit CborReader(std::string_view bytes, std::size_t most_pairs = kAnyNumberOfPairs)
       : rest_(bytes), most_pairs_(most_pairs) {}
 
@@ -120,7 +121,10 @@ class CborReader {
 
   template <class T>
   void read(std::vector<T>& items) {
-    for (auto left = argument_of(CborKind::Array); left > 0; --left) items.push_back(next<T>());
+    for (auto left = argument_of(CborKind::Array); left > 0; --left) {
+      require(items.size() < most_pairs_);
+      items.push_back(next<T>());
+    }
   }
 
   template <class Order>

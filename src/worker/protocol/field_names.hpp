@@ -23,6 +23,12 @@ constexpr void each_field(Report*, auto visit) {
   visit("number", &T::number);
 }
 
+constexpr void each_field(LoggedError*, auto visit) {
+  using T = LoggedError;
+  visit("kind", &T::kind); visit("line", &T::line); visit("excerpt", &T::excerpt); visit("count", &T::count);
+  visit("is_traceback", &T::is_traceback); visit("is_transient", &T::is_transient);
+}
+
 constexpr void each_field(Outcome*, auto visit) {
   using T = Outcome;
   visit("key", &T::key); visit("stopped", &T::stopped); visit("reason", &T::reason); visit("cause", &T::cause);
@@ -31,6 +37,7 @@ constexpr void each_field(Outcome*, auto visit) {
   visit("log_size", &T::log_size); visit("outputs", &T::outputs); visit("excerpt", &T::excerpt);
   visit("said_no_error", &T::cause_is_last_line); visit("image_digest", &T::image_digest);
   visit("run_dir_is_empty", &T::run_dir_is_empty); visit("removed_files", &T::removed_files);
+  visit("errors", &T::errors); visit("has_all_errors", &T::has_all_errors);
 }
 
 namespace os {

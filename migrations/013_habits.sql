@@ -1,0 +1,1 @@
+ALTER TABLE baselines ADD habits jsonb NOT NULL DEFAULT '{}';
