@@ -99,8 +99,10 @@ constexpr auto names_of(SpanState) {
 }
 constexpr bool is_gap(SpanState state) { return state >= SpanState::Failed; }
 
-enum class Health : std::uint8_t { Ok, New, Failing, Stale, Frozen, Broken };
-constexpr auto names_of(Health) { return names("ok", "new", "failing", "stale", "frozen", "broken"); }
+enum class Health : std::uint8_t { Ok, New, Failing, Stale, Frozen, Broken, Flapping, Suspect };
+constexpr auto names_of(Health) {
+  return names("ok", "new", "failing", "stale", "frozen", "broken", "flapping", "suspect");
+}
 
 /// What becomes of running tasks when the daemon stops. The modes are ordered from the mildest to the harshest.
 enum class StopMode : std::uint8_t { Detach, Drain, Cancel };

@@ -17,8 +17,10 @@ Health DagStatus::health() const {
       recent.last_failure && (!recent.last_success || recent.last_failure->id > recent.last_success->id);
   if (!dag.record.error.empty()) return Health::Broken;
   if (has(IncidentKind::Failed) || last_failed) return Health::Failing;
+  if (has(IncidentKind::Flapping)) return Health::Flapping;
   if (has(IncidentKind::Stale)) return Health::Stale;
   if (has(IncidentKind::Frozen)) return Health::Frozen;
+  if (has(IncidentKind::Suspect)) return Health::Suspect;
   return recent.last_success ? Health::Ok : Health::New;
 }
 
