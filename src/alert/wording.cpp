@@ -25,7 +25,8 @@ std::string title_of(const Alert& alert) {
     case AlertEvent::Reminder:
       return fmt::format("Still open after {}: {}", brief(alert.at - alert.opened_at), summary);
     case AlertEvent::Resolved: return "Resolved: " + summary;
-    case AlertEvent::Opened: break;
+    case AlertEvent::Opened:
+    case AlertEvent::Joined: break;
   }
   return summary;
 }

@@ -133,7 +133,7 @@ Response runs(const Services& services, const RequestArguments& call) {
   return respond(services.runs.runs(
       {call.text("dag"), call.choice<RunState>("state"), call.number("limit", 1, kMostRows).value_or(RunFilter().limit),
        call.text("backfill") ? std::optional(call.id_of("backfill")) : std::nullopt, call.selectors(),
-       call.flag("unfinished"), call.number("before", 1, std::numeric_limits<RunId>::max())}));
+       call.flag("unfinished"), call.flag("undone"), call.number("before", 1, std::numeric_limits<RunId>::max())}));
 }
 
 Response progress(const Services& services, const RequestArguments& call) {
@@ -229,7 +229,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "dags/{dag}/cursor/set",       "name value if_values", move_cursor<CursorSource::Set>},
     {"POST", "dags/{dag}/cursor/reset",     "name value if_values", move_cursor<CursorSource::Reset>},
     {"GET",  "dags/{dag}/cursor/history",   "name limit", cursor_history},
-    {"GET",  "runs",                        "dag state limit backfill tag owner failed since cause group unfinished before", runs},
+    {"GET",  "runs",                        "dag state limit backfill tag owner failed since cause group unfinished undone before", runs},
     {"GET",  "runs/{run}",                  "brief", show_run},
     {"GET",  "runs/{run}/progress",         "wait", progress, Access::Viewer, Workload::Queries, wait_for_run},
     {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>, Access::OperatorOrTask},
