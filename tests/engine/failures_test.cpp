@@ -240,7 +240,7 @@ TEST_F(Failures, WhatIsStillOpenWhenASilenceEndsIsSentAndWhatIsOverIsNot) {
 }
 
 TEST_F(Failures, ChannelsAreChosenByTheDagAndBySeverity) {
-  policy.channels = {{"chat", Severity::Warning}, {"other", Severity::Warning}, {"pager", Severity::Critical}};
+  policy.channels = {{"chat", {}}, {"other", {}}, {"pager", {Severity::Critical}}};
   restart();
   put("d", "alerts: {channels: [chat, pager]}\ntasks: {a: {run: x, slow_after: 1m}}");
   trigger("d");

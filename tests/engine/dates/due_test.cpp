@@ -5,7 +5,7 @@ namespace {
 
 class Due : public DatesRig {
  protected:
-  Due() { policy.channels["pager"] = Severity::Critical; }
+  Due() { policy.channels["pager"] = {Severity::Critical}; }
 
   /// Returns each `late` alert since the last call, as `CHANNEL EVENT`.
   std::vector<std::string> late_news() {
