@@ -73,7 +73,8 @@ TEST_F(PodTasks, TheWaitForAPodIsNotCountedAsRunning) {
   place("a", {.obstacle = "the quota is full"});
   pass(11min);
   ASSERT_EQ(open_incidents(), 1U);
-  EXPECT_EQ(engine->open_incidents()[0].trouble.cause, "it has waited 10m for its pod to start: the quota is full");
+  EXPECT_EQ(engine->open_incidents()[0].trouble.cause,
+            "it has waited for its pod to start since 2026-03-02 00:00 UTC: the quota is full");
   place("a", {.pod = pod});
   EXPECT_EQ(open_incidents(), 0U);
   pass(2min);
@@ -98,6 +99,19 @@ TEST_F(PodTasks, AnIncidentIsOpenWhileAnyInstancesPodIsNotProvedGone) {
   EXPECT_EQ(open_incidents(), 1U);
   succeed("a[1]");
   EXPECT_EQ(open_incidents(), 0U);
+}
+
+TEST_F(PodTasks, AfterARestoreARetryWaitsForThePodsDeadline) {
+  put("d", "tasks: {a: {" + kInPod + "}}");
+  const RunId run = trigger("d");
+  place("a", {.pod = pod});
+  const AttemptKey key = launch("a").key;
+  fail("a");
+  store.attempts.at(key).obstacle = "the restore had no proof that its pod was gone";
+  EXPECT_THAT(retry(run).error().message, AllOf(HasSubstr("batch/dagward-1 may still be running"), HasSubstr("in 1h")));
+  EXPECT_FALSE(retry(run, "a"));
+  pass(1h);
+  EXPECT_TRUE(retry(run));
 }
 
 TEST_F(PodTasks, APodThatCannotHaveWhatItUsesDoesNotStart) {

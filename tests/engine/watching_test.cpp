@@ -272,7 +272,8 @@ TEST_F(Paces, ThreeTimesTheUsualAndFiveMinutesIsSlowAndTheAttemptGoesOn) {
   restart(15min - 1s);
   EXPECT_THAT(news(), IsEmpty());
   pass(1s);
-  EXPECT_EQ(last_alert().trouble.cause, "it has run for 35m, and it usually takes 10m");
+  EXPECT_THAT(last_alert().trouble.cause,
+              ::testing::MatchesRegex("it has run since 2026-.* UTC, and it usually takes 10m"));
   EXPECT_THAT(told_to_stop, IsEmpty());
   succeed("a");
   EXPECT_THAT(news(), ElementsAre("opened slow", "resolved slow"));

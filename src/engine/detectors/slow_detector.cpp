@@ -4,6 +4,7 @@
 
 #include "dagward/model/text.hpp"
 #include "engine/graph/progress_rate.hpp"
+#include "engine/incidents/time_in_words.hpp"
 
 namespace dagward::engine {
 namespace {
@@ -62,14 +63,12 @@ void SlowDetector::check(const Run& run, TaskIndex task) {
   } else if (is_long) {
     const std::string measure = spec.slow_after ? "its slow_after is " + format_duration(*spec.slow_after)
                                                 : "it usually takes " + brief(usual.value_or(0s));
-    // The age is in whole minutes once it is past one, so that a stream of reports does not rewrite the incident.
-    const Duration age = now - active.began;
-    const std::string span = brief(age < 1min ? allowed : age / 1min * 1min);
+    const std::string since = time_in_words(active.attempt->started_at, *run.definition);
     const std::string& obstacle = active.attempt->obstacle;
     report(run, task,
-           spec.kubernetes && !active.attempt->pod
-               ? fmt::format("it has waited {} for its pod to start{}{}", span, obstacle.empty() ? "" : ": ", obstacle)
-               : fmt::format("it has run for {}, and {}", span, measure),
+           spec.kubernetes && !active.attempt->pod ? fmt::format("it has waited for its pod to start since {}{}{}",
+                                                                 since, obstacle.empty() ? "" : ": ", obstacle)
+                                                   : fmt::format("it has run since {}, and {}", since, measure),
            "time");
   } else if (is_open_for(slow_incident(run, task), run.record.id)) {
     incidents_.resolve(slow_incident(run, task),
