@@ -160,9 +160,10 @@ void Outbox::send(SteadyTime now) {
   std::size_t end = attempt.first + 1;
   while (end < limit && !waiting_[end - 1].ends_batch) ++end;
   std::vector<Alert> alerts = alerts_between(attempt.first, end);
-  // PagerDuty pages nobody for a trigger of an alert that is open, so a new cause first resolves that alert.
+  // PagerDuty pages nobody for a trigger of an alert that is open, so a new cause first resolves that alert. In a
+  // group, a new cause has another alert, and the engine resolves the earlier one.
   attempt.ends_page = channel_->type == ChannelType::PagerDuty && alerts.front().event == AlertEvent::Updated &&
-                      !waiting_[attempt.first].has_ended_page;
+                      !alerts.front().group && !waiting_[attempt.first].has_ended_page;
   if (attempt.ends_page) alerts.front().event = AlertEvent::Resolved;
 
   is_sending_ = true;

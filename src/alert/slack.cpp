@@ -45,6 +45,7 @@ Json markdown(const std::string& text) { return {{"type", "mrkdwn"}, {"text", te
 
 const char* mark_of(const Alert& alert) {
   if (alert.event == AlertEvent::Resolved) return "✅";
+  if (alert.kind == IncidentKind::Report) return "📋";
   return severity_of(alert.kind, alert.trouble) == Severity::Critical ? "🔴" : "🟡";
 }
 
@@ -59,6 +60,18 @@ void add_sections(Json& blocks, const std::vector<std::string>& lines) {
     text.append(text.empty() ? "" : "\n").append(line);
   }
   flush();
+}
+
+/// Packs lines into as few code blocks as hold them.
+std::vector<std::string> code_blocks(const std::vector<std::string>& lines) {
+  std::vector<std::string> texts;
+  for (const std::string& line : lines) {
+    const std::string text = escaped(line, kLongestSection / 2, true);
+    if (texts.empty() || texts.back().size() + text.size() + 7 > kLongestSection) texts.emplace_back();
+    texts.back().append(text).push_back('\n');
+  }
+  for (std::string& text : texts) text = fmt::format("```{}```", text);
+  return texts;
 }
 
 /// Leaves out each line that `room` is too small for, and takes the others' size from it.
@@ -83,7 +96,7 @@ void add_in_full(Json& blocks, const Alert& alert, const Origin& origin) {
     lines.push_back(fmt::format("{}: {}", escaped(step.purpose, 100), code(step.command, 1300)));
   keep_within(lines, room);
   add_sections(blocks, lines);
-  lines.clear();
+  lines = code_blocks(wording.listing);
   if (!wording.failures.empty()) lines.push_back(code_block(fmt::to_string(fmt::join(wording.failures, "\n"))));
   if (!wording.log.empty()) lines.push_back(code_block(wording.log));
   if (!wording.commits.empty()) {
@@ -115,8 +128,11 @@ std::string digest_line(const Alert& alert, const Origin& origin) {
 }  // namespace
 
 std::size_t slack_capacity(std::span<const Alert> alerts, const Origin& origin) {
+  // A list or a report would be lost in a line of a digest, so it has a message of its own.
+  const auto goes_alone = [](const Alert& alert) { return lists_dags(alert) || alert.kind == IncidentKind::Report; };
+  if (!alerts.empty() && goes_alone(alerts.front())) return 1;
   std::size_t count = 0;
-  for (std::size_t size = 0; count < alerts.size(); ++count) {
+  for (std::size_t size = 0; count < alerts.size() && !goes_alone(alerts[count]); ++count) {
     size += digest_line(alerts[count], origin).size();
     if (size > kLongestText) break;
   }

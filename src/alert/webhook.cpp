@@ -8,6 +8,17 @@
 #include "dagward/model/text.hpp"
 
 namespace dagward::alert {
+namespace {
+
+/// The key has the opening time too, since a restored database gives out the same ids again.
+std::string pagerduty_key(const Alert& alert, const Origin& origin) {
+  if (!alert.group)
+    return fmt::format("dagward-{}-{}-{}", origin.id, alert.id, alert.opened_at.time_since_epoch() / 1s);
+  return fmt::format("dagward-{}-group-{}-{}", origin.id, alert.group->id,
+                     alert.group->opened_at.time_since_epoch() / 1s);
+}
+
+}  // namespace
 
 // These names are an interface: add to them, and change none.
 std::string webhook_body(const Alert& alert, const Origin& origin) {
@@ -17,6 +28,7 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
             {"id", alert.id},
             {"kind", alert.kind},
             {"severity", severity_of(alert.kind, alert.trouble)},
+            {"group", alert.group ? Json(alert.group->id) : Json()},
             {"dag", or_null(alert.dag)},
             {"run", trouble.run},
             {"summary", trouble.summary},
@@ -61,11 +73,9 @@ std::string webhook_body(const Alert& alert, const Origin& origin) {
 
 std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::string& routing_key) {
   constexpr std::size_t kLongestSummary = 1024;
-  // The key has the opening time too, since a restored database gives out the same incident ids again.
-  Json json{
-      {"routing_key", routing_key},
-      {"event_action", alert.event == AlertEvent::Resolved ? "resolve" : "trigger"},
-      {"dedup_key", fmt::format("dagward-{}-{}-{}", origin.id, alert.id, alert.opened_at.time_since_epoch() / 1s)}};
+  Json json{{"routing_key", routing_key},
+            {"event_action", alert.event == AlertEvent::Resolved ? "resolve" : "trigger"},
+            {"dedup_key", pagerduty_key(alert, origin)}};
   if (alert.event == AlertEvent::Resolved) return json_text(json);
 
   const Wording wording = word(alert, origin);
@@ -78,6 +88,7 @@ std::string pagerduty_body(const Alert& alert, const Origin& origin, const std::
   add("Cause", wording.cause);
   add("Notes", wording.notes);
   for (const Step& step : wording.steps) add(step.purpose, step.command);
+  add("DAGs", wording.listing);
   add("Failed tasks", wording.failures);
   add("Around the cause", wording.log);
   add(kCommitsLabel, wording.commits);

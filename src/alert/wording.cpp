@@ -36,6 +36,7 @@ std::string page_of(const Alert& alert) {
   if (trouble.run && !trouble.task_to_show().empty())
     return fmt::format("/runs/{}/tasks/{}", *trouble.run, percent_encoded(trouble.task_to_show()));
   if (trouble.run) return fmt::format("/runs/{}", *trouble.run);
+  if (alert.kind == IncidentKind::Report) return "/";
   return alert.dag.empty() ? "/incidents" : "/dags/" + percent_encoded(alert.dag);
 }
 
@@ -70,11 +71,12 @@ void list_facts(const Alert& alert, Wording& wording) {
   if (trouble.run)
     add("Run", fmt::format("{}{}", *trouble.run,
                            trouble.failures.size() == 1 ? " (" + describe(trouble.failures.front()) + ")" : ""));
-  if (alert.kind == IncidentKind::Failed && alert.count > 1) add("Failures", std::to_string(alert.count));
+  const bool counts_failures = alert.kind == IncidentKind::Failed || alert.kind == IncidentKind::Flapping;
+  if (counts_failures && alert.count > 1 && !lists_dags(alert)) add("Failures", std::to_string(alert.count));
   const std::int64_t unnamed = trouble.blocked_count - std::ssize(trouble.blocked);
   add("Blocked",
       fmt::format("{}{}", fmt::join(trouble.blocked, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : ""));
-  if (!alert.timezone.empty()) {
+  if (!alert.timezone.empty() && !alert.dag.empty()) {
     add("Last success", alert.last_success ? fmt::format("{} ago ({})", brief(alert.at - *alert.last_success),
                                                          local(*alert.last_success, alert))
                                            : "never");
@@ -87,23 +89,44 @@ void list_facts(const Alert& alert, Wording& wording) {
   add("Runbook", alert.runbook);
 }
 
+std::vector<std::string> dag_lines(const GroupSummary& group) {
+  constexpr std::size_t kLongestLine = 100;
+  constexpr std::size_t kLongestList = 4000;
+  std::vector<std::string> lines;
+  std::int64_t named = 0;
+  for (std::size_t size = 0; named < std::ssize(group.dags) && size < kLongestList; ++named) {
+    const std::string& dag = group.dags[static_cast<std::size_t>(named)];
+    if (lines.empty() || lines.back().size() + dag.size() > kLongestLine) lines.emplace_back();
+    lines.back() += (lines.back().empty() ? "" : " ") + dag;
+    size += dag.size() + 1;
+  }
+  if (named < group.dag_count) lines.push_back(fmt::format("and {} more", group.dag_count - named));
+  return lines;
+}
+
+std::string subject_of(const Alert& alert) {
+  if (!traits_of(alert.kind).is_stored) return fmt::format("a {}", name_of(alert.kind));
+  return fmt::format("{} {} ({}, {})", lists_dags(alert) ? "group" : "incident",
+                     lists_dags(alert) ? alert.group->id : alert.id, name_of(alert.kind),
+                     name_of(severity_of(alert.kind, alert.trouble)));
+}
+
 }  // namespace
 
 Wording word(const Alert& alert, const Origin& origin) {
   const IncidentDetails& trouble = alert.trouble;
   Wording wording{.title = title_of(alert), .notes = trouble.notes, .steps = trouble.steps, .log = trouble.log};
   if (!origin.url.empty()) wording.url = origin.url + page_of(alert);
-  const std::string incident = fmt::format("incident {} ({}, {})", alert.id, name_of(alert.kind),
-                                           name_of(severity_of(alert.kind, alert.trouble)));
-  wording.footer = fmt::format("Dagward on {}, {}, {}", origin.host,
-                               alert.kind == IncidentKind::Test ? "a test" : incident, local(alert.at, alert));
+  wording.footer = fmt::format("Dagward on {}, {}, {}", origin.host, subject_of(alert), local(alert.at, alert));
+  if (lists_dags(alert)) wording.listing = dag_lines(*alert.group);
+  if (alert.kind == IncidentKind::Report) wording.listing = std::exchange(wording.notes, {});
   if (alert.event == AlertEvent::Resolved) {
     list_runs_never_made_good(alert, wording);
   } else {
     wording.cause = trouble.cause;
     list_facts(alert, wording);
     wording.commits = commit_lines(trouble);
-    if (alert.event == AlertEvent::Reminder && alert.kind != IncidentKind::Database)
+    if (alert.event == AlertEvent::Reminder && alert.kind != IncidentKind::Database && !lists_dags(alert))
       wording.steps.push_back({"No reminders for a day", fmt::format("dagward ack {}", alert.id)});
   }
   if (trouble.failures.size() > 1) {
@@ -137,6 +160,7 @@ std::string plain_text(const Alert& alert, const Origin& origin) {
   std::vector<std::string> actions = wording.notes;
   for (const Step& step : wording.steps) actions.push_back(fmt::format("{}:  {}", step.purpose, step.command));
   if (!actions.empty()) paragraphs.push_back(fmt::to_string(fmt::join(actions, "\n")));
+  if (!wording.listing.empty()) paragraphs.push_back(fmt::to_string(fmt::join(wording.listing, "\n")));
   if (!wording.failures.empty())
     paragraphs.push_back(fmt::format("Failed tasks:\n  {}", fmt::join(wording.failures, "\n  ")));
   if (!wording.log.empty())

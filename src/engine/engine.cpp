@@ -43,6 +43,7 @@ void check_and_send_incidents(Rooms& rooms) {
     if (key->kind == IncidentKind::Frozen) rooms.frozen.check(*key);
     rooms.incidents.send_due(*key);
   }
+  rooms.incidents.send_lists_and_rerouted();
 }
 
 }  // namespace

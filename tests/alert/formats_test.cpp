@@ -149,6 +149,22 @@ TEST(SlackFormat, NoAlertOrBurstPassesALimitOrMentionsAnybody) {
   }
 }
 
+TEST(SlackFormat, AListAndAReportGoAloneAndWhole) {
+  Alert list = failure();
+  list.group = {.id = 9, .dags = std::vector(1000, std::string(60, 'd')), .dag_count = 5000};
+  Alert report{.kind = IncidentKind::Report,
+               .trouble = {.summary = "a week", .notes = std::vector(60, std::string(99, 'r'))}};
+  report.trouble.notes.back() = "the last line <!channel>";
+  for (const auto& [alert, end] : {std::pair(list, "and 4934 more"), std::pair(report, "the last line &lt;")}) {
+    const std::vector alerts{failure(), alert, failure()};
+    EXPECT_EQ(alert::slack_capacity(alerts, kOrigin), 1);
+    EXPECT_EQ(alert::slack_capacity(std::span(alerts).subspan(1), kOrigin), 1);
+    const std::string body = alert::slack_body({&alert, 1}, kOrigin);
+    EXPECT_EQ(slack_objection(body), "");
+    EXPECT_THAT(body, HasSubstr(end));
+  }
+}
+
 TEST(PagerDutyFormat, AnEventIsWithinItsLimitsAndItsEndHasTheSameKey) {
   Alert alert = monster();
   const std::string trigger = alert::pagerduty_body(alert, kOrigin, "key");

@@ -89,6 +89,9 @@ TEST_F(Configuration, AChannelHasTheKeysOfItsTypeAndNoOthers) {
                  {"{type: slak}", "slack"},
                  {"{type: slack}", "needs 'url'"},
                  {"{type: slack, url: 'file:///etc/passwd'}", "https://"},
+                 {"{type: command, run: x, owners: []}", "have a name"},
+                 {"{type: command, run: x, report: weekly}", "weekly"},
+                 {"{type: pagerduty, routing_key: k, report: '@weekly'}", "'report'"},
                  {"{type: command, run: x, to: a@b}", "'to'"},
                  {"{type: email, smtp_url: 'smtp://127.0.0.1', from: a@b, to: 'a@b, c@d'}", "a list"}}) {
     EXPECT_THAT(load("channels: {a: " + channel + "}").error(), HasSubstr(words));

@@ -260,7 +260,8 @@ void Auditor::check_incidents(const Changes& changes) const {
   std::set<IncidentKey> open;
   for (const auto& [id, incident] : store_.incidents) {
     require(incident.resolved_at || open.insert(incident.key()).second, "one incident is open for a key");
-    require(incident.resolved_at || incident.due, "no open incident is quiet for ever");
+    require(incident.resolved_at || incident.due || (incident.told && !traits_of(incident.kind).has_reminders),
+            "no open incident is quiet for ever");
   }
   for (const TaskKey task : newly_ended_) {
     if (store_.tasks.at(task).state != TaskState::Failed || !is_failure(task) || store_.tasks.at(task).instances > 0)
@@ -268,8 +269,11 @@ void Auditor::check_incidents(const Changes& changes) const {
     // The failure of a called run is its caller's.
     if (store_.runs.at(task.run).parent) continue;
     // A newer run's success may have resolved it again within the batch.
-    const bool is_in_batch = std::ranges::count(changes.incidents, IncidentKind::Failed, &Incident::kind) > 0;
-    require(is_in_batch || open.contains({store_.runs.at(task.run).dag, IncidentKind::Failed}),
+    const auto takes_failure = [&](IncidentKind kind) {
+      return std::ranges::count(changes.incidents, kind, &Incident::kind) > 0 ||
+             open.contains({store_.runs.at(task.run).dag, kind});
+    };
+    require(takes_failure(IncidentKind::Failed) || takes_failure(IncidentKind::Flapping),
             "a failure and its incident share a commit");
   }
 }
@@ -278,13 +282,35 @@ void Auditor::message_delivered(const Message& message) {
   require(store_.incidents.contains(message.alert.id), "nothing is sent before it is committed");
   if (message.id <= last_delivered_) return;
   last_delivered_ = message.id;
+  if (message.channel == "pager") return note_page(message.alert);
   std::vector<AlertEvent>& events = events_[message.alert.id];
   require(events.empty() == (message.alert.event == AlertEvent::Opened), "an incident opens once, and first");
   require(events.empty() || events.back() != AlertEvent::Resolved, "nothing follows an incident's end");
   events.push_back(message.alert.event);
 }
 
+void Auditor::note_page(const Alert& alert) {
+  if (!alert.group) return;
+  if (alert.event == AlertEvent::Resolved) {
+    require(open_pages_.erase(alert.group->id) > 0, "only an open page is resolved");
+  } else {
+    const bool is_new = open_pages_.insert(alert.group->id).second;
+    require(!is_new || alert.event <= AlertEvent::Updated, "a list or a reminder has a page to go to");
+  }
+}
+
+void Auditor::check_pages() const {
+  std::set<GroupId> needed;
+  for (const auto& [id, incident] : store_.incidents) {
+    if (incident.resolved_at || incident.groups.empty()) continue;
+    require(!incident.groups.back().channels.empty(), "an open failure is on the page of its latest cause");
+    needed.insert(incident.groups.back().group);
+  }
+  require(needed == open_pages_, "a page is open just as long as one of its incidents");
+}
+
 void Auditor::at_rest() const {
+  check_pages();
   require(store_.messages.empty(), "every message is delivered");
   for (const auto& [id, incident] : store_.incidents) {
     const auto told = events_.find(id);

@@ -92,6 +92,8 @@ class Auditor {
   void check_attempt(const AttemptRecord& attempt) const;
   void check_cursor(const CursorChange& change) const;
   void check_incidents(const Changes& changes) const;
+  void note_page(const Alert& alert);
+  void check_pages() const;
   void check_schedules_off(const engine::Limits& limits) const;
   void check_slots(const DagRecord& dag, Time earlier_mark) const;
   [[nodiscard]] const Task& spec(TaskKey task) const;
@@ -130,6 +132,7 @@ class Auditor {
   std::set<TaskKey> lost_files_;
   bool were_schedules_off_ = false;
   std::int64_t last_delivered_ = 0;
+  std::set<GroupId> open_pages_;
   std::map<IncidentId, std::vector<AlertEvent>> events_;
 };
 

@@ -208,7 +208,9 @@ void World::check_counters() {
     throw std::logic_error(wrong);
 }
 
-std::optional<engine::AlertPolicy> World::alert_policy() { return engine::AlertPolicy{{{"ops", {}}}, 1h}; }
+std::optional<engine::AlertPolicy> World::alert_policy() {
+  return engine::AlertPolicy{{{"ops", {}}, {"pager", {Severity::Critical, engine::Audience::Pager}}}, 1h};
+}
 
 void World::before_decision(engine::Engine& engine, Instant now) {
   require(!storage_.has_commit(), "nothing is decided while a commit is in flight");

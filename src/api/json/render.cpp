@@ -236,6 +236,7 @@ Json render(const Incident& incident) {
           {"kind", incident.kind},
           {"severity", severity_of(incident.kind, incident.trouble)},
           {"dag", or_null(incident.dag)},
+          {"group", incident.groups.empty() ? Json() : Json(incident.groups.back().group)},
           {"state", incident.resolved_at ? "resolved" : "open"},
           {"summary", incident.trouble.summary},
           {"cause", or_null(incident.trouble.cause)},

@@ -29,6 +29,23 @@ engine::Audience audience_of(alert::ChannelType type) {
   return type == Slack || type == Email ? engine::Audience::Reader : engine::Audience::Program;
 }
 
+/// Returns as much of each alert that a pager may have open as it takes to resolve it.
+std::vector<Alert> open_pages(const std::vector<Incident>& open) {
+  std::vector<Alert> pages;
+  std::set<GroupId> groups;
+  for (const Incident& incident : open) {
+    bool is_on_page = false;
+    for (const Membership& each : incident.groups) {
+      if (each.channels.empty()) continue;
+      is_on_page = true;
+      if (groups.insert(each.group).second)
+        pages.push_back({.id = incident.id, .group = GroupSummary{each.group, each.opened_at}});
+    }
+    if (incident.told && !is_on_page) pages.push_back({.id = incident.id, .opened_at = incident.opened_at});
+  }
+  return pages;
+}
+
 }  // namespace
 
 AlertCoordinator::AlertCoordinator(os::Loop& loop, const Home& home, const Config& config, Hooks hooks)
@@ -54,12 +71,14 @@ AlertCoordinator::AlertCoordinator(os::Loop& loop, const Home& home, const Confi
 void AlertCoordinator::reconfigure(std::optional<ConfigProblem> problem) {
   configuration_problem_ = std::move(problem);
   const ChannelChecksums earlier = checksums_of(channels_);
+  const std::vector<std::string> earlier_takers = channels_for_daemon();
   sender_.set_url(origin_.url = hooks_.link_base());
   sender_.configure(channels_ = config_.channels);
   // No engine knows of these incidents yet, so none would tell a new channel of them.
-  for (const auto& channel : checksums_of(channels_)) {
-    if (std::ranges::count(earlier, channel) > 0) continue;
-    for (Alert& alert : outage_alerts_.reminders(os::now().wall)) sender_.post({0, channel.first, std::move(alert)});
+  const ChannelChecksums present = checksums_of(channels_);
+  for (const std::string& channel : channels_for_daemon()) {
+    if (std::ranges::count(earlier_takers, channel) > 0 && earlier.at(channel) == present.at(channel)) continue;
+    for (Alert& alert : outage_alerts_.reminders(os::now().wall)) sender_.post({0, channel, std::move(alert)});
   }
   engine_lacks_settings_ = true;
   if (channels_.empty()) log::warning("no alert channel is configured, so nobody will be told of a failure");
@@ -120,8 +139,9 @@ void AlertCoordinator::tell_settings(engine::Engine& engine, Instant now) {
   std::set<std::string> subjects;
   for (const alert::Channel& channel : channels_) subjects.merge(subjects_of(channel));
   std::vector<Alert> sent = outage_alerts_.reminders(now.wall);
-  for (const Incident& incident : engine.open_incidents()) {
-    if (incident.told) sent.push_back({.id = incident.id, .opened_at = incident.opened_at});
+  const std::vector<Incident> open = engine.open_incidents();
+  std::ranges::move(open_pages(open), std::back_inserter(sent));
+  for (const Incident& incident : open) {
     if (incident.kind == IncidentKind::Delivery && !subjects.contains(incident.subject))
       engine.resolve_incident(incident.key(), channel_in_words(incident.subject) + " has been removed", now);
   }
@@ -152,7 +172,7 @@ void AlertCoordinator::committed(const std::vector<Message>& messages, IncidentI
                                                    : std::set<std::string>();
   if (stored.told_channels && std::exchange(told_channels_, *stored.told_channels) != *stored.told_channels)
     write_told_channels(home_, told_channels_);
-  send_to_every_channel(outage_alerts_.committed(last_incident));
+  send_unstored(outage_alerts_.committed(last_incident));
   for (Message message : messages) {
     if (message.alert.event == AlertEvent::Reminder && changed_pagers.contains(message.channel))
       message.alert.trouble.notes.emplace_back(kFormerKeyNote);
@@ -219,7 +239,7 @@ void AlertCoordinator::check_disk_and_outage() {
   if (outage_alerts_.is_database_away()) {
     const Hindrance shortage = hooks_.disk_shortage();
     const bool is_to_tell = !disk_is_stored_ && !shortage.is_being_looked_into;
-    send_to_every_channel(outage_alerts_.take_due(is_to_tell ? shortage : Hindrance(), config_.remind_every, now));
+    send_unstored(outage_alerts_.take_due(is_to_tell ? shortage : Hindrance(), config_.remind_every, now));
     look_timer_.set(std::min(shortage.is_being_looked_into ? now.steady + kEarlyDiskInterval : next_disk_look,
                              outage_alerts_.next_due(config_.remind_every, now.steady)));
   } else {
@@ -228,9 +248,13 @@ void AlertCoordinator::check_disk_and_outage() {
   hooks_.decide_soon();
 }
 
-void AlertCoordinator::send_to_every_channel(const std::vector<Alert>& alerts) {
+std::vector<std::string> AlertCoordinator::channels_for_daemon() const {
+  return policy().channels_for(Severity::Critical, nullptr);
+}
+
+void AlertCoordinator::send_unstored(const std::vector<Alert>& alerts) {
   for (const Alert& alert : alerts) {
-    for (const alert::Channel& channel : channels_) sender_.post({0, channel.name, alert});
+    for (const std::string& channel : channels_for_daemon()) sender_.post({0, channel, alert});
   }
 }
 

@@ -71,7 +71,8 @@ class AlertCoordinator {
   void tell_settings(engine::Engine& engine, Instant now);
   void tell_new_channels(engine::Engine& engine, Instant now);
   void check_disk_and_outage();
-  void send_to_every_channel(const std::vector<Alert>& alerts);
+  [[nodiscard]] std::vector<std::string> channels_for_daemon() const;
+  void send_unstored(const std::vector<Alert>& alerts);
   void send_heartbeat();
 
   Home home_;

@@ -10,7 +10,7 @@ namespace dagward::daemon {
 /// The engine opens all incidents and sends their reminders, but it can do neither without a database. This class
 /// stands in for it during an outage, for two incidents only: the outage itself, and a full disk. It notes them in the
 /// home, so that they survive a restart, and hands them to the engine afterwards. The caller sends each alert that it
-/// returns to every channel.
+/// returns.
 class OutageAlerts {
  public:
   explicit OutageAlerts(const Home& home);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "dagward/model/text.hpp"
+#include "dagward/schedule/schedule.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -55,6 +56,17 @@ void read_command(const Value& value, Channel& channel) {
   }
 }
 
+/// An empty list would make the channel take every DAG, which is the opposite of what it says.
+void read_names(const Value& list, std::vector<std::string>& names) {
+  list.each(names, &Value::nonempty_text);
+  if (list.items().empty()) list.report_must("have a name; leave the key out to take every DAG");
+}
+
+void read_report(const Value& value, Channel& channel) {
+  if (!value.nonempty_text(channel.report)) return;
+  if (const auto slots = schedule::Schedule::parse({&channel.report, 1}, {}); !slots) value.report(slots.error());
+}
+
 struct TypedKey {
   Key<Channel> key;
   std::string_view types;
@@ -65,6 +77,9 @@ struct TypedKey {
 constexpr auto kChannelKeys = std::to_array<TypedKey>({
     {{"type",         [](const Value&, Channel&) {}},                                      "all"},
     {{"min_severity", [](const Value& v, Channel& c) { v.choice(c.min_severity); }},       "all"},
+    {{"owners",       [](const Value& v, Channel& c) { read_names(v, c.owners); }},        "all"},
+    {{"tags",         [](const Value& v, Channel& c) { read_names(v, c.tags); }},          "all"},
+    {{"report",       read_report},                                                        "slack webhook email command"},
     {{"url",          read_url},                                                           "slack webhook pagerduty", "slack webhook"},
     {{"ca_file",      [](const Value& v, Channel& c) { v.nonempty_text(c.ca_file); }},       "slack webhook pagerduty email"},
     {{"headers",      read_headers},                                                       "webhook"},

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "dagward/model/text.hpp"
-
 namespace dagward::engine {
 namespace {
 
@@ -34,26 +32,38 @@ bool is_new_cause(const Incident& incident, const std::string& signature) {
 }
 
 IncidentTracker::IncidentTracker(Context& context, const DagRegistry& dags, std::vector<Incident> open)
-    : context_(context), dags_(dags) {
+    : context_(context), messages_(context, dags, groups_, policy_) {
   for (Incident& incident : open) {
     const IncidentKey key = incident.key();
     due_.set(key, incident.due);
+    groups_.add(incident);
     open_.emplace(key, std::move(incident));
   }
 }
 
 bool IncidentTracker::set_policy(AlertPolicy policy) {
   if (policy_ == policy) return false;
+  policy_ = std::move(policy);
+  has_new_policy_ = true;
   for (auto& [key, incident] : open_) {
+    note_who_was_told(incident);
     if (incident.pending || traits_of(key.kind).expires) continue;
     // An incident that no channel has heard of is sent as soon as there is a channel.
-    const Time due = context_.now.wall + (incident.told || policy.channels.empty() ? policy.remind_every : Duration());
+    const Time due =
+        context_.now.wall + (incident.told || policy_->channels.empty() ? policy_->remind_every : Duration());
     if (incident.due <= due) continue;
     incident.due = due;
     save(incident);
   }
-  policy_ = std::move(policy);
   return true;
+}
+
+// An incident from an outage, or from a database of an earlier version, does not say which channels were told of it.
+void IncidentTracker::note_who_was_told(Incident& incident) {
+  const auto has_page = [](const Membership& each) { return !each.channels.empty(); };
+  if (!incident.told || !incident.told_to.empty() || std::ranges::any_of(incident.groups, has_page)) return;
+  incident.told_to = messages_.channels_for(incident, AlertEvent::Opened);
+  save(incident);
 }
 
 const Incident* IncidentTracker::find(const IncidentKey& key) const {
@@ -69,61 +79,14 @@ std::vector<IncidentKey> IncidentTracker::open_keys(const std::string& dag, std:
   return keys;
 }
 
-const DagEntry* IncidentTracker::dag_of(const Incident& incident) const {
-  const auto found = dags_.all().find(incident.dag);
-  return found == dags_.all().end() ? nullptr : &found->second;
-}
-
 std::optional<Time> IncidentTracker::silence_end(const Incident& incident) const {
-  const DagEntry* dag = dag_of(incident);
+  const DagEntry* dag = messages_.dag_of(incident);
   return dag != nullptr && dag->record.silenced_until > context_.now.wall ? dag->record.silenced_until : std::nullopt;
-}
-
-Alert IncidentTracker::alert_for(const Incident& incident, AlertEvent event) const {
-  Alert alert{event,          incident.id,      incident.kind,        context_.now.wall, incident.opened_at,
-              incident.count, incident.trouble, incident.failed_runs, incident.dag};
-  const DagEntry* dag = dag_of(incident);
-  if (dag == nullptr || !dag->definition) return alert;
-  const Dag& definition = *dag->definition;
-  alert.name = one_line(definition.name, 200);
-  alert.owner = one_line(definition.owner, 200);
-  alert.runbook = one_line(definition.runbook, 1000);
-  alert.timezone = definition.timezone;
-  alert.last_success = dag->record.last_success;
-  // The definition is the last good one, which says nothing of a file that is broken or gone.
-  if (dag->record.succeeded_source != 0 && dag->record.error.empty() && !dag->record.retired_at)
-    alert.file_changed = source_checksum(definition) != dag->record.succeeded_source;
-  return alert;
-}
-
-// If a DAG names a channel that does not exist, its alerts go to all channels, rather than to fewer than it meant.
-bool IncidentTracker::is_meant_for(const Incident& incident, const std::string& channel) const {
-  if (!policy_ || severity_of(incident.kind, incident.trouble) < policy_->channels.at(channel).min_severity)
-    return false;
-  const DagEntry* dag = dag_of(incident);
-  if (dag == nullptr || !dag->definition) return true;
-  const auto& chosen = dag->definition->channels;
-  return !chosen || std::ranges::any_of(*chosen, [&](const std::string& name) {
-    return name == channel || !policy_->channels.contains(name);
-  });
-}
-
-void IncidentTracker::send(Incident& incident, AlertEvent event) {
-  if (!policy_) return;
-  const Alert alert = alert_for(incident, event);
-  for (const auto& [channel, least] : policy_->channels) {
-    // An incident about a failing channel goes to that channel only from its reminders on, which show when it works
-    // again.
-    const bool is_about_itself =
-        incident.kind == IncidentKind::Delivery && incident.subject == channel && event < AlertEvent::Reminder;
-    if (is_about_itself || !is_meant_for(incident, channel)) continue;
-    context_.batch.add(Message{0, channel, alert});
-    incident.told = true;
-  }
 }
 
 void IncidentTracker::close(const IncidentKey& key) {
   Incident incident = std::move(open_.extract(key).mapped());
+  groups_.remove(incident);
   incident.resolved_at = context_.now.wall;
   incident.pending.reset();
   incident.due.reset();
@@ -157,28 +120,33 @@ void IncidentTracker::raise(const IncidentKey& key, IncidentDetails trouble,
   }
   // Whoever acked the incident has not seen the new cause.
   if (has_news) incident.acked_until.reset();
-  if (has_news && !incident.pending) {
+  if (has_news && !has_unsent_news(incident)) {
     incident.pending = incident.told ? AlertEvent::Updated : AlertEvent::Opened;
     incident.due = context_.now.wall + grace_of(key);
   }
   if (std::exchange(incident.trouble, trouble) != trouble || has_news) save(incident);
 }
 
+void IncidentTracker::join_group(const IncidentKey& key, const std::string& signature, const std::string& cause,
+                                 RunId run) {
+  update(key, [&](Incident& incident) { groups_.join(incident, signature, cause, run); });
+}
+
+void IncidentTracker::remind_once(const IncidentKey& key) {
+  update(key, [&](Incident& incident) {
+    if (!incident.pending && incident.told) incident.pending = AlertEvent::Reminder;
+    if (!incident.due) incident.due = context_.now.wall;
+  });
+}
+
 void IncidentTracker::resolve(const IncidentKey& key, std::string summary) {
   if (!open_.contains(key)) return;
   Incident& incident = open_.at(key);
   // An incident that opens and resolves between two decisions has happened all the same, so it is still sent.
-  if (incident.pending && grace_of(key) == 0s && !silence_end(incident)) send(incident, *incident.pending);
+  if (has_unsent_news(incident) && grace_of(key) == 0s && !silence_end(incident))
+    messages_.send(incident, *incident.pending);
   context_.batch.log(Notice::Level::Info, fmt::format("incident {} is resolved: {}", incident.id, summary));
-  if (incident.told) {
-    Incident ending = incident;
-    ending.trouble = {.summary = std::move(summary),
-                      .cause = incident.trouble.cause,
-                      .run = incident.trouble.run,
-                      .is_forecast = incident.trouble.is_forecast};
-    if (const DagEntry* dag = dag_of(ending); dag != nullptr && dag->record.retired_at) ending.failed_runs.clear();
-    send(ending, AlertEvent::Resolved);
-  }
+  if (incident.told) messages_.send_end(incident, std::move(summary));
   close(key);
 }
 
@@ -193,29 +161,48 @@ void IncidentTracker::send_due(const IncidentKey& key) {
     incident.due.reset();
   } else if (const auto end = silence_end(incident)) {
     incident.due = end;
-  } else if (!incident.pending && incident.acked_until > now) {
+  } else if (!has_unsent_news(incident) && incident.acked_until > now) {
     incident.due = incident.acked_until;
   } else {
     const AlertEvent event = std::exchange(incident.pending, std::nullopt)
                                  .value_or(incident.told ? AlertEvent::Reminder : AlertEvent::Opened);
     const bool is_overshadowed = key.kind == IncidentKind::Stale && event == AlertEvent::Reminder &&
                                  open_.contains({key.dag, IncidentKind::Failed});
-    if (!is_overshadowed) send(incident, event);
+    if (!is_overshadowed) messages_.send(incident, event);
     if (event == AlertEvent::Reminder && incident.signatures.size() == kMostSignatures) incident.signatures.clear();
     incident.due = now + (is_sent_once ? kLifeWithoutReminders : policy_->remind_every);
   }
   save(incident);
 }
 
+// An incident that is about to be sent to every channel would reach a channel twice.
+bool IncidentTracker::may_send_again(const Incident& incident) const {
+  const bool is_about_to_be_sent = has_unsent_news(incident) || (!incident.told && incident.due <= context_.now.wall);
+  return !is_about_to_be_sent && !silence_end(incident);
+}
+
+void IncidentTracker::send_lists_and_rerouted() {
+  if (std::exchange(has_new_policy_, false)) {
+    for (auto& [key, incident] : open_) {
+      if (!incident.told || !may_send_again(incident)) continue;
+      for (const std::string& channel : messages_.channels_for(incident, AlertEvent::Opened)) {
+        if (has_heard(channel, incident)) continue;
+        messages_.send_to(channel, incident, AlertEvent::Reminder);
+        save(incident);
+      }
+    }
+  }
+  messages_.send_due_lists();
+}
+
 void IncidentTracker::resend_open_incidents(const std::string& channel) {
-  if (!policy_ || !policy_->channels.contains(channel)) return;
+  groups_.forget_reminders(channel);
   for (auto& [key, incident] : open_) {
-    // An incident that is about to be sent to every channel would reach this channel twice.
-    const bool is_about_to_be_sent = incident.pending || (!incident.told && incident.due <= context_.now.wall);
-    if (is_about_to_be_sent || silence_end(incident) || !is_meant_for(incident, channel)) continue;
-    context_.batch.add(
-        Message{0, channel, alert_for(incident, incident.told ? AlertEvent::Reminder : AlertEvent::Opened)});
-    incident.told = true;
+    const AlertEvent event = incident.told ? AlertEvent::Reminder : AlertEvent::Opened;
+    if (!may_send_again(incident) ||
+        std::ranges::count(messages_.channels_for(incident, AlertEvent::Reminder), channel) == 0)
+      continue;
+    messages_.send_to(channel, incident, event);
     save(incident);
   }
 }
@@ -227,8 +214,10 @@ void IncidentTracker::rename(const DagRenamed& rename) {
       resolve(key, fmt::format("{} goes on as {}", rename.from, rename.to));
       continue;
     }
+    groups_.remove(open_.at(key));
     Incident& moved = open_[heir] = std::move(open_.extract(key).mapped());
     moved.dag = heir.dag;
+    groups_.add(moved);
     due_.clear(key);
     save(moved);
   }
@@ -244,6 +233,7 @@ void IncidentTracker::adopt(Incident incident) {
   if (open_.contains(incident.key())) return;
   // The incident's cause has been sent already, so raising it again must not count as a new cause.
   incident.signatures = {""};
+  note_who_was_told(incident);
   save(open_[incident.key()] = incident);
 }
 

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "engine/catalog/dag_registry.hpp"
-#include "engine/core/due_times.hpp"
+#include "engine/incidents/alert_messages.hpp"
 
 namespace dagward::engine {
 
-/// Owns the open incidents, and decides when each is sent and to which channels. An incident is sent when it opens,
+/// Owns the open incidents, and decides when each is sent. An incident is sent when it opens,
 /// when it gets a new cause, as a reminder, and when it resolves. The detectors decide what is wrong.
 class IncidentTracker {
  public:
@@ -18,6 +17,10 @@ class IncidentTracker {
   /// Opens the incident, or brings it up to date. If one of the `signatures` is new to it, it is sent again and loses
   /// its ack.
   void raise(const IncidentKey& key, IncidentDetails trouble, const std::vector<std::string>& signatures = {});
+  /// Puts an open incident in the group of the DAGs that have lately failed by this cause, which must be new to it.
+  void join_group(const IncidentKey& key, const std::string& signature, const std::string& cause, RunId run);
+  /// Has an open incident of a kind without reminders sent once more, but no sooner than a reminder would be.
+  void remind_once(const IncidentKey& key);
   /// Lets `change` edit an open incident, and saves it.
   void update(const IncidentKey& key, const std::function<void(Incident&)>& change);
   /// Closes the incident, and tells the channels if any has heard of it. It does nothing unless the incident is open.
@@ -29,6 +32,8 @@ class IncidentTracker {
   std::optional<IncidentKey> take_due() { return due_.take_due(context_.now.wall); }
   /// Sends what is pending, or a reminder, unless an ack or a silence puts that off.
   void send_due(const IncidentKey& key);
+  /// Sends the groups' lists, and the incidents that a new policy has routed to other channels. It ends a decision.
+  void send_lists_and_rerouted();
   /// Tells one channel of every open incident that it would have been told of.
   void resend_open_incidents(const std::string& channel);
 
@@ -44,23 +49,28 @@ class IncidentTracker {
   /// Returns the open incident of this key, or null.
   [[nodiscard]] const Incident* find(const IncidentKey& key) const;
   [[nodiscard]] std::vector<IncidentKey> open_keys(const std::string& dag, std::optional<IncidentKind> kind = {}) const;
-  [[nodiscard]] std::optional<Time> next_due() const { return due_.next(); }
+  [[nodiscard]] std::optional<Time> next_due() const { return earliest({due_.next(), groups_.next_due()}); }
 
  private:
   void save(const Incident& incident);
   void close(const IncidentKey& key);
-  void send(Incident& incident, AlertEvent event);
-  [[nodiscard]] const DagEntry* dag_of(const Incident& incident) const;
+  void note_who_was_told(Incident& incident);
   [[nodiscard]] std::optional<Time> silence_end(const Incident& incident) const;
-  [[nodiscard]] Alert alert_for(const Incident& incident, AlertEvent event) const;
-  [[nodiscard]] bool is_meant_for(const Incident& incident, const std::string& channel) const;
+  [[nodiscard]] bool may_send_again(const Incident& incident) const;
 
   Context& context_;
-  const DagRegistry& dags_;
   std::optional<AlertPolicy> policy_;
-  std::map<IncidentKey, Incident> open_;
+  bool has_new_policy_ = false;
+  OpenIncidents open_;
   DueTimes<Time, IncidentKey> due_;
+  IncidentGroups groups_{context_, open_};
+  AlertMessages messages_;
 };
+
+/// Whether the incident has an opening or a new cause that waits to be sent.
+inline bool has_unsent_news(const Incident& incident) {
+  return incident.pending && incident.pending != AlertEvent::Reminder;
+}
 
 /// Whether `raise` would send the incident again for this signature.
 bool is_new_cause(const Incident& incident, const std::string& signature);

@@ -1,16 +1,13 @@
+#include "dagward/engine/routing.hpp"
+
 #include <algorithm>
 
-#include "dagward/engine/settings.hpp"
-
 namespace dagward::engine {
-namespace {
 
 bool lists_dag(const ChannelPolicy& channel, const Dag& dag) {
   return std::ranges::count(channel.owners, dag.owner) > 0 ||
          std::ranges::find_first_of(channel.tags, dag.tags) != channel.tags.end();
 }
-
-}  // namespace
 
 std::vector<std::string> AlertPolicy::channels_for(Severity severity, const Dag* dag, std::string_view failing) const {
   const auto those_that = [&](const auto& takes) {
@@ -28,8 +25,7 @@ std::vector<std::string> AlertPolicy::channels_for(Severity severity, const Dag*
     return those_that([&](const auto& name, const auto&) { return std::ranges::count(*dag->channels, name) > 0; });
   }
   auto names = those_that([&](const auto&, const auto& each) { return dag != nullptr && lists_dag(each, *dag); });
-  if (names.empty())
-    names = those_that([](const auto&, const auto& each) { return each.owners.empty() && each.tags.empty(); });
+  if (names.empty()) names = those_that([](const auto&, const auto& each) { return !is_selective(each); });
   return names.empty() ? those_that(any) : names;
 }
 

@@ -30,7 +30,9 @@ class Channels : public Alerting {
 TEST_F(Channels, TwoHundredDagsThatFailAtOnceMakeAFewSlackMessagesAndNoneIsLost) {
   const Receiver slack(after({429, 503}, like_slack()));
   const std::string chat = fmt::format("chat: {{type: slack, url: '{}'}}", slack.url());
-  for (int i = 100; i < 300; ++i) put(fmt::format("d{}", i), "tasks: {a: {run: 'echo \"<!channel> &\"; false'}}");
+  // Each has a cause of its own, or they would share one alert.
+  for (int i = 100; i < 300; ++i)
+    put(fmt::format("d{}", i), fmt::format("tasks: {{a: {{run: 'echo \"<!channel> & port {}\"; false'}}}}", i));
   // The runs wait for room on the disk, so that they all start together.
   use_channels(chat, "min_free_disk: 1000TiB");
   start();

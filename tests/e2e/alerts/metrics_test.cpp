@@ -83,6 +83,7 @@ TEST_F(Metrics, TheseAreAllTheNamesAndLabels) {
                                      "dagward_runs_total counter dag state",
                                      "dagward_start_timestamp_seconds gauge",
                                      "dagward_task_attempts_total counter dag state task",
+                                     "dagward_task_duration_seconds_total counter dag state task",
                                      "dagward_task_output gauge dag name part task",
                                      "dagward_tasks_ready gauge",
                                      "dagward_workers gauge",
