@@ -17,8 +17,18 @@ constexpr std::string_view kHasCause =
 constexpr std::string_view kIsInGroup = R"(runs.id IN (
   SELECT member.id FROM incidents, jsonb_array_elements(incidents.groups) AS membership, runs member
   WHERE (membership ->> 'group')::bigint = {0} AND member.dag = incidents.dag AND member.parent IS NULL
-    AND member.id >= (membership ->> 'first_run')::bigint
+    AND (member.id = (membership ->> 'first_run')::bigint OR member.ended_at IS NULL
+         OR member.ended_at >= (membership ->> 'joined_at')::timestamptz)
     AND (incidents.resolved_at IS NULL OR member.created_at <= incidents.resolved_at)))";
+
+constexpr std::string_view kIsUndone = R"(
+  NOT (runs.for_slot AND runs.interval_start < runs.interval_end AND EXISTS (
+    SELECT FROM spans WHERE spans.dag = runs.dag AND spans.state IN ('done', 'accepted')
+      AND span_start < runs.interval_end AND span_end > runs.interval_start
+    HAVING range_agg(tstzrange(span_start, span_end, '(]')) @> tstzrange(runs.interval_start, runs.interval_end, '(]')))
+  AND NOT (runs.file IS NOT NULL AND EXISTS (
+    SELECT FROM runs later WHERE later.dag = runs.dag AND later.state = 'success' AND later.id > runs.id
+                             AND later.file = runs.file)))";
 
 }  // namespace
 
@@ -41,6 +51,7 @@ Statement condition_on_runs(const RunFilter& filter, const ChosenDags& dags) {
   require_of(cell(selectors.group), kIsInGroup);
   if (selectors.failed || selectors.group) require(kHasFailed);
   if (filter.unfinished) require("runs.ended_at IS NULL");
+  if (filter.undone) require(kIsUndone);
   return condition;
 }
 

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "cli/commands/bulk_commands.hpp"
 #include "cli/framework/client.hpp"
+#include "cli/framework/selectors.hpp"
 #include "cli/framework/terminal.hpp"
 #include "cli/printing/print_status.hpp"
 #include "dagward/model/text.hpp"
@@ -10,10 +12,14 @@ namespace {
 
 Exit status(const Arguments& arguments) {
   const Client client(arguments);
-  const Json dags = client.get("dags");
+  const Json dags = client.get("dags", with_selectors_of(arguments));
   if (printed_as_json(arguments, dags)) return Exit::Done;
   const Json daemon = client.get("daemon");
-  print_dags(daemon, dags);
+  if (dags.empty() && has_selectors(arguments)) {
+    print_line("The selectors choose no DAG.");
+  } else {
+    print_dags(daemon, dags);
+  }
   print_problems(daemon, dags);
   return Exit::Done;
 }
@@ -21,7 +27,10 @@ Exit status(const Arguments& arguments) {
 template <bool kPauses>
 Exit set_paused(const Arguments& arguments) {
   arguments.refuse_together("DAG", "--all");
-  if (!arguments.has("DAG") && !arguments.has("--all")) throw CommandError(Exit::Usage, "name a DAG, or give --all");
+  if (is_bulk(arguments, "DAG") && (has_selectors(arguments) || arguments.has("--dry-run")))
+    return set_chosen_paused(arguments, kPauses);
+  if (!arguments.has("DAG") && !arguments.has("--all"))
+    throw CommandError(Exit::Usage, "name a DAG, or give --all or selectors such as --tag");
   const std::string verb = kPauses ? "pause" : "resume";
   const Json answer = Client(arguments).post(arguments.has("DAG") ? dag_path(arguments) + "/" + verb : verb);
   if (printed_as_json(arguments, answer)) return Exit::Done;
@@ -41,9 +50,9 @@ Exit rewind(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Command> dag_commands() {
-  const std::vector<Option> which{{"[DAG]", "The DAG's id"}, {"--all", "Every DAG"}};
+  const std::vector<Option> which = with_bulk_options({{"[DAG]", "The DAG's id"}, {"--all", "Every DAG"}});
   return {
-      {"status", "Show how each DAG is doing", "dagward status", {}, status},
+      {"status", "Show how each DAG is doing", "dagward status --owner data", with_selectors({}), status},
       {"pause", "Stop a DAG's schedule", "dagward pause collector", which, set_paused<true>},
       {"resume", "Let a DAG's schedule go on", "dagward resume --all", which, set_paused<false>},
       {"rewind", "Take DAGs back to the present after the clock was ahead", "dagward rewind", {}, rewind},

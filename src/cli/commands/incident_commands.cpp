@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include "cli/commands/bulk_commands.hpp"
 #include "cli/framework/client.hpp"
+#include "cli/framework/selectors.hpp"
 #include "cli/framework/terminal.hpp"
 #include "dagward/model/text.hpp"
 
@@ -26,13 +28,14 @@ std::string state_of(const Json& incident) {
   return is_ahead("acked_until") ? "open, acked" : "open";
 }
 
-Exit incidents(const Arguments& arguments) {
-  const Json found = Client(arguments).get("incidents", {{"all", arguments.has("--all")}});
-  if (printed_as_json(arguments, found)) return Exit::Done;
-  Table table({"ID", "KIND", "SEVERITY", "STATE", "OPENED", "COUNT", "WHAT"});
+void print_incidents(const Json& found) {
+  std::map<Json, int> group_sizes;
+  for (const Json& incident : found) ++group_sizes[incident["group"]];
+  Table table({"ID", "GROUP", "KIND", "SEVERITY", "STATE", "OPENED", "COUNT", "WHAT"});
   for (const Json& incident : found) {
     const Tone tone = tone_of(text_of(incident, incident["state"] == "open" ? "severity" : "state"));
     table.add({text_of(incident, "id"),
+               group_sizes[incident["group"]] > 1 ? text_of(incident, "group") : "",
                {text_of(incident, "kind"), tone},
                text_of(incident, "severity"),
                state_of(incident),
@@ -40,17 +43,39 @@ Exit incidents(const Arguments& arguments) {
                incident["count"] == 1 ? "" : text_of(incident, "count"),
                fmt::format("{}: {}", text_of(incident, "summary"), text_of(incident, "cause"))});
   }
-  if (found.empty()) print_line(arguments.has("--all") ? "There has been no incident." : "No incident is open.");
-  if (!found.empty()) table.print();
+  table.print();
+}
+
+Exit incidents(const Arguments& arguments) {
+  constexpr std::int64_t kMostResolved = 1000;
+  const bool with_resolved = arguments.has("--all");
+  const Json found = Client(arguments).get("incidents", with_selectors_of(arguments, {{"all", with_resolved}}));
+  if (!printed_as_json(arguments, found)) {
+    if (!found.empty()) print_incidents(found);
+    if (found.empty())
+      print_line(has_selectors(arguments) ? "The selectors choose no incident."
+                 : with_resolved          ? "There has been no incident."
+                                          : "No incident is open.");
+  }
+  const auto resolved = std::ranges::count_if(found, [](const Json& each) { return each["state"] == "resolved"; });
+  if (with_resolved && (resolved == kMostResolved || has_selectors(arguments))) {
+    flush_output();
+    print_error("Of the resolved incidents, only the last thousand are looked at.\n");
+  }
   return Exit::Done;
 }
 
 Exit ack(const Arguments& arguments) {
-  const std::int64_t id = arguments.number("ID", 1, std::numeric_limits<std::int64_t>::max()).value_or(0);
-  const Json incident = Client(arguments).post(fmt::format("incidents/{}/ack", id));
-  if (!printed_as_json(arguments, incident))
-    print_line(fmt::format(
-        "incident {} sends no reminder for 24h; its end is still sent, and so is a new cause, which ends the ack", id));
+  if (is_bulk(arguments, "ID")) return ack_chosen(arguments);
+  const auto id = arguments.number("ID", 1, std::numeric_limits<std::int64_t>::max());
+  if (!id) throw CommandError(Exit::Usage, "give an incident's number, or selectors such as --group");
+  const Json incident = Client(arguments).post(fmt::format("incidents/{}/ack", *id));
+  if (printed_as_json(arguments, incident)) return Exit::Done;
+  print_line(incident["kind"] == "suspect"
+                 ? fmt::format("incident {} is resolved, and what it found counts as normal from now on", *id)
+                 : fmt::format("incident {} sends no reminder for 24h; its end is still sent, and so is a new cause, "
+                               "which ends the ack",
+                               *id));
   return Exit::Done;
 }
 
@@ -66,14 +91,17 @@ Exit silence(const Arguments& arguments) {
     throw CommandError(Exit::Usage, "say how long, such as --for 2h; there is no silence for ever");
   const auto span = parse_duration(arguments.text("--for"));
   if (!span) throw CommandError(Exit::Usage, span.error());
+  if (is_bulk(arguments, "DAG")) return silence_chosen(arguments);
+  if (!arguments.has("DAG")) throw CommandError(Exit::Usage, "name a DAG, or give selectors such as --tag");
   const std::optional<Time> earlier_end = present_silence_end(arguments);
-  const Json answer = Client(arguments).post(dag_path(arguments) + "/silence", {{"for", arguments.text("--for")}});
+  Json answer = Client(arguments).post(dag_path(arguments) + "/silence", {{"for", arguments.text("--for")}});
+  const bool cuts_short = earlier_end > time_of(answer, "silenced_until");
+  answer["cut_short_from"] = cuts_short ? earlier_end : std::nullopt;
   if (printed_as_json(arguments, answer)) return Exit::Done;
   print_line(*span == 0s ? arguments.text("DAG") + " is no longer silenced"
                          : fmt::format("{} is silenced until {}; what is still open then is sent",
                                        arguments.text("DAG"), local_time(answer["silenced_until"])));
-  if (earlier_end > time_of(answer, "silenced_until"))
-    print_line("That cuts short a silence that was to last until " + local_time(*earlier_end));
+  if (cuts_short) print_line("That cuts short a silence that was to last until " + local_time(*earlier_end));
   if (*span > 0s) print_line("If an incident that has been sent already resolves meanwhile, that is still sent");
   return Exit::Done;
 }
@@ -102,16 +130,13 @@ std::vector<Command> incident_commands() {
        "dagward why collector",
        {{"WHAT", "A DAG's id, or a run's number"}},
        why},
-      {"incidents",
-       "List the open incidents",
-       "dagward incidents --all",
-       {{"--all", "The last thousand that are resolved, too"}},
-       incidents},
-      {"ack", "Stop an incident's reminders for 24 hours", "dagward ack 7", {{"ID", "The incident's number"}}, ack},
-      {"silence",
-       "Hold back a DAG's alerts for a while",
-       "dagward silence collector --for 2h",
-       {{"DAG", "The DAG's id"}, {"--for DURATION", "How long from now, in place of any earlier silence; 0s ends one"}},
+      {"incidents", "List the open incidents", "dagward incidents --all",
+       with_selectors({{"--all", "The last thousand that are resolved, too"}}), incidents},
+      {"ack", "Stop an incident's reminders for 24 hours, or accept a suspect as normal", "dagward ack 7",
+       with_bulk_options({{"[ID]", "The incident's number"}}), ack},
+      {"silence", "Hold back a DAG's alerts for a while", "dagward silence collector --for 2h",
+       with_bulk_options({{"[DAG]", "The DAG's id"},
+                          {"--for DURATION", "How long from now, in place of any earlier silence; 0s ends one"}}),
        silence},
       {"alert", "Try the alert channels", "dagward alert test"},
       {"alert test",

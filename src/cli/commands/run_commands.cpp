@@ -3,7 +3,9 @@
 
 #include "cli/commands/await_run.hpp"
 #include "cli/commands/backfill_commands.hpp"
+#include "cli/commands/bulk_commands.hpp"
 #include "cli/framework/client.hpp"
+#include "cli/framework/selectors.hpp"
 #include "cli/framework/terminal.hpp"
 #include "cli/printing/print_run.hpp"
 #include "dagward/model/text.hpp"
@@ -97,15 +99,23 @@ Exit runs(const Arguments& arguments) {
   if (state && !from_name<RunState>(*state))
     throw CommandError(Exit::Usage, fmt::format("--state must be one of: {}", fmt::join(names_of(RunState{}), ", ")));
   const Client client(arguments);
-  const Json found = client.get("runs", {{"dag", arguments.find("DAG")},
-                                         {"state", state},
-                                         {"backfill", arguments.find("--backfill")},
-                                         {"limit", arguments.number("--limit", 1, 1'000'000)}});
-  if (printed_as_json(arguments, found)) return Exit::Done;
-  if (found.empty()) {
-    print_line(state ? "There is no such run." : "There is no run yet. 'dagward trigger DAG' starts one.");
-  } else {
-    print_runs(found, zones_of(client, found));
+  const std::int64_t limit = arguments.number("--limit", 1, 1'000'000).value_or(20);
+  Json request = with_selectors_of(
+      arguments,
+      {{"dag", arguments.find("DAG")}, {"state", state}, {"backfill", arguments.find("--backfill")}, {"limit", limit}});
+  const Json found = client.get("runs", request);
+  if (!printed_as_json(arguments, found)) {
+    if (!found.empty()) print_runs(found, zones_of(client, found));
+    if (found.empty())
+      print_line(state || has_selectors(arguments) ? "There is no such run."
+                                                   : "There is no run yet. 'dagward trigger DAG' starts one.");
+  }
+  if (std::ssize(found) < limit) return Exit::Done;
+  request.update({{"limit", 1}, {"before", found.back()["id"]}});
+  if (!client.get("runs", request).empty()) {
+    flush_output();
+    print_error(fmt::format("The list is cut after {}, and there are older ones. --limit N lists more.\n",
+                            count_of(limit, "run")));
   }
   return Exit::Done;
 }
@@ -127,6 +137,7 @@ Exit wait(const Arguments& arguments) {
 }
 
 Exit cancel(const Arguments& arguments) {
+  if (is_bulk(arguments, "--backfill")) return cancel_chosen(arguments);
   if (arguments.has("--backfill")) return cancel_backfill(arguments);
   const RunId id = arguments.run();
   const Client client(arguments);
@@ -141,6 +152,8 @@ Exit cancel(const Arguments& arguments) {
 }
 
 Exit retry(const Arguments& arguments) {
+  if (is_bulk(arguments, "")) return retry_chosen(arguments);
+  if (!arguments.has("RUN")) throw CommandError(Exit::Usage, "give a run's number, or selectors such as --failed");
   const RunId id = arguments.run();
   const Client client(arguments);
   Json run = client.post(as_brief_as_may_be(arguments, run_path(id) + "/retry"),
@@ -175,6 +188,7 @@ Exit mark(const Arguments& arguments) {
 std::vector<Command> run_commands() {
   constexpr Option kRun{"RUN", "The run's number"};
   constexpr Option kRunOrNot{"[RUN]", "The run's number"};
+  constexpr Option kRunOrDag{"[RUN]", "The run's number. With selectors: the id of the one DAG to choose from"};
   constexpr Option kAsker{"TASK",
                           "The task's id. For a task with instances, the id answers every instance that is waiting"};
   constexpr Option kWait{"--wait", "Wait for the run to end; exit with 0 if it succeeds or is skipped"};
@@ -189,13 +203,11 @@ std::vector<Command> run_commands() {
         {"--key KEY", "The same key gives the same run, so the command is safe to repeat"},
         kWait},
        trigger},
-      {"runs",
-       "List runs, newest first",
-       "dagward runs collector --state failed",
-       {{"[DAG]", "Only this DAG's"},
-        {"--limit N", "How many (default: 20)"},
-        {"--state STATE", "queued, running, success, failed, cancelled or skipped"},
-        {"--backfill ID", "Only this backfill's"}},
+      {"runs", "List runs, newest first", "dagward runs collector --failed --since 2h",
+       with_selectors({{"[DAG]", "Only this DAG's"},
+                       {"--limit N", "How many (default: 20)"},
+                       {"--state STATE", "queued, running, success, failed, cancelled or skipped"},
+                       {"--backfill ID", "Only this backfill's"}}),
        runs},
       {"show", "Show a run and its tasks", "dagward show 42", {kRun}, show},
       {"wait",
@@ -203,21 +215,17 @@ std::vector<Command> run_commands() {
        "dagward wait 42 && echo done",
        {kRunOrNot, {"--backfill ID", "A whole backfill, in place of RUN"}},
        wait},
-      {"cancel",
-       "Stop a run; its 'when: always' tasks still run",
-       "dagward cancel 42",
-       {kRunOrNot,
-        {"--backfill ID", "A whole backfill, in place of RUN"},
-        {"--force", "Stop its 'when: always' tasks too"},
-        {"--wait", "Wait until its tasks are gone"}},
+      {"cancel", "Stop a run; its 'when: always' tasks still run", "dagward cancel 42",
+       with_bulk_options({kRunOrDag,
+                          {"--backfill ID", "A whole backfill, in place of RUN"},
+                          {"--force", "Stop its 'when: always' tasks too"},
+                          {"--wait", "Wait until its tasks are gone"}}),
        cancel},
-      {"retry",
-       "Run again what did not succeed",
-       "dagward retry 42 --wait",
-       {kRun,
-        {"--from TASK", "This task and all downstream of it, whatever their state"},
-        {"--without-files", "Go on although the run's folder has lost files"},
-        kWait},
+      {"retry", "Run again what did not succeed", "dagward retry 42 --wait",
+       with_bulk_options({kRunOrDag,
+                          {"--from TASK", "This task and all downstream of it, whatever their state"},
+                          {"--without-files", "Go on although the run's folder has lost files"},
+                          kWait}),
        retry},
       {"mark",
        "Declare that a task's work is done, and let the run go on",
