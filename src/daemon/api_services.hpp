@@ -18,6 +18,7 @@ class ApiServices {
              *cursors_, *forecasts_, *reports_,      *log_search_, web.keyring(), web.feed()} {}
 
   [[nodiscard]] const api::Services& all() const { return all_; }
+  DaemonProxy& proxy() { return access_; }
 
   /// A run or a backfill has ended, or the database has been lost.
   void note_run_ended() { end_waiters_.check_all(); }

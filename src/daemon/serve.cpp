@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "daemon/api_services.hpp"
+#include "daemon/history/report_sender.hpp"
 #include "daemon/home/disk.hpp"
 #include "daemon/host/log.hpp"
 #include "daemon/host/removal_watch.hpp"
@@ -76,6 +77,7 @@ void serve(const Home& named_home, ServeOptions options) {
   store::Reader reader(database.address());
   std::optional<ApiServices> services;
   std::optional<ApiServers> servers;
+  std::optional<ReportSender> reports;
   std::optional<FileRemovalWatch> removals;
   const auto open_servers = [&] {
     for (const os::Path& folder : database.folders()) removals->add(folder);
@@ -96,11 +98,17 @@ void serve(const Home& named_home, ServeOptions options) {
                        open_servers();
                        log_ready(home, *config, bound);
                        systemd.ready();
+                       reports->look();
                      },
                  .run_ended = [&] { services->note_run_ended(); },
-                 .reconfigured = [&](const Config& now) { servers->set_names(web_names(now)); }});
+                 .reconfigured =
+                     [&](const Config& now) {
+                       servers->set_names(web_names(now));
+                       reports->look();
+                     }});
   services.emplace(loop, daemon, web, home, reader, database.address().url);
   servers.emplace(services->all(), web_names(*config), home.control_socket(), std::move(port));
+  reports.emplace(loop, daemon, services->proxy(), services->all().reports, home);
   removals.emplace(loop, [&] {
     servers->repair();
     daemon.note_removal();
@@ -123,6 +131,7 @@ void serve(const Home& named_home, ServeOptions options) {
   services->close();
   database.give_up();
   servers.reset();
+  reports.reset();
   services.reset();
   if (!failure.empty()) throw std::runtime_error(failure);
   log::info("stopped");
