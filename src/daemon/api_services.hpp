@@ -13,7 +13,8 @@ class ApiServices {
               std::string database_url)
       : access_(loop, daemon),
         end_waiters_(loop, daemon.driver()),
-        parts_{access_, end_waiters_, daemon, reader, web.page_queries(), std::move(home), std::move(database_url)},
+        parts_{access_,         end_waiters_,           daemon, reader, web.page_queries(), web.connection(),
+               std::move(home), std::move(database_url)},
         all_{*daemon_,  *dags_,      *run_commands_, *runs_,       *backfills_,   *incidents_,
              *cursors_, *forecasts_, *reports_,      *log_search_, web.keyring(), web.feed()} {}
 

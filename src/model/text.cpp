@@ -8,25 +8,13 @@
 #include <cstdlib>
 #include <memory>
 
+#include "dagward/model/escapes.hpp"
 #include "model/characters.hpp"
 
 namespace dagward {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
-
-/// Drops the rest of a terminal escape sequence whose ESC has been taken.
-void skip_escape(std::string_view& text) {
-  if (text.starts_with('[')) {
-    text.remove_prefix(1);
-    while (!text.empty() && text.front() >= ' ' && text.front() < '@') text.remove_prefix(1);
-  } else if (text.starts_with(']')) {
-    text.remove_prefix(std::min(text.find_first_of("\a\\"), text.size()));
-  } else if (text.starts_with('(')) {
-    text.remove_prefix(1);
-  }
-  if (!text.empty()) take_character(text);
-}
 
 /// Counts the edits that turn one word into the other. Swapping two neighbouring letters is one edit.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -52,6 +40,18 @@ bool is_printable_ascii(std::string_view text) {
 }
 
 }  // namespace
+
+void skip_escape(std::string_view& text) {
+  if (text.starts_with('[')) {
+    text.remove_prefix(1);
+    while (!text.empty() && text.front() >= ' ' && text.front() < '@') text.remove_prefix(1);
+  } else if (text.starts_with(']')) {
+    text.remove_prefix(std::min(text.find_first_of("\a\\"), text.size()));
+  } else if (text.starts_with('(')) {
+    text.remove_prefix(1);
+  }
+  if (!text.empty()) take_character(text);
+}
 
 std::size_t find_unstorable(std::string_view bytes) {
   for (std::string_view rest = bytes; !rest.empty();) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "store/large_queries.hpp"
 #include "store/tables.hpp"
 
 namespace dagward::store {
@@ -13,12 +14,6 @@ constexpr std::size_t kMostPlottedOutputs = 20;
 constexpr std::int64_t kLargeRun = 2000;
 constexpr std::size_t kMostKeptRuns = 400;
 constexpr std::size_t kMostKeptOutlines = 32;
-
-// Sequential scans are off, because a run can grow by 100,000 rows after a plan was made for an empty table. The
-// timeout ends a query before the client gives up on it, or its backend would stay on as an extra connection.
-const Statement kCareful{
-    "SELECT set_config('enable_seqscan', 'off', true), set_config('statement_timeout', '9s', true), "
-    "set_config('work_mem', '32MB', true), set_config('max_parallel_workers_per_gather', '0', true)"};
 
 constexpr const char* kStamp = R"(
   SELECT ended_at || '/' || coalesce((SELECT max(id) FROM actions WHERE run = $1), 0) FROM runs WHERE id = $1)";
@@ -48,13 +43,6 @@ constexpr std::string_view kChosenTasks = R"(
       AND ($4 = '' OR strpos(lower(id), lower($4)) > 0))
   SELECT (SELECT count(*) FROM chosen), ARRAY(SELECT position FROM chosen ORDER BY spec, place OFFSET $5 LIMIT $6)
   FROM runs WHERE id = $1)";
-
-template <class T>
-std::optional<T> value_at(const Rows& rows, int row, int column) {
-  std::optional<T> value;
-  read_cell(rows.cell(row, column), value);
-  return value;
-}
 
 void add_groups(const Rows& groups, RunSummary& run) {
   for (int row = 0; row < groups.size(); ++row) {

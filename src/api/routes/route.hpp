@@ -26,6 +26,8 @@ enum class Workload : std::uint8_t {
   Queries,   ///< It reads from the database or from log files.
   Commands,  ///< It waits for a commit.
   Checks,    ///< It waits for something outside, such as an alert channel or the DAG folder.
+  Reports,   ///< It works through a long stretch of history.
+  Searches,  ///< It works through many logs, for a fraction of a second at a time.
 };
 
 /// Ends a long wait with the response, or with nothing if the route's `answer` is to give the response now.

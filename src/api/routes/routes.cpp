@@ -11,9 +11,9 @@ namespace {
 
 constexpr Duration kLongestWait = 1min;
 /// These are in the order of `Workload`. Queries share two database connections, so more threads would only queue
-/// there.
-constexpr auto kThreadsByWorkload = std::to_array<std::size_t>({1, 1, 2, 3, 4, 2});
-static_assert(kThreadsByWorkload.size() == std::to_underlying(Workload::Checks) + 1U);
+/// there. Reports and searches have one each, so that neither takes more than one core however many clients ask.
+constexpr auto kThreadsByWorkload = std::to_array<std::size_t>({1, 1, 2, 3, 4, 2, 1, 1});
+static_assert(kThreadsByWorkload.size() == std::to_underlying(Workload::Searches) + 1U);
 
 /// Gives every route, each with its whole path.
 const std::vector<std::pair<std::string, Route>>& all_routes() {

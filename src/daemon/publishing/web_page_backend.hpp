@@ -7,7 +7,8 @@
 
 namespace dagward::daemon {
 
-/// What the web page needs beside the engine. Its queries and the keyring share one connection to the database.
+/// What the web page needs beside the engine. Its queries and the keyring share one connection to the database, which
+/// reports and searches in logs use too.
 class WebPageBackend {
  public:
   WebPageBackend(const Home& home, const store::Address& address);
@@ -16,6 +17,7 @@ class WebPageBackend {
   void load_credentials();
 
   store::WebPageQueries& page_queries() { return page_queries_; }
+  store::SharedConnection& connection() { return connection_; }
   api::Keyring& keyring() { return keyring_; }
   api::EventFeed& feed() { return feed_; }
 

@@ -13,6 +13,7 @@ struct ServiceParts {
   Daemon& daemon;
   store::Reader& reader;
   store::WebPageQueries& page_queries;
+  store::SharedConnection& web_connection;
   Home home;
   std::string database_url;
 };
