@@ -104,6 +104,8 @@ Json render(const DagStatus& status) {
             {"timezone", dag.timezone},
             {"after", dag.after},
             {"watch", or_null(dag.watch)},
+            {"cumulative", is_cumulative(dag)},
+            {"reads_since", std::ranges::any_of(dag.tasks, reads_since)},
             {"gaps", status.dag.gaps},
             {"waiting_runs", status.dag.waiting_runs},
             {"params", Json::array()},

@@ -24,6 +24,7 @@ struct Chosen {
   Json found;  ///< It as the daemon listed it.
   std::string result;
   std::string detail;
+  std::string left_to;  ///< Which later run may do the work of this failed one, in words.
 
   void set(std::string_view new_result, std::string new_detail = "") {
     result = new_result;
@@ -61,9 +62,9 @@ ChosenList chosen_dags(const Client& client, const Arguments& arguments) {
 
 void print_result(const Arguments& arguments, const Chosen& chosen) {
   if (arguments.wants_json()) return;
-  print_line(fmt::format("{}: {}{}", one_line(chosen.label),
-                         styled(chosen.result, chosen.result == kRefused ? Tone::Bad : Tone::Plain),
-                         chosen.detail.empty() ? "" : "; " + one_line(chosen.detail, 1000)));
+  print_line(fmt::format(
+      "{}: {}{}", one_line(chosen.label), styled(chosen.result, chosen.result == kRefused ? Tone::Bad : Tone::Plain),
+      chosen.detail.empty() ? "" : "; " + one_line(fmt::to_string(fmt::join(split(chosen.detail, '\n'), ". ")), 1000)));
 }
 
 /// Acts on each that has no result yet, and prints each result at once, so that an interruption hides none.
@@ -84,6 +85,9 @@ void act_on_each(const Arguments& arguments, ChosenList& all, const std::string&
 }
 
 Exit sum_up(const Arguments& arguments, const ChosenList& all, std::string_view noun) {
+  if (const auto group = arguments.find("--group");
+      all.empty() && group && Client(arguments).get("incidents", {{"all", true}, {"group", group}}).empty())
+    throw CommandError(Exit::Failed, fmt::format("there is no group {}; 'dagward incidents' lists them", *group));
   Json listed = Json::array();
   std::map<std::string, int> counts;
   for (const Chosen& chosen : all) {
@@ -108,10 +112,45 @@ void post_to_run(const Client& client, Chosen& run, const std::string& verb, con
     client.post(fmt::format("{}/{}?brief=true", path, verb), request);
   } catch (const CommandError& error) {
     if (error.exit == Exit::NoDaemon) throw;
+    if (!run.left_to.empty() && std::string_view(error.what()).contains("would load data twice"))
+      return run.set(kUnchanged, run.left_to);
     const Json present = client.get(path, {{"brief", true}});
     if (!is_settled(present)) throw;
     run.set(kUnchanged, fmt::format("it has changed meanwhile, and its state is {}", text_of(present, "state")));
   }
+}
+
+/// Whether the later run takes up where the earlier one left off, if their DAG is one that does so.
+bool follows(const Json& later, const Json& earlier) {
+  const auto is_ordinary = [](const Json& run) {
+    return run["file"].is_null() && run["backfill"].is_null() && run["parent"].is_null();
+  };
+  return later["id"] > earlier["id"] && later["state"] != "cancelled" && later["state"] != "skipped" &&
+         is_ordinary(later) && is_ordinary(earlier) && later["params"] == earlier["params"] &&
+         time_of(later, "interval_end") >= time_of(earlier, "interval_end");
+}
+
+/// Puts failed runs in the order in which to retry them. That is oldest first, so that older data loads first and a
+/// caller reopens the runs that it has called. But the newest run of a DAG that reads `DAGWARD_SINCE` loads all that is
+/// left, and would be refused after an older one. In a cumulative DAG, it is the only one that is needed.
+void plan_retries(const Client& client, ChosenList& runs) {
+  constexpr int kRunsLookedAt = 100;
+  std::map<Json, Json> dags;
+  for (const Json& dag : client.get("dags")) {
+    if (dag["cumulative"] == true || dag["reads_since"] == true) dags[dag["id"]] = dag;
+  }
+  for (Chosen& run : runs) {
+    const auto found = dags.find(run.found["dag"]);
+    if (found == dags.end()) continue;
+    Json& dag = found->second;
+    if (!dag.contains("runs")) dag["runs"] = client.get("runs", {{"dag", dag["id"]}, {"limit", kRunsLookedAt}});
+    const auto later = std::ranges::find_if(dag["runs"], [&](const Json& each) { return follows(each, run.found); });
+    if (later == dag["runs"].end()) continue;
+    run.left_to = fmt::format("the later run {} takes over its work", text_of(*later, "id"));
+    if (dag["cumulative"] == true) run.set(kUnchanged, run.left_to);
+  }
+  std::ranges::reverse(runs);
+  std::ranges::stable_partition(runs, [](const Chosen& run) { return run.left_to.empty(); });
 }
 
 /// With `--wait`, waits for each run that has not been refused, and returns whether all have ended well.
@@ -119,7 +158,7 @@ bool await_runs(const Client& client, const Arguments& arguments, ChosenList& ru
   if (!arguments.has("--wait") || arguments.has("--dry-run")) return true;
   bool have_ended_well = true;
   for (Chosen& run : runs) {
-    if (run.result == kRefused) continue;
+    if (run.result == kRefused || (run.result == kUnchanged && run.detail == run.left_to)) continue;
     const Json ended = await_end(client, run.found["id"], true);
     const std::string state = ended["state"];
     run.names["state"] = state;
@@ -151,10 +190,9 @@ bool is_bulk(const Arguments& arguments, const std::string& single) {
 Exit retry_chosen(const Arguments& arguments) {
   const Client client(arguments);
   ChosenList runs = chosen_runs(client, arguments, {{"failed", true}, {"undone", true}});
-  // Older data loads first, and a caller's retry reopens the runs that it has called.
-  std::ranges::reverse(runs);
+  plan_retries(client, runs);
   for (Chosen& run : runs) {
-    if (run.found["ended_at"].is_null())
+    if (run.result.empty() && run.found["ended_at"].is_null())
       run.set(kRefused, "its other tasks go on; repeat the command when they have ended");
   }
   act_on_each(arguments, runs, "retried", [&](Chosen& run) {

@@ -125,6 +125,19 @@ TEST_F(ManyDags, ABulkRetryLeavesWhatIsMadeGoodAndGoesOnAfterARefusal) {
   EXPECT_THAT(results({"retry", "--failed", "--wait"}, 1), ElementsAre("1 refused", "3 retried"));
 }
 
+TEST_F(ManyDags, ABulkRetryLeavesTheWorkOfOlderRunsToTheNewestWhereThatDoesIt) {
+  put("cursor", "tasks: {w: {run: 'test -e $BOX/mended; echo cursor=1 >> $DAGWARD_OUTPUT', cursor: {initial: '0'}}}");
+  put("since", "tasks: {w: {run: 'test -e $BOX/mended; echo $DAGWARD_SINCE'}}");
+  start();
+  for (const char* dag : {"cursor", "cursor", "since", "since"}) run(dag);
+  box.write("mended", "");
+  EXPECT_THAT(results({"retry", "--failed", "--wait"}),
+              ElementsAre("2 retried", "4 retried", "1 unchanged", "3 unchanged"));
+  EXPECT_THAT(json({"incidents"}), IsEmpty());
+  EXPECT_THAT(results({"retry", "--failed"}), ElementsAre("1 unchanged", "3 unchanged"));
+  EXPECT_THAT(dagward({"retry", "--group", "999"}).err, HasSubstr("there is no group 999"));
+}
+
 TEST_F(ManyDags, ABulkCancelStopsQueuedRunsFirstAndCalledOnesThroughTheirCallers) {
   put("callee", "tags: [x]\ntasks: {w: {run: gate w}}");
   put("caller", "tags: [x]\ntasks: {w: {dag: callee}}");
