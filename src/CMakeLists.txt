@@ -49,9 +49,13 @@ dagward_module(kubernetes dagward_worker OpenSSL::SSL yaml-cpp)
 
 add_subdirectory(ui)
 dagward_module(api dagward_os dagward_ui OpenSSL::Crypto PkgConfig::PROMETHEUS)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS api/openapi.json)
-file(READ api/openapi.json OPENAPI)
-configure_file(api/openapi.cpp.in openapi.cpp @ONLY)
+file(GLOB openapi_parts CONFIGURE_DEPENDS api/openapi/*.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${openapi_parts})
+foreach(file IN LISTS openapi_parts)
+  file(READ ${file} json)
+  string(APPEND OPENAPI "R\"openapi(${json})openapi\",\n")
+endforeach()
+configure_file(api/openapi/openapi.cpp.in openapi.cpp @ONLY)
 target_sources(dagward_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 
 dagward_module(daemon dagward_alert dagward_api dagward_dagfile dagward_engine dagward_kubernetes dagward_store

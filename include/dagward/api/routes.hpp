@@ -35,6 +35,6 @@ struct RouteOutline {
 };
 /// A test compares these with `openapi`.
 std::vector<RouteOutline> list_routes();
-std::string_view openapi();
+std::string openapi();
 
 }  // namespace dagward::api

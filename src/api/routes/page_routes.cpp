@@ -71,7 +71,7 @@ Response one_task(const Services& services, const RequestArguments& call) {
 constexpr auto kPageRoutes = std::to_array<Route>({
     {"GET", "/healthz",                "", health, Access::Anyone, Workload::Health},
     {"GET", "/metrics",                "", metrics, Access::Viewer, Workload::Metrics},
-    {"GET", "openapi.json",            "", [](const Services&, const RequestArguments&) { return Response{.body = std::string(openapi())}; }, Access::Viewer, Workload::Control},
+    {"GET", "openapi.json",            "", [](const Services&, const RequestArguments&) { return Response{.body = openapi()}; }, Access::Viewer, Workload::Control},
     {"GET", "events",                  "", events, Access::Viewer, Workload::Control},
     {"GET", "dags",                    "recent only tag owner failed since cause group", list_dags},
     {"GET", "dags/{dag}",              "", [](const Services& s, const RequestArguments& c) { return respond(s.dags.dag(c.dag())); }},

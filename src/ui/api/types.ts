@@ -1,4 +1,4 @@
-// What the API answers, as far as the page reads it. src/api/openapi.json is the full description.
+// What the API answers, as far as the page reads it. src/api/openapi has the full description.
 
 /** RFC 3339. */
 export type Time = string;

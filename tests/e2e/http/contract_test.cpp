@@ -151,8 +151,9 @@ TEST_F(Contract, EveryRouteWorksForAnOperatorOrOnTheSocketAndAnswersAsDescribed)
       answers.push_back({operation.path, operation.method, response.status, Json::parse(response.body)});
   }
   EXPECT_EQ(std::exchange(daemon, std::nullopt)->wait().status, 0);
-  const Exited checked = run_program({"/usr/bin/python3", SOURCE_DIR "/tests/e2e/check_answers.py",
-                                      SOURCE_DIR "/src/api/openapi.json", box.write("answers.json", answers.dump())});
+  const Exited checked =
+      run_program({"/usr/bin/python3", SOURCE_DIR "/tests/e2e/check_answers.py",
+                   box.write("openapi.json", api::openapi()), box.write("answers.json", answers.dump())});
   EXPECT_EQ(checked.out, fmt::format("checked {}\n", answers.size())) << checked.err;
 }
 
