@@ -4,8 +4,8 @@
 
 #include "dagward/model/text.hpp"
 #include "logscan/choice.hpp"
+#include "logscan/excerpt.hpp"
 #include "logscan/phrases.hpp"
-#include "logscan/traces.hpp"
 
 namespace dagward::logscan {
 namespace {
@@ -14,20 +14,6 @@ constexpr std::size_t kTailSize = 128 * 1024UL;
 
 std::string_view last_bytes(std::string_view bytes) {
   return bytes.substr(bytes.size() - std::min(bytes.size(), kTailSize));
-}
-
-std::string excerpt_at(const auto& lines, std::size_t centre) {
-  constexpr std::size_t kBefore = 8;
-  constexpr std::size_t kAfter = 3;
-  constexpr std::size_t kWidth = 200;
-  std::string excerpt;
-  for (std::size_t at = centre - std::min(centre, kBefore); at < std::min(centre + kAfter + 1, lines.size()); ++at) {
-    // The traceback that follows this line is only that of a wrapping exception.
-    if (at > centre && is_chain_link(lines[at].message)) break;
-    if (!trim(lines[at].shown).empty())
-      excerpt.append(excerpt.empty() ? "" : "\n").append(one_line(lines[at].shown, kWidth));
-  }
-  return excerpt;
 }
 
 std::vector<JudgedLine> judged_lines(std::string_view log) {

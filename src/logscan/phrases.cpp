@@ -91,7 +91,7 @@ bool tells_of_trouble(std::string_view text) {
   return says_failed(text) || has(text, trouble);
 }
 
-bool names_a_reason(std::string_view text) {
+const RE2& reason_pattern() {
   static const RE2 reason(
       // Something is absent, or is there already.
       R"((?i)\b(?:no such|not found|has vanished|(?:does|do|did) ?n[o']t (?:exist|match|have))"
@@ -117,8 +117,10 @@ bool names_a_reason(std::string_view text) {
       R"(|(?:http(?:/[\d.]+)?|status|code|error|response)\W{1,3}[45]\d\d\b)"
       R"(|[45]\d\d (?:client |server |internal |bad )))"
       R"(|(?-i:\bE(?:NOENT|ACCES|PERM|NOSPC|CONN[A-Z]+|TIMEDOUT|NOTFOUND|ADDRINUSE)\b|SQLSTATE|ORA-\d))");
-  return has(text, reason);
+  return reason;
 }
+
+bool names_a_reason(std::string_view text) { return has(text, reason_pattern()); }
 
 bool is_diagnostic(std::string_view text) {
   static const RE2 diagnostic(

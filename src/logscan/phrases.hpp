@@ -24,7 +24,8 @@ std::string without_false_alarms(std::string_view text);
 bool says_failed(std::string_view text);
 /// Whether it says that something failed, or has a weaker word like "missing".
 bool tells_of_trouble(std::string_view text);
-/// Whether it names a well-known reason, such as "Permission denied" or an HTTP status.
+/// Matches a well-known reason, such as "Permission denied" or an HTTP status.
+const re2::RE2& reason_pattern();
 bool names_a_reason(std::string_view text);
 /// Whether it has the form of an error from a database or a compiler, which always gives its reason.
 bool is_diagnostic(std::string_view text);

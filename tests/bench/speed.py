@@ -2,8 +2,10 @@
 
 import json
 import os
+import random
 import shlex
 import statistics
+import string
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -94,10 +96,10 @@ def latency_case(bench: Bench) -> Iterator[Figure]:
     yield Figure("Trigger request to task start", f"{span(statistics.median(samples))}; the first, {span(samples[0])}")
 
 
-def log_case(bench: Bench) -> Iterator[Figure]:
+def beside_cat(bench: Bench, work: str, lines: list[str], most: float) -> Figure:
+    """A task prints the lines over and over, with a secret among them, and its log is masked and scanned."""
     secret = "s3cr3t-0f-the-benchmark"
-    lines = [f"2026-01-01T00:00:00Z INFO fetched page {page} of the listing, status 200\n" for page in range(999)]
-    block = "".join(lines) + f"2026-01-01T00:00:00Z DEBUG GET /listing?key={secret}\n"
+    block = f"2026-01-01T00:00:00Z DEBUG GET /listing?key={secret}\n" + "".join(lines)
     with bench.folder() as folder:
         write_files(folder / "secrets", {"KEY": secret}, "")
         (folder / "text").write_text((block * (16 * MIB // len(block) + 1))[: 16 * MIB])
@@ -124,4 +126,18 @@ def log_case(bench: Bench) -> Iterator[Figure]:
 
             times = paired(masked, piped, 5)
     result = f"{times.ratio:.2f} times `| cat`: {span(times.first)} and {span(times.second)}"
-    yield Figure("1 GiB of log, with a secret to mask", result, "3 times", times.ratio <= 3)
+    return Figure(work, result, f"{most} times", times.ratio <= most)
+
+
+def log_case(bench: Bench) -> Iterator[Figure]:
+    lines = [f"2026-01-01T00:00:00Z INFO fetched page {page} of the listing, status 200\n" for page in range(990)]
+    lines += [f"2026-01-01T00:00:00Z ERROR row {row} has no price\n" for row in range(9)]
+    yield beside_cat(bench, "1 GiB of log, masked and scanned for suspects", lines, 1.5)
+
+
+def error_log_case(bench: Bench) -> Iterator[Figure]:
+    """Each line names another customer, so the scanner has seen none of them before."""
+    dice = random.Random(1)
+    customers = ("".join(dice.choices(string.ascii_lowercase, k=8)) for _ in range(250_000))
+    lines = [f"2026-01-01T00:00:00Z ERROR cannot find the address of {customer}\n" for customer in customers]
+    yield beside_cat(bench, "1 GiB of log, all of it errors", lines, 5)

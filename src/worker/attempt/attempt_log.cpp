@@ -31,6 +31,7 @@ AttemptLog::AttemptLog(const Job& job)
 void AttemptLog::append(std::string_view masked) {
   file_.append(masked);
   tail_.append(masked);
+  scanner_.feed(masked);
   if (is_matching_) matcher_.feed(masked);
 }
 

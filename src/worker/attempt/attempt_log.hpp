@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dagward/logscan/cause.hpp"
+#include "dagward/logscan/error_scanner.hpp"
 #include "dagward/logscan/log_file.hpp"
 #include "dagward/logscan/masker.hpp"
 #include "dagward/logscan/patterns.hpp"
@@ -8,7 +9,8 @@
 
 namespace dagward::worker {
 
-/// Takes what a task prints from its pipe, masks it, writes it to the log, and tries it against the task's patterns.
+/// Takes what a task prints from its pipe, masks it, writes it to the log, tries it against the task's patterns, and
+/// scans it for errors.
 class AttemptLog {
  public:
   /// Throws `std::system_error`.
@@ -27,6 +29,8 @@ class AttemptLog {
   void read_rest();
   /// Ends the log with Dagward's own lines, which are not tried against the patterns and are not part of `tail`.
   void finish(std::string_view own_lines);
+  /// Returns the kinds of error that the task has logged. It may be called once, after `read_rest`.
+  std::vector<LoggedError> take_errors() { return scanner_.finish(); }
 
   [[nodiscard]] const logscan::Masker& masker() const { return masker_; }
   [[nodiscard]] const logscan::LogWriter& file() const { return file_; }
@@ -44,6 +48,7 @@ class AttemptLog {
   logscan::LogWriter file_;
   logscan::Tail tail_;
   logscan::LineMatcher matcher_;
+  logscan::ErrorScanner scanner_{masker_};
   bool is_matching_;
   SteadyTime next_deletion_check_;
 };

@@ -247,6 +247,10 @@ Outcome RunningAttempt::make_outcome() {
   outcome_.outputs = outputs_->lines().values();
   if (outcome_.reason || outcome_.stopped || job_.has_expectations)
     add_cause_from_log(outcome_, log_before_stop_.value_or(std::string(log_.tail())), log_.match());
+  if (!outcome_.reason && !outcome_.stopped) {
+    outcome_.errors = log_.take_errors();
+    outcome_.has_all_errors = !end.has_lost_output && !job_.take_over;
+  }
   outcome_.cause += runtime_.hint_for(outcome_);
   // Colour codes and JSON escapes have been taken out of these, which may have joined the pieces of a secret.
   outcome_.cause = log_.masker().masked(outcome_.cause);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dagward/model/error_kinds.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/worker/outputs.hpp"
 
@@ -23,6 +24,18 @@ std::string checked_excerpt(std::string_view excerpt) {
   for (std::size_t at = 0; at < std::min(lines.size(), kMostExcerptLines); ++at)
     text += (at == 0 ? "" : "\n") + one_line(lines[at]);
   return text;
+}
+
+std::vector<LoggedError> checked_errors(std::vector<LoggedError> errors) {
+  constexpr std::int64_t kLargestCount = std::int64_t{1} << 40;
+  errors.resize(std::min(errors.size(), kMostKindsInALog));
+  for (LoggedError& error : errors) {
+    error.kind = one_line(error.kind, kLongestKind);
+    error.line = one_line(error.line);
+    error.excerpt = checked_excerpt(error.excerpt);
+    error.count = std::clamp<std::int64_t>(error.count, 1, kLargestCount);
+  }
+  return errors;
 }
 
 /// The other reasons are the engine's to give, and a success needs an exit with 0.
@@ -55,7 +68,9 @@ Outcome checked_outcome(PodStatus status, AttemptKey key, Time now) {
                   .cpu_time = if_up_to(said.cpu_time, kLongestDuration),
                   .log_size = said.log_size,
                   .run_dir_is_empty = said.run_dir_is_empty,
-                  .removed_files = said.removed_files};
+                  .removed_files = said.removed_files,
+                  .errors = checked_errors(std::move(said.errors)),
+                  .has_all_errors = said.has_all_errors};
   if (status.since_start) outcome.started_at = now - std::clamp(*status.since_start, since_end, kLongestDuration);
   if (is_verdict_of_worker(said) && are_valid_outputs(said.outputs)) {
     outcome.outputs = std::move(said.outputs);

@@ -173,6 +173,18 @@ TEST_F(SessionWithPod, GivesOnlyWhatCanBeStored) {
   EXPECT_EQ(outcome.ended_at, now.wall);
 }
 
+TEST_F(SessionWithPod, BoundsTheErrorsOfASuccess) {
+  EXPECT_FALSE(say_end({.exit_code = 0, .errors = std::vector<LoggedError>(1001)}));
+  session.connect();
+  const std::string bad = std::string("a\0\xff\x1b[2J", 7) + std::string(1000, 'x');
+  const Outcome outcome =
+      say_end({.exit_code = 0, .errors = std::vector(1000, LoggedError{bad, bad, bad, -1})})->outcome.value();
+  ASSERT_THAT(outcome.errors, SizeIs(100));
+  const LoggedError& error = outcome.errors.back();
+  for (const std::string& text : {error.kind, error.line, error.excerpt}) EXPECT_EQ(text, one_line(text, 500));
+  EXPECT_EQ(error.count, 1);
+}
+
 TEST_F(SessionWithPod, FailsAResultThatNoWorkerGives) {
   for (const Outcome& said : {Outcome{}, Outcome{.exit_code = 1}, Outcome{.reason = Reason::Upstream},
                               Outcome{.exit_code = 0, .outputs = {{"../name", ""}}},

@@ -32,6 +32,12 @@ TEST_F(TaskInPod, HasItsLogMaskedAndItsOutputsDelivered) {
   EXPECT_EQ(exited.out + exited.err, "");
 }
 
+TEST_F(TaskInPod, HasTheErrorsOfItsSuccessDelivered) {
+  const Outcome end = run("echo 'ERROR feed is empty'");
+  EXPECT_EQ(end.errors.at(0).line, "ERROR feed is empty");
+  EXPECT_TRUE(end.has_all_errors);
+}
+
 TEST_F(TaskInPod, GetsTheJobsVariablesOnTopOfTheContainers) {
   start_worker({{"OF_IMAGE", "image"}, {"BOTH", "image"}, {"TMPDIR", "/read-only"}});
   job.env = {{"BOTH", "$(OF_IMAGE) $$ \xff"}};
