@@ -93,11 +93,12 @@ void handle(Rooms& rooms, const AttemptEnded& event) {
   if (event.state != TaskState::Success) rooms.late.note_change(event.dag, 1s);
 }
 
-void handle(Rooms&, const AttemptSucceeded&) {}
+void handle(Rooms& rooms, const AttemptSucceeded& event) { rooms.suspects.note_success(event); }
 
 void handle(Rooms& rooms, const WatchedValuesChanged& event) {
   const Run& run = rooms.runs.at(event.task.run);
   if (!run.record.backfill) rooms.frozen.note_task_change(run.record.dag, run.spec(event.task.task), event.is_final);
+  if (event.is_final) rooms.suspects.note_ended_instances(event.task);
 }
 
 void handle(Rooms& rooms, const TaskFailed& event) { rooms.failures.note_failed_task(event.task); }
@@ -118,7 +119,9 @@ void handle(Rooms& rooms, const SlotStarted& event) { report_started_slot(rooms.
 
 void handle(Rooms& rooms, const BackfillGivenUp& event) { report_given_up(rooms.incidents, event.backfill); }
 
-void handle(Rooms&, const IncidentAcknowledged&) {}
+void handle(Rooms& rooms, const IncidentAcknowledged& event) {
+  if (event.key.kind == IncidentKind::Suspect) rooms.suspects.accept(event.key);
+}
 
 Counters with_boot(Counters counters, std::string boot) {
   counters.boot = std::move(boot);
@@ -188,6 +191,7 @@ void Rooms::handle_events() {
 void Rooms::note_ended_run(const StoredRun& run) {
   resolve_approvals(incidents, run);
   failures.note_ended_run(run);
+  suspects.forget(run.record.id);
   waits.forget(run.record.id);
   coverage.note_ended_run(dags.at(run.record.dag), run);
   if (run.record.state == RunState::Success) waits.note_success(run.record.dag);

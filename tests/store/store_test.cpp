@@ -150,7 +150,9 @@ TEST_F(Store, IncidentsMessagesAndBaselinesComeBackWhole) {
                     "UTC",
                     time,
                     false};
-  const Baseline baseline{"d", "a", {1, 2}, {{"rows", {{0.1, 1e300}, "7", ~std::uint64_t(), time}}}};
+  const Baseline baseline{"d",    "a",
+                          {1, 2}, {{"rows", {{0.1, 1e300}, "7", ~std::uint64_t(), time}}},
+                          {},     {3, {{"|a", Standing::Occasional, 1, 2, 3, time}}, {{"rows", 2}}, {{"rows"}}}};
   Changes changes = run(1);
   changes.attempts = {{.run = 1, .number = 1, .pace = ProgressRate{SteadyTime(5s), 1, 2, 3, SteadyTime(6s), 4, 5, 6}}};
   changes.baselines = {baseline};
@@ -191,7 +193,7 @@ TEST_F(Store, InstancesWaitsAndBackfillsComeBackWhole) {
                        {.id = 6, .dag = "d", .ended_at = time}};
   changes.plans = {{6, {}}, {7, {{time, time + 1h}, {time + 1h, time + 2h}}}};
   changes.dags = {{.id = "d", .version = 1, .succeeded_upstreams = {"other"}}};
-  changes.baselines = {{.dag = "d", .task = "c", .parts = {"[1,a]"}}};
+  changes.baselines = {{.dag = "d", .task = "c", .parts = {"[1,a]"}}, {.dag = "d", .task = "e", .habits = {1}}};
   writer.commit(changes);
   const Snapshot snapshot = writer.snapshot();
   const StoredRun& stored = snapshot.runs.at(0);

@@ -31,6 +31,10 @@ void DagIncidentReviewer::review(const DagEntry& dag) {
     if (!is_about_backfill(key) && orphaned_cursors(cursors_, baselines_, dag, key.subject).empty())
       incidents_.resolve(key, fmt::format("{}: the cursor {} is no longer left behind", id, key.subject));
   }
+  for (const IncidentKey& key : incidents_.open_keys(id, Suspect)) {
+    if (std::ranges::find(dag.definition->tasks, key.subject, &Task::id) == dag.definition->tasks.end())
+      incidents_.resolve(key, fmt::format("{} no longer has the task {}", id, key.subject));
+  }
 }
 
 // Resolving an incident first sends what is pending, so nobody misses the failure of a DAG's last run.

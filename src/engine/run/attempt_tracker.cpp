@@ -221,6 +221,7 @@ void AttemptTracker::take_outcome(Run& run, const Outcome& outcome) {
   }
   if (attempt.state == TaskState::Success) {
     baselines_.learn_from_success(run.record, run.spec(task), record, *attempt.ended_at - attempt.started_at);
+    context_.emit(AttemptSucceeded{run.key(task), outcome.errors, outcome.has_all_errors});
     if (!run.spec(task).expect.empty()) context_.emit(WatchedValuesChanged{run.key(task)});
   }
   if (attempt.state == TaskState::Failed) {
