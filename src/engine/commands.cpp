@@ -208,11 +208,14 @@ Answer<CursorView> Engine::move_cursor(const std::string& id, const std::string&
 }
 
 Answer<Incident> Engine::acknowledge(IncidentId id, const std::string& actor, Instant now) {
-  return rooms_->change(now, [&](Rooms& rooms) {
+  auto acked = rooms_->change(now, [&](Rooms& rooms) {
     auto incident = rooms.incidents.acknowledge(id);
     if (incident) record_action(rooms.context, actor, "ack", incident->dag, {}, fmt::format("incident {}", id));
     return incident;
   });
+  // An ack closes a `suspect` incident.
+  if (acked && rooms_->incidents.find(acked->key()) == nullptr) acked->resolved_at = now.wall;
+  return acked;
 }
 
 Answer<Time> Engine::silence(const std::string& id, Duration span, const std::string& actor, Instant now) {

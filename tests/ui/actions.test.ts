@@ -54,6 +54,17 @@ void describe("actions", () => {
     assert.equal(await post(`runs/${run}/tasks/second/approve`, { if_question: "Drop it?" }), 200);
   });
 
+  test("a suspect success shows as the DAG's health, and can be accepted as normal", async (page) => {
+    await daemon.addDag("quiet", { params: { say: "done" }, tasks: { load: { run: 'echo "$PARAM_SAY"' } } });
+    for (const say of ["done", "done", "done", "ERROR feed is empty"]) {
+      await daemon.run("trigger", "quiet", "--wait", "--param", `say=${say}`);
+    }
+    await signInAt(page, "/dags/quiet", operator);
+    await page.getByText("suspect", { exact: true }).waitFor();
+    await button(page, "Accept as normal").click();
+    await page.getByText("ok", { exact: true }).waitFor();
+  });
+
   test("links from alerts and incidents lead to their own task", async (page) => {
     await daemon.addDag("linked", {
       tasks: {

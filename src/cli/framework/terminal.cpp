@@ -35,8 +35,9 @@ std::string cut_to(std::string_view text, std::size_t width) {
 Tone tone_of(std::string_view word) {
   const auto is_among = [&](const auto& words) { return std::ranges::find(words, word) != words.end(); };
   if (is_among(names("success", "ok", "resolved"))) return Tone::Good;
-  if (is_among(names("failed", "failing", "broken", "problem", "stale", "frozen", "critical"))) return Tone::Bad;
-  if (is_among(names("upstream_failed", "cancelled", "waiting", "warning"))) return Tone::Notable;
+  if (is_among(names("failed", "failing", "broken", "problem", "stale", "frozen", "flapping", "critical")))
+    return Tone::Bad;
+  if (is_among(names("upstream_failed", "cancelled", "waiting", "suspect", "warning"))) return Tone::Notable;
   if (word == "skipped") return Tone::Skipped;
   return word == "running" ? Tone::Active : Tone::Faint;
 }

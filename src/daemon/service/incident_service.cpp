@@ -112,6 +112,19 @@ class IncidentServiceImpl : public api::IncidentService {
   }
 
   Answer<std::vector<Explanation>> why_run(RunId id) {
+    auto points = explain_tasks(id);
+    if (!points) return points;
+    const auto open = all_incidents(false);
+    if (!open) return std::unexpected(open.error());
+    // The run's own records do not show that one of its successes is suspect.
+    for (const Incident& incident : *open) {
+      if (incident.kind == IncidentKind::Suspect && incident.trouble.run == id)
+        points->push_back(engine::explain_incident(incident));
+    }
+    return points;
+  }
+
+  Answer<std::vector<Explanation>> explain_tasks(RunId id) {
     auto active = access_.ask([&](engine::Engine& engine, Instant now) {
       return Answer<std::optional<std::vector<Explanation>>>(engine.explain_run(id, now));
     });

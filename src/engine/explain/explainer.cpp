@@ -214,12 +214,7 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
                    .steps = {{"End that", fmt::format("dagward silence {} --for 0s", id)}}});
   }
   for (const IncidentKey& key : incidents_.open_keys(id)) {
-    const Incident& incident = incidents_.all().at(key);
-    Explanation& point = out.emplace_back(
-        fmt::format("Incident {}: {}: {}", incident.id, incident.trouble.summary, incident.trouble.cause),
-        incident.trouble.log, incident.trouble.steps);
-    for (const std::string& note : incident.trouble.notes) point.text += "\n" + note;
-    point.text += commits_in_words(incident.trouble);
+    Explanation& point = out.emplace_back(explain_incident(*incidents_.find(key)));
     std::erase_if(point.steps, [&](const Step& step) { return step.command == "dagward why " + id; });
   }
   Explanation timing = explain_schedule(dag);
@@ -237,6 +232,15 @@ std::vector<Explanation> Explainer::explain_dag(const DagEntry& dag) const {
   if (of_dag.waiting.size() > 1)
     out.push_back({fmt::format("Later slots that wait for upstreams too: {}.", of_dag.waiting.size() - 1)});
   return out;
+}
+
+Explanation explain_incident(const Incident& incident) {
+  const IncidentDetails& trouble = incident.trouble;
+  Explanation point{fmt::format("Incident {}: {}: {}", incident.id, trouble.summary, trouble.cause), trouble.log,
+                    trouble.steps};
+  for (const std::string& note : trouble.notes) point.text += "\n" + note;
+  point.text += commits_in_words(trouble);
+  return point;
 }
 
 std::vector<Explanation> explain_ended_run(const StoredRun& run, Time now) {

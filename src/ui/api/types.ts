@@ -6,7 +6,7 @@ export type Time = string;
 export type RunState = "queued" | "running" | "success" | "failed" | "cancelled" | "skipped";
 export type TaskState =
   "pending" | "waiting" | "running" | "success" | "failed" | "skipped" | "upstream_failed" | "cancelled";
-export type Health = "ok" | "new" | "failing" | "stale" | "frozen" | "broken";
+export type Health = "ok" | "new" | "failing" | "stale" | "frozen" | "broken" | "flapping" | "suspect";
 export type Counts = Partial<Record<TaskState, number>>;
 
 export interface Session {

@@ -12,8 +12,14 @@ const DAG_VIEWS: Partial<Record<string, string>> = { broken: "yaml", missed: "mi
 /** Where the cause is to be seen. */
 function placeOf({ dag, run, task, kind }: Incident): string | undefined {
   if (run && task) return taskPath(run, task);
-  if (run && (kind === "failed" || kind === "slow" || kind === "approval")) return runPath(run);
+  if (run && ["failed", "flapping", "slow", "approval"].includes(kind)) return runPath(run);
   return dag ? withQuery(dagPath(dag), { view: DAG_VIEWS[kind] ?? "why" }) : undefined;
+}
+
+/** What an ack does to an incident of this kind. */
+function ackOf(kind: string): { label: string; done: string } {
+  if (kind === "suspect") return { label: "Accept as normal", done: "Accepted as normal. It is not reported again." };
+  return { label: "Ack", done: "No reminders of it for 24 hours." };
 }
 
 /** Critical before warning, and else as they came. */
@@ -24,6 +30,7 @@ export function byUrgency(incidents: Incident[]): Incident[] {
 function IncidentRow({ incident }: { incident: Incident }) {
   const { id, dag, summary, opened_at, resolved_at, acked_until } = incident;
   const place = placeOf(incident);
+  const ack = ackOf(incident.kind);
   const isAcked = acked_until !== null && Date.parse(acked_until) > Date.now();
   return (
     <li class="incident">
@@ -51,12 +58,8 @@ function IncidentRow({ incident }: { incident: Incident }) {
       {!resolved_at && (
         <span class="buttons">
           {!isAcked && (
-            <ActionButton
-              look="small"
-              act={() => write(`/incidents/${id}/ack`)}
-              done="No reminders of it for 24 hours."
-            >
-              Ack
+            <ActionButton look="small" act={() => write(`/incidents/${id}/ack`)} done={ack.done}>
+              {ack.label}
             </ActionButton>
           )}
           {dag && (

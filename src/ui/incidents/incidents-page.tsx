@@ -28,7 +28,7 @@ export function IncidentsPage() {
       <Section
         title="Open"
         incidents={byUrgency(incidents.data.filter((incident) => incident.state === "open"))}
-        ifNone="One opens when a run fails, a DAG goes stale, or a cursor stands still."
+        ifNone="One opens when a run fails or is suspect, a DAG goes stale, or a cursor stands still."
       />
       <Section
         title="Resolved"

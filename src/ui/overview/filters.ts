@@ -2,7 +2,7 @@ import type { Health, ListedDag } from "../api/types";
 
 export type Condition = Health | "running" | "paused";
 
-const TROUBLES: Health[] = ["failing", "broken", "stale", "frozen"];
+const TROUBLES: Health[] = ["failing", "broken", "flapping", "stale", "frozen", "suspect"];
 export const CONDITIONS: Condition[] = [...TROUBLES, "ok", "new", "running", "paused"];
 
 export function isIn(dag: ListedDag, condition: string): boolean {

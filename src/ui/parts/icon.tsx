@@ -36,6 +36,8 @@ const STATES: Record<State, Drawing & { tone: Tone }> = {
     lines: "M8 1.5v13M2.4 4.750l11.2 6.5m0-6.5l-11.2 6.5M6.3 2.5L8 4l1.7-1.5M6.3 13.5L8 12l1.7 1.5",
   },
   broken: { tone: "bad", solid: TRIANGLE, lines: "M8 6.2v3M8 11.6v.01" },
+  flapping: { tone: "bad", lines: "M1.5 11h3V5h3.5v6h3.5V5h3" },
+  suspect: { tone: "warn", solid: RING, lines: "M6.2 6.4a1.8 1.8 0 1 1 1.8 1.8v.6M8 11.2v.01" },
   paused: { tone: "idle", lines: "M5.5 3.5v9M10.5 3.5v9" },
   warning: { tone: "warn", solid: TRIANGLE, lines: "M8 6.2v3M8 11.6v.01" },
   critical: { tone: "bad", solid: OCTAGON, lines: "M8 4.8v3.8M8 11.2v.01" },

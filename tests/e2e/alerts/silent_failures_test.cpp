@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "dagward/model/text.hpp"
 #include "e2e/alerting.hpp"
 
 namespace dagward::test {
@@ -216,6 +217,52 @@ TEST_F(SilentFailures, ASecretThatColourCodesCutUpIsNotPutTogetherInAnAlert) {
   env["TOKEN"] = "hunter2-token";
   run_job("echo \"ERROR bad $TOKEN\" | grep --color=always ter2; false", "secrets: TOKEN");
   EXPECT_THAT(expect_alert("opened", "failed", "bad ***").dump(), Not(HasSubstr("hunter2")));
+}
+
+TEST_F(SilentFailures, SwallowedErrorsAndAnEmptyLoadAreHeardWithNoKey) {
+  env["TOKEN"] = "hunter2-token";
+  put_job("echo 'ERROR no price in row' $RANDOM; echo rows=5 >> $DAGWARD_OUTPUT; source $BOX/tonight || true",
+          "secrets: TOKEN");
+  const auto run_with = [&](const std::string& commands) {
+    box.write("tonight", commands);
+    EXPECT_EQ(run()["state"], "success");
+  };
+  start();
+  for (int night = 0; night < 3; ++night) run_with("");
+
+  const std::string swallowed =
+      "/usr/bin/python3 -c 'import os; {}[os.environ[\"TOKEN\"]]' 2>&1 | grep --color=always -e ter2 -e ''";
+  run_with(swallowed);
+  const Json alert = expect_alert("opened", "suspect", "KeyError: '***'");
+  EXPECT_EQ(std::tuple(alert["severity"], alert["run"]), std::tuple("warning", 4));
+  EXPECT_THAT(alert["text"].get<std::string>(), AllOf(HasSubstr("Traceback"), HasSubstr("dagward ack 1")));
+  EXPECT_THAT(alert.dump() + sql(database_url(), "SELECT habits FROM baselines"), Not(HasSubstr("hunter")));
+  EXPECT_EQ(status_of("job")["health"], "suspect");
+  EXPECT_THAT(dagward({"why", "4"}).out, HasSubstr("KeyError"));
+
+  stop();
+  start();
+  run_with(swallowed);
+  EXPECT_EQ(json({"ack", "1"})["state"], "resolved");
+  expect_alert("resolved", "suspect");
+  run_with(swallowed);
+  EXPECT_EQ(status_of("job")["health"], "ok");
+
+  run_with(fmt::format("psql {} -c 'SELECT sku FROM pg_class'", shell_word(database_url())));
+  expect_alert("opened", "suspect", "does not exist");
+  run_with("echo rows=0 >> $DAGWARD_OUTPUT");
+  expect_alert("updated", "suspect", "the output rows is 0");
+  run_with("");
+  expect_alert("resolved", "suspect");
+  expect_no_other_alert();
+}
+
+TEST_F(SilentFailures, AnErrorIsHeardInThePartOfALogThatIsNotKept) {
+  use_channels("", "max_log_size: 1MiB");
+  for (int night = 0; night < 3; ++night) run_job("true");
+  run_job("seq 1000000; echo 'ERROR feed is empty'; seq 1000000");
+  EXPECT_THAT(log("4"), Not(HasSubstr("feed is empty")));
+  expect_alert("opened", "suspect", "feed is empty");
 }
 
 }  // namespace

@@ -40,6 +40,13 @@ tasks:
   EXPECT_TRUE(os::remove_tree(fs::directory_iterator(home() / "runs")->path()));
 }
 
+TEST_F(Containers, ASwallowedErrorIsSuspect) {
+  put_job("[ $DAGWARD_RUN -lt 4 ] || cat /no-input || true", in_image());
+  start();
+  for (int night = 0; night < 4; ++night) run();
+  EXPECT_THAT(dagward({"why", "job"}).out, HasSubstr("but with a new error: cat: can't open '/no-input'"));
+}
+
 TEST_F(Containers, OtherAccountsCannotReachItsFilesButTheUsersOfTasksCan) {
   SKIP_UNLESS_ROOT();
   fs::permissions(box.root(), fs::perms::others_exec, fs::perm_options::add);
