@@ -174,17 +174,16 @@ bool Cron::matches(cctz::civil_day day, const Holidays& holidays) const {
 std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cctz::year_t last_year,
                                                     const Holidays& holidays) const {
   while (from.year() <= last_year) {
-    if (!months_[bit(from.month())]) {
-      from = cctz::civil_month(from) + 1;
-    } else if (!matches(cctz::civil_day(from), holidays)) {
-      from = cctz::civil_day(from) + 1;
-    } else if (!hours_[bit(from.hour())]) {
-      from = cctz::civil_hour(from) + 1;
-    } else if (!minutes_[bit(from.minute())]) {
-      ++from;
-    } else {
-      return from;
+    const cctz::civil_day day(from);
+    if (matches(day, holidays)) {
+      for (int hour = from.hour(); hour < 24; ++hour) {
+        if (!hours_[bit(hour)]) continue;
+        for (int minute = hour == from.hour() ? from.minute() : 0; minute < 60; ++minute) {
+          if (minutes_[bit(minute)]) return cctz::civil_minute(day.year(), day.month(), day.day(), hour, minute);
+        }
+      }
     }
+    from = months_[bit(day.month())] ? day + 1 : cctz::civil_day(cctz::civil_month(day) + 1);
   }
   return std::nullopt;
 }
