@@ -59,6 +59,10 @@ std::vector<PoolUse> Engine::pools() const {
   return pools;
 }
 
+WaitingOrder Engine::waiting_order() const {
+  return {rooms_->runs.dispatcher().waiting_order(), rooms_->starter.slot_went_last()};
+}
+
 Load Engine::current_load() const {
   Load load{rooms_->runs.dispatcher().running(), rooms_->runs.dispatcher().ready()};
   load.running_pods = load.running_tasks - rooms_->runs.dispatcher().busy_workers();

@@ -284,7 +284,7 @@ Statement select(std::string_view rest, std::vector<Cell> parameters = {}) {
 }
 
 template <class Row>
-std::vector<Row> rows_as(const Rows& rows) {
+std::vector<Row> rows_as(const auto& rows) {
   std::vector<Row> records(static_cast<std::size_t>(rows.size()));
   int row = 0;
   for (Row& record : records) {

@@ -8,7 +8,7 @@
 #include "dagward/os/machine.hpp"
 #include "dagward/store/connection_limit.hpp"
 #include "store/schema.hpp"
-#include "store/tables.hpp"
+#include "store/snapshot.hpp"
 
 namespace dagward::store {
 namespace {
@@ -245,57 +245,15 @@ void Writer::close() { connection_.reset(); }
 
 Snapshot Writer::snapshot() {
   static_assert(boost::pfr::tuple_size_v<Snapshot> == 12, "a new part of Snapshot must be read here");
-  const std::vector<Statement> statements{
-      {"SELECT last_run, last_serial, last_incident, boot FROM daemon"},
-      select<VersionRecord>(
-          "WHERE id IN (SELECT version FROM dags UNION SELECT version FROM runs WHERE ended_at IS NULL "
-          "UNION SELECT version FROM callee_versions)"),
-      select<DagRecord>(""),
-      select<RunRecord>("WHERE ended_at IS NULL ORDER BY id"),
-      select<TaskRecord>("WHERE run IN (SELECT id FROM runs WHERE ended_at IS NULL) ORDER BY run, position"),
-      select<AttemptRecord>("WHERE state = 'running' ORDER BY run, task"),
-      select<CursorRecord>(""),
-      select<Baseline>("WHERE seconds <> '[]' OR parts <> '[]' OR habits <> '{}'"),
-      select<Incident>("WHERE resolved_at IS NULL"),
-      select<Message>("ORDER BY id"),
-      select<BackfillRecord>("WHERE ended_at IS NULL ORDER BY id"),
-      select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id"),
-      select<SinceMarks>("WHERE marks <> '{}'"),
-      select<Span>(""),
-      select<SeenFile>(""),
-      select<FolderTree>("")};
+  std::vector<Statement> statements = select_scheduling_state();
+  const std::size_t others = statements.size();
+  statements.insert(statements.end(), {select<SeenFile>(""), select<Incident>("WHERE resolved_at IS NULL"),
+                                       select<Message>("ORDER BY id")});
   const std::vector<Rows> results = connection_->pipeline(statements);
-
-  Snapshot snapshot{
-      .counters = {results[0].number(0, 0), results[0].number(0, 1), results[0].number(0, 2), results[0].text(0, 3)},
-      .trees = rows_as<FolderTree>(results[15]),
-      .cursors = rows_as<CursorRecord>(results[6]),
-      .since_marks = rows_as<SinceMarks>(results[12]),
-      .spans = rows_as<Span>(results[13]),
-      .files = rows_as<SeenFile>(results[14]),
-      .baselines = rows_as<Baseline>(results[7]),
-      .incidents = rows_as<Incident>(results[8]),
-      .messages = rows_as<Message>(results[9])};
-  std::map<VersionId, DagPtr> versions;
-  for (VersionRecord& version : rows_as<VersionRecord>(results[1]))
-    versions.emplace(version.id, std::move(version.dag));
-  for (const DagRecord& dag : rows_as<DagRecord>(results[2])) {
-    snapshot.dags.push_back({dag, dag.version ? versions.at(*dag.version) : nullptr});
-  }
-  std::vector<BackfillPlan> plans = rows_as<BackfillPlan>(results[11]);
-  for (const BackfillRecord& backfill : rows_as<BackfillRecord>(results[10]))
-    snapshot.backfills.push_back({backfill, std::move(plans.at(snapshot.backfills.size()).slots)});
-  std::map<RunId, StoredRun> runs;
-  for (const RunRecord& run : rows_as<RunRecord>(results[3])) {
-    StoredRun& stored = runs[run.id] = {run, versions.at(run.version)};
-    for (const auto& [id, callee] : run.callees)
-      stored.callee_definitions[callee.version] = versions.at(callee.version);
-  }
-  for (TaskRecord& task : rows_as<TaskRecord>(results[4])) runs.at(task.run).tasks.push_back(std::move(task));
-  for (AttemptRecord& attempt : rows_as<AttemptRecord>(results[5])) {
-    if (const auto run = runs.find(attempt.run); run != runs.end()) run->second.attempts.push_back(std::move(attempt));
-  }
-  for (auto& [id, run] : runs) snapshot.runs.push_back(std::move(run));
+  Snapshot snapshot = scheduling_state_from(results);
+  snapshot.files = rows_as<SeenFile>(results[others]);
+  snapshot.incidents = rows_as<Incident>(results[others + 1]);
+  snapshot.messages = rows_as<Message>(results[others + 2]);
   return snapshot;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dagward/engine/forecast.hpp"
 #include "support/sandbox.hpp"
 
 namespace dagward::test {
@@ -18,6 +19,9 @@ World::World(std::uint64_t seed) : dice_(seed), clock_(dice_, {at("2026-03-02T00
 
 void World::play() {
   for (int step = 0; step < kSteps; ++step) random_step();
+  // A forecast runs inside the daemon, so no stored state may make its engine throw or break an invariant.
+  require(engine::forecast({store_.snapshot(), {}, limits_, clock_.now()}, {.span = 6min, .assumed = 20s}).has_value(),
+          "a forecast can be played from any state");
   come_to_rest();
   auditor_.at_rest();
   watched_.at_rest(clock_.now().steady);

@@ -12,6 +12,7 @@
 #include "dagward/engine/ended_run.hpp"
 #include "dagward/engine/retry_request.hpp"
 #include "dagward/engine/settings.hpp"
+#include "dagward/engine/waiting_order.hpp"
 #include "dagward/model/answers/future_runs.hpp"
 #include "dagward/model/answers/views.hpp"
 
@@ -129,6 +130,7 @@ class Engine {
   [[nodiscard]] bool is_backfilling(BackfillId id) const;
   [[nodiscard]] Load current_load() const;
   [[nodiscard]] std::vector<PoolUse> pools() const;
+  [[nodiscard]] WaitingOrder waiting_order() const;
   /// Returns the definition that a new run of the DAG would have, or why the DAG cannot run.
   [[nodiscard]] Answer<DagPtr> runnable(const std::string& id) const;
   /// The DAGs that are not retired.
@@ -157,6 +159,8 @@ class Engine {
   [[nodiscard]] std::vector<std::string> wrong_counters() const;
 
  private:
+  friend class Forecaster;
+
   std::unique_ptr<Rooms> rooms_;
 };
 

@@ -11,6 +11,8 @@
 
 namespace dagward::store {
 
+struct ForecastRows;
+
 /// Reads history on a connection of its own, so that no query delays a commit. It is safe to call from any thread.
 /// Calls block, run one at a time, and throw `Error`.
 class Reader {
@@ -51,6 +53,8 @@ class Reader {
   std::vector<Incident> resolved_incidents(std::int64_t limit);
 
   std::map<std::string, RecentRuns> recent_runs(const std::vector<std::string>& dags);
+
+  ForecastRows forecast_rows();
 
   struct ServerFacts {
     std::string version;

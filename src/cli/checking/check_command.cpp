@@ -147,6 +147,22 @@ std::string default_timezone(const Arguments& arguments) {
   return daemon::load_config(arguments.home(), arguments.config_flags()).value_or(daemon::Config()).timezone;
 }
 
+Catalog valid_dag_folder(const Arguments& arguments, const std::string& folder, const std::string& timezone) {
+  if (!is_folder(folder)) throw CommandError(Exit::Failed, "there is no folder " + in_quotes(folder));
+  CheckReport report;
+  gather_files(arguments, {folder}, report);
+  const std::vector<std::string>& paths = report.checked.paths;
+  const std::vector<dagfile::Checked> files = dagfile::check_files(paths, timezone, {folder});
+  if (const auto mistakes = dagfile::distinct_diagnostics(files); !mistakes.empty())
+    throw CommandError(Exit::Failed,
+                       fmt::format("{} has invalid files:\n{}", in_quotes(folder), dagfile::render(mistakes)));
+  // A folder without DAGs has come this far only if a disabled file shows that to be meant.
+  Catalog catalog{.folder = folder, .has_disabled_files = paths.empty()};
+  for (std::size_t index = 0; index < paths.size(); ++index)
+    catalog.files.push_back({paths[index], files[index].id, files[index].dag});
+  return catalog;
+}
+
 Command check_command() {
   return {"check",
           "Validate DAG files; needs no daemon",

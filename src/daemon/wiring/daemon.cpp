@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "daemon/driver/configured_limits.hpp"
 #include "daemon/host/log.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/model/units.hpp"
@@ -123,18 +124,14 @@ engine::Limits Daemon::limits() {
   const std::optional<std::string> obstacle =
       runner_.local().pool().outage().or_else([this] { return source_.hold(); });
   const bool may_start = !obstacle && (!stopping_ || stopping_ == StopMode::Cancel);
-  return {.workers = config_.workers,
-          .memory_budget = config_.memory_budget,
-          .start_runs = !stopping_,
-          // A cancel lets `when: always` tasks clean up.
-          .start_tasks = may_start && !housekeeper_.shortage(),
-          // A clean-up may be the only thing that can free the disk.
-          .start_cleanups = may_start,
-          .hold = stopping_ ? "the daemon is stopping" : obstacle.value_or(housekeeper_.shortage().value_or("")),
-          .pools = config_.pools,
-          .follows_schedules = config_.schedules,
-          .max_pods = config_.kubernetes ? config_.kubernetes->max_pods : 0,
-          .has_run_volume = config_.kubernetes && !config_.kubernetes->run_volume.empty()};
+  engine::Limits limits = configured_limits(config_);
+  limits.start_runs = !stopping_;
+  // A cancel lets `when: always` tasks clean up.
+  limits.start_tasks = may_start && !housekeeper_.shortage();
+  // A clean-up may be the only thing that can free the disk.
+  limits.start_cleanups = may_start;
+  limits.hold = stopping_ ? "the daemon is stopping" : obstacle.value_or(housekeeper_.shortage().value_or(""));
+  return limits;
 }
 
 void Daemon::prove_health(std::function<void()> healthy) {

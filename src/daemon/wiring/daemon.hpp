@@ -63,6 +63,7 @@ class Daemon : private DriverHooks {
   }
   [[nodiscard]] const std::optional<os::Endpoint>& bound() const { return bound_; }
   [[nodiscard]] std::string link_base() const { return daemon::link_base(config_, bound_); }
+  engine::Limits limits() override;
   DaemonStatus status();
   [[nodiscard]] bool is_healthy() const { return ready_ && driver_.outage().empty() && !stopping_; }
   Measures measures();
@@ -70,7 +71,6 @@ class Daemon : private DriverHooks {
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
-  engine::Limits limits() override;
   std::optional<engine::AlertPolicy> alert_policy() override { return alerts_.policy(); }
   void before_engine_starts(Snapshot& snapshot) override;
   void before_decision(engine::Engine& engine, Instant now) override;

@@ -50,31 +50,39 @@ void LateDetector::check_due() {
   while (const auto dag = checks_.take_due(context_.now.wall)) check(*graph_.find(*dag));
 }
 
-void LateDetector::check(const DagEntry& dag) {
-  const IncidentKey key{dag.id(), IncidentKind::Late};
+std::optional<DueSlots> LateDetector::due_slots(const DagEntry& dag) const {
   const schedule::Schedule* slots = graph_.slots_of(dag);
-  if (!has_due(dag) || dag.is_retired() || slots == nullptr)
-    return incidents_.resolve(key, dag.id() + " is no longer due by any time");
-  if (!context_.limits.follows_schedules) return incidents_.resolve(key, resolved_by_schedules_off(dag));
+  if (!has_due(dag) || dag.is_retired() || slots == nullptr) return std::nullopt;
   const Dag& definition = *dag.definition;
   const Time now = context_.now.wall;
   // A new DAG begins with its next slot, so the earlier ones are not late.
   const Time begun = slots->latest(dag.record.watched_since.value_or(now)).value_or(now);
-  const Time last_due = last_due_by(definition, *slots, now);
-  const Time reached = std::max(begun, last_due);
+  const Time last_slot = last_due_by(definition, *slots, now);
+  const Time reached = std::max(begun, last_slot);
+  const Time last_due = due_of(definition, last_slot);
   const Time next_due = due_of(definition, slots->next(reached).value_or(now));
-  checks_.set(dag.id(), std::max(next_due, now + 1us));
+  return DueSlots{{std::max(begun, last_due_by(definition, *slots, last_due - 1us)), last_slot},
+                  last_due,
+                  {reached, last_due_by(definition, *slots, next_due)},
+                  next_due};
+}
 
-  const Time was_due = due_of(definition, last_due);
-  const Interval overdue{std::max(begun, last_due_by(definition, *slots, was_due - 1us)), last_due};
+void LateDetector::check(const DagEntry& dag) {
+  const IncidentKey key{dag.id(), IncidentKind::Late};
+  const std::optional<DueSlots> due = due_slots(dag);
+  if (!due) return incidents_.resolve(key, dag.id() + " is no longer due by any time");
+  if (!context_.limits.follows_schedules) return incidents_.resolve(key, resolved_by_schedules_off(dag));
+  const auto [overdue, was_due, coming, next_due] = *due;
+  checks_.set(dag.id(), std::max(next_due, context_.now.wall + 1us));
+
   if (const auto uncovered = coverage_.uncovered(dag.id(), overdue)) {
+    const std::string& timezone = dag.definition->timezone;
     IncidentDetails trouble = describe(dag, *uncovered);
     trouble.summary = fmt::format("{} is late: its slot of {} was due at {}", dag.id(),
-                                  schedule::slot_name(first_slot_in(*slots, *uncovered), definition.timezone),
-                                  schedule::slot_name(was_due, definition.timezone));
+                                  schedule::slot_name(first_slot_in(*graph_.slots_of(dag), *uncovered), timezone),
+                                  schedule::slot_name(was_due, timezone));
     return incidents_.raise(key, std::move(trouble), {"missed " + format_time(was_due)});
   }
-  const Interval coming{reached, last_due_by(definition, *slots, next_due)};
   // A warning stays until its slots are covered or due, so that a forecast near the limit does not come and go.
   const Incident* open = incidents_.find(key);
   const bool still_holds = open != nullptr && open->trouble.is_forecast && coverage_.uncovered(dag.id(), coming) &&
@@ -114,7 +122,6 @@ std::optional<Time> LateDetector::warn_of_next(const DagEntry& dag, Interval slo
   return std::nullopt;
 }
 
-// Says what the first of these slots is waiting for.
 IncidentDetails LateDetector::describe(const DagEntry& dag, Interval uncovered) const {
   const schedule::Schedule& slots = *graph_.slots_of(dag);
   const Time slot = first_slot_in(slots, uncovered);

@@ -5,6 +5,14 @@
 
 namespace dagward::engine {
 
+/// The slots of a DAG that were due last, and those that are due next.
+struct DueSlots {
+  Interval last;
+  Time last_due;
+  Interval next;
+  Time next_due;
+};
+
 /// Carries out `due`. The `late` incident is critical while the slots that were due last are not covered. It opens
 /// earlier, as a warning, once the usual durations show that the slots that are due next will not be covered in time.
 class LateDetector {
@@ -24,10 +32,14 @@ class LateDetector {
   void check_due();
   [[nodiscard]] std::optional<Time> next_due() const { return checks_.next(); }
 
+  /// It gives nothing if the DAG has no `due` or no slots, or is retired.
+  [[nodiscard]] std::optional<DueSlots> due_slots(const DagEntry& dag) const;
+  /// Says what the first of these slots is waiting for.
+  [[nodiscard]] IncidentDetails describe(const DagEntry& dag, Interval uncovered) const;
+
  private:
   void check(const DagEntry& dag);
   [[nodiscard]] std::optional<Time> warn_of_next(const DagEntry& dag, Interval slots, Time due);
-  [[nodiscard]] IncidentDetails describe(const DagEntry& dag, Interval uncovered) const;
 
   Context& context_;
   const DagGraph& graph_;

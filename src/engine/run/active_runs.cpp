@@ -333,6 +333,12 @@ void ActiveRuns::start_ready_tasks() {
   while (const auto task = queue_.take_next()) attempts_.start(runs_.at(task->run), task->task);
 }
 
+void ActiveRuns::copy_order(const std::vector<WaitingTask>& order) {
+  for (const WaitingTask& task : order) {
+    if (const Run* run = find(task.run); run != nullptr && task.task < run->tasks.size()) queue_.put_last(*run, task);
+  }
+}
+
 void ActiveRuns::rename(const DagRenamed& rename) {
   for (const RunId id : of_dag(rename.from).all()) {
     StoredRun run = remove(id);

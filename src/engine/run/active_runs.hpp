@@ -67,6 +67,8 @@ class ActiveRuns {
   /// Acts on one timeout or retry that is due, and tells whether there was one.
   bool act_on_due_timer();
   void start_ready_tasks();
+  /// Gives the ready tasks the turns that they have in another engine. Those that are not ready here are passed over.
+  void copy_order(const std::vector<WaitingTask>& order);
 
   void set_task_limit(const std::string& dag, int limit) { queue_.set_limit(dag, limit); }
   void rename(const DagRenamed& rename);

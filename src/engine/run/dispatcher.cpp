@@ -13,6 +13,15 @@ std::int64_t capacity_of(const std::string& resource, const Limits& limits) {
   return pool == limits.pools.end() ? 0 : pool->second;
 }
 
+namespace {
+
+bool is_impossible(const Demand& demand, const Limits& limits) {
+  return std::ranges::any_of(demand.claims,
+                             [&](const Claim& claim) { return claim.size > capacity_of(claim.resource, limits); });
+}
+
+}  // namespace
+
 void Dispatcher::set_limit(DagQueues& dag, int limit) {
   dag.limit_ = limit;
   requeue(dag);
@@ -126,8 +135,7 @@ bool Dispatcher::fits(const Claim& claim, const Limits& limits) const {
 
 bool Dispatcher::reserve_or_wait(Queue& queue, bool has_waited, const Limits& limits) {
   const std::vector<Claim>& claims = queue.demand.claims;
-  if (std::ranges::any_of(claims, [&](const Claim& claim) { return claim.size > capacity_of(claim.resource, limits); }))
-    return true;
+  if (is_impossible(queue.demand, limits)) return true;
   for (; queue.reserved < claims.size(); ++queue.reserved) {
     const Claim& claim = claims[queue.reserved];
     Resource& resource = resources_[claim.resource];
@@ -135,13 +143,18 @@ bool Dispatcher::reserve_or_wait(Queue& queue, bool has_waited, const Limits& li
     const bool is_next =
         std::exchange(has_waited, false) || resource.waiting.empty() || turn < resource.waiting.begin()->first;
     if (!is_next || !fits(claim, limits)) {
-      resource.waiting.emplace(queue.waits.emplace(turn), &queue);
-      contended_.insert(claim.resource);
+      start_waiting(queue, turn);
       return false;
     }
     resource.used += claim.size;
   }
   return true;
+}
+
+void Dispatcher::start_waiting(Queue& queue, Turn turn) {
+  const std::string& name = queue.demand.claims[queue.reserved].resource;
+  resources_[name].waiting.emplace(queue.waits.emplace(turn), &queue);
+  contended_.insert(name);
 }
 
 void Dispatcher::stop_waiting(Queue& queue) {
@@ -178,6 +191,37 @@ void Dispatcher::requeue(const DagQueues& dag, OpenQueues& queues, Turns& turns)
   if (could_start && queues.turn && *queues.turn == Turn(urgency, dag.running_, std::get<2>(*queues.turn))) return;
   if (const auto turn = std::exchange(queues.turn, std::nullopt)) turns.erase(*turn);
   if (could_start) turns.emplace(queues.turn.emplace(urgency, dag.running_, ++ticket_), &queues);
+}
+
+// The waits for a worker come last, since a queue that begins to wait for a claim may give its DAG a new turn.
+std::vector<WaitingTask> Dispatcher::waiting_order() const {
+  std::vector<WaitingTask> order;
+  const auto add = [&](const Queue& queue, std::optional<std::size_t> claim) {
+    order.push_back({queue.tasks.begin()->run, queue.tasks.begin()->task, claim});
+  };
+  for (const std::string& name : contended_) {
+    for (const auto& [turn, queue] : resources_.at(name).waiting) add(*queue, queue->reserved);
+  }
+  for (const Turns* turns : {&turns_.without, &turns_.with}) {
+    for (const auto& [turn, queues] : *turns) add(*queues->open.begin()->second, std::nullopt);
+  }
+  return order;
+}
+
+void Dispatcher::put_last(DagQueues& dag, const Demand& demand, std::optional<std::size_t> claim,
+                          const Limits& limits) {
+  const auto found = dag.queues_.find(demand);
+  if (found == dag.queues_.end() || found->second.waits) return;
+  Queue& queue = found->second;
+  if (!claim) {
+    if (const auto turn = std::exchange(dag.open_.of(demand).turn, std::nullopt)) turns_.of(demand).erase(*turn);
+  } else if (*claim < demand.claims.size() && !is_impossible(demand, limits)) {
+    unlist(queue);
+    for (; queue.reserved < *claim; ++queue.reserved)
+      resources_[demand.claims[queue.reserved].resource].used += demand.claims[queue.reserved].size;
+    start_waiting(queue, {-demand.priority, 0, ++ticket_});
+  }
+  requeue(dag);
 }
 
 PoolUse Dispatcher::use_of(const std::string& resource, const Limits& limits) const {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "dagward/engine/settings.hpp"
+#include "dagward/engine/waiting_order.hpp"
 #include "dagward/model/answers/views.hpp"
 
 namespace dagward::engine {
@@ -66,10 +67,17 @@ class Dispatcher {
   void add_running(DagQueues& dag, const Demand& demand);
   void remove_running(DagQueues& dag, const Demand& demand);
 
+  [[nodiscard]] std::vector<WaitingTask> waiting_order() const;
+  /// Puts the DAG's ready tasks with this demand last among those that wait for a worker, or for that claim. Doing so
+  /// for each task of another dispatcher's `waiting_order` copies that order.
+  void put_last(DagQueues& dag, const Demand& demand, std::optional<std::size_t> claim, const Limits& limits);
+
   [[nodiscard]] int running() const { return running_; }
   [[nodiscard]] int busy_workers() const { return busy_workers_; }
   [[nodiscard]] std::size_t ready() const { return ready_; }
   [[nodiscard]] PoolUse use_of(const std::string& resource, const Limits& limits) const;
+  /// The resources that a task waits for.
+  [[nodiscard]] const std::set<std::string>& contended() const { return contended_; }
   /// The task that gets the pool or the memory next.
   [[nodiscard]] std::optional<TaskKey> first_waiting(const std::string& resource) const;
 
@@ -113,6 +121,7 @@ class Dispatcher {
   }
   [[nodiscard]] bool fits(const Claim& claim, const Limits& limits) const;
   bool reserve_or_wait(Queue& queue, bool has_waited, const Limits& limits);
+  void start_waiting(Queue& queue, Turn turn);
   void stop_waiting(Queue& queue);
   void give_back(Queue& queue);
   static void unlist(Queue& queue);

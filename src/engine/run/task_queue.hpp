@@ -25,6 +25,10 @@ class TaskQueue {
   void withdraw(Run& run, TaskIndex task);
   void clear_timeout(TaskKey task) { timeouts_.clear(task); }
 
+  void put_last(const Run& run, const WaitingTask& task) {
+    dispatcher_.put_last(by_dag_[run.record.dag], demand_of(run, task.task), task.claim, context_.limits);
+  }
+
   /// The task that may start next. The caller must follow this with `note_start`.
   std::optional<TaskKey> take_next() { return dispatcher_.take_next(context_.limits); }
   void note_start(const Run& run, TaskIndex task);

@@ -41,6 +41,9 @@ class RunStarter {
   const DagEntry* start_runs_of_next_dag();
   [[nodiscard]] std::optional<Time> next_due() const { return wakeups_.next(); }
 
+  [[nodiscard]] const std::set<std::string>& slot_went_last() const { return slot_went_last_; }
+  void set_slot_went_last(std::set<std::string> dags) { slot_went_last_ = std::move(dags); }
+
  private:
   [[nodiscard]] Answer<RunRecord> run_for_typed_slot(const DagEntry& dag, const std::string& text) const;
   [[nodiscard]] std::string coming_for_slot(const DagEntry& dag, Interval slot) const;

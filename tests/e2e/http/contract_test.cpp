@@ -119,7 +119,8 @@ TEST_F(Contract, EveryRouteRefusesThoseThatItSaysItDoes) {
     // What the file says is held to these rules in turn.
     EXPECT_EQ(access == "anyone", operation.path == "/healthz" || operation.name() == "POST /api/v1/session");
     EXPECT_TRUE(access != "viewer" || operation.method == "get" || operation.path == "/api/v1/session");
-    EXPECT_EQ(access == "socket", std::regex_search(operation.path, std::regex("stop|database|tokens|links|sessions")));
+    EXPECT_EQ(access == "socket",
+              std::regex_search(operation.path, std::regex("stop|database|tokens|links|sessions|inputs")));
 
     const int for_strangers = access == "anyone" ? 200 : 401;
     EXPECT_EQ(call(operation, {}).status, for_strangers);
