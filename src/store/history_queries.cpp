@@ -219,11 +219,11 @@ std::vector<std::vector<RunId>> HistoryQueries::successes_before(std::span<const
   return earlier;
 }
 
-std::vector<std::int64_t> HistoryQueries::sizes_of(std::span<const RunId> runs) {
-  std::vector<std::int64_t> sizes;
+std::vector<std::size_t> HistoryQueries::sizes_of(std::span<const RunId> runs) {
+  std::vector<std::size_t> sizes;
   each_row_for(connection_,
                "SELECT (SELECT max(position) + 1 FROM tasks WHERE run = one) FROM unnest($1::bigint[]) one", runs,
-               [&](const Rows& rows, int row) { sizes.push_back(rows.number(row, 0)); });
+               [&](const Rows& rows, int row) { sizes.push_back(value_at<std::size_t>(rows, row, 0).value_or(0)); });
   return sizes;
 }
 

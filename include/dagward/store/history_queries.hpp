@@ -66,7 +66,7 @@ class HistoryQueries {
   /// For each of these runs, returns up to `each` comparable successes of its DAG that came before it.
   std::vector<std::vector<RunId>> successes_before(std::span<const RunId> runs, std::int64_t each);
   /// Returns how many tasks and instances each of these runs has.
-  std::vector<std::int64_t> sizes_of(std::span<const RunId> runs);
+  std::vector<std::size_t> sizes_of(std::span<const RunId> runs);
   /// Visits the results in the order of `runs`, which it reads in one statement.
   void each_result(std::span<const RunId> runs, const std::function<void(const TaskResult&)>& visit);
 

@@ -84,7 +84,7 @@ double rise_by_chance(Values levels, std::size_t cut) {
   const double deviation = quantile(steps, 0.75) / 1.63;
   const auto size = static_cast<double>(levels.size());
   const auto before = static_cast<double>(cut);
-  return (5 + (30 / size)) * deviation * std::sqrt((1 / before) + (1 / (size - before)));
+  return (6 + (24 / size)) * deviation * std::sqrt((1 / before) + (1 / (size - before)));
 }
 
 /// Whether the high levels after the cut clearly outweigh the readings that lie on the wrong side of the `border`. A

@@ -1,6 +1,7 @@
 #include "daemon/history/task_trends.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "daemon/history/level_shift.hpp"
@@ -9,11 +10,16 @@
 namespace dagward::daemon {
 namespace {
 
-/// The DAGs share this many results of tasks evenly, but each gets at least `kFewestRuns` of its runs.
-constexpr std::size_t kResultsToRead = 120'000;
-constexpr std::size_t kFewestRuns = 40;
-constexpr std::size_t kLatestRuns = 10;
-constexpr std::size_t kResultsAtOnce = 10'000;
+// What it costs to read is counted in results of tasks. To find a run's rows costs as much as several of those.
+constexpr std::size_t kCostOfFindingRun = 5;
+constexpr std::size_t kCostAtOnce = 10'000;
+/// The DAGs share this evenly.
+constexpr std::size_t kUsualCost = 120'000;
+/// Each DAG has `kEnoughRuns` of its runs read all the same, unless that would cost more than this.
+constexpr std::size_t kHighestCost = 500'000;
+constexpr std::size_t kEnoughRuns = 40;
+constexpr std::size_t kFewestRuns = 12;
+constexpr std::size_t kMostLatestRuns = 10;
 /// A DAG that seldom runs is compared with this many earlier successes, however old.
 constexpr std::int64_t kFewestEarlierRuns = 10;
 /// The instances after these count only towards their task, since a matrix may have new names in every run.
@@ -26,21 +32,22 @@ struct SampledRun {
   const std::string* dag = nullptr;
   RunId id = 0;
   std::size_t runs = 1;  ///< How many runs it stands for.
-  std::size_t size = 0;  ///< About how many tasks it has.
+  std::size_t cost = 0;
 };
 
 /// The older runs are cut into equal stretches, and one is picked from each. A fixed stride could fall in step with
 /// the time of day, so the pick is random, but the same in each report.
 void sample(SampledRun model, std::span<const RunId> ids, std::size_t most, std::vector<SampledRun>& sampled) {
-  const std::size_t older = ids.size() > most ? ids.size() - kLatestRuns : 0;
-  const std::size_t stretches = older > 0 ? most - kLatestRuns : 0;
+  const std::size_t latest = std::min(most / 3, kMostLatestRuns);
+  const std::size_t older = ids.size() > most ? ids.size() - latest : 0;
+  const std::size_t stretches = older > 0 ? most - latest : 0;
   std::minstd_rand random(static_cast<std::uint_fast32_t>(ids.front()));
   for (std::size_t stretch = 0; stretch < stretches; ++stretch) {
     const std::size_t start = stretch * older / stretches;
     const std::size_t length = ((stretch + 1) * older / stretches) - start;
-    sampled.push_back({model.dag, ids[start + (random() % length)], length, model.size});
+    sampled.push_back({model.dag, ids[start + (random() % length)], length, model.cost});
   }
-  for (const RunId id : ids.subspan(older)) sampled.push_back({model.dag, id, 1, model.size});
+  for (const RunId id : ids.subspan(older)) sampled.push_back({model.dag, id, 1, model.cost});
 }
 
 /// Returns the runs to read, DAG by DAG and oldest first.
@@ -54,9 +61,13 @@ std::vector<SampledRun> sample_runs(store::HistoryQueries& queries, const std::m
     newest.push_back(std::ranges::max(runs.comparable));
     if (is_seldom(runs)) oldest_of_seldom.push_back(std::ranges::min(runs.comparable));
   }
-  const std::vector<std::int64_t> sizes = queries.sizes_of(newest);
+  if (newest.empty()) return {};
+  std::vector<std::size_t> costs = queries.sizes_of(newest);
+  for (std::size_t& cost : costs) cost += kCostOfFindingRun;
+  const std::size_t fewest =
+      std::clamp(kHighestCost / std::reduce(costs.begin(), costs.end()), kFewestRuns, kEnoughRuns);
   std::vector<std::vector<RunId>> earlier = queries.successes_before(oldest_of_seldom, kFewestEarlierRuns);
-  auto next_size = sizes.begin();
+  auto next_cost = costs.begin();
   auto next_earlier = earlier.begin();
   std::vector<SampledRun> sampled;
   for (const auto& [dag, runs] : dags) {
@@ -64,8 +75,8 @@ std::vector<SampledRun> sample_runs(store::HistoryQueries& queries, const std::m
     std::vector<RunId> ids = is_seldom(runs) ? std::move(*next_earlier++) : std::vector<RunId>();
     ids.insert(ids.end(), runs.comparable.begin(), runs.comparable.end());
     std::ranges::sort(ids);
-    const auto size = static_cast<std::size_t>(std::max<std::int64_t>(*next_size++, 1));
-    sample({.dag = &dag, .size = size}, ids, std::max(kFewestRuns, kResultsToRead / sizes.size() / size), sampled);
+    const std::size_t cost = *next_cost++;
+    sample({.dag = &dag, .cost = cost}, ids, std::max(fewest, kUsualCost / costs.size() / cost), sampled);
   }
   return sampled;
 }
@@ -163,8 +174,8 @@ void add_trends(store::HistoryQueries& queries, const std::map<std::string, stor
   const std::string* dag = nullptr;
   for (std::span<const SampledRun> rest = sampled; !rest.empty();) {
     std::vector<RunId> ids;
-    for (std::size_t results = 0; ids.size() < rest.size() && results < kResultsAtOnce;) {
-      results += rest[ids.size()].size;
+    for (std::size_t cost = 0; ids.size() < rest.size() && cost < kCostAtOnce;) {
+      cost += rest[ids.size()].cost;
       ids.push_back(rest[ids.size()].id);
     }
     queries.each_result(ids, [&](const store::TaskResult& result) {
