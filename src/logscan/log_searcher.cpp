@@ -20,7 +20,7 @@ namespace {
 
 /// A block stays in the processor's cache between the passes over it.
 constexpr std::size_t kBlock = 256 * 1024UL;
-constexpr std::size_t kOverlap = 16 * 1024UL;
+constexpr std::size_t kBlockOverlap = 16 * 1024UL;
 constexpr std::size_t kLongestShown = 2000;
 constexpr std::size_t kShownBeforeMatch = 200;
 /// Needles that are closer together than this are not worth stopping for.
@@ -259,7 +259,7 @@ class BlockSearcher : public LogSearcher {
       place_.line = match ? Line::Reported : Line::Inside;
     }
     if (ends_line) place_.line = Line::AtStart;
-    return stretch.size() - (ends_line ? 0 : kOverlap);
+    return stretch.size() - (ends_line ? 0 : kBlockOverlap);
   }
 
   RE2 pattern_;

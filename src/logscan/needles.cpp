@@ -6,7 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <numeric>
+#include <map>
 
 namespace dagward::logscan {
 namespace {
@@ -56,11 +56,10 @@ std::vector<std::string> needed_texts(const std::string& pattern) {
   if (may_match()) return {};
   // An atom need not be looked for if the pattern cannot match even with it and all others of that kind. The short
   // ones are tried first, since a long one is less often in a line.
-  std::vector<std::size_t> by_length(atoms.size());
-  std::iota(by_length.begin(), by_length.end(), 0);
-  std::ranges::stable_sort(by_length, {}, [&](std::size_t atom) { return atoms[atom].size(); });
+  std::multimap<std::size_t, std::size_t> by_length;
+  for (std::size_t atom = 0; atom < atoms.size(); ++atom) by_length.emplace(atoms[atom].size(), atom);
   std::vector<std::string> needed;
-  for (const std::size_t atom : by_length) {
+  for (const auto& [length, atom] : by_length) {
     assumed.push_back(static_cast<int>(atom));
     if (!may_match()) continue;
     assumed.pop_back();

@@ -88,7 +88,8 @@ def invent_week(dagward: Deployment, dags: int, tasks: int) -> None:
     cause = "'HTTP 503 from ' || chr(97 + n % 20) || '.example after ' || n % 900 || ' ms'"
 
     def changed(dag: int, factor: float) -> str:
-        return f"(0.5 + random()) * CASE WHEN n % {dags} = {dag} AND p = 0 AND n > {runs * 2 // 3} THEN {factor} ELSE 1 END"
+        has_changed = f"n % {dags} = {dag} AND p = 0 AND n > {runs * 2 // 3}"
+        return f"(0.5 + random()) * CASE WHEN {has_changed} THEN {factor} ELSE 1 END"
 
     def result(failed: str, prefix: str = "") -> dict[str, str]:
         return {

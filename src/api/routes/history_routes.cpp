@@ -145,7 +145,7 @@ Response search_logs(const Services& services, const RequestArguments& call) {
 }
 
 // clang-format off
-constexpr auto kRoutes = std::to_array<Route>({
+constexpr auto kHistoryRoutes = std::to_array<Route>({
     {"GET", "report", "since tag owner limit", report, Access::Viewer, Workload::Reports},
     {"GET", "logs",   "grep dag run task attempt tag owner failed since cause group limit after", search_logs, Access::Viewer, Workload::Searches},
 });
@@ -153,6 +153,6 @@ constexpr auto kRoutes = std::to_array<Route>({
 
 }  // namespace
 
-std::span<const Route> history_routes() { return kRoutes; }
+std::span<const Route> history_routes() { return kHistoryRoutes; }
 
 }  // namespace dagward::api

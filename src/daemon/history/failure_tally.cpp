@@ -49,7 +49,7 @@ std::vector<RetriedTask> FailureTally::retried_tasks(const std::map<std::string,
                      .run = tally.latest.run,
                      .cause = tally.latest.cause});
   }
-  std::ranges::stable_sort(tasks, std::greater(), &RetriedTask::runs);
+  std::ranges::sort(tasks, std::greater(), [](const RetriedTask& task) { return std::pair(task.runs, task.run); });
   return tasks;
 }
 

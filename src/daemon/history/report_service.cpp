@@ -20,8 +20,9 @@ bool is_chosen(const ChosenDags& dags, const std::string& dag) {
 template <class Entry>
 std::vector<Entry> ranked(std::vector<Entry> entries, const ChosenDags& dags, auto measure) {
   std::erase_if(entries, [&](const Entry& entry) { return !is_chosen(dags, entry.dag); });
-  std::ranges::sort(entries, {}, &Entry::dag);
-  std::ranges::stable_sort(entries, std::greater(), measure);
+  std::ranges::sort(entries, {}, [&](const Entry& entry) {
+    return std::pair(-std::invoke(measure, entry), std::string_view(entry.dag));
+  });
   return entries;
 }
 

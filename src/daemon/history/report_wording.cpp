@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 #include <set>
 
 #include "dagward/model/text.hpp"
@@ -71,7 +70,7 @@ void add_list(std::string_view heading, const std::vector<Entry>& entries, std::
               std::vector<std::string>& lines) {
   if (entries.empty()) return;
   lines.emplace_back(heading);
-  for (const Entry& entry : std::views::take(entries, most))
+  for (const Entry& entry : std::span(entries).first(std::min(most, entries.size())))
     lines.push_back("- " + one_line(line_of(entry), kLongestLine));
   if (entries.size() > most)
     lines.push_back(fmt::format("- and {} more, which 'dagward report' lists", entries.size() - most));

@@ -81,6 +81,10 @@ std::vector<SampledRun> sample_runs(store::HistoryQueries& queries, const std::m
   return sampled;
 }
 
+Trend trend_of(const std::string& dag, const std::string& task, const std::string& output, const LevelShift& shift) {
+  return {dag, task, output, shift.was, shift.now, shift.first.at, shift.first.run};
+}
+
 /// Keeps either a task that fans out or its instances, whichever says more, since both show the same change.
 void drop_repeats(std::vector<Trend>& trends) {
   struct Family {
@@ -116,14 +120,11 @@ class DagReadings {
     std::vector<Trend> slower;
     std::vector<Trend> fallen;
     for (const auto& [task, series] : std::exchange(tasks_, {})) {
-      const auto trend_of = [&](const std::string& output, const LevelShift& shift) {
-        return Trend{dag, task, output, shift.was, shift.now, shift.first.at, shift.first.run};
-      };
       const auto rise = find_rise(series.seconds, report.since);
-      if (rise && rise->now - rise->was >= kSmallestSlowdownInSeconds) slower.push_back(trend_of("", *rise));
+      if (rise && rise->now - rise->was >= kSmallestSlowdownInSeconds) slower.push_back(trend_of(dag, task, "", *rise));
       for (const auto& [output, readings] : series.outputs) {
         const auto fall = find_fall(readings, report.since);
-        if (fall && fall->was > 0) fallen.push_back(trend_of(output, *fall));
+        if (fall && fall->was > 0) fallen.push_back(trend_of(dag, task, output, *fall));
       }
     }
     drop_repeats(slower);
@@ -187,8 +188,8 @@ void add_trends(store::HistoryQueries& queries, const std::map<std::string, stor
     rest = rest.subspan(ids.size());
   }
   if (dag != nullptr) readings.conclude(*dag, report);
-  std::ranges::stable_sort(report.slower, {}, [](const Trend& trend) { return trend.was / trend.now; });
-  std::ranges::stable_sort(report.fallen, {}, [](const Trend& trend) { return trend.now / trend.was; });
+  std::ranges::sort(report.slower, {}, [](const Trend& trend) { return std::pair(trend.was / trend.now, -trend.now); });
+  std::ranges::sort(report.fallen, {}, [](const Trend& trend) { return std::pair(trend.now / trend.was, -trend.was); });
 }
 
 }  // namespace dagward::daemon
