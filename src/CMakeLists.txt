@@ -12,6 +12,10 @@ function(dagward_module name)
   target_include_directories(dagward_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(dagward_${name} PUBLIC ${ARGN})
   target_precompile_headers(dagward_${name} REUSE_FROM dagward_precompiled)
+  # A worker must stay small, and the linker can leave out only whole objects.
+  if(NOT name MATCHES "^(model|os|logscan|worker)$")
+    dagward_compile_folders_whole(dagward_${name})
+  endif()
 endfunction()
 
 dagward_module(model Boost::headers fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RE2 ${UTF8PROC})
