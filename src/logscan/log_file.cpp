@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "dagward/os/machine.hpp"
+#include "logscan/log_pieces.hpp"
 
 namespace dagward::logscan {
 namespace {
@@ -15,32 +16,6 @@ namespace {
 constexpr Bytes kSegments = 8;
 constexpr mode_t kFolderMode = 0750;
 constexpr mode_t kFileMode = 0640;
-
-os::Path segment_folder(const os::Path& log) { return log.native() + ".more"; }
-os::Path piece_path(const os::Path& log, Bytes start) {
-  return start == 0 ? log : segment_folder(log) / std::to_string(start);
-}
-
-std::vector<Bytes> piece_starts(const os::Path& log) {
-  std::vector<Bytes> starts{0};
-  std::error_code none_yet;
-  for (const auto& entry : std::filesystem::directory_iterator(segment_folder(log), none_yet)) {
-    if (const auto start = parse_integer(entry.path().filename().native())) starts.push_back(*start);
-  }
-  std::ranges::sort(starts);
-  return starts;
-}
-
-/// Tasks can write to the folder of logs, and the reader may have rights that they lack. So no link in that folder is
-/// followed, and a named pipe holds nobody up. On failure the result is empty, and `errno` is set.
-os::Fd open_piece(const os::Path& log, Bytes start, int access = O_RDONLY) {
-  const auto open_in = [](const os::Fd& folder, const os::Path& path, int flags) {
-    return folder ? os::Fd(::openat(folder.get(), path.filename().c_str(), flags | O_NOFOLLOW | O_CLOEXEC)) : os::Fd();
-  };
-  os::Fd folder = os::try_open(log.parent_path(), O_PATH | O_DIRECTORY | O_NOFOLLOW);
-  if (start > 0) folder = open_in(folder, segment_folder(log), O_PATH | O_DIRECTORY);
-  return open_in(folder, piece_path(log, start), access | O_NONBLOCK);
-}
 
 LogPiece gap(Bytes from, Bytes to, std::string_view why) {
   return {fmt::format("{}[dagward: {} bytes are left out here: {}]\n", from == 0 ? "" : "\n", to - from, why), to};

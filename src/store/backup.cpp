@@ -34,7 +34,7 @@ constexpr const char* kDropEverything = R"(
       EXECUTE format('DROP TABLE dagward.%I CASCADE', name);
     END LOOP;
     DROP DOMAIN IF EXISTS dagward.task_state, dagward.attempt_state, dagward.only_true;
-    DROP FUNCTION IF EXISTS dagward.remove_rows_of_run;
+    DROP FUNCTION IF EXISTS dagward.remove_rows_of_run, dagward.note_removed_history;
   END $$)";
 
 constexpr const char* kEndUnfinishedWork = R"(

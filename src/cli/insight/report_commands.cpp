@@ -3,19 +3,12 @@
 #include "cli/framework/client.hpp"
 #include "cli/framework/selectors.hpp"
 #include "cli/framework/terminal.hpp"
+#include "cli/insight/cut_lists.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/schedule/slot_name.hpp"
 
 namespace dagward::cli {
 namespace {
-
-using Row = std::vector<Table::Cell>;
-
-std::string span_of(const Json& seconds) {
-  return brief(std::chrono::round<Duration>(std::chrono::duration<double>(seconds.get<double>())));
-}
-
-std::string slots_of(const Json& count) { return count.is_null() ? "many" : count.dump(); }
 
 Row failure_row(const Json& group) {
   const std::int64_t others = group["dag_count"].get<std::int64_t>() - 1;
@@ -68,18 +61,6 @@ Row retried_row(const Json& task) {
   return {text_of(task, "dag"), text_of(task, "task"),
           fmt::format("{} of {}", text_of(task, "runs"), text_of(task, "runs_of_dag")),
           "run " + text_of(task, "last_run"), text_of(task, "cause")};
-}
-
-void print_list(std::string_view title, const Json& list, const std::vector<std::string_view>& headings,
-                Row (*row_of)(const Json&)) {
-  const std::size_t total = list["total"];
-  if (total == 0) return;
-  print_line("\n" + styled(title, Tone::Strong));
-  Table table(headings);
-  for (const Json& item : list["items"]) table.add(row_of(item));
-  table.print();
-  if (total > list["items"].size())
-    print_line(fmt::format("and {} more; a higher --limit lists them", total - list["items"].size()));
 }
 
 Exit report(const Arguments& arguments) {
