@@ -7,7 +7,9 @@ from pathlib import Path
 
 import dates
 import deploys
+import forecast
 import growth
+import insight
 import pods
 import scale
 import speed
@@ -41,6 +43,10 @@ LONG: dict[str, Case] = {
     "approvals": growth.approvals_case,
     "changes-within": growth.changes_within_case,
     "history": scale.history_case,
+    "error-log": speed.error_log_case,
+    "report": insight.report_case,
+    "grep": insight.grep_case,
+    "forecast": forecast.forecast_case,
     "coverage": dates.coverage_case,
     "waiting-slots": dates.waiting_slots_case,
     "each": dates.each_case,

@@ -89,8 +89,9 @@ tasks:
                       {"set", {{"value", "2"}}},
                       {"mark", {{"state", "success"}}},
                       {"backfills", {{"from", "2020-01-01"}, {"to", "2020-01-01"}, {"ignore_cursors", true}}}};
+    const Json queries{{"dags", "?recent=5"}, {"logs", "?grep=oops"}};
     // Only a stream's head ever ends.
-    return {verb == "events" ? "HEAD" : upper_ascii(operation.method), verb == "dags" ? target + "?recent=5" : target,
+    return {verb == "events" ? "HEAD" : upper_ascii(operation.method), target + queries.value(verb, ""),
             operation.method == "post" && bodies.contains(verb) ? bodies[verb].dump() : ""};
   }
 
