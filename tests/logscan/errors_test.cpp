@@ -138,11 +138,15 @@ TEST(LoggedErrors, AreOfOneKindIfOnlyTheirValuesDiffer) {
       {"ERROR cannot geocode San Luis Obispo", "ERROR cannot geocode Oslo"},
       {"ERROR no price for milk", "ERROR no price for tea"},
       {"ERROR bad title \"the quick fox\"", "ERROR bad title \"dogs\""},
+      {"ERROR:  relation \"events_2026_01\" does not exist", "ERROR:  relation \"events_2026_02\" does not exist"},
       {"ERROR lost job=abc id=dead-beef-1", "ERROR lost job=xyz id=cafe-face-2"}};
   for (const auto& [one, other] : same) EXPECT_TRUE(are_one_kind(one, other)) << one;
   const std::vector<std::pair<std::string, std::string>> different = {
       {"ERROR cannot fetch the list: HTTP 404", "ERROR cannot fetch the list: HTTP 401"},
       {"ERROR:  relation \"t\" does not exist", "ERROR:  column \"c\" does not exist"},
+      {"ERROR:  relation \"old_prices\" does not exist", "ERROR:  relation \"orders\" does not exist"},
+      {"Error: no such table: old_prices", "Error: no such table: orders"},
+      {traceback("ImportError: No module named 'ujson'"), traceback("ImportError: No module named 'requests'")},
       {"ERROR could not save the order: bad price", "ERROR could not save the order: database is shutting down"},
       {"level=error msg=\"bad price\"", "level=error msg=\"feed is empty\""},
       {traceback("KeyError: 'a'"), traceback("TypeError: 'a'")},

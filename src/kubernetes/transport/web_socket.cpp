@@ -13,6 +13,8 @@ namespace {
 
 namespace beast = boost::beast;
 
+}  // namespace
+
 /// Presents a `TlsSocket` to Beast. Once that is closed, no operation ever completes.
 struct BeastSocket {
   using executor_type = asio::io_context::executor_type;  // NOLINT(readability-identifier-naming)
@@ -62,8 +64,6 @@ struct BeastSocket {
   std::unique_ptr<TlsSocket> socket;
   std::string cause;  ///< Why a read has failed.
 };
-
-}  // namespace
 
 class WebSocket::Session : public std::enable_shared_from_this<Session> {
  public:

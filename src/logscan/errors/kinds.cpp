@@ -38,6 +38,20 @@ void take_marks(std::string& text, const RE2& pattern, std::set<std::string>& ma
   }
 }
 
+/// A table or a module is part of the program, and not of its data, so an error about another one is news. Only the
+/// letters count, which keeps the partitions of one table alike.
+std::set<std::string> parts_of_program_in(std::string_view message) {
+  static const RE2 part(R"((?i)(?:\b(?:relation|table|column|constraint|schema|module named|attribute) \\?[\x22'`])"
+                        R"(|\bno such (?:table|column): )([\w.]+))");
+  re2::StringPiece rest(message.data(), std::min(message.size(), 2 * kLongestKind));
+  std::set<std::string> parts;
+  for (std::string name; RE2::FindAndConsume(&rest, part, &name);) {
+    std::erase_if(name, [](unsigned char byte) { return std::isalpha(byte) == 0; });
+    if (!name.empty()) parts.insert(lower_ascii(name));
+  }
+  return parts;
+}
+
 bool is_in_word(unsigned char byte) {
   return byte >= 0x80 || std::isalnum(byte) != 0 || std::string_view("_.-=").contains(static_cast<char>(byte));
 }
@@ -76,7 +90,7 @@ std::string kind_of(std::string_view message, std::string marks) {
   static const RE2 status(R"((?i)\b(?:returned|got|answered|responded with) [45]\d\d\b|\b(?:giving|gave) up\b)"
                           R"(|\bORA-\d+|\bSQLSTATE\W+\w{5}\b)");
   std::string text = without_values(message);
-  std::set<std::string> found;
+  std::set<std::string> found = parts_of_program_in(message);
   for (const RE2* pattern : {&type, &status, &reason_pattern()}) take_marks(text, *pattern, found);
   for (const std::string& mark : found) marks.append(marks.empty() ? "" : " ").append(mark);
   return storable(storable(marks, kLongestMarks) + kEndOfMarks + wording_of(text), kLongestKind);
