@@ -16,7 +16,7 @@ inline std::vector<Statement> select_scheduling_state() {
           select<TaskRecord>("WHERE run IN (SELECT id FROM runs WHERE ended_at IS NULL) ORDER BY run, position"),
           select<AttemptRecord>("WHERE state = 'running' ORDER BY run, task"),
           select<CursorRecord>(""),
-          select<Baseline>("WHERE seconds <> '[]' OR parts <> '[]'"),
+          select<Baseline>("WHERE seconds <> '[]' OR parts <> '[]' OR habits <> '{}'"),
           select<BackfillRecord>("WHERE ended_at IS NULL ORDER BY id"),
           select<BackfillPlan>("JOIN backfills USING (id) WHERE ended_at IS NULL ORDER BY id"),
           select<SinceMarks>("WHERE marks <> '{}'"),
