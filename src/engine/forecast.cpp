@@ -125,6 +125,7 @@ class Forecaster {
   [[nodiscard]] Instant now() const { return rooms_.context.now; }
 
   void take_over(const WaitingOrder& order) {
+    rooms_.context.is_forecast = true;
     rooms_.runs.copy_order(order.tasks);
     rooms_.starter.set_slot_went_last(order.slot_went_last);
     for (const auto& [id, dag] : rooms_.dags.all()) note_dag(rooms_, dag, assumptions_);

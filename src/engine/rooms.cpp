@@ -82,7 +82,9 @@ void handle(Rooms& rooms, const CoverageChanged& event) {
   for (const DagEntry* follower : rooms.graph.followers_of(event.dag)) rooms.starter.mark_for_check(follower->id());
 }
 
-void handle(Rooms& rooms, const AttemptProgressed& event) { rooms.slow.note_progress(event.task); }
+void handle(Rooms& rooms, const AttemptProgressed& event) {
+  if (!rooms.context.is_forecast) rooms.slow.note_progress(event.task);
+}
 
 void handle(Rooms& rooms, const PodPlaced& event) { rooms.pods.note_placement(event); }
 
@@ -93,7 +95,9 @@ void handle(Rooms& rooms, const AttemptEnded& event) {
   if (event.state != TaskState::Success) rooms.late.note_change(event.dag, 1s);
 }
 
-void handle(Rooms& rooms, const AttemptSucceeded& event) { rooms.suspects.note_success(event); }
+void handle(Rooms& rooms, const AttemptSucceeded& event) {
+  if (!rooms.context.is_forecast) rooms.suspects.note_success(event);
+}
 
 void handle(Rooms& rooms, const WatchedValuesChanged& event) {
   const Run& run = rooms.runs.at(event.task.run);

@@ -54,7 +54,8 @@ def forecast_case(bench: Bench) -> Iterator[Figure]:
             work = f"A day's `forecast` for {DAGS:,} DAGs of {TASKS} tasks"
             yield Figure(f"{work}, {HOURLY} hourly and the others daily", span(took), "2 s", took < 2)
             write_files(folder / "all-hourly", fleet_of(DAGS), ".yaml")
-            yield Figure(f"{work}, all hourly, with `--dags`", span(time_of("--dags", str(folder / "all-hourly"))))
+            took = time_of("--dags", str(folder / "all-hourly"))
+            yield Figure(f"{work}, all hourly, with `--dags`", span(took), "2 s", took < 2)
 
             alone = statistics.median(start_latency(dagward, folder / "at") for _ in range(51))
             beside = []

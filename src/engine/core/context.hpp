@@ -21,6 +21,8 @@ struct Context {
   Time started_at;  ///< The time at which this engine was made. A slot before that is late, however recent it is.
   std::optional<Interval> last_outage;  ///< When the database last took no writes.
   std::deque<Event> events;
+  /// A forecast starts no process and sends no alert, so it is spared the work that only those need.
+  bool is_forecast = false;
 
   void emit(Event event) { events.push_back(std::move(event)); }
 };

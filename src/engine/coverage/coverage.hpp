@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <unordered_map>
 
 #include "engine/coverage/dag_graph.hpp"
 #include "engine/coverage/slot_math.hpp"
@@ -68,7 +69,7 @@ class Coverage {
 
   Context& context_;
   const DagGraph& graph_;
-  std::map<std::string, Spans> by_dag_;
+  std::unordered_map<std::string, Spans> by_dag_;
 };
 
 /// An accepted gap counts as covered, so that what waits for it can go on.

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <unordered_map>
 
 #include "engine/catalog/dag_entry.hpp"
 #include "engine/core/context.hpp"
@@ -46,7 +47,7 @@ class TaskBaselines {
   void forget(const std::string& dag, const std::vector<std::string>& keys);
 
   Context& context_;
-  std::map<std::string, std::map<std::string, Baseline>> by_dag_;
+  std::unordered_map<std::string, std::map<std::string, Baseline>> by_dag_;
 };
 
 /// Whether the run is of a backfill, or is called by a run for an old slot. Such a run does the work of an old

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "dagward/model/answers/views.hpp"
 #include "engine/catalog/dag_entry.hpp"
@@ -36,7 +37,7 @@ class CursorStore {
 
  private:
   Context& context_;
-  std::map<std::string, std::map<std::string, CursorRecord>> by_dag_;
+  std::unordered_map<std::string, std::map<std::string, CursorRecord>> by_dag_;
 };
 
 /// Returns `no shards`, `1 shard`, `2 shards` and so on.

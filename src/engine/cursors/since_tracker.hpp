@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <span>
+#include <unordered_map>
 
 #include "engine/catalog/dag_registry.hpp"
 
@@ -62,7 +63,7 @@ class SinceTracker {
 
   Context& context_;
   DagRegistry& dags_;
-  std::map<std::string, Marks> by_dag_;
+  std::unordered_map<std::string, Marks> by_dag_;
 };
 
 /// Whether a run of this kind moves marks. A manual run of a scheduled DAG and a backfill only repeat a slot.

@@ -407,7 +407,7 @@ std::vector<LiveAttempt> ActiveRuns::live_attempts() const {
     for (const ActiveTask& task : run.tasks) {
       if (!task.attempt) continue;
       const TaskIndex index = task.record.index;
-      live.push_back({launch_of(run, index, context_.limits, cursors_),
+      live.push_back({launch_of(run, index, context_, cursors_),
                       !run.is_halted(index) && task.attempt->boot == context_.batch.boot(), task.attempt->started_at,
                       task.attempt->pod});
     }

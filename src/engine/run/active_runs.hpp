@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "engine/catalog/dag_registry.hpp"
 #include "engine/run/attempt_tracker.hpp"
 
@@ -111,7 +113,7 @@ class ActiveRuns {
   TaskSequencer sequencer_;
   AttemptTracker attempts_;
   std::map<RunId, Run> runs_;
-  std::map<std::string, DagRuns> by_dag_;
+  std::unordered_map<std::string, DagRuns> by_dag_;
   DueTimes<SteadyTime, RunId> deadlines_;
 };
 

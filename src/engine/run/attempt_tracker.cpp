@@ -163,7 +163,7 @@ void AttemptTracker::start(Run& run, TaskIndex task) {
   context_.batch.save(*active.attempt);
   const SteadyTime ready_at = std::exchange(active.began, context_.now.steady);
   context_.emit(AttemptProgressed{run.key(task)});
-  context_.batch.effects().launches.emplace_back(launch_of(run, task, context_.limits, cursors_)).ready_at = ready_at;
+  context_.batch.effects().launches.emplace_back(launch_of(run, task, context_, cursors_)).ready_at = ready_at;
 }
 
 void AttemptTracker::take_report(Run& run, const Report& report) {

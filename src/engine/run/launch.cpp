@@ -139,9 +139,12 @@ std::string impossible_claim(const Limits& limits, const Demand& demand) {
 
 }  // namespace
 
-Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const TaskCursors& cursors) {
+Launch launch_of(const Run& run, TaskIndex task, const Context& context, const TaskCursors& cursors) {
+  const Limits& limits = context.limits;
   const Task& spec = run.spec(task);
   const TaskRecord& record = run.tasks[task].record;
+  // The variables of a matrix decide whether its instance is refused.
+  const bool needs_variables = !context.is_forecast || !spec.matrix.empty();
   Launch launch{.key = run.tasks[task].attempt->key(),
                 .dag = run.definition,
                 .spec = record.spec(),
@@ -150,7 +153,7 @@ Launch launch_of(const Run& run, TaskIndex task, const Limits& limits, const Tas
                 .run_folder = run.record.folder,
                 .if_no_run_dir = if_no_run_dir(run, task),
                 .is_cleanup = is_cleanup(run, task),
-                .variables = variables_of(run, task),
+                .variables = needs_variables ? variables_of(run, task) : Variables(),
                 .cursor = record.cursor_read,
                 .refusal = impossible_claim(limits, demand_of(run, task))};
   if (spec.when != When::Always && run.record.deadline) launch.run_deadline = run.record.deadline->steady;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "engine/core/context.hpp"
 #include "engine/core/due_times.hpp"
 #include "engine/graph/run.hpp"
@@ -50,7 +52,7 @@ class TaskQueue {
 
   Context& context_;
   Dispatcher dispatcher_;
-  std::map<std::string, Dispatcher::DagQueues> by_dag_;
+  std::unordered_map<std::string, Dispatcher::DagQueues> by_dag_;
   DueTimes<SteadyTime, TaskKey> retries_;
   DueTimes<SteadyTime, TaskKey> timeouts_;
 };
