@@ -1,6 +1,6 @@
 import { Store } from "../parts/store";
 import { sessionKey } from "./session-key";
-import type { Session } from "./types";
+import type { Error as ErrorAnswer, Session } from "./types";
 
 /** Null once the daemon has said that nobody is signed in; undefined until it has said anything. */
 export const session = new Store<Session | null | undefined>(undefined);
@@ -34,7 +34,7 @@ export async function request(path: string, init: RequestInit = {}): Promise<Res
   if (response.ok) return response;
   if (response.status === 401) session.set(null);
   // A reverse proxy answers with a page of its own when the daemon is away.
-  const body = (await response.json().catch(() => ({}))) as { error?: string };
+  const body = (await response.json().catch(() => ({}))) as Partial<ErrorAnswer>;
   throw new Refusal(body.error ?? `the server answered with HTTP ${response.status}`, response.status);
 }
 

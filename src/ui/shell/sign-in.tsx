@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { asRefusal, get, post, session, write } from "../api/client";
 import { keepSessionKey } from "../api/session-key";
-import type { Session } from "../api/types";
+import type { NewSession, Session } from "../api/types";
 import { Banner } from "../parts/notices";
 import { Store, useStore } from "../parts/store";
 import { asSentence } from "../text/format";
@@ -34,7 +34,7 @@ function enter(who: Session): void {
 
 async function signIn(proof: { token: string } | { code: string }): Promise<void> {
   try {
-    const { key, ...who } = await post<Session & { key: string }>("/session", proof);
+    const { key, ...who } = await post<NewSession>("/session", proof);
     keepSessionKey(key);
     enter(who);
   } catch (error) {
