@@ -13,8 +13,9 @@ build_packages=(g++ cmake ninja-build ccache pkg-config libcctz-dev libcli11-dev
 # shellcheck disable=SC2034
 deb_packages=(dpkg-dev file)
 # shellcheck disable=SC2034
-test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion busybox-static curl git man-db openssh-client openssl
-  libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml redis-server runc systemd)
+test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion busybox-static curl fonts-nanum git man-db
+  openssh-client openssl libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml
+  redis-server runc systemd)
 # shellcheck disable=SC2034
 lint_packages=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck)
 # shellcheck disable=SC2034
@@ -24,8 +25,8 @@ prometheus_packages=(prometheus)
 
 # Debian 12's usual Boost is too old. Later systems keep zones such as US/Eastern in a package of their own.
 if [[ $codename == bookworm ]]; then build_packages+=(libboost1.81-dev); else build_packages+=(libboost-dev tzdata-legacy); fi
-# Ubuntu has Chromium only as a snap, so there the tests in a browser are skipped until that is installed.
-[[ $codename == noble ]] || test_packages+=(chromium)
+# Ubuntu has its browsers only as snaps, so there the tests in a browser are skipped until that one is installed.
+[[ $codename == noble ]] || test_packages+=(chromium firefox-esr)
 # Debian 13 has split these two programs off.
 [[ $codename != trixie ]] || docker_packages+=(docker-cli) prometheus_packages+=(promtool)
 
@@ -56,8 +57,8 @@ install_packages() {
   apt_get install -y --no-install-recommends "${missing[@]}"
 }
 
-# The tests start their own Prometheus, PgBouncer and Docker engine. Installing those packages would start them for good, so they
-# are only unpacked.
+# The tests start their own Prometheus, PgBouncer, nginx and Docker engine. Installing those packages would start them for
+# good, so they are only unpacked.
 #
 # Usage: unpack_packages FOLDER PACKAGE...
 unpack_packages() {

@@ -17,9 +17,20 @@ add_custom_command(
 add_custom_target(ui_tests ALL DEPENDS bundled)
 add_dependencies(ui_tests dagward)
 
+function(add_page_test name file)
+  add_test(NAME Page.${name} COMMAND ${NODE} --enable-source-maps ${file}.test.mjs)
+  set_tests_properties(Page.${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT
+                       "TESTED_DAGWARD=$<TARGET_FILE:dagward>;TESTED_SOURCE=${PROJECT_SOURCE_DIR};${ARGN}")
+endfunction()
+
+# A file that drives a browser is run once for each.
 foreach(file IN LISTS test_files)
   get_filename_component(name ${file} NAME_WE)
-  add_test(NAME Page.${name} COMMAND ${NODE} --enable-source-maps ${name}.test.mjs)
-  set_tests_properties(Page.${name} PROPERTIES ENVIRONMENT TESTED_DAGWARD=$<TARGET_FILE:dagward> TIMEOUT 600
-                                               SKIP_REGULAR_EXPRESSION "install chromium, or name")
+  file(STRINGS ${file} uses_browser REGEX "describePage\\(")
+  if(uses_browser)
+    add_page_test(${name}.chromium ${name} TESTED_BROWSER=chromium)
+    add_page_test(${name}.firefox ${name} TESTED_BROWSER=firefox)
+  else()
+    add_page_test(${name} ${name})
+  endif()
 endforeach()

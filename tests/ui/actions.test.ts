@@ -1,57 +1,41 @@
 // An action applies to what was on the screen, exactly as it was typed, and once.
 
 import assert from "node:assert/strict";
-import { after, before, describe, it } from "node:test";
-import type { Browser, Locator, Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import type { Dag, Run, RunGraph } from "../../src/ui/api/types";
-import { button, launch, link, runBecomes, signInAt, visit } from "./browser";
-import { Daemon, until } from "./daemon";
-
-const daemon = new Daemon();
-let browser: Browser;
-let operator: string;
-
-function test(name: string, steps: (page: Page) => Promise<void>): void {
-  void it(name, () => visit(browser, { baseURL: daemon.url }, steps));
-}
+import { button, link, runBecomes } from "./browser";
+import { until } from "./daemon";
+import { describePage } from "./suite";
 
 const question = (page: Page, text: string) => page.getByRole("group", { name: "Approval" }).getByText(text).waitFor();
 
 /** The second click comes only once the first has had its effect, as it does on a fast machine. */
 async function doubleClick(page: Page, target: Locator, between: () => Promise<unknown>): Promise<void> {
+  const box = await target.boundingBox();
+  assert(box);
   await target.click();
   await between();
-  await page.mouse.down({ clickCount: 2 });
-  await page.mouse.up({ clickCount: 2 });
+  // Firefox's driver counts clicks only within one command, so the second is made by hand.
+  await page.evaluate(({ x, y, width, height }) => {
+    const pressed = document.elementFromPoint(x + width / 2, y + height / 2)?.closest("button");
+    if (!pressed) throw new Error("no button is under the pointer");
+    pressed.dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true, cancelable: true }));
+  }, box);
 }
 
-async function post(path: string, body: object): Promise<number> {
-  const headers = { Authorization: `Bearer ${operator}` };
-  return (await fetch(`${daemon.url}/api/v1/${path}`, { method: "POST", headers, body: JSON.stringify(body) })).status;
-}
-
-void describe("actions", () => {
-  before(async () => {
-    // With no browser this fails first, and so leaves no daemon running.
-    browser = await launch();
-    await daemon.create();
-    operator = await daemon.run("token", "create", "on-call", "--role", "operator");
-  });
-  after(async () => {
-    await daemon.destroy();
-    await browser.close();
-  });
+describePage("actions", ({ daemon, test, signIn }) => {
+  const post = async (path: string, body: object) => (await daemon.request(path, body)).status;
 
   test("a question that somebody else answers is not replaced by the next", async (page) => {
     await daemon.addDag("two", { tasks: { first: { approval: "Stage it?" }, second: { approval: "Drop it?" } } });
     const run = await daemon.trigger("two");
-    await signInAt(page, `/runs/${run}`, operator);
+    await signIn(page, `/runs/${run}`);
     await question(page, "Stage it?");
     await daemon.run("approve", String(run), "first");
     await page.getByRole("region", { name: "Task" }).getByText("success").waitFor();
     assert.equal(await button(page, "Approve").count(), 0);
-    assert.equal(await post(`runs/${run}/tasks/second/approve`, { if_question: "Stage it?" }), 409);
-    assert.equal(await post(`runs/${run}/tasks/second/approve`, { if_question: "Drop it?" }), 200);
+    assert.equal(await post(`/runs/${run}/tasks/second/approve`, { if_question: "Stage it?" }), 409);
+    assert.equal(await post(`/runs/${run}/tasks/second/approve`, { if_question: "Drop it?" }), 200);
   });
 
   test("a suspect success shows as the DAG's health, and can be accepted as normal", async (page) => {
@@ -59,7 +43,7 @@ void describe("actions", () => {
     for (const say of ["done", "done", "done", "ERROR feed is empty"]) {
       await daemon.run("trigger", "quiet", "--wait", "--param", `say=${say}`);
     }
-    await signInAt(page, "/dags/quiet", operator);
+    await signIn(page, "/dags/quiet");
     await page.getByText("suspect", { exact: true }).waitFor();
     await button(page, "Accept as normal").click();
     await page.getByText("ok", { exact: true }).waitFor();
@@ -77,7 +61,7 @@ void describe("actions", () => {
     await until("the alert of the second question", () =>
       daemon.alerts.some((alert) => alert.url.endsWith(`/runs/${run}/tasks/second`)),
     );
-    await signInAt(page, "/incidents", operator);
+    await signIn(page, "/incidents");
     await link(page, "linked waits for approval at second").click();
     await question(page, "Drop it?");
 
@@ -96,7 +80,7 @@ void describe("actions", () => {
       tasks: { work: { run: "true" } },
     });
     await daemon.addDag("typed", dag("small"));
-    await signInAt(page, "/", operator);
+    await signIn(page, "/");
     await button(page, "Trigger typed").click();
     const form = page.getByRole("dialog");
     await form.getByLabel("names").fill("one\ntwo\nthree");
@@ -114,7 +98,7 @@ void describe("actions", () => {
 
   test("a double click pauses once and retries once", async (page) => {
     await daemon.addDag("twice", { schedule: "@yearly", tasks: { work: { run: "false" } } });
-    await signInAt(page, "/dags/twice", operator);
+    await signIn(page, "/dags/twice");
     await doubleClick(page, button(page, "Pause"), () => button(page, "Resume").waitFor());
     const run = await daemon.trigger("twice");
     await page.goto(`/runs/${run}`);
@@ -124,7 +108,7 @@ void describe("actions", () => {
       await page.getByRole("navigation", { name: "Attempts" }).waitFor();
       await runBecomes(page, "failed");
     });
-    assert.equal(await post(`runs/${run}/retry`, { if_ended_at: ended_at }), 409);
+    assert.equal(await post(`/runs/${run}/retry`, { if_ended_at: ended_at }), 409);
     const { actions } = await daemon.ask<RunGraph>("show", String(run));
     assert.equal(actions.filter(({ action }) => action === "retry").length, 1);
     assert.equal((await daemon.ask<Dag[]>("status")).find(({ id }) => id === "twice")?.paused, true);
@@ -132,7 +116,7 @@ void describe("actions", () => {
 
   test("a second press after a lost answer makes no second run", async (page) => {
     await daemon.addDag("lost", { tasks: { work: { run: "true" } } });
-    await signInAt(page, "/", operator);
+    await signIn(page, "/");
     await page.route("**/dags/lost/runs*", (route) => route.fetch().then(() => route.abort()), { times: 1 });
     await button(page, "Trigger lost").click();
     const form = page.getByRole("dialog");
@@ -145,7 +129,7 @@ void describe("actions", () => {
 
   test("a cursor that has moved since the dialog opened is not set", async (page) => {
     await daemon.addDag("moved", { tasks: { work: { run: "true", cursor: { initial: "1" } } } });
-    await signInAt(page, "/dags/moved?view=cursors", operator);
+    await signIn(page, "/dags/moved?view=cursors");
     await button(page, "Set…").click();
     await daemon.run("cursor", "set", "moved", "work", "9");
     const form = page.getByRole("dialog");

@@ -1,31 +1,19 @@
-// The page as people use it, in Chromium, against the real daemon. Each test has DAGs of its own.
+// The page as people use it, against the real daemon. Each test has DAGs of its own.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { after, before, describe, it } from "node:test";
-import type { Browser, BrowserContextOptions, Page } from "playwright-core";
 import type { Run } from "../../src/ui/api/types";
 import {
   assertFitsWidth,
   button,
   comesIntoView,
   headersSentToAnotherPort,
-  launch,
   link,
   PHONE,
   runBecomes,
   signInAt,
-  visit,
 } from "./browser";
-import { Daemon, until } from "./daemon";
-
-const daemon = new Daemon();
-let browser: Browser;
-let operator: string;
-
-function test(name: string, steps: (page: Page) => Promise<void>, options: BrowserContextOptions = {}): void {
-  void it(name, () => visit(browser, { baseURL: daemon.url, ...options }, steps));
-}
+import { until } from "./daemon";
+import { describePage } from "./suite";
 
 const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.05; done`;
 
@@ -39,18 +27,7 @@ Traceback (most recent call last):
 ${'  File "collect.py", line 9, in main\n'.repeat(80)}RuntimeError: collection failed
 `;
 
-void describe("the page", () => {
-  before(async () => {
-    // With no browser this fails first, and so leaves no daemon running.
-    browser = await launch();
-    await daemon.create();
-    operator = await daemon.run("token", "create", "on-call", "--role", "operator");
-  });
-  after(async () => {
-    await daemon.destroy();
-    await browser.close();
-  });
-
+describePage("the page", ({ daemon, test, signIn, download }) => {
   test(
     "an alert's link leads to the cause on a phone, and a retry turns the run green",
     async (page) => {
@@ -62,7 +39,7 @@ void describe("the page", () => {
         },
       });
       const run = await daemon.trigger("gems");
-      await signInAt(page, (await daemon.alertOf("gems", "failed")).url, operator);
+      await signIn(page, (await daemon.alertOf("gems", "failed")).url);
       await comesIntoView(page.getByRole("group", { name: "Cause" }).getByText("KeyError: 'gems'"));
       await comesIntoView(page.getByRole("log").getByText("KeyError: 'gems'"));
       await assertFitsWidth(page);
@@ -97,7 +74,7 @@ void describe("the page", () => {
 
   test("what another port of the host is sent does not sign it in", async (page) => {
     await daemon.addDag("private", { tasks: { tell: { run: "echo confidential" } } });
-    await signInAt(page, "/", operator);
+    await signIn(page, "/");
     const headers = await headersSentToAnotherPort(page);
     assert.match(headers.cookie ?? "", /dagward_session_/);
     const stolen = { Cookie: headers.cookie ?? "", "Content-Type": "application/json" };
@@ -114,18 +91,14 @@ void describe("the page", () => {
     const other = await page.context().newPage();
     await other.goto(url);
     await other.getByLabel("Token").waitFor();
-    await signInAt(page, url, operator);
+    await signIn(page, url);
     await runBecomes(other, "success");
 
     await other.goto(await daemon.run("ui"));
     await button(other, "Sign out").waitFor();
     await page.reload();
     await page.getByRole("log").getByText("worth keeping").waitFor();
-    const [download] = await Promise.all([
-      page.waitForEvent("download"),
-      page.getByRole("button", { name: "Download" }).click(),
-    ]);
-    assert.equal(readFileSync(await download.path(), "utf8"), "worth keeping\n");
+    assert.equal(await download(page.getByRole("button", { name: "Download" })), "worth keeping\n");
   });
 
   test("a trigger takes params, and the form says what is wrong with them", async (page) => {
@@ -133,7 +106,7 @@ void describe("the page", () => {
       params: { version: { pattern: "v[0-9]+" }, channel: { default: "beta", choices: ["beta", "stable"] }, note: "-" },
       tasks: { ship: { run: 'echo "shipping $PARAM_VERSION to $PARAM_CHANNEL"' } },
     });
-    await signInAt(page, "/", operator);
+    await signIn(page, "/");
     await button(page, "Trigger release").click();
     const form = page.getByRole("dialog");
     await form.getByLabel("version").fill("seven");
@@ -155,7 +128,7 @@ void describe("the page", () => {
       tasks: { ask: { approval: "Ship it?" }, ship: { needs: "ask", run: "true" } },
     });
     await daemon.trigger("gated");
-    await signInAt(page, (await daemon.alertOf("gated", "approval")).url, operator);
+    await signIn(page, (await daemon.alertOf("gated", "approval")).url);
     await page.getByRole("group", { name: "Approval" }).getByText("Ship it?").waitFor();
     await button(page, "Approve").click();
     await runBecomes(page, "success");
@@ -174,7 +147,7 @@ void describe("the page", () => {
       tasks: { begin: { run: "true" }, look: { needs: "begin", run: "test -e news", skip_exit_codes: 1 } },
     });
     await daemon.run("backfill", "idle", "--from", "2020-01-01", "--to", "2021-01-01", "--wait");
-    await signInAt(page, "/dags/idle?view=backfills", operator);
+    await signIn(page, "/dags/idle?view=backfills");
     await page.getByRole("row", { name: /skipped.*2 of 2/ }).waitFor();
 
     await page.goto(`/runs/${await daemon.trigger("idle")}`);
@@ -191,7 +164,7 @@ void describe("the page", () => {
   test("a backfill that was given up says why", async (page) => {
     await daemon.addDag("dropped", { schedule: "@yearly", tasks: { work: { run: waitFor("dropped") } } });
     await daemon.run("backfill", "dropped", "--from", "2020-01-01", "--to", "2022-01-01");
-    await signInAt(page, "/dags/dropped?view=backfills", operator);
+    await signIn(page, "/dags/dropped?view=backfills");
     await daemon.removeDag("dropped");
     daemon.write("dropped");
     await page.getByRole("row", { name: /cancelled.*Given up: / }).waitFor();
@@ -199,7 +172,7 @@ void describe("the page", () => {
 
   test("a fan-out is one node that opens at its failed instance, which can be marked", async (page) => {
     await daemon.addDag("crawl", { tasks: { part: { shards: 12, run: '[ "$DAGWARD_SHARD" != 7 ]' } } });
-    await signInAt(page, `/runs/${await daemon.trigger("crawl")}`, operator);
+    await signIn(page, `/runs/${await daemon.trigger("crawl")}`);
     await runBecomes(page, "failed");
     await page.getByRole("group", { name: "Graph of tasks" }).getByTitle("1 failed, 11 success").click();
     await page.getByRole("heading", { name: "part[7]" }).waitFor();
@@ -218,7 +191,7 @@ void describe("the page", () => {
     await daemon.addDag("chatty", { tasks: { talk: { run: script.join("\n") } } });
     const run = await daemon.trigger("chatty");
     await until("the log", async () => (await daemon.run("show", String(run), "--json")).includes("40/100"));
-    await signInAt(page, `/runs/${run}`, operator);
+    await signIn(page, `/runs/${run}`);
     const log = page.getByRole("log");
     await comesIntoView(log.getByText("300000"));
     await page.getByText("40 of 100").waitFor();
@@ -243,7 +216,7 @@ void describe("the page", () => {
       schedule: "@yearly",
       tasks: { fetch: { cursor: { order: "number" }, run: "echo rows=1234 >> $DAGWARD_OUTPUT" } },
     });
-    await signInAt(page, "/", operator);
+    await signIn(page, "/");
     await link(page, "yearly").waitFor();
     await page.keyboard.type("/yearl\n");
     await button(page, "Pause").click();
@@ -277,7 +250,7 @@ void describe("the page", () => {
   });
 
   test("a broken file is acknowledged, and its incident leads to the line at fault", async (page) => {
-    await signInAt(page, "/incidents", operator);
+    await signIn(page, "/incidents");
     daemon.write("typo.yaml", "tasks:\n  only:\n    run: 'true'\n    retrys: 2\n");
     const incident = page.getByRole("listitem").filter({ hasText: "typo" });
     await button(incident, "Ack").click();
@@ -289,7 +262,7 @@ void describe("the page", () => {
   test("a file that extends another is shown resolved, and its base's mistakes are not put on its own lines", async (page) => {
     daemon.write("_base.yaml", "owner: data team\ntasks: {only: {run: 'true'}}\n");
     await daemon.addDag("heir", { extends: "_base.yaml" });
-    await signInAt(page, "/dags/heir?view=yaml", operator);
+    await signIn(page, "/dags/heir?view=yaml");
     await page.locator(".source", { hasText: "_base.yaml" }).waitFor();
     await button(page, "resolved").click();
     await page.locator(".source", { hasText: "owner: data team" }).waitFor();
@@ -318,7 +291,7 @@ void describe("the page", () => {
         },
       });
       const run = await daemon.trigger("markup", "--param", `word=${markup}`);
-      await signInAt(page, (await daemon.alertOf("markup", "failed")).url, operator);
+      await signIn(page, (await daemon.alertOf("markup", "failed")).url);
       await page.getByRole("heading", { name: `echo[${markup}]`, exact: true }).waitFor();
       await page.getByRole("log").getByText(`Error: ${markup}`).waitFor();
       const views = ["", "?view=why", "?view=yaml"].map((view) => `/dags/markup${view}`);
@@ -367,7 +340,7 @@ void describe("the page", () => {
   });
 
   test("the page says when the daemon is away, and catches up when it is back", async (page) => {
-    await signInAt(page, "/", operator);
+    await signIn(page, "/");
     await page.getByText("Workers").waitFor();
     await daemon.stop();
     const notice = page.getByRole("alert").getByText("Disconnected");

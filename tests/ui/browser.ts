@@ -1,41 +1,15 @@
+// What tests do in a page, in the same way for both browsers.
+
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
 import { createServer, type IncomingHttpHeaders } from "node:http";
-import { delimiter, join } from "node:path";
-import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
-import { listen, PATIENCE_MS, until } from "./daemon";
+import { join } from "node:path";
+import type { BrowserContextOptions, Locator, Page } from "playwright-core";
+import { listen, until } from "./daemon";
+import { BROWSER } from "./launcher";
 
-export const PHONE: BrowserContextOptions = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
-
-export function launch(): Promise<Browser> {
-  const places = (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, "chromium"));
-  const executablePath = process.env.CHROMIUM ?? places.find((path) => existsSync(path));
-  assert(executablePath, "install chromium, or name its program in CHROMIUM");
-  // The last keeps the browser's own errands on this machine too.
-  const args = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-  return chromium.launch({ executablePath, args });
-}
-
-/** Uses a tab that nobody is signed in to. It fails if a script throws, or breaks the content security policy. */
-export async function visit(browser: Browser, options: BrowserContextOptions, steps: (page: Page) => Promise<void>) {
-  const context = await browser.newContext({ reducedMotion: "reduce", timezoneId: "UTC", ...options });
-  context.setDefaultTimeout(PATIENCE_MS);
-  const faults: string[] = [];
-  context.on("weberror", (fault) => faults.push(String(fault.error())));
-  context.on("console", (message) => {
-    if (message.text().includes("Content Security Policy")) faults.push(message.text());
-  });
-  const page = await context.newPage();
-  try {
-    await steps(page);
-    assert.deepEqual(faults, []);
-  } catch (error) {
-    console.error(`${page.url()} shows:\n${await page.locator("body").innerText()}`, faults);
-    throw error;
-  } finally {
-    await context.close();
-  }
-}
+/** Firefox takes only the size, and has a mouse all the same. */
+export const PHONE: BrowserContextOptions = { viewport: { width: 360, height: 780 }, isMobile: true, hasTouch: true };
+export const DARK: BrowserContextOptions = { colorScheme: "dark" };
 
 /** Opens a page, and signs in when it asks for that. */
 export async function signInAt(page: Page, url: string, token: string): Promise<void> {
@@ -47,10 +21,15 @@ export async function signInAt(page: Page, url: string, token: string): Promise<
 
 /** Visits another server on the daemon's host, and stays on its page. */
 export async function headersSentToAnotherPort(page: Page): Promise<IncomingHttpHeaders> {
-  const server = createServer((request, response) => response.end(JSON.stringify(request.headers)));
+  let headers: IncomingHttpHeaders | undefined;
+  const server = createServer((request, response) => {
+    headers ??= request.headers;
+    response.setHeader("Content-Type", "text/html").end("<!doctype html>Another server");
+  });
   try {
-    const answer = await page.goto(`http://127.0.0.1:${await listen(server)}/`);
-    return (await answer?.json()) as IncomingHttpHeaders;
+    await page.goto(`http://127.0.0.1:${await listen(server)}/`);
+    assert(headers);
+    return headers;
   } finally {
     server.closeAllConnections();
     server.close();
@@ -75,4 +54,12 @@ export async function comesIntoView(target: Locator): Promise<void> {
 
 export async function assertFitsWidth(page: Page): Promise<void> {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), page.viewportSize()?.width, page.url());
+}
+
+/** Saves the whole page as a picture to look at, if SCREENSHOTS names a folder. */
+export async function screenshot(page: Page, name: string): Promise<void> {
+  const folder = process.env.SCREENSHOTS;
+  if (!folder) return;
+  // Hiding the caret takes a style that the content security policy forbids.
+  await page.screenshot({ path: join(folder, `${name}-${BROWSER}.png`), fullPage: true, caret: "initial" });
 }
