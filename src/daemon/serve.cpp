@@ -23,7 +23,7 @@ void handle_signal(int signal, Daemon& daemon, SystemdNotifier& systemd) {
   if (signal == SIGINT) daemon.interrupt();
   if (signal == SIGHUP) {
     systemd.reloading();
-    daemon.reload([&systemd](const Answer<>&) { systemd.reloaded(); });
+    daemon.reload("SIGHUP", [&systemd](const Answer<>&) { systemd.reloaded(); });
   }
 }
 

@@ -200,7 +200,8 @@ Answer<CursorView> Engine::move_cursor(const std::string& id, const std::string&
     auto moved = move_cursors_by_hand(rooms.cursors, rooms.baselines, **dag,
                                       {.dag = id, .name = name, .value = value, .source = source, .actor = actor});
     if (!moved) return moved;
-    record_action(rooms.context, actor, fmt::format("cursor {}", name_of(source)), id, {}, moved->name);
+    record_action(rooms.context, actor, fmt::format("cursor {}", name_of(source)), id, {},
+                  fmt::format("{} to {}", moved->name, in_quotes(moved->value)));
     // The new values may fit the DAG's shards again, or may have cleared an orphaned cursor.
     rooms.context.emit(DagChanged{id});
     return moved;
@@ -229,6 +230,11 @@ Answer<Time> Engine::silence(const std::string& id, Duration span, const std::st
     record_action(rooms.context, actor, "silence", id, {}, format_duration(span));
   });
   return end;
+}
+
+void Engine::record_daemon_action(const std::string& actor, const std::string& verb, const std::string& detail,
+                                  Instant now) {
+  rooms_->change(now, [&](Rooms& rooms) { record_action(rooms.context, actor, verb, "", {}, detail); });
 }
 
 }  // namespace dagward::engine

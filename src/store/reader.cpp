@@ -91,6 +91,18 @@ std::optional<RunDetail> Reader::run(RunId id) {
   return RunDetail{std::move(*run), rows_as<Action>(actions)};
 }
 
+std::vector<Action> Reader::actions_of_run(RunId id, std::int64_t after) {
+  return connection_.use([&](Connection& connection) {
+    return fetch<Action>(connection, "WHERE run = $1 AND id > $2 ORDER BY id", {cell(id), cell(after)});
+  });
+}
+
+BackfillId Reader::last_backfill(const std::string& dag) {
+  return connection_.use([&](Connection& connection) {
+    return connection.query("SELECT coalesce(max(id), 0) FROM backfills WHERE dag = $1", {cell(dag)}).number(0, 0);
+  });
+}
+
 std::optional<AbridgedRun> Reader::brief_run(RunId id) {
   constexpr std::int64_t kMostKept = 1000;
   constexpr std::string_view kNeedsALook = "(state IN ('failed', 'running', 'waiting') OR cursor_name <> '')";

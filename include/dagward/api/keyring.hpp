@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -41,6 +42,8 @@ class Keyring {
   [[nodiscard]] const std::string& cookie_name() const { return cookie_name_; }
   [[nodiscard]] std::optional<Identity> by_token(std::string_view secret) const;
   [[nodiscard]] std::optional<Identity> by_session(std::string_view secret, Time now) const;
+  /// Says why a session's secret no longer holds, if it is among those that have ended lately.
+  [[nodiscard]] std::optional<std::string> why_ended(std::string_view secret) const;
   [[nodiscard]] bool still_holds(const Identity& identity, Time now) const;
 
   /// They are sorted by name.
@@ -69,15 +72,18 @@ class Keyring {
   [[nodiscard]] std::optional<Link> find_link(const std::string& hash, Time now) const;
   // The caller of these two holds `changing_`.
   Answer<Issued<BrowserSession>> open_session(BrowserSession session, Time now);
-  Answer<> commit(const CredentialChanges& changes);
+  /// `why` is said to the browsers whose sessions this ends.
+  Answer<> commit(const CredentialChanges& changes, const std::string& why = "");
 
   Store store_;
   std::string cookie_name_;
   std::mutex changing_;       ///< Held while the database works.
-  mutable std::mutex mutex_;  ///< Guards these maps, each by hash, and is never held for long.
+  mutable std::mutex mutex_;  ///< Guards what follows, and is never held for long. Each map is by hash.
   std::map<std::string, Token> tokens_;
   std::map<std::string, BrowserSession> sessions_;
   std::map<std::string, Link> links_;
+  std::map<std::string, std::string> reasons_of_ended_;
+  std::deque<std::string> ended_;  ///< The keys of that map, oldest first.
 };
 
 }  // namespace dagward::api

@@ -38,7 +38,7 @@ class DaemonService {
   /// Runs the checks of `dagward doctor`.
   virtual Answer<std::vector<Finding>> findings() = 0;
   /// Returns once the configuration and the DAG folder have been read. An invalid configuration is a refusal.
-  virtual Answer<> reload() = 0;
+  virtual Answer<> reload(const std::string& actor) = 0;
 };
 
 /// The DAGs, what has happened to each, and pausing them.
@@ -61,6 +61,9 @@ class DagService {
 struct SeenRun {
   std::optional<std::string> ended_at;  ///< In the form that the API gives.
   std::optional<std::string> question;  ///< That of the task which the command names.
+  std::optional<TaskState> state;       ///< Likewise.
+  /// The id of the run's latest action, or 0. It holds until the run is retried, marked or cancelled.
+  std::optional<std::int64_t> last_action;
 };
 
 /// The commands that start or change runs.
@@ -72,7 +75,7 @@ class RunCommands {
   /// Approves or rejects a task that waits for approval.
   virtual Answer<> answer(RunId id, const std::string& task, bool approves, const SeenRun& seen,
                           const std::string& actor) = 0;
-  virtual Answer<> cancel(RunId id, bool force, const std::string& actor) = 0;
+  virtual Answer<> cancel(RunId id, bool force, const SeenRun& seen, const std::string& actor) = 0;
   virtual Answer<> retry(RunId id, const std::optional<std::string>& from, bool without_files, const SeenRun& seen,
                          const std::string& actor) = 0;
   virtual Answer<> mark_success(RunId id, const std::string& task, const SeenRun& seen, const std::string& actor) = 0;
@@ -103,6 +106,12 @@ class RunQueries {
   virtual Answer<LogStretch> log(const LogQuery& query, std::optional<Bytes> tail) = 0;
 };
 
+struct BackfillAnswer {
+  BackfillPlans plans;
+  /// Only a dry run has one. It changes with the plans' slots, and whenever the DAG gets another backfill.
+  std::optional<std::string> fingerprint;
+};
+
 /// Gaps, and starting, watching and cancelling the backfills that fill them.
 class BackfillService {
  public:
@@ -113,7 +122,9 @@ class BackfillService {
   /// Gives the gaps that it has given up.
   virtual Answer<std::vector<Gap>> accept_gaps(const std::string& dag, const SlotRange& range,
                                                const std::string& actor) = 0;
-  virtual Answer<BackfillPlans> start_backfill(BackfillRequest request, const std::string& actor) = 0;
+  /// It is refused unless a dry run would still give the fingerprint that was `seen`.
+  virtual Answer<BackfillAnswer> start_backfill(BackfillRequest request, const std::optional<std::string>& seen,
+                                                const std::string& actor) = 0;
   virtual Answer<BackfillView> backfill(BackfillId id) = 0;
   /// Returns at once, and calls `done` as `RunQueries::wait_for_end` does.
   virtual CancelWait wait_for_end(BackfillId id, Duration patience, std::function<void(const Answer<>&)> done) = 0;
@@ -130,9 +141,13 @@ class IncidentService {
   virtual Answer<std::vector<Explanation>> why(const std::string& subject) = 0;
   /// The open incidents come before the resolved ones, and each group has its newest first.
   virtual Answer<std::vector<Incident>> incidents(bool with_resolved, const Selectors& selectors) = 0;
-  virtual Answer<Incident> acknowledge(IncidentId id, const std::string& actor) = 0;
-  /// Holds back the DAG's alerts, and gives the time at which that silence ends.
-  virtual Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) = 0;
+  /// It is refused unless the incident still has the cause that was `seen`. With that, a second ack changes nothing.
+  virtual Answer<Incident> acknowledge(IncidentId id, const std::optional<std::string>& seen,
+                                       const std::string& actor) = 0;
+  /// Holds back the DAG's alerts, and gives the time at which that silence ends. It is refused unless the present
+  /// silence ends at the time that was `seen`, which is empty for none.
+  virtual Answer<Time> silence(const std::string& dag, Duration span, const std::optional<std::string>& seen,
+                               const std::string& actor) = 0;
   /// Sends a test alert to the channel, or without a `name` to every channel.
   virtual Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
                                                          const std::string& actor) = 0;

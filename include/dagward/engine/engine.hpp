@@ -101,6 +101,9 @@ class Engine {
   /// Holds back the DAG's alerts, and gives the time at which that silence ends.
   Answer<Time> silence(const std::string& id, Duration span, const std::string& actor, Instant now);
 
+  /// Records a command that the daemon has carried out by itself, and that is about no DAG.
+  void record_daemon_action(const std::string& actor, const std::string& verb, const std::string& detail, Instant now);
+
   // These open and resolve incidents about the daemon itself. Repeating a call does no harm.
   void raise_incident(const IncidentKey& key, IncidentDetails trouble, Instant now);
   void resolve_incident(const IncidentKey& key, std::string summary, Instant now);

@@ -25,6 +25,10 @@ class Reader {
   }
 
   std::optional<RunDetail> run(RunId id);
+  /// Returns the run's actions that have a higher id than `after`, oldest first.
+  std::vector<Action> actions_of_run(RunId id, std::int64_t after);
+  /// Returns 0 if the DAG has had none.
+  BackfillId last_backfill(const std::string& dag);
   /// Returns a large run in brief. It returns nothing for a small run, and for one in which over a thousand tasks need
   /// attention.
   std::optional<AbridgedRun> brief_run(RunId id);

@@ -19,6 +19,7 @@ using enum Refusal::Kind;
 constexpr std::string_view kTokenPrefix = "dagward_";
 /// Each token may have this many sessions, and so may all links together. One more ends the oldest.
 constexpr std::size_t kMostSessions = 100;
+constexpr std::size_t kMostEndedSessions = 1000;
 
 std::string new_secret() {
   std::array<unsigned char, 32> bytes{};
@@ -46,16 +47,30 @@ void Keyring::load(const Credentials& stored) {
   for (const BrowserSession& session : stored.sessions) sessions_[session.hash] = session;
 }
 
-Answer<> Keyring::commit(const CredentialChanges& changes) {
+Answer<> Keyring::commit(const CredentialChanges& changes, const std::string& why) {
   if (auto stored = store_(changes); !stored) return stored;
   load(changes.added);
   const std::scoped_lock lock(mutex_);
+  std::vector<std::string> ending = changes.ended_sessions;
   for (const std::string& name : changes.revoked_tokens) {
     std::erase_if(tokens_, [&](const auto& each) { return each.second.name == name; });
-    std::erase_if(sessions_, [&](const auto& each) { return each.second.token == name; });
+    for (const auto& [hash, session] : sessions_) {
+      if (session.token == name) ending.push_back(hash);
+    }
   }
-  for (const std::string& hash : changes.ended_sessions) sessions_.erase(hash);
+  for (const std::string& hash : ending) {
+    sessions_.erase(hash);
+    reasons_of_ended_[ended_.emplace_back(hash)] = why;
+  }
+  for (; ended_.size() > kMostEndedSessions; ended_.pop_front()) reasons_of_ended_.erase(ended_.front());
   return {};
+}
+
+std::optional<std::string> Keyring::why_ended(std::string_view secret) const {
+  const std::string hash = hash_of(secret);
+  const std::scoped_lock lock(mutex_);
+  const auto found = reasons_of_ended_.find(hash);
+  return found == reasons_of_ended_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<Identity> Keyring::by_token(std::string_view secret) const {
@@ -116,7 +131,8 @@ Answer<Token> Keyring::revoke_token(const std::string& name) {
   const auto token = token_named(name);
   if (!token)
     return refuse(NotFound, fmt::format("there is no token {}; 'dagward token list' has them", in_quotes(name)));
-  if (const auto stored = commit({.revoked_tokens = {name}}); !stored) return std::unexpected(stored.error());
+  const auto stored = commit({.revoked_tokens = {name}}, fmt::format("its token {} has been revoked", in_quotes(name)));
+  if (!stored) return std::unexpected(stored.error());
   return *token;
 }
 
@@ -151,7 +167,9 @@ Answer<Issued<BrowserSession>> Keyring::open_session(BrowserSession session, Tim
     }
   }
   if (siblings.size() >= kMostSessions) changes.ended_sessions.push_back(std::ranges::min(siblings).second);
-  if (const auto stored = commit(changes); !stored) return std::unexpected(stored.error());
+  // A session that has expired has lost its cookie too, so only the oldest sibling can be told this.
+  const auto stored = commit(changes, fmt::format("it was the oldest of over {} sign-ins", kMostSessions));
+  if (!stored) return std::unexpected(stored.error());
   return Issued<BrowserSession>{secret, session};
 }
 
@@ -178,7 +196,7 @@ Answer<std::optional<Issued<BrowserSession>>> Keyring::sign_in_by_link(std::stri
 
 Answer<> Keyring::sign_out(const Identity& identity) {
   const std::scoped_lock one_at_a_time(changing_);
-  return commit({.ended_sessions = {identity.hash}});
+  return commit({.ended_sessions = {identity.hash}}, "this browser has signed out");
 }
 
 Answer<std::size_t> Keyring::sign_out_everybody() {
@@ -189,7 +207,8 @@ Answer<std::size_t> Keyring::sign_out_everybody() {
     links_.clear();
     for (const auto& [hash, session] : sessions_) changes.ended_sessions.push_back(hash);
   }
-  if (const auto stored = commit(changes); !stored) return std::unexpected(stored.error());
+  const auto stored = commit(changes, "every browser has been signed out with 'dagward ui --sign-out'");
+  if (!stored) return std::unexpected(stored.error());
   return changes.ended_sessions.size();
 }
 

@@ -41,8 +41,8 @@ Response database(const Services& services, const RequestArguments& call) {
   return respond(Json{{"url", granted(services.daemon.database_url())}});
 }
 
-Response reload(const Services& services, const RequestArguments&) {
-  granted(services.daemon.reload());
+Response reload(const Services& services, const RequestArguments& call) {
+  granted(services.daemon.reload(call.actor()));
   return respond(services.daemon.status());
 }
 
@@ -66,9 +66,10 @@ Response rewind(const Services& services, const RequestArguments& call) {
 Response trigger(const Services& services, const RequestArguments& call) {
   const bool is_brief = call.flag("brief");
   if (call.text("slot") == "") return error_response(400, "'slot' must not be empty");
-  const auto [id, is_new] = granted(services.run_commands.trigger(
-      {call.dag(), call.variables("params"), call.text("key"), call.text("slot").value_or(""), call.text("file")},
-      call.actor()));
+  const auto [id, is_new] = granted(
+      services.run_commands.trigger({call.dag(), call.variables("params"), call.text("key"),
+                                     call.text("slot").value_or(""), call.text("file"), call.flag("without_defaults")},
+                                    call.actor()));
   auto run = run_response(services, id, is_brief, is_new ? 201 : 200);
   if (run || !is_new) return granted(std::move(run));
   // A refusal now would have the caller trigger a second run.
@@ -92,7 +93,7 @@ Response accept_gaps(const Services& services, const RequestArguments& call) {
 
 Response start_backfill(const Services& services, const RequestArguments& call) {
   const SlotRange range = range_in(call);
-  const BackfillPlans plans = granted(services.backfills.start_backfill(
+  const auto [plans, fingerprint] = granted(services.backfills.start_backfill(
       {.dag = call.dag(),
        .from = range.from,
        .to = range.to,
@@ -101,10 +102,13 @@ Response start_backfill(const Services& services, const RequestArguments& call) 
        .dry_run = call.flag("dry_run"),
        .ignore_cursors = call.flag("ignore_cursors"),
        .params = call.variables("params"),
-       .downstream = call.flag("downstream")},
-      call.actor()));
+       .downstream = call.flag("downstream"),
+       .without_defaults = call.flag("without_defaults")},
+      call.text("if_fingerprint"), call.actor()));
   const bool has_begun = std::ranges::any_of(plans, [](const auto& plan) { return plan.backfill.record.id != 0; });
-  return respond(render(plans), has_begun ? 201 : 200);
+  Json json = render(plans);
+  if (fingerprint) json["fingerprint"] = *fingerprint;
+  return respond(json, has_begun ? 201 : 200);
 }
 
 Response show_backfill(const Services& services, const RequestArguments& call) {
@@ -112,10 +116,10 @@ Response show_backfill(const Services& services, const RequestArguments& call) {
 }
 
 CancelWait wait_for_backfill(const Services& services, const RequestArguments& call, Duration patience, EndWait end) {
-  return services.backfills.wait_for_end(
-      call.id_of("backfill"), patience, [end = std::move(end)](const Answer<>& waited) {
-        end(waited ? std::nullopt : std::optional(refusal_response(waited.error().kind, waited.error().message)));
-      });
+  return services.backfills.wait_for_end(call.id_of("backfill"), patience,
+                                         [end = std::move(end)](const Answer<>& waited) {
+                                           end(waited ? std::nullopt : std::optional(refusal_response(waited.error())));
+                                         });
 }
 
 Response cancel_backfill(const Services& services, const RequestArguments& call) {
@@ -123,10 +127,14 @@ Response cancel_backfill(const Services& services, const RequestArguments& call)
   return show_backfill(services, call);
 }
 
+SeenRun seen_run(const RequestArguments& call) {
+  return {call.text("if_ended_at"), call.text("if_question"), call.choice<TaskState>("if_state"),
+          call.number("if_last_action", 0, std::numeric_limits<std::int64_t>::max())};
+}
+
 template <bool kApproves>
 Answer<> answer_question(const Services& services, const RequestArguments& call) {
-  return services.run_commands.answer(call.run(), call.required_text("task"), kApproves,
-                                      {.question = call.text("if_question")}, call.actor());
+  return services.run_commands.answer(call.run(), call.required_text("task"), kApproves, seen_run(call), call.actor());
 }
 
 Response runs(const Services& services, const RequestArguments& call) {
@@ -142,36 +150,36 @@ Response progress(const Services& services, const RequestArguments& call) {
 
 CancelWait wait_for_run(const Services& services, const RequestArguments& call, Duration patience, EndWait end) {
   return services.runs.wait_for_end(call.run(), patience, [end = std::move(end)](const RunQueries::Progress& found) {
-    end(found ? respond(render(*found)) : refusal_response(found.error().kind, found.error().message));
+    end(found ? respond(render(*found)) : refusal_response(found.error()));
   });
 }
 
 Answer<> cancel(const Services& services, const RequestArguments& call) {
-  return services.run_commands.cancel(call.run(), call.flag("force"), call.actor());
+  return services.run_commands.cancel(call.run(), call.flag("force"), seen_run(call), call.actor());
 }
 
 Answer<> retry(const Services& services, const RequestArguments& call) {
-  return services.run_commands.retry(call.run(), call.text("from"), call.flag("without_files"),
-                                     {call.text("if_ended_at")}, call.actor());
+  return services.run_commands.retry(call.run(), call.text("from"), call.flag("without_files"), seen_run(call),
+                                     call.actor());
 }
 
 Answer<> mark(const Services& services, const RequestArguments& call) {
   if (call.required_text("state") != "success")
     return refuse(Refusal::Kind::Invalid, "a task can only be marked as 'success'");
-  return services.run_commands.mark_success(call.run(), call.required_text("task"), {call.text("if_ended_at")},
-                                            call.actor());
+  return services.run_commands.mark_success(call.run(), call.required_text("task"), seen_run(call), call.actor());
 }
 
 Response acknowledge(const Services& services, const RequestArguments& call) {
   return respond(services.incidents.acknowledge(
-      call.number("id", 1, std::numeric_limits<IncidentId>::max()).value_or(0), call.actor()));
+      call.number("id", 1, std::numeric_limits<IncidentId>::max()).value_or(0), call.text("if_cause"), call.actor()));
 }
 
 Response silence(const Services& services, const RequestArguments& call) {
   const auto span = call.duration("for");
   if (!span) return error_response(400, "'for' is missing");
   return respond(Json{{"dag", call.dag()},
-                      {"silenced_until", granted(services.incidents.silence(call.dag(), *span, call.actor()))}});
+                      {"silenced_until", granted(services.incidents.silence(
+                                             call.dag(), *span, call.text("if_silenced_until"), call.actor()))}});
 }
 
 Response log(const Services& services, const RequestArguments& call) {
@@ -222,7 +230,7 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"POST", "rewind",                      "", rewind},
     {"POST", "dags/{dag}/pause",            "", set_paused<true>, Access::OperatorOrTask},
     {"POST", "dags/{dag}/resume",           "", set_paused<false>, Access::OperatorOrTask},
-    {"POST", "dags/{dag}/runs",             "params key slot file brief", trigger, Access::OperatorOrTask},
+    {"POST", "dags/{dag}/runs",             "params without_defaults key slot file brief", trigger, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/runs",             "state limit", runs},
     {"GET",  "dags/{dag}/cursors",          "", [](const Services& s, const RequestArguments& c) { return respond(s.cursors.cursors(c.dag())); }},
     {"GET",  "dags/{dag}/cursor",           "name", cursor},
@@ -232,23 +240,23 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "runs",                        "dag state limit backfill tag owner failed since cause group unfinished undone before", runs},
     {"GET",  "runs/{run}",                  "brief", show_run},
     {"GET",  "runs/{run}/progress",         "wait", progress, Access::Viewer, Workload::Queries, wait_for_run},
-    {"POST", "runs/{run}/cancel",           "force brief", act_on_run<cancel>, Access::OperatorOrTask},
+    {"POST", "runs/{run}/cancel",           "force if_last_action brief", act_on_run<cancel>, Access::OperatorOrTask},
     {"POST", "runs/{run}/retry",            "from without_files if_ended_at brief", act_on_run<retry>, Access::OperatorOrTask},
     {"GET",  "runs/{run}/tasks/{task}/log", "attempt offset tail", log},
-    {"POST", "runs/{run}/tasks/{task}/mark", "state if_ended_at brief", act_on_run<mark>},
-    {"POST", "runs/{run}/tasks/{task}/approve", "if_question brief", act_on_run<answer_question<true>>},
-    {"POST", "runs/{run}/tasks/{task}/reject", "if_question brief", act_on_run<answer_question<false>>},
+    {"POST", "runs/{run}/tasks/{task}/mark", "state if_ended_at if_state if_last_action brief", act_on_run<mark>},
+    {"POST", "runs/{run}/tasks/{task}/approve", "if_question if_last_action brief", act_on_run<answer_question<true>>},
+    {"POST", "runs/{run}/tasks/{task}/reject", "if_question if_last_action brief", act_on_run<answer_question<false>>},
     {"GET",  "gaps",                        "from to", gaps},
     {"GET",  "dags/{dag}/gaps",             "from to", gaps},
     {"POST", "dags/{dag}/gaps/accept",      "from to", accept_gaps},
-    {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params downstream", start_backfill, Access::OperatorOrTask},
+    {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params without_defaults downstream if_fingerprint", start_backfill, Access::OperatorOrTask},
     {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const RequestArguments& c) { return respond(s.backfills.backfills(c.dag())); }},
     {"GET",  "backfills/{backfill}",        "wait", show_backfill, Access::Viewer, Workload::Queries, wait_for_backfill},
     {"POST", "backfills/{backfill}/cancel", "", cancel_backfill, Access::OperatorOrTask},
-    {"POST", "dags/{dag}/silence",          "for", silence},
+    {"POST", "dags/{dag}/silence",          "for if_silenced_until", silence},
     {"GET",  "why/{subject}",               "", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.why(c.required_text("subject"))); }},
     {"GET",  "incidents",                   "all tag owner failed since cause group", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.incidents(c.flag("all"), c.selectors())); }},
-    {"POST", "incidents/{id}/ack",          "", acknowledge},
+    {"POST", "incidents/{id}/ack",          "if_cause", acknowledge},
     {"POST", "alerts/test",                 "channel", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.test_channels(c.text("channel"), c.actor())); }, Access::Operator, Workload::Checks},
 });
 // clang-format on

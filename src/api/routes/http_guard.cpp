@@ -47,6 +47,28 @@ std::optional<std::string_view> bearer_token(const Request& request) {
   return words.back();
 }
 
+/// Another port of the host can set a cookie of the same name, so there may be several, and any may be the right one.
+std::vector<std::string> session_secrets(const Request& request, const Keyring& keyring) {
+  const std::string start = keyring.cookie_name() + '=';
+  std::vector<std::string> secrets;
+  for (const std::string_view cookie : split(request.header("cookie"), ';')) {
+    if (!trim(cookie).starts_with(start)) continue;
+    const SessionSecret secret{std::string(trim(cookie).substr(start.size())),
+                               std::string(request.header(kSessionKeyHeader))};
+    secrets.push_back(secret.whole());
+  }
+  return secrets;
+}
+
+/// It is for a request that nobody could be identified by, and gives nothing unless that comes from a sign-in.
+std::optional<std::string> why_signed_out(const Request& request, const Keyring& keyring) {
+  if (bearer_token(request) || request.header(kSessionKeyHeader).empty()) return std::nullopt;
+  for (const std::string& secret : session_secrets(request, keyring)) {
+    if (const auto why = keyring.why_ended(secret)) return "your sign-in has ended: " + *why;
+  }
+  return "your sign-in has expired, or the daemon no longer knows it";
+}
+
 bool has_json_body(const Request& request) {
   return lower_ascii(trim(split(request.header("content-type"), ';').front())) == "application/json";
 }
@@ -97,13 +119,8 @@ void HttpGuard::set_names(HostNames names) {
 
 std::optional<Identity> HttpGuard::identify(const Request& request) const {
   if (const auto token = bearer_token(request)) return keyring_.by_token(*token);
-  const std::string start = keyring_.cookie_name() + '=';
-  // Another port of the host can set a cookie of the same name, so the first one may not be the right one.
-  for (const std::string_view cookie : split(request.header("cookie"), ';')) {
-    if (!trim(cookie).starts_with(start)) continue;
-    const SessionSecret secret{std::string(trim(cookie).substr(start.size())),
-                               std::string(request.header(kSessionKeyHeader))};
-    if (auto identity = keyring_.by_session(secret.whole(), os::now().wall)) return identity;
+  for (const std::string& secret : session_secrets(request, keyring_)) {
+    if (auto identity = keyring_.by_session(secret, os::now().wall)) return identity;
   }
   return std::nullopt;
 }
@@ -117,7 +134,8 @@ CancelWait HttpGuard::answer(Request request, Respond respond) const {
     const std::scoped_lock lock(mutex_);
     return names_;
   }();
-  const Caller caller{.identity = identify(request), .uses_https = uses_https(request, names)};
+  Caller caller{.identity = identify(request), .uses_https = uses_https(request, names)};
+  if (!caller.identity) caller.why_signed_out = why_signed_out(request, keyring_);
   auto own_response = response_without_router(request, caller, names);
   if (!own_response) return router_.route(std::move(request), caller, std::move(respond_hardened));
   respond_hardened(std::move(*own_response));

@@ -87,7 +87,7 @@ std::optional<std::int64_t> RequestArguments::number(const std::string& name, st
   if (!written) return std::nullopt;
   const auto value = parse_integer(*written);
   if (!value || *value < least || *value > most)
-    refuse_invalid(fmt::format("'{}' must be a whole number from {} to {}", name, least, most));
+    throw Refused(argument_refusal(name, fmt::format("'{}' must be a whole number from {} to {}", name, least, most)));
   return value;
 }
 
@@ -101,7 +101,7 @@ std::optional<Duration> RequestArguments::duration(const std::string& name) cons
   const auto written = text(name);
   if (!written) return std::nullopt;
   const auto value = parse_duration(*written);
-  if (!value) refuse_invalid(value.error());
+  if (!value) throw Refused(argument_refusal(name, value.error()));
   return *value;
 }
 

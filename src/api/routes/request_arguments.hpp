@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -14,8 +15,10 @@ namespace dagward::api {
 
 /// Ends a request with a refusal.
 struct Refused : std::runtime_error {
-  explicit Refused(const Refusal& refusal) : std::runtime_error(refusal.message), kind(refusal.kind) {}
-  Refusal::Kind kind;
+  explicit Refused(const Refusal& why)
+      : std::runtime_error(why.message), refusal(std::make_shared<const Refusal>(why)) {}
+  /// It is shared, since copying an exception must not throw.
+  std::shared_ptr<const Refusal> refusal;
 };
 
 /// Gives the value of an answer, and throws `Refused` if it is a refusal.

@@ -58,9 +58,11 @@ Response respond(const Answer<T>& answer) {
   return respond(render(*answer));
 }
 
-inline Response refusal_response(Refusal::Kind kind, const std::string& message) {
+inline Response refusal_response(const Refusal& refusal) {
   constexpr std::array kStatuses{400, 404, 409, 503};
-  return error_response(kStatuses.at(std::to_underlying(kind)), message);
+  Json json{{"error", refusal.message}};
+  if (!refusal.fields.empty()) json["fields"] = refusal.fields;
+  return respond(json, kStatuses.at(std::to_underlying(refusal.kind)));
 }
 
 inline Response ask_for_credentials(const std::string& message) {

@@ -45,6 +45,7 @@ std::optional<std::map<std::string, std::string>> match(std::string_view pattern
 
 std::optional<Response> access_refusal(Access access, const Caller& caller) {
   if (caller.peer || access == Access::Anyone) return std::nullopt;
+  if (caller.why_signed_out) return ask_for_credentials(*caller.why_signed_out);
   if (!caller.identity) {
     return ask_for_credentials(
         "this takes a valid token, sent as 'Authorization: Bearer TOKEN', or a browser that is signed in; "
@@ -104,7 +105,7 @@ class RoutedRequest {
       }
       return route.answer(services, {request_, caller, found_.from_path, split_words(route.arguments)});
     } catch (const Refused& refused) {
-      return refusal_response(refused.kind, refused.what());
+      return refusal_response(*refused.refusal);
     }
   }
 
@@ -152,7 +153,7 @@ CancelWait Router::route(Request request, const Caller& caller, Respond respond)
                                  });
       }
     } catch (const Refused& refused) {
-      respond(refusal_response(refused.kind, refused.what()));
+      respond(refusal_response(*refused.refusal));
       return {};
     }
   }

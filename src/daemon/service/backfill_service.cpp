@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/service/backfill_fingerprint.hpp"
 #include "daemon/service/service_parts.hpp"
 
 namespace dagward::daemon {
@@ -24,20 +25,33 @@ class BackfillServiceImpl : public api::BackfillService {
     return access_.ask([&](engine::Engine& engine, Instant now) { return engine.accept_gaps(dag, range, actor, now); });
   }
 
-  Answer<BackfillPlans> start_backfill(BackfillRequest request, const std::string& actor) override {
-    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
+  Answer<api::BackfillAnswer> start_backfill(BackfillRequest request, const std::optional<std::string>& seen,
+                                             const std::string& actor) override {
+    if (const auto loaded = access_.load_saved_dags(); !loaded) return std::unexpected(loaded.error());
+    const std::scoped_lock one_at_a_time(start_mutex_);
+    if (const auto settled = access_.wait_for_earlier_commits(); !settled) return std::unexpected(settled.error());
     const auto earlier = earlier_backfills(request);
     if (!earlier) return std::unexpected(earlier.error());
-    auto plans = access_.ask([&](engine::Engine& engine, Instant now) {
-      const auto definition = prepare_run(engine, request.dag, request.params);
-      return definition ? engine.backfill(request, actor, now, *earlier) : std::unexpected(definition.error());
+    const auto last = access_.read([&] { return reader_.last_backfill(request.dag); });
+    if (!last) return std::unexpected(last.error());
+    auto plans = access_.ask([&](engine::Engine& engine, Instant now) -> Answer<BackfillPlans> {
+      const auto definition = prepare_run(engine, request.dag, request.params, request.without_defaults);
+      if (!definition) return std::unexpected(definition.error());
+      if (seen) {
+        BackfillRequest dry = request;
+        dry.dry_run = true;
+        const auto unchanged = check_fingerprint(*seen, *last, engine.backfill(dry, actor, now, *earlier));
+        if (!unchanged) return std::unexpected(unchanged.error());
+      }
+      return engine.backfill(request, actor, now, *earlier);
     });
-    if (!plans) return plans;
+    if (!plans) return std::unexpected(plans.error());
     for (PlannedBackfill& plan : *plans) {
       // A refusal now would have the caller start a second one.
       if (const BackfillId id = plan.backfill.record.id; id != 0) plan.backfill = backfill(id).value_or(plan.backfill);
     }
-    return plans;
+    auto fingerprint = request.dry_run ? std::optional(fingerprint_of(*last, *plans)) : std::nullopt;
+    return api::BackfillAnswer{std::move(*plans), std::move(fingerprint)};
   }
 
   Answer<BackfillView> backfill(BackfillId id) override {
@@ -73,7 +87,6 @@ class BackfillServiceImpl : public api::BackfillService {
   /// Reads the backfills that the request may go on from, which are those that have each of the params that it gives.
   Answer<std::vector<engine::EarlierBackfill>> earlier_backfills(const BackfillRequest& request) {
     if (!request.missing || request.params.empty()) return {};
-    if (const auto settled = access_.wait_for_earlier_commits(); !settled) return std::unexpected(settled.error());
     return access_.read([&] {
       std::vector<engine::EarlierBackfill> earlier;
       for (const BackfillView& view : reader_.backfills(request.dag)) {
@@ -90,6 +103,9 @@ class BackfillServiceImpl : public api::BackfillService {
   DaemonProxy& access_;
   store::Reader& reader_;
   WaitingClients& end_waiters_;
+
+  /// One request must not read the DAG's backfills while another is between its read and its commit.
+  std::mutex start_mutex_;
 };
 
 }  // namespace

@@ -77,11 +77,23 @@ Answer<ChosenDags> DaemonProxy::chosen_dags(const Selectors& selectors) {
   return ask([&](engine::Engine& engine, Instant now) { return choose_dags(engine.dags(now), selectors); });
 }
 
-Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag, Variables& params) {
+Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag, Variables& params,
+                           bool without_defaults) {
   auto definition = engine.runnable(dag);
   if (!definition) return definition;
   auto settled = resolve_params(**definition, params);
-  if (!settled) return refuse(Refusal::Kind::Invalid, settled.error());
+  if (!settled) {
+    Refusal refusal{Refusal::Kind::Invalid, settled.error()};
+    for (const Param& param : (*definition)->params) {
+      if (auto mistake = param_mistake(param, params)) refusal.fields["params." + param.name] = std::move(*mistake);
+    }
+    return std::unexpected(std::move(refusal));
+  }
+  for (const auto& [name, value] : *settled) {
+    if (!without_defaults || params.contains(name)) continue;
+    return refuse(Refusal::Kind::Conflict,
+                  fmt::format("{} now has the param {} too; look at its params again", dag, in_quotes(name)));
+  }
   params = std::move(*settled);
   return definition;
 }

@@ -50,7 +50,8 @@ class DaemonProxy {
 };
 
 /// Checks `params` and fills in their defaults. It gives the definition that they were checked against.
-Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag, Variables& params);
+Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag, Variables& params,
+                           bool without_defaults);
 
 /// Turns a run that was not found into a refusal.
 template <class T>

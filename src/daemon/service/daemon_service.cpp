@@ -122,8 +122,8 @@ class DaemonServiceImpl : public api::DaemonService {
     return findings;
   }
 
-  Answer<> reload() override {
-    return access_.await([&](EngineDriver::Done done) { daemon_.reload(std::move(done)); });
+  Answer<> reload(const std::string& actor) override {
+    return access_.await([&](EngineDriver::Done done) { daemon_.reload(actor, std::move(done)); });
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "daemon/service/service_parts.hpp"
+#include "dagward/model/json.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
@@ -52,13 +53,32 @@ class IncidentServiceImpl : public api::IncidentService {
     return found;
   }
 
-  Answer<Incident> acknowledge(IncidentId id, const std::string& actor) override {
-    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.acknowledge(id, actor, now); });
+  Answer<Incident> acknowledge(IncidentId id, const std::optional<std::string>& seen,
+                               const std::string& actor) override {
+    return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Incident> {
+      const std::vector<Incident> open = seen ? engine.open_incidents() : std::vector<Incident>();
+      const auto found = std::ranges::find(open, id, &Incident::id);
+      if (found != open.end() && found->trouble.cause != seen)
+        return refuse(Refusal::Kind::Conflict, fmt::format("incident {} has another cause now; read that first", id));
+      if (found != open.end() && found->acked_until > now.wall) return *found;
+      return engine.acknowledge(id, actor, now);
+    });
   }
 
-  Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) override {
-    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
-    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.silence(dag, span, actor, now); });
+  Answer<Time> silence(const std::string& id, Duration span, const std::optional<std::string>& seen,
+                       const std::string& actor) override {
+    if (const auto loaded = access_.load_saved_dags(); !loaded) return std::unexpected(loaded.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Time> {
+      const auto dag = engine.dag(id, now);
+      if (!dag) return std::unexpected(dag.error());
+      const std::optional<Time> end = dag->record.silenced_until;
+      if (seen && (end > now.wall ? Json(end) : Json("")) != *seen) {
+        return refuse(Refusal::Kind::Conflict,
+                      fmt::format("{} meanwhile, so nothing was changed",
+                                  end > now.wall ? id + " has been silenced" : "the silence of " + id + " has ended"));
+      }
+      return engine.silence(id, span, actor, now);
+    });
   }
 
   Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
@@ -91,6 +111,8 @@ class IncidentServiceImpl : public api::IncidentService {
       for (const ChannelTest& result : results) {
         if (result.error.empty()) daemon_.alerts().channel_works(result.channel);
       }
+      // A test must work while the database is away, so it does not wait for its record.
+      daemon_.record_action(actor, "alert test", name.value_or(""), [](const Answer<>&) {});
       return results;
     });
   }

@@ -1,5 +1,7 @@
 // The API's commands that start or change runs.
 
+#include <algorithm>
+
 #include "daemon/service/service_parts.hpp"
 #include "daemon/watching/file_by_hand.hpp"
 #include "dagward/model/json.hpp"
@@ -15,6 +17,13 @@ struct RunToReopen {
   engine::Relative own;
   engine::Relatives relatives;
 };
+
+Answer<> check_task_state(const StoredRun& run, const std::string& id, const api::SeenRun& seen) {
+  const auto task = std::ranges::find(run.tasks, id, &TaskRecord::id);
+  if (!seen.state || task == run.tasks.end() || task->state == *seen.state) return {};
+  return refuse(Refusal::Kind::Conflict, fmt::format("{} has gone from {} to {} meanwhile; look at it again",
+                                                     in_quotes(id), name_of(*seen.state), name_of(task->state)));
+}
 
 class RunCommandsImpl : public api::RunCommands {
  public:
@@ -35,7 +44,7 @@ class RunCommandsImpl : public api::RunCommands {
     }
     const FileByHand file(request.file.value_or(""));
     return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Triggered> {
-      const auto definition = prepare_run(engine, request.dag, request.params);
+      const auto definition = prepare_run(engine, request.dag, request.params, request.without_defaults);
       const auto id = definition ? engine.trigger(request, actor, now) : std::unexpected(definition.error());
       if (!id) return std::unexpected(id.error());
       file.note_run(engine, request.dag, now);
@@ -47,9 +56,12 @@ class RunCommandsImpl : public api::RunCommands {
                   const std::string& actor) override {
     // Only a retry can have a task ask another question.
     std::unique_lock no_retry(retry_mutex_, std::defer_lock);
-    if (seen.question) {
+    if (seen.question || seen.last_action) {
       no_retry.lock();
       if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
+      if (auto unchanged = check_last_action(id, seen); !unchanged) return unchanged;
+    }
+    if (seen.question) {
       const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, task); }), id);
       if (!stored) return std::unexpected(stored.error());
       if (!stored->tasks.empty() && stored->tasks.front().state == TaskState::Waiting &&
@@ -62,7 +74,13 @@ class RunCommandsImpl : public api::RunCommands {
         id);
   }
 
-  Answer<> cancel(RunId id, bool force, const std::string& actor) override {
+  Answer<> cancel(RunId id, bool force, const api::SeenRun& seen, const std::string& actor) override {
+    std::unique_lock no_retry(retry_mutex_, std::defer_lock);
+    if (seen.last_action) {
+      no_retry.lock();
+      if (auto settled = access_.wait_for_earlier_commits(); !settled) return settled;
+      if (auto unchanged = check_last_action(id, seen); !unchanged) return unchanged;
+    }
     return or_no_such_run(
         access_.ask([&](engine::Engine& engine, Instant now) { return engine.cancel(id, force, actor, now); }), id);
   }
@@ -83,6 +101,7 @@ class RunCommandsImpl : public api::RunCommands {
                         const std::string& actor) override {
     auto stored = read_to_reopen(id, seen);
     if (!stored) return std::unexpected(stored.error());
+    if (auto unchanged = check_task_state(stored->own.run, task, seen); !unchanged) return unchanged;
     return access_.ask([&](engine::Engine& engine, Instant now) {
       return engine.mark_success(std::move(stored->own.run), task, actor, now, stored->own.folder, stored->relatives);
     });
@@ -103,6 +122,19 @@ class RunCommandsImpl : public api::RunCommands {
     if (answer || answer.error().kind != Refusal::Kind::Conflict) return answer;
     const auto stored = found_run(access_.read([&] { return reader_.task_of_run(id, ""); }), id);
     return stored ? answer : std::unexpected(stored.error());
+  }
+
+  /// The caller holds `retry_mutex_`, and has waited for the earlier commits.
+  Answer<> check_last_action(RunId id, const api::SeenRun& seen) {
+    if (!seen.last_action) return {};
+    const auto later = access_.read([&] { return reader_.actions_of_run(id, *seen.last_action); });
+    if (!later) return std::unexpected(later.error());
+    for (const Action& action : *later) {
+      if (action.verb != "retry" && action.verb != "mark" && action.verb != "cancel") continue;
+      return refuse(Refusal::Kind::Conflict, fmt::format("run {} has had a {} by {} meanwhile; look at it again", id,
+                                                         action.verb, action.actor));
+    }
+    return {};
   }
 
   std::optional<engine::Relative> read_run(RunId id) {
@@ -138,6 +170,7 @@ class RunCommandsImpl : public api::RunCommands {
     if (seen.ended_at && Json(own->run.record.ended_at) != *seen.ended_at)
       return refuse(Refusal::Kind::Conflict,
                     fmt::format("run {} has been retried or marked meanwhile; look at it again", id));
+    if (const auto unchanged = check_last_action(id, seen); !unchanged) return std::unexpected(unchanged.error());
     auto relatives = access_.read(
         [&] { return engine::find_relatives(own->run, std::bind_front(&RunCommandsImpl::read_run, this)); });
     if (!relatives) return std::unexpected(relatives.error());

@@ -76,8 +76,18 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
         driver_.decide_soon();
       }) {}
 
-void Daemon::reload(EngineDriver::Done done) {
-  awaiting_config_.push_back(std::move(done));
+void Daemon::record_action(const std::string& actor, const std::string& verb, const std::string& detail,
+                           EngineDriver::Done done) {
+  driver_.submit([=](engine::Engine& engine, Instant now) { engine.record_daemon_action(actor, verb, detail, now); },
+                 std::move(done));
+}
+
+void Daemon::reload(const std::string& actor, EngineDriver::Done done) {
+  awaiting_config_.emplace_back([this, actor, done = std::move(done)](Answer<> answer) mutable {
+    if (!answer) return done(std::move(answer));
+    // The reload has happened, even if its record cannot be stored.
+    record_action(actor, "reload", "", [done = std::move(done)](const Answer<>&) mutable { done({}); });
+  });
   if (!config_timer_.is_set()) config_timer_.set(os::now().steady + kConfigPatience);
   // A read that began earlier may have missed the latest edit, so this one replaces it and answers its callers too.
   config_read_ = background_.run(

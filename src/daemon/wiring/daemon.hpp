@@ -36,9 +36,12 @@ class Daemon : private DriverHooks {
 
   /// Reads the configuration and the DAG folder again, off the loop, and fetches from git. `done` is refused if the
   /// configuration is not wholly in force afterwards.
-  void reload(EngineDriver::Done done);
+  void reload(const std::string& actor, EngineDriver::Done done);
   /// Reads only the DAG folder again.
   void reload_dags(EngineDriver::Done done) { source_.read(std::move(done)); }
+  /// Lists a command that is about no DAG among the actions. `done` is called once that is stored, or cannot be.
+  void record_action(const std::string& actor, const std::string& verb, const std::string& detail,
+                     EngineDriver::Done done);
   /// Any thread may call this.
   [[nodiscard]] bool has_unread_dags() const { return source_.has_unread_files(); }
 

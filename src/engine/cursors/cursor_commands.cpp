@@ -84,7 +84,7 @@ Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const TaskBaseline
   const auto order = owner != nullptr ? owner->cursor->order : std::nullopt;
   const std::optional<std::string> value = change.value;
   if (const auto problem = value ? cursor_problem(order, *value) : std::nullopt)
-    return refuse(Refusal::Kind::Invalid, *problem);
+    return std::unexpected(argument_refusal("value", *problem));
   for (const CursorView& cursor : *named) {
     change.name = cursor.name;
     // When all of a task's cursors are set at once, those that no instance has any more are cleared instead.

@@ -7,6 +7,14 @@
 #include "dagward/model/text.hpp"
 
 namespace dagward {
+namespace {
+
+std::optional<std::string> value_of_param(const Param& param, const Variables& given) {
+  const auto found = given.find(param.name);
+  return found != given.end() ? found->second : param.fallback;
+}
+
+}  // namespace
 
 std::optional<std::string> param_value_problem(const Param& param, const std::string& value) {
   if (param.name.size() + value.size() + std::string_view("PARAM_=").size() >= kArgumentLimit)
@@ -18,22 +26,25 @@ std::optional<std::string> param_value_problem(const Param& param, const std::st
   return std::nullopt;
 }
 
+std::optional<std::string> param_mistake(const Param& param, const Variables& given) {
+  const auto value = value_of_param(param, given);
+  if (!value) {
+    return fmt::format("the param {} is required{}; give it with --param {}=VALUE", in_quotes(param.name),
+                       param.description.empty() ? "" : " (" + one_line(param.description, 200) + ")", param.name);
+  }
+  const auto problem = param_value_problem(param, *value);
+  if (!problem) return std::nullopt;
+  return fmt::format("the param {} {}", in_quotes(param.name), *problem);
+}
+
 Result<Variables> resolve_params(const Dag& dag, const Variables& given) {
   std::vector<std::string> mistakes;
   std::vector<std::string_view> known;
   Variables settled;
   for (const Param& param : dag.params) {
     known.emplace_back(param.name);
-    const auto found = given.find(param.name);
-    const auto value = found != given.end() ? found->second : param.fallback;
-    if (!value) {
-      mistakes.push_back(fmt::format("the param {} is required{}; give it with --param {}=VALUE", in_quotes(param.name),
-                                     param.description.empty() ? "" : " (" + one_line(param.description, 200) + ")",
-                                     param.name));
-    } else if (const auto problem = param_value_problem(param, *value)) {
-      mistakes.push_back(fmt::format("the param {} {}", in_quotes(param.name), *problem));
-    }
-    settled[param.name] = value.value_or("");
+    if (auto mistake = param_mistake(param, given)) mistakes.push_back(std::move(*mistake));
+    settled[param.name] = value_of_param(param, given).value_or("");
   }
   for (const auto& [name, value] : given) {
     if (settled.contains(name) || mistakes.size() > kMostParams) continue;

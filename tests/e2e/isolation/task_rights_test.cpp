@@ -63,7 +63,7 @@ TEST_F(TaskRights, ItMayReadAndStartAndStopWorkUnderItsOwnName) {
   for (const Json& action : get("actions")) {
     if (action["actor"] == "task work of job (run 2)") by_task.push_back(action["action"]);
   }
-  EXPECT_THAT(by_task, UnorderedElementsAre("trigger", "pause", "resume", "cancel", "retry"));
+  EXPECT_THAT(by_task, UnorderedElementsAre("reload", "trigger", "pause", "resume", "cancel", "retry"));
 }
 
 TEST_F(TaskRights, DoctorSaysWhatIsNotSeparated) {

@@ -17,6 +17,8 @@ struct Refusal {
 
   Kind kind = Kind::Conflict;
   std::string message;
+  /// The lines of the message that are about one argument of the request, by that argument, such as `params.day`.
+  Variables fields;
 };
 
 template <class T = void>
@@ -24,6 +26,10 @@ using Answer = std::expected<T, Refusal>;
 
 inline std::unexpected<Refusal> refuse(Refusal::Kind kind, std::string message) {
   return std::unexpected(Refusal{kind, std::move(message)});
+}
+
+inline Refusal argument_refusal(const std::string& name, const std::string& message) {
+  return {Refusal::Kind::Invalid, message, {{name, message}}};
 }
 
 struct DagView {
@@ -122,6 +128,7 @@ struct TriggerRequest {
   std::optional<std::string> key;
   std::string slot;  ///< The slot whose interval the run is to have, as it was typed. It is empty for an ordinary run.
   std::optional<std::string> file;  ///< The file to run for. A DAG with `watch` needs one, and no other takes one.
+  bool without_defaults = false;    ///< It is refused unless `params` has every param.
 };
 
 struct Triggered {
@@ -141,6 +148,7 @@ struct BackfillRequest {
   bool ignore_cursors = false;
   Variables params;
   bool downstream = false;
+  bool without_defaults = false;  ///< It is refused unless `params` has every param.
 };
 
 struct BackfillView {
