@@ -151,7 +151,7 @@ Answer<> Engine::mark_success(StoredRun run, const std::string& task, const std:
   if (auto current = check_is_current(*rooms_, run.record); !current) return current;
   return rooms_->change(now, [&](Rooms& rooms) {
     const Tree before = run.record.tree;
-    auto marked = rooms.reopener.mark_success(std::move(run), task, folder, relatives);
+    auto marked = rooms.reopener.mark_success(std::move(run), task, actor, folder, relatives);
     if (!marked) return marked;
     record_action(rooms.context, actor, "mark", dag, id, mark_detail(task, before, rooms.runs.at(id).record.tree));
     return marked;

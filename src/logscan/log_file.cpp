@@ -133,6 +133,15 @@ Bytes log_end(const os::Path& path) {
   return start + (file ? os::size_of(file) : 0);
 }
 
+Bytes kept_before(const os::Path& path, Bytes offset) {
+  Bytes kept = 0;
+  for (const Bytes start : piece_starts(path)) {
+    if (start >= offset) break;
+    if (const os::Fd file = open_piece(path, start)) kept += std::min(os::size_of(file), offset - start);
+  }
+  return kept;
+}
+
 void remove_log(const os::Path& path) {
   os::remove_tree(segment_folder(path));
   os::remove_tree(path);

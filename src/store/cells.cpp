@@ -52,6 +52,10 @@ static constexpr void each_field(Param*, auto visit) {
 
 static constexpr void each_field(Interval*, auto visit) { visit("start", &Interval::start); visit("end", &Interval::end); }
 
+static constexpr void each_field(Decision*, auto visit) {
+  visit("kind", &Decision::kind); visit("actor", &Decision::actor); visit("at", &Decision::at);
+}
+
 static constexpr void each_field(Task*, auto visit) {
   using T = Task;
   visit("id", &T::id); visit("script", &T::script); visit("argv", &T::argv); visit("needs", &T::needs);
@@ -222,6 +226,7 @@ template struct SqlType<std::vector<std::string>>;
 template struct SqlType<std::vector<FailedRun>>;
 template struct SqlType<std::vector<Membership>>;
 template struct SqlType<std::vector<Interval>>;
+template struct SqlType<std::vector<Decision>>;
 template struct SqlType<std::map<std::string, OutputHistory>>;
 template struct SqlType<std::map<std::string, Time>>;
 template struct SqlType<std::map<std::string, Callee>>;

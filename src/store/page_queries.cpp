@@ -79,15 +79,17 @@ std::map<std::string, std::vector<RunListEntry>> WebPageQueries::latest_runs(con
   // The order names both columns, so that no plan walks all runs by id in search of those of a DAG that seldom runs.
   const Rows rows = connection_.use([&](Connection& connection) {
     return connection.query(
-        "SELECT latest.* FROM unnest($1::text[]) wanted, LATERAL (SELECT dag, id, state, started_at, ended_at FROM "
-        "runs "
+        "SELECT latest.* FROM unnest($1::text[]) wanted, LATERAL (SELECT dag, id, state, started_at, ended_at, "
+        "nullif(earlier_rounds, '[]') FROM runs "
         "WHERE dag BETWEEN wanted AND wanted ORDER BY dag DESC, id DESC LIMIT $2) latest ORDER BY id DESC",
         {array_cell(dags), cell(each)});
   });
   std::map<std::string, std::vector<RunListEntry>> runs;
   for (int row = 0; row < rows.size(); ++row) {
-    runs[rows.text(row, 0)].push_back({rows.number(row, 1), SqlType<RunState>::read(rows.text(row, 2)),
-                                       value_at<Time>(rows, row, 3), value_at<Time>(rows, row, 4)});
+    RunRecord run{.started_at = value_at<Time>(rows, row, 3), .ended_at = value_at<Time>(rows, row, 4)};
+    read_cell(rows.cell(row, 5), run.earlier_rounds);
+    runs[rows.text(row, 0)].push_back({rows.number(row, 1), SqlType<RunState>::read(rows.text(row, 2)), run.started_at,
+                                       run.ended_at, time_taken(run)});
   }
   return runs;
 }

@@ -66,7 +66,7 @@ struct Table<RunRecord> {
     visit("doomed", &T::certain_to_fail); visit("params", &T::params); visit("key", &T::key); visit("backfill", &T::backfill);
     visit("beside_gate", &T::has_own_limit); visit("for_slot", &T::is_for_slot); visit("repeats_slot", &T::repeats_slot);
     visit("file", &T::file); visit("parent", &T::parent); visit("parent_task", &T::parent_task);
-    visit("tree", &T::tree); visit("callees", &T::callees);
+    visit("tree", &T::tree); visit("callees", &T::callees); visit("earlier_rounds", &T::earlier_rounds);
   }
 };
 
@@ -105,6 +105,7 @@ struct Table<TaskRecord> {
     visit("wait_until", &T::wait_until); visit("polls", &T::polls); visit("question", &T::question);
     visit("approved", &T::approved); visit("since", &T::since); visit("left_files", &T::left_files);
     visit("removed_files", &T::removed_files); visit("child", &T::child);
+    visit("allowed_failure", &T::is_allowed_failure); visit("decisions", &T::decisions);
   }
 };
 
@@ -119,6 +120,7 @@ struct Table<AttemptRecord> {
     visit("peak_memory_bytes", &T::peak_memory); visit("cpu_microseconds", &T::cpu_time);
     visit("reports", &T::reports); visit("log_bytes", &T::log_size); visit("boot", &T::boot); visit("pace", &T::pace);
     visit("image_digest", &T::image_digest); visit("pod", &T::pod); visit("obstacle", &T::obstacle);
+    visit("outputs", &T::outputs); visit("not_yet", &T::says_not_yet);
   }
 };
 

@@ -70,6 +70,9 @@ class LogWriter {
 /// The offset after the last byte that has been written so far.
 Bytes log_end(const os::Path& path);
 
+/// Returns how many of the bytes before `offset` the log still has.
+Bytes kept_before(const os::Path& path, Bytes offset);
+
 void remove_log(const os::Path& path);
 
 /// Reads up to `most` bytes from `offset`. Where bytes are missing, it returns a line that says how many. Pass

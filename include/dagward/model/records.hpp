@@ -82,6 +82,13 @@ struct SinceMarks {
   bool operator==(const SinceMarks&) const = default;
 };
 
+struct Interval {
+  Time start;
+  Time end;
+
+  bool operator==(const Interval&) const = default;
+};
+
 struct RunRecord {
   RunId id = 0;
   std::string dag;
@@ -120,10 +127,28 @@ struct RunRecord {
   TaskIndex parent_task = 0;
   Tree tree;
   std::map<std::string, Callee> callees;  ///< Each DAG that the run's `dag` tasks lead to, at any depth, by its id.
+  /// From when to when the run went on each time before a retry or a mark reopened it, oldest first.
+  std::vector<Interval> earlier_rounds;
 
+  /// Whether `started_at` is of the present round. A reopened run keeps the old value until it starts again.
+  [[nodiscard]] bool has_started_round() const {
+    return started_at && (earlier_rounds.empty() || earlier_rounds.back().start != *started_at);
+  }
   /// Whether the run is queued until the DAG's upstreams cover its interval, which they must do by `deadline`.
   [[nodiscard]] bool awaits_upstreams() const { return state == RunState::Queued && deadline; }
 };
+
+/// What a person has decided about a task.
+struct Decision {
+  enum class Kind : std::uint8_t { Approve, Reject, Mark };
+
+  Kind kind = Kind::Approve;
+  std::string actor;
+  Time at;
+
+  bool operator==(const Decision&) const = default;
+};
+constexpr auto names_of(Decision::Kind) { return names("approve", "reject", "mark"); }
 
 /// The state of one task or instance in a run. A run has a record for each task of its definition, in that order, and
 /// then one for each instance.
@@ -163,6 +188,9 @@ struct TaskRecord {
   int polls = 0;                      ///< The attempts that only said "not yet", which use up no retries.
   std::string question;
   std::optional<RunId> child;  ///< The run that a `dag` task has started.
+
+  bool is_allowed_failure = false;  ///< Whether the task has failed, and `allow_failure` keeps that from counting.
+  std::vector<Decision> decisions;  ///< Those since the last `retry` command, oldest first.
 
   /// Returns the position of the task's definition in the DAG. An instance shares that of its task.
   [[nodiscard]] TaskIndex spec() const { return part_of.value_or(index); }
@@ -218,6 +246,8 @@ struct AttemptRecord {
   /// While the attempt runs, what holds its pod up. An attempt that has ended has one only if a restore has ended it,
   /// with no proof that its pod is gone.
   std::string obstacle;
+  Variables outputs;          ///< What the attempt had reported when it ended, with long values cut short.
+  bool says_not_yet = false;  ///< Whether the attempt was a poll that found its condition not met yet.
 
   [[nodiscard]] AttemptKey key() const { return {run, task, number}; }
 };
@@ -252,13 +282,6 @@ struct MissedSlots {
   Time last;
   std::optional<std::int64_t> count;  ///< It is unset if the slots are too many to count.
   MissReason reason = MissReason::Late;
-};
-
-struct Interval {
-  Time start;
-  Time end;
-
-  bool operator==(const Interval&) const = default;
 };
 
 /// A stretch of a DAG's time, from just after `start` up to and including `end`. A DAG's spans never overlap.

@@ -1,32 +1,10 @@
 #include "dagward/api/render.hpp"
 
-#include "dagward/model/definition/instances.hpp"
 #include "dagward/model/version.hpp"
 #include "dagward/os/machine.hpp"
 
 namespace dagward::api {
 namespace {
-
-Json render_pod(const PodHandle& pod) {
-  return {{"namespace", pod.name_space}, {"name", pod.name}, {"node", pod.node}};
-}
-
-Json render_attempt(const AttemptRecord& attempt) {
-  return {{"number", attempt.number},
-          {"state", attempt.state},
-          {"reason", attempt.reason},
-          {"cause", or_null(attempt.cause)},
-          {"exit_code", attempt.exit_code},
-          {"signal", attempt.signal},
-          {"started_at", attempt.started_at},
-          {"ended_at", attempt.ended_at},
-          {"image_digest", attempt.image_digest},
-          {"pod", attempt.pod ? render_pod(*attempt.pod) : Json()},
-          {"obstacle", or_null(attempt.obstacle)},
-          {"peak_memory_bytes", attempt.peak_memory},
-          {"cpu_seconds", attempt.cpu_time ? Json(std::chrono::duration<double>(*attempt.cpu_time).count()) : Json()},
-          {"log_bytes", attempt.ended_at ? Json(attempt.log_size) : Json()}};
-}
 
 Json render_param(const Param& param) {
   return {{"name", param.name},
@@ -118,70 +96,6 @@ Json render(const DagStatus& status) {
             {"silenced_until", record.silenced_until > os::now().wall ? record.silenced_until : std::nullopt},
             {"last_missed", recent.last_missed ? render(*recent.last_missed) : Json()}};
   for (const Param& param : dag.params) json["params"].push_back(render_param(param));
-  return json;
-}
-
-Json render(const RunRecord& run) {
-  return {{"id", run.id},
-          {"dag", run.dag},
-          {"state", run.state},
-          {"trigger", run.trigger},
-          {"params", run.params},
-          {"key", run.key},
-          {"backfill", run.backfill},
-          {"slot", run.is_for_slot || run.backfill ? Json(run.interval_end) : Json()},
-          {"file", run.file},
-          {"parent", run.parent},
-          {"revision", or_null(run.tree.revision)},
-          {"reason", run.reason},
-          {"cause", or_null(run.cause)},
-          {"interval_start", run.interval_start},
-          {"interval_end", run.interval_end},
-          {"created_at", run.created_at},
-          {"started_at", run.started_at},
-          {"ended_at", run.ended_at}};
-}
-
-Json render(const TaskRecord& task, std::span<const AttemptRecord> attempts) {
-  Json json{{"id", task.id},           {"state", task.state},
-            {"reason", task.reason},   {"cause", or_null(task.cause)},
-            {"outputs", task.outputs}, {"attempts", Json::array()}};
-  for (const AttemptRecord& attempt : attempts) json["attempts"].push_back(render_attempt(attempt));
-  if (task.part_of) json["task"] = family_of(task.id);
-  if (task.waits_for) json["waits_for"] = task.waits_for;
-  if (task.child) json["child"] = task.child;
-  if (task.wait_until) json["wait_until"] = task.wait_until->wall;
-  if (!task.question.empty()) json["question"] = task.question;
-  if (task.retry_at) json["retry_at"] = task.retry_at->wall;
-  if (!task.cursor_name.empty())
-    json["cursor"] = {{"name", task.cursor_name}, {"read", task.cursor_read}, {"write", task.cursor_write}};
-  return json;
-}
-
-std::string render_run(const RunDetail& detail) {
-  const StoredRun& run = detail.run;
-  Json json = render(run.record);
-  json["actions"] = render(detail.actions);
-  std::string text = json_text(json);
-  // About what it will take, since growing by doubling would hold it twice.
-  text.reserve(text.size() + (run.tasks.size() * 160) + (run.attempts.size() * 320));
-  text.back() = ',';
-  text += R"("tasks":[)";
-  for (const TaskIndex index : listed_tasks(run)) {
-    const Json task = render(run.tasks[index], std::ranges::equal_range(run.attempts, index, {}, &AttemptRecord::task));
-    if (text.back() != '[') text += ',';
-    text += json_text(task);
-  }
-  text += "]}\n";
-  return text;
-}
-
-Json render(const AbridgedRun& run) {
-  Json json = render(run.record);
-  json.update({{"actions", render(run.actions)}, {"tasks", Json::array()}, {"left_out", Json::object()}});
-  for (const TaskRecord& task : run.tasks)
-    json["tasks"].push_back(render(task, std::ranges::equal_range(run.attempts, task.index, {}, &AttemptRecord::task)));
-  for (const auto& [state, count] : run.left_out) json["left_out"][std::string(name_of(state))] = count;
   return json;
 }
 

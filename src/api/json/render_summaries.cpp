@@ -1,6 +1,6 @@
 // The JSON of the web page's views.
 
-#include "dagward/api/render.hpp"
+#include "api/json/render_runs.hpp"
 
 namespace dagward::api {
 namespace {
@@ -30,6 +30,8 @@ Json render(const ListedDag& dag) {
     each["state"] = run.state;
     each["started_at"] = run.started_at;
     each["ended_at"] = run.ended_at;
+    each["seconds"] = seconds_in(run.taken);
+    each["running_since"] = run.taken.running_since;
   }
   return json;
 }
@@ -74,18 +76,13 @@ Json render(const RunGraph& graph) {
         .emplace_back(render_outline(graph.outline->tasks.at(index)))
         .update({{"counts", render_counts(task.counts)}, {"started_at", task.started_at}, {"ended_at", task.ended_at}});
   }
+  add_page_details(graph, json);
   return json;
 }
 
 Json render(const TaskPage& page) {
   Json json{{"total", page.total}, {"tasks", Json::array()}};
   for (const TaskView& task : page.tasks) json["tasks"].push_back(render(task.record, task.attempts));
-  return json;
-}
-
-Json render(const TaskView& task) {
-  Json json = render(task.record, task.attempts);
-  json["excerpt"] = or_null(task.record.excerpt);
   return json;
 }
 

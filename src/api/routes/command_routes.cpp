@@ -187,18 +187,20 @@ Response log(const Services& services, const RequestArguments& call) {
   const auto offset = call.number("offset", 0, kFarthestOffset);
   const auto tail = call.number("tail", 0, kFarthestOffset);
   if (offset && tail) return error_response(400, "give 'offset' or 'tail', not both");
-  auto [log, start] = granted(
+  auto [log, start, kept_before] = granted(
       services.runs.log({call.run(), call.required_text("task"),
                          attempt ? std::optional(static_cast<int>(*attempt)) : std::nullopt, offset.value_or(0)},
                         tail));
-  return {.body = std::move(log.piece.bytes),
-          .type = "application/octet-stream",
-          .headers = {{"dagward-attempt", std::to_string(log.attempt)},
-                      {"dagward-attempts", std::to_string(log.attempts)},
-                      {"dagward-offset", std::to_string(start)},
-                      {"dagward-next-offset", std::to_string(log.piece.next_offset)},
-                      {"dagward-complete", log.piece.complete ? "true" : "false"},
-                      {"dagward-task-state", std::string(name_of(log.task_state))}}};
+  Response response{.body = std::move(log.piece.bytes),
+                    .type = "application/octet-stream",
+                    .headers = {{"dagward-attempt", std::to_string(log.attempt)},
+                                {"dagward-attempts", std::to_string(log.attempts)},
+                                {"dagward-offset", std::to_string(start)},
+                                {"dagward-next-offset", std::to_string(log.piece.next_offset)},
+                                {"dagward-complete", log.piece.complete ? "true" : "false"},
+                                {"dagward-task-state", std::string(name_of(log.task_state))}}};
+  if (kept_before) response.headers["dagward-kept-before"] = std::to_string(*kept_before);
+  return response;
 }
 
 Response cursor(const Services& services, const RequestArguments& call) {

@@ -14,12 +14,15 @@
 namespace dagward::cli {
 namespace {
 
-constexpr std::size_t kMostFailuresExplained = 10;
 constexpr std::size_t kMostNotesOfAKind = 10;
 
-std::string duration_of(const Json& run_or_attempt) {
-  const auto start = time_of(run_or_attempt, "started_at");
-  return start ? brief(time_of(run_or_attempt, "ended_at").value_or(os::now().wall) - *start) : "";
+/// Returns how long a run or a task has taken, or an empty text if it has not started.
+std::string duration_of(const Json& run_or_task) {
+  const Json seconds = run_or_task.value("seconds", Json());
+  const auto since = time_of(run_or_task, "running_since");
+  if (seconds.is_null() && !since) return "";
+  const std::chrono::duration<double> ended(seconds.is_null() ? 0 : seconds.get<double>());
+  return brief(std::chrono::round<Duration>(ended) + (since ? os::now().wall - *since : Duration()));
 }
 
 std::string pairs_in(const Json& object) {
@@ -33,13 +36,13 @@ std::vector<Table::Cell> task_row(const Json& task) {
   const std::string state = task["state"];
   const Json& attempts = task["attempts"];
   // A task that a retry has put back has only attempts from before that.
-  const Json last = attempts.empty() || state == "pending" || text_of(task, "waits_for") == "approval"
-                        ? Json::object()
-                        : attempts.back();
+  const std::string took = duration_of(task);
+  const Json last = took.empty() ? Json::object() : attempts.back();
   return {text_of(task, "id"),
-          {state, tone_of(state)},
+          task.contains("allowed_failure") ? Table::Cell("failed (allowed)", Tone::Notable)
+                                           : Table::Cell(state, tone_of(state)),
           attempts.size() > 1 ? std::to_string(attempts.size()) : "",
-          duration_of(last),
+          took,
           text_of(last, "peak_memory_bytes").empty() ? "" : format_size(last["peak_memory_bytes"]),
           pairs_in(task["outputs"])};
 }
@@ -103,6 +106,11 @@ std::string wait_note(const Json& run, const Json& task) {
                               relative_time_of(task, "retry_at"), text_of(task, "cause")));
 }
 
+std::string answer_note(const Json& task) {
+  if (!task.contains("question") || task["reason"] == "rejected" || !task.contains("decisions")) return "";
+  return fmt::format("{} asked: {}", one_line(text_of(task, "id")), one_line(text_of(task, "question"), 2 * kKiB));
+}
+
 std::string call_note(const Json& task) {
   if (!task.contains("child")) return "";
   return fmt::format("{0} has called run {1}: dagward show {1}", one_line(text_of(task, "id")), text_of(task, "child"));
@@ -120,30 +128,38 @@ void add_some(std::vector<std::string>& notes, const Json& run, std::string_view
 }
 
 /// Returns what the run's tasks do not show about how the run ended.
-std::string ending_note(const Json& run, bool has_failed_tasks) {
+std::string ending_note(const Json& run) {
+  if (const std::string stopping = text_of(run, "stopping"); !stopping.empty())
+    return styled(stopping == "timeout" ? "It has passed its timeout, and is being stopped." : "It is being cancelled.",
+                  Tone::Notable);
   const std::string cause = one_line(text_of(run, "cause"), 2 * kKiB);
   if (run["state"] == "skipped")
     return styled("Its work was not done: " + (cause.empty() ? "its last tasks were skipped" : cause), Tone::Skipped);
-  return has_failed_tasks ? "" : styled(cause, Tone::Bad);
+  return cause.empty() || !text_of(run, "failed_task").empty() ? "" : styled(cause, Tone::Bad);
+}
+
+std::string failure_note(const Json& run, const Json& task, bool is_allowed) {
+  if (task["state"] != "failed" || task.contains("allowed_failure") != is_allowed) return "";
+  const std::string id = text_of(task, "id");
+  const Json last = task["attempts"].empty() ? Json::object() : task["attempts"].back();
+  const std::string how = task["reason"] == "exit" && !last.empty() && !text_of(task, "cause").contains("exit ")
+                              ? "exit " + text_of(last, "exit_code")
+                              : text_of(task, "reason");
+  const std::string heading = is_allowed
+                                  ? styled(fmt::format("{} failed ({}), which is allowed:", id, how), Tone::Notable)
+                                  : styled(fmt::format("{} failed ({}):", id, how), Tone::Bad);
+  std::string note = fmt::format("{} {}", heading, one_line(text_of(task, "cause"), 2 * kKiB));
+  if (last.value("log_bytes", Json(0)) != 0 && run.contains("id"))
+    note += fmt::format("\n  dagward logs {} {}", text_of(run, "id"), shell_word(id));
+  return note;
 }
 
 std::vector<std::string> notes_on(const Json& run) {
   std::vector<std::string> notes;
-  std::size_t failures = 0;
-  for (const Json& task : run["tasks"]) {
-    if (task["state"] != "failed" || ++failures > kMostFailuresExplained) continue;
-    const Json last = task["attempts"].empty() ? Json::object() : task["attempts"].back();
-    const std::string how = task["reason"] == "exit" && !last.empty() && !text_of(task, "cause").contains("exit ")
-                                ? "exit " + text_of(last, "exit_code")
-                                : text_of(task, "reason");
-    notes.push_back(fmt::format("{} {}", styled(fmt::format("{} failed ({}):", text_of(task, "id"), how), Tone::Bad),
-                                one_line(text_of(task, "cause"), 2 * kKiB)));
-    if (last.value("log_bytes", Json(0)) != 0 && run.contains("id"))
-      notes.push_back(fmt::format("  dagward logs {} {}", text_of(run, "id"), shell_word(text_of(task, "id"))));
-  }
-  if (const std::string note = ending_note(run, failures > 0); !note.empty()) notes.push_back(note);
-  if (failures > kMostFailuresExplained)
-    notes.push_back(fmt::format("and {} more failed", failures - kMostFailuresExplained));
+  add_some(notes, run, "failed", [&](const Json& task) { return failure_note(run, task, false); });
+  if (const std::string note = ending_note(run); !note.empty()) notes.push_back(note);
+  add_some(notes, run, "failed, which is allowed", [&](const Json& task) { return failure_note(run, task, true); });
+  add_some(notes, run, "were answered", answer_note);
   add_some(notes, run, "wait", [&](const Json& task) { return wait_note(run, task); });
   add_some(notes, run, "have called runs", call_note);
   add_some(notes, run, "have cursors", [&](const Json& task) { return cursor_note(task, !run.contains("id")); });
@@ -191,7 +207,7 @@ void print_run(const Json& run, const Variables& zones) {
                          : state == "running"              ? " for "
                                                            : " after ",
                          state == "queued" ? "" : took));
-  const std::string started = relative_time_of(run, "started_at");
+  const std::string started = relative_time_of(run, "first_started_at");
   print_line(styled(origin_of(run, zones) + (started.empty() ? "" : ", started " + started), Tone::Faint));
   if (const std::string revision = text_of(run, "revision"); !revision.empty())
     print_line("commit: " + short_id(revision));
@@ -217,7 +233,7 @@ void print_runs(const Json& runs, const Variables& zones) {
                text_of(run, "trigger"),
                slot_of(run, zones),
                os::Path(text_of(run, "file")).filename().string(),
-               relative_time_of(run, "started_at"),
+               relative_time_of(run, "first_started_at"),
                state == "queued" ? "" : duration_of(run),
                text_of(run, "cause")});
   }

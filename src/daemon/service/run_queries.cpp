@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "daemon/service/service_parts.hpp"
+#include "dagward/engine/task_rules.hpp"
 #include "dagward/logscan/log_file.hpp"
 #include "dagward/model/text.hpp"
+#include "dagward/store/run_page_queries.hpp"
 
 namespace dagward::daemon {
 namespace {
@@ -17,6 +19,7 @@ class RunQueriesImpl : public api::RunQueries {
       : access_(parts.access),
         reader_(parts.reader),
         page_queries_(parts.page_queries),
+        run_page_queries_(parts.web_connection),
         end_waiters_(parts.end_waiters),
         home_(parts.home),
         backfills_(backfills) {}
@@ -48,7 +51,12 @@ class RunQueriesImpl : public api::RunQueries {
   }
 
   Answer<RunGraph> graph(RunId id) override {
-    return found_run(access_.read([&] { return page_queries_.graph(id); }), id);
+    auto graph = found_run(access_.read([&] { return page_queries_.graph(id); }), id);
+    if (!graph) return graph;
+    auto details = found_run(access_.read([&] { return run_page_queries_.details(graph->summary.record); }), id);
+    if (!details) return std::unexpected(details.error());
+    graph->details = std::move(*details);
+    return graph;
   }
 
   Answer<TaskPage> tasks(const TaskFilter& filter) override {
@@ -58,7 +66,18 @@ class RunQueriesImpl : public api::RunQueries {
   Answer<TaskView> task(RunId id, const std::string& name) override {
     auto stored = run_with_one_task(id, name);
     if (!stored) return std::unexpected(stored.error());
-    return TaskView{std::move(stored->tasks.front()), std::move(stored->attempts)};
+    const RunRecord& run = stored->record;
+    TaskView view{std::move(stored->tasks.front()), std::move(stored->attempts)};
+    const auto around = found_run(access_.read([&] { return run_page_queries_.surroundings(run, view.record); }), id);
+    if (!around) return std::unexpected(around.error());
+    const engine::TaskInRun subject{run, *around->definition, view.record, [&](TaskIndex need) {
+                                      const auto found =
+                                          std::ranges::find(around->unmet_needs, need, &TaskRecord::spec);
+                                      return found == around->unmet_needs.end() ? nullptr : &*found;
+                                    }};
+    view.can_mark = !engine::why_unmarkable(subject);
+    view.can_run_again = has_ended(run.state) && engine::blocker_of(subject) == nullptr;
+    return view;
   }
 
   Answer<LogStretch> log(const LogQuery& query, std::optional<Bytes> tail) override {
@@ -77,7 +96,8 @@ class RunQueriesImpl : public api::RunQueries {
     const Bytes offset = tail ? std::max<Bytes>(logscan::log_end(path) - *tail, 0) : query.offset;
     answer.piece =
         logscan::read_log(path, offset, kLogPiece, attempt->ended_at ? std::optional(attempt->log_size) : std::nullopt);
-    return LogStretch{std::move(answer), offset};
+    return LogStretch{std::move(answer), offset,
+                      tail ? std::optional(logscan::kept_before(path, offset)) : std::nullopt};
   }
 
  private:
@@ -93,6 +113,7 @@ class RunQueriesImpl : public api::RunQueries {
   DaemonProxy& access_;
   store::Reader& reader_;
   store::WebPageQueries& page_queries_;
+  store::RunPageQueries run_page_queries_;
   WaitingClients& end_waiters_;
   Home home_;
   api::BackfillService& backfills_;

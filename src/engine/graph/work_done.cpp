@@ -150,6 +150,10 @@ bool counts_as_failure(const Task& spec, const TaskRecord& record) {
   return record.state == TaskState::UpstreamFailed;
 }
 
+bool is_failure_allowed(const Task& spec, const TaskRecord& record) {
+  return record.state == TaskState::Failed && !counts_as_failure(spec, record);
+}
+
 bool is_handler(const Task& spec) { return spec.when == When::Always || spec.when == When::Failure; }
 
 bool is_cleanup(const Run& run, TaskIndex task) { return is_handler(run.spec(task)) || run.follows(task).failure; }

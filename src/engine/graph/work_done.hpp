@@ -24,6 +24,9 @@ void derive_from_final_state(Run& run, TaskIndex task);
 /// Whether the task has ended in a way that fails the run and the tasks that need it.
 bool counts_as_failure(const Task& spec, const TaskRecord& record);
 
+/// Whether the task has failed in a way that does neither.
+bool is_failure_allowed(const Task& spec, const TaskRecord& record);
+
 /// Whether the task runs in answer to a failure or to clean up, rather than to do the run's work.
 bool is_handler(const Task& spec);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "dagward/engine/task_rules.hpp"
 #include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/instances.hpp"
@@ -13,42 +14,9 @@
 namespace dagward::engine {
 namespace {
 
-bool runs_only_without_failure(const Task& spec) { return spec.when == When::Success || spec.when == When::NoFailure; }
-
-bool is_busy(const TaskRecord& task) {
-  return task.state == TaskState::Running || (task.child && !has_ended(task.state));
-}
-
-/// Returns a record that the member needs, and whose end keeps it from starting, or null.
-const TaskRecord* blocker_of(const StoredRun& run, const InstanceTable& table, TaskIndex member) {
-  const std::vector<Task>& specs = run.definition->tasks;
-  const Task& spec = specs[run.tasks[member].spec()];
-  for (const TaskIndex need : spec.needs) {
-    const TaskRecord& above = run.tasks[table.need_of(member, need)];
-    const bool is_unfinished = above.state == TaskState::Cancelled || counts_as_failure(specs[need], above);
-    if (is_unfinished && runs_only_without_failure(spec)) return &above;
-  }
-  return nullptr;
-}
-
-std::optional<std::string> why_unmarkable(const StoredRun& run, const InstanceTable& table, const TaskRecord& task) {
-  const Task& spec = run.definition->tasks[task.spec()];
-  if (task.state == TaskState::Success) return "it has succeeded";
-  if (task.state == TaskState::Running) return "it is running; cancel the run first";
-  if (is_busy(task)) return fmt::format("it waits for run {0}; stop that first with 'dagward cancel {0}'", *task.child);
-  if (lacks_approval(spec, task)) {
-    return task.waits_for == Wait::Approval
-               ? fmt::format("it waits for 'dagward approve {} {}'", task.run, shell_word(task.id))
-               : fmt::format("it has not been approved; 'dagward retry {}' asks again", task.run);
-  }
-  if (!task.had_turn() && task.state != TaskState::Cancelled)
-    return fmt::format("it is {}, and has not run", name_of(task.state));
-  if (run.record.halt && !has_ended(run.record.state)) return "its run is being stopped";
-  if (!task.had_turn() && std::ranges::any_of(spec.needs, [&](TaskIndex need) {
-        return run.tasks[table.need_of(task.index, need)].state == TaskState::Cancelled;
-      }))
-    return "a task that it needs was cancelled too";
-  return std::nullopt;
+TaskInRun task_in(const StoredRun& run, const InstanceTable& table, TaskIndex member) {
+  return {run.record, *run.definition, run.tasks[member],
+          [&run, &table, member](TaskIndex need) { return &run.tasks[table.need_of(member, need)]; }};
 }
 
 }  // namespace
@@ -90,8 +58,9 @@ Answer<TasksToRerun> only_task(const StoredRun& run, const std::string& id) {
   if (!task) return std::unexpected(task.error());
   const InstanceTable table(run);
   const auto members = run.tasks[*task].part_of ? std::span(&*task, 1) : std::span(table.members_of(*task));
-  if (std::ranges::all_of(members, [&](TaskIndex member) { return blocker_of(run, table, member) != nullptr; })) {
-    const TaskRecord& above = *blocker_of(run, table, members.front());
+  if (std::ranges::all_of(members,
+                          [&](TaskIndex member) { return blocker_of(task_in(run, table, member)) != nullptr; })) {
+    const TaskRecord& above = *blocker_of(task_in(run, table, members.front()));
     return refuse(Refusal::Kind::Conflict,
                   fmt::format("{} would not start, since it needs {}, which is {}; to run both: dagward retry {}",
                               in_quotes(id), in_quotes(above.id), name_of(above.state), run.record.id));
@@ -156,7 +125,7 @@ Answer<TasksToRerun> kept_from_running(const StoredRun& run, const TaskRecord& m
   };
   if (marked.instances > 0) return refuse_whole_task(run, marked.index);
   const InstanceTable table(run);
-  if (const auto why = why_unmarkable(run, table, marked)) return conflict(*why);
+  if (const auto why = why_unmarkable(task_in(run, table, marked.index))) return conflict(*why);
 
   TasksToRerun judged_again(run.tasks.size());
   for (TaskIndex task = 0; const Task& spec : run.definition->tasks) {

@@ -6,6 +6,7 @@
 
 #include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
+#include "engine/graph/work_done.hpp"
 #include "engine/retry/covered_work.hpp"
 #include "engine/retry/lost_files.hpp"
 #include "engine/retry/present_file.hpp"
@@ -126,11 +127,15 @@ void RunReopener::reopen_tasks(Reopening& plan) {
       record.cursor_write = CursorWrite::Pending;
       context_.batch.save_cursor_write(record);
     }
+    // The present file may have gained or lost the task's `allow_failure`.
+    const bool is_allowed = record.is_listed() && is_failure_allowed(specs[task], record);
+    if (std::exchange(record.is_allowed_failure, is_allowed) != is_allowed) context_.batch.save(record);
   }
 }
 
 void RunReopener::queue_again(StoredRun run) {
   RunRecord& record = run.record;
+  if (record.has_started_round()) record.earlier_rounds.push_back({*record.started_at, record.ended_at.value()});
   record.state = RunState::Queued;
   record.ended_at.reset();
   record.halt.reset();
@@ -217,7 +222,7 @@ Answer<std::vector<std::string>> RunReopener::retry(StoredRun run, const RetryRe
   return remade;
 }
 
-Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunFolder folder,
+Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, const std::string& actor, RunFolder folder,
                                    const Relatives& relatives) {
   const Run* active = runs_.find(stored.record.id);
   const bool is_active = active != nullptr;
@@ -262,6 +267,7 @@ Answer<> RunReopener::mark_success(StoredRun stored, const std::string& id, RunF
                           ? std::optional(CursorWrite::Pending)
                           : std::nullopt;
   task.state = TaskState::Success;
+  task.decisions.push_back({Decision::Kind::Mark, actor, context_.now.wall});
   task.reason.reset();
   task.cause.clear();
   task.retry_at.reset();

@@ -30,7 +30,8 @@ class RunReopener {
 
   /// Marks as a success a task that failed, was cancelled or waits for a retry, and reopens the tasks that it had kept
   /// from running. `stored` is used only if the run is not active.
-  Answer<> mark_success(StoredRun stored, const std::string& id, RunFolder folder, const Relatives& relatives);
+  Answer<> mark_success(StoredRun stored, const std::string& id, const std::string& actor, RunFolder folder,
+                        const Relatives& relatives);
 
  private:
   using Plans = std::deque<Reopening>;

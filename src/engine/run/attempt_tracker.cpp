@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dagward/model/invariant.hpp"
+#include "dagward/model/text.hpp"
 #include "engine/cursors/expectations.hpp"
 #include "engine/graph/progress_rate.hpp"
 #include "engine/graph/work_done.hpp"
@@ -12,6 +13,9 @@
 
 namespace dagward::engine {
 namespace {
+
+/// An attempt's outputs are kept only for people to read, since references use those of its task.
+constexpr std::size_t kLongestKeptOutput = 2 * kKiB;
 
 bool exits_with(const AttemptRecord& attempt, const std::vector<int>& codes) {
   return std::ranges::binary_search(codes, attempt.exit_code.value_or(0));
@@ -46,29 +50,30 @@ void note_run_folder(Run& run, TaskIndex task, const Outcome& outcome) {
 
 // Sets the attempt's state, reason and cause, from what the worker saw and from the task's keys.
 void AttemptTracker::judge(const Run& run, const Outcome& outcome, AttemptRecord& attempt) const {
+  const Task& spec = run.spec(attempt.task);
   attempt.reason = outcome.reason;
   attempt.cause = outcome.cause;
   if (outcome.stopped && run.record.halt < Halt::Cancel)
     attempt.reason = run.record.halt ? Reason::RunTimeout : Reason::Lost;
   if (attempt.reason == Reason::RunTimeout) attempt.cause = run_timeout_cause(*run.definition);
   // The worker was given only what was left of a poll's time, so its own words would name the wrong timeout.
-  if (const Task& spec = run.spec(attempt.task); spec.poll && attempt.reason == Reason::Timeout)
+  if (spec.poll && attempt.reason == Reason::Timeout)
     attempt.cause = fmt::format("it was not ready within its timeout of {}", format_duration(spec.timeout));
   if (!attempt.reason && !outcome.stopped) {
     const Baseline* baseline = baselines_.find(run.record, run.tasks[attempt.task].record.id);
-    if (auto unmet = unmet_expectation(run.spec(attempt.task), outcome.outputs, baseline)) {
+    if (auto unmet = unmet_expectation(spec, outcome.outputs, baseline)) {
       attempt.reason = Reason::Expectation;
       attempt.cause =
           outcome.cause.empty() ? std::move(*unmet) : fmt::format("{}; it logged: {}", *unmet, outcome.cause);
     }
   }
   attempt.state = attempt.reason ? TaskState::Failed : outcome.stopped ? TaskState::Cancelled : TaskState::Success;
-  if (attempt.reason == Reason::Exit && exits_with(attempt, run.spec(attempt.task).skip_exit_codes))
-    attempt.state = TaskState::Skipped;
+  if (attempt.reason == Reason::Exit && exits_with(attempt, spec.skip_exit_codes)) attempt.state = TaskState::Skipped;
   if (attempt.state != TaskState::Failed) {
     attempt.reason.reset();
     attempt.cause.clear();
   }
+  attempt.says_not_yet = spec.poll && attempt.reason == Reason::Exit && !is_fatal(spec, attempt);
 }
 
 AttemptRecord AttemptTracker::close(Run& run, const Outcome& outcome) {
@@ -86,6 +91,10 @@ AttemptRecord AttemptTracker::close(Run& run, const Outcome& outcome) {
   attempt.pace.reset();
   attempt.obstacle.clear();
   judge(run, outcome, attempt);
+  Variables& outputs = run.tasks[task].record.outputs;
+  // The outcome of a lost attempt may have no outputs, and those from its reports are better than none.
+  if (attempt.reason != Reason::Lost || !outcome.outputs.empty()) outputs = outcome.outputs;
+  for (const auto& [name, value] : outputs) attempt.outputs.emplace(name, storable(value, kLongestKeptOutput));
   const Duration took = *attempt.ended_at - attempt.started_at;
   context_.emit(AttemptEnded{run.record.dag, run.tasks[task].record.id, run.key(task), attempt.state, took});
   context_.batch.save(attempt);
@@ -117,10 +126,9 @@ void AttemptTracker::fail_or_retry(Run& run, const AttemptRecord& attempt) {
   const TaskIndex task = attempt.task;
   const Task& spec = run.spec(task);
   TaskRecord& record = run.tasks[task].record;
-  const bool says_not_yet = spec.poll && attempt.reason == Reason::Exit && !is_fatal(spec, attempt);
-  if (says_not_yet) ++record.polls;
+  if (attempt.says_not_yet) ++record.polls;
   const int failures = record.attempts - record.earlier_attempts - record.polls;
-  const bool may_retry = says_not_yet || (failures <= spec.retries && !is_fatal(spec, attempt));
+  const bool may_retry = attempt.says_not_yet || (failures <= spec.retries && !is_fatal(spec, attempt));
   const bool halted = run.is_halted(task);
   if (halted && run.record.halt != Halt::Timeout && (may_retry || attempt.reason == Reason::Lost)) {
     record.reason.reset();
@@ -135,7 +143,7 @@ void AttemptTracker::fail_or_retry(Run& run, const AttemptRecord& attempt) {
     sequencer_.end_task(run, task, TaskState::Failed);
     return;
   }
-  if (says_not_yet) return try_again(run, task, Wait::Poll, *spec.poll);
+  if (attempt.says_not_yet) return try_again(run, task, Wait::Poll, *spec.poll);
   const Duration delay = jittered_delay(spec, failures);
   try_again(run, task, Wait::Retry, delay);
   context_.batch.log(Notice::Level::Warning, fmt::format("{} (next try in {})", failure, format_duration(delay)));
@@ -206,8 +214,6 @@ void AttemptTracker::take_outcome(Run& run, const Outcome& outcome) {
   TaskRecord& record = run.tasks[task].record;
   record.reason = attempt.reason;
   record.cause = attempt.cause;
-  // The outcome of a lost attempt may have no outputs, and those from its reports are better than none.
-  if (attempt.reason != Reason::Lost || !outcome.outputs.empty()) record.outputs = outcome.outputs;
   record.excerpt = attempt.state == TaskState::Failed ? outcome.excerpt : "";
   record.exit_code = attempt.reason == Reason::Exit ? attempt.exit_code : std::nullopt;
   record.cause_is_last_line = outcome.cause_is_last_line;

@@ -15,6 +15,7 @@ void TaskSequencer::close_task(Run& run, TaskIndex task, TaskState final_state, 
   TaskRecord& record = run.tasks[task].record;
   invariant(!has_ended(record.state), "a task ends once");
   record.state = final_state;
+  record.is_allowed_failure = record.is_listed() && is_failure_allowed(run.spec(task), record);
   record.retry_at.reset();
   if (std::exchange(record.wait_until, std::nullopt)) queue_.clear_timeout(run.key(task));
   if (std::exchange(record.waits_for, std::nullopt) == Wait::Approval) note_approval_state(run, task);

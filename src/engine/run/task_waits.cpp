@@ -102,6 +102,7 @@ Answer<> TaskSequencer::answer(Run& run, const std::string& id, bool approves, c
     TaskRecord& record = run.tasks[task].record;
     queue_.withdraw(run, task);
     record.approved = approves;
+    record.decisions.push_back({approves ? Decision::Kind::Approve : Decision::Kind::Reject, actor, context_.now.wall});
     record.waits_for.reset();
     record.wait_until.reset();
     note_approval_state(run, task, fmt::format("was {} by {}", approves ? "approved" : "rejected", actor));

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "dagward/model/answers/run_page.hpp"
 #include "dagward/model/answers/views.hpp"
 
 namespace dagward {
@@ -46,6 +47,7 @@ struct RunGraph {
   RunSummary summary;
   std::shared_ptr<const Outline> outline;
   std::vector<Action> actions;
+  RunPageDetails details;
 };
 
 struct RunListEntry {
@@ -53,6 +55,7 @@ struct RunListEntry {
   RunState state = RunState::Queued;
   std::optional<Time> started_at;
   std::optional<Time> ended_at;
+  TimeTaken taken;
 };
 
 struct DagFilter {
@@ -89,6 +92,8 @@ struct TaskFilter {
 struct TaskView {
   TaskRecord record;
   std::vector<AttemptRecord> attempts;
+  bool can_mark = false;  ///< This and the next are set only for a task that was asked for by its id.
+  bool can_run_again = false;
 };
 
 struct TaskPage {
@@ -98,7 +103,8 @@ struct TaskPage {
 
 struct LogStretch {
   LogAnswer log;
-  Bytes offset = 0;  ///< The offset in the log at which the piece starts.
+  Bytes offset = 0;                  ///< The offset in the log at which the piece starts.
+  std::optional<Bytes> kept_before;  ///< For a tail, how many of the bytes before `offset` the log still has.
 };
 
 /// Tells the web page what has changed, so that it can read those things again.
