@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Time } from "../api/types";
-import { formatDuration, formatRelative, formatTime, secondsOf } from "../text/format";
+import { formatDuration, formatRelative, nameSlot, nameTime, nameZone, secondsOf } from "../text/format";
 import { Store } from "./store";
 
 const ticks = new Store(0);
@@ -18,10 +18,27 @@ export function useClock<T extends string | number>(compute: (now: number) => T)
   return shown;
 }
 
+/** An exact time with the name of its zone, which is the browser's unless another is given. */
+export function Moment({ time, zone }: { time: Time | number; zone?: string }) {
+  return <time dateTime={new Date(time).toISOString()}>{nameTime(time, zone)}</time>;
+}
+
+/** A slot, or the slots from it to `last`. `zone` is their DAG's, since another could put a slot on another day. */
+export function Slot({ time, last = time, zone }: { time: Time; last?: Time; zone: string }) {
+  const first = nameSlot(time, zone);
+  if (last === time) return <time dateTime={time}>{first}</time>;
+  return (
+    <>
+      <time dateTime={time}>{first.replace(` ${nameZone(zone)}`, "")}</time> to{" "}
+      <time dateTime={last}>{nameSlot(last, zone)}</time>
+    </>
+  );
+}
+
 /** `5m ago` or `in 2h`, with the exact time on hover. */
 export function Relative({ time }: { time: Time }) {
   return (
-    <time dateTime={time} title={formatTime(time)}>
+    <time dateTime={time} title={nameTime(time)}>
       {useClock((now) => formatRelative(time, now))}
     </time>
   );

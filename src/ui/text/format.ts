@@ -31,28 +31,70 @@ export function formatRelative(time: Time, now: number): string {
   return seconds < 0 ? `${span} ago` : `in ${span}`;
 }
 
-// Making a formatter takes far longer than using one.
-const clocks = new Map<string | undefined, Intl.DateTimeFormat>();
+export const BROWSER_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-/** `2026-12-31 03:00:00`, in the browser's zone unless another is named. */
-export function formatTime(time: Time | number, timeZone?: string): string {
-  // Swedish happens to write times in the order of ISO 8601.
-  const clock =
-    clocks.get(timeZone) ?? new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium", timeZone });
-  clocks.set(timeZone, clock);
-  return clock.format(new Date(time));
+interface Clock {
+  zone: string;
+  exact: Intl.DateTimeFormat;
+  day: Intl.DateTimeFormat;
+  offset: Intl.DateTimeFormat;
+}
+
+// Making a formatter takes far longer than using one.
+const clocks = new Map<string, Clock>();
+
+function makeClock(timeZone: string): Clock {
+  try {
+    return {
+      zone: timeZone,
+      // Swedish happens to write times in the order of ISO 8601.
+      exact: new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium", timeZone }),
+      day: new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone }),
+      offset: new Intl.DateTimeFormat("en", { timeZoneName: "longOffset", timeZone }),
+    };
+  } catch {
+    // The daemon's machine may know a zone that is newer than the browser.
+    return makeClock("UTC");
+  }
+}
+
+function clockOf(zone = BROWSER_ZONE): Clock {
+  const clock = clocks.get(zone) ?? makeClock(zone);
+  clocks.set(zone, clock);
+  return clock;
+}
+
+/** The name of the zone that times are written in when this one is asked for. */
+export const nameZone = (zone?: string): string => clockOf(zone).zone;
+
+/** `2026-12-31 03:00:00`, in the browser's zone unless another is given. What a person reads needs `nameTime`. */
+export function formatTime(time: Time | number, zone?: string): string {
+  return clockOf(zone).exact.format(new Date(time));
 }
 
 /** As `formatTime`, less the seconds where they are zero. */
-export function formatSlot(time: Time, timeZone?: string): string {
-  return formatTime(time, timeZone).replace(/:00$/, "");
+export function formatSlot(time: Time, zone?: string): string {
+  return formatTime(time, zone).replace(/:00$/, "");
 }
 
-const months = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
+/** The zone's name. The offset comes first for a time that the clock shows twice as it is set back. */
+function zoneAt(time: Time | number, zone?: string): string {
+  const [at, shown] = [new Date(time).getTime(), formatTime(time, zone)];
+  const isRepeated = [-60, -30, 30, 60].some((minutes) => formatTime(at + minutes * 60_000, zone) === shown);
+  if (!isRepeated) return nameZone(zone);
+  const [offset = "+00:00"] = /[+-]\d\d:\d\d$/.exec(clockOf(zone).offset.format(at)) ?? [];
+  return `${offset} ${nameZone(zone)}`;
+}
 
-/** `Dec 31 03:00`, for an axis. */
-export function formatBrief(time: Time | number): string {
-  return `${months.format(new Date(time))} ${formatTime(time).slice(11, 16)}`;
+/** `2026-12-31 03:00:00 Asia/Seoul`, in the browser's zone unless another is given. */
+export const nameTime = (time: Time | number, zone?: string): string => `${formatTime(time, zone)} ${zoneAt(time, zone)}`;
+
+/** `2026-12-31 03:00 Asia/Seoul`, as the commands print a slot and take one. `zone` is its DAG's. */
+export const nameSlot = (slot: Time, zone: string): string => `${formatSlot(slot, zone)} ${zoneAt(slot, zone)}`;
+
+/** `Dec 31 03:00`, for an axis, which must name the zone. */
+export function formatBrief(time: Time | number, zone?: string): string {
+  return `${clockOf(zone).day.format(new Date(time))} ${formatTime(time, zone).slice(11, 16)}`;
 }
 
 export function formatSize(bytes: number): string {
