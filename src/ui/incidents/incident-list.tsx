@@ -5,7 +5,7 @@ import type { Incident } from "../api/types";
 import { dagPath, runPath, taskPath, withQuery } from "../api/urls";
 import { Icon } from "../parts/icon";
 import { Relative } from "../parts/time";
-import { formatDuration, secondsOf } from "../text/format";
+import { formatDuration } from "../text/format";
 
 const DAG_VIEWS: Partial<Record<string, string>> = { broken: "yaml", missed: "missed", orphaned: "cursors" };
 
@@ -52,7 +52,7 @@ function IncidentRow({ incident }: { incident: Incident }) {
       <span class="incident-age quiet" title={`Incident ${id} (${incident.kind})`}>
         {incident.count > 1 && `${incident.count} times · `}
         <Relative time={opened_at} />
-        {resolved_at && ` · lasted ${formatDuration(secondsOf({ started_at: opened_at, ended_at: resolved_at }), 1)}`}
+        {resolved_at && ` · lasted ${formatDuration((Date.parse(resolved_at) - Date.parse(opened_at)) / 1000, 1)}`}
         {!resolved_at && isAcked && " · acked"}
       </span>
       {!resolved_at && (

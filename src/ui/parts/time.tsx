@@ -1,6 +1,14 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Time } from "../api/types";
-import { formatDuration, formatRelative, nameSlot, nameTime, nameZone, secondsOf } from "../text/format";
+import {
+  formatDuration,
+  formatRelative,
+  nameSlot,
+  nameTime,
+  nameZone,
+  secondsOf,
+  type TimeTaken,
+} from "../text/format";
 import { Store } from "./store";
 
 const ticks = new Store(0);
@@ -45,7 +53,9 @@ export function Relative({ time }: { time: Time }) {
 }
 
 /** How long something took. It counts on until that ends. */
-export function Elapsed({ span }: { span: { started_at: Time | null; ended_at: Time | null } }) {
-  const text = useClock((now) => formatDuration(span.ended_at ? secondsOf(span) : Math.floor(secondsOf(span, now))));
-  return <>{span.started_at ? text : "–"}</>;
+export function Elapsed({ span }: { span: TimeTaken }) {
+  const text = useClock((now) =>
+    formatDuration(span.running_since ? Math.floor(secondsOf(span, now)) : secondsOf(span)),
+  );
+  return <>{span.running_since || typeof span.seconds === "number" ? text : "–"}</>;
 }

@@ -87,7 +87,8 @@ function zoneAt(time: Time | number, zone?: string): string {
 }
 
 /** `2026-12-31 03:00:00 Asia/Seoul`, in the browser's zone unless another is given. */
-export const nameTime = (time: Time | number, zone?: string): string => `${formatTime(time, zone)} ${zoneAt(time, zone)}`;
+export const nameTime = (time: Time | number, zone?: string): string =>
+  `${formatTime(time, zone)} ${zoneAt(time, zone)}`;
 
 /** `2026-12-31 03:00 Asia/Seoul`, as the commands print a slot and take one. `zone` is its DAG's. */
 export const nameSlot = (slot: Time, zone: string): string => `${formatSlot(slot, zone)} ${zoneAt(slot, zone)}`;
@@ -122,8 +123,13 @@ export function asSentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 }
 
+/** How long a run or a task has taken, as the daemon gives it. */
+export interface TimeTaken {
+  seconds?: number | null;
+  running_since?: Time | null;
+}
+
 /** How long something took, or has taken by `now`. */
-export function secondsOf(span: { started_at: Time | null; ended_at: Time | null }, now = Date.now()): number {
-  if (!span.started_at) return 0;
-  return Math.max(0, (span.ended_at ? Date.parse(span.ended_at) : now) - Date.parse(span.started_at)) / 1000;
+export function secondsOf({ seconds, running_since }: TimeTaken, now = Date.now()): number {
+  return (seconds ?? 0) + (running_since ? Math.max(0, now - Date.parse(running_since)) / 1000 : 0);
 }
