@@ -1,7 +1,8 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import type { TaskSpec } from "../api/types";
+import { WIDEST_NAME, widthOfName } from "./task-name";
 
-/** Past these, the layout takes seconds and the picture says nothing. */
+/** Past these, dagre takes seconds. */
 const MOST_TASKS = 200;
 const MOST_EDGES = 600;
 
@@ -20,17 +21,19 @@ export interface Layout {
   edges: { from: string; to: string; path: string }[];
 }
 
+export const countEdges = (tasks: TaskSpec[]): number => tasks.reduce((sum, task) => sum + task.needs.length, 0);
+
 export function canLayOut(tasks: TaskSpec[]): boolean {
-  return tasks.length <= MOST_TASKS && tasks.reduce((sum, task) => sum + task.needs.length, 0) <= MOST_EDGES;
+  return tasks.length <= MOST_TASKS && countEdges(tasks) <= MOST_EDGES;
 }
 
-function sizeOf(task: TaskSpec): { width: number; height: number } {
-  const width = Math.min(220, Math.max(task.fan_out ? 150 : 114, 46 + 7.5 * task.id.length));
+export function sizeOf(task: TaskSpec): { width: number; height: number } {
+  const width = Math.max(task.fan_out ? 150 : 114, 46 + Math.min(WIDEST_NAME, widthOfName(task.id)));
   return { width, height: task.fan_out ? 62 : 48 };
 }
 
 /** A curve through the points that leaves and meets each of them along the flow. */
-function curveThrough(points: Point[], isAcross: boolean): string {
+export function curveThrough(points: Point[], isAcross: boolean): string {
   const steps = points.map(({ x, y }, at) => {
     const from = points[at - 1];
     if (!from) return `M${x} ${y}`;
