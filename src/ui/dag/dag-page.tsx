@@ -8,6 +8,7 @@ import { dagPath, withQuery } from "../api/urls";
 import { byUrgency, IncidentList } from "../incidents/incident-list";
 import { NextRun } from "../overview/dag-row";
 import { TaskGraph } from "../parts/graph";
+import { TaskName } from "../parts/task-name";
 import { Icon, StateLabel } from "../parts/icon";
 import { CommitFact, Fact, Views } from "../parts/layout";
 import { Banner, Empty, Loaded } from "../parts/notices";
@@ -100,9 +101,7 @@ function Definition({ dag }: { dag: DagDetail }) {
       <TaskGraph tasks={dag.tasks} count={dag.task_count}>
         {(task) => (
           <div class="node idle">
-            <span class="task-name">
-              <span>{task.id}</span>
-            </span>
+            <TaskName name={task.id} />
             {task.fan_out && <small>fans out</small>}
           </div>
         )}
