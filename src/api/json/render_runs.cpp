@@ -180,12 +180,11 @@ void add_page_details(const RunGraph& graph, Json& json) {
     json["rounds"].push_back({{"started_at", round.started_at}, {"ended_at", round.ended_at}});
   for (const LinkedRun& child : details.children) json["children"].push_back(render_linked(child));
   for (std::size_t index = 0; Json & node : json["nodes"]) {
-    const NodeDetails& of_node = details.nodes.at(index);
-    const TimeTaken taken = graph.outline->tasks.at(index++).fans_out ? TimeTaken() : of_node.taken;
+    const NodeDetails& of_node = details.nodes.at(index++);
     node.update({{"notable", render_notable(of_node.notable)},
                  {"allowed_failures", of_node.allowed_failures},
-                 {"seconds", seconds_in(taken)},
-                 {"running_since", taken.running_since}});
+                 {"seconds", seconds_in(of_node.taken)},
+                 {"running_since", of_node.taken.running_since}});
   }
 }
 

@@ -42,16 +42,16 @@ constexpr const char* kChildrenOfRun = R"(
 
 constexpr std::string_view kIsUnmet = "run = $1 AND state IN ('failed', 'upstream_failed', 'cancelled')";
 
-void add_notable_tasks(const Rows& rows, RunPageDetails& details) {
+void add_notable_tasks(const Rows& rows, const Dag& dag, RunPageDetails& details) {
   for (int row = 0; row < rows.size(); ++row) {
     NodeDetails node{.notable = {.id = rows.text(row, 3)}, .allowed_failures = rows.number(row, 2)};
     if (const std::int64_t rank = rows.number(row, 1); rank < std::ssize(names_of(Attention{})))
       node.notable.why = static_cast<Attention>(rank);
-    if (const auto started_at = value_at<Time>(rows, row, 4))
+    const auto spec = static_cast<std::size_t>(rows.number(row, 0));
+    if (const auto started_at = value_at<Time>(rows, row, 4); started_at && !dag.tasks.at(spec).fans_out())
       node.taken = time_taken(Round{*started_at, value_at<Time>(rows, row, 5)});
     if (row == 0) details.notable = node.notable;
-    if (const auto spec = static_cast<std::size_t>(rows.number(row, 0)); spec < details.nodes.size())
-      details.nodes[spec] = std::move(node);
+    if (spec < details.nodes.size()) details.nodes[spec] = std::move(node);
   }
 }
 
@@ -84,7 +84,7 @@ std::optional<RunPageDetails> RunPageQueries::details(const RunRecord& run) {
     const std::vector<Rows> results = connection.pipeline(statements);
     RunPageDetails details{.timezone = dag->timezone};
     details.nodes.resize(std::min(dag->tasks.size(), kMostOutlinedTasks));
-    add_notable_tasks(results[2], details);
+    add_notable_tasks(results[2], *dag, details);
     if (results[3].size() > 0) details.caller = linked_run_at(results[3], 0);
     const Rows& children = results[4];
     for (int row = 0; row < children.size(); ++row) details.children.push_back(linked_run_at(children, row));
