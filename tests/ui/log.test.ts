@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { paint, plainText } from "../../src/ui/log/ansi";
 import { LogBuffer, LONGEST_ROW } from "../../src/ui/log/buffer";
-import { findCause, LogSearch } from "../../src/ui/log/search";
+import { findCause } from "../../src/ui/log/cause";
+import { LogSearch } from "../../src/ui/log/search";
 
 const bytesOf = (text: string) => new TextEncoder().encode(text);
 
@@ -38,10 +39,10 @@ await test("a progress bar shows whole states, and ends with its last", () => {
 
 await test("colours apply, carry over and end, and other escapes vanish", () => {
   const { spans, pen } = paint("\x1b[1;31mred\x1b[0m \x1b[2K\x1b]8;;http://127.0.0.1/\x07link\x1b[38;5;196m\r\n", {});
-  assert.deepEqual(spans[0], { text: "red", pen: { bold: true, colour: "var(--ansi-1)" } });
+  assert.deepEqual(spans[0], { text: "red", pen: { bold: true, colour: [255, 125, 128] } });
   assert.equal(spans.map((span) => span.text).join(""), "red link");
-  assert.deepEqual(pen, { colour: "rgb(255 0 0)" });
-  assert.deepEqual(paint("\x1b[48;2;1;2;3;4mx\x1b[m", {}).spans[0]?.pen, { background: "rgb(1 2 3)", underline: true });
+  assert.deepEqual(pen, { colour: [255, 0, 0] });
+  assert.deepEqual(paint("\x1b[48;2;1;2;3;4mx\x1b[m", {}).spans[0]?.pen, { background: [1, 2, 3], underline: true });
 });
 
 await test("a search sees through colours, takes no pattern, and goes on as the log grows", () => {

@@ -1,9 +1,11 @@
 /* eslint-disable no-control-regex -- Control characters are this file's subject. */
 
-/** Colours are CSS values, and are made only of numbers from the log. */
+import { paletteColour, type Rgb } from "./colours";
+
 export interface Pen {
-  colour?: string;
-  background?: string;
+  colour?: Rgb;
+  background?: Rgb;
+  inverse?: boolean;
   bold?: boolean;
   dim?: boolean;
   italic?: boolean;
@@ -24,38 +26,30 @@ const SWITCHES: Partial<Record<number, Pen>> = {
   2: { dim: true },
   3: { italic: true },
   4: { underline: true },
+  7: { inverse: true },
   22: { bold: false, dim: false },
   23: { italic: false },
   24: { underline: false },
+  27: { inverse: false },
   39: { colour: undefined },
   49: { background: undefined },
 };
 
-/** One of xterm's 256. The first sixteen come from the style sheet, so that they can be read. */
-function paletteColour(index: number): string {
-  if (index < 16) return `var(--ansi-${index})`;
-  if (index >= 232)
-    return `rgb(${Array(3)
-      .fill(8 + 10 * (index - 232))
-      .join(" ")})`;
-  const levels = [36, 6, 1].map((step) => Math.floor((index - 16) / step) % 6);
-  return `rgb(${levels.map((level) => (level === 0 ? 0 : 55 + 40 * level)).join(" ")})`;
-}
-
 function withCodes(before: Pen, written: string): Pen {
   // In the form with colons, a true colour has an empty place for its colour space.
   const codes = written.replaceAll("::", ":").split(/[;:]/).map(Number);
-  const takeColour = () =>
-    codes.shift() === 5 ? paletteColour(codes.shift() ?? 0) : `rgb(${codes.splice(0, 3).join(" ")})`;
+  const takeLevel = () => Math.min(255, codes.shift() ?? 0);
+  const takeColour = (use: "text" | "background"): Rgb =>
+    codes.shift() === 5 ? paletteColour(takeLevel(), use) : [takeLevel(), takeLevel(), takeLevel()];
   let pen = { ...before };
   for (let code = codes.shift(); code !== undefined; code = codes.shift()) {
     if (code === 0) pen = {};
-    else if (code === 38) pen.colour = takeColour();
-    else if (code === 48) pen.background = takeColour();
-    else if (code >= 30 && code <= 37) pen.colour = paletteColour(code - 30);
-    else if (code >= 90 && code <= 97) pen.colour = paletteColour(code - 82);
-    else if (code >= 40 && code <= 47) pen.background = paletteColour(code - 40);
-    else if (code >= 100 && code <= 107) pen.background = paletteColour(code - 92);
+    else if (code === 38) pen.colour = takeColour("text");
+    else if (code === 48) pen.background = takeColour("background");
+    else if (code >= 30 && code <= 37) pen.colour = paletteColour(code - 30, "text");
+    else if (code >= 90 && code <= 97) pen.colour = paletteColour(code - 82, "text");
+    else if (code >= 40 && code <= 47) pen.background = paletteColour(code - 40, "background");
+    else if (code >= 100 && code <= 107) pen.background = paletteColour(code - 92, "background");
     else Object.assign(pen, SWITCHES[code]);
   }
   return pen;

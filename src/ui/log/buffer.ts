@@ -1,6 +1,11 @@
 const NEWLINE = 10;
 const RETURN = 13;
+const ESCAPE = 27;
 const SPACE = 32;
+/** No colour code, and no letter with its marks, is expected to be longer. */
+const LONGEST_UNIT = 48;
+/** What belongs to the letter before it: accents, and the vowel and the last consonant of a Korean syllable. */
+const JOINED = /^[\p{M}\u1160-\u11ff]/u;
 /** A longer line goes on in the next row, so that no row costs much to find, search or draw. */
 export const LONGEST_ROW = 2048;
 /** Only every so many rows' start is kept, so that a log of empty lines needs no index larger than itself. */
@@ -14,6 +19,8 @@ export interface Row {
 }
 
 const decoder = new TextDecoder();
+
+export const isInsideCharacter = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 
 /** A log's bytes as they came, cut into rows only where someone looks. */
 export class LogBuffer {
@@ -67,10 +74,15 @@ export class LogBuffer {
     return rows;
   }
 
-  /** The rows from one mark to the next as one text, which is far quicker to get than each of them. */
-  block(mark: number): string {
+  /**
+   * The rows from one mark to the next as one text, which is far quicker to get than each of them. If that ends within a
+   * line, it has up to `rowsAhead` more.
+   */
+  block(mark: number, rowsAhead: number): string {
     const offsetOf = (at: number) => this.marks[at]?.offset ?? this.size;
-    return decoder.decode(this.bytes.subarray(offsetOf(mark), offsetOf(mark + 1)));
+    let end = offsetOf(mark + 1);
+    for (let row = 0; row < rowsAhead && this.bytes[end - 1] !== NEWLINE; row++) end = this.endOfRow(end) ?? this.size;
+    return decoder.decode(this.bytes.subarray(offsetOf(mark), end));
   }
 
   /** Null while the row may still grow. */
@@ -81,14 +93,21 @@ export class LogBuffer {
       if (bytes[at] === NEWLINE) return at + 1;
     }
     if (size <= start + LONGEST_ROW) return null;
-    // Between two states of a progress bar, or else between words, or else between characters.
+    // Between two states of a progress bar, or else between words, or else between letters.
     const half = start + LONGEST_ROW / 2;
     for (const separator of [RETURN, SPACE]) {
       const at = bytes.subarray(half, limit).lastIndexOf(separator);
       if (at >= 0) return half + at + 1;
     }
-    let end = limit;
-    while (end > limit - 3 && ((bytes[end] ?? 0) & 0xc0) === 0x80) end--;
+    const lowest = limit - LONGEST_UNIT;
+    const escape = bytes.subarray(lowest, limit).lastIndexOf(ESCAPE);
+    if (escape >= 0) return lowest + escape;
+    // Only characters that are whole before the limit count, so that the cut does not depend on what has come since.
+    const startsLetter = (at: number) =>
+      !isInsideCharacter(bytes[at]) && !JOINED.test(decoder.decode(bytes.subarray(at, at + 4)));
+    let end = limit - 4;
+    while (end > lowest && !startsLetter(end)) end--;
+    while (end < limit && isInsideCharacter(bytes[end])) end++;
     return end;
   }
 }

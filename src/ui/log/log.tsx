@@ -1,38 +1,15 @@
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { taskPath } from "../api/urls";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Meter } from "../parts/bars";
-import { useEnlarging } from "../parts/enlarge";
 import { Icon } from "../parts/icon";
 import { Empty, Missing } from "../parts/notices";
 import { useStore } from "../parts/store";
 import { recall, remember } from "../shell/memory";
 import { asSentence, formatNumber, formatSize } from "../text/format";
 import type { LogBuffer } from "./buffer";
-import { LogReader, type LogState } from "./reader";
-import { findCause, LogSearch } from "./search";
-import { type Target, Viewport } from "./viewport";
-
-/** Short enough to leave each frame time for typing and scrolling. */
-const SEARCH_SLICE_MS = 12;
-const SLICES_PER_REPORT = 16;
-
-/** A search of the buffer, which renders its component again as it finds more. */
-function useSearch(buffer: LogBuffer | undefined, text: string): LogSearch | null {
-  const search = useMemo(() => (buffer && text ? new LogSearch(buffer, text) : null), [buffer, text]);
-  const [, redraw] = useState({});
-  const isDone = search?.isDone ?? true;
-  useEffect(() => {
-    if (!search || search.isDone) return;
-    let slices = 0;
-    let timer = setTimeout(function slice() {
-      search.advance(SEARCH_SLICE_MS);
-      if (search.isDone || ++slices % SLICES_PER_REPORT === 0) redraw({});
-      if (!search.isDone) timer = setTimeout(slice);
-    });
-    return () => clearTimeout(timer);
-  }, [search, isDone, buffer?.size]);
-  return search;
-}
+import type { Cause, OpenLog } from "./open-log";
+import type { LogSession } from "./session";
+import { Viewport } from "./viewport";
 
 function save(buffer: LogBuffer, name: string): void {
   const link = document.createElement("a");
@@ -42,125 +19,108 @@ function save(buffer: LogBuffer, name: string): void {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-function Earlier({ state, onRead }: { state: LogState; onRead: () => void }) {
+function Earlier({ log }: { log: OpenLog }) {
+  const { unread, notKept, earlierShare } = log.state;
   return (
     <p class="log-note">
-      {formatSize(state.unread)} come before this.
-      {state.earlierShare === undefined ? (
-        <button class="small" onClick={onRead}>
+      {formatSize(unread)} come before this{notKept > 0 && `, and another ${formatSize(notKept)} were not kept`}.
+      {earlierShare === undefined ? (
+        <button class="small" onClick={() => log.readEarlier()}>
           Load them
         </button>
       ) : (
-        <Meter label="Loading the log" value={state.earlierShare} total={1} />
+        <Meter label="Loading the log" value={earlierShare} total={1} />
       )}
     </p>
   );
 }
 
+function tallyOf({ search, hasResult, matchRow, state }: OpenLog): string {
+  if (!search && state.refusal) return "Not searched";
+  if (!search || !hasResult) return "Searching…";
+  if (search.rows.length === 0) return "No match";
+  const place = search.rows.indexOf(matchRow ?? -1) + 1;
+  return `${formatNumber(place)} of ${formatNumber(search.rows.length)}${search.isDone ? "" : "…"}`;
+}
+
+function SearchBox({ session, log }: { session: LogSession; log: OpenLog }) {
+  return (
+    <>
+      <input
+        type="search"
+        aria-label="Search the log"
+        placeholder="Search the log"
+        data-search
+        value={session.text}
+        onInput={(event) => {
+          log.noteSteering();
+          session.setText(event.currentTarget.value);
+        }}
+        onKeyDown={(event) => {
+          // The Enter that ends a Korean syllable is reported twice.
+          if (event.key === "Enter" && !event.isComposing) log.stepMatch(event.shiftKey ? -1 : 1);
+        }}
+      />
+      {session.text && (
+        <span class="buttons">
+          <output aria-label="Matches">{tallyOf(log)}</output>
+          <button class="plain" aria-label="Previous match" onClick={() => log.stepMatch(-1)}>
+            <Icon name="up" />
+          </button>
+          <button class="plain" aria-label="Next match" onClick={() => log.stepMatch(1)}>
+            <Icon name="down" />
+          </button>
+        </span>
+      )}
+    </>
+  );
+}
+
 interface LogProps {
-  run: number;
+  session: LogSession;
   task: string;
   attempt: number;
-  cause: string | null;
+  cause: Cause | null;
+  /** Says whose log it is while it fills the window. */
+  heading: ComponentChildren;
+  /** A person has begun to read it, by leaving its end or loading its start. */
+  onReading: () => void;
 }
 
 /** One attempt's log: followed while it grows, and opened at the cause if it failed. */
-export function Log({ run, task, attempt, cause }: LogProps) {
-  const reader = useMemo(() => new LogReader(`${taskPath(run, task)}/log`, attempt), [run, task, attempt]);
-  useEffect(() => {
-    reader.start();
-    return () => reader.stop();
-  }, [reader]);
-  const state = useStore(reader.state);
-  const { buffer, unread, rowsAdded, isComplete, refusal } = state;
+export function Log({ session, task, attempt, cause, heading, onReading }: LogProps) {
+  const { text, enlarging } = session;
+  const log = session.logOf(task, attempt);
+  useStore(log.revision);
+  useLayoutEffect(() => log.setSearch(text), [log, text]);
+  useLayoutEffect(() => log.setCause(cause), [log, cause]);
+  useLayoutEffect(() => {
+    log.open();
+    return () => log.close();
+  }, [log]);
 
-  const [text, setText] = useState("");
+  const latestOnReading = useRef(onReading);
+  latestOnReading.current = onReading;
+  const { isBeingRead, isAtEnd, matchRow, causeRow } = log;
+  useLayoutEffect(() => {
+    if (isBeingRead) latestOnReading.current();
+  }, [isBeingRead]);
+
   const [wraps, setWraps] = useState(recall("wrap") !== "no");
-  const { isLarge, button: enlargeButton } = useEnlarging();
-  const [isAtEnd, setAtEnd] = useState(true);
-  const [target, setTarget] = useState<Target>({ align: "end" });
-  const [matchRow, setMatchRow] = useState<number>();
-  const topRow = useRef(0);
-
-  const causeRow = useMemo(
-    () => (buffer && isComplete && cause ? findCause(buffer, cause) : undefined),
-    [buffer, isComplete, cause],
-  );
-  const needsWhole = text !== "" && buffer !== undefined;
-  useEffect(() => {
-    if (needsWhole) reader.readEarlier();
-  }, [reader, needsWhole]);
-  const search = useSearch(unread === 0 ? buffer : undefined, text);
-  const matchAt = search && matchRow !== undefined ? search.rows.indexOf(matchRow) : -1;
-
-  function showMatch(row: number | undefined) {
-    setMatchRow(row);
-    if (row !== undefined) setTarget({ row, align: "middle" });
-  }
-  const stepMatch = (step: number) => showMatch(search?.rows.at((matchAt + step) % search.rows.length));
-
-  // The view moves by itself on three occasions, each of which must move it only once.
-  const seen = useRef<{ buffer?: LogBuffer; hasCause?: boolean; search?: LogSearch }>({}).current;
-  if (seen.buffer !== buffer) {
-    topRow.current += rowsAdded;
-    if (seen.buffer) setTarget(isAtEnd || unread > 0 ? { align: "end" } : { row: topRow.current, align: "top" });
-    seen.buffer = buffer;
-  }
-  if (causeRow !== undefined && !seen.hasCause) {
-    seen.hasCause = true;
-    if (isAtEnd) setTarget({ row: causeRow, align: "middle" });
-  }
-  if (search && seen.search !== search) {
-    const below = search.rows.find((row) => row >= topRow.current);
-    if (below !== undefined || search.isDone) {
-      seen.search = search;
-      showMatch(below ?? search.rows.at(-1));
-    }
-  }
-
-  const tally = () => {
-    if (!search && refusal) return "Not searched";
-    if (!search || seen.search !== search) return "Searching…";
-    if (search.rows.length === 0) return "No match";
-    return `${formatNumber(matchAt + 1)} of ${formatNumber(search.rows.length)}${search.isDone ? "" : "…"}`;
-  };
-
+  const { buffer, unread, isComplete, refusal } = log.state;
   return (
-    <section class={isLarge ? "log large" : "log"}>
+    <section class={enlarging.isLarge ? "log large" : "log"}>
+      {enlarging.isLarge && <div class="log-heading">{heading}</div>}
       <header>
-        <input
-          type="search"
-          aria-label="Search the log"
-          placeholder="Search the log"
-          data-search
-          value={text}
-          onInput={(event) => {
-            setText(event.currentTarget.value);
-            setMatchRow(undefined);
-          }}
-          onKeyDown={(event) => {
-            if (event.key === "Enter") stepMatch(event.shiftKey ? -1 : 1);
-          }}
-        />
-        {text && (
-          <span class="buttons">
-            <output aria-label="Matches">{tally()}</output>
-            <button class="plain" aria-label="Previous match" onClick={() => stepMatch(-1)}>
-              <Icon name="up" />
-            </button>
-            <button class="plain" aria-label="Next match" onClick={() => stepMatch(1)}>
-              <Icon name="down" />
-            </button>
-          </span>
-        )}
+        <SearchBox session={session} log={log} />
         <span class="buttons last">
-          {causeRow !== undefined && (
-            <button class="small" onClick={() => setTarget({ row: causeRow, align: "middle" })}>
+          {log.hasCause && (
+            <button class="small" onClick={() => log.goToCause()}>
               Cause
             </button>
           )}
           {buffer && !isComplete && (
-            <button class="small" aria-pressed={isAtEnd} onClick={() => setTarget({ align: "end" })}>
+            <button class="small" aria-pressed={isAtEnd} onClick={() => log.goTo({ align: "end" })}>
               {isAtEnd ? "Following" : "Follow"}
             </button>
           )}
@@ -179,27 +139,24 @@ export function Log({ run, task, attempt, cause }: LogProps) {
               class="plain"
               aria-label="Download"
               title={`Download ${formatSize(buffer.size)}`}
-              onClick={() => save(buffer, `run-${run}-${task}-${attempt}.log`)}
+              onClick={() => save(buffer, `run-${session.run}-${task}-${attempt}.log`)}
             >
               <Icon name="download" />
             </button>
           )}
-          {enlargeButton}
+          {enlarging.button}
         </span>
       </header>
-      {unread > 0 && <Earlier state={state} onRead={() => reader.readEarlier()} />}
+      {unread > 0 && <Earlier log={log} />}
       {buffer && refusal && <p class="log-note">{asSentence(refusal.message)}</p>}
-      {!buffer && <Missing resource={state} />}
+      {!buffer && <Missing resource={log.state} />}
       {buffer?.size === 0 && <Empty title={isComplete ? "It printed nothing" : "It has printed nothing yet"} />}
       {buffer && buffer.size > 0 && (
         <Viewport
+          key={`${attempt} ${task}`}
           buffer={buffer}
-          target={target}
-          onTarget={setTarget}
-          onMove={(row, atEnd) => {
-            topRow.current = row;
-            setAtEnd(atEnd);
-          }}
+          target={log.target}
+          controls={log}
           highlights={{ text, matchRow, causeRow }}
           wraps={wraps}
           hasLineNumbers={unread === 0}

@@ -1,12 +1,11 @@
-import { plainText, withoutEscapes } from "./ansi";
+import { withoutEscapes } from "./ansi";
 import { type LogBuffer, ROWS_PER_MARK } from "./buffer";
+import { findMatches, patternOf } from "./matches";
 
-/** The text as it is, in any letter case. */
-export function patternOf(text: string, flags = ""): RegExp {
-  return new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), `i${flags}`);
-}
+/** How many more rows a match may run on over. A cut row has at least 1 KiB. */
+export const ROWS_AHEAD = 2;
 
-/** Finds the rows that hold a text, a little at a time, and goes on as the log grows. */
+/** Finds the rows in which a text starts, a little at a time, and goes on as the log grows. */
 export class LogSearch {
   /** In order. */
   readonly rows: number[] = [];
@@ -16,9 +15,9 @@ export class LogSearch {
 
   constructor(
     private readonly buffer: LogBuffer,
-    text: string,
+    wanted: string | RegExp,
   ) {
-    this.pattern = patternOf(text);
+    this.pattern = typeof wanted === "string" ? patternOf(wanted) : wanted;
   }
 
   get isDone(): boolean {
@@ -27,47 +26,21 @@ export class LogSearch {
 
   advance(budgetMs: number): void {
     const deadline = performance.now() + budgetMs;
+    const { buffer, pattern, rows } = this;
     while (!this.isDone) {
       const first = this.nextMark * ROWS_PER_MARK;
-      const end = first + ROWS_PER_MARK;
       // The last block is searched again each time that it has grown.
-      while ((this.rows.at(-1) ?? -1) >= first) this.rows.pop();
-      if (this.pattern.test(withoutEscapes(this.buffer.block(this.nextMark)))) {
-        for (const row of this.buffer.rows(first, end)) {
-          if (this.pattern.test(plainText(row.text))) this.rows.push(row.index);
+      const isLast = first + ROWS_PER_MARK + ROWS_AHEAD >= buffer.rowCount;
+      const end = isLast ? buffer.rowCount : first + ROWS_PER_MARK;
+      while ((rows.at(-1) ?? -1) >= first) rows.pop();
+      if (isLast || withoutEscapes(buffer.block(this.nextMark, ROWS_AHEAD)).search(pattern) >= 0) {
+        for (const [row, stretches] of findMatches(buffer.rows(first, end + ROWS_AHEAD), pattern)) {
+          if (row < end && stretches.some(({ isStart }) => isStart)) rows.push(row);
         }
       }
-      if (end < this.buffer.rowCount) this.nextMark++;
-      else this.searchedSize = this.buffer.size;
+      if (isLast) this.searchedSize = buffer.size;
+      else this.nextMark++;
       if (performance.now() >= deadline) return;
     }
   }
-}
-
-/** The daemon looks no further back for a cause. */
-const ROWS_WITH_CAUSE = 3000;
-const SHORTEST_CLUE = 12;
-
-/** The row that a failure's cause was taken from, if it came from the log at all. */
-export function findCause(buffer: LogBuffer, cause: string): number | undefined {
-  const squeeze = (text: string) => text.replace(/\s+/g, " ").trim();
-  // The daemon may put its own words before the line or after it, and cuts a long one short.
-  const logged = squeeze(cause)
-    .replace(/^.*?\blogged: /, "")
-    .replace(/ \((it matches |it was killed |exit \d+: ).*$/, "")
-    .replace(/(…|\.\.\.)$/, "");
-  if (!logged) return undefined;
-  // A line of JSON has a cause's parts in separate fields.
-  const parts = logged.split(": ").filter((part) => part.length >= SHORTEST_CLUE);
-  const rows = buffer
-    .rows(buffer.rowCount - ROWS_WITH_CAUSE, buffer.rowCount)
-    .map((row) => ({ index: row.index, text: squeeze(plainText(row.text)) }));
-  // A wrapper often quotes its root, so a row that is nothing but the cause comes first.
-  const found =
-    rows.findLast(({ text }) => text === logged) ??
-    rows.findLast(({ text }) => text.includes(logged)) ??
-    rows.findLast(({ text }) => parts.length > 0 && parts.every((part) => text.includes(part))) ??
-    // A heading and the detail below it make one cause.
-    rows.findLast(({ text }) => parts.slice(-1).some((part) => text.includes(part)));
-  return found?.index;
 }

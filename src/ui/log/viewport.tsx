@@ -11,12 +11,20 @@ const EDGE_ROWS = 30;
 /** Where to go. Each new object is obeyed once. `end` also follows what is added. */
 export type Target = { row: number; align: "top" | "middle" } | { align: "end" };
 
+/** What the view tells whoever gives it its target. */
+interface Controls {
+  goTo(target: Target): void;
+  goToStart(): void;
+  /** Tells the first row in view, and whether the last is in view too. */
+  notePlace(topRow: number, isAtEnd: boolean): void;
+  /** A person has scrolled. */
+  noteSteering(): void;
+}
+
 interface ViewportProps {
   buffer: LogBuffer;
   target: Target;
-  onTarget: (target: Target) => void;
-  /** Tells the first row in view, and whether the last is in view too. */
-  onMove: (topRow: number, isAtEnd: boolean) => void;
+  controls: Controls;
   highlights: Highlights;
   wraps: boolean;
   hasLineNumbers: boolean;
@@ -38,10 +46,11 @@ function placeAt(target: Target, rowCount: number): Place {
   return { target, first: windowAround(target.row, rowCount), anchor };
 }
 
-export function Viewport({ buffer, target, onTarget, onMove, highlights, wraps, hasLineNumbers }: ViewportProps) {
+export function Viewport({ buffer, target, controls, highlights, wraps, hasLineNumbers }: ViewportProps) {
   const { rowCount, size } = buffer;
   const box = useRef<HTMLDivElement>(null);
   const slider = useRef<HTMLInputElement>(null);
+  const restoredTop = useRef(0);
   const [, redraw] = useState({});
   const place = useRef(placeAt(target, rowCount));
   if (place.current.target !== target) place.current = placeAt(target, rowCount);
@@ -62,7 +71,7 @@ export function Viewport({ buffer, target, onTarget, onMove, highlights, wraps, 
     const pixels = (drawn[top]?.offsetTop ?? 0) - view.scrollTop;
     place.current.anchor = isAtEnd ? null : { row: first + top, pixels };
     if (slider.current) slider.current.valueAsNumber = isAtEnd ? rowCount : first + top;
-    onMove(first + top, isAtEnd);
+    controls.notePlace(first + top, isAtEnd);
     const isNearEdge = (first > 0 && top < EDGE_ROWS) || (hasMoreBelow && drawn.length - bottom < EDGE_ROWS);
     if (isNearEdge) place.current.first = windowAround(first + Math.round((top + bottom) / 2), rowCount);
     return place.current.first !== first;
@@ -76,6 +85,7 @@ export function Viewport({ buffer, target, onTarget, onMove, highlights, wraps, 
     const row = anchor && (view.children[anchor.row - first] as HTMLElement | undefined);
     if (!row) view.scrollTop = view.scrollHeight;
     else view.scrollTop = row.offsetTop - (anchor.pixels === "middle" ? view.clientHeight / 3 : anchor.pixels);
+    restoredTop.current = view.scrollTop;
     if (notePlace(view)) redraw({});
   };
 
@@ -106,13 +116,15 @@ export function Viewport({ buffer, target, onTarget, onMove, highlights, wraps, 
         aria-label="Log"
         aria-live="off"
         tabIndex={0}
-        onScroll={(event) => {
-          if (notePlace(event.currentTarget)) redraw({});
+        onScroll={({ currentTarget: view }) => {
+          if (Math.abs(view.scrollTop - restoredTop.current) > 1) controls.noteSteering();
+          if (notePlace(view)) redraw({});
         }}
         onKeyDown={(event) => {
           if (event.key !== "Home" && event.key !== "End") return;
           event.preventDefault();
-          onTarget(event.key === "Home" ? { row: 0, align: "top" } : { align: "end" });
+          if (event.key === "Home") controls.goToStart();
+          else controls.goTo({ align: "end" });
         }}
       >
         {rows}
@@ -123,7 +135,7 @@ export function Viewport({ buffer, target, onTarget, onMove, highlights, wraps, 
           type="range"
           aria-label="Place in the log"
           max={rowCount}
-          onInput={(event) => onTarget({ row: event.currentTarget.valueAsNumber, align: "top" })}
+          onInput={(event) => controls.goTo({ row: event.currentTarget.valueAsNumber, align: "top" })}
         />
       )}
     </div>
