@@ -1,96 +1,65 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { ActionTable } from "../actions/activity";
 import { RunActions } from "../actions/run-actions";
 import { eventsOfRun, useResource } from "../api/resource";
-import type { GraphNode, Run, RunGraph } from "../api/types";
+import type { GraphNode, RunGraph } from "../api/types";
 import { dagPath, runPath, taskPath, withQuery } from "../api/urls";
+import { useLogSession } from "../log/session";
 import { CountBar, CountList } from "../parts/bars";
 import { TaskGraph } from "../parts/graph";
-import { Icon, StateLabel, toneOf } from "../parts/icon";
-import { CommitFact, Fact, Views } from "../parts/layout";
-import { Banner, Loaded } from "../parts/notices";
-import { Elapsed, Relative } from "../parts/time";
+import { StateLabel, toneOf } from "../parts/icon";
+import { Views } from "../parts/layout";
+import { Loaded } from "../parts/notices";
+import { TaskName } from "../parts/task-name";
+import { Elapsed } from "../parts/time";
 import { Why } from "../parts/why";
 import { useTitle } from "../shell/router";
-import { foldedState } from "../text/counts";
-import { formatSlot, inWords } from "../text/format";
-import { useSelectedTask } from "./selection";
+import { ALLOWED_FAILURE, lookOfNode } from "./looks";
+import { Ending, RunFacts } from "./run-facts";
+import { useSelection } from "./selection";
 import { TaskPanel } from "./task-panel";
 import { Timeline } from "./timeline";
 
 function Node({ run, node, isSelected }: { run: number; node: GraphNode; isSelected: boolean }) {
-  const state = foldedState(node.counts);
+  const look = lookOfNode(node);
+  const hasTime = (node.seconds !== null || node.running_since) && look.icon !== "waiting" && look.icon !== "pending";
   return (
     <a
-      class={`node ${toneOf(state)}`}
+      class={`node ${toneOf(look.icon)}`}
       href={withQuery(taskPath(run, node.id), { of: node.fan_out ? node.id : null })}
       aria-current={isSelected}
+      data-task
     >
-      <span class="task-name">
-        <Icon name={state} label={inWords(state)} />
-        <span>{node.id}</span>
-      </span>
+      <TaskName name={node.id} look={look} />
       {node.fan_out ? (
         <>
           <CountList counts={node.counts} most={3} />
           <CountBar counts={node.counts} />
         </>
       ) : (
-        <small>{node.started_at && state !== "waiting" ? <Elapsed span={node} /> : inWords(state)}</small>
+        <small>{hasTime && look !== ALLOWED_FAILURE ? <Elapsed span={node} /> : look.words}</small>
       )}
     </a>
   );
 }
 
-function RunFacts({ run }: { run: Run }) {
-  const [start, end] = [formatSlot(run.interval_start), formatSlot(run.interval_end)];
-  return (
-    <dl class="facts run-facts">
-      <Fact label={run.started_at ? "Started" : "Queued"}>
-        <Relative time={run.started_at ?? run.created_at} />
-      </Fact>
-      <Fact label="Duration">{run.started_at && <Elapsed span={run} />}</Fact>
-      <Fact label="Trigger">
-        {run.backfill ? (
-          <a href={withQuery(dagPath(run.dag), { view: "backfills" })}>backfill {run.backfill}</a>
-        ) : (
-          run.trigger
-        )}
-      </Fact>
-      <Fact label="Interval">{start !== end && `${start} to ${end}`}</Fact>
-      <CommitFact revision={run.revision} />
-      {Object.entries(run.params).map(([name, value]) => (
-        <Fact key={name} label={`Param ${name}`}>
-          <code>{value || "(empty)"}</code>
-        </Fact>
-      ))}
-    </dl>
-  );
-}
-
-/** What the run's tasks do not say about how it ended. */
-function Ending({ run }: { run: RunGraph }) {
-  if (run.state === "skipped") {
-    return <Banner tone="skipped">Its work was not done: {run.cause ?? "its last tasks were skipped"}</Banner>;
-  }
-  return run.cause && !run.counts.failed ? <Banner tone="bad">{run.cause}</Banner> : null;
-}
-
 function RunView({ run, named }: { run: RunGraph; named?: string }) {
-  const selected = useSelectedTask(run, named);
-  const task = selected.data;
+  const selection = useSelection(run, named);
+  const logs = useLogSession(run.id);
+  const task = selection.data?.task;
   const selectedNode = task ? (task.task ?? task.id) : named;
   useTitle(`${run.state} · ${run.dag} run ${run.id}`);
 
   // On a phone the task is above the graph and the timeline, so a choice made in those must bring it into view.
   const panel = useRef<HTMLElement>(null);
-  useEffect(() => {
-    if (panel.current && panel.current.getBoundingClientRect().top < 0) panel.current.scrollIntoView();
-  }, [named]);
+  const showPanel = ({ target }: MouseEvent) => {
+    const isChoice = target instanceof Element && target.closest("[data-task]");
+    if (isChoice && panel.current && panel.current.getBoundingClientRect().top < 0) panel.current.scrollIntoView();
+  };
 
   const graph = (
     <section class="card">
-      <TaskGraph tasks={run.nodes} count={run.task_count} selected={selectedNode}>
+      <TaskGraph tasks={run.nodes} count={run.task_count} selected={selectedNode} isChosen={named !== undefined}>
         {(node) => <Node run={run.id} node={node} isSelected={node.id === selectedNode} />}
       </TaskGraph>
     </section>
@@ -117,9 +86,9 @@ function RunView({ run, named }: { run: RunGraph; named?: string }) {
       <div class="run">
         <RunFacts run={run} />
         <section class="card task" ref={panel} aria-label="Task">
-          <Loaded resource={selected}>{(data) => <TaskPanel run={run} task={data} />}</Loaded>
+          <Loaded resource={selection}>{(data) => <TaskPanel run={run} selection={data} logs={logs} />}</Loaded>
         </section>
-        <div class="run-tasks">
+        <div class="run-tasks" onClick={showPanel}>
           <Views
             views={[
               { name: "", label: "Graph", content: graph },
@@ -135,6 +104,11 @@ function RunView({ run, named }: { run: RunGraph; named?: string }) {
 }
 
 export function RunPage({ id, task }: { id: number; task?: string }) {
-  const run = useResource<RunGraph>(`${runPath(id)}/graph`, eventsOfRun(id));
+  // The states of a run's relatives are shown too.
+  const relatives = useRef<number[]>([]);
+  const run = useResource<RunGraph>(`${runPath(id)}/graph`, (change) =>
+    [id, ...relatives.current].some((each) => eventsOfRun(each)(change)),
+  );
+  relatives.current = [run.data?.caller, ...(run.data?.children ?? [])].flatMap((relative) => relative?.id ?? []);
   return <Loaded resource={run}>{(data) => <RunView run={data} named={task} />}</Loaded>;
 }

@@ -3,10 +3,12 @@ import type { GraphNode, RunGraph, Task, TaskPage, Time } from "../api/types";
 import { runPath, taskPath, withQuery } from "../api/urls";
 import { Icon, toneOf } from "../parts/icon";
 import { Empty, Loaded } from "../parts/notices";
+import { TaskName } from "../parts/task-name";
 import { Elapsed, useClock } from "../parts/time";
 import { hereWith, setQuery, useQuery } from "../shell/router";
 import { listCounts, totalOf } from "../text/counts";
-import { formatDuration, formatNumber, inWords, secondsOf } from "../text/format";
+import { formatDuration, formatNumber, inWords } from "../text/format";
+import { lookOfAttempt, lookOfTask } from "./looks";
 import { countedProgress } from "./progress";
 
 const PAGE = 50;
@@ -14,14 +16,28 @@ const PAGE = 50;
 const FEW_TASKS = 8;
 const MOST_BARS = 30;
 
-interface Axis {
-  start: number;
-  end: number;
+/** What a name may take over the lines of its row, in pixels. */
+const NAME_ROOM = 340;
+
+/** How far along the timeline a time is, from 0 to 1. Null stands for its end. */
+type Axis = (time: Time | null) => number;
+
+/** The run's rounds lie end to end, so that a retry on the next day does not shrink every bar to nothing. */
+function axisOf(run: RunGraph, now: number): Axis {
+  // A run that was retried before Dagward kept its rounds has attempts from before the first of them.
+  const earliest = Math.min(...run.nodes.map(({ started_at }) => (started_at ? Date.parse(started_at) : now)));
+  const rounds = run.rounds.map(({ started_at, ended_at }, at) => ({
+    start: Math.min(Date.parse(started_at), at === 0 ? earliest : Infinity),
+    end: ended_at ? Date.parse(ended_at) : now,
+  }));
+  const passedBy = (time: number) =>
+    rounds.reduce((sum, { start, end }) => sum + Math.max(0, Math.min(time, end) - start), 0);
+  return (time) => (time ? passedBy(Date.parse(time)) / (passedBy(Infinity) || 1) : 1);
 }
 
 /** When all that the task needs had ended; null if that is not so yet. */
 function readyTime(run: RunGraph, nodes: Map<string, GraphNode>, task: Task): Time | null {
-  let ready = run.started_at;
+  let ready = run.first_started_at;
   for (const id of nodes.get(task.task ?? task.id)?.needs ?? []) {
     const need = nodes.get(id);
     if (!ready || !need || need.counts.pending || need.counts.waiting || need.counts.running) return null;
@@ -30,9 +46,7 @@ function readyTime(run: RunGraph, nodes: Map<string, GraphNode>, task: Task): Ti
   return ready;
 }
 
-function Track({ task, ready, axis }: { task: Task; ready: Time | null; axis: Axis }) {
-  const shareAt = (time: Time | null) =>
-    Math.max(0, Math.min(1, ((time ? Date.parse(time) : axis.end) - axis.start) / (axis.end - axis.start || 1)));
+function Track({ task, ready, shareAt }: { task: Task; ready: Time | null; shareAt: Axis }) {
   const stretch = (from: Time, to: Time | null) => ({
     left: `${100 * shareAt(from)}%`,
     width: `${100 * Math.max(0, shareAt(to) - shareAt(from))}%`,
@@ -49,9 +63,9 @@ function Track({ task, ready, axis }: { task: Task; ready: Time | null; axis: Ax
       {task.attempts.slice(-MOST_BARS).map((attempt) => (
         <span
           key={attempt.number}
-          class={`bar run-${attempt.state} ${toneOf(attempt.state)}`}
+          class={attempt.not_yet ? "bar not-yet" : `bar run-${attempt.state} ${toneOf(attempt.state)}`}
           style={stretch(attempt.started_at, attempt.ended_at)}
-          title={`Attempt ${attempt.number}: ${attempt.state}, ${formatDuration(secondsOf(attempt))}`}
+          title={`Attempt ${attempt.number}: ${lookOfAttempt(attempt).words}${attempt.seconds === null ? "" : `, ${formatDuration(attempt.seconds)}`}`}
         />
       ))}
     </span>
@@ -60,15 +74,15 @@ function Track({ task, ready, axis }: { task: Task; ready: Time | null; axis: Ax
 
 function Outcome({ task }: { task: Task }) {
   const progress = countedProgress(task);
-  const last = task.attempts.at(-1);
   if (progress?.total) return <>{Math.min(100, Math.floor((100 * progress.value) / progress.total))}%</>;
-  return last ? <Elapsed span={last} /> : <>–</>;
+  return <Elapsed span={task} />;
 }
 
 function Rows({ run, tasks, selected }: { run: RunGraph; tasks: Task[]; selected?: string }) {
-  const end = useClock((now) => (run.ended_at ? Date.parse(run.ended_at) : now));
-  const starts = [run, ...run.nodes].map(({ started_at }) => (started_at ? Date.parse(started_at) : end));
-  const axis = { start: Math.min(...starts), end };
+  const axis = axisOf(
+    run,
+    useClock((now) => (run.ended_at ? Date.parse(run.ended_at) : now)),
+  );
   const nodes = new Map(run.nodes.map((node) => [node.id, node]));
   return (
     <ul class="timeline">
@@ -76,16 +90,20 @@ function Rows({ run, tasks, selected }: { run: RunGraph; tasks: Task[]; selected
         <span class="legend">
           <span class="wait" /> waiting <span class="bar" /> running
         </span>
-        <span class="last">{formatDuration((axis.end - axis.start) / 1000)}</span>
+        <span class="last">
+          <Elapsed span={run} />
+        </span>
       </li>
       {tasks.map((task) => (
         <li key={task.id}>
-          <a href={hereWith({ attempt: null }, taskPath(run.id, task.id))} aria-current={task.id === selected} data-row>
-            <span class="task-name" title={task.id}>
-              <Icon name={task.state} label={inWords(task.state)} />
-              <span>{task.id}</span>
-            </span>
-            <Track task={task} ready={readyTime(run, nodes, task)} axis={axis} />
+          <a
+            href={hereWith({ attempt: null }, taskPath(run.id, task.id))}
+            aria-current={task.id === selected}
+            data-row
+            data-task
+          >
+            <TaskName name={task.id} look={lookOfTask(task)} room={NAME_ROOM} />
+            <Track task={task} ready={readyTime(run, nodes, task)} shareAt={axis} />
             <span class="quiet">
               <Outcome task={task} />
             </span>
