@@ -91,8 +91,8 @@ Answer<DagPtr> prepare_run(const engine::Engine& engine, const std::string& dag,
   }
   for (const auto& [name, value] : *settled) {
     if (!without_defaults || params.contains(name)) continue;
-    return refuse(Refusal::Kind::Conflict,
-                  fmt::format("{} now has the param {} too; look at its params again", dag, in_quotes(name)));
+    return refuse(Refusal::Kind::Conflict, fmt::format("{} now has the param {} too; look at its params again",
+                                                       in_quotes(dag), in_quotes(name)));
   }
   params = std::move(*settled);
   return definition;

@@ -74,8 +74,8 @@ class IncidentServiceImpl : public api::IncidentService {
       const std::optional<Time> end = dag->record.silenced_until;
       if (seen && (end > now.wall ? Json(end) : Json("")) != *seen) {
         return refuse(Refusal::Kind::Conflict,
-                      fmt::format("{} meanwhile, so nothing was changed",
-                                  end > now.wall ? id + " has been silenced" : "the silence of " + id + " has ended"));
+                      fmt::format("{} {} meanwhile, so nothing was changed", in_quotes(id),
+                                  end > now.wall ? "has been silenced" : "has come to the end of its silence"));
       }
       return engine.silence(id, span, actor, now);
     });
