@@ -53,13 +53,37 @@ export async function comesIntoView(target: Locator): Promise<void> {
 }
 
 export async function assertFitsWidth(page: Page): Promise<void> {
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), page.viewportSize()?.width, page.url());
+  const [needed, visible] = await page.evaluate(
+    () => [document.documentElement.scrollWidth, document.documentElement.clientWidth] as const,
+  );
+  // Firefox's scroll bar takes some of the width.
+  assert.equal(needed, Math.min(visible, page.viewportSize()?.width ?? 0), page.url());
+}
+
+/** Replaces a field's text at one stroke. In Firefox `fill` types it, and so presses Enter for a line break. */
+export async function paste(field: Locator, text: string): Promise<void> {
+  await field.evaluate((element: HTMLTextAreaElement, pasted) => {
+    element.setRangeText(pasted, 0, element.value.length);
+    element.dispatchEvent(new InputEvent("input", { inputType: "insertFromPaste", bubbles: true }));
+  }, text);
+}
+
+/** The next POST to the path reaches the daemon, but its answer does not reach the page. */
+export async function loseNextAnswer(page: Page, path: string): Promise<void> {
+  await page.evaluate((end) => {
+    const realFetch = window.fetch.bind(window);
+    window.fetch = async (url, init) => {
+      const response = await realFetch(url, init);
+      if (init?.method !== "POST" || !new URL(response.url).pathname.endsWith(end)) return response;
+      window.fetch = realFetch;
+      throw new TypeError("the connection was lost");
+    };
+  }, path);
 }
 
 /** Saves the whole page as a picture to look at, if SCREENSHOTS names a folder. */
 export async function screenshot(page: Page, name: string): Promise<void> {
   const folder = process.env.SCREENSHOTS;
   if (!folder) return;
-  // Hiding the caret takes a style that the content security policy forbids.
-  await page.screenshot({ path: join(folder, `${name}-${BROWSER}.png`), fullPage: true, caret: "initial" });
+  await page.screenshot({ path: join(folder, `${name}-${BROWSER}.png`), fullPage: true });
 }

@@ -96,7 +96,7 @@ export class Daemon {
         () => false,
       );
     });
-    this.url = new URL(await this.run("ui")).origin;
+    this.url ||= new URL(await this.run("ui")).origin;
   }
 
   async stop(): Promise<void> {
@@ -156,7 +156,11 @@ export class Daemon {
     await psql(outside, `ALTER DATABASE ${name} ALLOW_CONNECTIONS false`);
     try {
       await psql(outside, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '${name}'`);
-      await until("the daemon to lose its database", async () => !(await isUp()));
+      await until("the daemon to lose its database", async () => {
+        // An idle daemon would notice only at its next check.
+        await (await this.request("/actions")).text();
+        return !(await isUp());
+      });
       await steps();
     } finally {
       await psql(outside, `ALTER DATABASE ${name} ALLOW_CONNECTIONS true`);

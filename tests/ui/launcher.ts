@@ -54,7 +54,7 @@ class FirefoxLauncher implements Launcher {
   /** Firefox takes the colour scheme only as it starts, so there is one for light and one for dark. */
   private readonly browsers = new Map<boolean, Browser>();
   private readonly executablePath = programOrSkip(
-    process.env.FIREFOX ? [process.env.FIREFOX] : [...onPath("firefox-esr"), ...onPath("firefox")],
+    process.env.FIREFOX ? [process.env.FIREFOX] : onPath("firefox-esr"),
     "install firefox-esr, or name its program in FIREFOX",
   );
   private readonly downloads = mkdtempSync(join(tmpdir(), "dagward-downloads-"));

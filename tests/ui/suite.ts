@@ -1,11 +1,15 @@
 // A file of tests that share one daemon and one browser.
 
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { after, before, describe, it } from "node:test";
 import type { BrowserContext, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { signInAt } from "./browser";
 import { Daemon, PATIENCE_MS } from "./daemon";
 import { findBrowser } from "./launcher";
+
+/** For a screenshot, Firefox's driver tries to add this style. The policy blocks it, and the report names its hash. */
+const DRIVERS_STYLE = createHash("sha256").update("body {}").digest("base64");
 
 type Steps = (page: Page) => Promise<void>;
 
@@ -31,7 +35,10 @@ async function visit(context: BrowserContext, steps: Steps): Promise<void> {
   const page = await context.newPage();
   try {
     await steps(page);
-    assert.deepEqual(faults, []);
+    assert.deepEqual(
+      faults.filter((fault) => !fault.includes(DRIVERS_STYLE)),
+      [],
+    );
   } catch (error) {
     console.error(`${page.url()} shows:\n${await page.locator("body").innerText()}`, faults);
     throw error;
