@@ -3,13 +3,13 @@ import { App } from "./shell/app";
 import { ignoreDoubleClicks } from "./shell/double-clicks";
 import { startKeys } from "./shell/keys";
 import { startRouter } from "./shell/router";
-import { findSession } from "./shell/sign-in";
+import { startSession } from "./shell/sign-in";
 import { restoreTheme } from "./shell/theme";
 
 restoreTheme();
 startRouter();
 startKeys();
 ignoreDoubleClicks();
-void findSession();
+startSession();
 document.body.replaceChildren();
 render(<App />, document.body);

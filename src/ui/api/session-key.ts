@@ -2,13 +2,22 @@
 
 import { recall, remember } from "../shell/memory";
 
-/** Set only where the browser refuses to store the key. The sign-in then lasts until the tab is reloaded. */
-let unstored: string | undefined;
+let inUse = recall("session-key") ?? "";
 
-/** It is read for each request, since a sign-in in another tab replaces both halves. */
-export const sessionKey = (): string => unstored ?? recall("session-key") ?? "";
+/**
+ * The key of the sign-in that this tab shows. A sign-in in another tab replaces the cookie, so the daemon then refuses
+ * this key, and nothing is done under a name that the page has not shown.
+ */
+export const sessionKey = (): string => inUse;
+
+/** That of the latest sign-in in any tab. Where the browser stores nothing, a sign-in lasts until the tab is reloaded. */
+export const latestSessionKey = (): string => recall("session-key") ?? inUse;
+
+export function adoptSessionKey(key: string): void {
+  inUse = key;
+}
 
 export function keepSessionKey(key: string): void {
+  adoptSessionKey(key);
   remember("session-key", key);
-  unstored = recall("session-key") === key ? undefined : key;
 }

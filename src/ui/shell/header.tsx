@@ -1,10 +1,7 @@
 import { asRefusal } from "../api/client";
-import { lostAt } from "../api/live";
 import type { Daemon, Session } from "../api/types";
 import { Icon } from "../parts/icon";
-import { Banner } from "../parts/notices";
-import { useStore } from "../parts/store";
-import { asSentence, formatTime } from "../text/format";
+import { asSentence } from "../text/format";
 import { showKeys } from "./keys";
 import { showToast } from "./overlays";
 import { useAddress } from "./router";
@@ -38,8 +35,8 @@ export function Header({ who, daemon }: { who: Session; daemon?: Daemon }) {
           Activity
         </a>
       </nav>
-      <span class="quiet wide-only">
-        {who.name} · {who.role}
+      <span class="who quiet" title={`Signed in as ${who.name}`}>
+        <span>{who.name}</span> · {who.role}
       </span>
       <button class="plain wide-only" aria-label="Keyboard shortcuts" title="Keyboard shortcuts" onClick={showKeys}>
         <Icon name="keyboard" />
@@ -51,35 +48,5 @@ export function Header({ who, daemon }: { who: Session; daemon?: Daemon }) {
         <Icon name="leave" />
       </button>
     </header>
-  );
-}
-
-/** What is wrong with the daemon itself, and so bears on every view. */
-export function DaemonBanners({ daemon }: { daemon?: Daemon }) {
-  const since = useStore(lostAt);
-  if (since !== null) {
-    return (
-      <Banner tone="warn" sticky>
-        <strong>Disconnected since {formatTime(since)}.</strong> What you see may be out of date. The page keeps trying;
-        if this lasts, check your network, or run <code>dagward ping</code> on the daemon's machine.
-      </Banner>
-    );
-  }
-  if (!daemon) return null;
-  return (
-    <>
-      {!daemon.database_up && (
-        <Banner tone="bad">
-          <strong>The database is away.</strong> Running tasks go on, but nothing new starts until it is back.{" "}
-          <code>dagward doctor</code> says more.
-        </Banner>
-      )}
-      {daemon.stopping && <Banner tone="warn">The daemon is stopping ({daemon.stopping}).</Banner>}
-      {daemon.problems.map((problem) => (
-        <Banner key={problem} tone="warn">
-          {problem}
-        </Banner>
-      ))}
-    </>
   );
 }

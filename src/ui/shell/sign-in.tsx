@@ -1,18 +1,17 @@
 import { useEffect, useState } from "preact/hooks";
-import { asRefusal, get, post, session, write } from "../api/client";
-import { keepSessionKey } from "../api/session-key";
-import type { NewSession, Session } from "../api/types";
+import { asRefusal, identify, post, session, signInProblem, write } from "../api/client";
+import { keepSessionKey, latestSessionKey, sessionKey } from "../api/session-key";
+import type { NewSession } from "../api/types";
 import { Banner } from "../parts/notices";
-import { Store, useStore } from "../parts/store";
+import { useStore } from "../parts/store";
 import { asSentence } from "../text/format";
 import { recall, remember } from "./memory";
+import { showToast } from "./overlays";
 import { navigate, useTitle } from "./router";
 
 const LINK_PATH = "/signin";
 const WANTED_FOR_MS = 30 * 60_000;
 const RETRY_MS = 2000;
-
-const problem = new Store("");
 
 /** A one-time link opens in a tab of its own, and learns from this where the person was going. */
 function noteWantedPage(): void {
@@ -25,58 +24,65 @@ function wantedPage(): string {
   return Date.now() - Number(at) < WANTED_FOR_MS && /^\/[^/]/.test(url) ? url : "/";
 }
 
-function enter(who: Session): void {
-  if (location.pathname === LINK_PATH) navigate(wantedPage(), { replace: true });
-  remember("wanted", "");
-  problem.set("");
-  session.set(who);
-}
-
 async function signIn(proof: { token: string } | { code: string }): Promise<void> {
   try {
     const { key, ...who } = await post<NewSession>("/session", proof);
     keepSessionKey(key);
-    enter(who);
+    signInProblem.set("");
+    session.set(who);
   } catch (error) {
-    problem.set(asSentence(asRefusal(error).message));
+    signInProblem.set(asRefusal(error).message);
+    session.set(null);
   }
 }
 
 /** Finds out who is signed in, after using the code of a one-time link if this is one. */
-export async function findSession(): Promise<void> {
+async function findSession(): Promise<void> {
   const code = location.pathname === LINK_PATH ? location.hash.slice(1) : "";
   if (code) {
     navigate(LINK_PATH, { replace: true });
     await signIn({ code });
     if (session.value) return;
   }
-  try {
-    enter(await get<Session>("/session"));
-  } catch {
+  await identify().catch(() => {
     if (session.value === undefined) setTimeout(() => void findSession(), RETRY_MS);
+  });
+}
+
+/** Keeps this tab's sign-in the same as the browser's. */
+export function startSession(): void {
+  let previous = session.value;
+  session.listen((who) => {
+    if (who && location.pathname === LINK_PATH) navigate(wantedPage(), { replace: true });
+    if (who && !previous) remember("wanted", "");
+    if (who && previous && who.name !== previous.name) showToast(`You are now signed in as ${who.name}.`);
+    previous = who;
+  });
+  // The person may sign in or out in another tab, or paste a link into this one.
+  addEventListener("storage", () => {
+    if (latestSessionKey() !== sessionKey()) void findSession();
+  });
+  for (const sign of ["focus", "hashchange"]) {
+    addEventListener(sign, () => {
+      if (session.value === null) void findSession();
+    });
   }
+  void findSession();
 }
 
 export async function signOut(): Promise<void> {
   await write("/session", {}, "DELETE");
   keepSessionKey("");
+  // A read may have been refused meanwhile, but whoever signs out needs no reason.
+  signInProblem.set("");
   session.set(null);
 }
 
 export function SignIn() {
   const [token, setToken] = useState("");
-  const message = useStore(problem);
+  const message = useStore(signInProblem);
   useTitle("Sign in");
-  useEffect(() => {
-    noteWantedPage();
-    // The person may sign in by a link in another tab, or paste one into this.
-    const lookAgain = () => void findSession();
-    const signs = ["focus", "hashchange", "storage"];
-    for (const sign of signs) addEventListener(sign, lookAgain);
-    return () => {
-      for (const sign of signs) removeEventListener(sign, lookAgain);
-    };
-  }, []);
+  useEffect(noteWantedPage, []);
 
   return (
     <main class="sign-in">
@@ -90,7 +96,7 @@ export function SignIn() {
         <h1>
           <img src="/assets/icon.svg" alt="" width="28" height="28" /> Sign in to Dagward
         </h1>
-        {message && <Banner tone="bad">{message}</Banner>}
+        {message && <Banner tone="bad">{asSentence(message)}</Banner>}
         <label class="field">
           <span>Token</span>
           <input
