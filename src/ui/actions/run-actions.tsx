@@ -1,21 +1,24 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { write } from "../api/client";
-import type { Run, Task } from "../api/types";
+import type { RunGraph, Task } from "../api/types";
 import { runPath, taskPath } from "../api/urls";
 import { Icon } from "../parts/icon";
 import { hereWith, navigate } from "../shell/router";
 import { ActionButton, ActionDialog, DialogButton } from "./controls";
 import { Check } from "./fields";
 
-function CancelDialog({ run }: { run: number }) {
+/** The daemon refuses a request with this if the run has been retried, marked or cancelled since it was shown. */
+const asShown = (run: RunGraph) => ({ if_last_action: run.actions.at(-1)?.id ?? 0 });
+
+function CancelDialog({ run }: { run: RunGraph }) {
   const [force, setForce] = useState(false);
   return (
     <ActionDialog
-      title={`Cancel run ${run}`}
+      title={`Cancel run ${run.id}`}
       submit="Cancel run"
       isHarsh
-      act={() => write(`${runPath(run)}/cancel?brief=true`, { force })}
-      done={`Cancelling run ${run}.`}
+      act={() => write(`${runPath(run.id)}/cancel?brief=true`, { force, ...asShown(run) })}
+      done={`Cancelling run ${run.id}.`}
     >
       <p class="quiet">Its running tasks are stopped, and the rest do not start. A retry can take it up again.</p>
       <Check checked={force} onChange={setForce}>
@@ -25,9 +28,9 @@ function CancelDialog({ run }: { run: number }) {
   );
 }
 
-export function RunActions({ run }: { run: Run }) {
+export function RunActions({ run }: { run: RunGraph }) {
   if (run.state === "success") return null;
-  if (!run.ended_at) return <DialogButton dialog={<CancelDialog run={run.id} />}>Cancel run…</DialogButton>;
+  if (!run.ended_at) return <DialogButton dialog={<CancelDialog run={run} />}>Cancel run…</DialogButton>;
   return (
     <ActionButton
       look="primary"
@@ -46,7 +49,7 @@ function canBeMarked(task: Task): boolean {
   return task.state === "failed" || task.state === "cancelled" || task.state === "waiting";
 }
 
-export function TaskActions({ run, task }: { run: Run; task: Task }) {
+export function TaskActions({ run, task }: { run: RunGraph; task: Task }) {
   const retry = (
     <ActionDialog
       title={`Run again from ${task.id}`}
@@ -61,7 +64,14 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
     <ActionDialog
       title={`Mark ${task.id} as a success`}
       submit="Mark as success"
-      act={() => write(`${taskPath(run.id, task.id)}/mark?brief=true`, { state: "success", if_ended_at: run.ended_at })}
+      act={() =>
+        write(`${taskPath(run.id, task.id)}/mark?brief=true`, {
+          state: "success",
+          if_ended_at: run.ended_at,
+          if_state: task.state,
+          ...asShown(run),
+        })
+      }
       done={`Marked ${task.id} as a success.`}
     >
       <p class="quiet">Do this only if its work has been done some other way. The tasks that it held back then run.</p>
@@ -83,11 +93,11 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
   );
 }
 
-export function ApprovalButtons({ run, task }: { run: number; task: Task }) {
-  const path = taskPath(run, task.id);
+export function ApprovalButtons({ run, task }: { run: RunGraph; task: Task }) {
+  const path = taskPath(run.id, task.id);
   // Once this question is answered, by anyone, the page would else put the next one under the same button.
   useLayoutEffect(() => navigate(hereWith({}, path), { replace: true }), [path]);
-  const answer = (verb: string) => write(`${path}/${verb}?brief=true`, { if_question: task.question });
+  const answer = (verb: string) => write(`${path}/${verb}?brief=true`, { if_question: task.question, ...asShown(run) });
   const reject = (
     <ActionDialog
       title={`Reject ${task.id}`}

@@ -1,5 +1,5 @@
 import { ApprovalButtons, TaskActions } from "../actions/run-actions";
-import type { Attempt, Run, Task, TaskState } from "../api/types";
+import type { Attempt, RunGraph, Task, TaskState } from "../api/types";
 import { runPath, taskPath } from "../api/urls";
 import { Log } from "../log/log";
 import { Icon, StateLabel } from "../parts/icon";
@@ -32,7 +32,7 @@ const CURSOR_WRITES = {
   dropped: "and left it, since someone else had moved it",
 };
 
-function Waiting({ run, task }: { run: number; task: Task }) {
+function Waiting({ run, task }: { run: RunGraph; task: Task }) {
   if (task.state !== "waiting") return null;
   const limit = task.wait_until && (
     <>
@@ -146,7 +146,7 @@ function Results({ task, attempt }: { task: Task; attempt?: Attempt }) {
   );
 }
 
-export function TaskPanel({ run, task }: { run: Run; task: Task }) {
+export function TaskPanel({ run, task }: { run: RunGraph; task: Task }) {
   const chosen = Number(useQuery("attempt"));
   const last = task.attempts.at(-1);
   const attempt = task.attempts.find(({ number }) => number === chosen) ?? last;
@@ -163,7 +163,7 @@ export function TaskPanel({ run, task }: { run: Run; task: Task }) {
         </span>
       </header>
       <div class="task-news">
-        <Waiting run={run.id} task={task} />
+        <Waiting run={run} task={task} />
         {attempt && <AttemptLinks run={run.id} task={task} shown={attempt} />}
         <Cause failure={isTasksOwnCause ? task : attempt} isPolling={isPolling} />
         <TaskProgress key={task.id} task={task} />
