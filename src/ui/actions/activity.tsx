@@ -5,7 +5,7 @@ import { Table } from "../parts/layout";
 import { Empty, Loaded } from "../parts/notices";
 import { Pager } from "../parts/pager";
 import { useQuery, useTitle } from "../shell/router";
-import { formatTime } from "../text/format";
+import { formatTime, nameZone } from "../text/format";
 
 const PAGE = 100;
 
@@ -14,7 +14,7 @@ export function ActionTable({ actions }: { actions: Action[] }) {
     return <Empty title="Nobody has stepped in">Each trigger, retry, pause and the like is listed here.</Empty>;
   }
   return (
-    <Table columns={["When", "Who", "What"]}>
+    <Table columns={[`When (${nameZone()})`, "Who", "What"]}>
       {actions.map((action) => (
         <tr key={action.id}>
           <td class="tight quiet">{formatTime(action.at)}</td>
@@ -33,15 +33,16 @@ export function ActionTable({ actions }: { actions: Action[] }) {
 
 /** Who did what, to one DAG or to any. */
 export function Activity({ dag }: { dag?: string }) {
-  const path = withQuery("/actions", { dag, limit: PAGE, before: useQuery("before") });
+  // One more than is shown tells whether there are older ones.
+  const path = withQuery("/actions", { dag, limit: PAGE + 1, before: useQuery("before") });
   const actions = useResource<Action[]>(path, dag ? eventsOfDag(dag) : anyEvent);
   return (
     <section class="card" aria-label="Activity">
       <Loaded resource={actions}>
         {(data) => (
           <>
-            <ActionTable actions={data} />
-            <Pager older={data[PAGE - 1]?.id} />
+            <ActionTable actions={data.slice(0, PAGE)} />
+            <Pager older={data.length > PAGE ? data[PAGE - 1]?.id : undefined} />
           </>
         )}
       </Loaded>

@@ -2,12 +2,14 @@
 
 import type { ComponentChildren, VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { asRefusal, session } from "../api/client";
+import { asRefusal, Refusal, session } from "../api/client";
 import { refreshAll } from "../api/live";
 import { Banner } from "../parts/notices";
 import { useStore } from "../parts/store";
 import { closeDialog, Dialog, openDialog, showToast } from "../shell/overlays";
 import { asSentence } from "../text/format";
+import { FieldMistakes } from "./fields";
+import { RefusalLines, useRefusal } from "./refusals";
 
 export function useCanAct(): boolean {
   return useStore(session)?.role === "operator";
@@ -20,9 +22,8 @@ interface Deed {
 }
 
 /** Carries out a deed, but not twice at once. */
-function useDeed({ act, done }: Deed, onRefusal: (message: string) => void, onDone?: () => void) {
+function useDeed({ act, done }: Deed, onRefusal: (refusal: Refusal) => void, onDone?: () => void) {
   const [isBusy, setBusy] = useState(false);
-  const [isInDoubt, setInDoubt] = useState(false);
   // Two presses can come before the state has been drawn.
   const hasStarted = useRef(false);
   async function start() {
@@ -34,17 +35,17 @@ function useDeed({ act, done }: Deed, onRefusal: (message: string) => void, onDo
       showToast(done);
       onDone?.();
     } catch (error) {
-      const { message, status } = asRefusal(error);
+      const refusal = asRefusal(error);
+      const { message, status } = refusal;
       // A proxy answers for a daemon whose own answer it has not had.
       const isLost = status === 0 || status === 502 || status === 504;
-      if (isLost) setInDoubt(true);
-      onRefusal(asSentence(isLost ? `${message}, so this may or may not have been done` : message));
+      onRefusal(isLost ? new Refusal(`${message}, so this may or may not have been done`, status) : refusal);
     }
     hasStarted.current = false;
     setBusy(false);
     refreshAll();
   }
-  return { isBusy, isInDoubt, start };
+  return { isBusy, start };
 }
 
 interface ButtonProps {
@@ -56,7 +57,7 @@ interface ButtonProps {
 
 /** Acts at once. */
 export function ActionButton({ look, label, children, ...deed }: ButtonProps & Deed) {
-  const { isBusy, start } = useDeed(deed, (message) => showToast(message, { isFailure: true }));
+  const { isBusy, start } = useDeed(deed, ({ message }) => showToast(asSentence(message), { isFailure: true }));
   if (!useCanAct()) return null;
   return (
     <button class={look} aria-label={label} title={label} aria-disabled={isBusy} data-acts onClick={() => void start()}>
@@ -87,34 +88,38 @@ interface ActionDialogProps extends Deed {
   submit: string;
   isReady?: boolean;
   isHarsh?: boolean;
-  /** The daemon would do it twice, so after a lost answer the person must look before sending it again. */
-  mustNotRepeat?: boolean;
+  /** What a preview has found wrong with the fields, before anything is sent. */
+  mistakes?: Refusal["fields"];
   children: ComponentChildren;
 }
 
 /** A form. If the daemon refuses, it stays open and says why. */
 export function ActionDialog(props: ActionDialogProps) {
-  const { title, submit, isReady = true, isHarsh = false, mustNotRepeat = false, children, ...deed } = props;
-  const [refusal, setRefusal] = useState("");
-  const { isBusy, isInDoubt, start } = useDeed(deed, setRefusal, closeDialog);
-  const isOpenToSend = isReady && !(mustNotRepeat && isInDoubt);
+  const { title, submit, isReady = true, isHarsh = false, mistakes, children, ...deed } = props;
+  const refusal = useRefusal();
+  const { isBusy, start } = useDeed(deed, refusal.show, closeDialog);
   return (
     <Dialog title={title}>
       <form
         class="form"
-        onInput={() => setRefusal("")}
+        ref={refusal.form}
+        onInput={refusal.noteEdit}
         onSubmit={(event) => {
           event.preventDefault();
           void start();
         }}
       >
-        {children}
-        {refusal && <Banner tone="bad">{refusal}</Banner>}
+        <FieldMistakes.Provider value={{ ...mistakes, ...refusal.fields }}>{children}</FieldMistakes.Provider>
+        {refusal.others.length > 0 && (
+          <Banner tone="bad">
+            <RefusalLines lines={refusal.others} />
+          </Banner>
+        )}
         <footer>
           <button type="button" onClick={closeDialog}>
             Close
           </button>
-          <button class={isHarsh ? "primary harsh" : "primary"} disabled={!isOpenToSend} aria-disabled={isBusy}>
+          <button class={isHarsh ? "primary harsh" : "primary"} disabled={!isReady} aria-disabled={isBusy}>
             {submit}
           </button>
         </footer>

@@ -1,9 +1,11 @@
 import { useMemo, useState } from "preact/hooks";
 import { post, write } from "../api/client";
-import type { Cursor, Dag, Run } from "../api/types";
+import { noEvent, useResource } from "../api/resource";
+import type { Cursor, Dag, DagDetail, Run, Time } from "../api/types";
 import { dagPath, runPath } from "../api/urls";
 import { Icon } from "../parts/icon";
 import { navigate } from "../shell/router";
+import { nameTime } from "../text/format";
 import { ActionButton, ActionDialog } from "./controls";
 import { Check, Field, ParamFields, paramsBody, type ParamValues } from "./fields";
 
@@ -42,28 +44,33 @@ export function PauseButton({ dag }: { dag: Dag }) {
   );
 }
 
-const silence = (dag: string, span: string) => write(`${dagPath(dag)}/silence`, { for: span });
+/** `seen` is the end of the silence that is on the screen, if there is one. */
+const silence = (dag: string, span: string, seen: Time | null) =>
+  write(`${dagPath(dag)}/silence`, { for: span, if_silenced_until: seen ?? "" });
 
 export function SilenceDialog({ dag }: { dag: string }) {
   const [span, setSpan] = useState("2h");
+  const until = useResource<DagDetail>(dagPath(dag), noEvent).data?.silenced_until;
   return (
     <ActionDialog
       title={`Silence ${dag}`}
       submit="Silence"
-      act={() => silence(dag, span.replaceAll(" ", ""))}
+      isReady={until !== undefined}
+      act={() => silence(dag, span.replaceAll(" ", ""), until ?? null)}
       done={`Silenced ${dag} for ${span}.`}
     >
       <p class="quiet">
         It goes on running, but sends no new alerts. What is still open when the silence ends is sent then.
       </p>
-      <Field label="For" value={span} onChange={setSpan} required hint="Such as 30m, 2h or 7d." />
+      {until && <p>This replaces its present silence, which lasts until {nameTime(until)}.</p>}
+      <Field label="For" name="for" value={span} onChange={setSpan} required hint="Such as 30m, 2h or 7d." />
     </ActionDialog>
   );
 }
 
-export function EndSilenceButton({ dag }: { dag: string }) {
+export function EndSilenceButton({ dag }: { dag: Dag }) {
   return (
-    <ActionButton act={() => silence(dag, "0s")} done={`Alerts about ${dag} are sent again.`}>
+    <ActionButton act={() => silence(dag.id, "0s", dag.silenced_until)} done={`Alerts about ${dag.id} are sent again.`}>
       End silence
     </ActionButton>
   );
@@ -89,6 +96,7 @@ export function CursorDialog({ dag, cursor }: { dag: string; cursor: Cursor }) {
       {!isReset && (
         <Field
           label="Value"
+          name="value"
           isFreeText
           value={value}
           onChange={setValue}

@@ -1,9 +1,16 @@
-import type { ComponentChildren, TargetedKeyboardEvent } from "preact";
-import { useId } from "preact/hooks";
+import { type ComponentChildren, createContext, type TargetedKeyboardEvent } from "preact";
+import { useContext, useId } from "preact/hooks";
+import type { Refusal } from "../api/client";
 import type { Param } from "../api/types";
+import { asSentence } from "../text/format";
+
+/** What the daemon finds wrong with the fields of the form around. */
+export const FieldMistakes = createContext<Refusal["fields"]>({});
 
 interface FieldProps {
   label: string;
+  /** The argument of the request that it becomes. */
+  name?: string;
   value: string;
   onChange: (value: string) => void;
   hint?: ComponentChildren;
@@ -26,13 +33,22 @@ function sendOnEnter(event: TargetedKeyboardEvent<HTMLTextAreaElement>) {
   form?.querySelector<HTMLButtonElement>("footer .primary")?.click();
 }
 
-export function Field({ label, value, onChange, hint, required, placeholder, isFreeText, choices = [] }: FieldProps) {
+/** A browser gives every line break as LF, so a text that came with CRLF gets that back. */
+function withBreaksOf(original: string, typed: string): string {
+  return original.includes("\r\n") && !/(?<!\r)\n/.test(original) ? typed.replaceAll("\n", "\r\n") : typed;
+}
+
+export function Field(props: FieldProps) {
+  const { label, name, value, onChange, hint, required, placeholder, isFreeText, choices = [] } = props;
   const id = useId();
+  const mistake = useContext(FieldMistakes)[name ?? ""];
   const shared = {
     id,
+    name,
     value,
     required,
-    "aria-describedby": hint ? `${id}-hint` : undefined,
+    "aria-invalid": mistake !== undefined,
+    "aria-describedby": `${id}-mistake ${id}-hint`,
     onInput: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
   };
   return (
@@ -51,11 +67,18 @@ export function Field({ label, value, onChange, hint, required, placeholder, isF
         <textarea
           {...shared}
           {...AS_TYPED}
+          value={value.replace(/\r\n?/g, "\n")}
+          onInput={(event) => onChange(withBreaksOf(value, event.currentTarget.value))}
           rows={Math.min(value.split("\n").length, MOST_ROWS)}
           onKeyDown={sendOnEnter}
         />
       ) : (
         <input {...shared} {...AS_TYPED} placeholder={placeholder} />
+      )}
+      {mistake && (
+        <small id={`${id}-mistake`} class="mistake" role="alert">
+          {asSentence(mistake)}
+        </small>
       )}
       {hint && <small id={`${id}-hint`}>{hint}</small>}
     </div>
@@ -86,9 +109,10 @@ export function Check({ checked, required, onChange, children }: CheckProps) {
 /** Only the params that were touched. */
 export type ParamValues = ReadonlyMap<string, string>;
 
-/** The defaults are sent too, since the file may have others by now than those that were shown. */
-export function paramsBody(params: Param[], values: ParamValues): { params: Record<string, string | null> } {
-  return { params: Object.fromEntries(params.map(({ name, default: usual }) => [name, values.get(name) ?? usual])) };
+/** The run is to have only what was shown, and by now the file may have other defaults, or more params. */
+export function paramsBody(params: Param[], values: ParamValues) {
+  const pairs = params.map(({ name, default: usual }) => [name, values.get(name) ?? usual] as const);
+  return { params: Object.fromEntries(pairs), without_defaults: true };
 }
 
 interface ParamFieldsProps {
@@ -109,6 +133,7 @@ export function ParamFields({ params, values, onChange }: ParamFieldsProps) {
         <Field
           key={param.name}
           label={param.name}
+          name={`params.${param.name}`}
           value={values.get(param.name) ?? param.default ?? ""}
           onChange={(value) => onChange(new Map(values).set(param.name, value))}
           hint={hintOf(param)}

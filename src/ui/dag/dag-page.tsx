@@ -65,7 +65,7 @@ function DagActions({ dag }: { dag: DagDetail }) {
   return (
     <span class="buttons last">
       {dag.silenced_until ? (
-        <EndSilenceButton dag={dag.id} />
+        <EndSilenceButton dag={dag} />
       ) : (
         <DialogButton dialog={<SilenceDialog dag={dag.id} />}>Silence…</DialogButton>
       )}

@@ -58,7 +58,11 @@ function IncidentRow({ incident }: { incident: Incident }) {
       {!resolved_at && (
         <span class="buttons">
           {!isAcked && (
-            <ActionButton look="small" act={() => write(`/incidents/${id}/ack`)} done={ack.done}>
+            <ActionButton
+              look="small"
+              act={() => write(`/incidents/${id}/ack`, { if_cause: incident.cause ?? "" })}
+              done={ack.done}
+            >
               {ack.label}
             </ActionButton>
           )}
