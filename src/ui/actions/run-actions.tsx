@@ -1,9 +1,9 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { write } from "../api/client";
-import type { RunGraph, Task } from "../api/types";
+import type { RunGraph, Task, TaskDetail } from "../api/types";
 import { runPath, taskPath } from "../api/urls";
 import { Icon } from "../parts/icon";
-import { hereWith, navigate } from "../shell/router";
+import { hereWith, navigate, setQuery } from "../shell/router";
 import { ActionButton, ActionDialog, DialogButton } from "./controls";
 import { Check } from "./fields";
 
@@ -28,38 +28,63 @@ function CancelDialog({ run }: { run: RunGraph }) {
   );
 }
 
-export function RunActions({ run }: { run: RunGraph }) {
-  if (run.state === "success") return null;
-  if (!run.ended_at) return <DialogButton dialog={<CancelDialog run={run} />}>Cancel run…</DialogButton>;
+function ForceDialog({ run }: { run: RunGraph }) {
   return (
-    <ActionButton
-      look="primary"
-      act={() => write(`${runPath(run.id)}/retry?brief=true`, { if_ended_at: run.ended_at })}
-      done={`Retrying run ${run.id}.`}
+    <ActionDialog
+      title={`Stop the clean-up of run ${run.id}`}
+      submit="Stop the clean-up"
+      isHarsh
+      act={() => write(`${runPath(run.id)}/cancel?brief=true`, { force: true, ...asShown(run) })}
+      done={`Stopping the clean-up of run ${run.id}.`}
     >
+      <p class="quiet">
+        The run is being stopped already. This stops its <code>when: always</code> tasks too, or keeps them from
+        starting.
+      </p>
+    </ActionDialog>
+  );
+}
+
+/** Whoever runs something again wants to see its new attempt, and not the one that they were reading. */
+async function retry(run: RunGraph, from?: string): Promise<void> {
+  await write(`${runPath(run.id)}/retry?brief=true`, { from, if_ended_at: run.ended_at });
+  setQuery({ attempt: null });
+}
+
+export function RunActions({ run }: { run: RunGraph }) {
+  if (run.stopping === "force") return null;
+  if (run.stopping) return <DialogButton dialog={<ForceDialog run={run} />}>Stop the clean-up…</DialogButton>;
+  if (!run.ended_at) return <DialogButton dialog={<CancelDialog run={run} />}>Cancel run…</DialogButton>;
+  if (!run.can_retry) return null;
+  return (
+    <ActionButton look="primary" act={() => retry(run)} done={`Retrying run ${run.id}.`}>
       <Icon name="retry" />
       Retry
     </ActionButton>
   );
 }
 
-/** An approval is answered, never marked. */
-function canBeMarked(task: Task): boolean {
-  if (task.question !== undefined || task.reason === "rejected") return false;
-  return task.state === "failed" || task.state === "cancelled" || task.state === "waiting";
-}
-
-export function TaskActions({ run, task }: { run: RunGraph; task: Task }) {
-  const retry = (
+function RunAgainDialog({ run, task }: { run: RunGraph; task: Task }) {
+  const [isWhole, setWhole] = useState(false);
+  const from = isWhole && task.task ? task.task : task.id;
+  return (
     <ActionDialog
-      title={`Run again from ${task.id}`}
+      title={`Run again from ${from}`}
       submit="Run again"
-      act={() => write(`${runPath(run.id)}/retry?brief=true`, { from: task.id, if_ended_at: run.ended_at })}
-      done={`Running again from ${task.id}.`}
+      act={() => retry(run, from)}
+      done={`Running again from ${from}.`}
     >
       <p class="quiet">This task and everything downstream of it run again, even what has succeeded.</p>
+      {task.task && (
+        <Check checked={isWhole} onChange={setWhole}>
+          Run every instance of <code>{task.task}</code>
+        </Check>
+      )}
     </ActionDialog>
   );
+}
+
+export function TaskActions({ run, task }: { run: RunGraph; task: TaskDetail }) {
   const mark = (
     <ActionDialog
       title={`Mark ${task.id} as a success`}
@@ -79,12 +104,12 @@ export function TaskActions({ run, task }: { run: RunGraph; task: Task }) {
   );
   return (
     <>
-      {run.ended_at && (
-        <DialogButton look="small" dialog={retry}>
+      {run.ended_at && task.can_run_again && (
+        <DialogButton look="small" dialog={<RunAgainDialog run={run} task={task} />}>
           Run from here…
         </DialogButton>
       )}
-      {canBeMarked(task) && (
+      {task.can_mark && (
         <DialogButton look="small" dialog={mark}>
           Mark success…
         </DialogButton>
