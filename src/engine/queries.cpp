@@ -16,7 +16,9 @@ DagView view_of(const Rooms& rooms, const DagEntry& dag, Time now) {
                {},
                rooms.coverage.gap_count(dag),
                std::ssize(rooms.runs.of_dag(dag.id()).waiting),
-               rooms.dags.tree_of(dag).revision};
+               rooms.dags.tree_of(dag).revision,
+               std::ssize(rooms.runs.of_dag(dag.id()).running),
+               dag.definition && !dag.is_retired() && !rooms.cursors.shard_conflict(dag)};
   for (const IncidentKey& key : incidents.open_keys(dag.id())) {
     view.open_incidents.push_back(key.kind);
     if (key.kind == IncidentKind::Broken && view.record.error.empty())

@@ -23,9 +23,7 @@ const Statement kByIndex{
     "SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_bitmapscan', 'off', true)"};
 
 /// A run that loads an old interval says nothing of how its DAG does today.
-constexpr std::string_view kIsComparable =
-    "runs.state IN ('success', 'failed') AND runs.backfill IS NULL AND NOT (runs.parent IS NOT NULL AND "
-    "runs.repeats_slot)";
+const std::string kIsComparable = "runs.state IN ('success', 'failed') AND NOT " + std::string(kLoadsHistory);
 
 constexpr std::string_view kRunsByDag = R"(
   SELECT dag, count(*) FILTER (WHERE ended_at IS NULL OR ended_at >= $1),

@@ -13,6 +13,10 @@ inline const Statement kCareful{
     "SELECT set_config('enable_seqscan', 'off', true), set_config('statement_timeout', '9s', true), "
     "set_config('work_mem', '32MB', true), set_config('max_parallel_workers_per_gather', '0', true)"};
 
+/// Picks the runs for which `engine::loads_history` holds.
+inline constexpr std::string_view kLoadsHistory =
+    "(runs.backfill IS NOT NULL OR runs.parent IS NOT NULL AND runs.repeats_slot)";
+
 template <class T>
 std::optional<T> value_at(const Rows& rows, int row, int column) {
   std::optional<T> value;

@@ -9,8 +9,7 @@
 namespace dagward::store {
 namespace {
 
-constexpr std::size_t kMostPlottedTasks = 200;
-constexpr std::size_t kMostPlottedOutputs = 20;
+constexpr std::size_t kMostOutputsOfRun = 2000;
 constexpr std::int64_t kLargeRun = 2000;
 constexpr std::size_t kMostKeptRuns = 400;
 constexpr std::size_t kMostKeptOutlines = 32;
@@ -44,6 +43,23 @@ constexpr std::string_view kChosenTasks = R"(
   SELECT (SELECT count(*) FROM chosen), ARRAY(SELECT position FROM chosen ORDER BY spec, place OFFSET $5 LIMIT $6)
   FROM runs WHERE id = $1)";
 
+// A backfill of a slot later than an ordinary run was made after that run, so no earlier one needs a look.
+constexpr std::string_view kRunsToPlot = R"(
+  WHERE id = ANY (ARRAY(
+    WITH ordinary AS (SELECT id FROM runs WHERE dag = $1 AND state <> 'queued' AND NOT {0} ORDER BY id DESC LIMIT $2)
+    SELECT id FROM ordinary UNION ALL
+    (SELECT id FROM runs WHERE dag = $1 AND state <> 'queued' AND {0}
+       AND id > (SELECT CASE WHEN count(*) < $2 THEN 0 ELSE min(id) END FROM ordinary)
+     ORDER BY interval_end DESC, id DESC LIMIT $2))))";
+
+// A marked task is a success whose last attempt is not.
+constexpr const char* kMarkedTasks = R"(
+  SELECT marked.run, split_part(tasks.id, '[', 1), marked.at, bool_and(attempts.reason = 'expectation')
+  FROM (SELECT run, max(at) AS at FROM actions WHERE run = ANY ($1::bigint[]) AND verb = 'mark' GROUP BY run) marked
+  JOIN tasks ON tasks.run = marked.run AND tasks.state = 'success'
+  JOIN attempts ON attempts.run = marked.run AND task = position AND number = tasks.attempts
+  WHERE attempts.state <> 'success' GROUP BY 1, 2, 3)";
+
 void add_groups(const Rows& groups, RunSummary& run) {
   for (int row = 0; row < groups.size(); ++row) {
     const auto spec = static_cast<std::size_t>(groups.number(row, 0));
@@ -64,11 +80,16 @@ void add_groups(const Rows& groups, RunSummary& run) {
 }
 
 void add_outputs(const Rows& sums, RunSummary& run) {
+  std::size_t count = 0;
   for (int row = 0; row < sums.size(); ++row) {
-    auto& outputs = run.tasks.at(static_cast<std::size_t>(sums.number(row, 0))).outputs;
+    TaskSummary& task = run.tasks.at(static_cast<std::size_t>(sums.number(row, 0)));
     const auto sum = parse_number(sums.text(row, 2));
-    if (sum && std::abs(*sum) <= std::numeric_limits<double>::max() && outputs.size() < kMostPlottedOutputs)
-      outputs[sums.text(row, 1)] = static_cast<double>(*sum);
+    if (!sum || std::abs(*sum) > std::numeric_limits<double>::max()) continue;
+    if (++count <= kMostOutputsOfRun) {
+      task.outputs[sums.text(row, 1)] = static_cast<double>(*sum);
+    } else {
+      ++task.outputs_left_out;
+    }
   }
 }
 
@@ -112,7 +133,7 @@ std::optional<RunSummary> WebPageQueries::summary(RunId id, bool needs_outputs) 
         {"SELECT id FROM tasks WHERE run = $1 AND position < $2 AND part_of IS NULL ORDER BY position",
          {cell(id), std::to_string(kMostOutlinedTasks)}},
         {fmt::format(kFoldedTasks, kListedTasks), {cell(id), std::to_string(kMostOutlinedTasks)}},
-        {fmt::format(kSummedOutputs, kListedTasks), {cell(sums_outputs ? id : 0), std::to_string(kMostPlottedTasks)}},
+        {fmt::format(kSummedOutputs, kListedTasks), {cell(sums_outputs ? id : 0), std::to_string(kMostOutlinedTasks)}},
         kCommit};
     const std::vector<Rows> results = connection.pipeline(rest);
     for (std::string& task : results[0].column(0)) run.tasks.push_back({std::move(task)});
@@ -134,12 +155,37 @@ std::vector<RunSummary> WebPageQueries::history(const std::string& dag, Paging p
   // Each run takes the connection anew, so that other threads can use it in between.
   std::vector<RunSummary> runs;
   for (int row = 0; row < ids.size(); ++row) {
-    auto run = summary(ids.number(row, 0), true);
-    if (!run) continue;
-    run->tasks.resize(std::min(run->tasks.size(), kMostPlottedTasks));
-    runs.push_back(std::move(*run));
+    if (auto run = summary(ids.number(row, 0), true)) runs.push_back(std::move(*run));
   }
   return runs;
+}
+
+std::vector<RunRecord> WebPageQueries::runs_to_plot(const std::string& dag, std::size_t each) {
+  const std::vector<Statement> statements{
+      kCareful, select<RunRecord>(fmt::format(kRunsToPlot, kLoadsHistory), {cell(dag), std::to_string(each)})};
+  return connection_.use(
+      [&](Connection& connection) { return rows_as<RunRecord>(connection.pipeline(statements)[1]); });
+}
+
+std::vector<MarkedTask> WebPageQueries::marked_tasks(std::span<const RunId> runs) {
+  const std::vector<Statement> statements{kCareful, {kMarkedTasks, {array_cell(runs)}}};
+  const Rows rows =
+      connection_.use([&](Connection& connection) { return std::move(connection.pipeline(statements)[1]); });
+  std::vector<MarkedTask> marked;
+  marked.reserve(static_cast<std::size_t>(rows.size()));
+  for (int row = 0; row < rows.size(); ++row)
+    marked.push_back(
+        {rows.number(row, 0), rows.text(row, 1), value_at<Time>(rows, row, 2).value(), rows.cell(row, 3) == "t"});
+  return marked;
+}
+
+std::optional<std::vector<double>> WebPageQueries::kept_values(const std::string& dag, const std::string& task,
+                                                               const std::string& output) {
+  const auto found = connection_.use([&](Connection& connection) {
+    return fetch<Baseline>(connection, "WHERE dag = $1 AND task = $2", {cell(dag), cell(task)});
+  });
+  if (found.empty() || !found.front().outputs.contains(output)) return std::nullopt;
+  return found.front().outputs.at(output).values;
 }
 
 std::vector<MissedSlots> WebPageQueries::missed_slots(const std::string& dag, std::int64_t limit) {

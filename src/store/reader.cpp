@@ -51,18 +51,19 @@ Statement newest_of_each_dag(const Cell& dags, std::string_view condition) {
                      {dags});
 }
 
-std::vector<BackfillView> read_backfills(Connection& connection, std::string_view which, const Cell& parameter) {
+std::vector<BackfillView> read_backfills(Connection& connection, std::string_view which,
+                                         const std::vector<Cell>& parameters) {
   const std::vector<Statement> statements{
       kBeginSnapshot,
-      select<BackfillRecord>(which, {parameter}),
+      select<BackfillRecord>(which, parameters),
       {fmt::format("SELECT backfill, state, count(*) FROM runs WHERE backfill IN (SELECT id FROM backfills {}) "
                    "GROUP BY backfill, state",
                    which),
-       {parameter}},
+       parameters},
       {fmt::format(
            "SELECT chain, id FROM backfills WHERE id <> chain AND chain IN (SELECT id FROM backfills {}) ORDER BY id",
            which),
-       {parameter}},
+       parameters},
       kCommit};
   const std::vector<Rows> results = connection.pipeline(statements);
   const Rows& counts = results[2];
@@ -212,13 +213,13 @@ FutureRuns Reader::future_runs(Time now) {
 
 std::optional<BackfillView> Reader::backfill(BackfillId id) {
   const auto found =
-      connection_.use([&](Connection& connection) { return read_backfills(connection, "WHERE id = $1", cell(id)); });
+      connection_.use([&](Connection& connection) { return read_backfills(connection, "WHERE id = $1", {cell(id)}); });
   return found.empty() ? std::nullopt : std::optional(found.front());
 }
 
-std::vector<BackfillView> Reader::backfills(const std::string& dag) {
+std::vector<BackfillView> Reader::backfills(const std::string& dag, std::int64_t limit) {
   return connection_.use([&](Connection& connection) {
-    return read_backfills(connection, "WHERE dag = $1 ORDER BY id DESC LIMIT 100", cell(dag));
+    return read_backfills(connection, "WHERE dag = $1 ORDER BY id DESC LIMIT $2", {cell(dag), cell(limit)});
   });
 }
 

@@ -30,6 +30,8 @@ Json render(const TaskRecord& task, std::span<const AttemptRecord> attempts);
 
 Json render(const ListedDag& dag);
 Json render(const DagDetail& detail);
+Json render(const ListedMissedSlots& listed);
+Json render(const ListedIncident& listed);
 Json render(const RunSummary& run);
 Json render(const RunGraph& graph);
 Json render(const TaskPage& page);

@@ -11,6 +11,7 @@
 #include "dagward/api/keyring.hpp"
 #include "dagward/model/answers/brief_run.hpp"
 #include "dagward/model/answers/measures.hpp"
+#include "dagward/model/answers/plots.hpp"
 #include "dagward/model/answers/summaries.hpp"
 #include "dagward/os/socket.hpp"
 
@@ -49,7 +50,8 @@ class DagService {
   virtual Answer<std::vector<ListedDag>> dags(const DagFilter& filter) = 0;
   virtual Answer<DagDetail> dag(const std::string& id) = 0;
   virtual Answer<std::vector<RunSummary>> history(const std::string& dag, Paging paging) = 0;
-  virtual Answer<std::vector<MissedSlots>> missed_slots(const std::string& dag, std::int64_t limit) = 0;
+  virtual Answer<DagPlots> plots(const PlotFilter& filter) = 0;
+  virtual Answer<std::vector<ListedMissedSlots>> missed_slots(const std::string& dag, std::int64_t limit) = 0;
   virtual Answer<std::vector<Action>> actions(const std::optional<std::string>& dag, Paging paging) = 0;
   /// Without a `dag`, it applies to every DAG that the selectors choose. It gives the ids of the DAGs that it applied
   /// to.
@@ -128,7 +130,7 @@ class BackfillService {
   virtual Answer<BackfillView> backfill(BackfillId id) = 0;
   /// Returns at once, and calls `done` as `RunQueries::wait_for_end` does.
   virtual CancelWait wait_for_end(BackfillId id, Duration patience, std::function<void(const Answer<>&)> done) = 0;
-  virtual Answer<std::vector<BackfillView>> backfills(const std::string& dag) = 0;
+  virtual Answer<std::vector<BackfillView>> backfills(const std::string& dag, std::int64_t limit) = 0;
   virtual Answer<> cancel_backfill(BackfillId id, const std::string& actor) = 0;
 };
 
@@ -140,7 +142,7 @@ class IncidentService {
   /// `subject` is a DAG's id, or else a run's.
   virtual Answer<std::vector<Explanation>> why(const std::string& subject) = 0;
   /// The open incidents come before the resolved ones, and each group has its newest first.
-  virtual Answer<std::vector<Incident>> incidents(bool with_resolved, const Selectors& selectors) = 0;
+  virtual Answer<std::vector<ListedIncident>> incidents(std::int64_t most_resolved, const Selectors& selectors) = 0;
   /// It is refused unless the incident still has the cause that was `seen`. With that, a second ack changes nothing.
   virtual Answer<Incident> acknowledge(IncidentId id, const std::optional<std::string>& seen,
                                        const std::string& actor) = 0;

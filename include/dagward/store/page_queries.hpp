@@ -1,5 +1,8 @@
 #pragma once
 
+#include <span>
+
+#include "dagward/model/answers/plots.hpp"
 #include "dagward/model/answers/summaries.hpp"
 #include "dagward/store/shared_connection.hpp"
 
@@ -17,6 +20,15 @@ class WebPageQueries {
   std::vector<MissedSlots> missed_slots(const std::string& dag, std::int64_t limit);
   std::vector<Action> actions(const std::optional<std::string>& dag, Paging paging);
 
+  /// Returns, in no order, the latest ordinary runs and the backfilled runs with the latest slots: up to `each` of
+  /// both.
+  std::vector<RunRecord> runs_to_plot(const std::string& dag, std::size_t each);
+  std::vector<MarkedTask> marked_tasks(std::span<const RunId> runs);
+  /// Returns the values that `max_drop` compares the task's next output with, if the engine keeps any.
+  std::optional<std::vector<double>> kept_values(const std::string& dag, const std::string& task,
+                                                 const std::string& output);
+
+  std::optional<RunSummary> summary(RunId id, bool needs_outputs);
   std::optional<RunGraph> graph(RunId id);
   std::optional<TaskPage> tasks(const TaskFilter& filter);
 
@@ -26,7 +38,6 @@ class WebPageQueries {
     RunSummary summary;
   };
 
-  std::optional<RunSummary> summary(RunId id, bool needs_outputs);
   std::shared_ptr<const Outline> outline(VersionId version);
 
   SharedConnection& connection_;

@@ -51,8 +51,8 @@ class Reader {
 
   FutureRuns future_runs(Time now);
   std::optional<BackfillView> backfill(BackfillId id);
-  /// Returns the DAG's latest hundred backfills, newest first.
-  std::vector<BackfillView> backfills(const std::string& dag);
+  /// Returns the DAG's latest backfills, newest first.
+  std::vector<BackfillView> backfills(const std::string& dag, std::int64_t limit);
 
   std::vector<Incident> resolved_incidents(std::int64_t limit);
 

@@ -41,9 +41,10 @@ std::string_view state_of(const BackfillView& backfill) {
   const auto count = [&](RunState state) { return backfill.runs.at(std::to_underlying(state)); };
   if (record.id == 0) return record.total == 0 ? "success" : "planned";
   if (!record.ended_at || count(RunState::Queued) + count(RunState::Running) > 0) return "running";
-  if (count(RunState::Failed) > 0) return "failed";
-  if (!record.cause.empty() || count(RunState::Success) + count(RunState::Skipped) != record.total) return "cancelled";
-  return count(RunState::Success) > 0 ? "success" : "skipped";
+  if (record.cause.empty() && count(RunState::Success) + count(RunState::Skipped) == record.total)
+    return count(RunState::Success) > 0 ? "success" : "skipped";
+  // A backfill that was stopped has left slots out, which matters more than a failure among those that it has run.
+  return count(RunState::Failed) > 0 && !record.cancelled ? "failed" : "cancelled";
 }
 
 Json render_plan(const PlannedBackfill& plan) {
@@ -75,6 +76,7 @@ Json render(const DaemonStatus& status) {
           {"tasks_ready", status.ready_tasks},
           {"pools", pools},
           {"open_incidents", status.open_incidents},
+          {"counted_at", status.counted_at},
           {"database_up", status.database_up},
           {"stopping", status.stopping},
           {"problems", status.problems}};
@@ -108,6 +110,9 @@ Json render(const DagStatus& status) {
             {"reads_since", std::ranges::any_of(dag.tasks, reads_since)},
             {"gaps", status.dag.gaps},
             {"waiting_runs", status.dag.waiting_runs},
+            {"running_runs", status.dag.running_runs},
+            {"runnable", status.dag.is_runnable},
+            {"catchup", dag.catchup},
             {"params", Json::array()},
             {"health", status.health()},
             {"paused", record.paused},

@@ -1,9 +1,14 @@
 // The JSON of the web page's views.
 
+#include <ranges>
+
 #include "dagward/api/render.hpp"
 
 namespace dagward::api {
 namespace {
+
+constexpr std::size_t kMostTasksOfHistory = 200;
+constexpr std::size_t kMostOutputsOfHistory = 20;
 
 Json render_counts(const TaskCounts& counts) {
   Json json = Json::object();
@@ -48,15 +53,33 @@ Json render(const DagDetail& detail) {
   return json;
 }
 
+Json render(const ListedMissedSlots& listed) {
+  Json json = render(listed.missed);
+  json["gaps"] = listed.gaps;
+  return json;
+}
+
+Json render(const ListedIncident& listed) {
+  const std::vector<Membership>& groups = listed.incident.groups;
+  Json json = render(listed.incident);
+  json["group_cause"] = groups.empty() ? Json() : or_null(groups.back().cause);
+  json["acked"] = listed.is_acked;
+  json["silenced_until"] = listed.silenced_until;
+  return json;
+}
+
 Json render(const RunSummary& run) {
   Json json = render(run.record);
+  json["more_tasks"] = run.tasks.size() > kMostTasksOfHistory;
   Json& tasks = json["tasks"] = Json::array();
-  for (const TaskSummary& task : run.tasks) {
+  for (const TaskSummary& task : std::views::take(run.tasks, kMostTasksOfHistory)) {
+    Json outputs = Json::object();
+    for (const auto& [name, value] : std::views::take(task.outputs, kMostOutputsOfHistory)) outputs[name] = value;
     tasks.push_back({{"id", task.id},
                      {"counts", render_counts(task.counts)},
                      {"seconds", task.longest ? Json(std::chrono::duration<double>(*task.longest).count()) : Json()},
                      {"peak_memory_bytes", task.peak_memory},
-                     {"outputs", task.outputs}});
+                     {"outputs", std::move(outputs)}});
   }
   return json;
 }

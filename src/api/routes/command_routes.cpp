@@ -111,6 +111,15 @@ Response start_backfill(const Services& services, const RequestArguments& call) 
   return respond(json, has_begun ? 201 : 200);
 }
 
+Response list_backfills(const Services& services, const RequestArguments& call) {
+  return respond(services.backfills.backfills(call.dag(), call.number("limit", 1, kMostRows).value_or(100)));
+}
+
+Response list_incidents(const Services& services, const RequestArguments& call) {
+  const std::int64_t most_resolved = call.number("limit", 1, kMostRows).value_or(1000);
+  return respond(services.incidents.incidents(call.flag("all") ? most_resolved : 0, call.selectors()));
+}
+
 Response show_backfill(const Services& services, const RequestArguments& call) {
   return respond(services.backfills.backfill(call.id_of("backfill")));
 }
@@ -250,12 +259,12 @@ constexpr auto kCommandRoutes = std::to_array<Route>({
     {"GET",  "dags/{dag}/gaps",             "from to", gaps},
     {"POST", "dags/{dag}/gaps/accept",      "from to", accept_gaps},
     {"POST", "dags/{dag}/backfills",        "from to missing parallel dry_run ignore_cursors params without_defaults downstream if_fingerprint", start_backfill, Access::OperatorOrTask},
-    {"GET",  "dags/{dag}/backfills",        "", [](const Services& s, const RequestArguments& c) { return respond(s.backfills.backfills(c.dag())); }},
+    {"GET",  "dags/{dag}/backfills",        "limit", list_backfills},
     {"GET",  "backfills/{backfill}",        "wait", show_backfill, Access::Viewer, Workload::Queries, wait_for_backfill},
     {"POST", "backfills/{backfill}/cancel", "", cancel_backfill, Access::OperatorOrTask},
     {"POST", "dags/{dag}/silence",          "for if_silenced_until", silence},
     {"GET",  "why/{subject}",               "", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.why(c.required_text("subject"))); }},
-    {"GET",  "incidents",                   "all tag owner failed since cause group", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.incidents(c.flag("all"), c.selectors())); }},
+    {"GET",  "incidents",                   "all limit tag owner failed since cause group", list_incidents},
     {"POST", "incidents/{id}/ack",          "if_cause", acknowledge},
     {"POST", "alerts/test",                 "channel", [](const Services& s, const RequestArguments& c) { return respond(s.incidents.test_channels(c.text("channel"), c.actor())); }, Access::Operator, Workload::Checks},
 });

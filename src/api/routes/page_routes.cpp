@@ -2,6 +2,7 @@
 
 #include "api/routes/route.hpp"
 #include "dagward/api/metrics.hpp"
+#include "dagward/api/render_plots.hpp"
 #include "dagward/api/routes.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
@@ -46,6 +47,11 @@ Response history(const Services& services, const RequestArguments& call) {
   return respond(services.dags.history(call.dag(), paging_of(call, 30, 200)));
 }
 
+Response plots(const Services& services, const RequestArguments& call) {
+  const auto limit = static_cast<std::size_t>(call.number("limit", 1, kMostRows).value_or(12));
+  return respond(render(granted(services.dags.plots({call.dag(), call.text("search").value_or(""), limit}))));
+}
+
 Response missed_slots(const Services& services, const RequestArguments& call) {
   return respond(services.dags.missed_slots(call.dag(), call.number("limit", 1, kMostRows).value_or(100)));
 }
@@ -76,6 +82,7 @@ constexpr auto kPageRoutes = std::to_array<Route>({
     {"GET", "dags",                    "recent only tag owner failed since cause group", list_dags},
     {"GET", "dags/{dag}",              "", [](const Services& s, const RequestArguments& c) { return respond(s.dags.dag(c.dag())); }},
     {"GET", "dags/{dag}/history",      "limit before", history},
+    {"GET", "dags/{dag}/plots",        "search limit", plots},
     {"GET", "dags/{dag}/missed",       "limit", missed_slots},
     {"GET", "runs/{run}/graph",        "", [](const Services& s, const RequestArguments& c) { return respond(s.runs.graph(c.run())); }},
     {"GET", "runs/{run}/tasks",        "task state search offset limit", list_tasks},

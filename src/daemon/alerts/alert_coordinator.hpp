@@ -52,6 +52,7 @@ class AlertCoordinator {
   void channel_works(const std::string& channel);
 
   [[nodiscard]] const alert::Origin& origin() const { return origin_; }
+  [[nodiscard]] const UnstoredIncidents& unstored_incidents() const { return outage_alerts_.unstored(); }
   [[nodiscard]] bool is_idle() const { return sender_.is_idle() && delivered_.empty(); }
 
  private:

@@ -18,6 +18,9 @@ class OutageAlerts {
   void database_lost(const std::string& reason, SteadyTime since, IncidentId last_incident);
   [[nodiscard]] bool is_database_away() const { return outage_.has_value(); }
 
+  /// The incidents that no engine has taken over yet.
+  [[nodiscard]] const UnstoredIncidents& unstored() const { return unstored_; }
+
   /// Opens the incidents that are due, or reminds of them. Pass `disk_shortage` only if the database has no open
   /// incident about it.
   std::vector<Alert> take_due(const std::optional<std::string>& disk_shortage, Duration remind_every, Instant now);

@@ -13,7 +13,11 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
                                         return jobs_.prepare(launches_.at(key), std::move(receive));
                                       },
                                   .report = [this](const Report& report) { listener_.report(report); },
-                                  .outcome = [this](const Outcome& outcome) { listener_.outcome(outcome); },
+                                  .outcome =
+                                      [this](const Outcome& outcome) {
+                                        running_.erase(outcome.key);
+                                        listener_.outcome(outcome);
+                                      },
                                   .warning = std::move(options.warn),
                                   .changed = [this] { listener_.changed(); }};
   const auto& service = home.task_service();
@@ -26,6 +30,7 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
 
 worker::Assignment LocalRunner::take_on(Launch launch) {
   worker::Assignment assignment = jobs_.maker().assignment_for(launch, config_);
+  running_.insert(assignment.key);
   launches_.insert_or_assign(assignment.key, std::move(launch));
   return assignment;
 }
@@ -44,6 +49,7 @@ void LocalRunner::settle(std::span<const AttemptKey> keys) {
 
 void LocalRunner::reconcile(std::vector<LiveAttempt> live) {
   launches_.clear();
+  running_.clear();
   std::vector<worker::Assignment> assignments;
   assignments.reserve(live.size());
   for (LiveAttempt& each : live) assignments.emplace_back(take_on(std::move(each.launch))).may_send = each.may_send;

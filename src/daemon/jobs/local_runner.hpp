@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "daemon/driver/attempt_runner.hpp"
 #include "daemon/jobs/job_source.hpp"
@@ -28,6 +29,8 @@ class LocalRunner : public AttemptRunner {
   /// Puts in force what has changed in the configuration.
   void reconfigure() { pool_->set_memory_budget(config_.memory_budget); }
   [[nodiscard]] const worker::Pool& pool() const { return *pool_; }
+  /// How many attempts are running. It is right while the database is away too, when no engine counts them.
+  [[nodiscard]] int running_count() const { return static_cast<int>(running_.size()); }
   /// Names the run and the task that a process is part of, if it is part of any.
   [[nodiscard]] std::optional<std::string> task_of(const worker::Lineage& process) const;
 
@@ -38,6 +41,7 @@ class LocalRunner : public AttemptRunner {
   JobSource& jobs_;
   Listener listener_;
   std::map<AttemptKey, Launch> launches_;
+  std::set<AttemptKey> running_;  ///< Those of `launches_` that have no outcome yet.
   std::unique_ptr<worker::Pool> pool_;
 };
 

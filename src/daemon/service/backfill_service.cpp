@@ -10,6 +10,9 @@
 namespace dagward::daemon {
 namespace {
 
+/// A backfill goes on from no more than this many of the latest ones.
+constexpr std::int64_t kMostResumedBackfills = 100;
+
 class BackfillServiceImpl : public api::BackfillService {
  public:
   explicit BackfillServiceImpl(const ServiceParts& parts)
@@ -70,9 +73,9 @@ class BackfillServiceImpl : public api::BackfillService {
                             });
   }
 
-  Answer<std::vector<BackfillView>> backfills(const std::string& dag) override {
+  Answer<std::vector<BackfillView>> backfills(const std::string& dag, std::int64_t limit) override {
     if (const auto known = access_.dag_view(dag); !known) return std::unexpected(known.error());
-    return access_.read([&] { return reader_.backfills(dag); });
+    return access_.read([&] { return reader_.backfills(dag, limit); });
   }
 
   Answer<> cancel_backfill(BackfillId id, const std::string& actor) override {
@@ -89,7 +92,7 @@ class BackfillServiceImpl : public api::BackfillService {
     if (!request.missing || request.params.empty()) return {};
     return access_.read([&] {
       std::vector<engine::EarlierBackfill> earlier;
-      for (const BackfillView& view : reader_.backfills(request.dag)) {
+      for (const BackfillView& view : reader_.backfills(request.dag, kMostResumedBackfills)) {
         const BackfillRecord& record = view.record;
         if (!std::ranges::includes(record.params, request.params)) continue;
         std::vector<Interval>& succeeded = earlier.emplace_back(record).succeeded;

@@ -1,5 +1,6 @@
 // The API's answers about DAGs.
 
+#include "daemon/plots/plots.hpp"
 #include "daemon/service/service_parts.hpp"
 
 namespace dagward::daemon {
@@ -14,6 +15,17 @@ std::optional<std::string> present_source(const std::string& path) {
   } catch (const std::system_error&) {
     return std::nullopt;
   }
+}
+
+/// Counts those of the slots whose work is still not done. It gives nothing if they are too many to count.
+std::optional<std::int64_t> gaps_among(const engine::Engine& engine, const MissedSlots& missed) {
+  const auto gaps = engine.gaps(missed.dag, {format_time(missed.first), format_time(missed.last)});
+  std::int64_t count = 0;
+  for (const Gap& gap : gaps.value_or(std::vector<Gap>())) {
+    if (!gap.slots) return std::nullopt;
+    count += *gap.slots;
+  }
+  return count;
 }
 
 class DagServiceImpl : public api::DagService {
@@ -60,9 +72,22 @@ class DagServiceImpl : public api::DagService {
     return access_.read([&] { return page_queries_.history(dag, paging); });
   }
 
-  Answer<std::vector<MissedSlots>> missed_slots(const std::string& dag, std::int64_t limit) override {
+  Answer<DagPlots> plots(const PlotFilter& filter) override {
+    const auto view = access_.dag_view(filter.dag);
+    if (!view) return std::unexpected(view.error());
+    return access_.read([&] { return make_plots(page_queries_, view->definition.get(), filter); });
+  }
+
+  Answer<std::vector<ListedMissedSlots>> missed_slots(const std::string& dag, std::int64_t limit) override {
     if (const auto known = access_.dag_view(dag); !known) return std::unexpected(known.error());
-    return access_.read([&] { return page_queries_.missed_slots(dag, limit); });
+    const auto stored = access_.read([&] { return page_queries_.missed_slots(dag, limit); });
+    if (!stored) return std::unexpected(stored.error());
+    return access_.ask([&](engine::Engine& engine, Instant) -> Answer<std::vector<ListedMissedSlots>> {
+      std::vector<ListedMissedSlots> listed;
+      listed.reserve(stored->size());
+      for (const MissedSlots& missed : *stored) listed.push_back({missed, gaps_among(engine, missed)});
+      return listed;
+    });
   }
 
   Answer<std::vector<Action>> actions(const std::optional<std::string>& dag, Paging paging) override {

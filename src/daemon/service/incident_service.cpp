@@ -20,6 +20,19 @@ bool is_chosen(const Incident& incident, const Selectors& selectors, const Chose
          (!selectors.group || std::ranges::count(incident.groups, *selectors.group, &Membership::group) > 0);
 }
 
+/// Lists the newest first.
+Answer<std::vector<ListedIncident>> list_open_incidents(const engine::Engine& engine, Instant now) {
+  std::vector<ListedIncident> listed;
+  for (Incident& incident : engine.open_incidents()) {
+    const auto dag = incident.dag.empty() ? DagView() : engine.dag(incident.dag, now);
+    const std::optional<Time> silence_end = dag ? dag->record.silenced_until : std::nullopt;
+    const bool is_acked = incident.acked_until > now.wall;
+    listed.push_back({std::move(incident), is_acked, silence_end > now.wall ? silence_end : std::nullopt});
+  }
+  std::ranges::sort(listed, std::greater(), [](const ListedIncident& each) { return each.incident.id; });
+  return listed;
+}
+
 class IncidentServiceImpl : public api::IncidentService {
  public:
   explicit IncidentServiceImpl(const ServiceParts& parts)
@@ -45,11 +58,12 @@ class IncidentServiceImpl : public api::IncidentService {
     return points;
   }
 
-  Answer<std::vector<Incident>> incidents(bool with_resolved, const Selectors& selectors) override {
+  Answer<std::vector<ListedIncident>> incidents(std::int64_t most_resolved, const Selectors& selectors) override {
     const auto dags = access_.chosen_dags(selectors);
     if (!dags) return std::unexpected(dags.error());
-    auto found = all_incidents(with_resolved);
-    if (found) std::erase_if(*found, [&](const Incident& incident) { return !is_chosen(incident, selectors, *dags); });
+    auto found = all_incidents(most_resolved);
+    if (found)
+      std::erase_if(*found, [&](const ListedIncident& each) { return !is_chosen(each.incident, selectors, *dags); });
     return found;
   }
 
@@ -118,16 +132,13 @@ class IncidentServiceImpl : public api::IncidentService {
   }
 
  private:
-  Answer<std::vector<Incident>> all_incidents(bool with_resolved) {
-    constexpr std::int64_t kMostResolved = 1000;
-    auto found = access_.ask(
-        [](engine::Engine& engine, Instant) { return Answer<std::vector<Incident>>(engine.open_incidents()); });
-    if (found) std::ranges::sort(*found, std::greater(), &Incident::id);
-    if (!found || !with_resolved) return found;
+  Answer<std::vector<ListedIncident>> all_incidents(std::int64_t most_resolved) {
+    auto found = access_.ask(list_open_incidents);
+    if (!found || most_resolved == 0) return found;
     return access_.read([&] {
-      for (Incident& resolved : reader_.resolved_incidents(kMostResolved)) {
-        std::erase_if(*found, [&](const Incident& listed) { return listed.id == resolved.id; });
-        found->push_back(std::move(resolved));
+      for (Incident& resolved : reader_.resolved_incidents(most_resolved)) {
+        std::erase_if(*found, [&](const ListedIncident& listed) { return listed.incident.id == resolved.id; });
+        found->push_back({std::move(resolved)});
       }
       return *found;
     });
@@ -136,10 +147,11 @@ class IncidentServiceImpl : public api::IncidentService {
   Answer<std::vector<Explanation>> why_run(RunId id) {
     auto points = explain_tasks(id);
     if (!points) return points;
-    const auto open = all_incidents(false);
+    const auto open = all_incidents(0);
     if (!open) return std::unexpected(open.error());
     // The run's own records do not show that one of its successes is suspect.
-    for (const Incident& incident : *open) {
+    for (const ListedIncident& listed : *open) {
+      const Incident& incident = listed.incident;
       if (incident.kind == IncidentKind::Suspect && incident.trouble.run == id)
         points->push_back(engine::explain_incident(incident));
     }

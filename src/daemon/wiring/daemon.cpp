@@ -39,7 +39,7 @@ Daemon::Daemon(os::Loop& loop, Home home, ServeOptions options, Config config, s
       config_(std::move(config)),
       bound_(std::move(bound)),
       listener_(std::move(listener)),
-      publisher_([&web](const ChangeNotice& news) { web.feed().publish(news); }),
+      publisher_(loop, [&web](const ChangeNotice& news) { web.feed().publish(news); }),
       metrics_(os::now().wall),
       background_(loop),
       file_watches_(loop, background_, [this] { driver_.decide_soon(); }),
@@ -183,8 +183,11 @@ void Daemon::on_storage_failure(const StorageFailure& failure) {
   }
   if (!ready_) listener_.waiting(failure.reason);
   alerts_.database_lost(failure.reason, failure.since, failure.last_incident);
-  // The engine is about to go, and scrapes must not find its series missing.
-  if (const engine::Engine* engine = driver_.engine()) metrics_.look_at(*engine, os::now());
+  // The engine is about to go, and neither a scrape nor the status must find its figures missing.
+  if (const engine::Engine* engine = driver_.engine()) {
+    metrics_.look_at(*engine, os::now());
+    take_figures(*engine, engine->open_incidents());
+  }
   publisher_.anything_may_have_changed();
   // Whoever waits for a run is woken, and so hears of the outage.
   if (failure.is_lost) listener_.run_ended();
@@ -263,6 +266,11 @@ Measures Daemon::measures() {
   return measures;
 }
 
+void Daemon::take_figures(const engine::Engine& engine, const std::vector<Incident>& open) {
+  figures_ = {os::now().wall, engine.current_load().ready_tasks, engine.pools()};
+  for (const Incident& incident : open) figures_.open_incidents.insert(incident.key());
+}
+
 DaemonStatus Daemon::status() {
   DaemonStatus status{.pid = ::getpid(),
                       .home = home_.root(),
@@ -274,15 +282,22 @@ DaemonStatus Daemon::status() {
   if (const engine::Engine* engine = driver_.engine()) {
     const engine::Load load = engine->current_load();
     status.running_tasks = load.running_tasks - load.running_pods;
-    status.ready_tasks = load.ready_tasks;
-    status.pools = engine->pools();
     status.problems = engine->folder_problems();
-    for (const Incident& incident : engine->open_incidents()) {
-      ++status.open_incidents;
+    const std::vector<Incident> open = engine->open_incidents();
+    take_figures(*engine, open);
+    for (const Incident& incident : open) {
       if (incident.kind == IncidentKind::Delivery)
         status.problems.push_back(fmt::format("{}: {}", incident.trouble.summary, incident.trouble.cause));
     }
+  } else {
+    status.running_tasks = runner_.local().running_count();
   }
+  status.counted_at = figures_.at;
+  status.ready_tasks = figures_.ready_tasks;
+  status.pools = figures_.pools;
+  status.open_incidents = std::ssize(figures_.open_incidents);
+  for (const auto& [key, incident] : alerts_.unstored_incidents())
+    status.open_incidents += figures_.open_incidents.contains(key) ? 0 : 1;
   if (!status.database_up) status.problems.push_back("the database is unavailable: " + driver_.outage());
   if (const auto& shortage = housekeeper_.shortage()) status.problems.push_back(*shortage + ", so new tasks wait");
   if (const auto outage = runner_.local().pool().outage()) status.problems.push_back(*outage + ", so new tasks wait");

@@ -74,11 +74,20 @@ class Daemon : private DriverHooks {
   [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
+  /// The figures of the status that only an engine can give.
+  struct EngineFigures {
+    std::optional<Time> at;
+    std::size_t ready_tasks = 0;
+    std::vector<PoolUse> pools;
+    std::set<IncidentKey> open_incidents;
+  };
+
   std::optional<engine::AlertPolicy> alert_policy() override { return alerts_.policy(); }
   void before_engine_starts(Snapshot& snapshot) override;
   void before_decision(engine::Engine& engine, Instant now) override;
   void after_load(engine::Engine& engine, Instant now) override {
     file_watches_.follow(engine, now, config_.schedules);
+    publisher_.folder_read(engine.dags(now));
   }
   void after_commands(engine::Engine& engine, Instant now) override { file_watches_.hand_over(engine, now); }
   void before_commit(const Changes& changes) override { publisher_.storing(changes); }
@@ -88,6 +97,7 @@ class Daemon : private DriverHooks {
 
   /// The error says why the earlier configuration stays.
   void take_config(Result<Config> config);
+  void take_figures(const engine::Engine& engine, const std::vector<Incident>& open);
   void prove_health(std::function<void()> healthy);
   [[nodiscard]] bool has_running_tasks();
   [[nodiscard]] bool may_exit();
@@ -106,6 +116,7 @@ class Daemon : private DriverHooks {
   bool cancel_pending_ = false;
   BackgroundCalls::Ticket config_read_;  ///< It is set while the configuration is being read.
   std::vector<EngineDriver::Done> awaiting_config_;
+  EngineFigures figures_;  ///< They outlast the engine, so that the status has them while the database is away.
 
   ChangePublisher publisher_;
   MetricsCollector metrics_;

@@ -7,12 +7,10 @@
 
 #include "dagward/model/definition/instances.hpp"
 #include "dagward/model/text.hpp"
-#include "engine/cursors/expectations.hpp"
 
 namespace dagward::engine {
 namespace {
 
-constexpr std::size_t kRemembered = 10;
 constexpr std::size_t kFewestDurations = 3;
 
 /// A matrix that is made at run time keeps the history of at most this many instances that it no longer has.
@@ -22,11 +20,6 @@ const std::string kOfBackfill = "backfill: ";
 
 std::string key_of(const RunRecord& run, const std::string& task) {
   return loads_history(run) ? kOfBackfill + task : task;
-}
-
-void remember(std::vector<double>& values, double value) {
-  values.push_back(value);
-  if (values.size() > kRemembered) values.erase(values.begin());
 }
 
 void note_value(OutputHistory& history, std::string_view output, Time now) {

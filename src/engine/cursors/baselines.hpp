@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "dagward/engine/usual_values.hpp"
 #include "engine/catalog/dag_entry.hpp"
 #include "engine/core/context.hpp"
 
@@ -48,10 +49,6 @@ class TaskBaselines {
   Context& context_;
   std::map<std::string, std::map<std::string, Baseline>> by_dag_;
 };
-
-/// Whether the run is of a backfill, or is called by a run for an old slot. Such a run does the work of an old
-/// interval, so it has no cursors, and says nothing of how its DAG does today.
-inline bool loads_history(const RunRecord& run) { return run.backfill || (run.parent && run.repeats_slot); }
 
 /// The part of an instance's name or of its cursor's name: `[2]` for `crawl[2]`. It is empty for a plain task.
 std::string part_of_name(const std::string& name);

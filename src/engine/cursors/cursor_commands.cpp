@@ -24,11 +24,11 @@ const Task* owner_of(const DagEntry& dag, std::string_view family) {
 
 CursorView view_of(const CursorStore& cursors, const DagEntry& dag, const Task& task, const std::string& part) {
   CursorView view{task.cursor->name + part, task.cursor->initial, task.id + part, task.cursor->order};
-  if (const CursorRecord stored = cursors.get(dag.id(), view.name); stored.value) {
-    view.value = *stored.value;
-    view.stored = true;
-    view.changed_at = stored.changed_at;
-  }
+  const CursorRecord stored = cursors.get(dag.id(), view.name);
+  view.value = stored.value.value_or(view.value);
+  view.stored = stored.value.has_value();
+  // A cursor that was reset has no value, but it has moved.
+  if (stored.value || stored.revision > 0) view.changed_at = stored.changed_at;
   return view;
 }
 
@@ -91,13 +91,12 @@ Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const TaskBaseline
     change.value = is_one || cursor.task ? value : std::nullopt;
     cursors.move(change, owner != nullptr ? owner->shards : 0);
   }
-  return CursorView{
-      .name = name,
-      .value = value.value_or(owner != nullptr ? owner->cursor->initial : ""),
-      .task = owner != nullptr ? std::optional(owner->id + part_of_name(name)) : std::nullopt,
-      .order = order,
-      .stored = value.has_value(),
-      .changed_at = value ? std::optional(cursors.get(dag.id(), named->front().name).changed_at) : std::nullopt};
+  return CursorView{.name = name,
+                    .value = value.value_or(owner != nullptr ? owner->cursor->initial : ""),
+                    .task = owner != nullptr ? std::optional(owner->id + part_of_name(name)) : std::nullopt,
+                    .order = order,
+                    .stored = value.has_value(),
+                    .changed_at = cursors.get(dag.id(), named->front().name).changed_at};
 }
 
 }  // namespace dagward::engine

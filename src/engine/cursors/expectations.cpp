@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <ranges>
 
+#include "dagward/engine/usual_values.hpp"
 #include "dagward/model/cursor.hpp"
 #include "dagward/model/decimal.hpp"
 #include "dagward/model/text.hpp"
@@ -33,20 +32,13 @@ std::optional<std::string> violation(const Expectation& expected, std::string_vi
     return fmt::format("{}, below its min of {}", shown, *expected.min);
   if (expected.max && is_number_below(*expected.max, text))
     return fmt::format("{}, above its max of {}", shown, *expected.max);
-  if (!expected.max_drop || earlier.empty()) return std::nullopt;
-  const double usual = median(earlier);
-  const double fall = usual - static_cast<double>(*value);
-  if (usual == 0 || 100 * fall <= *expected.max_drop * std::abs(usual)) return std::nullopt;
-  return fmt::format("{}, which is {:.0f}% below its usual {:.10g}; its max_drop is {}%", shown,
-                     100 * fall / std::abs(usual), usual, *expected.max_drop);
+  if (!expected.max_drop) return std::nullopt;
+  const auto drop = describe_drop(static_cast<double>(*value), earlier, *expected.max_drop);
+  if (!drop) return std::nullopt;
+  return fmt::format("{}, which is {}; its max_drop is {}%", shown, *drop, *expected.max_drop);
 }
 
 }  // namespace
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] / 2) + (values[values.size() / 2] / 2);
-}
 
 std::optional<std::string> unmet_expectation(const Task& spec, const Variables& outputs, const Baseline* baseline) {
   for (const Expectation& expected : spec.expect) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "dagward/engine/usual_values.hpp"
 #include "dagward/model/definition/instances.hpp"
-#include "engine/cursors/expectations.hpp"
 
 namespace dagward::engine {
 

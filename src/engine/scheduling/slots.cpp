@@ -41,7 +41,12 @@ std::optional<Time> SlotScheduler::next_look(const DagEntry& dag) const {
   const bool lets_slots_pass = context_.limits.follows_schedules ? misses_slots_in_pause(dag) : has_live_schedule(dag);
   if (!lets_slots_pass) return next_slot(dag, context_.limits, now);
   const auto slot = dag.schedule->next(std::max(now, dag.record.slot_mark));
-  return slot ? std::optional(std::max(*slot, now + kTimeBetweenRecords)) : std::nullopt;
+  // The first slot of a pause is recorded at once, so that nobody reads meanwhile that none was missed.
+  const DagRecord& record = dag.record;
+  const bool is_first_of_pause =
+      context_.limits.follows_schedules && record.slot_mark <= std::max(record.rescheduled_at, record.watched_since);
+  if (!slot || is_first_of_pause) return slot;
+  return std::max(*slot, record.slot_mark + kTimeBetweenRecords);
 }
 
 // Setting `rescheduled_at` keeps the DAG from being stale for this time once schedules are on again.

@@ -70,7 +70,7 @@ class WithRelease : public Served, public ::testing::WithParamInterface<Release>
         EXPECT_THAT(losses(answer, after.at(path)), IsEmpty());
       }
     }
-    EXPECT_EQ(after["dags/yearly/backfills"][0]["state"], "failed");
+    EXPECT_EQ(after["dags/yearly/backfills"][0]["state"], "cancelled");
     EXPECT_EQ(after["dags/yearly/backfills"][0]["runs"]["success"], 1);
     EXPECT_EQ(status_of("loads")["health"], "failing");
     EXPECT_THAT(dagward({"incidents"}).out, HasSubstr("loads failed"));

@@ -34,6 +34,7 @@ struct TaskSummary {
   std::optional<Duration> longest;  ///< This and `peak_memory` are maxima over the instances' last attempts.
   std::optional<Bytes> peak_memory;
   std::map<std::string, double> outputs;  ///< The numeric outputs, summed over the instances.
+  std::int64_t outputs_left_out = 0;      ///< How many more it has, in a run that has too many.
 };
 
 struct RunSummary {
@@ -69,6 +70,17 @@ struct ListedDag {
 struct DagDetail {
   DagStatus status;
   std::optional<std::string> broken_source;  ///< The present text of the DAG's file, while the file has an error.
+};
+
+struct ListedMissedSlots {
+  MissedSlots missed;
+  std::optional<std::int64_t> gaps;  ///< How many of them are still gaps. It is unset if they are too many to count.
+};
+
+struct ListedIncident {
+  Incident incident;
+  bool is_acked = false;
+  std::optional<Time> silenced_until;  ///< It is set while the incident is open and its DAG is silenced.
 };
 
 /// Selects one page of a list that is read newest first.

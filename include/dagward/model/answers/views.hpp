@@ -40,6 +40,8 @@ struct DagView {
   std::int64_t gaps = 0;          ///< How many of its slots are gaps.
   std::int64_t waiting_runs = 0;  ///< How many of its runs wait for upstreams.
   std::string revision;           ///< The commit that a new run would have, if the DAGs come from `git`.
+  std::int64_t running_runs = 0;
+  bool is_runnable = false;  ///< Whether a new run could start, if the DAG's limits allowed it.
 };
 
 /// Neighbouring slots whose work is not done, for one reason.
@@ -225,6 +227,8 @@ struct DaemonStatus {
   std::vector<PoolUse> pools;
   std::vector<std::string> problems;  ///< The problems that belong to no single DAG.
   std::optional<Commit> commit;       ///< The commit that is live, if the DAGs come from `git`.
+  /// When the ready tasks, the pools and the stored incidents were counted. It is unset until there is a database.
+  std::optional<Time> counted_at;
 };
 
 /// One paragraph of the answer to `dagward why`.
