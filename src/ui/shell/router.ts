@@ -1,13 +1,17 @@
 import { useLayoutEffect } from "preact/hooks";
 import { type Query, withQuery } from "../api/urls";
 import { Store, useStore } from "../parts/store";
+import { changePlace } from "./places";
 
 const here = (): string => location.pathname + location.search;
 const address = new Store(here());
 
 export function navigate(url: string, { replace = false } = {}): void {
-  if (replace || url === here()) history.replaceState(null, "", url);
-  else history.pushState(null, "", url);
+  if (replace || url === here()) history.replaceState(history.state, "", url);
+  else {
+    history.pushState(null, "", url);
+    changePlace();
+  }
   address.set(here());
 }
 
@@ -37,7 +41,11 @@ export function useTitle(title: string): void {
 
 /** Makes every link within the page change the view without a reload. */
 export function startRouter(): void {
-  addEventListener("popstate", () => address.set(here()));
+  changePlace();
+  addEventListener("popstate", () => {
+    changePlace();
+    address.set(here());
+  });
   addEventListener("click", (event) => {
     const link = event.target instanceof Element ? event.target.closest('a[href^="/"]:not([target])') : null;
     const url = link?.getAttribute("href");
