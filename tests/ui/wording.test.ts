@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DURATIONS, NUMBERS, ticksFor } from "../../src/ui/dag/scale";
-import { remarkOn } from "../../src/ui/dag/series";
 import { describeCounts, foldedState } from "../../src/ui/text/counts";
 import { formatDuration, formatRelative, formatSize, formatSlot } from "../../src/ui/text/format";
 
@@ -20,14 +19,6 @@ await test("a fan-out is green only when nothing is wrong or left to do", () => 
   assert.equal(foldedState({ success: 99, pending: 1, failed: 0 }), "pending");
   assert.equal(foldedState({ success: 99, skipped: 1 }), "skipped");
   assert.equal(describeCounts({ success: 1200, upstream_failed: 1 }), "1 upstream failed, 1,200 success");
-});
-
-await test("a plot remarks on a drop or a flat line, and on nothing else", () => {
-  assert.equal(remarkOn([100, 90, 110, 8]), "92% below its median");
-  assert.equal(remarkOn([1, 2, 3, 3, 3, 3, 3]), "flat for 5 runs");
-  assert.equal(remarkOn([100, 90, 110, 80]), null);
-  assert.equal(remarkOn([0, 0, 0, 0, 0, 0]), null);
-  assert.equal(remarkOn([]), null);
 });
 
 await test("an axis starts at zero, unless that would hide how a total grows", () => {

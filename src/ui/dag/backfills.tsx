@@ -1,19 +1,17 @@
 import { ActionDialog, DialogButton } from "../actions/controls";
 import { write } from "../api/client";
-import { eventsOfDag, useResource } from "../api/resource";
+import { eventsOfDag } from "../api/resource";
 import type { Backfill, Dag, Run } from "../api/types";
-import { dagPath, withQuery } from "../api/urls";
+import { dagPath } from "../api/urls";
 import { CountList, Meter } from "../parts/bars";
 import { StateLabel } from "../parts/icon";
 import { Table } from "../parts/layout";
 import { Empty, Loaded, Missing } from "../parts/notices";
-import { useFirstRows } from "../parts/pager";
-import { Relative } from "../parts/time";
+import { useLatestRows } from "../parts/pager";
+import { Relative, Slot } from "../parts/time";
 import { hereWith, useQuery } from "../shell/router";
-import { formatNumber, formatSlot } from "../text/format";
+import { formatNumber } from "../text/format";
 import { RunTable } from "./runs";
-
-const MOST_RUNS = 200;
 
 function BackfillRow({ backfill, zone }: { backfill: Backfill; zone: string }) {
   const { id, total } = backfill;
@@ -41,7 +39,7 @@ function BackfillRow({ backfill, zone }: { backfill: Backfill; zone: string }) {
         <StateLabel state={backfill.state} />
       </td>
       <td>
-        {formatSlot(backfill.from, zone)} to {formatSlot(backfill.to, zone)}
+        <Slot time={backfill.from} last={backfill.to} zone={zone} />
         {backfill.cause && <p class="cause">Given up: {backfill.cause}</p>}
       </td>
       <td>
@@ -65,27 +63,30 @@ function BackfillRow({ backfill, zone }: { backfill: Backfill; zone: string }) {
   );
 }
 
-function BackfillRuns({ dag, id }: { dag: string; id: number }) {
-  const runs = useResource<Run[]>(withQuery("/runs", { backfill: id, limit: MOST_RUNS }), eventsOfDag(dag));
+function BackfillRuns({ dag, id }: { dag: Dag; id: number }) {
+  const { resource, shown, more } = useLatestRows<Run>("/runs", { backfill: id }, eventsOfDag(dag.id), 100);
   return (
     <section class="card" aria-label="Runs">
       <header>
-        <h2>
-          {runs.data?.length === MOST_RUNS ? `The latest ${MOST_RUNS} runs` : "Runs"} of backfill {id}
-        </h2>
+        <h2>Runs of backfill {id}</h2>
       </header>
-      <Loaded resource={runs}>
-        {(data) => (data.length > 0 ? <RunTable runs={data} /> : <Empty title="No runs to show" />)}
+      <Loaded resource={resource}>
+        {() => (shown.length > 0 ? <RunTable runs={shown} zone={dag.timezone} /> : <Empty title="No runs to show" />)}
       </Loaded>
+      {more}
     </section>
   );
 }
 
 export function Backfills({ dag }: { dag: Dag }) {
-  const backfills = useResource<Backfill[]>(`${dagPath(dag.id)}/backfills`, eventsOfDag(dag.id));
-  const { shown, more } = useFirstRows(backfills.data?.toSorted((a, b) => b.id - a.id) ?? [], 10);
+  const { resource, shown, more } = useLatestRows<Backfill>(
+    `${dagPath(dag.id)}/backfills`,
+    {},
+    eventsOfDag(dag.id),
+    10,
+  );
   const chosen = Number(useQuery("backfill")) || shown[0]?.id;
-  if (!backfills.data) return <Missing resource={backfills} />;
+  if (!resource.data) return <Missing resource={resource} />;
   if (chosen === undefined) {
     return (
       <Empty title="No backfills">A backfill runs a scheduled DAG once for each slot of some time in the past.</Empty>
@@ -94,14 +95,14 @@ export function Backfills({ dag }: { dag: Dag }) {
   return (
     <>
       <section class="card" aria-label="Backfills">
-        <Table columns={["Backfill", "State", `Slots (${dag.timezone})`, "Runs", "Started", ""]}>
+        <Table columns={["Backfill", "State", "Slots", "Runs", "Started", ""]}>
           {shown.map((backfill) => (
             <BackfillRow key={backfill.id} backfill={backfill} zone={dag.timezone} />
           ))}
         </Table>
         {more}
       </section>
-      <BackfillRuns key={chosen} dag={dag.id} id={chosen} />
+      <BackfillRuns key={chosen} dag={dag} id={chosen} />
     </>
   );
 }

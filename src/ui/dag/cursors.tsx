@@ -2,26 +2,24 @@ import { DialogButton } from "../actions/controls";
 import { CursorDialog } from "../actions/dag-actions";
 import { eventsOfDag, useResource } from "../api/resource";
 import type { Cursor, CursorChange } from "../api/types";
-import { dagPath, runPath, withQuery } from "../api/urls";
+import { dagPath, runPath } from "../api/urls";
 import { Table } from "../parts/layout";
 import { Empty, Loaded, Missing } from "../parts/notices";
-import { useFirstRows } from "../parts/pager";
-import { Relative } from "../parts/time";
+import { useFirstRows, useLatestRows } from "../parts/pager";
+import { Moment, Relative } from "../parts/time";
 import { hereWith, useQuery } from "../shell/router";
-import { formatTime } from "../text/format";
 
 function History({ dag }: { dag: string }) {
   const name = useQuery("cursor");
-  const path = withQuery(`${dagPath(dag)}/cursor/history`, { name, limit: 500 });
-  const history = useResource<CursorChange[]>(path, eventsOfDag(dag));
-  const { shown, more } = useFirstRows(history.data ?? [], 50);
+  const path = `${dagPath(dag)}/cursor/history`;
+  const { resource, shown, more } = useLatestRows<CursorChange>(path, { name }, eventsOfDag(dag), 50);
   return (
     <section class="card" aria-label="History">
       <header>
         <h2>History{name && ` of ${name}`}</h2>
         {name && <a href={hereWith({ cursor: null })}>All cursors</a>}
       </header>
-      <Loaded resource={history}>
+      <Loaded resource={resource}>
         {() =>
           shown.length === 0 ? (
             <Empty title="It has not moved yet" />
@@ -29,7 +27,9 @@ function History({ dag }: { dag: string }) {
             <Table columns={["When", "Cursor", "Value", "How", "By"]}>
               {shown.map((change, at) => (
                 <tr key={at}>
-                  <td class="tight quiet">{formatTime(change.at)}</td>
+                  <td class="tight quiet">
+                    <Moment time={change.at} />
+                  </td>
                   <td>{change.name}</td>
                   <td>{change.value === null ? "its initial value" : <code>{change.value}</code>}</td>
                   <td class="tight quiet">{change.source}</td>
@@ -70,7 +70,10 @@ export function Cursors({ dag }: { dag: string }) {
                 </a>
                 {cursor.task === null && <span class="tag">no task uses it</span>}
               </td>
-              <td>{cursor.value ? <code>{cursor.value}</code> : <span class="quiet">empty</span>}</td>
+              <td>
+                {cursor.value ? <code>{cursor.value}</code> : <span class="quiet">empty</span>}
+                {!cursor.stored && <span class="tag">initial</span>}
+              </td>
               <td class="tight" data-label="moved">
                 {cursor.changed_at ? <Relative time={cursor.changed_at} /> : <span class="quiet">never</span>}
               </td>

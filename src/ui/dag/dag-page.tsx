@@ -3,9 +3,10 @@ import { BackfillDialog } from "../actions/backfill-dialog";
 import { DialogButton } from "../actions/controls";
 import { EndSilenceButton, PauseButton, SilenceDialog, TriggerDialog } from "../actions/dag-actions";
 import { eventsOfDag, incidentEvents, useResource } from "../api/resource";
-import type { DagDetail, Incident } from "../api/types";
+import type { DagDetail, ListedIncident } from "../api/types";
 import { dagPath, withQuery } from "../api/urls";
-import { byUrgency, IncidentList } from "../incidents/incident-list";
+import { IncidentList } from "../incidents/incident-list";
+import { byUrgency, rowsOf } from "../incidents/rows";
 import { NextRun } from "../overview/dag-row";
 import { TaskGraph } from "../parts/graph";
 import { Icon, StateLabel } from "../parts/icon";
@@ -69,9 +70,11 @@ function DagActions({ dag }: { dag: DagDetail }) {
       ) : (
         <DialogButton dialog={<SilenceDialog dag={dag.id} />}>Silence…</DialogButton>
       )}
-      {dag.schedule.length > 0 && <DialogButton dialog={<BackfillDialog dag={dag} />}>Backfill…</DialogButton>}
+      {dag.runnable && dag.schedule.length > 0 && (
+        <DialogButton dialog={<BackfillDialog dag={dag} />}>Backfill…</DialogButton>
+      )}
       <PauseButton dag={dag} />
-      {dag.task_count > 0 && (
+      {dag.runnable && (
         <DialogButton look="primary" dialog={<TriggerDialog dag={dag} />}>
           <Icon name="play" />
           Trigger…
@@ -82,12 +85,12 @@ function DagActions({ dag }: { dag: DagDetail }) {
 }
 
 function OpenIncidents({ dag }: { dag: DagDetail }) {
-  const all = useResource<Incident[]>("/incidents", incidentEvents).data ?? [];
-  const { shown, more } = useFirstRows(byUrgency(all.filter((incident) => incident.dag === dag.id)), 5);
+  const all = useResource<ListedIncident[]>("/incidents", incidentEvents).data ?? [];
+  const { shown, more } = useFirstRows(byUrgency(rowsOf(all.filter((incident) => incident.dag === dag.id))), 5);
   if (shown.length === 0) return null;
   return (
     <section class="card" aria-label="Open incidents">
-      <IncidentList incidents={shown} />
+      <IncidentList rows={shown} />
       {more}
     </section>
   );
@@ -131,7 +134,7 @@ function DagView({ dag }: { dag: DagDetail }) {
       )}
       <OpenIncidents dag={dag} />
       <Views
-        resets={["before", "cursor", "backfill", "resolved"]}
+        resets={["before", "cursor", "backfill", "resolved", "q"]}
         views={[
           { name: "", label: "Runs", content: <Runs dag={dag} /> },
           { name: "plots", label: "Plots", content: <Plots dag={dag} /> },

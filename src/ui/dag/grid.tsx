@@ -4,7 +4,7 @@ import { runPath, taskPath } from "../api/urls";
 import { describeRun } from "../overview/dag-row";
 import { Icon, toneOf } from "../parts/icon";
 import { describeCounts, foldedState } from "../text/counts";
-import { formatBrief, formatDuration, secondsOf } from "../text/format";
+import { formatBrief, formatDuration, formatNumber, nameZone, secondsOf } from "../text/format";
 
 const STEPS: Partial<Record<string, [down: number, right: number]>> = {
   ArrowUp: [-1, 0],
@@ -46,8 +46,8 @@ function Cell({ run, task }: { run: number; task?: TaskSummary }) {
   );
 }
 
-/** Runs by tasks, the newest run at the right. `runs` has the newest first. */
-export function Grid({ runs }: { runs: HistoryRun[] }) {
+/** Runs by tasks, the newest run at the right. `runs` has the newest first, and `zone` is their DAG's. */
+export function Grid({ runs, zone }: { runs: HistoryRun[]; zone: string }) {
   const frame = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => frame.current?.scrollTo(frame.current.scrollWidth, 0), []);
 
@@ -55,51 +55,61 @@ export function Grid({ runs }: { runs: HistoryRun[] }) {
   const columns = runs.toReversed().map((run) => ({ run, tasks: new Map(run.tasks.map((task) => [task.id, task])) }));
   const longest = Math.max(0.001, ...runs.map((run) => secondsOf(run)));
   const dated = columns.filter((_, at) => at % COLUMNS_PER_DATE === 0);
+  const cut = runs.find((run) => run.more_tasks);
   return (
-    <div class="grid" ref={frame}>
-      <table aria-label="Runs by tasks" onKeyDown={(event) => moveFocus(event.currentTarget, event)}>
-        <thead>
-          <tr>
-            <td class="grid-scale quiet">longest {formatDuration(longest)}</td>
-            {columns.map(({ run }) => (
-              <th key={run.id} scope="col">
-                <a href={runPath(run.id)} title={describeRun(run)} tabIndex={run === runs[0] ? 0 : -1}>
-                  <span
-                    class={`grid-bar ${toneOf(run.state)}`}
-                    style={{ height: 2 + (46 * secondsOf(run)) / longest }}
-                  />
-                  <Icon name={run.state} />
-                </a>
-              </th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {ids.map((id) => (
-            <tr key={id}>
-              <th scope="row" title={id}>
-                {id}
-              </th>
-              {columns.map(({ run, tasks }) => (
-                <Cell key={run.id} run={run.id} task={tasks.get(id)} />
+    <>
+      <div class="grid" ref={frame}>
+        <table aria-label="Runs by tasks" onKeyDown={(event) => moveFocus(event.currentTarget, event)}>
+          <thead>
+            <tr>
+              <td class="grid-scale quiet">longest {formatDuration(longest)}</td>
+              {columns.map(({ run }) => (
+                <th key={run.id} scope="col">
+                  <a href={runPath(run.id)} title={describeRun(run)} tabIndex={run === runs[0] ? 0 : -1}>
+                    <span
+                      class={`grid-bar ${toneOf(run.state)}`}
+                      style={{ height: 2 + (46 * secondsOf(run)) / longest }}
+                    />
+                    <Icon name={run.state} />
+                  </a>
+                </th>
               ))}
             </tr>
-          ))}
-        </tbody>
-        <tfoot aria-hidden>
-          <tr>
-            <th />
-            {dated.map(({ run }, at) => {
-              const width = Math.min(COLUMNS_PER_DATE, runs.length - at * COLUMNS_PER_DATE);
-              return (
-                <td key={run.id} class="quiet" colSpan={width}>
-                  {width >= COLUMNS_PER_DATE - 2 && formatBrief(run.started_at ?? run.created_at)}
-                </td>
-              );
-            })}
-          </tr>
-        </tfoot>
-      </table>
-    </div>
+          </thead>
+          <tbody>
+            {ids.map((id) => (
+              <tr key={id}>
+                <th scope="row" title={id}>
+                  {id}
+                </th>
+                {columns.map(({ run, tasks }) => (
+                  <Cell key={run.id} run={run.id} task={tasks.get(id)} />
+                ))}
+              </tr>
+            ))}
+          </tbody>
+          <tfoot aria-hidden>
+            <tr>
+              <th class="quiet" title={`When the runs started, in ${nameZone(zone)}`}>
+                {nameZone(zone)}
+              </th>
+              {dated.map(({ run }, at) => {
+                const width = Math.min(COLUMNS_PER_DATE, runs.length - at * COLUMNS_PER_DATE);
+                return (
+                  <td key={run.id} class="quiet" colSpan={width}>
+                    {width >= COLUMNS_PER_DATE - 2 && formatBrief(run.started_at ?? run.created_at, zone)}
+                  </td>
+                );
+              })}
+            </tr>
+          </tfoot>
+        </table>
+      </div>
+      {cut && (
+        <p class="pager quiet">
+          The grid has a run's first {formatNumber(cut.tasks.length)} tasks. The run's own page has all of them.
+        </p>
+      )}
+    </>
   );
 }

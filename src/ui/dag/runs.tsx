@@ -4,15 +4,15 @@ import { dagPath, runPath, withQuery } from "../api/urls";
 import { StateLabel } from "../parts/icon";
 import { Table } from "../parts/layout";
 import { Empty, Missing } from "../parts/notices";
-import { Pager } from "../parts/pager";
-import { Elapsed, Relative } from "../parts/time";
+import { pageOf, Pager } from "../parts/pager";
+import { Elapsed, Relative, Slot } from "../parts/time";
 import { useQuery } from "../shell/router";
-import { formatSlot } from "../text/format";
 import { Grid } from "./grid";
 
 const PAGE = 48;
 
-export function RunTable({ runs }: { runs: Run[] }) {
+/** `zone` is that of the runs' DAG. */
+export function RunTable({ runs, zone }: { runs: Run[]; zone: string }) {
   return (
     <Table columns={["Run", "State", "Started", "Duration", "Trigger", "Cause or params"]}>
       {runs.map((run) => (
@@ -30,7 +30,7 @@ export function RunTable({ runs }: { runs: Run[] }) {
             <Elapsed span={run} />
           </td>
           <td class="tight quiet">
-            {run.trigger} {(run.trigger === "schedule" || run.trigger === "backfill") && formatSlot(run.interval_end)}
+            {run.trigger} {run.slot && <Slot time={run.slot} zone={zone} />}
           </td>
           <td class="cause">
             {run.cause ??
@@ -45,7 +45,7 @@ export function RunTable({ runs }: { runs: Run[] }) {
 }
 
 export function NoRuns({ dag }: { dag: Dag }) {
-  if (dag.error) return <Empty title="No runs to show">Its file has a mistake, which the YAML view shows.</Empty>;
+  if (dag.error) return <Empty title="No runs to show">It is broken, and the YAML view shows why.</Empty>;
   return (
     <Empty title="No runs to show">
       {dag.next_run && !dag.paused ? (
@@ -64,20 +64,20 @@ export function NoRuns({ dag }: { dag: Dag }) {
 export function Runs({ dag }: { dag: Dag }) {
   const before = useQuery("before");
   const history = useResource<HistoryRun[]>(
-    withQuery(`${dagPath(dag.id)}/history`, { limit: PAGE, before }),
+    withQuery(`${dagPath(dag.id)}/history`, { limit: PAGE + 1, before }),
     eventsOfDag(dag.id),
   );
-  const runs = history.data;
-  if (!runs) return <Missing resource={history} />;
+  if (!history.data) return <Missing resource={history} />;
+  const { shown: runs, older } = pageOf(history.data, PAGE);
   return (
     <>
       <section class="card">
-        {runs.length > 0 ? <Grid runs={runs} /> : <NoRuns dag={dag} />}
-        <Pager older={runs[PAGE - 1]?.id} />
+        {runs.length > 0 ? <Grid runs={runs} zone={dag.timezone} /> : <NoRuns dag={dag} />}
+        <Pager older={older} />
       </section>
       {runs.length > 0 && (
         <section class="card" aria-label="Runs">
-          <RunTable runs={runs} />
+          <RunTable runs={runs} zone={dag.timezone} />
         </section>
       )}
     </>

@@ -36,7 +36,7 @@ export function ticksFor(values: number[], scale: Scale): number[] {
   const [least, most] = [Math.min(...values), Math.max(...values)];
   const creeps = scale === NUMBERS && most - least > most / 1e12 && most - least < most / 10;
   const [low, high] = creeps ? [least, most] : [Math.min(0, least), Math.max(0, most)];
-  if (low === high) return [0, 1];
+  if (values.length === 0 || low === high) return [0, 1];
   const step = scale.roundUp((high - low) / 3);
   const first = Math.floor(low / step);
   return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, at) => (first + at) * step);

@@ -33,7 +33,7 @@ function highlight(line: string): ComponentChildren {
 
 function Listing({ title, text, error = "" }: { title: string; text: string; error?: string }) {
   const mistakes = mistakesIn(error, title);
-  const { shown, more } = useFirstRows(text.trimEnd().split(/\r?\n/), LINES_AT_ONCE);
+  const { shown, more } = useFirstRows(text.trimEnd().split(/\r?\n/), LINES_AT_ONCE, { name: title });
   return (
     <section class="card" aria-label={title}>
       <header>
@@ -59,22 +59,30 @@ function Listing({ title, text, error = "" }: { title: string; text: string; err
   );
 }
 
+function adviceFor(dag: DagDetail, isFileBroken: boolean): string {
+  if (!isFileBroken) return dag.runnable ? "" : "It starts no runs until this is mended.";
+  return dag.revision
+    ? "Push a commit that mends the file."
+    : "Mend the file, and it is read again within two seconds.";
+}
+
 export function Source({ dag }: { dag: DagDetail }) {
   const { source, resolved, broken_source, error } = dag;
   const isResolved = useQuery("resolved") === "true";
   const text = isResolved ? (resolved ?? source) : source;
   const file = dag.file ?? dag.id;
+  // A DAG can be broken with the very file that it has loaded, as when its `shards` no longer fit its cursors.
+  const isFileBroken = error !== null && (source === null || broken_source !== source);
+  const lastGood = dag.runnable ? "The last good version, which stays in use" : "The last good version";
   return (
     <>
       {error && (
         <Banner tone="bad">
-          <pre>{broken_source === null ? error : withoutQuotesOf(file, error)}</pre>
-          {dag.revision
-            ? "Push a commit that mends the file."
-            : "Mend the file, and it is read again within two seconds."}
+          <pre>{isFileBroken && broken_source !== null ? withoutQuotesOf(file, error) : error}</pre>
+          {adviceFor(dag, isFileBroken)}
         </Banner>
       )}
-      {error && broken_source !== null && <Listing title={file} text={broken_source} error={error} />}
+      {isFileBroken && broken_source !== null && <Listing title={file} text={broken_source} error={error} />}
       {resolved !== null && (
         <div class="chips" role="group" aria-label="Form of the file">
           <button aria-pressed={!isResolved} onClick={() => setQuery({ resolved: null })}>
@@ -85,7 +93,7 @@ export function Source({ dag }: { dag: DagDetail }) {
           </button>
         </div>
       )}
-      {text !== null && <Listing title={error ? "The last good version, which keeps running" : file} text={text} />}
+      {text !== null && <Listing title={isFileBroken ? lastGood : file} text={text} />}
     </>
   );
 }

@@ -87,7 +87,8 @@ function zoneAt(time: Time | number, zone?: string): string {
 }
 
 /** `2026-12-31 03:00:00 Asia/Seoul`, in the browser's zone unless another is given. */
-export const nameTime = (time: Time | number, zone?: string): string => `${formatTime(time, zone)} ${zoneAt(time, zone)}`;
+export const nameTime = (time: Time | number, zone?: string): string =>
+  `${formatTime(time, zone)} ${zoneAt(time, zone)}`;
 
 /** `2026-12-31 03:00 Asia/Seoul`, as the commands print a slot and take one. `zone` is its DAG's. */
 export const nameSlot = (slot: Time, zone: string): string => `${formatSlot(slot, zone)} ${zoneAt(slot, zone)}`;
