@@ -5,10 +5,10 @@ import type { BriefRun, Dag, ListedDag } from "../api/types";
 import { dagPath, runPath, withQuery } from "../api/urls";
 import { Icon, StateLabel, toneOf } from "../parts/icon";
 import { Relative } from "../parts/time";
-import { formatDuration, formatTime, secondsOf } from "../text/format";
+import { formatDuration, nameTime, secondsOf } from "../text/format";
 
 export function describeRun(run: BriefRun): string {
-  const started = run.started_at ? `, started ${formatTime(run.started_at)}` : "";
+  const started = run.started_at ? `, started ${nameTime(run.started_at)}` : "";
   const took = run.ended_at && run.started_at ? `, took ${formatDuration(secondsOf(run))}` : "";
   return `Run ${run.id}: ${run.state}${started}${took}`;
 }
@@ -33,7 +33,9 @@ function RunStrip({ runs }: { runs: BriefRun[] }) {
 
 export function NextRun({ dag }: { dag: Dag }) {
   if (dag.paused) return <StateLabel state="paused" />;
+  if (!dag.runnable) return <span class="quiet">none until mended</span>;
   if (dag.next_run) return <Relative time={dag.next_run} />;
+  if (dag.watch) return <span class="quiet">for each file</span>;
   return <span class="quiet">{dag.after.length > 0 ? `after ${dag.after.join(", ")}` : "on trigger"}</span>;
 }
 
@@ -62,14 +64,20 @@ export function DagRow({ dag }: { dag: ListedDag }) {
         <td class="dag-success" data-label="Last success">
           {dag.last_success ? <Relative time={dag.last_success} /> : <span class="quiet">never</span>}
         </td>
-        <td class="dag-next" data-label="Next" title={dag.schedule.join(", ")}>
+        <td
+          class="dag-next"
+          data-label="Next"
+          title={dag.schedule.length > 0 ? `${dag.schedule.join(", ")} ${dag.timezone}` : undefined}
+        >
           <NextRun dag={dag} />
         </td>
         <td class="dag-owner quiet">{dag.owner}</td>
         <td class="dag-trigger">
-          <DialogButton look="plain" label={`Trigger ${dag.name}`} dialog={<TriggerDialog dag={dag} />}>
-            <Icon name="play" />
-          </DialogButton>
+          {dag.runnable && (
+            <DialogButton look="plain" label={`Trigger ${dag.name}`} dialog={<TriggerDialog dag={dag} />}>
+              <Icon name="play" />
+            </DialogButton>
+          )}
         </td>
       </tr>
     ),

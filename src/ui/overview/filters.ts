@@ -7,16 +7,19 @@ export const CONDITIONS: Condition[] = [...TROUBLES, "ok", "new", "running", "pa
 
 export function isIn(dag: ListedDag, condition: string): boolean {
   if (condition === "paused") return dag.paused;
-  if (condition === "running") return dag.recent_runs.some((run) => run.state === "running");
+  if (condition === "running") return dag.running_runs > 0;
   return condition === "" || dag.health === condition;
 }
 
+/** Korean from a Mac's file names comes in single letters, and a keyboard gives whole syllables. */
+const comparable = (text: string): string => text.normalize().toLowerCase();
+
 /** Those with the tag, and with each word somewhere in their names, owner, tags or description. */
 export function search(dags: ListedDag[], text: string, tag: string): ListedDag[] {
-  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = comparable(text).split(/\s+/).filter(Boolean);
   return dags.filter((dag) => {
     if (tag && !dag.tags.includes(tag)) return false;
-    const about = [dag.id, dag.name, dag.owner, dag.description, ...dag.tags].join(" ").toLowerCase();
+    const about = comparable([dag.id, dag.name, dag.owner, dag.description, ...dag.tags].join(" "));
     return words.every((word) => about.includes(word));
   });
 }

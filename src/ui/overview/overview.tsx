@@ -1,55 +1,19 @@
 import { useMemo } from "preact/hooks";
-import { incidentEvents, useResource } from "../api/resource";
-import type { Daemon, Incident, ListedDag } from "../api/types";
+import type { Daemon, ListedDag } from "../api/types";
 import { dagPath } from "../api/urls";
-import { byUrgency, IncidentList } from "../incidents/incident-list";
-import { Meter } from "../parts/bars";
 import { Icon } from "../parts/icon";
 import { Table } from "../parts/layout";
 import { Empty, Missing } from "../parts/notices";
 import { useFirstRows } from "../parts/pager";
 import { navigate, setQuery, useQuery, useTitle } from "../shell/router";
-import { countOf, formatNumber } from "../text/format";
+import { formatNumber } from "../text/format";
+import { Capacity } from "./capacity";
 import { useDagFeed } from "./dag-feed";
 import { DagRow } from "./dag-row";
 import { CONDITIONS, inOrder, isIn, search, tagsOf } from "./filters";
+import { OpenIncidents } from "./open-incidents";
 
-const MOST_INCIDENTS = 6;
 const ROWS_AT_ONCE = 40;
-
-function OpenIncidents({ incidents }: { incidents: Incident[] }) {
-  return (
-    <section class="card" aria-label="Open incidents">
-      <header>
-        {incidents.length === 0 && <Icon name="ok" />}
-        <h2>{incidents.length > 0 ? countOf(incidents.length, "open incident") : "No open incidents"}</h2>
-        {incidents.length > MOST_INCIDENTS && <a href="/incidents">See all</a>}
-      </header>
-      {incidents.length > 0 && <IncidentList incidents={byUrgency(incidents).slice(0, MOST_INCIDENTS)} brief />}
-    </section>
-  );
-}
-
-function Capacity({ daemon }: { daemon: Daemon }) {
-  // With workers to spare, ready tasks wait for something else.
-  const waiting = daemon.workers_busy >= daemon.workers ? daemon.tasks_ready : 0;
-  const limits = [
-    { name: "Workers", used: daemon.workers_busy, size: daemon.workers, waiting },
-    ...daemon.pools.map((pool) => ({ ...pool, name: `Pool ${pool.name}` })),
-  ];
-  return (
-    <ul class="capacity" aria-label="Workers and pools in use">
-      {limits.map(({ name, used, size, waiting }) => (
-        <li key={name}>
-          <span class="quiet">{name}</span>
-          <Meter label={name} value={used} total={size} />
-          {used}/{size}
-          {waiting > 0 && <span class="quiet">· {formatNumber(waiting)} waiting</span>}
-        </li>
-      ))}
-    </ul>
-  );
-}
 
 function ConditionChips({ dags, chosen }: { dags: ListedDag[]; chosen: string }) {
   return (
@@ -130,7 +94,6 @@ function DagTable({ dags }: { dags: ListedDag[] }) {
 
 export function Overview({ daemon }: { daemon?: Daemon }) {
   const dags = useDagFeed();
-  const incidents = useResource<Incident[]>("/incidents", incidentEvents).data;
   useTitle("Overview");
   return (
     <>
@@ -138,7 +101,7 @@ export function Overview({ daemon }: { daemon?: Daemon }) {
         <h1>Overview</h1>
         {daemon && <Capacity daemon={daemon} />}
       </div>
-      {incidents && <OpenIncidents incidents={incidents} />}
+      <OpenIncidents daemon={daemon} />
       {!dags.data && <Missing resource={dags} />}
       {dags.data?.length === 0 && (
         <Empty title="There are no DAGs yet">
