@@ -59,9 +59,9 @@ describePage(
       await fail(["whistle"]);
       await signIn(page, "/");
       await button(rowOf(page, "whistle"), "Silence…").waitFor();
-      await daemon.api("/dags/whistle/silence", { for: "1h" });
+      await daemon.api("/dags/whistle/silence", { for: "2h" });
       const marks = [
-        rowOf(page, "whistle").getByText(/silence ends in (1h|59m)/),
+        rowOf(page, "whistle").getByText(/silence ends in (2h|1h 5\dm)/),
         page.getByRole("row", { name: /whistle/ }).getByText("silenced"),
       ];
       for (const mark of marks) await mark.waitFor();

@@ -64,7 +64,7 @@ function DagFacts({ dag }: { dag: DagDetail }) {
 
 function DagActions({ dag }: { dag: DagDetail }) {
   return (
-    <span class="buttons last">
+    <span class="buttons last dag-actions">
       {dag.silenced_until ? (
         <EndSilenceButton dag={dag.id} />
       ) : (

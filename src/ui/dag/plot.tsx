@@ -16,7 +16,7 @@ const MARGIN = { right: 10, top: 10, bottom: 30 };
 const BELOW_AXIS = 8;
 /** A shorter repeat is too common to mention. */
 const FEWEST_UNCHANGED = 3;
-const STATE_WORDS = { success: "", failed: ", failed", partial: ", not finished" };
+const STATE_WORDS = { success: "", failed: ", failed", partial: ", not done" };
 
 type Point = PlotPoint & { of: PlottedRun; time: number };
 

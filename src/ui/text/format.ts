@@ -26,8 +26,10 @@ export function formatRelative(time: Time, now: number): string {
   const seconds = Math.trunc((Date.parse(time) - now) / 1000);
   if (seconds === 0) return "now";
   const hours = Math.floor(Math.abs(seconds) / 3600);
+  // With one unit, a silence of two hours would end "in 1h" from its first second on.
+  const units = seconds > 0 && hours > 0 ? 2 : 1;
   // For a daily job, 25 hours and 47 are far from the same.
-  const span = hours >= 24 && hours < 72 ? `${hours}h` : formatDuration(Math.abs(seconds), 1);
+  const span = hours >= 24 && hours < 72 ? `${hours}h` : formatDuration(Math.abs(seconds), units);
   return seconds < 0 ? `${span} ago` : `in ${span}`;
 }
 
