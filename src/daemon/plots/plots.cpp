@@ -7,6 +7,7 @@
 
 #include "daemon/plots/output_comparison.hpp"
 #include "dagward/engine/usual_values.hpp"
+#include "dagward/model/answers/time_taken.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
@@ -164,7 +165,7 @@ class Plotter {
       const RunRecord& record = run.summary.record;
       if (!record.ended_at) continue;
       PlotPoint& point = plot.points.emplace_back(record.id, point_state_of(record.state));
-      if (record.started_at) point.value = plotted_seconds(*record.ended_at - *record.started_at);
+      if (const auto took = time_taken(record).ended) point.value = plotted_seconds(*took);
     }
     return plot;
   }

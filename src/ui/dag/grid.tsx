@@ -4,6 +4,7 @@ import { runPath, taskPath } from "../api/urls";
 import { describeRun } from "../overview/dag-row";
 import { Icon, toneOf } from "../parts/icon";
 import { describeCounts, foldedState } from "../text/counts";
+import { TaskName } from "../parts/task-name";
 import { formatBrief, formatDuration, formatNumber, nameZone, secondsOf } from "../text/format";
 
 const STEPS: Partial<Record<string, [down: number, right: number]>> = {
@@ -80,7 +81,7 @@ export function Grid({ runs, zone }: { runs: HistoryRun[]; zone: string }) {
             {ids.map((id) => (
               <tr key={id}>
                 <th scope="row" title={id}>
-                  {id}
+                  <TaskName name={id} room={Math.min(220, 0.36 * innerWidth) - 28} />
                 </th>
                 {columns.map(({ run, tasks }) => (
                   <Cell key={run.id} run={run.id} task={tasks.get(id)} />
@@ -97,7 +98,7 @@ export function Grid({ runs, zone }: { runs: HistoryRun[]; zone: string }) {
                 const width = Math.min(COLUMNS_PER_DATE, runs.length - at * COLUMNS_PER_DATE);
                 return (
                   <td key={run.id} class="quiet" colSpan={width}>
-                    {width >= COLUMNS_PER_DATE - 2 && formatBrief(run.started_at ?? run.created_at, zone)}
+                    {width >= COLUMNS_PER_DATE - 2 && formatBrief(run.first_started_at ?? run.created_at, zone)}
                   </td>
                 );
               })}

@@ -25,7 +25,7 @@ export function RunTable({ runs, zone }: { runs: Run[]; zone: string }) {
           <td class="tight">
             <StateLabel state={run.state} />
           </td>
-          <td class="tight">{run.started_at && <Relative time={run.started_at} />}</td>
+          <td class="tight">{run.first_started_at && <Relative time={run.first_started_at} />}</td>
           <td class="tight" data-label="took">
             <Elapsed span={run} />
           </td>

@@ -132,6 +132,10 @@ export interface TimeTaken {
 }
 
 /** How long something took, or has taken by `now`. */
-export function secondsOf({ seconds, running_since }: TimeTaken, now = Date.now()): number {
-  return (seconds ?? 0) + (running_since ? Math.max(0, now - Date.parse(running_since)) / 1000 : 0);
+export function secondsOf(span: TimeTaken | { started_at: Time; ended_at: Time }, now = Date.now()): number {
+  const between = (from: Time, to: number) => Math.max(0, to - Date.parse(from)) / 1000;
+  // A run has a start and an end too, but it may have been idle between them.
+  if ("started_at" in span && !("seconds" in span)) return between(span.started_at, Date.parse(span.ended_at));
+  const { seconds, running_since } = span as TimeTaken;
+  return (seconds ?? 0) + (running_since ? between(running_since, now) : 0);
 }
