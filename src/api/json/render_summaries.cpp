@@ -1,9 +1,14 @@
 // The JSON of the web page's views.
 
-#include "dagward/api/render.hpp"
+#include <ranges>
+
+#include "api/json/render_runs.hpp"
 
 namespace dagward::api {
 namespace {
+
+constexpr std::size_t kMostTasksOfHistory = 200;
+constexpr std::size_t kMostOutputsOfHistory = 20;
 
 Json render_counts(const TaskCounts& counts) {
   Json json = Json::object();
@@ -30,6 +35,8 @@ Json render(const ListedDag& dag) {
     each["state"] = run.state;
     each["started_at"] = run.started_at;
     each["ended_at"] = run.ended_at;
+    each["seconds"] = seconds_in(run.taken);
+    each["running_since"] = run.taken.running_since;
   }
   return json;
 }
@@ -48,15 +55,33 @@ Json render(const DagDetail& detail) {
   return json;
 }
 
+Json render(const ListedMissedSlots& listed) {
+  Json json = render(listed.missed);
+  json["gaps"] = listed.gaps;
+  return json;
+}
+
+Json render(const ListedIncident& listed) {
+  const std::vector<Membership>& groups = listed.incident.groups;
+  Json json = render(listed.incident);
+  json["group_cause"] = groups.empty() ? Json() : or_null(groups.back().cause);
+  json["acked"] = listed.is_acked;
+  json["silenced_until"] = listed.silenced_until;
+  return json;
+}
+
 Json render(const RunSummary& run) {
   Json json = render(run.record);
+  json["more_tasks"] = run.tasks.size() > kMostTasksOfHistory;
   Json& tasks = json["tasks"] = Json::array();
-  for (const TaskSummary& task : run.tasks) {
+  for (const TaskSummary& task : std::views::take(run.tasks, kMostTasksOfHistory)) {
+    Json outputs = Json::object();
+    for (const auto& [name, value] : std::views::take(task.outputs, kMostOutputsOfHistory)) outputs[name] = value;
     tasks.push_back({{"id", task.id},
                      {"counts", render_counts(task.counts)},
                      {"seconds", task.longest ? Json(std::chrono::duration<double>(*task.longest).count()) : Json()},
                      {"peak_memory_bytes", task.peak_memory},
-                     {"outputs", task.outputs}});
+                     {"outputs", std::move(outputs)}});
   }
   return json;
 }
@@ -74,18 +99,13 @@ Json render(const RunGraph& graph) {
         .emplace_back(render_outline(graph.outline->tasks.at(index)))
         .update({{"counts", render_counts(task.counts)}, {"started_at", task.started_at}, {"ended_at", task.ended_at}});
   }
+  add_page_details(graph, json);
   return json;
 }
 
 Json render(const TaskPage& page) {
   Json json{{"total", page.total}, {"tasks", Json::array()}};
   for (const TaskView& task : page.tasks) json["tasks"].push_back(render(task.record, task.attempts));
-  return json;
-}
-
-Json render(const TaskView& task) {
-  Json json = render(task.record, task.attempts);
-  json["excerpt"] = or_null(task.record.excerpt);
   return json;
 }
 

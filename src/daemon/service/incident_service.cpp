@@ -6,6 +6,7 @@
 #include <future>
 
 #include "daemon/service/service_parts.hpp"
+#include "dagward/model/json.hpp"
 #include "dagward/model/text.hpp"
 
 namespace dagward::daemon {
@@ -17,6 +18,19 @@ bool is_chosen(const Incident& incident, const Selectors& selectors, const Chose
          (!selectors.since || incident.opened_at >= *selectors.since) &&
          (!selectors.cause || lower_ascii(incident.trouble.cause).contains(lower_ascii(*selectors.cause))) &&
          (!selectors.group || std::ranges::count(incident.groups, *selectors.group, &Membership::group) > 0);
+}
+
+/// Lists the newest first.
+Answer<std::vector<ListedIncident>> list_open_incidents(const engine::Engine& engine, Instant now) {
+  std::vector<ListedIncident> listed;
+  for (Incident& incident : engine.open_incidents()) {
+    const auto dag = incident.dag.empty() ? DagView() : engine.dag(incident.dag, now);
+    const std::optional<Time> silence_end = dag ? dag->record.silenced_until : std::nullopt;
+    const bool is_acked = incident.acked_until > now.wall;
+    listed.push_back({std::move(incident), is_acked, silence_end > now.wall ? silence_end : std::nullopt});
+  }
+  std::ranges::sort(listed, std::greater(), [](const ListedIncident& each) { return each.incident.id; });
+  return listed;
 }
 
 class IncidentServiceImpl : public api::IncidentService {
@@ -44,21 +58,41 @@ class IncidentServiceImpl : public api::IncidentService {
     return points;
   }
 
-  Answer<std::vector<Incident>> incidents(bool with_resolved, const Selectors& selectors) override {
+  Answer<std::vector<ListedIncident>> incidents(std::int64_t most_resolved, const Selectors& selectors) override {
     const auto dags = access_.chosen_dags(selectors);
     if (!dags) return std::unexpected(dags.error());
-    auto found = all_incidents(with_resolved);
-    if (found) std::erase_if(*found, [&](const Incident& incident) { return !is_chosen(incident, selectors, *dags); });
+    auto found = all_incidents(most_resolved);
+    if (found)
+      std::erase_if(*found, [&](const ListedIncident& each) { return !is_chosen(each.incident, selectors, *dags); });
     return found;
   }
 
-  Answer<Incident> acknowledge(IncidentId id, const std::string& actor) override {
-    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.acknowledge(id, actor, now); });
+  Answer<Incident> acknowledge(IncidentId id, const std::optional<std::string>& seen,
+                               const std::string& actor) override {
+    return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Incident> {
+      const std::vector<Incident> open = seen ? engine.open_incidents() : std::vector<Incident>();
+      const auto found = std::ranges::find(open, id, &Incident::id);
+      if (found != open.end() && found->trouble.cause != seen)
+        return refuse(Refusal::Kind::Conflict, fmt::format("incident {} has another cause now; read that first", id));
+      if (found != open.end() && found->acked_until > now.wall) return *found;
+      return engine.acknowledge(id, actor, now);
+    });
   }
 
-  Answer<Time> silence(const std::string& dag, Duration span, const std::string& actor) override {
-    if (const auto seen = access_.load_saved_dags(); !seen) return std::unexpected(seen.error());
-    return access_.ask([&](engine::Engine& engine, Instant now) { return engine.silence(dag, span, actor, now); });
+  Answer<Time> silence(const std::string& id, Duration span, const std::optional<std::string>& seen,
+                       const std::string& actor) override {
+    if (const auto loaded = access_.load_saved_dags(); !loaded) return std::unexpected(loaded.error());
+    return access_.ask([&](engine::Engine& engine, Instant now) -> Answer<Time> {
+      const auto dag = engine.dag(id, now);
+      if (!dag) return std::unexpected(dag.error());
+      const std::optional<Time> end = dag->record.silenced_until;
+      if (seen && (end > now.wall ? Json(end) : Json("")) != *seen) {
+        return refuse(Refusal::Kind::Conflict,
+                      fmt::format("{} {} meanwhile, so nothing was changed", in_quotes(id),
+                                  end > now.wall ? "has been silenced" : "has come to the end of its silence"));
+      }
+      return engine.silence(id, span, actor, now);
+    });
   }
 
   Answer<std::vector<ChannelTest>> test_channels(const std::optional<std::string>& name,
@@ -91,21 +125,20 @@ class IncidentServiceImpl : public api::IncidentService {
       for (const ChannelTest& result : results) {
         if (result.error.empty()) daemon_.alerts().channel_works(result.channel);
       }
+      // A test must work while the database is away, so it does not wait for its record.
+      daemon_.record_action(actor, "alert test", name.value_or(""), [](const Answer<>&) {});
       return results;
     });
   }
 
  private:
-  Answer<std::vector<Incident>> all_incidents(bool with_resolved) {
-    constexpr std::int64_t kMostResolved = 1000;
-    auto found = access_.ask(
-        [](engine::Engine& engine, Instant) { return Answer<std::vector<Incident>>(engine.open_incidents()); });
-    if (found) std::ranges::sort(*found, std::greater(), &Incident::id);
-    if (!found || !with_resolved) return found;
+  Answer<std::vector<ListedIncident>> all_incidents(std::int64_t most_resolved) {
+    auto found = access_.ask(list_open_incidents);
+    if (!found || most_resolved == 0) return found;
     return access_.read([&] {
-      for (Incident& resolved : reader_.resolved_incidents(kMostResolved)) {
-        std::erase_if(*found, [&](const Incident& listed) { return listed.id == resolved.id; });
-        found->push_back(std::move(resolved));
+      for (Incident& resolved : reader_.resolved_incidents(most_resolved)) {
+        std::erase_if(*found, [&](const ListedIncident& listed) { return listed.incident.id == resolved.id; });
+        found->push_back({std::move(resolved)});
       }
       return *found;
     });
@@ -114,10 +147,11 @@ class IncidentServiceImpl : public api::IncidentService {
   Answer<std::vector<Explanation>> why_run(RunId id) {
     auto points = explain_tasks(id);
     if (!points) return points;
-    const auto open = all_incidents(false);
+    const auto open = all_incidents(0);
     if (!open) return std::unexpected(open.error());
     // The run's own records do not show that one of its successes is suspect.
-    for (const Incident& incident : *open) {
+    for (const ListedIncident& listed : *open) {
+      const Incident& incident = listed.incident;
       if (incident.kind == IncidentKind::Suspect && incident.trouble.run == id)
         points->push_back(engine::explain_incident(incident));
     }

@@ -1,21 +1,24 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { write } from "../api/client";
-import type { Run, Task } from "../api/types";
+import type { RunGraph, Task, TaskDetail } from "../api/types";
 import { runPath, taskPath } from "../api/urls";
 import { Icon } from "../parts/icon";
-import { hereWith, navigate } from "../shell/router";
+import { hereWith, navigate, setQuery } from "../shell/router";
 import { ActionButton, ActionDialog, DialogButton } from "./controls";
 import { Check } from "./fields";
 
-function CancelDialog({ run }: { run: number }) {
+/** The daemon refuses a request with this if the run has been retried, marked or cancelled since it was shown. */
+const asShown = (run: RunGraph) => ({ if_last_action: run.actions.at(-1)?.id ?? 0 });
+
+function CancelDialog({ run }: { run: RunGraph }) {
   const [force, setForce] = useState(false);
   return (
     <ActionDialog
-      title={`Cancel run ${run}`}
+      title={`Cancel run ${run.id}`}
       submit="Cancel run"
       isHarsh
-      act={() => write(`${runPath(run)}/cancel?brief=true`, { force })}
-      done={`Cancelling run ${run}.`}
+      act={() => write(`${runPath(run.id)}/cancel?brief=true`, { force, ...asShown(run) })}
+      done={`Cancelling run ${run.id}.`}
     >
       <p class="quiet">Its running tasks are stopped, and the rest do not start. A retry can take it up again.</p>
       <Check checked={force} onChange={setForce}>
@@ -25,43 +28,75 @@ function CancelDialog({ run }: { run: number }) {
   );
 }
 
-export function RunActions({ run }: { run: Run }) {
-  if (run.state === "success") return null;
-  if (!run.ended_at) return <DialogButton dialog={<CancelDialog run={run.id} />}>Cancel run…</DialogButton>;
+function ForceDialog({ run }: { run: RunGraph }) {
   return (
-    <ActionButton
-      look="primary"
-      act={() => write(`${runPath(run.id)}/retry?brief=true`, { if_ended_at: run.ended_at })}
-      done={`Retrying run ${run.id}.`}
+    <ActionDialog
+      title={`Stop the clean-up of run ${run.id}`}
+      submit="Stop the clean-up"
+      isHarsh
+      act={() => write(`${runPath(run.id)}/cancel?brief=true`, { force: true, ...asShown(run) })}
+      done={`Stopping the clean-up of run ${run.id}.`}
     >
+      <p class="quiet">
+        The run is being stopped already. This stops its <code>when: always</code> tasks too, or keeps them from
+        starting.
+      </p>
+    </ActionDialog>
+  );
+}
+
+/** Whoever runs something again wants to see its new attempt, and not the one that they were reading. */
+async function retry(run: RunGraph, from?: string): Promise<void> {
+  await write(`${runPath(run.id)}/retry?brief=true`, { from, if_ended_at: run.ended_at });
+  setQuery({ attempt: null });
+}
+
+export function RunActions({ run }: { run: RunGraph }) {
+  if (run.stopping === "force") return null;
+  if (run.stopping) return <DialogButton dialog={<ForceDialog run={run} />}>Stop the clean-up…</DialogButton>;
+  if (!run.ended_at) return <DialogButton dialog={<CancelDialog run={run} />}>Cancel run…</DialogButton>;
+  if (!run.can_retry) return null;
+  return (
+    <ActionButton look="primary" act={() => retry(run)} done={`Retrying run ${run.id}.`}>
       <Icon name="retry" />
       Retry
     </ActionButton>
   );
 }
 
-/** An approval is answered, never marked. */
-function canBeMarked(task: Task): boolean {
-  if (task.question !== undefined || task.reason === "rejected") return false;
-  return task.state === "failed" || task.state === "cancelled" || task.state === "waiting";
-}
-
-export function TaskActions({ run, task }: { run: Run; task: Task }) {
-  const retry = (
+function RunAgainDialog({ run, task }: { run: RunGraph; task: Task }) {
+  const [isWhole, setWhole] = useState(false);
+  const from = isWhole && task.task ? task.task : task.id;
+  return (
     <ActionDialog
-      title={`Run again from ${task.id}`}
+      title={`Run again from ${from}`}
       submit="Run again"
-      act={() => write(`${runPath(run.id)}/retry?brief=true`, { from: task.id, if_ended_at: run.ended_at })}
-      done={`Running again from ${task.id}.`}
+      act={() => retry(run, from)}
+      done={`Running again from ${from}.`}
     >
       <p class="quiet">This task and everything downstream of it run again, even what has succeeded.</p>
+      {task.task && (
+        <Check checked={isWhole} onChange={setWhole}>
+          Run every instance of <code>{task.task}</code>
+        </Check>
+      )}
     </ActionDialog>
   );
+}
+
+export function TaskActions({ run, task }: { run: RunGraph; task: TaskDetail }) {
   const mark = (
     <ActionDialog
       title={`Mark ${task.id} as a success`}
       submit="Mark as success"
-      act={() => write(`${taskPath(run.id, task.id)}/mark?brief=true`, { state: "success", if_ended_at: run.ended_at })}
+      act={() =>
+        write(`${taskPath(run.id, task.id)}/mark?brief=true`, {
+          state: "success",
+          if_ended_at: run.ended_at,
+          if_state: task.state,
+          ...asShown(run),
+        })
+      }
       done={`Marked ${task.id} as a success.`}
     >
       <p class="quiet">Do this only if its work has been done some other way. The tasks that it held back then run.</p>
@@ -69,12 +104,12 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
   );
   return (
     <>
-      {run.ended_at && (
-        <DialogButton look="small" dialog={retry}>
+      {run.ended_at && task.can_run_again && (
+        <DialogButton look="small" dialog={<RunAgainDialog run={run} task={task} />}>
           Run from here…
         </DialogButton>
       )}
-      {canBeMarked(task) && (
+      {task.can_mark && (
         <DialogButton look="small" dialog={mark}>
           Mark success…
         </DialogButton>
@@ -83,11 +118,11 @@ export function TaskActions({ run, task }: { run: Run; task: Task }) {
   );
 }
 
-export function ApprovalButtons({ run, task }: { run: number; task: Task }) {
-  const path = taskPath(run, task.id);
+export function ApprovalButtons({ run, task }: { run: RunGraph; task: Task }) {
+  const path = taskPath(run.id, task.id);
   // Once this question is answered, by anyone, the page would else put the next one under the same button.
   useLayoutEffect(() => navigate(hereWith({}, path), { replace: true }), [path]);
-  const answer = (verb: string) => write(`${path}/${verb}?brief=true`, { if_question: task.question });
+  const answer = (verb: string) => write(`${path}/${verb}?brief=true`, { if_question: task.question, ...asShown(run) });
   const reject = (
     <ActionDialog
       title={`Reject ${task.id}`}

@@ -26,33 +26,78 @@ export function formatRelative(time: Time, now: number): string {
   const seconds = Math.trunc((Date.parse(time) - now) / 1000);
   if (seconds === 0) return "now";
   const hours = Math.floor(Math.abs(seconds) / 3600);
+  // With one unit, a silence of two hours would end "in 1h" from its first second on.
+  const units = seconds > 0 && hours > 0 ? 2 : 1;
   // For a daily job, 25 hours and 47 are far from the same.
-  const span = hours >= 24 && hours < 72 ? `${hours}h` : formatDuration(Math.abs(seconds), 1);
+  const span = hours >= 24 && hours < 72 ? `${hours}h` : formatDuration(Math.abs(seconds), units);
   return seconds < 0 ? `${span} ago` : `in ${span}`;
 }
 
-// Making a formatter takes far longer than using one.
-const clocks = new Map<string | undefined, Intl.DateTimeFormat>();
+export const BROWSER_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-/** `2026-12-31 03:00:00`, in the browser's zone unless another is named. */
-export function formatTime(time: Time | number, timeZone?: string): string {
-  // Swedish happens to write times in the order of ISO 8601.
-  const clock =
-    clocks.get(timeZone) ?? new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium", timeZone });
-  clocks.set(timeZone, clock);
-  return clock.format(new Date(time));
+interface Clock {
+  zone: string;
+  exact: Intl.DateTimeFormat;
+  day: Intl.DateTimeFormat;
+  offset: Intl.DateTimeFormat;
+}
+
+// Making a formatter takes far longer than using one.
+const clocks = new Map<string, Clock>();
+
+function makeClock(timeZone: string): Clock {
+  try {
+    return {
+      zone: timeZone,
+      // Swedish happens to write times in the order of ISO 8601.
+      exact: new Intl.DateTimeFormat("sv-SE", { dateStyle: "short", timeStyle: "medium", timeZone }),
+      day: new Intl.DateTimeFormat("en", { month: "short", day: "numeric", timeZone }),
+      offset: new Intl.DateTimeFormat("en", { timeZoneName: "longOffset", timeZone }),
+    };
+  } catch {
+    // The daemon's machine may know a zone that is newer than the browser.
+    return makeClock("UTC");
+  }
+}
+
+function clockOf(zone = BROWSER_ZONE): Clock {
+  const clock = clocks.get(zone) ?? makeClock(zone);
+  clocks.set(zone, clock);
+  return clock;
+}
+
+/** The name of the zone that times are written in when this one is asked for. */
+export const nameZone = (zone?: string): string => clockOf(zone).zone;
+
+/** `2026-12-31 03:00:00`, in the browser's zone unless another is given. What a person reads needs `nameTime`. */
+export function formatTime(time: Time | number, zone?: string): string {
+  return clockOf(zone).exact.format(new Date(time));
 }
 
 /** As `formatTime`, less the seconds where they are zero. */
-export function formatSlot(time: Time, timeZone?: string): string {
-  return formatTime(time, timeZone).replace(/:00$/, "");
+export function formatSlot(time: Time, zone?: string): string {
+  return formatTime(time, zone).replace(/:00$/, "");
 }
 
-const months = new Intl.DateTimeFormat("en", { month: "short", day: "numeric" });
+/** The zone's name. The offset comes first for a time that the clock shows twice as it is set back. */
+function zoneAt(time: Time | number, zone?: string): string {
+  const [at, shown] = [new Date(time).getTime(), formatTime(time, zone)];
+  const isRepeated = [-60, -30, 30, 60].some((minutes) => formatTime(at + minutes * 60_000, zone) === shown);
+  if (!isRepeated) return nameZone(zone);
+  const [offset = "+00:00"] = /[+-]\d\d:\d\d$/.exec(clockOf(zone).offset.format(at)) ?? [];
+  return `${offset} ${nameZone(zone)}`;
+}
 
-/** `Dec 31 03:00`, for an axis. */
-export function formatBrief(time: Time | number): string {
-  return `${months.format(new Date(time))} ${formatTime(time).slice(11, 16)}`;
+/** `2026-12-31 03:00:00 Asia/Seoul`, in the browser's zone unless another is given. */
+export const nameTime = (time: Time | number, zone?: string): string =>
+  `${formatTime(time, zone)} ${zoneAt(time, zone)}`;
+
+/** `2026-12-31 03:00 Asia/Seoul`, as the commands print a slot and take one. `zone` is its DAG's. */
+export const nameSlot = (slot: Time, zone: string): string => `${formatSlot(slot, zone)} ${zoneAt(slot, zone)}`;
+
+/** `Dec 31 03:00`, for an axis, which must name the zone. */
+export function formatBrief(time: Time | number, zone?: string): string {
+  return `${clockOf(zone).day.format(new Date(time))} ${formatTime(time, zone).slice(11, 16)}`;
 }
 
 export function formatSize(bytes: number): string {
@@ -80,8 +125,17 @@ export function asSentence(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1) + (/[.?!]$/.test(text) ? "" : ".");
 }
 
+/** How long a run or a task has taken, as the daemon gives it. */
+export interface TimeTaken {
+  seconds?: number | null;
+  running_since?: Time | null;
+}
+
 /** How long something took, or has taken by `now`. */
-export function secondsOf(span: { started_at: Time | null; ended_at: Time | null }, now = Date.now()): number {
-  if (!span.started_at) return 0;
-  return Math.max(0, (span.ended_at ? Date.parse(span.ended_at) : now) - Date.parse(span.started_at)) / 1000;
+export function secondsOf(span: TimeTaken | { started_at: Time; ended_at: Time }, now = Date.now()): number {
+  const between = (from: Time, to: number) => Math.max(0, to - Date.parse(from)) / 1000;
+  // A run has a start and an end too, but it may have been idle between them.
+  if ("started_at" in span && !("seconds" in span)) return between(span.started_at, Date.parse(span.ended_at));
+  const { seconds, running_since } = span as TimeTaken;
+  return (seconds ?? 0) + (running_since ? between(running_since, now) : 0);
 }

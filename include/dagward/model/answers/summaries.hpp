@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "dagward/model/answers/run_page.hpp"
 #include "dagward/model/answers/views.hpp"
 
 namespace dagward {
@@ -34,6 +35,7 @@ struct TaskSummary {
   std::optional<Duration> longest;  ///< This and `peak_memory` are maxima over the instances' last attempts.
   std::optional<Bytes> peak_memory;
   std::map<std::string, double> outputs;  ///< The numeric outputs, summed over the instances.
+  std::int64_t outputs_left_out = 0;      ///< How many more it has, in a run that has too many.
 };
 
 struct RunSummary {
@@ -46,6 +48,7 @@ struct RunGraph {
   RunSummary summary;
   std::shared_ptr<const Outline> outline;
   std::vector<Action> actions;
+  RunPageDetails details;
 };
 
 struct RunListEntry {
@@ -53,6 +56,7 @@ struct RunListEntry {
   RunState state = RunState::Queued;
   std::optional<Time> started_at;
   std::optional<Time> ended_at;
+  TimeTaken taken;
 };
 
 struct DagFilter {
@@ -69,6 +73,17 @@ struct ListedDag {
 struct DagDetail {
   DagStatus status;
   std::optional<std::string> broken_source;  ///< The present text of the DAG's file, while the file has an error.
+};
+
+struct ListedMissedSlots {
+  MissedSlots missed;
+  std::optional<std::int64_t> gaps;  ///< How many of them are still gaps. It is unset if they are too many to count.
+};
+
+struct ListedIncident {
+  Incident incident;
+  bool is_acked = false;
+  std::optional<Time> silenced_until;  ///< It is set while the incident is open and its DAG is silenced.
 };
 
 /// Selects one page of a list that is read newest first.
@@ -89,6 +104,8 @@ struct TaskFilter {
 struct TaskView {
   TaskRecord record;
   std::vector<AttemptRecord> attempts;
+  bool can_mark = false;  ///< This and the next are set only for a task that was asked for by its id.
+  bool can_run_again = false;
 };
 
 struct TaskPage {
@@ -98,7 +115,8 @@ struct TaskPage {
 
 struct LogStretch {
   LogAnswer log;
-  Bytes offset = 0;  ///< The offset in the log at which the piece starts.
+  Bytes offset = 0;                  ///< The offset in the log at which the piece starts.
+  std::optional<Bytes> kept_before;  ///< For a tail, how many of the bytes before `offset` the log still has.
 };
 
 /// Tells the web page what has changed, so that it can read those things again.

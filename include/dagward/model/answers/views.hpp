@@ -17,6 +17,8 @@ struct Refusal {
 
   Kind kind = Kind::Conflict;
   std::string message;
+  /// The lines of the message that are about one argument of the request, by that argument, such as `params.day`.
+  Variables fields;
 };
 
 template <class T = void>
@@ -24,6 +26,10 @@ using Answer = std::expected<T, Refusal>;
 
 inline std::unexpected<Refusal> refuse(Refusal::Kind kind, std::string message) {
   return std::unexpected(Refusal{kind, std::move(message)});
+}
+
+inline Refusal argument_refusal(const std::string& name, const std::string& message) {
+  return {Refusal::Kind::Invalid, message, {{name, message}}};
 }
 
 struct DagView {
@@ -34,6 +40,8 @@ struct DagView {
   std::int64_t gaps = 0;          ///< How many of its slots are gaps.
   std::int64_t waiting_runs = 0;  ///< How many of its runs wait for upstreams.
   std::string revision;           ///< The commit that a new run would have, if the DAGs come from `git`.
+  std::int64_t running_runs = 0;
+  bool is_runnable = false;  ///< Whether a new run could start, if the DAG's limits allowed it.
 };
 
 /// Neighbouring slots whose work is not done, for one reason.
@@ -122,6 +130,7 @@ struct TriggerRequest {
   std::optional<std::string> key;
   std::string slot;  ///< The slot whose interval the run is to have, as it was typed. It is empty for an ordinary run.
   std::optional<std::string> file;  ///< The file to run for. A DAG with `watch` needs one, and no other takes one.
+  bool without_defaults = false;    ///< It is refused unless `params` has every param.
 };
 
 struct Triggered {
@@ -141,6 +150,7 @@ struct BackfillRequest {
   bool ignore_cursors = false;
   Variables params;
   bool downstream = false;
+  bool without_defaults = false;  ///< It is refused unless `params` has every param.
 };
 
 struct BackfillView {
@@ -217,6 +227,8 @@ struct DaemonStatus {
   std::vector<PoolUse> pools;
   std::vector<std::string> problems;  ///< The problems that belong to no single DAG.
   std::optional<Commit> commit;       ///< The commit that is live, if the DAGs come from `git`.
+  /// When the ready tasks, the pools and the stored incidents were counted. It is unset until there is a database.
+  std::optional<Time> counted_at;
 };
 
 /// One paragraph of the answer to `dagward why`.
