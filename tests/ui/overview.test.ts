@@ -30,7 +30,7 @@ describePage(
         await daemon.api(`/dags/${dag}/runs`, {});
         incidents.push(await incidentOf(dag));
       }
-      return incidents;
+      return incidents.flatMap((incident) => incident ?? []);
     }
 
     async function mendAll(): Promise<void> {

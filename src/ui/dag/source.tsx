@@ -59,11 +59,9 @@ function Listing({ title, text, error = "" }: { title: string; text: string; err
   );
 }
 
-function adviceFor(dag: DagDetail, isFileBroken: boolean): string {
-  if (!isFileBroken) return dag.runnable ? "" : "It starts no runs until this is mended.";
-  return dag.revision
-    ? "Push a commit that mends the file."
-    : "Mend the file, and it is read again within two seconds.";
+function adviceFor(dag: DagDetail): string {
+  if (dag.source !== null && !dag.runnable) return "It starts no runs until this is mended.";
+  return dag.revision ? "Push a commit that mends it." : "A file that you mend is read again within two seconds.";
 }
 
 export function Source({ dag }: { dag: DagDetail }) {
@@ -73,13 +71,15 @@ export function Source({ dag }: { dag: DagDetail }) {
   const file = dag.file ?? dag.id;
   // A DAG can be broken with the very file that it has loaded, as when its `shards` no longer fit its cursors.
   const isFileBroken = error !== null && (source === null || broken_source !== source);
+  // The mistake may be in a file that it extends.
+  const isOutdated = isFileBroken || (error !== null && isResolved);
   const lastGood = dag.runnable ? "The last good version, which stays in use" : "The last good version";
   return (
     <>
       {error && (
         <Banner tone="bad">
           <pre>{isFileBroken && broken_source !== null ? withoutQuotesOf(file, error) : error}</pre>
-          {adviceFor(dag, isFileBroken)}
+          {adviceFor(dag)}
         </Banner>
       )}
       {isFileBroken && broken_source !== null && <Listing title={file} text={broken_source} error={error} />}
@@ -93,7 +93,7 @@ export function Source({ dag }: { dag: DagDetail }) {
           </button>
         </div>
       )}
-      {text !== null && <Listing title={isFileBroken ? lastGood : file} text={text} />}
+      {text !== null && <Listing title={isOutdated ? lastGood : file} text={text} />}
     </>
   );
 }

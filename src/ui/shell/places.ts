@@ -17,13 +17,24 @@ let stopHolding = (): void => undefined;
 
 /** A view grows as its data comes, so the scroll is set again at each change of size until the person takes over. */
 function holdScroll(top: number): void {
-  const observer = new ResizeObserver(() => scrollTo(0, top));
+  let held: { height: number; top: number } | undefined;
+  const observer = new ResizeObserver(() => {
+    scrollTo(0, top);
+    held = { height: document.body.scrollHeight, top: scrollY };
+  });
+  const listening = new AbortController();
+  const options = { capture: true, passive: true, signal: listening.signal };
   const stop = () => {
     observer.disconnect();
-    for (const sign of SIGNS_OF_LIFE) removeEventListener(sign, stop, true);
+    listening.abort();
+  };
+  // A drag of the scroll bar, or a screen reader, may give no other sign than a scroll that no change of size explains.
+  const onScroll = () => {
+    if (held?.height === document.body.scrollHeight && held.top !== scrollY) stop();
   };
   observer.observe(document.body);
-  for (const sign of SIGNS_OF_LIFE) addEventListener(sign, stop, { capture: true, passive: true });
+  addEventListener("scroll", onScroll, options);
+  for (const sign of SIGNS_OF_LIFE) addEventListener(sign, stop, options);
   stopHolding = stop;
 }
 
