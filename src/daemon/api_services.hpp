@@ -1,5 +1,7 @@
 #pragma once
 
+#include "daemon/fleet/bulk_retry_service.hpp"
+#include "daemon/fleet/fleet_service.hpp"
 #include "daemon/forecast/forecast_service.hpp"
 #include "daemon/history/log_search_service.hpp"
 #include "daemon/history/report_service.hpp"
@@ -15,8 +17,8 @@ class ApiServices {
         end_waiters_(loop, daemon.driver()),
         parts_{access_,         end_waiters_,           daemon, reader, web.page_queries(), web.connection(),
                std::move(home), std::move(database_url)},
-        all_{*daemon_,  *dags_,      *run_commands_, *runs_,       *backfills_,   *incidents_,
-             *cursors_, *forecasts_, *reports_,      *log_search_, web.keyring(), web.feed()} {}
+        all_{*daemon_,    *dags_,    *run_commands_, *runs_,  *backfills_,    *incidents_,   *cursors_,
+             *forecasts_, *reports_, *log_search_,   *fleet_, *bulk_retries_, web.keyring(), web.feed()} {}
 
   [[nodiscard]] const api::Services& all() const { return all_; }
   DaemonProxy& proxy() { return access_; }
@@ -40,6 +42,8 @@ class ApiServices {
   std::unique_ptr<api::ForecastService> forecasts_ = make_forecast_service(parts_);
   std::unique_ptr<api::ReportService> reports_ = make_report_service(parts_);
   std::unique_ptr<api::LogSearchService> log_search_ = make_log_search_service(parts_);
+  std::unique_ptr<api::FleetService> fleet_ = make_fleet_service(parts_, *dags_);
+  std::unique_ptr<api::BulkRetryService> bulk_retries_ = make_bulk_retry_service(parts_, *runs_, *run_commands_);
   api::Services all_;
 };
 

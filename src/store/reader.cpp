@@ -165,6 +165,18 @@ std::vector<RunRecord> Reader::runs(const RunFilter& filter, const ChosenDags& d
       [&](Connection& connection) { return fetch<RunRecord>(connection, rest, condition.parameters); });
 }
 
+std::map<RunId, RunRecord> Reader::runs_among(const std::vector<RunId>& ids, const RunFilter& filter) {
+  Statement condition = condition_on_runs(filter, {});
+  condition.parameters.push_back(array_cell(ids));
+  const std::string rest =
+      fmt::format("WHERE {} AND id = ANY (${}::bigint[])", condition.sql, condition.parameters.size());
+  std::map<RunId, RunRecord> found;
+  for (const RunRecord& run : connection_.use(
+           [&](Connection& connection) { return fetch<RunRecord>(connection, rest, condition.parameters); }))
+    found.emplace(run.id, run);
+  return found;
+}
+
 std::vector<std::string> Reader::dags_with_run(const Selectors& selectors) {
   constexpr std::string_view kIsLatest =
       "id = ANY (ARRAY(SELECT (SELECT max(id) FROM runs WHERE dag = dags.id AND ended_at IS NOT NULL) FROM dags))";

@@ -157,6 +157,8 @@ class CursorService {
 class ForecastService;
 class ReportService;
 class LogSearchService;
+class FleetService;
+class BulkRetryService;
 
 /// All that a route's handler can use. The daemon owns each part.
 struct Services {
@@ -170,6 +172,8 @@ struct Services {
   ForecastService& forecasts;
   ReportService& reports;
   LogSearchService& log_search;
+  FleetService& fleet;
+  BulkRetryService& bulk_retries;
   Keyring& keyring;
   EventFeed& feed;
 };

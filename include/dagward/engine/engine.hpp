@@ -32,6 +32,7 @@ struct Load {
 };
 
 struct Rooms;
+struct SlotStates;
 
 /// Makes every decision about DAGs, runs and incidents. It has no I/O, clock or thread. Each call changes its memory at
 /// once, and `decide` hands over those changes. If a batch cannot be committed, the engine is ahead of the store and
@@ -140,6 +141,11 @@ class Engine {
   [[nodiscard]] Answer<std::vector<CursorView>> cursors(const std::string& id) const;
   /// Returns the gaps of one DAG, or without `id` of all that are not retired, each DAG's oldest first.
   [[nodiscard]] Answer<std::vector<Gap>> gaps(const std::optional<std::string>& id, const SlotRange& range) const;
+  /// Returns the states of the slots in the stretch, for the DAGs that `gaps` would choose. One without slots has none.
+  [[nodiscard]] Answer<std::vector<SlotStates>> slot_states(const std::optional<std::string>& id, Interval stretch,
+                                                            Instant now) const;
+  /// Returns, for each DAG with an `after`, the upstreams that lack work which it needs for a run that it owes.
+  [[nodiscard]] std::map<std::string, std::set<std::string>> awaited_upstreams(Instant now);
   /// The answer to `dagward why DAG`. The id must be one that `dag` finds.
   [[nodiscard]] std::vector<Explanation> explain_dag(const std::string& id, Instant now);
   /// The answer to `dagward why RUN`. It gives nothing once the run has ended.

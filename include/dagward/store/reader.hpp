@@ -38,6 +38,8 @@ class Reader {
 
   /// Returns the runs of these DAGs that pass the filter, newest first.
   std::vector<RunRecord> runs(const RunFilter& filter, const ChosenDags& dags = {});
+  /// Returns those of these runs that pass the filter, whatever its `limit`.
+  std::map<RunId, RunRecord> runs_among(const std::vector<RunId>& ids, const RunFilter& filter);
   /// Returns the DAGs that have a run which the selectors choose. Without `since` or `group`, only each DAG's latest
   /// run that has ended counts.
   std::vector<std::string> dags_with_run(const Selectors& selectors);

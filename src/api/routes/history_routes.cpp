@@ -42,6 +42,8 @@ Json entry_of(const Trend& trend) {
   json["now"] = trend.now;
   json["since"] = trend.since;
   json["first_run"] = trend.first_run;
+  Json& points = json["points"] = Json::array();
+  for (const auto& [run, at, value] : trend.points) points.push_back({{"run", run}, {"at", at}, {"value", value}});
   return json;
 }
 

@@ -49,6 +49,7 @@ std::span<const Route> page_routes();
 std::span<const Route> access_routes();
 std::span<const Route> forecast_routes();
 std::span<const Route> history_routes();
+std::span<const Route> fleet_routes();
 
 inline Response respond(const Json& json, int status = 200) { return {status, json_text(json) + "\n"}; }
 

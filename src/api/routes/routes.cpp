@@ -19,7 +19,8 @@ static_assert(kThreadsByWorkload.size() == std::to_underlying(Workload::Searches
 const std::vector<std::pair<std::string, Route>>& all_routes() {
   static const auto all = [] {
     std::vector<std::pair<std::string, Route>> routes;
-    for (const auto table : {command_routes, page_routes, access_routes, forecast_routes, history_routes}) {
+    for (const auto table :
+         {command_routes, page_routes, access_routes, forecast_routes, history_routes, fleet_routes}) {
       for (const Route& each : table())
         routes.emplace_back(fmt::format("{}{}", each.path.starts_with('/') ? "" : "/api/v1/", each.path), each);
     }

@@ -24,7 +24,7 @@ struct Chosen {
   Json found;  ///< It as the daemon listed it.
   std::string result;
   std::string detail;
-  std::string left_to;  ///< Which later run may do the work of this failed one, in words.
+  bool is_left_to_others = false;  ///< Whether other runs do the work of this failed one, so that it stays as it is.
 
   void set(std::string_view new_result, std::string new_detail = "") {
     result = new_result;
@@ -34,18 +34,21 @@ struct Chosen {
 
 using ChosenList = std::vector<Chosen>;
 
-/// Returns all the runs that the request finds, newest first.
-ChosenList chosen_runs(const Client& client, const Arguments& arguments, Json request) {
+/// `id` names the field that has the run's id.
+Chosen chosen_run(const Json& run, const char* id) {
+  return {
+      {{"run", run[id]}, {"dag", run["dag"]}}, fmt::format("run {} of {}", text_of(run, id), text_of(run, "dag")), run};
+}
+
+/// Returns all the chosen runs that have not ended, newest first.
+ChosenList unfinished_runs(const Client& client, const Arguments& arguments) {
   constexpr std::size_t kPage = 5000;
-  request = with_selectors_of(arguments, std::move(request));
-  request.update({{"dag", arguments.find("RUN")}, {"limit", kPage}});
+  Json request = with_selectors_of(arguments, {{"unfinished", true}, {"dag", arguments.find("RUN")}, {"limit", kPage}});
   ChosenList runs;
   for (bool has_more = true; has_more;) {
     const Json page = client.get("runs", request);
     for (const Json& run : page) {
-      runs.push_back({{{"run", run["id"]}, {"dag", run["dag"]}},
-                      fmt::format("run {} of {}", text_of(run, "id"), text_of(run, "dag")),
-                      run});
+      runs.push_back(chosen_run(run, "id"));
       request["before"] = run["id"];
     }
     has_more = page.size() == kPage;
@@ -104,53 +107,27 @@ Exit sum_up(const Arguments& arguments, const ChosenList& all, std::string_view 
   return counts.contains(std::string(kRefused)) ? Exit::Failed : Exit::Done;
 }
 
-/// Posts to the run. A refusal is no failure if `is_settled` says that the run needs the command no more.
-void post_to_run(const Client& client, Chosen& run, const std::string& verb, const Json& request,
-                 const std::function<bool(const Json&)>& is_settled) {
+/// A refusal is no failure if the run has ended meanwhile.
+void cancel_one(const Client& client, const Arguments& arguments, Chosen& run) {
   const std::string path = run_path(run.found["id"]);
   try {
-    client.post(fmt::format("{}/{}?brief=true", path, verb), request);
+    client.post(path + "/cancel?brief=true", {{"force", arguments.has("--force")}});
   } catch (const CommandError& error) {
     if (error.exit == Exit::NoDaemon) throw;
-    if (!run.left_to.empty() && std::string_view(error.what()).contains("would load data twice"))
-      return run.set(kUnchanged, run.left_to);
     const Json present = client.get(path, {{"brief", true}});
-    if (!is_settled(present)) throw;
+    if (present["ended_at"].is_null()) throw;
     run.set(kUnchanged, fmt::format("it has changed meanwhile, and its state is {}", text_of(present, "state")));
   }
 }
 
-/// Whether the later run takes up where the earlier one left off, if their DAG is one that does so.
-bool follows(const Json& later, const Json& earlier) {
-  const auto is_ordinary = [](const Json& run) {
-    return run["file"].is_null() && run["backfill"].is_null() && run["parent"].is_null();
-  };
-  return later["id"] > earlier["id"] && later["state"] != "cancelled" && later["state"] != "skipped" &&
-         is_ordinary(later) && is_ordinary(earlier) && later["params"] == earlier["params"] &&
-         time_of(later, "interval_end") >= time_of(earlier, "interval_end");
-}
-
-/// Puts failed runs in the order in which to retry them. That is oldest first, so that older data loads first and a
-/// caller reopens the runs that it has called. But the newest run of a DAG that reads `DAGWARD_SINCE` loads all that is
-/// left, and would be refused after an older one. In a cumulative DAG, it is the only one that is needed.
-void plan_retries(const Client& client, ChosenList& runs) {
-  constexpr int kRunsLookedAt = 100;
-  std::map<Json, Json> dags;
-  for (const Json& dag : client.get("dags")) {
-    if (dag["cumulative"] == true || dag["reads_since"] == true) dags[dag["id"]] = dag;
-  }
-  for (Chosen& run : runs) {
-    const auto found = dags.find(run.found["dag"]);
-    if (found == dags.end()) continue;
-    Json& dag = found->second;
-    if (!dag.contains("runs")) dag["runs"] = client.get("runs", {{"dag", dag["id"]}, {"limit", kRunsLookedAt}});
-    const auto later = std::ranges::find_if(dag["runs"], [&](const Json& each) { return follows(each, run.found); });
-    if (later == dag["runs"].end()) continue;
-    run.left_to = fmt::format("the later run {} takes over its work", text_of(*later, "id"));
-    if (dag["cumulative"] == true) run.set(kUnchanged, run.left_to);
-  }
-  std::ranges::reverse(runs);
-  std::ranges::stable_partition(runs, [](const Chosen& run) { return run.left_to.empty(); });
+/// Takes in what the daemon has decided about a failed run, or has done with it.
+void note_retry_outcome(Chosen& run, const Json& outcome) {
+  const std::string why = text_of(outcome, "why");
+  if (why == "unavailable") throw Busy(text_of(outcome, "detail"));
+  if (why.empty()) return;
+  run.set(text_of(outcome, "result"),
+          text_of(outcome, "detail") + (why == "unfinished" ? "; repeat the command when they have ended" : ""));
+  run.is_left_to_others = why == "later_run" || why == "made_good";
 }
 
 /// With `--wait`, waits for each run that has not been refused, and returns whether all have ended well.
@@ -158,8 +135,8 @@ bool await_runs(const Client& client, const Arguments& arguments, ChosenList& ru
   if (!arguments.has("--wait") || arguments.has("--dry-run")) return true;
   bool have_ended_well = true;
   for (Chosen& run : runs) {
-    if (run.result == kRefused || (run.result == kUnchanged && run.detail == run.left_to)) continue;
-    const Json ended = await_end(client, run.found["id"], true);
+    if (run.result == kRefused || run.is_left_to_others) continue;
+    const Json ended = await_end(client, run.names["run"], true);
     const std::string state = ended["state"];
     run.names["state"] = state;
     have_ended_well = have_ended_well && exit_for(state) == Exit::Done;
@@ -189,19 +166,14 @@ bool is_bulk(const Arguments& arguments, const std::string& single) {
 
 Exit retry_chosen(const Arguments& arguments) {
   const Client client(arguments);
-  ChosenList runs = chosen_runs(client, arguments, {{"failed", true}, {"undone", true}});
-  plan_retries(client, runs);
-  for (Chosen& run : runs) {
-    if (run.result.empty() && run.found["ended_at"].is_null())
-      run.set(kRefused, "its other tasks go on; repeat the command when they have ended");
-  }
+  ChosenList runs;
+  for (const Json& planned : client.get("retries", with_selectors_of(arguments, {{"dag", arguments.find("RUN")}})))
+    note_retry_outcome(runs.emplace_back(chosen_run(planned, "run")), planned);
+  // Each run has a request of its own, so that its result is printed at once.
   act_on_each(arguments, runs, "retried", [&](Chosen& run) {
-    const Json ended_at = run.found["ended_at"];
-    post_to_run(client, run, "retry",
-                {{"from", arguments.find("--from")},
-                 {"without_files", arguments.has("--without-files")},
-                 {"if_ended_at", ended_at}},
-                [&](const Json& present) { return present["ended_at"] != ended_at; });
+    Json request{{"from", arguments.find("--from")}, {"without_files", arguments.has("--without-files")}};
+    request["runs"][text_of(run.found, "run")] = run.found["ended_at"];
+    note_retry_outcome(run, client.post("retries", request).at(0));
   });
   const bool have_ended_well = await_runs(client, arguments, runs);
   const Exit exit = sum_up(arguments, runs, "failed run");
@@ -211,7 +183,7 @@ Exit retry_chosen(const Arguments& arguments) {
 Exit cancel_chosen(const Arguments& arguments) {
   const Client client(arguments);
   // The newest go first, so that no queued run starts in the room that a cancelled one has left.
-  ChosenList runs = chosen_runs(client, arguments, {{"unfinished", true}});
+  ChosenList runs = unfinished_runs(client, arguments);
   std::set<Json> ids;
   for (const Chosen& run : runs) ids.insert(run.found["id"]);
   for (Chosen& run : runs) {
@@ -222,8 +194,7 @@ Exit cancel_chosen(const Arguments& arguments) {
   act_on_each(arguments, runs, "cancelled", [&](Chosen& run) {
     if (const std::string backfill = text_of(run.found, "backfill"); !backfill.empty())
       run.detail = fmt::format("its backfill goes on until 'dagward cancel --backfill {}'", backfill);
-    post_to_run(client, run, "cancel", {{"force", arguments.has("--force")}},
-                [](const Json& present) { return !present["ended_at"].is_null(); });
+    cancel_one(client, arguments, run);
   });
   await_runs(client, arguments, runs);
   return sum_up(arguments, runs, "unfinished run");

@@ -26,6 +26,7 @@ constexpr std::int64_t kFewestEarlierRuns = 10;
 constexpr TaskIndex kMostSingleInstances = 100;
 /// If more of a task's instances have changed than this, the task stands for them.
 constexpr std::ptrdiff_t kMostNamedInstances = 3;
+constexpr std::size_t kMostPointsOfTrend = 100;
 constexpr double kSmallestSlowdownInSeconds = 1;
 
 struct SampledRun {
@@ -81,8 +82,16 @@ std::vector<SampledRun> sample_runs(store::HistoryQueries& queries, const std::m
   return sampled;
 }
 
-Trend trend_of(const std::string& dag, const std::string& task, const std::string& output, const LevelShift& shift) {
-  return {dag, task, output, shift.was, shift.now, shift.first.at, shift.first.run};
+Trend trend_of(const std::string& dag, const std::string& task, const std::string& output, const LevelShift& shift,
+               std::span<const Reading> readings) {
+  Trend trend{dag, task, output, shift.was, shift.now, shift.first.at, shift.first.run};
+  // The latest readings are always kept, since a change that has only just come is in those alone.
+  const std::size_t stride = 1 + (readings.size() / (kMostPointsOfTrend - kMostLatestRuns));
+  for (std::size_t i = 0; i < readings.size(); ++i) {
+    if (i % stride == 0 || i + kMostLatestRuns >= readings.size())
+      trend.points.push_back({readings[i].run, readings[i].at, readings[i].value});
+  }
+  return trend;
 }
 
 /// Keeps either a task that fans out or its instances, whichever says more, since both show the same change.
@@ -121,10 +130,11 @@ class DagReadings {
     std::vector<Trend> fallen;
     for (const auto& [task, series] : std::exchange(tasks_, {})) {
       const auto rise = find_rise(series.seconds, report.since);
-      if (rise && rise->now - rise->was >= kSmallestSlowdownInSeconds) slower.push_back(trend_of(dag, task, "", *rise));
+      if (rise && rise->now - rise->was >= kSmallestSlowdownInSeconds)
+        slower.push_back(trend_of(dag, task, "", *rise, series.seconds));
       for (const auto& [output, readings] : series.outputs) {
         const auto fall = find_fall(readings, report.since);
-        if (fall && fall->was > 0) fallen.push_back(trend_of(dag, task, output, *fall));
+        if (fall && fall->was > 0) fallen.push_back(trend_of(dag, task, output, *fall, readings));
       }
     }
     drop_repeats(slower);

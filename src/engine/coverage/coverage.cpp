@@ -33,7 +33,6 @@ const Coverage::Spans& Coverage::spans_of(const std::string& dag) const {
   return found == by_dag_.end() ? none : found->second;
 }
 
-// Visits the whole stretch, oldest first, with the time between spans as pieces of their own.
 void Coverage::each_piece(const std::string& dag, Interval stretch,
                           const std::function<bool(const Piece&)>& goes_on) const {
   const auto& spans = spans_of(dag).by_start;

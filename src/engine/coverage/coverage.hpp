@@ -16,6 +16,11 @@ class Coverage {
   /// Picks spans by their state. It is given nothing for time that no span holds.
   using Filter = std::function<bool(std::optional<SpanState>)>;
 
+  struct Piece {
+    Interval stretch;
+    std::optional<SpanState> state;
+  };
+
   Coverage(Context& context, const DagGraph& graph, std::vector<Span> stored);
 
   /// Gives `state` to the parts of the stretch that `replaces` picks. Without a state, it forgets those parts.
@@ -28,6 +33,8 @@ class Coverage {
   /// Moves the spans to the new id. Where both ids have one, work that either has done is done.
   void rename(const DagEntry& from, const DagEntry& to);
 
+  /// Visits the whole stretch, oldest first, with the time between spans as pieces of their own.
+  void each_piece(const std::string& dag, Interval stretch, const std::function<bool(const Piece&)>& goes_on) const;
   /// Returns the parts of the stretch that the filter picks, oldest first and at most `most` of them.
   [[nodiscard]] std::vector<Interval> find(const std::string& dag, Interval stretch, const Filter& picks,
                                            std::size_t most = SIZE_MAX) const;
@@ -54,13 +61,7 @@ class Coverage {
     std::int64_t gap_slots = 0;
   };
 
-  struct Piece {
-    Interval stretch;
-    std::optional<SpanState> state;
-  };
-
   [[nodiscard]] const Spans& spans_of(const std::string& dag) const;
-  void each_piece(const std::string& dag, Interval stretch, const std::function<bool(const Piece&)>& goes_on) const;
   [[nodiscard]] std::optional<std::int64_t> count_slots(const DagEntry& dag, Interval stretch) const;
   void insert(const DagEntry& dag, Interval stretch, SpanState state);
   void erase(const std::string& dag, Time start);
@@ -78,6 +79,8 @@ inline bool is_covered(std::optional<SpanState> state) {
 inline bool is_uncovered(std::optional<SpanState> state) { return !is_covered(state); }
 inline bool is_known_gap(std::optional<SpanState> state) { return state && is_gap(*state); }
 inline bool is_awaited(std::optional<SpanState> state) { return state == SpanState::Awaited; }
+/// Such a slot gets its run by itself once the upstreams cover it, if its DAG has `after` alone.
+inline bool is_owed(std::optional<SpanState> state) { return is_awaited(state) || state == SpanState::Upstream; }
 inline bool is_unknown(std::optional<SpanState> state) { return !state; }
 inline bool is_anything(std::optional<SpanState>) { return true; }
 

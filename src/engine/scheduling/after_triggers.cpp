@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace dagward::engine {
-namespace {
-
-bool is_owed(std::optional<SpanState> state) { return state == SpanState::Awaited || state == SpanState::Upstream; }
-
-}  // namespace
 
 std::vector<std::string> awaited_dags(const DagEntry& dag) {
   const std::set<std::string_view> heard(dag.record.succeeded_upstreams.begin(), dag.record.succeeded_upstreams.end());

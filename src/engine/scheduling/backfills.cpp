@@ -33,6 +33,15 @@ std::span<const Interval> slots_to_come(const StoredBackfill& backfill) {
   return std::span(backfill.slots).subspan(static_cast<std::size_t>(backfill.record.started));
 }
 
+/// Returns the slots to come that overlap the stretch. A backfill that overrides a param covers none.
+std::span<const Interval> covering_slots_in(const DagEntry& dag, const StoredBackfill& backfill, Interval stretch) {
+  if (dag.definition && overrides_param(backfill.record.params, *dag.definition)) return {};
+  const std::span<const Interval> slots = slots_to_come(backfill);
+  const auto first = std::ranges::upper_bound(slots, stretch.start, {}, &Interval::end);
+  const auto past_last = std::ranges::lower_bound(slots, stretch.end, {}, &Interval::start);
+  return {first, std::max(first, past_last)};
+}
+
 }  // namespace
 
 std::unexpected<Refusal> refuse_overlap(BackfillId other) {
@@ -75,13 +84,21 @@ std::optional<Interval> BackfillScheduler::to_come(const DagEntry& dag, Interval
   std::optional<Interval> found;
   for (const auto& [id, backfill] : of_dag(dag.id())) {
     if (which == Which::OfChains && !backfill.record.chain) continue;
-    if (dag.definition && overrides_param(backfill.record.params, *dag.definition)) continue;
-    const std::span<const Interval> slots = slots_to_come(backfill);
-    const auto first = std::ranges::upper_bound(slots, stretch.start, {}, &Interval::end);
-    const auto past_last = std::ranges::lower_bound(slots, stretch.end, {}, &Interval::start);
-    if (first >= past_last) continue;
-    const Interval own = overlap(stretch, {first->start, std::prev(past_last)->end});
+    const std::span<const Interval> slots = covering_slots_in(dag, backfill, stretch);
+    if (slots.empty()) continue;
+    const Interval own = overlap(stretch, {slots.front().start, slots.back().end});
     found = found ? Interval{std::min(found->start, own.start), std::max(found->end, own.end)} : own;
+  }
+  return found;
+}
+
+std::vector<Interval> BackfillScheduler::stretches_to_come(const DagEntry& dag, Interval stretch) const {
+  std::vector<Interval> found;
+  for (const auto& [id, backfill] : of_dag(dag.id())) {
+    for (const Interval slot : covering_slots_in(dag, backfill, stretch)) {
+      if (found.empty() || found.back().end != slot.start) found.push_back(slot);
+      found.back().end = slot.end;
+    }
   }
   return found;
 }

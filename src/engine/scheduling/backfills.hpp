@@ -43,6 +43,8 @@ class BackfillScheduler {
   [[nodiscard]] std::vector<const BackfillRecord*> with_its_chain(BackfillId id) const;
   /// Returns the part of the stretch from the first to the last slot in it that a backfill has yet to start.
   [[nodiscard]] std::optional<Interval> to_come(const DagEntry& dag, Interval stretch, Which which) const;
+  /// Returns the slots in the stretch that covering backfills have yet to start. Neighbouring slots come as one.
+  [[nodiscard]] std::vector<Interval> stretches_to_come(const DagEntry& dag, Interval stretch) const;
 
  private:
   [[nodiscard]] std::optional<BackfillId> overlapping(const PlannedBackfill& plan) const;

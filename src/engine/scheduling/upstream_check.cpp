@@ -9,6 +9,10 @@
 
 namespace dagward::engine {
 
+UpstreamCheck::Need UpstreamCheck::need_of(const DagEntry& dag, Interval interval) {
+  return {dag.definition.get(), interval, dag.record.since.value_or(interval.start), dag.schedule.has_value()};
+}
+
 // A run that picks up what earlier runs have left also builds on the upstream's work for that earlier time. Without it,
 // a cursor or `DAGWARD_SINCE` would pass data that the upstream has yet to deliver.
 Interval UpstreamCheck::needed(const Need& need, const DagEntry& upstream) const {
@@ -39,11 +43,19 @@ std::optional<Lack> UpstreamCheck::lack_for(const Need& need, const std::string&
 
 std::optional<Lack> UpstreamCheck::lack_of(const DagEntry& dag, Interval interval) const {
   if (!dag.definition) return std::nullopt;
-  const Need need{dag.definition.get(), interval, dag.record.since.value_or(interval.start), dag.schedule.has_value()};
+  const Need need = need_of(dag, interval);
   for (const std::string& upstream : dag.definition->after) {
     if (auto lack = lack_for(need, upstream)) return lack;
   }
   return std::nullopt;
+}
+
+std::set<std::string> UpstreamCheck::lacking_upstreams(const DagEntry& dag, Interval interval) const {
+  std::set<std::string> lacking;
+  for (const std::string& upstream : dag.definition->after) {
+    if (lack_for(need_of(dag, interval), upstream)) lacking.insert(upstream);
+  }
+  return lacking;
 }
 
 // The caller's interval need not end at a slot of the upstream, so the run waits as one with a schedule of its own

@@ -25,6 +25,8 @@ class UpstreamCheck {
   [[nodiscard]] std::optional<Lack> lack_of(const DagEntry& dag, Interval interval) const;
   /// The same for a run that exists, with the definition that it has. A plain trigger lacks nothing, as it never waits.
   [[nodiscard]] std::optional<Lack> lack_of(const RunRecord& run, const Dag& definition) const;
+  /// Returns every upstream that is not ready for the interval. The DAG must have a definition.
+  [[nodiscard]] std::set<std::string> lacking_upstreams(const DagEntry& dag, Interval interval) const;
   /// Whether a backfill with `--downstream` is running, or has yet to start, a slot that the run would build on.
   [[nodiscard]] bool is_being_redone(const DagEntry& dag, Interval interval) const;
 
@@ -43,6 +45,7 @@ class UpstreamCheck {
     bool is_of_ended_slots = false;  ///< Whether it needs the slots that end in its interval, and not that interval.
   };
 
+  [[nodiscard]] static Need need_of(const DagEntry& dag, Interval interval);
   [[nodiscard]] Interval needed(const Need& need, const DagEntry& upstream) const;
   [[nodiscard]] std::optional<Lack> lack_for(const Need& need, const std::string& upstream) const;
   [[nodiscard]] std::optional<Lack> lack_of_called(const RunRecord& run, const Dag& definition) const;

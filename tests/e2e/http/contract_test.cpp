@@ -87,6 +87,7 @@ tasks:
                       {"tokens", {{"name", "new"}, {"role", "viewer"}}},
                       {"silence", {{"for", "1h"}}},
                       {"set", {{"value", "2"}}},
+                      {"retries", {{"runs", {{"1", "2020-01-01T00:00:00Z"}}}}},
                       {"mark", {{"state", "success"}}},
                       {"backfills", {{"from", "2020-01-01"}, {"to", "2020-01-01"}, {"ignore_cursors", true}}}};
     const Json queries{{"dags", "?recent=5"}, {"logs", "?grep=oops"}};

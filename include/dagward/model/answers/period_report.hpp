@@ -19,6 +19,12 @@ struct FailureGroup {
   std::vector<std::string> dags;
 };
 
+struct TrendPoint {
+  RunId run = 0;
+  Time at;
+  double value = 0;
+};
+
 /// A task's duration in seconds, or one of its outputs, that has moved to another level and stayed there.
 struct Trend {
   std::string dag;
@@ -28,6 +34,7 @@ struct Trend {
   double now = 0;
   Time since;  ///< From this time, the values have been nearer to the new level than to the old.
   RunId first_run = 0;
+  std::vector<TrendPoint> points;  ///< The values that it was judged by, oldest first, or an even sample of them.
 };
 
 /// A task that has succeeded only after a failed attempt. The single values are those of the latest such attempt.
