@@ -10,6 +10,7 @@ import deploys
 import forecast
 import growth
 import insight
+import page
 import pods
 import scale
 import speed
@@ -47,6 +48,7 @@ LONG: dict[str, Case] = {
     "report": insight.report_case,
     "grep": insight.grep_case,
     "forecast": forecast.forecast_case,
+    "page": page.page_case,
     "coverage": dates.coverage_case,
     "waiting-slots": dates.waiting_slots_case,
     "each": dates.each_case,

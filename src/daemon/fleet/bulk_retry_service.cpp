@@ -175,8 +175,8 @@ class BulkRetryServiceImpl : public api::BulkRetryService {
       outcome.result = RetryOutcome::Result::Retried;
       return;
     }
-    const auto& [kind, message] = retried.error();
-    if (kind == Refusal::Kind::Unavailable) return candidate.leave_out(Why::Unavailable, message);
+    const std::string& message = retried.error().message;
+    if (retried.error().kind == Refusal::Kind::Unavailable) return candidate.leave_out(Why::Unavailable, message);
     if (candidate.later_run && message.contains("would load data twice")) return candidate.leave_to_later_run();
     // The retry of its caller, or another person, may have reopened it since it was judged.
     const auto present = access_.read([&] { return reader_.runs_among({outcome.run}, {}); });
