@@ -8,7 +8,7 @@ import { Table } from "../parts/layout";
 import { Empty, Missing } from "../parts/notices";
 import { useLatestRows } from "../parts/pager";
 import { Slot } from "../parts/time";
-import { countOf, nameSlot } from "../text/format";
+import { countOf, describeSlots, nameSlot } from "../text/format";
 
 const REASONS: Record<ListedMissed["reason"], string> = {
   late: "The daemon was down, or an earlier run was still going.",
@@ -24,7 +24,7 @@ function MissedRow({ dag, missed: { first, last, count, gaps, reason } }: { dag:
       <td>
         <Slot time={first} last={last} zone={dag.timezone} />
       </td>
-      <td class="tight">{count === null ? "too many to count" : countOf(count, "slot")}</td>
+      <td class="tight">{describeSlots(count)}</td>
       <td class="quiet">{REASONS[reason]}</td>
       <td class="tight">
         <span class={gaps === 0 ? "state good" : "state warn"}>

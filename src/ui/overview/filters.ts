@@ -14,14 +14,20 @@ export function isIn(dag: ListedDag, condition: string): boolean {
 /** Korean from a Mac's file names comes in single letters, and a keyboard gives whole syllables. */
 const comparable = (text: string): string => text.normalize().toLowerCase();
 
+/** Whether each word of the text is somewhere in these names. */
+export function hasWords(names: (string | null | undefined)[], text: string): boolean {
+  const about = comparable(names.join(" "));
+  return comparable(text)
+    .split(/\s+/)
+    .every((word) => about.includes(word));
+}
+
 /** Those with the tag, and with each word somewhere in their names, owner, tags or description. */
 export function search(dags: ListedDag[], text: string, tag: string): ListedDag[] {
-  const words = comparable(text).split(/\s+/).filter(Boolean);
-  return dags.filter((dag) => {
-    if (tag && !dag.tags.includes(tag)) return false;
-    const about = comparable([dag.id, dag.name, dag.owner, dag.description, ...dag.tags].join(" "));
-    return words.every((word) => about.includes(word));
-  });
+  return dags.filter(
+    (dag) =>
+      (!tag || dag.tags.includes(tag)) && hasWords([dag.id, dag.name, dag.owner, dag.description, ...dag.tags], text),
+  );
 }
 
 const collator = new Intl.Collator(undefined, { numeric: true });

@@ -115,6 +115,10 @@ export function countOf(count: number, noun: string): string {
   return `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** The daemon gives no count for very many slots. */
+export const describeSlots = (count: number | null): string =>
+  count === null ? "too many to count" : countOf(count, "slot");
+
 /** A name of the API, such as `upstream_failed`, in words. */
 export const inWords = (name: string): string => name.replaceAll("_", " ");
 
