@@ -5,6 +5,7 @@ import { EndSilenceButton, PauseButton, SilenceDialog, TriggerDialog } from "../
 import { eventsOfDag, incidentEvents, useResource } from "../api/resource";
 import type { DagDetail, ListedIncident } from "../api/types";
 import { dagPath, withQuery } from "../api/urls";
+import { Calendar } from "../coverage/calendar";
 import { IncidentList } from "../incidents/incident-list";
 import { byUrgency, rowsOf } from "../incidents/rows";
 import { NextRun } from "../overview/dag-row";
@@ -134,13 +135,14 @@ function DagView({ dag }: { dag: DagDetail }) {
       )}
       <OpenIncidents dag={dag} />
       <Views
-        resets={["before", "cursor", "backfill", "resolved", "q"]}
+        resets={["before", "cursor", "backfill", "resolved", "q", "to"]}
         views={[
           { name: "", label: "Runs", content: <Runs dag={dag} /> },
           { name: "plots", label: "Plots", content: <Plots dag={dag} /> },
           { name: "why", label: "Why", content: <Why subject={dag.id} /> },
           { name: "graph", label: "Graph", content: <Definition dag={dag} /> },
           { name: "cursors", label: "Cursors", content: <Cursors dag={dag.id} /> },
+          { name: "coverage", label: "Coverage", content: <Calendar dag={dag} /> },
           { name: "missed", label: "Missed slots", content: <MissedSlots dag={dag} /> },
           { name: "backfills", label: "Backfills", content: <Backfills dag={dag} /> },
           { name: "yaml", label: "YAML", content: <Source dag={dag} /> },

@@ -1,15 +1,20 @@
 import type { VNode } from "preact";
 import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { ActivityPage } from "../actions/activity";
+import { RunsPage } from "../all-runs/runs-page";
 import { session } from "../api/client";
 import { followEvents } from "../api/live";
 import { anyEvent, useResource } from "../api/resource";
 import type { Daemon, Session } from "../api/types";
+import { CoveragePage } from "../coverage/coverage-page";
+import { GraphPage } from "../dag-graph/graph-page";
 import { DagPage } from "../dag/dag-page";
+import { ForecastPage } from "../forecast/forecast-page";
 import { IncidentsPage } from "../incidents/incidents-page";
 import { Overview } from "../overview/overview";
 import { Empty, Loading } from "../parts/notices";
 import { useStore } from "../parts/store";
+import { ReportPage } from "../report/report-page";
 import { RunPage } from "../run/run-page";
 import { DaemonBanners } from "./banners";
 import { Header } from "./header";
@@ -38,6 +43,11 @@ function viewAt([section, id, ...rest]: string[], daemon?: Daemon): VNode {
   if (!section) return <Overview daemon={daemon} />;
   if (section === "incidents" && !id) return <IncidentsPage />;
   if (section === "activity" && !id) return <ActivityPage />;
+  if (section === "runs" && !id) return <RunsPage />;
+  if (section === "coverage" && !id) return <CoveragePage />;
+  if (section === "graph" && !id) return <GraphPage />;
+  if (section === "forecast" && !id) return <ForecastPage />;
+  if (section === "report" && !id) return <ReportPage />;
   if (section === "dags" && id && rest.length === 0) return <DagPage id={id} />;
   if (section === "runs" && id && /^\d+$/.test(id)) {
     if (rest.length === 0) return <RunPage id={Number(id)} />;

@@ -1,5 +1,6 @@
 import { asRefusal } from "../api/client";
 import type { Daemon, Session } from "../api/types";
+import { FleetLinks } from "../fleet/links";
 import { Icon } from "../parts/icon";
 import { asSentence } from "../text/format";
 import { showKeys } from "./keys";
@@ -31,6 +32,7 @@ export function Header({ who, daemon }: { who: Session; daemon?: Daemon }) {
         <a href="/incidents" aria-current={current("/incidents")}>
           Incidents {daemon && daemon.open_incidents > 0 && <span class="count">{daemon.open_incidents}</span>}
         </a>
+        <FleetLinks />
         <a href="/activity" aria-current={current("/activity")}>
           Activity
         </a>

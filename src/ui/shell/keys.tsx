@@ -1,7 +1,16 @@
 import { closeDialog, Dialog, openDialog } from "./overlays";
 import { navigate } from "./router";
 
-const PLACES: Partial<Record<string, string>> = { o: "/", i: "/incidents", a: "/activity" };
+const PLACES: Partial<Record<string, string>> = {
+  o: "/",
+  i: "/incidents",
+  a: "/activity",
+  r: "/runs",
+  c: "/coverage",
+  d: "/graph",
+  f: "/forecast",
+  p: "/report",
+};
 
 const HELP: [keys: string[], meaning: string][] = [
   [["/"], "Search the DAGs, or the log"],
@@ -9,6 +18,8 @@ const HELP: [keys: string[], meaning: string][] = [
   [["g o"], "Go to the overview"],
   [["g i"], "Go to the incidents"],
   [["g a"], "Go to the activity"],
+  [["g r", "g c", "g d"], "Go to the runs, the coverage, the graph of DAGs"],
+  [["g f", "g p"], "Go to the forecast, the report"],
   [["Enter", "Shift Enter"], "Next or previous match in the log"],
   [["Home", "End"], "Start or end of the log"],
   [["←", "→", "↑", "↓"], "Move in the grid of runs, or along a plot"],
