@@ -17,9 +17,9 @@ describePage("the graph of DAGs", ({ daemon, test, signIn }) => {
 
   before(async () => {
     const dags: Record<string, object> = {
-      rates: { name: "환율", schedule: "@yearly", tasks: QUICK },
+      exchange: { name: "환율", schedule: "@yearly", tasks: QUICK },
       orders: { name: "주문 수집", schedule: "@yearly", tasks: { work: { run: "test -e mended" } } },
-      total: { name: "전국 합계", after: ["rates", "region0", "region1"], tasks: QUICK },
+      total: { name: "전국 합계", after: ["exchange", "region0", "region1"], tasks: QUICK },
       caller: { name: "월말 정산", tasks: { work: { dag: "callee" } } },
       callee: { name: "메일 발송", tasks: { work: { run: "test ! -e spoilt" } } },
       slow: { schedule: "@yearly", tasks: { work: { approval: "Go?" } } },
@@ -28,10 +28,10 @@ describePage("the graph of DAGs", ({ daemon, test, signIn }) => {
     };
     // The upstream that is well comes first in each `after`, and must not be taken for the reason.
     for (const [at, id] of LATE.entries())
-      dags[id] = { name: `지역 통계 ${at}`, after: at < 2 ? ["rates", "orders"] : "orders", due: "1s", tasks: QUICK };
+      dags[id] = { name: `지역 통계 ${at}`, after: at < 2 ? ["exchange", "orders"] : "orders", due: "1s", tasks: QUICK };
     for (const [id, dag] of Object.entries(dags)) daemon.write(`${id}.yaml`, JSON.stringify(dag));
     await daemon.run("reload");
-    await daemon.run("trigger", "rates", "--wait");
+    await daemon.run("trigger", "exchange", "--wait");
     await assert.rejects(daemon.run("trigger", "orders", "--wait"));
     await daemon.trigger("slow");
     // A DAG owes only the slots since it was first seen.

@@ -24,7 +24,7 @@ export function RunsPage() {
       <div class="filters" role="group" aria-label="Selectors">
         <TagAndOwner dags={all} />
         <QueryText name="dag" label="DAG" placeholder="its id" />
-        <QueryText name="since" label="Since" placeholder="2h" />
+        <QueryText name="since" label="Since" placeholder="e.g. 2h" />
         <QueryText name="cause" label="Cause" placeholder="any text" />
         <QueryText name="group" label="Group" placeholder="number" />
         <QueryCheck name="failed">Only failed</QueryCheck>

@@ -53,7 +53,11 @@ function DaysRow({ dag, dates, to }: { dag: DagDays; dates: string[]; to: string
         <a class="name" href={withQuery(dagPath(dag.id), { view: "coverage", to })} title={dag.id} data-row>
           {dag.name}
         </a>
-        {dag.gap_slots > 0 && <span class="state bad">{countOf(dag.gap_slots, "gap")}</span>}
+        {dag.gap_slots > 0 && (
+          <span class="state bad" title="Its calendar lists all its gaps, on these days or others.">
+            {countOf(dag.gap_slots, "gap")}
+          </span>
+        )}
         <small>{dag.timezone}</small>
       </span>
       <div class="days">

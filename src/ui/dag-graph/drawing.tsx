@@ -1,4 +1,4 @@
-import { useId, useMemo, useRef } from "preact/hooks";
+import { useId, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { LinkedDag } from "../api/types";
 import { Icon, type State, toneOf } from "../parts/icon";
 import { useWidth } from "../parts/layout";
@@ -42,6 +42,14 @@ export function Drawing({ dags, network, isMarked }: DrawingProps) {
     width: 2 * MARGIN + columns * (width + gap) - gap,
     height: Math.max(...cells.map(topOf)) + NODE_HEIGHT + MARGIN,
   };
+
+  // It follows another choice, and leaves the person's scrolling alone while only the states change.
+  const firstMarked = cells.find((cell) => isMarked(cell.dag))?.dag.id;
+  useLayoutEffect(() => {
+    const [view, node] = [frame.current, frame.current?.querySelector<HTMLElement>("[aria-current=true]")];
+    if (!view || !node) return;
+    view.scrollTo(node.offsetLeft + (node.offsetWidth - view.clientWidth) / 2, node.offsetTop - 4 * ROW_HEIGHT);
+  }, [firstMarked, width]);
 
   function pathOf(from: Cell, to: Cell): string {
     const [x, y] = [leftOf(from) + width, topOf(from) + NODE_HEIGHT / 2];

@@ -28,6 +28,7 @@ function Condition({ dag }: { dag: LinkedDag }) {
 }
 
 function HoldUpCells({ holdUp: { held, late }, dag }: { holdUp: HoldUp; dag: LinkedDag }) {
+  const isWell = ["ok", "new"].includes(conditionOf(dag).icon);
   return (
     <>
       <td>
@@ -36,7 +37,7 @@ function HoldUpCells({ holdUp: { held, late }, dag }: { holdUp: HoldUp; dag: Lin
         </a>
       </td>
       <td class="tight">
-        <Condition dag={dag} />
+        {isWell ? <span class="quiet">not done yet</span> : <Condition dag={dag} />}
       </td>
       <td data-label="holds up">
         {countOf(held.length, "DAG")}

@@ -2,7 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import type { Forecast, Time } from "../api/types";
-import { formatBrief } from "../text/format";
+import { formatBrief, nameZone } from "../text/format";
 
 /** The width of a track in its own units. It is stretched to the room that there is. */
 export const TRACK_WIDTH = 1000;
@@ -37,7 +37,7 @@ export function axisOf({ from, to }: Forecast, mostTicks: number): Axis {
 export function AxisRow({ axis }: { axis: Axis }) {
   return (
     <div class="track-row axis" aria-hidden>
-      <span />
+      <small class="wide-only">{nameZone()}</small>
       <div>
         {axis.ticks.map(({ x, label }) => (
           <small key={x} style={{ left: `${(100 * x) / TRACK_WIDTH}%` }}>

@@ -8,6 +8,7 @@ import { QueryText, RefreshButton, TagAndOwner } from "../fleet/query-fields";
 import { Banner } from "../parts/notices";
 import { Moment } from "../parts/time";
 import { useQuery, useTitle } from "../shell/router";
+import { asSentence } from "../text/format";
 import { Failures, Retried, SlotLists } from "./lists";
 import { TrendPlot } from "./trend-plot";
 
@@ -33,7 +34,7 @@ function Findings({ report, dags }: { report: Report; dags: DagIndex }) {
   return (
     <>
       <p>
-        <strong>{report.summary}</strong>{" "}
+        <strong>{asSentence(report.summary)}</strong>{" "}
         <span class="quiet">
           From <Moment time={since} /> to <Moment time={report.until} />.
         </span>{" "}

@@ -29,7 +29,7 @@ export function TrendPlot({ trend, dags }: { trend: Trend; dags: DagIndex }) {
   return (
     <figure class="trend" aria-label={`${trend.dag} ${subject}`}>
       <figcaption>
-        <DagLink id={trend.dag} dags={dags} /> <span class="quiet">{subject}</span>
+        <DagLink id={trend.dag} dags={dags} /> <span class="quiet">· {subject}</span>
       </figcaption>
       <p>
         <strong>
