@@ -45,8 +45,8 @@ constexpr const char* kResults = R"(
   SELECT wanted.turn - 1, result.* FROM unnest($1::bigint[]) WITH ORDINALITY wanted (run, turn), LATERAL (
     SELECT tasks.id, place, (date_part('epoch', started_at) * 1e6)::bigint,
            (date_part('epoch', ended_at - started_at) * 1e6)::bigint,
-           CASE WHEN pg_column_size(outputs) < 500 THEN nullif(outputs, '{}')
-                ELSE (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(outputs) WHERE octet_length(value) < 40) END
+           CASE WHEN pg_column_size(tasks.outputs) < 500 THEN nullif(tasks.outputs, '{}')
+                ELSE (SELECT jsonb_object_agg(key, value) FROM jsonb_each_text(tasks.outputs) WHERE octet_length(value) < 40) END
     FROM tasks JOIN attempts ON task = position AND number = tasks.attempts
     WHERE tasks.run = wanted.run AND attempts.run = wanted.run AND tasks.state = 'success' AND attempts.state = 'success'
     OFFSET 0) result
