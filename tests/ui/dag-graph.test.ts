@@ -28,7 +28,12 @@ describePage("the graph of DAGs", ({ daemon, test, signIn }) => {
     };
     // The upstream that is well comes first in each `after`, and must not be taken for the reason.
     for (const [at, id] of LATE.entries())
-      dags[id] = { name: `지역 통계 ${at}`, after: at < 2 ? ["exchange", "orders"] : "orders", due: "1s", tasks: QUICK };
+      dags[id] = {
+        name: `지역 통계 ${at}`,
+        after: at < 2 ? ["exchange", "orders"] : "orders",
+        due: "1s",
+        tasks: QUICK,
+      };
     for (const [id, dag] of Object.entries(dags)) daemon.write(`${id}.yaml`, JSON.stringify(dag));
     await daemon.run("reload");
     await daemon.run("trigger", "exchange", "--wait");

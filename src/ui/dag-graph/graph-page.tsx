@@ -36,9 +36,7 @@ function HoldUpCells({ holdUp: { held, late }, dag }: { holdUp: HoldUp; dag: Lin
           {dag.name}
         </a>
       </td>
-      <td class="tight">
-        {isWell ? <span class="quiet">not done yet</span> : <Condition dag={dag} />}
-      </td>
+      <td class="tight">{isWell ? <span class="quiet">not done yet</span> : <Condition dag={dag} />}</td>
       <td data-label="holds up">
         {countOf(held.length, "DAG")}
         {late > 0 && <span class="state warn">, {formatNumber(late)} late</span>}
