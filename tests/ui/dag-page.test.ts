@@ -41,7 +41,7 @@ describePage("a DAG's page", ({ daemon, test, signIn }) => {
       assert.deepEqual([ended.state, ended.runs.failed], ["cancelled", 1]);
       await screenshot(page, "backfills");
 
-      await link(page, "Runs").click();
+      await link(page.getByLabel("Views"), "Runs").click();
       await page.getByRole("table", { name: "Runs by tasks" }).getByText("Asia/Seoul").waitFor();
       await failed.waitFor();
       assert.equal(nameSlot("2026-11-01T05:30:00Z", "America/New_York"), "2026-11-01 01:30 -04:00 America/New_York");

@@ -158,6 +158,7 @@ struct TaskRecord {
   std::string id;
   TaskState state = TaskState::Pending;
   std::optional<Reason> reason;
+  bool is_allowed_failure = false;  ///< Whether the task has failed, and `allow_failure` keeps that from counting.
   std::string cause;
   std::optional<int> exit_code;  ///< This field and the next two describe the task's last failure.
   bool cause_is_last_line = false;
@@ -187,9 +188,7 @@ struct TaskRecord {
   std::optional<Instant> wait_until;  ///< When a poll or an approval times out.
   int polls = 0;                      ///< The attempts that only said "not yet", which use up no retries.
   std::string question;
-  std::optional<RunId> child;  ///< The run that a `dag` task has started.
-
-  bool is_allowed_failure = false;  ///< Whether the task has failed, and `allow_failure` keeps that from counting.
+  std::optional<RunId> child;       ///< The run that a `dag` task has started.
   std::vector<Decision> decisions;  ///< Those since the last `retry` command, oldest first.
 
   /// Returns the position of the task's definition in the DAG. An instance shares that of its task.
