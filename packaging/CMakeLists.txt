@@ -13,6 +13,7 @@ if(DAGWARD_TESTS)
 endif()
 
 install(TARGETS dagward dagward-worker dagward-tasks dagward-pod)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/dagward-airflow TYPE BIN)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dagward.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME dagward)
 install(FILES config.yaml DESTINATION ${data})

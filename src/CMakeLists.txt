@@ -68,4 +68,5 @@ dagward_module(cli dagward_crontab dagward_daemon CLI11::CLI11)
 
 add_executable(dagward cli/main.cpp)
 target_link_libraries(dagward PRIVATE dagward_cli)
-add_dependencies(dagward dagward-worker dagward-tasks dagward-pod)
+add_subdirectory(airflow)
+add_dependencies(dagward dagward-worker dagward-tasks dagward-pod airflow_program)

@@ -71,7 +71,8 @@ static constexpr void each_field(Task*, auto visit) {
   visit("image", &T::image); visit("volumes", &T::volumes); visit("container_args", &T::container_args);
   visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers); visit("each", &T::each);
   visit("call", &T::call); visit("call_params", &T::call_params); visit("secret_names", &T::secret_names);
-  visit("kubernetes", &T::kubernetes); visit("millicores", &T::millicores);
+  visit("kubernetes", &T::kubernetes); visit("millicores", &T::millicores); visit("has_inputs", &T::has_inputs);
+  visit("last_line", &T::last_line);
 }
 
 static constexpr void each_field(Dag*, auto visit) {

@@ -23,6 +23,7 @@ struct Limits {
   bool follows_schedules = true;
   int max_pods = 0;             ///< It is 0 if the configuration has no `kubernetes`.
   bool has_run_volume = false;  ///< Whether pods get a `DAGWARD_RUN_DIR`.
+  bool is_trial = false;        ///< Whether this is `dagward try`, whose tasks have no daemon to ask.
 
   bool operator==(const Limits&) const = default;
 };

@@ -24,6 +24,7 @@ struct Launch {
   std::string image;              ///< The task's container image, with its references filled in.
   /// The variables that Dagward sets, except for paths, and the `env` values that had references, now filled in.
   Variables variables;
+  std::string inputs;  ///< The text of the file `DAGWARD_INPUTS`. It is empty if the task gets none.
   std::string cursor;
   std::optional<SteadyTime> run_deadline;
   std::optional<SteadyTime> poll_deadline;

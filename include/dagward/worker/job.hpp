@@ -88,6 +88,8 @@ struct Job {
   std::optional<ContainerJob> container;
   std::string cgroup;  ///< The folder for the attempt's cgroup, if there can be one. A container may not use it.
   std::optional<TakeOver> take_over;
+  std::string inputs;     ///< The text of the file `DAGWARD_INPUTS`. It is empty if the task gets none.
+  std::string last_line;  ///< The output that takes the last line of the log, or empty.
 
   bool operator==(const Job&) const = default;
 };

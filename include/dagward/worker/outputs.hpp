@@ -22,6 +22,9 @@ class OutputLines {
 
   void feed(std::string_view bytes);
 
+  /// Takes a whole line, which need not come from the file.
+  void take_line(std::string_view line);
+
   /// Starts again after the task has overwritten the file. A checkpoint has taken effect already, so it is kept.
   void start_over();
 
@@ -37,7 +40,6 @@ class OutputLines {
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:
-  void take_line(std::string_view line);
   [[nodiscard]] std::string line_problem(std::string_view line) const;
   [[nodiscard]] std::string move_problem(std::string_view name, std::string_view value) const;
 

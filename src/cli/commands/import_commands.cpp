@@ -1,4 +1,4 @@
-// `import crontab`, which needs no daemon.
+// The `import` commands, which need no daemon.
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -199,6 +199,25 @@ Exit import_crontab(const Arguments& arguments) {
   return has_mistake ? Exit::Failed : Exit::Done;
 }
 
+/// The import has to load the user's DAGs, so all of it is a Python program, which takes this process over.
+Exit import_airflow(const Arguments& arguments) {
+  if (arguments.text("--out").empty()) throw CommandError(Exit::Usage, "give --out DIR, the folder for the DAG files");
+  const os::Path own = os::own_executable();
+  const os::Path program = own.parent_path() / "dagward-airflow";
+  if (!std::filesystem::exists(program))
+    throw CommandError(Exit::Failed, program.string() + " is missing; install Dagward again");
+  const std::string python = arguments.find("--python").value_or("python3");
+  std::vector<std::string> words{python, program, "import", "--dagward=" + own.string(),
+                                 "--folder=" + arguments.text("DAGS_FOLDER"), "--out=" + arguments.text("--out")};
+  if (const auto version = arguments.number("--from-version", 2, 3)) words.push_back(fmt::format("--from-version={}", *version));
+  if (arguments.wants_json()) words.emplace_back("--json");
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+  ::execvp(python.c_str(), argv.data());
+  throw CommandError(Exit::Failed, fmt::format("cannot run {}: {}; give --python PATH, a Python that has your Airflow",
+                                               in_quotes(python), os::error_text(errno)));
+}
+
 }  // namespace
 
 std::vector<Command> import_commands() {
@@ -214,6 +233,14 @@ std::vector<Command> import_commands() {
         {"--system", "It has a user column, as /etc/crontab has"},
         {"--timezone ZONE", "The zone of the machine that it comes from (default: this one's)"}},
        import_crontab},
+      {"import airflow",
+       "Write a DAG file for each DAG of an Airflow folder, and a report. This runs the folder's code",
+       "dagward import airflow ~/airflow/dags --out dags --python /opt/airflow/bin/python",
+       {{"DAGS_FOLDER", "Airflow's DAG folder"},
+        {"--out DIR", "The folder for the DAG files (required); no file that you have edited is overwritten"},
+        {"--python PATH", "A Python that has Airflow 3 and all that your DAGs import (default: python3)"},
+        {"--from-version N", "The Airflow that has run these DAGs, 2 or 3, since their dates differ (default: by the files)"}},
+       import_airflow},
   };
 }
 

@@ -105,7 +105,9 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .run_dir = home_.runs() / launch.run_folder,
                   .if_no_run_dir = launch.if_no_run_dir,
                   .is_cleanup = launch.is_cleanup,
-                  .scratch = scratch_of(launch)};
+                  .scratch = scratch_of(launch),
+                  .inputs = launch.inputs,
+                  .last_line = task.last_line};
   if (task.image.empty() && !job.argv.empty() && job.argv.front().starts_with('/'))
     job.argv.front() = path_in_tree(job.argv.front(), dag, launch.tree);
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);

@@ -97,7 +97,8 @@ class TrialRun : public Storage, public DriverHooks {
             .memory_budget = config_.memory_budget,
             .pools = config_.pools,
             .max_pods = config_.kubernetes ? config_.kubernetes->max_pods : 0,
-            .has_run_volume = has_run_volume()};
+            .has_run_volume = has_run_volume(),
+            .is_trial = true};
   }
 
   [[nodiscard]] bool has_run_volume() const { return config_.kubernetes && !config_.kubernetes->run_volume.empty(); }

@@ -113,6 +113,7 @@ VariableChecker::VariableChecker(const Dag& dag) : dag_(dag), of_every_task_(kOf
 
 bool VariableChecker::has(const Task& task, const std::string& name) const {
   if (name == "DAGWARD_CURSOR") return task.cursor.has_value();
+  if (name == "DAGWARD_INPUTS") return task.has_inputs;
   if (name == "DAGWARD_UPSTREAM") return task.when == When::Always;
   if (is_about_failures(name)) return task.when == When::Always || task.when == When::Failure;
   if (name == "DAGWARD_FILE") return !dag_.watch.empty();
@@ -127,13 +128,14 @@ bool VariableChecker::has(const Task& task, const std::string& name) const {
 /// Returns a hint for an unknown variable, or an empty text if nothing in the file suggests what was meant.
 std::string VariableChecker::advice_for(const Task& task, const std::string& name) const {
   if (name == "DAGWARD_CURSOR") return "give the task 'cursor: {}'";
+  if (name == "DAGWARD_INPUTS") return "give the task 'inputs: true'";
   if (name == "DAGWARD_UPSTREAM") return "only a task with 'when: always' gets it";
   if (is_about_failures(name)) return "only a task with 'when: failure' or 'when: always' gets it";
   if (name == "DAGWARD_FILE") return "only a DAG with 'watch' gets it";
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return "give the task 'shards: N'";
   std::vector<std::string> known(kOfEveryTask.begin(), kOfEveryTask.end());
   known.insert(known.end(), {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS",
-                             "DAGWARD_FAILED_TASKS", "DAGWARD_CAUSE", "DAGWARD_FILE", "DAGWARD_REVISION"});
+                             "DAGWARD_FAILED_TASKS", "DAGWARD_CAUSE", "DAGWARD_FILE", "DAGWARD_REVISION", "DAGWARD_INPUTS"});
   for (const Param& param : dag_.params) known.push_back("PARAM_" + upper_ascii(param.name));
   for (const Axis& axis : task.matrix) {
     if (std::ranges::any_of(axis.values, [&](const std::string& item) { return has_field_variable(axis, item, name); }))

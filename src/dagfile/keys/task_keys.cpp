@@ -170,6 +170,11 @@ void read_leftovers(const Value& value, TaskDraft& draft) {
   if (Leftovers choice{}; value.choice(choice)) draft.task.kills_leftovers = choice == Leftovers::Kill;
 }
 
+void read_last_line(const Value& value, TaskDraft& draft) {
+  if (value.id(draft.task.last_line) && std::ranges::count(names("progress", "checkpoint"), draft.task.last_line) > 0)
+    value.report_must("name an output that counts once the task has ended, such as rows or cursor");
+}
+
 // clang-format off
 constexpr auto kExpectationKeys = std::to_array<Key<Expectation>>({
     {"min", [](const Value& v, Expectation& e) { read_bound(v, e.min); },
@@ -257,6 +262,10 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "text", "Relative to the DAG file's folder, which is the default. With 'image', an absolute path in the container."},
     {"cursor", read_cursor,
      "cursor", "A durable bookmark, which the task reads in DAGWARD_CURSOR."},
+    {"inputs", [](const Value& v, TaskDraft& d) { v.boolean(d.task.has_inputs); },
+     "boolean", "Gives it the file DAGWARD_INPUTS, which has the state and the outputs of each task upstream, as JSON."},
+    {"last_line", read_last_line,
+     "id", "Reports the last line that it prints as the output of this name."},
     {"expect", read_expect,
      "expect", "What its outputs must be for an exit with 0 to count."},
     {"fail_if_log_matches", read_patterns,

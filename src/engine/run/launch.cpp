@@ -9,6 +9,7 @@
 #include "dagward/model/definition/reference.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/failures_before.hpp"
+#include "engine/graph/inputs.hpp"
 #include "engine/graph/references.hpp"
 #include "engine/graph/work_done.hpp"
 #include "engine/run/task_queue.hpp"
@@ -164,6 +165,11 @@ Launch launch_of(const Run& run, TaskIndex task, const Context& context, const T
         "it uses DAGWARD_RUN_DIR, which a pod has only with 'run_volume' under the configuration's 'kubernetes'";
   if (launch.refusal.empty()) launch.refusal = cursors.shards_problem(run, task);
   if (launch.refusal.empty()) launch.refusal = missing_field(launch);
+  if (launch.refusal.empty() && spec.has_inputs && !context.is_forecast) {
+    auto inputs = inputs_of(run, task, limits.is_trial);
+    if (!inputs) launch.refusal = inputs.error();
+    launch.inputs = std::move(inputs).value_or("");
+  }
   const auto filled = [&](const std::string& text, std::size_t used) {
     auto result = fill_in(run, task, text, kArgumentLimit - used);
     if (!result && launch.refusal.empty()) launch.refusal = result.error();

@@ -8,6 +8,7 @@
 #include "dagward/model/text.hpp"
 #include "worker/attempt/cause_from_log.hpp"
 #include "worker/attempt/judge_exit.hpp"
+#include "worker/attempt/last_line.hpp"
 #include "worker/files/tree_check.hpp"
 
 namespace dagward::worker {
@@ -40,6 +41,8 @@ void RunningAttempt::prepare_files(const ScratchFiles& scratch) {
     job_.env["DAGWARD_RUN_DIR"] = job_.run_dir;
   }
   os::Fd output(os::checked(::fcntl(scratch.output().get(), F_DUPFD_CLOEXEC, 0), "cannot open the task's output file"));
+  if (!job_.inputs.empty() && !job_.take_over) job_.env["DAGWARD_INPUTS"] = write_inputs(job_);
+  job_.inputs = std::string();
   give_to_task_user(job_, scratch.folder());
   give_to_task_user(job_, output);
   give_to_task_user(job_, log_.pipe().write);
@@ -240,6 +243,7 @@ Outcome RunningAttempt::make_outcome() {
   outcome_.peak_memory = end.peak_memory;
   outcome_.cpu_time = end.cpu_time;
   if (!outcome_.stopped && !outcome_.reason) {
+    if (!job_.last_line.empty() && end.exit_code == 0) report_last_line(job_, log_, end, outputs_->lines());
     auto [reason, cause] = judge_exit(job_, end, *outputs_, run_dir_, log_.match().has_value());
     outcome_.reason = reason;
     outcome_.cause = std::move(cause);

@@ -42,6 +42,15 @@ void give_to_task_user(const Job& job, const os::Fd& file) {
   os::checked(::fchown(file.get(), job.account->uid, job.account->gid), "cannot hand a file to the task's user");
 }
 
+std::string write_inputs(const Job& job) {
+  std::string path = job.scratch + "/.inputs.json";
+  const os::Fd file = os::open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  // The task may have any uid, and its folder keeps all others out.
+  os::checked(::fchmod(file.get(), 0444), "cannot write the task's inputs");
+  os::write_at(file, 0, job.inputs);
+  return path;
+}
+
 std::string remove_scratch(const std::string& scratch) {
   if (scratch.empty()) return {};
   std::string left;

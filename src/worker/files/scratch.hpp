@@ -16,6 +16,9 @@ inline std::string script_path(const std::string& scratch) { return scratch + ".
 /// Makes the task's user the owner of the file, if the job names a user. Throws `std::system_error`.
 void give_to_task_user(const Job& job, const os::Fd& file);
 
+/// Writes the job's inputs into its `TMPDIR`, and returns the file's path. Throws `std::system_error`.
+std::string write_inputs(const Job& job);
+
 /// Removes the scratch files. Returns what had to stay, such as a mount, or an empty string if all is gone.
 std::string remove_scratch(const std::string& scratch);
 

@@ -87,7 +87,7 @@ constexpr void each_field(Job*, auto visit) {
   visit("ends_with_daemon", &T::ends_with_daemon); visit("kills_leftovers", &T::kills_leftovers);
   visit("if_no_run_dir", &T::if_no_run_dir); visit("is_cleanup", &T::is_cleanup);
   visit("skip_exit_codes", &T::skip_exit_codes); visit("cgroup", &T::cgroup); visit("take_over", &T::take_over);
-  visit("tree", &T::tree);
+  visit("tree", &T::tree); visit("inputs", &T::inputs); visit("last_line", &T::last_line);
 }
 
 }  // namespace worker

@@ -111,6 +111,8 @@ struct Task {
   Variables call_params;
   std::optional<PodKeys> kubernetes;  ///< It is set if the task runs as a pod. It then has an `image` and a `run`.
   int millicores = 0;                 ///< The `cpu` that its pod asks for. 0 asks for none.
+  bool has_inputs = false;            ///< Whether it gets the file `DAGWARD_INPUTS`.
+  std::string last_line;              ///< The output that takes the last line of its log, or empty.
 
   [[nodiscard]] bool has_command() const { return !script.empty() || !argv.empty() || !image.empty(); }
   [[nodiscard]] bool fans_out() const { return shards > 0 || !matrix.empty() || each; }

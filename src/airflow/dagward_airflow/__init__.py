@@ -1,0 +1,1 @@
+"""Imports Airflow DAGs as DAG files, and runs the tasks that keep their Python."""

@@ -1,0 +1,1 @@
+"""Runs one Airflow operator as one attempt of a task, with no Airflow service."""
