@@ -52,7 +52,7 @@ void change_pause(Rooms& rooms, const DagEntry& dag, bool paused) {
     record.likely_renamed_from.clear();
     record.rescheduled_at = rooms.context.now.wall;
   });
-  if (!paused && dag.definition && dag.definition->catchup != Catchup::All)
+  if (!paused && dag.definition && !runs_slots_of_pause(*dag.definition))
     rooms.slots.miss_all_due(dag, dag.schedule, MissReason::Paused);
   rooms.context.emit(DagChanged{dag.id()});
 }

@@ -72,7 +72,7 @@ static constexpr void each_field(Task*, auto visit) {
   visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers); visit("each", &T::each);
   visit("call", &T::call); visit("call_params", &T::call_params); visit("secret_names", &T::secret_names);
   visit("kubernetes", &T::kubernetes); visit("millicores", &T::millicores); visit("has_inputs", &T::has_inputs);
-  visit("last_line", &T::last_line);
+  visit("last_line", &T::last_line); visit("keep_entrypoint", &T::keep_entrypoint);
 }
 
 static constexpr void each_field(Dag*, auto visit) {
@@ -80,7 +80,8 @@ static constexpr void each_field(Dag*, auto visit) {
   visit("id", &T::id); visit("name", &T::name); visit("description", &T::description); visit("owner", &T::owner);
   visit("runbook", &T::runbook); visit("tags", &T::tags); visit("renamed_from", &T::renamed_from);
   visit("start_paused", &T::start_paused); visit("schedules", &T::schedules); visit("timezone", &T::timezone);
-  visit("catchup", &T::catchup); visit("max_active_runs", &T::max_active_runs);
+  visit("catchup", &T::catchup); visit("catchup_after_pause", &T::catchup_after_pause);
+  visit("max_active_runs", &T::max_active_runs);
   visit("max_active_tasks", &T::max_active_tasks); visit("timeout", &T::timeout); visit("env", &T::env);
   visit("secrets", &T::secrets); visit("tasks", &T::tasks); visit("folder", &T::folder); visit("source", &T::source);
   visit("freshness", &T::freshness); visit("channels", &T::channels); visit("after_failures", &T::after_failures);

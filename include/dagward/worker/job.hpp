@@ -36,6 +36,7 @@ struct ContainerJob {
   std::string workdir;
   std::string user;
   Variables pull_env;  ///< Further variables for the client when it pulls, such as a proxy.
+  bool keeps_entrypoint = false;
 
   bool operator==(const ContainerJob&) const = default;
 };

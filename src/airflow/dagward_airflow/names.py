@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from typing import Any
 
 SKIP_EXIT = 99
 FATAL_EXIT = 98
@@ -9,10 +10,15 @@ NOT_YET_EXIT = 97
 
 LINKS_FILE = "_airflow.json"
 CALLBACKS_TASK = "airflow_callbacks"
+DATES_TASK = "airflow_dates"
+# All first tasks need one of these where the DAG's runs may be ones that Airflow would not have started.
+EVENTS_GATE = "airflow_assets"
+SCHEDULE_GATE = "not_carried_over"
 CONF_PARAM = "airflow_conf"
 DATE_PARAM = "airflow_logical_date"
 INDEXES_OUTPUT = "indexes"
 RETURN_KEY = "return_value"
+SKIP_KEY = "skipmixin_key"
 # This variable lists the connections and variables that Airflow did not have either.
 UNSET_VARIABLE = "AIRFLOW_UNSET"
 
@@ -52,3 +58,10 @@ def output_name(key: str) -> str:
     if re.fullmatch(r"\w[\w-]{0,99}", key, re.ASCII) and key not in ("progress", "cursor", "checkpoint"):
         return key
     return f"xcom.{re.sub(r'[^A-Za-z0-9]+', '_', key)[:80]}.{short_hash(key)[:8]}"
+
+
+def is_about(event: dict[str, Any], name: str | None, uri: str | None, alias: str | None) -> bool:
+    """Whether an asset, or an event of one, is the one that goes by these names."""
+    if alias:
+        return bool(event.get("alias") == alias)
+    return "uri" in event and name in (None, event["name"]) and uri in (None, event["uri"])

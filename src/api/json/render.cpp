@@ -91,6 +91,7 @@ Json render(const DagStatus& status) {
             {"running_runs", status.dag.running_runs},
             {"runnable", status.dag.is_runnable},
             {"catchup", dag.catchup},
+            {"catchup_after_pause", dag.catchup_after_pause},
             {"params", Json::array()},
             {"health", status.health()},
             {"paused", record.paused},

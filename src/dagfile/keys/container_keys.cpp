@@ -123,14 +123,17 @@ void check_container_keys(const Value& map, TaskDraft& draft) {
       draft.workdir->report(
           fmt::format("{} has an 'image', so its 'workdir' must be an absolute path in the container", task.id));
     }
+    if (const Entry* entry = map.node().find("keep_entrypoint"); entry != nullptr && task.keep_entrypoint && !task.script.empty())
+      map.key_of(*entry).report("with 'keep_entrypoint', 'run' must be a list of the entrypoint's arguments");
     return;
   }
-  for (const std::string_view name : names("volumes", "container_args")) {
+  for (const std::string_view name : names("volumes", "container_args", "keep_entrypoint")) {
     if (const Entry* entry = map.node().find(name))
       map.key_of(*entry).report(fmt::format("'{}' needs an 'image', and this task has none", name));
   }
   task.volumes.clear();
   task.container_args.clear();
+  task.keep_entrypoint = false;
 }
 
 }  // namespace dagward::dagfile

@@ -74,6 +74,8 @@ constexpr auto kDagKeys = std::to_array<Key<DagDraft>>({
      "text", "An IANA name, such as Asia/Seoul."},
     {"catchup", [](const Value& v, DagDraft& d) { v.choice(d.dag.catchup); },
      "catchup", "Which late slots run. The default is latest."},
+    {"catchup_after_pause", [](const Value& v, DagDraft& d) { v.boolean(d.dag.catchup_after_pause); },
+     "boolean", "If false, the slots of a pause become gaps even with 'catchup: all'."},
     {"after", [](const Value& v, DagDraft& d) { d.after = v.items(); },
      "ids", "With 'schedule', each slot waits for these DAGs' slots. Alone, it starts a run for the interval that they have done."},
     {"holidays", [](const Value&, DagDraft&) { /* checker.cpp reads it, since it may name a file. */ },

@@ -179,6 +179,7 @@ void check_pod_keys(const Value& map, TaskDraft& draft) {
   if (task.image.empty()) return refuse("it needs an 'image', or 'kubernetes: false'");
   if (task.script.empty() && task.argv.empty())
     refuse("it needs a 'run'; Kubernetes does not tell an image's own command");
+  if (task.keep_entrypoint) refuse("it cannot have 'keep_entrypoint'; start 'run' with the entrypoint");
   if (!task.volumes.empty()) refuse("it cannot have this machine's 'volumes'; give it volumes under 'kubernetes.pod'");
   if (!task.container_args.empty()) refuse("it takes no 'container_args'; set the pod's fields under 'kubernetes.pod'");
   if (!task.user.empty() && !is_numeric_user(task.user))

@@ -304,6 +304,8 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "texts", "Each is SOURCE:TARGET or SOURCE:TARGET:ro. A source is a path, such as ./data, or the name of an engine's volume."},
     {"container_args", [](const Value& v, TaskDraft& d) { read_container_args(v, d.task.container_args); },
      "texts", "More options for 'docker create' or 'podman create', such as --network=host."},
+    {"keep_entrypoint", [](const Value& v, TaskDraft& d) { v.boolean(d.task.keep_entrypoint); },
+     "boolean", "Gives the 'run' list to the image's entrypoint as its arguments."},
     {"kubernetes", read_kubernetes,
      "kubernetes", "Runs the task's 'image' as a pod of the configuration's cluster. false undoes one from 'defaults'."},
     {"cpu", read_cpu,

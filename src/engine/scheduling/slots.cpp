@@ -20,9 +20,8 @@ bool takes_slots(const DagEntry& dag, const Limits& limits) {
   return has_live_schedule(dag) && !dag.record.paused && limits.follows_schedules;
 }
 
-/// With `catchup: all`, the slots of a pause run after it.
 bool misses_slots_in_pause(const DagEntry& dag) {
-  return has_live_schedule(dag) && dag.record.paused && dag.definition->catchup != Catchup::All;
+  return has_live_schedule(dag) && dag.record.paused && !runs_slots_of_pause(*dag.definition);
 }
 
 std::optional<Time> first_slot_until(const DagEntry& dag, const schedule::Schedule& schedule, Time until) {

@@ -47,7 +47,7 @@ function PauseNote({ dag }: { dag: Dag }) {
   if (!dag.paused || dag.schedule.length === 0) return null;
   return (
     <p class="quiet">
-      {dag.catchup === "all"
+      {dag.catchup === "all" && dag.catchup_after_pause
         ? "The DAG is paused. With catchup: all, the slots that pass are not missed: they run once it is resumed."
         : "The DAG is paused, so each slot that passes is missed, and is counted here within a minute."}
     </p>

@@ -78,11 +78,12 @@ Result<CreateRequest> create_request(const Job& job, const ContainerJob& contain
   protect_proxy_variables(request, job);
   if (!job.script.empty()) {
     add(first_process_arguments(job, handle));
-  } else if (!job.argv.empty()) {
+  } else if (job.argv.empty() || container.keeps_entrypoint) {
+    add({handle.image});
+    add(job.argv);
+  } else {
     add({"--entrypoint=" + job.argv.front(), handle.image});
     add({job.argv.begin() + 1, job.argv.end()});
-  } else {
-    add({handle.image});
   }
   return request;
 }

@@ -66,6 +66,7 @@ constexpr void each_field(ContainerJob*, auto visit) {
   using T = ContainerJob;
   visit("handle", &T::handle); visit("volumes", &T::volumes); visit("options", &T::options);
   visit("workdir", &T::workdir); visit("user", &T::user); visit("pull_env", &T::pull_env);
+  visit("keeps_entrypoint", &T::keeps_entrypoint);
 }
 
 constexpr void each_field(TakeOver*, auto visit) {

@@ -106,6 +106,7 @@ struct Task {
   std::string image;  ///< The container image. If there is one, `workdir` and `user` apply inside the container.
   std::vector<std::string> volumes;
   std::vector<std::string> container_args;
+  bool keep_entrypoint = false;  ///< Whether `argv` replaces only the image's command.
   std::optional<TaskIndex> each;  ///< The task whose instances this one has too. It is among `needs` as well.
   std::string call;               ///< The `dag` key: the id of the DAG that this task runs.
   Variables call_params;
@@ -132,6 +133,7 @@ struct Dag {
   std::vector<std::string> schedules;
   std::string timezone = "UTC";
   Catchup catchup = Catchup::Latest;
+  bool catchup_after_pause = true;
   std::vector<std::string> after;
   std::vector<std::string> holidays;  ///< Dates in the form 2026-01-31, in order, whether listed or read from a file.
   std::string holidays_file;          ///< The absolute path of that file, or empty if the DAG file lists the dates.
@@ -169,6 +171,9 @@ Variables secrets_of(const Dag& dag, const Task& task);
 
 /// Whether a success of the DAG also makes good all the time before its interval.
 inline bool is_cumulative(const Dag& dag) { return dag.cumulative.value_or(has_cursors(dag)); }
+
+/// Whether the slots that pass while the DAG is paused run once it is resumed.
+inline bool runs_slots_of_pause(const Dag& dag) { return dag.catchup == Catchup::All && dag.catchup_after_pause; }
 
 /// Whether the text of the task's command reads the variable.
 bool names_variable(const Task& task, std::string_view name);

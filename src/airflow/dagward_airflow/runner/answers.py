@@ -3,11 +3,11 @@
 import os
 from typing import Any
 
-from airflow.sdk import Connection
 from airflow.sdk._shared.secrets_masker import _secrets_masker
 from airflow.sdk.exceptions import ErrorType
 from airflow.sdk.execution_time import comms
 
+from dagward_airflow.connections import FILE_SYSTEM, connection_from_text
 from dagward_airflow.names import UNSET_VARIABLE, connection_secret, variable_secret
 from dagward_airflow.operators import WRITES_VARIABLE
 from dagward_airflow.runner.assets import AssetEvents
@@ -40,15 +40,12 @@ def read_secret(name: str, what: str) -> str | None:
 
 
 def find_connection(conn_id: str) -> Any:
-    # Airflow's stock connection to the file system is no secret.
-    stock = '{"conn_type": "fs"}' if conn_id == "fs_default" else None
+    stock = '{"conn_type": "fs"}' if conn_id == FILE_SYSTEM else None
     name = connection_secret(conn_id)
     text = os.environ.get(name, stock) or read_secret(name, f"the connection {conn_id!r}")
     if text is None:
         return comms.ErrorResponse(error=ErrorType.CONNECTION_NOT_FOUND)
-    found = Connection.from_json(text, conn_id) if text.lstrip().startswith("{") else Connection.from_uri(text, conn_id)
-    fields = ("conn_id", "conn_type", "host", "schema", "login", "password", "port", "extra")
-    return comms.ConnectionResult(**{field: getattr(found, field) for field in fields})
+    return connection_from_text(conn_id, text)
 
 
 class Answers:

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Callable, Iterator
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from airflow.sdk.api.datamodels._generated import AssetEventDagRunReference, AssetEventResponse
 
+from dagward_airflow.names import is_about
 from dagward_airflow.runner import daemon
 from dagward_airflow.runner.attempt import Attempt, parse_time
 from dagward_airflow.runner.failure import CannotRun
@@ -23,12 +25,6 @@ def report_events(attempt: Attempt, success: Any) -> None:
     ]
     if events:
         attempt.report(EVENTS_OUTPUT, json.dumps(events))
-
-
-def is_about(event: dict[str, Any], name: str | None, uri: str | None, alias: str | None) -> bool:
-    if alias:
-        return bool(event.get("alias") == alias)
-    return "uri" in event and name in (None, event["name"]) and uri in (None, event["uri"])
 
 
 def events_of_task(producer: Any, task: Any) -> list[dict[str, Any]]:
@@ -82,14 +78,30 @@ class AssetEvents:
             for number, event in enumerate(self.find(lambda event: is_about(event, name, uri, alias)), 1)
         ]
 
-    def consumed(self) -> list[Any]:
-        """The events of the DAG's assets between the run before this one and this one."""
-        dag = self.history.dag
-        waits_for = self.attempt.trigger in ("after", "dag") and self.attempt.links["dags"][dag.dag_id]["assets"]
-        if not waits_for:
+    @cached_property
+    def alternatives(self) -> list[list[Any]]:
+        """The lists of assets, any one of which has started this run. A run by hand or on schedule has none."""
+        is_started = self.attempt.trigger in ("after", "dag")
+        return list(self.attempt.links["dags"][self.history.dag.dag_id]["assets"]) if is_started else []
+
+    @cached_property
+    def new_events(self) -> list[dict[str, Any]]:
+        """The events of the DAG's assets since the last run that has taken any."""
+        if not (wanted := sum(self.alternatives, [])):
             return []
-        started = (run for run in self.history.runs_of(dag.dag_id) if run["trigger"] in ("after", "dag"))
+        runs = self.history.runs_of(self.history.dag.dag_id)
+        started = (run for run in runs if run["trigger"] in ("after", "dag") and run["state"] != "skipped")
         since = next((parse_time(run["created_at"]) for run in started if run["id"] < self.attempt.run), None)
+        events = self.find(lambda event: any(is_about(event, **each) for each in wanted), since)
+        return [each for each in events if (since is None or since < each["timestamp"]) and each["timestamp"] <= self.attempt.created_at]
+
+    def would_start_run(self) -> bool:
+        def is_updated(asset: Any) -> bool:
+            return any(is_about(event, **asset) for event in self.new_events)
+
+        return not self.alternatives or any(all(map(is_updated, assets)) for assets in self.alternatives)
+
+    def consumed(self) -> list[Any]:
         return [
             AssetEventDagRunReference(
                 **event["source"],
@@ -98,6 +110,5 @@ class AssetEvents:
                 asset={"name": event["name"], "uri": event["uri"], "extra": {}},
                 source_aliases=[{"name": event["alias"]}] if event.get("alias") else [],
             )
-            for event in self.find(lambda event: any(is_about(event, **each) for each in waits_for), since)
-            if (since is None or since < event["timestamp"]) and event["timestamp"] <= self.attempt.created_at
+            for event in self.new_events
         ]

@@ -26,6 +26,7 @@ class Attempt:
     created_at: datetime
     started_at: datetime
     began_at: datetime
+    interval_start: datetime
     interval_end: datetime
     is_stopping: bool
     task: str
@@ -66,6 +67,7 @@ def read_attempt() -> Attempt:
         created_at=parse_time(inputs["created_at"]),
         started_at=parse_time(inputs["started_at"]),
         began_at=pendulum.now("UTC"),
+        interval_start=parse_time(os.environ["DAGWARD_INTERVAL_START"]),
         interval_end=parse_time(os.environ["DAGWARD_INTERVAL_END"]),
         is_stopping=inputs["stopping"] is not None,
         instance=-1 if inputs["instance"] is None else inputs["instance"],

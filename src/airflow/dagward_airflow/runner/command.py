@@ -27,7 +27,7 @@ def main(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     log = LogFilter()
     take_over_environment()
-    folder = Path(os.environ["AIRFLOW_DAGS"]).resolve()
+    folder = Path(os.path.abspath(os.environ["AIRFLOW_DAGS"]))
     start_airflow(str(folder), os.environ["TMPDIR"])
     from dagward_airflow.runner.task import run_task
 

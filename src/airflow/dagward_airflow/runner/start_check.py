@@ -7,9 +7,10 @@ from airflow.sdk.execution_time.comms import GetXCom
 
 from dagward_airflow import conditions
 from dagward_airflow.conditions import RUN, SKIPPED, UPSTREAM_FAILED
-from dagward_airflow.names import RETURN_KEY, dagward_id
+from dagward_airflow.names import EVENTS_GATE, RETURN_KEY, SCHEDULE_GATE, SKIP_KEY, dagward_id
 from dagward_airflow.runner import daemon
 from dagward_airflow.runner.answers import Answers
+from dagward_airflow.runner.attempt import Attempt
 from dagward_airflow.runner.failure import CannotRun
 from dagward_airflow.runner.history import task_state
 
@@ -31,6 +32,12 @@ def check_same_graph(dag: Any, task: Any, answers: Answers) -> None:
     for parent in sorted(task.upstream_task_ids) if task and conditions.rule_of(task) != "always" else ():
         if dagward_id(parent) not in attempt.upstream:
             raise CannotRun(f"in {dag.relative_fileloc} it comes after {parent}, and in the DAG file not; {advice}")
+
+
+def closed_gate(attempt: Attempt) -> str | None:
+    """The task that has found that Airflow would not have started this run."""
+    gates = (gate for gate in (SCHEDULE_GATE, EVENTS_GATE) if gate in attempt.upstream)
+    return next((gate for gate in gates if attempt.upstream[gate]["state"] != "success"), None)
 
 
 class StartCheck:
@@ -70,7 +77,7 @@ class StartCheck:
     def is_skipped_by(self, other: Any) -> bool:
         if not conditions.can_skip_others(other) or self.states_of([other]) != ["success"]:
             return False
-        decision = self.pull(other, "skipmixin_key") or {}
+        decision = self.pull(other, SKIP_KEY) or {}
         if conditions.is_branch(other) and other.task_id in self.task.upstream_task_ids and not other.is_mapped:
             return self.task.task_id not in (decision["followed"] if "followed" in decision else self.chosen_by(other))
         return self.task.task_id in decision.get("skipped", ())

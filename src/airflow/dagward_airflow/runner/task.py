@@ -10,7 +10,7 @@ from airflow.sdk.definitions._internal.dag_parsing_context import _airflow_parsi
 
 from dagward_airflow.conditions import RUN, SKIPPED
 from dagward_airflow.loading import load_dags
-from dagward_airflow.names import CALLBACKS_TASK, FATAL_EXIT, INDEXES_OUTPUT, SKIP_EXIT, counter_id, dagward_id
+from dagward_airflow.names import CALLBACKS_TASK, EVENTS_GATE, FATAL_EXIT, INDEXES_OUTPUT, SKIP_EXIT, counter_id, dagward_id
 from dagward_airflow.operators import returns_last_line, why_it_cannot_run
 from dagward_airflow.runner.answers import Answers
 from dagward_airflow.runner.assets import AssetEvents
@@ -21,8 +21,8 @@ from dagward_airflow.runner.execution import Execution
 from dagward_airflow.runner.failure import CannotRun
 from dagward_airflow.runner.history import History
 from dagward_airflow.runner.log_filter import LogFilter
-from dagward_airflow.runner.start_check import StartCheck, check_same_graph
-from dagward_airflow.runner.xcom import XComs
+from dagward_airflow.runner.start_check import StartCheck, check_same_graph, closed_gate
+from dagward_airflow.runner.xcom import XComs, holds_secret
 
 
 def load_dag(folder: Path, file: str, dag_id: str, version: int, answers: Answers) -> Any:
@@ -45,6 +45,13 @@ def task_for_callbacks(dag: Any, upstream: dict[str, Any]) -> Any:
     return next(failed, dag.topological_sort()[-1])
 
 
+def indexes_text(count: int) -> str:
+    """An output must not hold a secret, and one of Airflow's variables may well be a small number."""
+    numbers = json.dumps(list(range(count)))
+    letters = json.dumps([str(index).translate(str.maketrans("0123456789", "abcdefghij")) for index in range(count)])
+    return letters if holds_secret(numbers) else numbers
+
+
 def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter) -> int:
     attempt = read_attempt()
     # What the task writes to a relative path must not land in the DAG folder.
@@ -59,6 +66,10 @@ def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter)
     answers.assets = AssetEvents(attempt, answers.history)
     serve_children(answers)
 
+    if attempt.task == EVENTS_GATE:
+        print("Its assets have been updated." if answers.assets.would_start_run() else "Skipped, since its assets have not been updated.")
+        return 0 if answers.assets.would_start_run() else SKIP_EXIT
+
     own = {dagward_id(task.task_id): task for task in dag.tasks}.get(attempt.task)
     task = own or {counter_id(task.task_id): task for task in dag.tasks}.get(attempt.task)
     if task is None and attempt.task != CALLBACKS_TASK:
@@ -67,6 +78,9 @@ def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter)
         check_same_graph(dag, task, answers)
     run.consumed_asset_events = answers.assets.consumed()
     execution = Execution(task or task_for_callbacks(dag, attempt.upstream), run, answers, version, folder)
+    if closed_gate(attempt):
+        print(f"Skipped, since {closed_gate(attempt)} has not succeeded.")
+        return SKIP_EXIT
     if task is None:
         return execution.call_dag_callbacks()
 
@@ -79,7 +93,7 @@ def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter)
         print(f"Error: it was not started, since {verdict.reason}")
         return FATAL_EXIT
     if own is None:
-        attempt.report(INDEXES_OUTPUT, json.dumps(list(range(execution.count_instances()))))
+        attempt.report(INDEXES_OUTPUT, indexes_text(execution.count_instances()))
         return 0
     if reason := why_it_cannot_run(task):
         raise CannotRun(reason)

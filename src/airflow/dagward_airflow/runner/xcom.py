@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from airflow.sdk._shared.secrets_masker import redact
 
-from dagward_airflow.names import RETURN_KEY, dagward_id, output_name, short_hash
+from dagward_airflow.names import RETURN_KEY, SKIP_KEY, dagward_id, output_name, short_hash
 from dagward_airflow.runner import daemon
 from dagward_airflow.runner.attempt import Attempt
 from dagward_airflow.runner.failure import CannotRun
@@ -117,6 +117,8 @@ class XComs:
             texts = {index: each["outputs"][name] for index, each in members if name in each["outputs"]}
             if texts:
                 return {index: self.read(request, index, text, is_this_run) for index, text in texts.items()}
+        if request.key != SKIP_KEY and request.task_id in self.attempt.links["dags"].get(request.dag_id, {}).get("silent_tasks", ()):
+            raise CannotRun(f"it reads the XCom {request.key!r} of {request.task_id}, which has to report an output of that name")
         return {}
 
     def read(self, request: Any, index: int, text: str, is_this_run: bool) -> Any:
