@@ -17,7 +17,7 @@ test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion bu
   openssh-client openssl libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml
   redis-server runc systemd)
 # shellcheck disable=SC2034
-lint_packages=(clang-format-19 clang-tidy-19 flake8 mypy shellcheck)
+lint_packages=(clang-format-19 clang-tidy-19 flake8 mypy python3-typeshed shellcheck)
 # shellcheck disable=SC2034
 docker_packages=(docker.io containerd tini)
 # shellcheck disable=SC2034
@@ -97,4 +97,14 @@ build() {
   # One compiler can take a gigabyte.
   jobs=$(awk -v cores="$(nproc)" '/^MemTotal/ { fit = int($2 / 1200000); print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo)
   cmake --build "$folder" --target "$target" --parallel "$jobs"
+}
+
+# It fails if there is no micromamba.
+install_airflow() {
+  [[ ! -x build-airflow/bin/airflow ]] || return 0
+  command -v micromamba > /dev/null || return 1
+  say "Installing Airflow from conda-forge in build-airflow/"
+  # Airflow 3.1.8 cannot be imported with SQLAlchemy 2.1.
+  micromamba create -y -q -p "$PWD/build-airflow" --override-channels -c conda-forge python=3.13 apache-airflow=3.1.8 \
+    apache-airflow-providers-standard psycopg2 asyncpg "sqlalchemy<2.1" || { rm -rf build-airflow; exit 1; }
 }

@@ -46,6 +46,7 @@ set_target_properties(hanging_calls PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJEC
 add_dependencies(e2e_tests dagward hanging_calls)
 
 add_subdirectory(ui)
+add_subdirectory(airflow)
 
 dagward_test_program(pod_tests pods)
 add_dependencies(pod_tests dagward)
@@ -54,5 +55,6 @@ set(on_cluster TIMEOUT 600 FIXTURES_REQUIRED cluster ENVIRONMENT DAGWARD_TEST_CL
 gtest_discover_tests(pod_tests TEST_FILTER "-*Alone.*" DISCOVERY_TIMEOUT 60 PROPERTIES ${on_cluster})
 gtest_discover_tests(pod_tests TEST_FILTER "*Alone.*" DISCOVERY_TIMEOUT 60 PROPERTIES ${on_cluster} RUN_SERIAL ON)
 get_property(page_tests DIRECTORY ui PROPERTY TESTS)
+get_property(airflow_tests DIRECTORY airflow PROPERTY TESTS)
 configure_file(kubernetes/cluster.cmake.in cluster.cmake @ONLY)
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/cluster.cmake)

@@ -119,6 +119,17 @@ TEST_F(Slots, SlotsDuringAPauseRunWithCatchupAll) {
   EXPECT_THAT(slots(), ElementsAre("01:00", "02:00"));
 }
 
+TEST_F(Slots, WithoutCatchupAfterPauseTheSlotsOfAPauseAreMissed) {
+  schedule("@hourly", "catchup: all\ncatchup_after_pause: false");
+  set_paused("d", true);
+  pass(2h);
+  set_paused("d", false);
+  EXPECT_THAT(slots(), IsEmpty());
+  EXPECT_EQ(missed_slots(), 2);
+  pass(1h);
+  EXPECT_THAT(slots(), ElementsAre("03:00"));
+}
+
 TEST_F(Slots, AnEditedScheduleBringsNoBurst) {
   schedule("@daily", "catchup: all");
   pass(5h);

@@ -210,6 +210,7 @@ Exit import_airflow(const Arguments& arguments) {
   std::vector<std::string> words{python, program, "import", "--dagward=" + own.string(),
                                  "--folder=" + arguments.text("DAGS_FOLDER"), "--out=" + arguments.text("--out")};
   if (const auto version = arguments.number("--from-version", 2, 3)) words.push_back(fmt::format("--from-version={}", *version));
+  if (const auto secrets = arguments.find("--secrets")) words.push_back("--secrets=" + *secrets);
   if (arguments.wants_json()) words.emplace_back("--json");
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
@@ -238,7 +239,8 @@ std::vector<Command> import_commands() {
        "dagward import airflow ~/airflow/dags --out dags --python /opt/airflow/bin/python",
        {{"DAGS_FOLDER", "Airflow's DAG folder"},
         {"--out DIR", "The folder for the DAG files (required); no file that you have edited is overwritten"},
-        {"--python PATH", "A Python that has Airflow 3 and all that your DAGs import (default: python3)"},
+        {"--python PATH", "A Python that has Airflow 3.1 and all that your DAGs import (default: python3)"},
+        {"--secrets DIR", "Also copy the connections and variables that the DAGs need into this folder"},
         {"--from-version N", "The Airflow that has run these DAGs, 2 or 3, since their dates differ (default: by the files)"}},
        import_airflow},
   };

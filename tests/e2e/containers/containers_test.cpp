@@ -40,6 +40,14 @@ tasks:
   EXPECT_TRUE(os::remove_tree(fs::directory_iterator(home() / "runs")->path()));
 }
 
+TEST_F(Containers, KeepEntrypointGivesTheListToTheImagesEntrypoint) {
+  put("job", fmt::format("tasks: {{work: {{image: '{}', keep_entrypoint: true, run: [a b, c], last_line: said}}}}", kImage));
+  start();
+  EXPECT_EQ(run()["tasks"][0]["outputs"]["said"], "entry a b c");
+  box.write("text.yaml", "tasks: {work: {image: any, keep_entrypoint: true, run: a b}}");
+  EXPECT_EQ(dagward({"check", box / "text.yaml"}).status, 1);
+}
+
 TEST_F(Containers, ASwallowedErrorIsSuspect) {
   put_job("[ $DAGWARD_RUN -lt 4 ] || cat /no-input || true", in_image());
   start();

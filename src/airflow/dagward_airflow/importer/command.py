@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from dagward_airflow.environment import start_airflow
-from dagward_airflow.importer.program import Program, Refusal
+from dagward_airflow.importer.program import Refusal
 
 ADVICE = "give --python PATH, a Python that has Airflow 3.1 and all that your DAGs import. It also runs files that were written for Airflow 2"
 
@@ -37,19 +37,25 @@ def run(arguments: argparse.Namespace, scratch: str) -> int:
     folder = Path(os.path.abspath(arguments.folder))
     if not folder.is_dir():
         raise Refusal(f"{arguments.folder} is no folder; give the one that has Airflow's DAG files")
+    if arguments.secrets and any(
+        arguments.secrets.resolve().is_relative_to(each.resolve()) for each in (folder, arguments.out)
+    ):
+        raise Refusal("--secrets must be outside the DAG folders, which tasks can read and which may go into git")
     check_airflow()
     home = find_home()
     os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "CRITICAL"
     with redirect_stdout(sys.stderr):
         start_airflow(str(folder), scratch)
         from dagward_airflow.importer.conversion import import_folder
-    return import_folder(folder, Path(arguments.out), home, arguments.from_version, arguments.json, Program(arguments.dagward))
+    return import_folder(arguments, folder, home)
 
 
 def main(words: list[str]) -> int:
     parser = argparse.ArgumentParser("dagward import airflow")
-    for name in ("--dagward", "--folder", "--out"):
-        parser.add_argument(name, required=True)
+    parser.add_argument("--dagward", required=True)
+    parser.add_argument("--folder", required=True)
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--secrets", type=Path)
     parser.add_argument("--from-version", type=int)
     parser.add_argument("--json", action="store_true")
     try:

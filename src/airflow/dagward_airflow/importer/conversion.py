@@ -1,5 +1,6 @@
 """The steps of an import, from Airflow's folder to the files."""
 
+import argparse
 import json
 import os
 from pathlib import Path
@@ -12,6 +13,7 @@ from dagward_airflow.importer.links import Linker
 from dagward_airflow.importer.outcome import Outcome
 from dagward_airflow.importer.program import Program, Refusal
 from dagward_airflow.importer.report import DATES, REPORT_FILE, failure_text, report_text, summary
+from dagward_airflow.importer.secret_files import write_secrets
 from dagward_airflow.importer.shared_files import links_of, shared_files
 from dagward_airflow.importer.survey import load_folder
 from dagward_airflow.importer.target import BESIDE, KEPT, Target
@@ -26,7 +28,9 @@ def collect_dags(files: list[LoadedFile]) -> dict[str, DagDraft]:
         for dag in loaded.dags:
             first = by_id.setdefault(dag.id, dag)
             if (first.airflow_id, first.tasks, first.schedule) != (dag.airflow_id, dag.tasks, dag.schedule):
-                loaded.errors.append(f"{first.file} has another DAG with the id {dag.id}, and only that one is imported")
+                loaded.errors.append(
+                    f"{first.file} has another DAG with the id {dag.id}, and only that one is imported"
+                )
     return {dag.airflow_id: dag for _, dag in sorted(by_id.items())}
 
 
@@ -41,7 +45,9 @@ def survey(folder: Path, version: int | None) -> Outcome:
     files, version = load_folder(folder, version, installation)
     outcome = Outcome(folder, version, installation, files, collect_dags(files))
     if trouble:
-        outcome.notes.append(f"Airflow's database could not be read, so its connections, variables and pools are not known: {trouble}")
+        outcome.notes.append(
+            f"Airflow's database could not be read, so its connections, variables and pools are not known: {trouble}"
+        )
     if not outcome.dags and not outcome.failures():
         raise Refusal(f"{folder} has no DAG")
     return outcome
@@ -52,7 +58,9 @@ def write_files(outcome: Outcome, home: str | None, target: Target, program: Pro
 
     def write() -> dict[str, DagFile]:
         fall_back(dags, outcome.installation)
-        return {name: DagWriter(dag, runner_command(program), outcome.installation).write() for name, dag in dags.items()}
+        return {
+            name: DagWriter(dag, runner_command(program), outcome.installation).write() for name, dag in dags.items()
+        }
 
     files = verified_files(dags, write, shared, program)
     for dag_id in sorted(target.earlier["dags"].keys() - dags.keys()):
@@ -77,27 +85,42 @@ def print_json(outcome: Outcome, out: Path) -> None:
             "source": dag.file,
             "file": str(out / file_name(dag.id)),
             "result": outcome.results[file_name(dag.id)],
-            "tasks": {task.id: "native" if task.native else "failing" if task.fails else "python" for task in dag.tasks.values()},
+            "tasks": {
+                task.id: "native" if task.native else "failing" if task.fails else "python"
+                for task in dag.tasks.values()
+            },
         }
         for dag in outcome.dags.values()
     ]
-    found = {"report": str(out / REPORT_FILE), "from_version": outcome.version, "dags": dags}
-    print(json.dumps(found | {"not_carried_over": outcome.failures(), "secrets": outcome.secrets(), "pools": outcome.pools()}, indent=2))
+    found = {"report": str(out / REPORT_FILE), "from_version": outcome.version, "notes": outcome.notes, "dags": dags}
+    print(
+        json.dumps(
+            found | {"not_carried_over": outcome.failures(), "secrets": outcome.secrets(), "pools": outcome.pools()},
+            indent=2,
+        )
+    )
 
 
 def print_summary(outcome: Outcome, out: Path) -> None:
     lines = [summary(outcome), DATES[outcome.version], *outcome.notes, *map(failure_text, outcome.failures())]
     for name, result in outcome.results.items():
         if result in (KEPT, BESIDE):
-            lines.append(f"{name} stays as you have left it" + (f"; this import's is {name}.new" if result == BESIDE else ""))
-    lines.append(f"New DAGs start paused. {out / REPORT_FILE} has the secrets and pools to create, and how to cut over.")
+            lines.append(
+                f"{name} stays as you have left it" + (f"; this import's is {name}.new" if result == BESIDE else "")
+            )
+    lines.append(
+        f"New DAGs start paused. {out / REPORT_FILE} has the secrets and pools to create, and how to cut over."
+    )
     print("\n".join(one_line(line.replace("`", "")) for line in lines))
 
 
-def import_folder(folder: Path, out: Path, home: str | None, version: int | None, as_json: bool, program: Program) -> int:
-    target = Target(out, folder, program)
-    outcome = survey(folder, version)
+def import_folder(arguments: argparse.Namespace, folder: Path, home: str | None) -> int:
+    program = Program(arguments.dagward)
+    target = Target(arguments.out, folder, program)
+    outcome = survey(folder, arguments.from_version)
     Linker(outcome.dags, program).link()
     write_files(outcome, home, target, program)
-    (print_json if as_json else print_summary)(outcome, out)
+    if arguments.secrets:
+        write_secrets(outcome, arguments.secrets)
+    (print_json if arguments.json else print_summary)(outcome, arguments.out)
     return 1 if any(each.errors for each in outcome.files) else 0

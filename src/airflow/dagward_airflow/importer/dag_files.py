@@ -57,21 +57,34 @@ def dates_task(dag: DagDraft) -> TaskDraft | None:
     dates = {name: code for task in dag.tasks.values() if task.native for name, code in task.native.dates.items()}
     lines = (f'echo "{output_of(name)}=${name}" >> "$DAGWARD_OUTPUT"' for name in dates)
     native = Native({"run": script_with([date_value(*date) for date in dates.items()], *lines)})
-    return TaskDraft(DATES_TASK, "", "Airflow's dates", {"needs": [], "when": "success"}, {}, {}, native=native) if dates else None
+    return (
+        TaskDraft(DATES_TASK, "", "Airflow's dates", {"needs": [], "when": "success"}, {}, {}, native=native)
+        if dates
+        else None
+    )
 
 
 def schedule_gate(dag: DagDraft) -> TaskDraft | None:
     reason = f"this DAG's schedule was not carried over, since {dag.schedule.failure}"
-    keys = {"inputs": True} | failing_keys(reason, """grep -Eq '"trigger":"(manual|dag)"' "$DAGWARD_INPUTS" && exit\n""")
+    keys = {"inputs": True} | failing_keys(
+        reason, """grep -Eq '"trigger":"(manual|dag)"' "$DAGWARD_INPUTS" && exit\n"""
+    )
     label = "Fails each run on schedule. Remove it, and the needs of it, once the DAG has the right 'schedule'."
-    return TaskDraft(SCHEDULE_GATE, "", label, {"needs": [], "when": "success"}, {}, {}, native=Native(keys)) if dag.schedule.failure else None
+    return (
+        TaskDraft(SCHEDULE_GATE, "", label, {"needs": [], "when": "success"}, {}, {}, native=Native(keys))
+        if dag.schedule.failure
+        else None
+    )
 
 
 def bare(keys: Keys) -> Keys:
     """Leaves out what goes without saying."""
     kept = {name: value for name, value in keys.items() if value != [] and (name, value) != ("when", "success")}
     short = ("needs", "skip_exit_codes", "after", "schedule")
-    return {name: value[0] if name in short and isinstance(value, list) and len(value) == 1 else value for name, value in kept.items()}
+    return {
+        name: value[0] if name in short and isinstance(value, list) and len(value) == 1 else value
+        for name, value in kept.items()
+    }
 
 
 class DagWriter:
@@ -103,12 +116,26 @@ class DagWriter:
             return order if is_join else order | {"run": ["true"]}
         if "dag" in keys or "approval" in keys:
             limits = {name: limits[name] for name in limits.keys() & {"timeout"}}
-        return order | keys | {name: value for name, value in limits.items() if name not in keys and (name != "user" or "image" not in keys)}
+        return (
+            order
+            | keys
+            | {
+                name: value
+                for name, value in limits.items()
+                if name not in keys and (name != "user" or "image" not in keys)
+            }
+        )
 
     def python_keys(self) -> Keys:
         words = [self.runner, "./" * self.dag.file.startswith("-") + self.dag.file, self.dag.airflow_id]
         words += ["--from-version=2"] * (self.dag.version == 2)
-        keys = {"run": words, "inputs": True, "skip_exit_codes": SKIP_EXIT, "allow_skip": True, "fatal_exit_codes": FATAL_EXIT}
+        keys = {
+            "run": words,
+            "inputs": True,
+            "skip_exit_codes": SKIP_EXIT,
+            "allow_skip": True,
+            "fatal_exit_codes": FATAL_EXIT,
+        }
         return bare(keys | {"secrets": self.installation.split(self.dag.lookups).secrets})
 
     def variables(self) -> Keys:
@@ -125,7 +152,9 @@ class DagWriter:
         dag, schedule = self.dag, self.dag.schedule
         named = {name: dag.keys[name] for name in ("name", "description", "owner", "tags") if name in dag.keys}
         # With no schedule, the DAG would stand still unnoticed.
-        timing = {"schedule": ["@daily"]} if schedule.failure else {"schedule": schedule.rules, "timezone": schedule.zone}
+        timing: Keys = (
+            {"schedule": ["@daily"]} if schedule.failure else {"schedule": schedule.rules, "timezone": schedule.zone}
+        )
         keys = {"extends": BASE_FILE, "id": dag.id, **named, "start_paused": True, **timing, **dag.keys}
         return bare(keys | ({"env": variables} if (variables := self.variables()) else {}))
 
@@ -145,12 +174,27 @@ class DagWriter:
         parts += [("param", name, yaml_lines({name: value}, 2)) for name, value in dag.params.items()]
         parts += [("", "", "\n" + yaml_lines({"defaults": defaults}))] if defaults else []
         if self.in_python:
-            parts.append(("", "", "\n" + comment("These keys run the task's own operator.") + "x-python: &python\n" + yaml_lines(self.python_keys(), 2)))
+            parts.append(
+                (
+                    "",
+                    "",
+                    "\n"
+                    + comment("These keys run the task's own operator.")
+                    + "x-python: &python\n"
+                    + yaml_lines(self.python_keys(), 2),
+                )
+            )
         parts.append(("", "", "\ntasks:\n"))
         in_python = {task.id for task in self.in_python}
         for task in self.tasks:
             body = {name: value for name, value in bodies[task.id].items() if name not in defaults}
-            label = comment(task.label + (f", which keeps its Python since {task.why_python}" if task.why_python and not task.fails else ""), 2)
-            start = yaml_lines({task.id: {}}, 2).removesuffix(" {}\n") + "\n" + "    <<: *python\n" * (task.id in in_python)
+            label = comment(
+                task.label
+                + (f", which keeps its Python since {task.why_python}" if task.why_python and not task.fails else ""),
+                2,
+            )
+            start = (
+                yaml_lines({task.id: {}}, 2).removesuffix(" {}\n") + "\n" + "    <<: *python\n" * (task.id in in_python)
+            )
             parts.append(("task", task.id, label + start + yaml_lines(body, 4)))
         return DagFile(file_name(dag.id), parts)

@@ -13,7 +13,7 @@ from dagward_airflow.importer.schedules import schedule_of
 from dagward_airflow.importer.source import Source
 from dagward_airflow.importer.tasks import drafts_of
 from dagward_airflow.importer.units import duration
-from dagward_airflow.names import CALLBACKS_TASK, CONF_PARAM, DATE_PARAM, dagward_id
+from dagward_airflow.names import CALLBACKS_TASK, CONF_PARAM, dagward_id
 from dagward_airflow.params import param_text
 
 CONF_KEYS = {"default": "{}", "description": "More of the run's conf, as a JSON object"}
@@ -59,7 +59,11 @@ def params_of(dag: Any, source: Source, text: str, notes: list[str]) -> Keys:
     for name in dag.params:
         param = dag.params.get_param(name)
         is_taken = name.upper() in map(str.upper, params)
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and not is_taken and source.is_fixed(param.value if param.has_value else None):
+        if (
+            re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+            and not is_taken
+            and source.is_fixed(param.value if param.has_value else None)
+        ):
             params[name] = param_keys(param)
         else:
             notes.append(f"The param `{name}` keeps its default in Python. To set it, use the param `{CONF_PARAM}`.")
@@ -108,7 +112,9 @@ def keep_dates_in_python(dag: Any, draft: DagDraft) -> None:
     now = pendulum.now()
     for task in dag.tasks if draft.schedule.rules else ():
         if task.end_date or (task.start_date and task.start_date > now):
-            draft.tasks[dagward_id(task.task_id)].keep_python("it has an end_date, or a start_date that is still to come")
+            draft.tasks[dagward_id(task.task_id)].keep_python(
+                "it has an end_date, or a start_date that is still to come"
+            )
     if draft.schedule.rules and dag.end_date:
         draft.notes.append(f"After its end_date, {dag.end_date:%F}, its runs are skipped. Remove the file then.")
 
@@ -127,7 +133,9 @@ def draft_of(dag: Any, file: str, version: int, source: Source, lookups: Lookups
     text = "\n".join([source.text, *map(templates_of, dag.tasks)])
     schedule = schedule_of(dag, version, notes)
     keys, params = keys_of(dag, source), params_of(dag, source, text, notes)
-    draft = DagDraft(dagward_id(dag.dag_id), dag.dag_id, file, version, keys, params, schedule, {}, lookups, notes=notes)
+    draft = DagDraft(
+        dagward_id(dag.dag_id), dag.dag_id, file, version, keys, params, schedule, {}, lookups, notes=notes
+    )
     for task in in_order(dag):
         for each in drafts_of(task, draft, source, text):
             if draft.tasks.setdefault(each.id, each) is not each:

@@ -15,7 +15,9 @@ def add_params_for_trigger(task: TaskDraft, dags: dict[str, DagDraft]) -> None:
             child.params[DATE_PARAM] = DATE_KEYS
 
 
-def why_not(native: Native, task: TaskDraft, dag: DagDraft, dags: dict[str, DagDraft], installation: Installation) -> str:
+def why_not(
+    native: Native, task: TaskDraft, dag: DagDraft, dags: dict[str, DagDraft], installation: Installation
+) -> str:
     if native.uses_dates and DATE_PARAM in dag.params:
         return "another DAG may give its run a date"
     if native.uses_params and CONF_PARAM in dag.params:

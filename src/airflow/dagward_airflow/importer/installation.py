@@ -44,6 +44,12 @@ class Installation:
         empty = {variable_secret(name) for name in lookups.variables if self.is_empty(name)}
         return Needs(sorted(wanted.keys() - absent - empty), [] if self.has_backend else sorted(absent), sorted(empty))
 
+    def stored_connection(self, conn_id: str) -> dict[str, Any] | None:
+        if not (row := self.connections.get(conn_id)):
+            return None
+        hidden = {"password": row["is_encrypted"], "extra": row["is_extra_encrypted"]}
+        return {name: decrypted(row[name], hidden.get(name, False)) for name in CONNECTION_FIELDS}
+
     def is_empty(self, key: str) -> bool:
         try:
             return self.variable(key) == ""
@@ -86,7 +92,9 @@ def read_database(found: Installation) -> None:
 def read_installation() -> tuple[Installation, str]:
     """Also gives any error of the database. The variables leave the environment, so that each use of one is seen."""
     names = [name for name in os.environ if name.startswith(("AIRFLOW_CONN_", "AIRFLOW_VAR_"))]
-    found = Installation({name: os.environ.pop(name) for name in names}, has_backend=bool(conf.get("secrets", "backend")))
+    found = Installation(
+        {name: os.environ.pop(name) for name in names}, has_backend=bool(conf.get("secrets", "backend"))
+    )
     try:
         read_database(found)
     except (sqlalchemy.exc.SQLAlchemyError, ImportError) as error:
@@ -119,7 +127,6 @@ class LoadAnswers:
     def connection(self, conn_id: str) -> Any:
         if text := self.installation.environment.get(connection_secret(conn_id)):
             return connection_from_text(conn_id, text)
-        if not (row := self.installation.connections.get(conn_id)):
-            return comms.ErrorResponse(error=ErrorType.CONNECTION_NOT_FOUND)
-        hidden = {"password": row["is_encrypted"], "extra": row["is_extra_encrypted"]}
-        return comms.ConnectionResult(**{name: decrypted(row[name], hidden.get(name, False)) for name in CONNECTION_FIELDS})
+        if fields := self.installation.stored_connection(conn_id):
+            return comms.ConnectionResult(**fields)
+        return comms.ErrorResponse(error=ErrorType.CONNECTION_NOT_FOUND)

@@ -15,7 +15,9 @@ def check_schedule(schedule: Schedule, program: Program) -> None:
         program.slots_of(schedule.rules, schedule.zone, datetime.now(timezone.utc), 1)
         samples = schedule.samples.items()
         if sum(program.slots_of(schedule.rules, schedule.zone, after, 2) != slots for after, slots in samples) > 2:
-            schedule.failure = f"Dagward would run {' and '.join(map(repr, schedule.rules))} at other times than Airflow"
+            schedule.failure = (
+                f"Dagward would run {' and '.join(map(repr, schedule.rules))} at other times than Airflow"
+            )
     except ValueError as error:
         schedule.failure = f"Dagward does not take its schedule: {error}"
 
@@ -52,7 +54,11 @@ class Linker:
         for assets in dag.schedule.assets:
             choices = {frozenset[str]()}
             for asset in assets:
-                makers = {maker.airflow_id for maker, _ in self.producers_of(asset) if not self.leads_to(maker.airflow_id, dag.airflow_id)}
+                makers = {
+                    maker.airflow_id
+                    for maker, _ in self.producers_of(asset)
+                    if not self.leads_to(maker.airflow_id, dag.airflow_id)
+                }
                 choices = {choice | {maker} for choice in choices for maker in makers}
                 note = f"No DAG upstream updates the asset `{asset['name'] or asset['uri'] or asset['alias']}`, so that starts no run."
                 dag.notes += [note] if not makers and note not in dag.notes else []
@@ -62,7 +68,9 @@ class Linker:
     def link_assets(self, dag: DagDraft) -> None:
         sets = self.upstream_sets(dag)
         if not sets and not dag.schedule.rules:
-            dag.schedule.failure = dag.schedule.failure or "it runs when an asset is updated, and no DAG upstream does that"
+            dag.schedule.failure = (
+                dag.schedule.failure or "it runs when an asset is updated, and no DAG upstream does that"
+            )
         if not sets or dag.schedule.failure:
             return
         if len(sets) == 1 and not dag.schedule.rules:
@@ -74,14 +82,21 @@ class Linker:
         makers = (task for assets in dag.schedule.assets for asset in assets for _, task in self.producers_of(asset))
         if any(task.may_skip for task in makers):
             label = "Skips the run if the tasks upstream were skipped, and so have not updated its assets"
-            dag.tasks = {EVENTS_GATE: TaskDraft(EVENTS_GATE, "", label, {"needs": [], "when": "success"}, {}, {}), **dag.tasks}
+            dag.tasks = {
+                EVENTS_GATE: TaskDraft(EVENTS_GATE, "", label, {"needs": [], "when": "success"}, {}, {}),
+                **dag.tasks,
+            }
 
     def add_starter(self, dag: DagDraft, upstreams: list[str]) -> None:
         """`after` means all of its DAGs, so each further way to start a DAG is a small DAG that calls it."""
         name = dagward_id(f"{dag.id}-after-{'-'.join(upstreams)}")
         keys = {name: dag.keys[name] for name in ("owner", "tags") if name in dag.keys} | {"cumulative": True}
-        call = TaskDraft("start", "", f"Starts {dag.id}", {"needs": [], "when": "success"}, {}, {}, native=Native({"dag": dag.id}))
-        self.dags[name] = DagDraft(name, name, dag.file, dag.version, keys, {}, Schedule(), {"start": call}, starts=dag.airflow_id)
+        call = TaskDraft(
+            "start", "", f"Starts {dag.id}", {"needs": [], "when": "success"}, {}, {}, native=Native({"dag": dag.id})
+        )
+        self.dags[name] = DagDraft(
+            name, name, dag.file, dag.version, keys, {}, Schedule(), {"start": call}, starts=dag.airflow_id
+        )
         self.waits_for[name] = {dag.airflow_id}
         self.add_after(self.dags[name], upstreams)
         dag.notes.append(f"The DAG `{name}` starts it for its assets. Resume and pause the two together.")
@@ -130,7 +145,9 @@ class Linker:
         schedules = (dag.schedule, other.schedule)
         if not all(each.rules and each.dated_by and not each.failure and not each.assets for each in schedules):
             return "the two DAGs do not both run by the clock alone"
-        return "" if self.is_same_wait(*schedules, wait) else f"it waits for another run of {other.id} than 'after' would"
+        return (
+            "" if self.is_same_wait(*schedules, wait) else f"it waits for another run of {other.id} than 'after' would"
+        )
 
     def link_wait(self, dag: DagDraft, task: TaskDraft, wait: Wait) -> None:
         if reason := self.why_no_after(dag, wait):

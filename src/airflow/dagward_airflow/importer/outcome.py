@@ -21,7 +21,9 @@ class Outcome:
 
     def failures(self) -> list[dict[str, Any]]:
         """What fails, or is missing, until a person has mended it."""
-        found: list[dict[str, Any]] = [{"file": each.file, "message": error} for each in self.files for error in each.errors]
+        found: list[dict[str, Any]] = [
+            {"file": each.file, "message": error} for each in self.files for error in each.errors
+        ]
         for dag in self.dags.values():
             where = {"file": dag.file, "dag": dag.id}
             found += [where | {"message": dag.schedule.failure}] if dag.schedule.failure else []
@@ -33,19 +35,25 @@ class Outcome:
         for dag in self.dags.values():
             lookups = Lookups()
             for task in dag.tasks.values():
-                lookups |= Lookups(variables=task.native.variables) if task.native else Lookups() if task.fails else task.lookups | dag.lookups
+                lookups |= (
+                    Lookups(variables=task.native.variables)
+                    if task.native
+                    else Lookups() if task.fails else task.lookups | dag.lookups
+                )
             needed = self.installation.split(lookups).secrets
             named = [(connection_secret(name), "connection", name) for name in lookups.connections]
             for secret, kind, name in named + [(variable_secret(name), "variable", name) for name in lookups.variables]:
                 if secret in needed:
-                    found.setdefault(secret, {"name": secret, "kind": kind, "airflow_name": name, "dags": []})["dags"].append(dag.id)
+                    found.setdefault(secret, {"name": secret, "kind": kind, "airflow_name": name, "dags": []})[
+                        "dags"
+                    ].append(dag.id)
         return [found[name] for name in sorted(found)]
 
     def pools(self) -> dict[str, int | None]:
         """The size of each pool that a task claims, if it is known."""
         sizes: dict[str, int | None] = {}
         for dag in self.dags.values():
-            for claim in filter(None, (task.limits.get("pool") for task in dag.tasks.values())):
+            for claim in (task.limits.get("pool", ()) for task in dag.tasks.values()):
                 for name in [claim] if isinstance(claim, str) else claim:
                     sizes[name] = dag.pools.get(name, self.installation.pools.get(name))
         return dict(sorted(sizes.items()))

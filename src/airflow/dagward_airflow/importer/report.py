@@ -1,7 +1,6 @@
 """The report: what needs a person, what to set up, how to cut over, and how each DAG differs from Airflow's."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,10 +16,15 @@ DATES = {
     2: "The DAGs are taken to have run in Airflow 2, where a run's logical date is the start of its interval.",
     3: "The DAGs are taken to have run in Airflow 3, where a run's logical date is by default its own slot.",
 }
-SECRET_FUNCTIONS = """
-install_secret() { sudo install -o dagward-daemon -m 400 /dev/stdin "/etc/dagward/secrets/$1"; }
-connection() { text=$(airflow connections get "$1" -o json | jq -er '.[0].get_uri') && install_secret "$2" <<< "$text"; }
-variable() { text=$(airflow variables get "$1") && install_secret "$2" <<< "$text"; }
+SECRETS = """
+## Secrets to create
+
+A task fails if it lacks one of its secrets. A connection is a URI or JSON, as in Airflow's variables of the same names.
+To copy them out of Airflow, import again with `--secrets DIR`, and then move them to the daemon:
+
+```sh
+sudo install -o dagward-daemon -m 400 -t /etc/dagward/secrets DIR/* && rm -r DIR
+```
 """
 CUT_OVER = """
 ## Cutting over
@@ -66,11 +70,11 @@ def failure_text(failure: dict[str, Any]) -> str:
 def secrets_section(outcome: Outcome) -> Iterator[str]:
     if not (secrets := outcome.secrets()):
         return
-    yield "\n## Secrets to create\n\nA task fails if it lacks one of its secrets. These commands copy them from Airflow:\n"
-    yield "```sh" + SECRET_FUNCTIONS
+    yield SECRETS
     for each in secrets:
-        yield f"{each['kind']} {shlex.quote(one_line(each['airflow_name']))} {each['name']}   # {', '.join(each['dags'][:5])}"
-    yield "```"
+        yield "- " + plain(
+            f"`{each['name']}`: the {each['kind']} {each['airflow_name']}, for {', '.join(each['dags'])}"
+        )
     if outcome.installation.version is None:
         yield "\nIf Airflow does not have one of these either, move its name from `secrets` to the variable `AIRFLOW_UNSET`."
 
@@ -79,9 +83,11 @@ def settings_section(outcome: Outcome) -> Iterator[str]:
     pools = outcome.pools()
     sizes = {name: NO_LIMIT if size == -1 else size or 1 for name, size in pools.items()}
     yield "\n## Settings\n\nThese match Airflow's. A task fails if its pool is missing from Dagward's configuration.\n"
-    yield "```yaml\n" + yaml_lines({"workers": conf.getint("core", "parallelism")} | ({"pools": sizes} if pools else {})) + "```"
+    yield "```yaml\n" + yaml_lines(
+        {"workers": conf.getint("core", "parallelism")} | ({"pools": sizes} if pools else {})
+    ) + "```"
     if unknown := [name for name, size in pools.items() if not size]:
-        yield plain(f"Correct the size of {', '.join(f'`{name}`' for name in unknown)}, which `airflow pools list` shows.").join(("\n", ""))
+        yield "\n" + plain(f"Correct the size of {', '.join(unknown)}, which `airflow pools list` shows.")
 
 
 def remarks_on(dag: DagDraft, outcome: Outcome) -> Iterator[str]:

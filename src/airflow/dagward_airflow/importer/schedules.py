@@ -33,7 +33,11 @@ def alternatives(condition: Any) -> list[list[AssetName]]:
 def zone_name(zone: Any) -> str:
     """Names such as Etc/GMT-9 have the opposite sign."""
     offset = int(pendulum.now(zone).offset or 0)
-    return str(zone.name) if not isinstance(zone, pendulum.FixedTimezone) or offset % HOUR else f"Etc/GMT{-offset // HOUR:+}"
+    return (
+        str(zone.name)
+        if not isinstance(zone, pendulum.FixedTimezone) or offset % HOUR
+        else f"Etc/GMT{-offset // HOUR:+}"
+    )
 
 
 def logical_bound(timetable: Any, earlier: Any, slot: Any) -> str | None:
@@ -52,7 +56,10 @@ def cron_schedule(timetable: Any) -> Schedule:
         rules=[cron._expression for cron in crons],
         zone=zone_name(crons[0]._timezone),
         dated_by=logical_bound(timetable, *samples[SAMPLED[0]]),
-        samples={moment: [datetime.fromtimestamp(slot.timestamp(), timezone.utc) for slot in slots] for moment, slots in samples.items()},
+        samples={
+            moment: [datetime.fromtimestamp(slot.timestamp(), timezone.utc) for slot in slots]
+            for moment, slots in samples.items()
+        },
     )
 
 
@@ -61,14 +68,20 @@ def delta_schedule(timetable: Any, start: Any, notes: list[str]) -> Schedule:
     if not isinstance(timetable._delta, timedelta):
         return Schedule(failure="its schedule counts months; write it as a cron rule")
     seconds, slot = timetable._delta.total_seconds(), pendulum.instance(SAMPLED[0])
-    schedule = Schedule([f"every {duration(seconds)}"], dated_by=logical_bound(timetable, slot - timetable._delta, slot))
+    schedule = Schedule(
+        [f"every {duration(seconds)}"], dated_by=logical_bound(timetable, slot - timetable._delta, slot)
+    )
     if start and start.timestamp() % seconds == 0:
         return schedule
     if start and start.timestamp() % 60 == 0 and seconds in (HOUR, DAY, WEEK):
         at = start.astimezone(timezone.utc)
-        schedule.rules = [f"{at.minute} {'*' if seconds == HOUR else at.hour} * * {at.isoweekday() % 7 if seconds == WEEK else '*'}"]
+        schedule.rules = [
+            f"{at.minute} {'*' if seconds == HOUR else at.hour} * * {at.isoweekday() % 7 if seconds == WEEK else '*'}"
+        ]
     else:
-        notes.append(f"Its slots are the multiples of {duration(seconds)} since 1970 in UTC. Airflow's may have had other times.")
+        notes.append(
+            f"Its slots are the multiples of {duration(seconds)} since 1970 in UTC. Airflow's may have had other times."
+        )
     return schedule
 
 

@@ -31,7 +31,9 @@ def machine_zone() -> str:
 
 def base_text(folder: Path, home: str | None) -> str:
     variables = {"AIRFLOW_PYTHON": sys.executable, "AIRFLOW_DAGS": str(folder), "AIRFLOW_HOME": home}
-    variables["AIRFLOW_PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))))
+    variables["AIRFLOW_PYTHONPATH"] = os.pathsep.join(
+        map(os.path.abspath, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    )
     variables["AIRFLOW__CORE__PLUGINS_FOLDER"] = os.environ.get("AIRFLOW__CORE__PLUGINS_FOLDER")
     for section, name in KEPT_SETTINGS:
         if conf.get(section, name) != conf.get_default_value(section, name):
@@ -62,7 +64,9 @@ def links_of(dags: dict[str, DagDraft]) -> dict[str, Any]:
                 "dated_by": dag.schedule.dated_by,
                 "groups": dag.groups,
                 "text_tasks": [task.airflow_id for task in dag.tasks.values() if task.is_text],
-                "silent_tasks": [task.airflow_id for task in dag.tasks.values() if task.native and task.native.lacks_xcom],
+                "silent_tasks": [
+                    task.airflow_id for task in dag.tasks.values() if task.native and task.native.lacks_xcom
+                ],
                 "assets": dag.schedule.assets,
             }
             for dag_id, dag in dags.items()

@@ -89,7 +89,9 @@ def script_of(parts: Parts) -> str:
 
 def word_of(parts: Parts) -> str:
     """One word of the shell that has exactly this text."""
-    pieces = (re.sub(r'([\\"$`])', r"\\\1", part) if isinstance(part, str) else "${%s}" % part.variable for part in parts)
+    pieces = (
+        re.sub(r'([\\"$`])', r"\\\1", part) if isinstance(part, str) else "${%s}" % part.variable for part in parts
+    )
     return '"' + "".join(pieces) + '"'
 
 

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 # What makes a value differ from one loading of a file to the next, or from one account to another.
-CHANGING = re.compile(r"\b(now|utcnow|today|days_ago|time|getenv|getuser|expanduser|random\w*|uuid\d?|mk\w*temp)\(|\benviron\b")
+CHANGING = re.compile(
+    r"\b(now|utcnow|today|days_ago|time|getenv|getuser|expanduser|random\w*|uuid\d?|mk\w*temp)\(|\benviron\b"
+)
 
 
 def is_in(folder: Path, thing: Any) -> bool:

@@ -41,7 +41,9 @@ def describe(folder: Path, file: str, version: int, installation: Installation) 
             loaded.dags.append(draft_of(dag, file, version, source, lookups))
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            loaded.errors.append(f"{dag_id} could not be read: {error!r}, at {Path(place.filename).name}:{place.lineno}")
+            loaded.errors.append(
+                f"{dag_id} could not be read: {error!r}, at {Path(place.filename).name}:{place.lineno}"
+            )
     return loaded
 
 
@@ -76,7 +78,11 @@ def load(folder: Path, file: str, version: int, installation: Installation) -> L
         result.seek(0)
         if not has_ended:
             return LoadedFile(file, errors=[f"it has not loaded within {seconds} seconds"], has_hung=True)
-        return pickle.loads(data) if (data := result.read()) else LoadedFile(file, errors=["it has ended Python as it loaded"])
+        return (
+            pickle.loads(data)
+            if (data := result.read())
+            else LoadedFile(file, errors=["it has ended Python as it loaded"])
+        )
 
 
 def load_folder(folder: Path, version: int | None, installation: Installation) -> tuple[list[LoadedFile], int]:

@@ -35,10 +35,14 @@ class Target:
         except (ValueError, TypeError) as error:
             raise Refusal(f"{path / LINKS_FILE} is damaged ({error}); remove it, and import again") from None
         if self.earlier["folder"] != str(source) and os.path.exists(self.earlier["folder"]):
-            raise Refusal(f"{path} has the DAGs of {self.earlier['folder']}; give --out a folder of its own, such as a subfolder")
+            raise Refusal(
+                f"{path} has the DAGs of {self.earlier['folder']}; give --out a folder of its own, such as a subfolder"
+            )
         self.checksums: dict[str, str] = dict(self.earlier["files"])
         has_files = any(path.rglob("*.y*ml"))
-        self.files_by_id = {each["id"]: Path(each["file"]) for each in program.check(path) if each.get("id")} if has_files else {}
+        self.files_by_id = (
+            {each["id"]: Path(each["file"]) for each in program.check(path) if each.get("id")} if has_files else {}
+        )
 
     def checksum_of(self, name: str) -> str | None:
         path = self.path / name
@@ -46,7 +50,12 @@ class Target:
 
     def put(self, name: str, text: str, mode: int = 0o666, dag_id: str = "") -> str:
         """A file that has been edited, moved or deleted stays so. If the import has anything new, that goes beside it."""
-        path, new, present, recorded = self.path / name, short_hash(text), self.checksum_of(name), self.checksums.get(name)
+        path, new, present, recorded = (
+            self.path / name,
+            short_hash(text),
+            self.checksum_of(name),
+            self.checksums.get(name),
+        )
         self.checksums[name] = new
         if present == new:
             return UNCHANGED

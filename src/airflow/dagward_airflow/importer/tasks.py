@@ -35,7 +35,11 @@ def limits_of(task: Any, dag: DagDraft) -> Keys:
     if task.retries:
         longest = (task.max_retry_delay or timedelta(days=1)) if task.retry_exponential_backoff else task.retry_delay
         first = min(task.retry_delay, task.max_retry_delay or task.retry_delay)
-        keys |= {"retries": task.retries, "retry_delay": duration(first), "max_retry_delay": duration(max(longest, first))}
+        keys |= {
+            "retries": task.retries,
+            "retry_delay": duration(first),
+            "max_retry_delay": duration(max(longest, first)),
+        }
     pools = {} if task.pool == "default_pool" else {task.pool: task.pool_slots}
     at_once = [count for count in (task.max_active_tis_per_dag, task.max_active_tis_per_dagrun) if count]
     if task.max_active_tis_per_dag and dag.keys["max_active_runs"] > 1:

@@ -61,8 +61,8 @@ def spelling(node: Any) -> str:
             return "-" + spelling(node.node)
         case nodes.Getattr():
             return f"{spelling(node.node)}.{node.attr}"
-        case nodes.Getitem(arg=nodes.Const(value=str(key))):
-            return f"{spelling(node.node)}.{key}"
+        case nodes.Getitem(arg=nodes.Const(value=str())):
+            return f"{spelling(node.node)}.{node.arg.value}"
         case nodes.Filter(args=[], kwargs=[]):
             return f"{spelling(node.node)}|{node.name}"
         case nodes.Call(dyn_args=None, dyn_kwargs=None):

@@ -50,7 +50,11 @@ def give_up_dag(dag: DagDraft, message: str) -> None:
     if list(dag.tasks) == [SCHEDULE_GATE]:
         raise Refusal(f"cannot write a DAG file for {dag.id}: {message}")
     order = {"needs": [], "when": "success"}
-    dag.tasks = {SCHEDULE_GATE: TaskDraft(SCHEDULE_GATE, "", "The whole DAG", order, {}, {}, failure=f"Dagward refuses its DAG: {message}")}
+    dag.tasks = {
+        SCHEDULE_GATE: TaskDraft(
+            SCHEDULE_GATE, "", "The whole DAG", order, {}, {}, failure=f"Dagward refuses its DAG: {message}"
+        )
+    }
     dag.keys, dag.schedule = {}, Schedule(["@daily"])
 
 

@@ -18,10 +18,14 @@ class Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.Node:
         """In single quotes, `check` takes a `$` for plain text."""
         has_dollar = "$" in text.replace("${{", "")
-        return self.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else "'" if has_dollar else None)
+        return self.represent_scalar(
+            "tag:yaml.org,2002:str", text, "|" if "\n" in text else "'" if has_dollar else None
+        )
 
     def represent_items(self, items: list[Any]) -> yaml.Node:
-        is_short = len(str(items)) <= LONGEST_INLINE and not any(isinstance(item, dict) or "\n" in str(item) for item in items)
+        is_short = len(str(items)) <= LONGEST_INLINE and not any(
+            isinstance(item, dict) or "\n" in str(item) for item in items
+        )
         return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=is_short)
 
 

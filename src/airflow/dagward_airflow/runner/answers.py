@@ -125,7 +125,9 @@ class Answers:
             case comms.GetPrevSuccessfulDagRun():
                 run = history.earlier_run("success")
                 fields = {"data_interval_start", "data_interval_end", "start_date", "end_date"}
-                return comms.PrevSuccessfulDagRunResult(**(history.describe(run).model_dump(include=fields) if run else {}))
+                return comms.PrevSuccessfulDagRunResult(
+                    **(history.describe(run).model_dump(include=fields) if run else {})
+                )
             case comms.GetPreviousDagRun():
                 run = history.earlier_run(msg.state)
                 return comms.PreviousDagRunResult(dag_run=run and history.describe(run))

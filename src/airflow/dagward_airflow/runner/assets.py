@@ -87,13 +87,17 @@ class AssetEvents:
     @cached_property
     def new_events(self) -> list[dict[str, Any]]:
         """The events of the DAG's assets since the last run that has taken any."""
-        if not (wanted := sum(self.alternatives, [])):
+        if not (wanted := [asset for assets in self.alternatives for asset in assets]):
             return []
         runs = self.history.runs_of(self.history.dag.dag_id)
         started = (run for run in runs if run["trigger"] in ("after", "dag") and run["state"] != "skipped")
         since = next((parse_time(run["created_at"]) for run in started if run["id"] < self.attempt.run), None)
         events = self.find(lambda event: any(is_about(event, **each) for each in wanted), since)
-        return [each for each in events if (since is None or since < each["timestamp"]) and each["timestamp"] <= self.attempt.created_at]
+        return [
+            each
+            for each in events
+            if (since is None or since < each["timestamp"]) and each["timestamp"] <= self.attempt.created_at
+        ]
 
     def would_start_run(self) -> bool:
         def is_updated(asset: Any) -> bool:

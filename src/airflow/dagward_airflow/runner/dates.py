@@ -43,7 +43,9 @@ def conf_of(dag: Any, attempt: Attempt) -> dict[str, Any]:
         param = dag.params.get_param(name)
         is_default = text == param_text(param.serialize()["value"] if param.has_value else None)
         # `conf` goes over a task's own value for a param, which a mere default must not.
-        is_shadowed = any(name in task.params and task.params.get_param(name).value != param.value for task in dag.tasks)
+        is_shadowed = any(
+            name in task.params and task.params.get_param(name).value != param.value for task in dag.tasks
+        )
         if not is_default or (attempt.trigger in ("manual", "dag") and not is_shadowed):
             conf[name] = param_value(text, param)
     try:
@@ -56,7 +58,11 @@ def airflow_run(dag: Any, attempt: Attempt, version: int) -> Any:
     dates = dates_of(dag, attempt.interval_end, attempt.params)
     if version == 2 and attempt.trigger in ("after", "dag") and attempt.links["dags"][dag.dag_id]["assets"]:
         # Airflow 2 gave such a run the interval of the runs that had started it, and its own time as its date.
-        dates |= {"data_interval_start": attempt.interval_start, "data_interval_end": attempt.interval_end, "logical_date": attempt.created_at}
+        dates |= {
+            "data_interval_start": attempt.interval_start,
+            "data_interval_end": attempt.interval_end,
+            "logical_date": attempt.created_at,
+        }
     run_type = RUN_TYPES.get(attempt.trigger, "manual")
     named_for = dates["logical_date" if version == 2 else "run_after"]
     return DagRun(

@@ -87,7 +87,9 @@ class History:
     def runs_at_own_date(self, dag_id: str, or_before: bool) -> list[Any]:
         """Another DAG's run for this run's logical date, and perhaps its earlier ones, the latest first."""
         own = dates_of(self.dag, self.attempt.interval_end, self.attempt.params)["logical_date"]
-        dated = {self.logical_date(dag_id, run): run for run in self.find_runs(dag_id, None if or_before else [own], None)}
+        dated = {
+            self.logical_date(dag_id, run): run for run in self.find_runs(dag_id, None if or_before else [own], None)
+        }
         return [dated[date] for date in sorted(dated, reverse=True) if date <= own]
 
     def run_number(self, run_id: str) -> int:
@@ -128,7 +130,9 @@ class History:
         params |= {name: value for name, value in extra.items() if name in declared and value}
         if CONF_PARAM not in declared and (unknown := conf.keys() - declared):
             raise CannotRun(f"it passes {min(unknown)!r} to {request.dag_id}, which has no such param")
-        is_dated = request.logical_date and abs(request.logical_date - datetime.now(timezone.utc)) > timedelta(minutes=1)
+        is_dated = request.logical_date and abs(request.logical_date - datetime.now(timezone.utc)) > timedelta(
+            minutes=1
+        )
         if DATE_PARAM not in declared and is_dated:
             raise CannotRun(f"it passes a logical date to {request.dag_id}, which has no param {DATE_PARAM}")
         # The key also makes it safe to ask again after a lost answer.
@@ -144,4 +148,6 @@ def summed_state(states: list[str], index: int | None) -> str:
     """A mapped task has succeeded once all its instances have."""
     if index is not None and 0 <= index < len(states):
         return states[index]
-    return next((state for state in ("failed", "upstream_failed") if state in states), min(states, key="success".__eq__))
+    return next(
+        (state for state in ("failed", "upstream_failed") if state in states), min(states, key="success".__eq__)
+    )

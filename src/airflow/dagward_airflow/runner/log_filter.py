@@ -19,7 +19,8 @@ def copy_masked(source: int, mark: bytes) -> None:
             text, has_mark, pattern = line.partition(mark)
             if has_mark:
                 patterns.add(json.loads(pattern).encode(errors="replace"))
-                masks = re.compile(b"|".join(sorted(patterns, key=len, reverse=True)))
+                longest_first: list[bytes] = sorted(patterns, key=len, reverse=True)
+                masks = re.compile(b"|".join(longest_first))
             sys.stdout.buffer.write(masks.sub(b"***", text) if masks else text)
             sys.stdout.buffer.flush()
 

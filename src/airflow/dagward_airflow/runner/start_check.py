@@ -53,7 +53,7 @@ class StartCheck:
         return self.attempt.instance if shares_group else -1
 
     def states_of(self, others: list[Any]) -> list[str]:
-        states = []
+        states: list[str] = []
         for other in others:
             members = daemon.members(self.attempt.upstream[dagward_id(other.task_id)])
             index = self.index_in(other)
@@ -88,10 +88,12 @@ class StartCheck:
             return
         wanted = [self.task.task_id, *(self.task.downstream_task_ids if self.task.wait_for_downstream else ())]
         tasks = daemon.tasks_of(run["id"])
-        for task in filter(None, (tasks.get(dagward_id(task_id)) for task_id in wanted)):
+        for task in (tasks[task_id] for task_id in map(dagward_id, wanted) if task_id in tasks):
             for member in daemon.members(task):
                 if member["state"] not in ("success", "skipped"):
-                    raise CannotRun(f"it depends on the past, and {member['id']} is {member['state']} in run {run['id']}")
+                    raise CannotRun(
+                        f"it depends on the past, and {member['id']} is {member['state']} in run {run['id']}"
+                    )
 
     def is_out_of_season(self) -> bool:
         start, end, date = self.task.start_date, self.task.end_date, self.run.logical_date
@@ -103,7 +105,11 @@ class StartCheck:
             return Verdict(SKIPPED, "the run is being stopped")
         if self.is_out_of_season():
             return Verdict(SKIPPED, "the run's date is outside its start_date and end_date")
-        above = [other for other in task.get_flat_relatives(upstream=True) if dagward_id(other.task_id) in self.attempt.upstream]
+        above = [
+            other
+            for other in task.get_flat_relatives(upstream=True)
+            if dagward_id(other.task_id) in self.attempt.upstream
+        ]
         if chooser := next((other for other in above if self.is_skipped_by(other)), None):
             return Verdict(SKIPPED, f"{chooser.task_id} has not chosen it")
         setups = [other for other in above if other.task_id in conditions.indirect_setups(task)]

@@ -10,7 +10,15 @@ from airflow.sdk.definitions._internal.dag_parsing_context import _airflow_parsi
 
 from dagward_airflow.conditions import RUN, SKIPPED
 from dagward_airflow.loading import load_dags
-from dagward_airflow.names import CALLBACKS_TASK, EVENTS_GATE, FATAL_EXIT, INDEXES_OUTPUT, SKIP_EXIT, counter_id, dagward_id
+from dagward_airflow.names import (
+    CALLBACKS_TASK,
+    EVENTS_GATE,
+    FATAL_EXIT,
+    INDEXES_OUTPUT,
+    SKIP_EXIT,
+    counter_id,
+    dagward_id,
+)
 from dagward_airflow.operators import returns_last_line, why_it_cannot_run
 from dagward_airflow.runner.answers import Answers
 from dagward_airflow.runner.assets import AssetEvents
@@ -67,7 +75,11 @@ def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter)
     serve_children(answers)
 
     if attempt.task == EVENTS_GATE:
-        print("Its assets have been updated." if answers.assets.would_start_run() else "Skipped, since its assets have not been updated.")
+        print(
+            "Its assets have been updated."
+            if answers.assets.would_start_run()
+            else "Skipped, since its assets have not been updated."
+        )
         return 0 if answers.assets.would_start_run() else SKIP_EXIT
 
     own = {dagward_id(task.task_id): task for task in dag.tasks}.get(attempt.task)

@@ -87,8 +87,8 @@ class XComs:
 
     def task_in_this_run(self, task: str) -> Any:
         if task == self.attempt.task:
-            own = {"outputs": self.pushed}
-            before = [{"outputs": {}}] * self.attempt.instance
+            own: dict[str, Any] = {"outputs": self.pushed}
+            before: list[Any] = [{"outputs": {}}] * self.attempt.instance
             return own if self.attempt.instance < 0 else {"outputs": {}, "instances": [*before, own]}
         if task in self.attempt.upstream or self.attempt.run is None:
             return self.attempt.upstream.get(task)
@@ -117,8 +117,12 @@ class XComs:
             texts = {index: each["outputs"][name] for index, each in members if name in each["outputs"]}
             if texts:
                 return {index: self.read(request, index, text, is_this_run) for index, text in texts.items()}
-        if request.key != SKIP_KEY and request.task_id in self.attempt.links["dags"].get(request.dag_id, {}).get("silent_tasks", ()):
-            raise CannotRun(f"it reads the XCom {request.key!r} of {request.task_id}, which has to report an output of that name")
+        if request.key != SKIP_KEY and request.task_id in self.attempt.links["dags"].get(request.dag_id, {}).get(
+            "silent_tasks", ()
+        ):
+            raise CannotRun(
+                f"it reads the XCom {request.key!r} of {request.task_id}, which has to report an output of that name"
+            )
         return {}
 
     def read(self, request: Any, index: int, text: str, is_this_run: bool) -> Any:

@@ -41,13 +41,13 @@ def words_of(command: Any, translator: Translator) -> list[Parts]:
 
 def run_list(words: list[Parts], translator: Translator) -> list[str]:
     """A value reaches the script of `sh -c` as a variable."""
-    is_script = len(words) == 3 and words[0] in ([shell] for shell in SHELLS) and re.fullmatch(r"\['-\w*c'\]", str(words[1]))
-    if not is_script:
+    start = [translator.with_references(word) for word in words[:2]]
+    if len(words) != 3 or start[0] not in SHELLS or not re.fullmatch(r"-\w*c\w*", start[1]):
         return [translator.with_references(word) for word in words]
     for part in words[2]:
         if isinstance(part, Value) and part.is_date:
             translator.native.keys.setdefault("env", {})[part.variable] = translator.with_references([part])
-    return [translator.with_references(word) for word in (words[0], words[1], [script_of(words[2])])]
+    return [*start, translator.with_references([script_of(words[2])])]
 
 
 def add_variables(variables: Any, translator: Translator) -> None:
@@ -117,7 +117,10 @@ def pod_of(arguments: dict[str, Any], variables: list[Any]) -> Keys:
             "imagePullPolicy": arguments.get("image_pull_policy"),
             "resources": arguments.get("container_resources"),
             "env": variables + [each.to_env_secret() for each in in_variables if each.key],
-            "envFrom": [*arguments.get("env_from", ()), *(each.to_env_from_secret() for each in in_variables if not each.key)],
+            "envFrom": [
+                *arguments.get("env_from", ()),
+                *(each.to_env_from_secret() for each in in_variables if not each.key),
+            ],
             "volumeMounts": [*arguments.get("volume_mounts", ()), *(mount for _, mount in mounted)],
         }
     )
@@ -128,7 +131,9 @@ def pod_of(arguments: dict[str, Any], variables: list[Any]) -> Keys:
         "nodeSelector": arguments.get("node_selector"),
         "tolerations": arguments.get("tolerations"),
         "affinity": arguments.get("affinity"),
-        "imagePullSecrets": [{"name": name} for name in pull_secrets.split(",")] if isinstance(pull_secrets, str) else pull_secrets,
+        "imagePullSecrets": (
+            [{"name": name} for name in pull_secrets.split(",")] if isinstance(pull_secrets, str) else pull_secrets
+        ),
         "volumes": [*arguments.get("volumes", ()), *(volume for volume, _ in mounted)],
         "containers": [{"name": "task", **container}] if container else None,
     }
@@ -144,10 +149,17 @@ def pod(task: Any, translator: Translator) -> Keys:
     words = words_of([*arguments["cmds"], *arguments.get("arguments", ())], translator)
     variables = arguments.get("env_vars", {})
     listed = variables if isinstance(variables, list) else []
-    add_variables({each.name: each.value or "" for each in listed if not each.value_from} if listed else variables or {}, translator)
-    if any(f"$({name})" in str(words) for name in [*translator.native.keys.get("env", ()), *(each.name for each in listed)]):
+    add_variables(
+        {each.name: each.value or "" for each in listed if not each.value_from} if listed else variables or {},
+        translator,
+    )
+    if any(
+        f"$({name})" in str(words) for name in [*translator.native.keys.get("env", ()), *(each.name for each in listed)]
+    ):
         raise NeedsPython("Kubernetes puts a variable into its command")
-    place = plain({"namespace": arguments.get("namespace")}) | plain({"pod": pod_of(arguments, [each for each in listed if each.value_from])})
+    place = plain({"namespace": arguments.get("namespace")}) | plain(
+        {"pod": pod_of(arguments, [each for each in listed if each.value_from])}
+    )
     translator.native.remark = "runs in the configuration's cluster, and not as root unless you add 'user: 0'"
     return {
         "image": translator.with_references(translator.parts(arguments["image"])),

@@ -64,7 +64,10 @@ def is_pulled(task: Any, text: str) -> bool:
     """Whether another task plainly reads this one's XCom. The runner refuses a pull that is missed here."""
     for later in task.downstream_list:
         arguments = later.iter_mapped_dependencies() if later.is_mapped else ()
-        used = (each for each, _ in XComArg.iter_xcom_references([getattr(later, name, None) for name in later.template_fields]))
+        used = (
+            each
+            for each, _ in XComArg.iter_xcom_references([getattr(later, name, None) for name in later.template_fields])
+        )
         if any(each.task_id == task.task_id for each in (*arguments, *used)):
             return True
     return bool(re.search(rf"xcom_pull\((\s*\)|[^)]*{re.escape(task.label)})", text))
@@ -77,7 +80,9 @@ def check_is_plain(task: Any, honoured: str) -> None:
         raise NeedsPython(reason)
     if callbacks_of(task):
         raise NeedsPython("it has callbacks")
-    arguments = {name for name, value in task._BaseOperator__init_kwargs.items() if value is not None and value is not False}
+    arguments = {
+        name for name, value in task._BaseOperator__init_kwargs.items() if value is not None and value is not False
+    }
     if unknown := arguments - COMMON_ARGUMENTS - set(honoured.split()):
         raise NeedsPython(f"it has the argument {min(unknown)}")
 
@@ -92,7 +97,9 @@ def native_form(task: Any, translator: Translator, text: str) -> Native:
     native = translator.native
     native.keys = translate(task, translator) | native.keys
     renamed = native.keys.get("secrets", {})
-    secrets = {name: name for name in sorted(map(variable_secret, native.variables)) if name in str(native.keys.get("run"))}
+    secrets = {
+        name: name for name in sorted(map(variable_secret, native.variables)) if name in str(native.keys.get("run"))
+    }
     if renamed or secrets:
         native.keys["secrets"] = renamed | secrets if renamed else list(secrets)
     if returns_last_line(task) and task.do_xcom_push:

@@ -29,7 +29,11 @@ def trigger(task: Any, translator: Translator) -> Keys:
     if task.wait_for_completion is not True and task.downstream_task_ids:
         raise NeedsPython("the tasks after it do not wait for the other DAG")
     params = {
-        name: translator.with_references(translator.parts(value)) if isinstance(value, str) else param_text(translator.fixed(value))
+        name: (
+            translator.with_references(translator.parts(value))
+            if isinstance(value, str)
+            else param_text(translator.fixed(value))
+        )
         for name, value in (task.conf or {}).items()
     }
     if any("{{" in params[name] for name, value in (task.conf or {}).items() if not isinstance(value, str)):
