@@ -1,4 +1,4 @@
-"""Runs Airflow's own example DAGs under `airflow dags test` and under Dagward, and compares each task's state and XComs.
+"""Runs Airflow's own example DAGs under `airflow dags test` and under Dagward, and compares the states and the XComs.
 
 A value on which two of Airflow's own runs disagree, such as a time or a temporary path, only has to be there.
 """

@@ -33,13 +33,15 @@ for name in ("a", "b"):
     with DAG("makes_" + name):
         BashOperator(task_id="make", bash_command="true", outlets=[Asset(name)])
 
-for name, assets in {"both": [Asset("a"), Asset("b")], "either": Asset("a") | Asset("b"), "orphan": [Asset("outside")]}.items():
+a, b = Asset("a"), Asset("b")
+for name, assets in {"both": [a, b], "either": a | b, "orphan": [Asset("outside")]}.items():
     with DAG(name, schedule=assets):
         BashOperator(task_id="work", bash_command="true")
 """
 SKIPPED_ASSET = """
 with DAG("sometimes"):
-    EmptyOperator(task_id="start") >> BashOperator(task_id="make", bash_command="test -e BOX/news || exit 99", outlets=[Asset("c")])
+    make = BashOperator(task_id="make", bash_command="test -e BOX/news || exit 99", outlets=[Asset("c")])
+    EmptyOperator(task_id="start") >> make
 
 with DAG("follows", schedule=[Asset("c")]):
     BashOperator(task_id="work", bash_command="true")

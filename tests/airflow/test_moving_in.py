@@ -32,9 +32,10 @@ from airflow.utils import db, session
 
 db.initdb()
 with session.create_session() as rows:
-    rows.add_all([Connection("warehouse", uri=sys.argv[1]), Variable(key="region", val="north-east"), DagBundleModel(name="dags-folder")])
+    rows.add_all([Connection("warehouse", uri=sys.argv[1]), Variable(key="region", val="north-east")])
+    rows.add_all([Pool(pool="database", slots=3, include_deferred=False), DagBundleModel(name="dags-folder")])
     rows.flush()
-    rows.add_all([Pool(pool="database", slots=3, include_deferred=False), DagModel(dag_id="orders", bundle_name="dags-folder", is_paused=False)])
+    rows.add(DagModel(dag_id="orders", bundle_name="dags-folder", is_paused=False))
 """
 FERNET_KEY = "A" * 43 + "="
 

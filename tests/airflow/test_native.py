@@ -9,7 +9,8 @@ from airflow.timetables.interval import CronDataIntervalTimetable
 
 with DAG("nightly", dag_display_name="밤마다", description="Loads: all", tags=["etl"], catchup=True,
          schedule=CronDataIntervalTimetable("30 1 * * *", "Asia/Seoul"), start_date=datetime(2024, 1, 1),
-         max_active_runs=2, dagrun_timeout=timedelta(hours=3), params={"table": "gems", "mode": Param("a", enum=["a", "b"])},
+         max_active_runs=2, dagrun_timeout=timedelta(hours=3),
+         params={"table": "gems", "mode": Param("a", enum=["a", "b"])},
          default_args={"owner": "data", "retries": 2, "retry_delay": timedelta(seconds=90)}):
     start = EmptyOperator(task_id="start")
     dates = BashOperator(task_id="dates", pool="database", pool_slots=2, priority_weight=5,
@@ -21,7 +22,7 @@ with DAG("nightly", dag_display_name="밤마다", description="Loads: all", tags
                          env={"A": "$x `y` {{ dag.dag_id }}"})
     lenient = BashOperator(task_id="lenient", bash_command="false | true; false; touch here; ls")
     reader = BashOperator(task_id="reader", bash_command="echo \"got {{ ti.xcom_pull(task_ids='lenient') }}\"")
-    secret = BashOperator(task_id="secret", bash_command="echo {{ var.value.region }} > BOX/region; echo {{ var.value.region }}")
+    secret = BashOperator(task_id="secret", bash_command="echo {{ var.value.region }} | tee BOX/region")
     skips = BashOperator(task_id="skips", bash_command="exit 99")
     script = BashOperator(task_id="script", bash_command="scripts/load.sh")
     end = EmptyOperator(task_id="end", trigger_rule="none_failed")
@@ -63,7 +64,8 @@ from airflow.providers.stand_ins import DockerOperator, KubernetesPodOperator
 with DAG("containers", params={"table": "gems"}):
     DockerOperator(task_id="command", image="team/etl:1", command="load --day {{ ds }} 'two words'", mem_limit="512m",
                    environment={"TABLE": "{{ params.table }}", "KEY": "{{ var.value.key }}", "PRICE": "$US"},
-                   mounts=[{"Source": "/srv", "Target": "/data", "Type": "bind", "ReadOnly": True}], network_mode="host")
+                   mounts=[{"Source": "/srv", "Target": "/data", "Type": "bind", "ReadOnly": True}],
+                   network_mode="host")
     DockerOperator(task_id="privileged", image="team/etl:1", privileged=True)
     KubernetesPodOperator(task_id="pod", image="team/etl:1", cmds=["sh", "-c"], arguments=["echo '{{ ds }}'"],
                           namespace="batch", name="any", node_selector={"disk": "ssd"}, env_vars={"A": "b"})

@@ -14,7 +14,8 @@ with DAG("values", schedule="0 3 * * *", start_date=pendulum.datetime(2024, 1, 1
         if ti.try_number == 1:
             raise OSError("not yet")
         print("the key is", read_key())
-        return {"day": day, "limit": params["limit"], "key": read_key(), "large": "가" * 100_000, "when": pendulum.datetime(2020, 1, 2)}
+        return {"day": day, "limit": params["limit"], "key": read_key(), "large": "가" * 100_000,
+                "when": pendulum.datetime(2020, 1, 2)}
 
     @task
     def second(found):

@@ -207,9 +207,14 @@ Exit import_airflow(const Arguments& arguments) {
   if (!std::filesystem::exists(program))
     throw CommandError(Exit::Failed, program.string() + " is missing; install Dagward again");
   const std::string python = arguments.find("--python").value_or("python3");
-  std::vector<std::string> words{python, program, "import", "--dagward=" + own.string(),
-                                 "--folder=" + arguments.text("DAGS_FOLDER"), "--out=" + arguments.text("--out")};
-  if (const auto version = arguments.number("--from-version", 2, 3)) words.push_back(fmt::format("--from-version={}", *version));
+  std::vector<std::string> words{python,
+                                 program,
+                                 "import",
+                                 "--dagward=" + own.string(),
+                                 "--folder=" + arguments.text("DAGS_FOLDER"),
+                                 "--out=" + arguments.text("--out")};
+  if (const auto version = arguments.number("--from-version", 2, 3))
+    words.push_back(fmt::format("--from-version={}", *version));
   if (const auto secrets = arguments.find("--secrets")) words.push_back("--secrets=" + *secrets);
   if (arguments.wants_json()) words.emplace_back("--json");
   std::vector<char*> argv(words.size() + 1);
@@ -241,7 +246,8 @@ std::vector<Command> import_commands() {
         {"--out DIR", "The folder for the DAG files (required); no file that you have edited is overwritten"},
         {"--python PATH", "A Python that has Airflow 3.1 and all that your DAGs import (default: python3)"},
         {"--secrets DIR", "Also copy the connections and variables that the DAGs need into this folder"},
-        {"--from-version N", "The Airflow that has run these DAGs, 2 or 3, since their dates differ (default: by the files)"}},
+        {"--from-version N",
+         "The Airflow that has run these DAGs, 2 or 3, since their dates differ (default: by the files)"}},
        import_airflow},
   };
 }

@@ -75,8 +75,11 @@ Result<void> add_container(worker::Job& job, const Launch& launch, const Result<
   auto handle = container_handle(launch, job.scratch, config, home);
   if (!handle) return std::unexpected(handle.error());
   job.workdir = path_in_tree("", *launch.dag, launch.tree);
-  worker::ContainerJob container{
-      .handle = std::move(*handle), .options = task.container_args, .workdir = task.workdir, .user = task.user, .keeps_entrypoint = task.keep_entrypoint};
+  worker::ContainerJob container{.handle = std::move(*handle),
+                                 .options = task.container_args,
+                                 .workdir = task.workdir,
+                                 .user = task.user,
+                                 .keeps_entrypoint = task.keep_entrypoint};
   if (!volumes) return std::unexpected(volumes.error());
   container.volumes = *volumes;
   for (const std::string& name : config.pass_env) {

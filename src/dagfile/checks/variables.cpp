@@ -134,8 +134,9 @@ std::string VariableChecker::advice_for(const Task& task, const std::string& nam
   if (name == "DAGWARD_FILE") return "only a DAG with 'watch' gets it";
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return "give the task 'shards: N'";
   std::vector<std::string> known(kOfEveryTask.begin(), kOfEveryTask.end());
-  known.insert(known.end(), {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS",
-                             "DAGWARD_FAILED_TASKS", "DAGWARD_CAUSE", "DAGWARD_FILE", "DAGWARD_REVISION", "DAGWARD_INPUTS"});
+  known.insert(known.end(),
+               {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS", "DAGWARD_FAILED_TASKS",
+                "DAGWARD_CAUSE", "DAGWARD_FILE", "DAGWARD_REVISION", "DAGWARD_INPUTS"});
   for (const Param& param : dag_.params) known.push_back("PARAM_" + upper_ascii(param.name));
   for (const Axis& axis : task.matrix) {
     if (std::ranges::any_of(axis.values, [&](const std::string& item) { return has_field_variable(axis, item, name); }))

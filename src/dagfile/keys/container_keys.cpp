@@ -123,7 +123,8 @@ void check_container_keys(const Value& map, TaskDraft& draft) {
       draft.workdir->report(
           fmt::format("{} has an 'image', so its 'workdir' must be an absolute path in the container", task.id));
     }
-    if (const Entry* entry = map.node().find("keep_entrypoint"); entry != nullptr && task.keep_entrypoint && !task.script.empty())
+    if (const Entry* entry = map.node().find("keep_entrypoint");
+        entry != nullptr && task.keep_entrypoint && !task.script.empty())
       map.key_of(*entry).report("with 'keep_entrypoint', 'run' must be a list of the entrypoint's arguments");
     return;
   }

@@ -65,9 +65,9 @@ Result<std::string> inputs_of(const Run& run, TaskIndex task, bool is_trial) {
     }
   }
   if (size <= kLargestInputs) return json_text(json);
-  return std::unexpected(
-      fmt::format("the outputs upstream have {}, and 'inputs' takes at most {}; pass large values through DAGWARD_RUN_DIR",
-                  format_size(size), format_size(kLargestInputs)));
+  return std::unexpected(fmt::format(
+      "the outputs upstream have {}, and 'inputs' takes at most {}; pass large values through DAGWARD_RUN_DIR",
+      format_size(size), format_size(kLargestInputs)));
 }
 
 }  // namespace dagward::engine

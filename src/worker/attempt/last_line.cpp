@@ -16,7 +16,8 @@ void report_last_line(const Job& job, const AttemptLog& log, const TaskEnd& end,
     outputs.refuse(fmt::format("its last line, which is the output {}, {}", in_quotes(job.last_line), why));
   };
   // A worker that has taken a container over knows only what was printed since.
-  if (end.has_lost_output || (job.take_over && log.tail().find('\n') + 1 >= log.tail().size())) return refuse("may be missing from its log");
+  if (end.has_lost_output || (job.take_over && log.tail().find('\n') + 1 >= log.tail().size()))
+    return refuse("may be missing from its log");
   if (std::ssize(line) > kLongestLine) return refuse("is over the limit of " + format_size(kLongestLine));
   if (!job.secrets.empty() && line.contains("***")) return refuse("holds a secret");
   outputs.take_line(job.last_line + "=" + storable(line.substr(0, line.find_last_not_of(" \t\r") + 1)));

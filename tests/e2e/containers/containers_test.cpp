@@ -41,7 +41,8 @@ tasks:
 }
 
 TEST_F(Containers, KeepEntrypointGivesTheListToTheImagesEntrypoint) {
-  put("job", fmt::format("tasks: {{work: {{image: '{}', keep_entrypoint: true, run: [a b, c], last_line: said}}}}", kImage));
+  put("job",
+      fmt::format("tasks: {{work: {{image: '{}', keep_entrypoint: true, run: [a b, c], last_line: said}}}}", kImage));
   start();
   EXPECT_EQ(run()["tasks"][0]["outputs"]["said"], "entry a b c");
   box.write("text.yaml", "tasks: {work: {image: any, keep_entrypoint: true, run: a b}}");

@@ -106,7 +106,7 @@ struct Task {
   std::string image;  ///< The container image. If there is one, `workdir` and `user` apply inside the container.
   std::vector<std::string> volumes;
   std::vector<std::string> container_args;
-  bool keep_entrypoint = false;  ///< Whether `argv` replaces only the image's command.
+  bool keep_entrypoint = false;   ///< Whether `argv` replaces only the image's command.
   std::optional<TaskIndex> each;  ///< The task whose instances this one has too. It is among `needs` as well.
   std::string call;               ///< The `dag` key: the id of the DAG that this task runs.
   Variables call_params;

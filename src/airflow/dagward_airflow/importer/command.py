@@ -11,7 +11,7 @@ from pathlib import Path
 from dagward_airflow.environment import start_airflow
 from dagward_airflow.importer.program import Refusal
 
-ADVICE = "give --python PATH, a Python that has Airflow 3.1 and all that your DAGs import. It also runs files that were written for Airflow 2"
+ADVICE = "give --python PATH, a Python that has Airflow 3.1 and all that your DAGs import, also for DAGs of Airflow 2"
 
 
 def check_airflow() -> None:

@@ -82,7 +82,7 @@ def notes_on_tasks(dag: Any) -> list[str]:
             "The queue or the executor's settings are not carried over, so the task runs on this machine": (
                 task.queue != "default" or task.executor or task.executor_config
             ),
-            "A task that depends on the past fails where Airflow had it wait. Retry it once the earlier run is mended": (
+            "A task that depends on the past fails where Airflow had it wait. Mend the earlier run, and retry": (
                 task.depends_on_past
             ),
             "The rule for priorities is not carried over": not isinstance(given.get("weight_rule", ""), str),

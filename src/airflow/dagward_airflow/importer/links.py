@@ -60,7 +60,8 @@ class Linker:
                     if not self.leads_to(maker.airflow_id, dag.airflow_id)
                 }
                 choices = {choice | {maker} for choice in choices for maker in makers}
-                note = f"No DAG upstream updates the asset `{asset['name'] or asset['uri'] or asset['alias']}`, so that starts no run."
+                name = asset["name"] or asset["uri"] or asset["alias"]
+                note = f"No DAG upstream updates the asset `{name}`, so that starts no run."
                 dag.notes += [note] if not makers and note not in dag.notes else []
             sets |= choices
         return sorted(sorted(each) for each in sets if not any(other < each for other in sets))

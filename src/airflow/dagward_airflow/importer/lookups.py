@@ -1,4 +1,4 @@
-"""Finds the connections and variables that a task reads. One that is missed here fails the task, which then names it."""
+"""Finds the connections and variables that a task reads. One that is missed here fails the task, which names it."""
 
 import ast
 import importlib

@@ -29,13 +29,13 @@ sudo install -o dagward-daemon -m 400 -t /etc/dagward/secrets DIR/* && rm -r DIR
 CUT_OVER = """
 ## Cutting over
 
-Every DAG starts paused, since Airflow still runs it. Do these steps for each, and for DAGs that wait for each other together.
+Every DAG starts paused, since Airflow still runs it. Move DAGs that wait for each other together.
 
 1. Try it where that does no harm: `dagward trigger DAG --wait`. Its tasks really run.
 2. Just after one of its runs has ended in Airflow: `airflow dags pause DAG`
 3. `dagward resume DAG`
-4. `dagward gaps DAG` lists the slots that passed while it was paused here. If Airflow has run them: `dagward gaps DAG --accept`.
-   If not: `dagward backfill DAG --missing`
+4. `dagward gaps DAG` lists the slots that passed while it was paused here.
+   If Airflow has run them: `dagward gaps DAG --accept`. If not: `dagward backfill DAG --missing`
 
 Tasks that keep their Python still need Airflow's Python and its DAG folder, but none of its services.
 """
@@ -53,9 +53,10 @@ def counted(count: int, noun: str) -> str:
 
 def summary(outcome: Outcome) -> str:
     tasks = outcome.count_tasks()
+    dags = sum(not dag.starts for dag in outcome.dags.values())
     return (
-        f"{counted(sum(not dag.starts for dag in outcome.dags.values()), 'DAG')} with {counted(sum(tasks.values()), 'task')}: "
-        f"{tasks['native']} in a native form, {tasks['python']} with their Python, and {tasks['failing']} not carried over."
+        f"{counted(dags, 'DAG')} with {counted(sum(tasks.values()), 'task')}: {tasks['native']} in a native form, "
+        f"{tasks['python']} with their Python, and {tasks['failing']} not carried over."
     )
 
 
@@ -76,7 +77,7 @@ def secrets_section(outcome: Outcome) -> Iterator[str]:
             f"`{each['name']}`: the {each['kind']} {each['airflow_name']}, for {', '.join(each['dags'])}"
         )
     if outcome.installation.version is None:
-        yield "\nIf Airflow does not have one of these either, move its name from `secrets` to the variable `AIRFLOW_UNSET`."
+        yield "\nIf Airflow lacks one of these too, move its name from `secrets` to the variable `AIRFLOW_UNSET`."
 
 
 def settings_section(outcome: Outcome) -> Iterator[str]:
@@ -116,7 +117,7 @@ def report_lines(outcome: Outcome) -> Iterator[str]:
     yield from settings_section(outcome)
     yield CUT_OVER
     yield "## Differences\n"
-    yield "In every DAG, any task that fails makes the run fail, and a task with no timeout of its own has one of 24 hours."
+    yield "In every DAG, any failed task fails the run, and a task with no timeout of its own has one of 24 hours."
     for dag in outcome.dags.values():
         if remarks := list(remarks_on(dag, outcome)):
             yield f"\n### `{dag.id}`\n"

@@ -49,7 +49,7 @@ class Target:
         return short_hash(path.read_text(encoding="utf-8-sig", errors="replace")) if path.is_file() else None
 
     def put(self, name: str, text: str, mode: int = 0o666, dag_id: str = "") -> str:
-        """A file that has been edited, moved or deleted stays so. If the import has anything new, that goes beside it."""
+        """A file that has been edited, moved or deleted stays so. Anything new for it goes beside it."""
         path, new, present, recorded = (
             self.path / name,
             short_hash(text),

@@ -61,7 +61,7 @@ def give_up_dag(dag: DagDraft, message: str) -> None:
 def verified_files(
     dags: dict[str, DagDraft], write: Callable[[], dict[str, DagFile]], shared: dict[str, str], program: Program
 ) -> dict[str, DagFile]:
-    """`write` gives a file for each key of `dags`, as the drafts are then. Each round gives something up, so it ends."""
+    """`write` gives the file of each DAG as its draft is then. Each round gives something up, so the rounds end."""
     while files := write():
         with tempfile.TemporaryDirectory() as scratch:
             for name, text in (shared | {file.name: file.text for file in files.values()}).items():

@@ -64,11 +64,12 @@ def airflow_run(dag: Any, attempt: Attempt, version: int) -> Any:
             "logical_date": attempt.created_at,
         }
     run_type = RUN_TYPES.get(attempt.trigger, "manual")
-    named_for = dates["logical_date" if version == 2 else "run_after"]
+    is_for_slot = run_type in ("scheduled", "backfill")
+    named_for = dates["logical_date" if version == 2 else "run_after"] if is_for_slot else attempt.created_at
     return DagRun(
         **dates,
         dag_id=dag.dag_id,
-        run_id=f"{run_type}__{(named_for if run_type in ('scheduled', 'backfill') else attempt.created_at).isoformat()}",
+        run_id=f"{run_type}__{named_for.isoformat()}",
         start_date=attempt.started_at,
         run_type=run_type,
         state="running",

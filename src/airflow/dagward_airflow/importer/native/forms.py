@@ -88,7 +88,7 @@ def check_is_plain(task: Any, honoured: str) -> None:
 
 
 def native_form(task: Any, translator: Translator, text: str) -> Native:
-    """`text` has the code and the templates of the task's DAG. It raises `NeedsPython` with no text for other operators."""
+    """`text` has the code and the templates of the task's DAG. `NeedsPython` has no text for other operators."""
     operator = getattr(task, "operator_class", type(task))
     if operator.__name__ not in FORMS or not operator.__module__.startswith("airflow."):
         raise NeedsPython("")

@@ -52,5 +52,5 @@ def external_task_sensor(task: Any, translator: Translator) -> Keys:
     tasks = [dagward_id(task_id) for task_id in task.external_task_ids or ()]
     translator.native.wait = Wait(task.external_dag_id, tasks, task.execution_delta or timedelta())
     translator.native.uses_dates = True
-    translator.native.remark = f"has become 'after', so a run on schedule waits for all of {task.external_dag_id}, and a manual run does not wait"
+    translator.native.remark = "has become 'after', which waits for the other DAG's whole run, but not in a manual run"
     return {}
