@@ -11,6 +11,7 @@ static constexpr void each_field(Limits*, auto visit) {
   visit("start_tasks", &T::start_tasks); visit("start_cleanups", &T::start_cleanups); visit("hold", &T::hold);
   visit("pools", &T::pools); visit("follows_schedules", &T::follows_schedules); visit("max_pods", &T::max_pods);
   visit("has_run_volume", &T::has_run_volume);
+  visit("is_trial", &T::is_trial);
 }
 
 static constexpr void each_field(WaitingTask*, auto visit) {
