@@ -9,7 +9,8 @@ with DAG("child", params={"table": "none"}):
     BashOperator(task_id="work", bash_command="echo {{ params.table }}")
 
 with DAG("caller"):
-    TriggerDagRunOperator(task_id="call", trigger_dag_id="child", conf={"table": "gems"}, wait_for_completion=True)
+    TriggerDagRunOperator(task_id="call", trigger_dag_id="child", conf={"table": "gems", "n": 1},
+                          wait_for_completion=True)
 
 with DAG("dated_child"):
     BashOperator(task_id="work", bash_command="echo {{ ds }} {{ dag_run.conf['who'] }}")
@@ -57,7 +58,8 @@ class Links(SiteTest):
         site.start()
 
     def test_a_trigger_becomes_a_call(self):
-        self.assertEqual(self.site.file("caller")["tasks"]["call"], {"dag": "child", "params": {"table": "gems"}})
+        params = {"table": "gems", "airflow_conf": '{"n": 1}'}
+        self.assertEqual(self.site.file("caller")["tasks"]["call"], {"dag": "child", "params": params})
         self.assertEqual(self.site.run("caller").value("call"), "gems")
 
     def test_a_trigger_with_a_date_and_a_conf_passes_both(self):

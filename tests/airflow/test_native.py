@@ -59,7 +59,7 @@ with DAG("sensors", default_args={"poke_interval": 0.05}):
     TimeDeltaSensor(task_id="future", delta=timedelta(hours=1), timeout=1)
 """
 CONTAINERS = """
-from airflow.providers.stand_ins import DockerOperator, KubernetesPodOperator
+from airflow.providers.stand_ins.containers import DockerOperator, KubernetesPodOperator
 
 with DAG("containers", params={"table": "gems"}):
     DockerOperator(task_id="command", image="team/etl:1", command="load --day {{ ds }} 'two words'", mem_limit="512m",
@@ -110,7 +110,7 @@ class NativeForms(SiteTest):
         task = file["tasks"]["dates"]
         self.assertEqual((task["pool"], task["priority"], task["timeout"]), ({"database": 2}, 5, "20m"))
         self.assertEqual(file["tasks"]["end"].keys(), {"needs", "when"})
-        self.assertTrue(all(dag["paused"] for dag in self.site.json("status")["dags"]))
+        self.assertTrue(all(dag["paused"] for dag in self.site.json("status")))
         self.assertEqual(self.site.result["pools"], {"database": None})
 
     def test_bash_gets_airflows_dates_and_values_as_text(self):
@@ -161,7 +161,7 @@ class NativeForms(SiteTest):
         docker |= {"keep_entrypoint": True, "volumes": ["/srv:/data:ro"], "container_args": ["--network=host"]}
         docker |= {"env": {"TABLE": "${{ params.table }}", "PRICE": "$US"}, "secrets": {"KEY": "AIRFLOW_VAR_KEY"}}
         self.assertEqual(tasks["command"], docker | {"memory": "512MiB"})
-        pod = {"needs": "airflow_dates", "image": "team/etl:1", "run": ["sh", "-c", "echo ''\"${AIRFLOW_DS}\"''"]}
+        pod = {"needs": "airflow_dates", "image": "team/etl:1", "run": ["sh", "-c", 'echo "${AIRFLOW_DS}"']}
         pod |= {"kubernetes": {"namespace": "batch", "pod": {"spec": {"nodeSelector": {"disk": "ssd"}}}}}
         self.assertEqual(tasks["pod"], pod | {"env": {"A": "b", "AIRFLOW_DS": day}})
         self.assertEqual(

@@ -44,7 +44,7 @@ def accept_old_dag_arguments() -> None:
 
 
 def has_own_catchup_setting() -> bool:
-    sources = conf.as_dict(display_source=True, include_cmds=False, include_secret=False)
+    sources = conf.as_dict(display_source=True, display_sensitive=True, include_cmds=False, include_secret=False)
     return bool(sources["scheduler"]["catchup_by_default"][1] != "default")
 
 

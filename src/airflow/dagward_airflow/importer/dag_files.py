@@ -11,6 +11,7 @@ from dagward_airflow.names import (
     DATES_TASK,
     EVENTS_GATE,
     FATAL_EXIT,
+    RETURN_KEY,
     SCHEDULE_GATE,
     SKIP_EXIT,
     UNSET_VARIABLE,
@@ -20,6 +21,7 @@ from dagward_airflow.names import (
 BASE_FILE = "_airflow.yaml"
 RETRY_KEYS = ("retries", "retry_delay", "max_retry_delay")
 LONGEST_FILE_STEM = 200
+BASH_KEYS = {"skip_exit_codes": SKIP_EXIT, "allow_skip": True, "last_line": RETURN_KEY}
 
 
 @dataclass
@@ -85,6 +87,16 @@ def bare(keys: Keys) -> Keys:
         name: value[0] if name in short and isinstance(value, list) and len(value) == 1 else value
         for name, value in kept.items()
     }
+
+
+def anchor_text(name: str, about: str, keys: Keys) -> str:
+    return f"\n{comment(about)}x-{name}: &{name}\n{yaml_lines(keys, 2)}"
+
+
+def task_text(task: TaskDraft, anchor: str | None, keys: Keys) -> str:
+    why = f", which keeps its Python since {task.why_python}" if task.why_python and not task.fails else ""
+    name = yaml_lines({task.id: {}}, 2).removesuffix(" {}\n") + "\n"
+    return comment(task.label + why, 2) + name + (f"    <<: *{anchor}\n" if anchor else "") + yaml_lines(keys, 4)
 
 
 class DagWriter:
@@ -166,35 +178,22 @@ class DagWriter:
     def write(self) -> DagFile:
         dag = self.dag
         bodies = {task.id: bare(self.keys_of(task)) for task in self.tasks}
-        is_plain = [task for task in self.tasks if task.airflow_id and task.limits.keys() <= bodies[task.id].keys()]
-        defaults = self.shared_keys([bodies[task.id] for task in is_plain])
+        with_limits = [task for task in self.tasks if task.airflow_id and task.limits.keys() <= bodies[task.id].keys()]
+        defaults = self.shared_keys([bodies[task.id] for task in with_limits])
+        in_bash = [task_id for task_id, body in bodies.items() if BASH_KEYS.items() <= body.items()]
+        anchors = {task.id: "python" for task in self.in_python} | dict.fromkeys(in_bash, "bash")
         parts = [("", "", comment(f"Imported from {dag.file}."))]
         parts += [("key", name, yaml_lines({name: value})) for name, value in self.head().items()]
         parts += [("", "", "\nparams:\n")] if dag.params else []
         parts += [("param", name, yaml_lines({name: value}, 2)) for name, value in dag.params.items()]
         parts += [("", "", "\n" + yaml_lines({"defaults": defaults}))] if defaults else []
+        if in_bash:
+            parts.append(("", "", anchor_text("bash", "These keys make a script end as a BashOperator does.", BASH_KEYS)))
         if self.in_python:
-            parts.append(
-                (
-                    "",
-                    "",
-                    "\n"
-                    + comment("These keys run the task's own operator.")
-                    + "x-python: &python\n"
-                    + yaml_lines(self.python_keys(), 2),
-                )
-            )
+            parts.append(("", "", anchor_text("python", "These keys run the task's own operator.", self.python_keys())))
         parts.append(("", "", "\ntasks:\n"))
-        in_python = {task.id for task in self.in_python}
         for task in self.tasks:
-            body = {name: value for name, value in bodies[task.id].items() if name not in defaults}
-            label = comment(
-                task.label
-                + (f", which keeps its Python since {task.why_python}" if task.why_python and not task.fails else ""),
-                2,
-            )
-            start = (
-                yaml_lines({task.id: {}}, 2).removesuffix(" {}\n") + "\n" + "    <<: *python\n" * (task.id in in_python)
-            )
-            parts.append(("task", task.id, label + start + yaml_lines(body, 4)))
+            shared = defaults | (BASH_KEYS if anchors.get(task.id) == "bash" else {})
+            own = {name: value for name, value in bodies[task.id].items() if name not in shared}
+            parts.append(("task", task.id, task_text(task, anchors.get(task.id), own)))
         return DagFile(file_name(dag.id), parts)

@@ -29,7 +29,7 @@ class Call:
     """What a TriggerDagRunOperator starts."""
 
     dag: str
-    conf: set[str] | None  # The names that it passes, if those are known.
+    conf: Keys | None  # It is None if only a run can tell.
     has_date: bool
 
 
@@ -52,7 +52,7 @@ class Native:
     dates: dict[str, str] = field(default_factory=dict)  # The outputs of the dates' task, and the code for each.
     reads: set[str] = field(default_factory=set)  # The tasks whose last line it takes.
     uses_dates: bool = False
-    uses_params: bool = False
+    has_own_params: bool = False  # Whether it has the values of params that only the task declares.
     lacks_xcom: bool = False  # Whether the operator would have pushed an XCom that this form does not report.
     wait: Wait | None = None
 

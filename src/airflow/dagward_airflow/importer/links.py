@@ -102,20 +102,18 @@ class Linker:
         self.add_after(self.dags[name], upstreams)
         dag.notes.append(f"The DAG `{name}` starts it for its assets. Resume and pause the two together.")
 
-    def why_no_call(self, dag: DagDraft, task: TaskDraft, child: DagDraft | None) -> str:
+    def why_no_call(self, dag: DagDraft, child: DagDraft | None) -> str:
         if child is None:
             return "the DAG that it starts is not in this folder"
         if self.leads_to(child.airflow_id, dag.airflow_id):
             return f"{child.id} leads back to this DAG"
         if child.schedule.rules or child.schedule.assets or child.schedule.failure:
             return f"{child.id} has dates of its own"
-        if task.call and (task.call.conf or set()) - child.params.keys():
-            return f"it passes a conf that is no param of {child.id}"
         return ""
 
     def link_call(self, dag: DagDraft, task: TaskDraft) -> None:
         child = self.dags.get(task.call.dag) if task.call else None
-        if task.native and not (reason := self.why_no_call(dag, task, child)) and child:
+        if task.native and not (reason := self.why_no_call(dag, child)) and child:
             self.waits_for[dag.airflow_id].add(child.airflow_id)
         elif task.native:
             task.keep_python(reason)

@@ -94,6 +94,8 @@ def settings_section(outcome: Outcome) -> Iterator[str]:
 def remarks_on(dag: DagDraft, outcome: Outcome) -> Iterator[str]:
     if dag.airflow_id in outcome.installation.paused:
         yield "It is paused in Airflow too."
+    if dag.version != outcome.version:
+        yield f"Its file is written for Airflow {dag.version}, so it has that version's dates."
     if dag.id != dag.airflow_id:
         yield f"Its id was `{dag.airflow_id}`."
     yield from dag.notes

@@ -38,6 +38,8 @@ export AIRFLOW_CTX_DAG_RUN_ID=dagward__$DAGWARD_RUN
 FIRST_LINE = ". ./" + SHELL_FILE
 # The quoting inside these has rules of its own.
 HARD_TO_FOLLOW = re.compile(r"<<|`|\$'|\$\(\(|\bcase\b|\$\{[^}]*([\"']|$)")
+# These stand for the single quotes around a variable, until those that would enclose nothing have been taken out.
+CLOSE, REOPEN = "\ud800", "\ud801"
 TOKEN = re.compile(r"\$\(|.", re.DOTALL)
 
 
@@ -82,9 +84,9 @@ def script_of(parts: Parts) -> str:
             raise NeedsPython("it has a template that is a part of the shell's syntax")
         else:
             variable = "${%s}" % part.variable
-            script += f"'\"{variable}\"'" if quoting.inside == "'" else variable
+            script += f'{CLOSE}"{variable}"{REOPEN}' if quoting.inside == "'" else variable
             quoting.last = "}"
-    return script
+    return re.sub(f"[{CLOSE}{REOPEN}]", "'", re.sub(f"['{REOPEN}]{CLOSE}|{REOPEN}'", "", script))
 
 
 def word_of(parts: Parts) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 # What makes a value differ from one loading of a file to the next, or from one account to another.
 CHANGING = re.compile(
-    r"\b(now|utcnow|today|days_ago|time|getenv|getuser|expanduser|random\w*|uuid\d?|mk\w*temp)\(|\benviron\b"
+    r"\b(now|utcnow|today|days_ago|time\.time|getenv|getuser|expanduser|random\w*|uuid\d?|mk\w*temp)\(|\benviron\b"
 )
 
 
@@ -49,4 +49,4 @@ class Source:
             return all(map(self.is_fixed, value.values()))
         if isinstance(value, (list, tuple)):
             return all(map(self.is_fixed, value))
-        return not self.is_changing or value is None or str(value) in self.literals
+        return not self.is_changing or not value or str(value) in self.literals

@@ -4,9 +4,9 @@ import copy
 import os
 import pickle
 import re
-import select
 import signal
 import tempfile
+import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -62,14 +62,23 @@ def describe_in_child(result: IO[bytes], folder: Path, file: str, version: int, 
         os._exit(0)
 
 
+def ends_within(child: int, seconds: float) -> bool:
+    """The child is not reaped, so that its id still names its group."""
+    deadline = time.monotonic() + seconds
+    while not os.waitid(os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
 def load(folder: Path, file: str, version: int, installation: Installation) -> LoadedFile:
     seconds = conf.getint("dag_processor", "dag_file_processor_timeout")
     with tempfile.TemporaryFile() as result:
         if (child := os.fork()) == 0:
             describe_in_child(result, folder, file, version, installation)
         try:
-            with open(os.pidfd_open(child)) as process:
-                has_ended = bool(select.select([process], [], [], seconds)[0])
+            has_ended = ends_within(child, seconds)
         finally:
             os.kill(child, signal.SIGKILL)
             with suppress(ProcessLookupError, PermissionError):

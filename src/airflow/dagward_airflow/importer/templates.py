@@ -154,8 +154,8 @@ class Translator:
         value = param.value if param.has_value else ""
         if type(value) not in (str, int):
             raise NeedsPython(f"its template has the param {name}, which is no text")
-        self.native.uses_params = True
         if name not in self.task.dag.params:
+            self.native.has_own_params = True
             return str(self.fixed(value))
         shared = self.task.dag.params.get_param(name)
         if name not in self.params or (param.has_value and shared.value != value):

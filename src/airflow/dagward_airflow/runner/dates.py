@@ -49,9 +49,13 @@ def conf_of(dag: Any, attempt: Attempt) -> dict[str, Any]:
         if not is_default or (attempt.trigger in ("manual", "dag") and not is_shadowed):
             conf[name] = param_value(text, param)
     try:
-        return conf | dict(json.loads(attempt.params.get(CONF_PARAM) or "{}"))
+        others = dict(json.loads(attempt.params.get(CONF_PARAM) or "{}"))
     except (TypeError, ValueError):
         raise CannotRun(f"the param {CONF_PARAM} must be a JSON object") from None
+    for name in others.keys() & attempt.params.keys():
+        if param_text(others[name]) != attempt.params[name]:
+            raise CannotRun(f"{name} is a param of its own, so set it as that, and not in {CONF_PARAM}")
+    return conf | others
 
 
 def airflow_run(dag: Any, attempt: Attempt, version: int) -> Any:

@@ -1,5 +1,6 @@
 """Operators that start another DAG, or wait for one. `links` decides whether that DAG suits the form."""
 
+import json
 from datetime import timedelta
 from typing import Any
 
@@ -14,9 +15,12 @@ def call_of(task: Any) -> Call | None:
     if "TriggerDagRunOperator" not in class_names(task):
         return None
     conf = setting(task, "conf")
-    names = set(conf or ()) if isinstance(conf, (dict, type(None))) and not task.is_mapped else None
+    try:
+        known = json.loads(json.dumps(conf or {})) if isinstance(conf or {}, dict) and not task.is_mapped else None
+    except TypeError:
+        known = None
     has_date = isinstance(setting(task, "logical_date"), str) or hasattr(setting(task, "logical_date"), "isoformat")
-    return Call(str(setting(task, "trigger_dag_id")), names, has_date)
+    return Call(str(setting(task, "trigger_dag_id")), known, has_date)
 
 
 def trigger(task: Any, translator: Translator) -> Keys:

@@ -1,27 +1,4 @@
-"""conda-forge lacks the providers for PostgreSQL, Docker and Kubernetes, so these classes take their arguments."""
-
-import psycopg2
-from airflow.providers.common.sql.hooks.sql import DbApiHook
 from airflow.sdk import BaseOperator
-
-
-def provider_info():
-    hook = {"connection-type": "postgres", "hook-class-name": __name__ + ".PostgresHook"}
-    return {"package-name": "stand-ins", "name": "Stand-ins", "description": "", "connection-types": [hook]}
-
-
-class PostgresHook(DbApiHook):
-    conn_name_attr = "postgres_conn_id"
-    default_conn_name = "postgres_default"
-    conn_type = "postgres"
-    hook_name = "Postgres"
-    supports_autocommit = True
-
-    def get_conn(self):
-        found = self.connection
-        return psycopg2.connect(
-            host=found.host, port=found.port, user=found.login, password=found.password, dbname=found.schema
-        )
 
 
 class DockerOperator(BaseOperator):
