@@ -120,6 +120,8 @@ std::string digest_line(const Alert& alert, const Origin& origin) {
   if (!alert.owner.empty() && alert.event != AlertEvent::Resolved)
     line += fmt::format(" ({})", escaped(alert.owner, 60));
   wording.steps.resize(std::min(wording.steps.size(), alert.trouble.steps.size()));
+  // The last step of a suspect accepts it as normal, which must not pass for the remedy.
+  if (alert.kind == IncidentKind::Suspect && !wording.steps.empty()) wording.steps.resize(1);
   if (!wording.steps.empty()) line += " → " + code(wording.steps.back().command, 1300);
   const std::string linked = line + " " + link(wording.url, "Open");
   return wording.url.empty() || linked.size() > kLongestSection ? line : linked;

@@ -76,7 +76,7 @@ void list_facts(const Alert& alert, Wording& wording) {
   const std::int64_t unnamed = trouble.blocked_count - std::ssize(trouble.blocked);
   add("Blocked",
       fmt::format("{}{}", fmt::join(trouble.blocked, ", "), unnamed > 0 ? fmt::format(" and {} more", unnamed) : ""));
-  if (!alert.timezone.empty() && !alert.dag.empty()) {
+  if (!alert.timezone.empty() && !alert.dag.empty() && alert.kind != IncidentKind::Suspect) {
     add("Last success", alert.last_success ? fmt::format("{} ago ({})", brief(alert.at - *alert.last_success),
                                                          local(*alert.last_success, alert))
                                            : "never");
@@ -124,6 +124,8 @@ Wording word(const Alert& alert, const Origin& origin) {
     list_runs_never_made_good(alert, wording);
   } else {
     wording.cause = trouble.cause;
+    if (alert.kind == IncidentKind::Suspect)
+      wording.notes.emplace_back("The task counts as a success, so its work may be missing from what follows it.");
     list_facts(alert, wording);
     wording.commits = commit_lines(trouble);
     if (alert.event == AlertEvent::Reminder && alert.kind != IncidentKind::Database && !lists_dags(alert))

@@ -33,10 +33,14 @@ def set_up(site):
         INSTALLED / "example_dags", site.source, dirs_exist_ok=True, ignore=shutil.ignore_patterns("standard")
     )
     shutil.copytree(INSTALLED / "providers/standard/example_dags", site.source / "standard", dirs_exist_ok=True)
-    shutil.copy(HERE / "rules_dags.py", site.source)
+    own = site.root / "own"
+    own.mkdir(exist_ok=True)
+    for folder in (site.source, own):
+        shutil.copy(HERE / "rules_dags.py", folder)
     site.write("../config/airflow_local_settings.py", SAME_CHOICE, imports="")
-    site.env |= {"AIRFLOW__CORE__LOAD_EXAMPLES": "False", "PATH": f"{Path(sys.executable).parent}:{site.env['PATH']}"}
-    site.env["AIRFLOW__CORE__PLUGINS_FOLDER"] = str(INSTALLED / "example_dags/plugins")
+    # Airflow reads its examples where they are installed.
+    site.env |= {"AIRFLOW__CORE__LOAD_EXAMPLES": "True", "AIRFLOW__CORE__DAGS_FOLDER": str(own)}
+    site.env["PATH"] = f"{Path(sys.executable).parent}:{site.env['PATH']}"
     del site.env["PYTHONPATH"]
     if not (site.source.parent / "airflow.db").exists():
         for command in (["db", "migrate"], ["connections", "create-default-connections"], ["dags", "reserialize"]):
@@ -48,15 +52,7 @@ def airflow_run(site, dag, date):
     with tempfile.TemporaryDirectory() as scratch:
         database = shutil.copy(site.source.parent / "airflow.db", scratch)
         env = site.env | {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{database}"}
-        command = [
-            "airflow",
-            "dags",
-            "test",
-            dag["id"],
-            date or datetime.now(timezone.utc).isoformat(),
-            "-f",
-            site.source / dag["source"],
-        ]
+        command = ["airflow", "dags", "test", dag["id"], date or datetime.now(timezone.utc).isoformat()]
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         process = subprocess.Popen(command, env=env, cwd=scratch, start_new_session=True, **quiet)
         with suppress(subprocess.TimeoutExpired):
@@ -88,8 +84,8 @@ def reference(site, dag, date, number):
 
 
 def read_output(run, task, index, outputs, key, is_text):
-    text = outputs[output_name(key)]
-    if text == "(in the run's folder)":
+    text = outputs.get(output_name(key))
+    if text is None:
         name = f"xcom-{short_hash(json.dumps([task, index, output_name(key)]))}.json"
         return json.loads(next((run.site.home / "runs").rglob(f"{run.id}*/{name}")).read_text())
     with suppress(ValueError):
@@ -110,7 +106,7 @@ def dagward_result(run, wanted, links):
         outputs = member["outputs"]
         found[name] = {"state": outputs.get("airflow.state", member["state"])}
         keys = {output_name(fact[5:]): fact[5:] for fact in facts if fact != "state"}
-        for output in outputs.keys() - {"airflow.state", "airflow.asset_events"}:
+        for output in {name.removesuffix("-file") for name in outputs} - {"airflow.state", "airflow.asset_events"}:
             is_text = output == "return_value" and task in links["text_tasks"]
             key = keys.get(output, output)
             found[name]["xcom " + key] = read_output(run, task, int(index), outputs, key, is_text)

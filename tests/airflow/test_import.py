@@ -29,6 +29,11 @@ class Import(unittest.TestCase):
         site.write("ignored/other.py", simple("ignored"))
         site.write(".airflowignore", "ignored\n")
         site.write("good.py", "print('noise')\n" + simple("_private") + simple("주문") + simple("twice"))
+        site.write(
+            "enums.py",
+            "from enum import Enum\nName = Enum('Name', {'A': 'a'}, type=str)\n"
+            "EmptyOperator(task_id=Name.A, dag=(dag := DAG(Name.A)))",
+        )
         site.write("second.py", simple("twice", "false"))
         (site.source / "windows.py").write_text(IMPORTS + simple("windows", "echo 가"), "utf-8-sig", newline="\r\n")
         (site.source / "windows.py").chmod(0o600)
@@ -38,7 +43,7 @@ class Import(unittest.TestCase):
         for text in (
             "hangs.py has not loaded: it has not loaded within 20 seconds",
             "exits.py has not loaded: it has ended Python",
-            "raises.py has not loaded: ModuleNotFoundError: No module named 'no_such_module'",
+            "raises.py has not loaded: ModuleNotFoundError: No module named 'no_such_module', at ",
             "good.py has another DAG with the id twice",
         ):
             self.assertIn(text, done.stdout)
@@ -46,7 +51,7 @@ class Import(unittest.TestCase):
         checked = site.json("check", site.dags)
         self.assertEqual(
             {each["id"]: each["valid"] for each in checked},
-            dict.fromkeys(["_private", "주문", "twice", "windows"], True),
+            dict.fromkeys(["a", "_private", "주문", "twice", "windows"], True),
         )
         self.assertEqual((site.dags / "windows.yaml").stat().st_mode & 0o777, 0o600)
         self.assertEqual([path.name for path in site.source.parent.iterdir()], ["dags"])

@@ -9,14 +9,15 @@ with DAG("child", params={"table": "none"}):
     BashOperator(task_id="work", bash_command="echo {{ params.table }}")
 
 with DAG("caller"):
-    TriggerDagRunOperator(task_id="call", trigger_dag_id="child", conf={"table": "gems", "n": 1},
+    TriggerDagRunOperator(task_id="call", trigger_dag_id="child", conf={"table": "gems", "day": "{{ ds }}"},
                           wait_for_completion=True)
 
 with DAG("dated_child"):
     BashOperator(task_id="work", bash_command="echo {{ ds }} {{ dag_run.conf['who'] }}")
 
 with DAG("dated_caller"):
-    TriggerDagRunOperator(task_id="call", trigger_dag_id="dated_child", conf={"who": "me"}, logical_date="2020-02-03")
+    TriggerDagRunOperator(task_id="call", trigger_dag_id="dated_child", conf={"who": "me"}, logical_date="2020-02-03",
+                          wait_for_completion=True, poke_interval=0.1)
 """
 SENSORS = """
 from airflow.providers.standard.sensors.external_task import ExternalTaskSensor
@@ -55,15 +56,16 @@ class Links(SiteTest):
         for name, text in {"triggers": TRIGGERS, "sensors": SENSORS, "assets": ASSETS, "skips": SKIPPED_ASSET}.items():
             site.write(name + ".py", text)
         site.bring_over()
-        site.start()
+        site.start(workers=1)
 
     def test_a_trigger_becomes_a_call(self):
-        params = {"table": "gems", "airflow_conf": '{"n": 1}'}
-        self.assertEqual(self.site.file("caller")["tasks"]["call"], {"dag": "child", "params": params})
+        params = {"table": "gems", "airflow_conf": '{"day": "${{ tasks.airflow_dates.ds }}"}'}
+        self.assertEqual(self.site.file("caller")["tasks"]["call"]["params"], params)
         self.assertEqual(self.site.run("caller").value("call"), "gems")
 
     def test_a_trigger_with_a_date_and_a_conf_passes_both(self):
         self.site.run("dated_caller").value("call")
+        self.assertEqual(len(self.site.json("runs", "dated_child")), 1)
         self.assertEqual(self.site.await_run("dated_child").value("work"), "2020-02-03 me")
 
     def test_a_sensor_becomes_after_only_if_that_waits_for_the_same_run(self):

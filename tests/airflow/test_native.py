@@ -31,7 +31,10 @@ with DAG("nightly", dag_display_name="밤마다", description="Loads: all", tags
     [dates, table, reader, secret, skips, script] >> end
 '''
 NOT_NATIVE = r"""
-with DAG("not_native", params={"code": "a; b", "flag": True}):
+with DAG("not_native", params={"code": "a; b", "flag": True, "none": None, "n": 3, "most": Param(1, maximum=9)}):
+    BashOperator(task_id="none", bash_command="echo {{ params.none }}")
+    BashOperator(task_id="most", bash_command="echo {{ params.most }}")
+    BashOperator(task_id="range", bash_command="echo {1..{{ params.n }}}")
     BashOperator(task_id="loop", bash_command="{% for i in range(2) %}echo {{ i }};{% endfor %}")
     BashOperator(task_id="here_document", bash_command="cat <<'END'\n{{ ds }}\nEND")
     BashOperator(task_id="code", bash_command="echo {{ params.code }}")
@@ -45,7 +48,7 @@ import os
 with DAG("changing", params={"day": str(datetime.now())}):
     BashOperator(task_id="today", bash_command=f"echo {datetime.now():%F}")
     BashOperator(task_id="password", bash_command="true", env={"PASSWORD": os.environ["PASSWORD"]})
-    BashOperator(task_id="literal", bash_command="echo fixed")
+    BashOperator(task_id="literal", bash_command="echo fixed $PASSWORD $STAGE")
 """
 SENSORS = """
 from airflow.providers.standard.sensors.filesystem import FileSensor
@@ -133,6 +136,9 @@ class NativeForms(SiteTest):
     def test_what_came_from_the_clock_or_the_environment_is_not_copied(self):
         self.assertEqual(self.site.forms["changing"], {"today": "python", "password": "python", "literal": "native"})
         self.assertEqual(self.site.file("changing")["params"].keys(), {"airflow_conf"})
+        self.assertEqual(self.site.file("changing")["tasks"]["literal"]["secrets"], ["PASSWORD"])
+        self.assertEqual(self.site.file("changing")["tasks"]["today"]["secrets"], ["PASSWORD"])
+        self.assertIn("Its code reads STAGE", self.site.report)
         self.assertEqual(subprocess.run(["grep", "-r", "hunter-two", self.site.dags]).returncode, 1)
 
     def test_sensors_poll(self):

@@ -27,7 +27,7 @@ HELPERS = """
 KEY_NAME = "api_key"
 
 def read_key():
-    return Variable.get(KEY_NAME)
+    return Variable.get(KEY_NAME, deserialize_json=True)["password"]
 """
 BRANCHES = """
 with DAG("branches"):
@@ -106,7 +106,7 @@ class Runner(SiteTest):
         site.write("edited.py", EDITED)
         site.write("old_style.py", OLD_STYLE, imports="")
         site.bring_over()
-        site.add_secret("AIRFLOW_VAR_API_KEY", "open-sesame")
+        site.add_secret("AIRFLOW_VAR_API_KEY", '{"password": "open-sesame"}')
         site.start()
 
     def test_a_task_gets_dates_params_xcoms_and_variables(self):
@@ -116,12 +116,23 @@ class Runner(SiteTest):
         )
         self.assertEqual([attempt["state"] for attempt in run.tasks["first"]["attempts"]], ["failed", "success"])
         self.assertIn("the key is ***", run.log("first"))
+        self.assertEqual({"large", "large-file"} & run.tasks["first"]["outputs"].keys(), {"large-file"})
         self.assertNotIn("open-sesame", json.dumps(run.json))
 
-    def test_a_branch_skips_the_others_and_the_run_succeeds(self):
+    def test_a_branch_skips_the_others_even_if_they_are_rewritten(self):
+        file = self.site.file("branches")
+        python = file["tasks"]["right"]
+        file["tasks"]["right"] = {"needs": "choose", "run": "echo new"}
+        (self.site.dags / "branches.yaml").write_text(json.dumps(file))
+        self.assertIn(
+            "right would run even if this task skipped it", self.site.run("branches").tasks["choose"]["cause"]
+        )
+        file["tasks"]["right"] = python | {"run": " ".join(python["run"]) + " --decide\necho new"}
+        file["tasks"]["left"] |= {"run": file["tasks"]["right"]["run"], "last_line": "return_value"}
+        (self.site.dags / "branches.yaml").write_text(json.dumps(file))
         run = self.site.run("branches")
         self.assertEqual(run.states, {"choose": "success", "left": "success", "right": "skipped", "join": "success"})
-        self.assertEqual((run.state, run.value("left")), ("success", "left"))
+        self.assertEqual((run.state, run.value("left")), ("success", "new"))
 
     def test_mapped_tasks_fan_out(self):
         self.assertEqual(self.site.run("mapped").value("total"), "25")

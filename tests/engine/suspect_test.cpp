@@ -67,6 +67,15 @@ TEST_F(Suspects, ATracebackIsSentOnceAndStaysSuspectUntilACleanRun) {
   EXPECT_THAT(run(""), ElementsAre("resolved suspect"));
 }
 
+TEST_F(Suspects, TheStepsPutACursorBackToWhereTheFirstSuspectRunFoundIt) {
+  put("d", "tasks: {a: {run: x, cursor: {initial: '0'}}}");
+  learn("", {{"cursor", "page 30"}});
+  EXPECT_THAT(run(kKeyError, {{"cursor", "page 40"}}), ElementsAre("opened suspect"));
+  restart(24h);
+  run(kKeyError, {{"cursor", "page 50"}});
+  EXPECT_THAT(why("d"), AllOf(HasSubstr("dagward cursor set d a 'page 30'"), HasSubstr("retry 5 --from a")));
+}
+
 TEST_F(Suspects, ItTakesThreeSuccessesWhoseLogsWereRead) {
   run("", {}, 2);
   for (int count = 0; count < 3; ++count) {

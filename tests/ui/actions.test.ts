@@ -50,10 +50,15 @@ describePage("actions", ({ daemon, test, signIn }) => {
 
   test("a suspect success shows as the DAG's health, and can be accepted as normal", async (page) => {
     await daemon.addDag("quiet", { params: { say: "done" }, tasks: { load: { run: 'echo "$PARAM_SAY"' } } });
-    for (const say of ["done", "done", "done", "ERROR feed is empty"]) {
+    for (const say of ["done", "done", "done", "ERROR feed is empty\ncp: cannot stat 'a': No such file or directory"]) {
       await daemon.run("trigger", "quiet", "--wait", "--param", `say=${say}`);
     }
     await signIn(page, "/dags/quiet");
+    await page.getByText("Also: cp: cannot stat").waitFor();
+    await page.getByRole("link", { name: /quiet succeeded at load/ }).click();
+    await page.getByRole("heading", { name: /Run \d+/ }).waitFor();
+    await page.getByRole("region", { name: "Open incidents" }).getByText("ERROR feed is empty").waitFor();
+    await page.goBack();
     await page.getByText("suspect", { exact: true }).waitFor();
     await button(page, "Accept as normal").click();
     await page.getByText("ok", { exact: true }).waitFor();

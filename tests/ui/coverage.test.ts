@@ -145,7 +145,10 @@ describePage("coverage", ({ daemon, test, signIn }) => {
     await page.getByLabel("Run without cursors").check();
     await button(page, "Start 2 runs").click();
     await dayOf(january, "2026-01-23: done").waitFor();
-    await until("the list of gaps to go", async () => (await page.getByRole("region", { name: "Gaps" }).count()) === 0);
+    await until(
+      "the list of gaps to go",
+      async () => (await page.getByRole("region", { name: "Stretches of gaps" }).count()) === 0,
+    );
 
     await page.goto("/dags/manual?view=coverage");
     await page.getByText("It has no slots").waitFor();

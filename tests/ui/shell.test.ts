@@ -151,7 +151,7 @@ describePage("the shell", ({ daemon, test, signIn }) => {
     for (const deed of ["reload", "alert test.*hook", "cursor set.*work to '마흔둘'", "cursor reset.*work to '7'"]) {
       await page.getByRole("row", { name: new RegExp(`on-call.*${deed}`) }).waitFor();
     }
-    await page.getByRole("columnheader", { name: "When (UTC)" }).waitFor();
+    await page.getByRole("cell", { name: / UTC$/ }).first().waitFor();
   });
 
   test("a full page of activity leads to no empty one", async (page) => {

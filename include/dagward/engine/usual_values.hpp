@@ -20,6 +20,9 @@ inline bool loads_history(const RunRecord& run) { return run.backfill || (run.pa
 /// Adds a success's value to the earlier ones, and forgets the oldest if they are too many.
 void remember(std::vector<double>& earlier, double value);
 
+/// Whether the output's name says that it counts trouble or work left, so that a fall is good news.
+bool counts_trouble(std::string_view output);
+
 /// There must be at least one value.
 double median(std::vector<double> values);
 

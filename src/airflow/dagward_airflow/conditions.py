@@ -48,14 +48,19 @@ def when_of(task: Any) -> str:
     return (SAME_AS_WHEN | WIDER_WHEN).get(rule_of(task), "always")
 
 
+def choosers_of(task: Any) -> list[str]:
+    """The tasks that may skip this one, other than by the skip of one of its parents."""
+    choosers = [parent.task_id for parent in task.upstream_list if can_skip_others(parent)]
+    if rule_of(task) != "all_success":
+        above = task.get_flat_relatives(upstream=True)
+        choosers += [other.task_id for other in above if can_skip_others(other) and not is_branch(other)]
+    return choosers
+
+
 def further_condition(task: Any) -> str:
     """Says what decides whether the task runs, if its `when` alone does not."""
     rule = rule_of(task)
-    choosers = [parent.task_id for parent in task.upstream_list if can_skip_others(parent)]
-    if rule != "all_success":
-        above = task.get_flat_relatives(upstream=True)
-        choosers += [other.task_id for other in above if can_skip_others(other) and not is_branch(other)]
-    if choosers:
+    if choosers := choosers_of(task):
         return f"{min(choosers)} may skip it"
     if task.depends_on_past:
         return "it depends on the past"

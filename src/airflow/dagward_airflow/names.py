@@ -18,6 +18,8 @@ CONF_PARAM = "airflow_conf"
 DATE_PARAM = "airflow_logical_date"
 INDEXES_OUTPUT = "indexes"
 RETURN_KEY = "return_value"
+# An output with this ending stands for a value that is in a file.
+FILE_ENDING = "-file"
 SKIP_KEY = "skipmixin_key"
 # This variable lists the connections and variables that Airflow did not have either.
 UNSET_VARIABLE = "AIRFLOW_UNSET"
@@ -55,7 +57,11 @@ def variable_secret(key: str) -> str:
 
 def output_name(key: str) -> str:
     """An XCom key can be any text, and some names of outputs have a meaning of their own."""
-    if re.fullmatch(r"\w[\w-]{0,99}", key, re.ASCII) and key not in ("progress", "cursor", "checkpoint"):
+    if (
+        re.fullmatch(r"\w[\w-]{0,99}", key, re.ASCII)
+        and key not in ("progress", "cursor", "checkpoint")
+        and not key.endswith(FILE_ENDING)
+    ):
         return key
     return f"xcom.{re.sub(r'[^A-Za-z0-9]+', '_', key)[:80]}.{short_hash(key)[:8]}"
 

@@ -25,11 +25,8 @@ def is_sensor(task: Any) -> bool:
 def returns_last_line(task: Any) -> bool:
     """Such a task's value is text even where it reads like a number."""
     given = getattr(task, "_BaseOperator__init_kwargs", {})
-    return class_names(task)[0] in ("BashOperator", "DockerOperator") and not given.keys() & {
-        "output_processor",
-        "xcom_all",
-        "retrieve_output",
-    }
+    is_changed = given.keys() & {"output_processor", "xcom_all", "retrieve_output"} or task.is_mapped
+    return class_names(task)[0] in ("BashOperator", "DockerOperator") and task.do_xcom_push and not is_changed
 
 
 def why_it_cannot_run(task: Any) -> str:

@@ -65,6 +65,7 @@ Json render(const ListedIncident& listed) {
   const std::vector<Membership>& groups = listed.incident.groups;
   Json json = render(listed.incident);
   json["group_cause"] = groups.empty() ? Json() : or_null(groups.back().cause);
+  json["notes"] = listed.incident.trouble.notes;
   json["acked"] = listed.is_acked;
   json["silenced_until"] = listed.silenced_until;
   return json;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace dagward::daemon {
 namespace {
@@ -42,7 +43,15 @@ bool takes_over_from(const RunRecord& later, const RunRecord& earlier) {
          later.interval_end >= earlier.interval_end;
 }
 
-/// Judges the failed runs of one request. It looks each of their DAGs up once.
+/// Runs that have the same of these do the same work. A called run does its caller's, so it has none.
+using Work = std::tuple<std::string, Time, Time, Variables>;
+
+std::optional<Work> work_of(const RunRecord& run) {
+  if (run.parent || run.file) return std::nullopt;
+  return Work(run.dag, run.interval_start, run.interval_end, run.params);
+}
+
+/// Judges the failed runs of one request, which must come newest first. It looks each of their DAGs up once.
 class RetryJudge {
  public:
   RetryJudge(DaemonProxy& access, store::Reader& reader) : access_(access), reader_(reader) {}
@@ -56,6 +65,10 @@ class RetryJudge {
     if (later != latest_runs.end()) candidate.later_run = later->id;
     if (candidate.later_run && is_cumulative) candidate.leave_to_later_run();
     if (!run.ended_at) candidate.leave_out(Why::Unfinished, "its other tasks go on");
+    if (const auto work = work_of(run); work && candidate.is_planned()) {
+      const RunId chosen = runs_by_work_.try_emplace(*work, run.id).first->second;
+      if (chosen != run.id) candidate.leave_out(Why::LaterRun, fmt::format("run {} does the same slot", chosen));
+    }
     return {};
   }
 
@@ -67,10 +80,17 @@ class RetryJudge {
 
   Answer<> look_up(const std::string& id) {
     constexpr std::int64_t kRunsLookedAt = 100;
+    constexpr std::int64_t kMostUnfinished = 25'000;
     const auto view = access_.dag_view(id);
     if (!view) return std::unexpected(view.error());
     DagFacts& facts = dags_[id];
     if (!view->definition || view->record.retired_at) return {};
+    const auto unfinished =
+        access_.read([&] { return reader_.runs({.dag = id, .limit = kMostUnfinished, .unfinished = true}); });
+    if (!unfinished) return std::unexpected(unfinished.error());
+    for (const RunRecord& run : *unfinished) {
+      if (const auto work = work_of(run); work && !run.certain_to_fail) runs_by_work_.emplace(*work, run.id);
+    }
     facts.is_cumulative = is_cumulative(*view->definition);
     if (!facts.is_cumulative && std::ranges::none_of(view->definition->tasks, reads_since)) return {};
     auto runs = access_.read([&] { return reader_.runs({.dag = id, .limit = kRunsLookedAt}); });
@@ -82,6 +102,7 @@ class RetryJudge {
   DaemonProxy& access_;
   store::Reader& reader_;
   std::map<std::string, DagFacts> dags_;
+  std::map<Work, RunId> runs_by_work_;  ///< The runs that are under way, or are to be retried.
 };
 
 /// The oldest run goes first, so that older data loads first and a caller reopens the runs that it has called. But the
@@ -150,7 +171,7 @@ class BulkRetryServiceImpl : public api::BulkRetryService {
 
     RetryJudge judge(access_, reader_);
     std::vector<RetryCandidate> candidates;
-    for (const auto& [id, seen_end] : request.runs) {
+    for (const auto& [id, seen_end] : std::views::reverse(request.runs)) {
       const auto found = present->find(id);
       if (found == present->end()) {
         candidates.emplace_back(RetryOutcome{id}).leave_out(Why::NotAllowed, fmt::format("there is no run {}", id));

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "daemon/history/level_shift.hpp"
+#include "dagward/engine/usual_values.hpp"
 #include "dagward/model/definition/instances.hpp"
 
 namespace dagward::daemon {
@@ -134,7 +135,8 @@ class DagReadings {
         slower.push_back(trend_of(dag, task, "", *rise, series.seconds));
       for (const auto& [output, readings] : series.outputs) {
         const auto fall = find_fall(readings, report.since);
-        if (fall && fall->was > 0) fallen.push_back(trend_of(dag, task, output, *fall, readings));
+        if (fall && fall->was > 0 && !engine::counts_trouble(output))
+          fallen.push_back(trend_of(dag, task, output, *fall, readings));
       }
     }
     drop_repeats(slower);

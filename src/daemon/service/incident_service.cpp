@@ -53,7 +53,7 @@ class IncidentServiceImpl : public api::IncidentService {
     if (!latest) return std::unexpected(latest.error());
     if (const auto last = std::ranges::find_if(*latest, [](const RunRecord& run) { return has_ended(run.state); });
         last != latest->end()) {
-      std::ranges::copy(why_run(last->id).value_or(std::vector<Explanation>()), std::back_inserter(*points));
+      std::ranges::copy(explain_tasks(last->id).value_or(std::vector<Explanation>()), std::back_inserter(*points));
     }
     return points;
   }

@@ -5,7 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dagward/model/text.hpp"
+
 namespace dagward::engine {
+
+bool counts_trouble(std::string_view output) {
+  constexpr auto kTrouble = names("error", "fail", "warn", "retries", "retried", "skip", "reject", "invalid", "dropped",
+                                  "duplicate", "missing", "pending", "remaining", "backlog");
+  const std::string name = lower_ascii(output);
+  return std::ranges::any_of(kTrouble, [&](std::string_view word) { return name.contains(word); });
+}
 
 void remember(std::vector<double>& earlier, double value) {
   earlier.push_back(value);

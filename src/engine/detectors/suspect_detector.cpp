@@ -28,7 +28,29 @@ std::string in_words(const Suspicion& suspicion, const Variables& outputs) {
   return fmt::format("the output {} is {}, which is not a number", suspicion.kind, in_quotes(output->second));
 }
 
-IncidentDetails describe(const Run& run, const TaskRecord& task, std::span<const Suspicion> suspicions) {
+/// A success moves the task's cursor, so a retry alone would go on after the data that has been left out. While the
+/// incident is open, the place to go back to stays that of its first run.
+std::optional<Step> step_for_cursor(const Run& run, const TaskRecord& task, const Incident* open) {
+  constexpr std::string_view kPurpose = "Once it is mended, first go back to before run";
+  constexpr std::size_t kLongestValue = 200;
+  for (const Step& step : open == nullptr ? std::span<const Step>() : open->trouble.steps) {
+    if (step.purpose.starts_with(kPurpose)) return step;
+  }
+  if (task.cursor_name.empty()) return std::nullopt;
+  const std::string& value = task.cursor_read;
+  const std::string which = fmt::format("{} {}", run.record.dag, shell_word(task.cursor_name));
+  Step step{fmt::format("{} {}", kPurpose, run.record.id), "dagward cursor reset " + which};
+  if (task.part_of || value.starts_with('-') || one_line(value, kLongestValue) != value) {
+    step.purpose += " with 'cursor set', to the values in";
+    step.command = "dagward cursor history " + run.record.dag;
+  } else if (!value.empty()) {
+    step.command = fmt::format("dagward cursor set {} {}", which, shell_word(value));
+  }
+  return step;
+}
+
+IncidentDetails describe(const Run& run, const TaskRecord& task, std::span<const Suspicion> suspicions,
+                         const Incident* open) {
   const Suspicion& first = suspicions.front();
   const std::string what = first.error == nullptr      ? "without its usual " + first.kind
                            : first.error->is_traceback ? "with a new traceback"
@@ -45,10 +67,11 @@ IncidentDetails describe(const Run& run, const TaskRecord& task, std::span<const
     trouble.notes.push_back(fmt::format("And {} more.", suspicions.size() - kMostOthersShown - 1));
   if (first.earlier > 0)
     trouble.notes.push_back(fmt::format("It has been so in {} successes in a row.", first.earlier + 1));
-  trouble.notes.emplace_back("The task counts as a success, so its work may be missing from what follows it.");
-  trouble.steps = {
-      {"Read the log", fmt::format("dagward logs {} {}", run.record.id, shell_word(task.id))},
-      {"Once it is mended", fmt::format("dagward retry {} --from {}", run.record.id, run.spec(task.index).id)}};
+  trouble.steps = {{"Read the log", fmt::format("dagward logs {} {}", run.record.id, shell_word(task.id))}};
+  const std::optional<Step> go_back = step_for_cursor(run, task, open);
+  if (go_back) trouble.steps.push_back(*go_back);
+  trouble.steps.push_back({go_back ? "Then" : "Once it is mended",
+                           fmt::format("dagward retry {} --from {}", run.record.id, run.spec(task.index).id)});
   return trouble;
 }
 
@@ -75,7 +98,7 @@ void report(IncidentTracker& incidents, const Run& run, TaskIndex task, std::vec
                           return is_new_cause(*open, signature);
                         });
   if (!has_news && !is_later_run) return;
-  incidents.raise(key, describe(run, run.tasks[task].record, suspicions), signatures);
+  incidents.raise(key, describe(run, run.tasks[task].record, suspicions, open), signatures);
   incidents.update(key, [&](Incident& incident) {
     incident.trouble.steps.push_back({"If it is normal", fmt::format("dagward ack {}", incident.id)});
     if (is_later_run) ++incident.count;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dagward/engine/usual_values.hpp"
 #include "dagward/model/error_kinds.hpp"
 #include "dagward/model/text.hpp"
 
@@ -82,14 +83,10 @@ void note(std::vector<Suspicion>& suspicions, std::optional<Suspicion> suspicion
   suspicions.emplace_back(std::move(*suspicion)).error = error;
 }
 
-/// Dagward reads the first three itself. It is good news when a count of trouble or of work left falls to 0.
+/// Dagward reads the first three itself.
 bool is_watched(const Task& spec, const std::string& output) {
   constexpr auto kOwn = names("cursor", "checkpoint", "progress");
-  constexpr auto kTrouble = names("error", "fail", "warn", "retries", "retried", "skip", "reject", "invalid", "dropped",
-                                  "duplicate", "missing", "pending", "remaining", "backlog");
-  const std::string name = lower_ascii(output);
-  return std::ranges::find(kOwn, name) == kOwn.end() &&
-         std::ranges::none_of(kTrouble, [&](std::string_view word) { return name.contains(word); }) &&
+  return std::ranges::find(kOwn, lower_ascii(output)) == kOwn.end() && !counts_trouble(output) &&
          std::ranges::find(spec.expect, output, &Expectation::output) == spec.expect.end();
 }
 

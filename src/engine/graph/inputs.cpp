@@ -49,11 +49,16 @@ Result<std::string> inputs_of(const Run& run, TaskIndex task, bool is_trial) {
       {"polling_since", own.wait_until ? Json(own.wait_until->wall - run.spec(task).timeout) : Json()},
       {"upstream", Json::object()},
       {"other_tasks", Json::array()},
+      {"tasks_with_inputs", Json::array()},
+      {"secrets", Json::array()},
   };
+  for (const auto& [variable, secret] : secrets_of(*run.definition, run.spec(task)))
+    json["secrets"].push_back(variable);
   const std::vector<bool> is_upstream = mark_upstream(*run.definition, own.spec());
   Bytes size = 0;
   for (TaskIndex index = 0; index < is_upstream.size(); ++index) {
     const TaskRecord& other = run.tasks[index].record;
+    if (run.spec(index).has_inputs) json["tasks_with_inputs"].push_back(other.id);
     if (!is_upstream[index]) {
       if (index != own.spec()) json["other_tasks"].push_back(other.id);
       continue;

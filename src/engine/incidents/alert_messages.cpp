@@ -58,6 +58,8 @@ Alert AlertMessages::alert_for(const Incident& incident, AlertEvent event) const
   alert.runbook = one_line(definition.runbook, 1000);
   alert.timezone = definition.timezone;
   alert.last_success = dag->record.last_success;
+  // A suspect run may itself be the last success.
+  if (incident.kind == IncidentKind::Suspect) return alert;
   // The definition is the last good one, which says nothing of a file that is broken or gone.
   if (dag->record.succeeded_source != 0 && dag->record.error.empty() && !dag->record.retired_at)
     alert.file_changed = source_checksum(definition) != dag->record.succeeded_source;

@@ -4,8 +4,8 @@ import { dagPath, runPath, withQuery } from "../api/urls";
 import { Table } from "../parts/layout";
 import { Empty, Loaded } from "../parts/notices";
 import { Pager } from "../parts/pager";
+import { Moment } from "../parts/time";
 import { useQuery, useTitle } from "../shell/router";
-import { formatTime, nameZone } from "../text/format";
 
 const PAGE = 100;
 
@@ -14,10 +14,12 @@ export function ActionTable({ actions }: { actions: Action[] }) {
     return <Empty title="Nobody has stepped in">Each trigger, retry, pause and the like is listed here.</Empty>;
   }
   return (
-    <Table columns={[`When (${nameZone()})`, "Who", "What"]}>
+    <Table columns={["When", "Who", "What"]}>
       {actions.map((action) => (
         <tr key={action.id}>
-          <td class="tight quiet">{formatTime(action.at)}</td>
+          <td class="tight quiet">
+            <Moment time={action.at} />
+          </td>
           <td class="tight">{action.actor}</td>
           <td class="words">
             <strong>{action.action}</strong>

@@ -61,7 +61,7 @@ function Gaps({ dag }: { dag: Dag }) {
   const gaps = useResource<Gap[]>(`${dagPath(dag.id)}/gaps`, eventsOfDag(dag.id)).data ?? [];
   return (
     <CutTable
-      title="Gaps"
+      title="Stretches of gaps"
       list={{ total: gaps.length, items: gaps.toReversed() }}
       columns={["Slots", "How many", "Why", ""]}
     >

@@ -2,19 +2,17 @@ import { Activity } from "../actions/activity";
 import { BackfillDialog } from "../actions/backfill-dialog";
 import { DialogButton } from "../actions/controls";
 import { EndSilenceButton, PauseButton, SilenceDialog, TriggerDialog } from "../actions/dag-actions";
-import { eventsOfDag, incidentEvents, useResource } from "../api/resource";
-import type { DagDetail, ListedIncident } from "../api/types";
+import { eventsOfDag, useResource } from "../api/resource";
+import type { DagDetail } from "../api/types";
 import { dagPath, withQuery } from "../api/urls";
 import { Calendar } from "../coverage/calendar";
-import { IncidentList } from "../incidents/incident-list";
-import { byUrgency, rowsOf } from "../incidents/rows";
+import { IncidentsOf } from "../incidents/incidents-of";
 import { NextRun } from "../overview/dag-row";
 import { TaskGraph } from "../parts/graph";
 import { TaskName } from "../parts/task-name";
 import { Icon, StateLabel } from "../parts/icon";
 import { CommitFact, Fact, Views } from "../parts/layout";
 import { Banner, Empty, Loaded } from "../parts/notices";
-import { useFirstRows } from "../parts/pager";
 import { Relative } from "../parts/time";
 import { Why } from "../parts/why";
 import { useTitle } from "../shell/router";
@@ -86,18 +84,6 @@ function DagActions({ dag }: { dag: DagDetail }) {
   );
 }
 
-function OpenIncidents({ dag }: { dag: DagDetail }) {
-  const all = useResource<ListedIncident[]>("/incidents", incidentEvents).data ?? [];
-  const { shown, more } = useFirstRows(byUrgency(rowsOf(all.filter((incident) => incident.dag === dag.id))), 5);
-  if (shown.length === 0) return null;
-  return (
-    <section class="card" aria-label="Open incidents">
-      <IncidentList rows={shown} />
-      {more}
-    </section>
-  );
-}
-
 function Definition({ dag }: { dag: DagDetail }) {
   if (dag.task_count === 0) return <Empty title="Its file has never been valid">The YAML view shows why.</Empty>;
   return (
@@ -132,7 +118,7 @@ function DagView({ dag }: { dag: DagDetail }) {
           with its history and cursors.
         </Banner>
       )}
-      <OpenIncidents dag={dag} />
+      <IncidentsOf concerns={(incident) => incident.dag === dag.id} />
       <Views
         resets={["before", "cursor", "backfill", "resolved", "q", "to"]}
         views={[

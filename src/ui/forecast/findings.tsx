@@ -42,11 +42,11 @@ export function Troubles({ forecast, dags }: Props) {
       <CutTable title="Will fail" list={forecast.failures} columns={["DAG", "How many", "First", "Cause"]}>
         {({ dag, count, first_at, cause }) => (
           <>
-            <td>
+            <td class="tight">
               <DagLink id={dag} dags={dags} />
             </td>
             <td class="tight">{countOf(count, "run")}</td>
-            <td data-label="from">
+            <td class="tight" data-label="from">
               <Moment time={first_at} />
             </td>
             <td class="cause">{cause}</td>

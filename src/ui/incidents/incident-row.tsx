@@ -92,6 +92,9 @@ export function IncidentRow({ incident }: { incident: ListedIncident }) {
           )}
         </span>
       )}
+      {incident.kind === "suspect" && !resolved_at && incident.notes.length > 0 && (
+        <p class="incident-notes quiet">{incident.notes.join("\n")}</p>
+      )}
     </li>
   );
 }

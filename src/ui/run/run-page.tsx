@@ -4,6 +4,7 @@ import { RunActions } from "../actions/run-actions";
 import { eventsOfRun, useResource } from "../api/resource";
 import type { GraphNode, RunGraph } from "../api/types";
 import { dagPath, runPath, taskPath, withQuery } from "../api/urls";
+import { IncidentsOf } from "../incidents/incidents-of";
 import { useLogSession } from "../log/session";
 import { CountBar, CountList } from "../parts/bars";
 import { TaskGraph } from "../parts/graph";
@@ -83,6 +84,7 @@ function RunView({ run, named }: { run: RunGraph; named?: string }) {
         </span>
       </div>
       <Ending run={run} />
+      <IncidentsOf concerns={(incident) => incident.kind === "suspect" && incident.run === run.id} />
       <div class="run">
         <RunFacts run={run} />
         <section class="card task" ref={panel} aria-label="Task">

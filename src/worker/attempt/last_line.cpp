@@ -12,7 +12,9 @@ void report_last_line(const Job& job, const AttemptLog& log, const TaskEnd& end,
   std::string_view line = log.tail();
   if (line.ends_with('\n')) line.remove_suffix(1);
   line.remove_prefix(line.rfind('\n') + 1);
+  // Whatever reads another output fails by itself if that is missing.
   const auto refuse = [&](std::string_view why) {
+    if (job.last_line != "cursor") return;
     outputs.refuse(fmt::format("its last line, which is the output {}, {}", in_quotes(job.last_line), why));
   };
   // A worker that has taken a container over knows only what was printed since.

@@ -125,6 +125,18 @@ TEST_F(ManyDags, ABulkRetryLeavesWhatIsMadeGoodAndGoesOnAfterARefusal) {
   EXPECT_THAT(results({"retry", "--failed", "--wait"}, 1), ElementsAre("1 refused", "3 retried"));
 }
 
+TEST_F(ManyDags, ABulkRetryRunsASlotThatHasFailedTwiceOnlyOnce) {
+  put("daily", "schedule: '@daily'\nstart_paused: true\ntasks: {w: {run: 'test -e $BOX/mended; gate w'}}");
+  start();
+  for (int twice = 0; twice < 2; ++twice)
+    dagward({"backfill", "daily", "--from", "2026-01-02", "--to", "2026-01-02", "--wait"});
+  box.write("mended", "");
+  EXPECT_THAT(results({"retry", "--failed"}), ElementsAre("1 unchanged", "2 retried"));
+  reached("w");
+  EXPECT_THAT(results({"retry", "--failed"}), ElementsAre("1 unchanged"));
+  open("w");
+}
+
 TEST_F(ManyDags, ABulkRetryLeavesTheWorkOfOlderRunsToTheNewestWhereThatDoesIt) {
   put("cursor", "tasks: {w: {run: 'test -e $BOX/mended; echo cursor=1 >> $DAGWARD_OUTPUT', cursor: {initial: '0'}}}");
   put("since", "tasks: {w: {run: 'test -e $BOX/mended; echo $DAGWARD_SINCE'}}");

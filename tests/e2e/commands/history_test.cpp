@@ -75,7 +75,7 @@ tasks:
     matrix: {site: [eu, us]}
     run: |
       rows=1000; [[ $DAGWARD_RUN -le 4 || $DAGWARD_TASK = *us* ]] || rows=10
-      { echo rows=$rows; echo -n page=; head -c 2000 /dev/urandom | base64 -w 0; echo; } >> $DAGWARD_OUTPUT)");
+      { echo rows=$rows; echo errors=$rows; echo -n page=; head -c 2000 /dev/urandom | base64 -w 0; echo; } >> $DAGWARD_OUTPUT)");
   start();
   for (int each = 0; each < 7; ++each) ASSERT_EQ(run()["state"], "success");
   const std::string url = database_url();

@@ -50,10 +50,11 @@ TEST_F(LastLine, BecomesAnOutputThatExpectCanTest) {
   EXPECT_EQ(run_job("echo 0", "last_line: rows, expect: {rows: {min: 1}}")["reason"], "expect");
 }
 
-TEST_F(LastLine, ThatIsTooLongOrHasASecretFailsTheTask) {
+TEST_F(LastLine, ThatIsTooLongOrHasASecretIsNotReported) {
   env["TOKEN"] = "s3cret-token";
-  EXPECT_EQ(run_job("printf %0200000d 0", "last_line: said")["reason"], "bad_output");
-  EXPECT_EQ(run_job("echo key $TOKEN", "last_line: said, secrets: [TOKEN]")["reason"], "bad_output");
+  EXPECT_EQ(run_job("printf %0200000d 0", "last_line: said")["outputs"], Json::object());
+  EXPECT_EQ(run_job("printf %0200000d 0", "last_line: cursor, cursor: {}")["reason"], "bad_output");
+  EXPECT_EQ(run_job("echo key $TOKEN", "last_line: said, secrets: [TOKEN]")["outputs"], Json::object());
 }
 
 }  // namespace

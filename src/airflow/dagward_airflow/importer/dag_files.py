@@ -188,7 +188,9 @@ class DagWriter:
         parts += [("param", name, yaml_lines({name: value}, 2)) for name, value in dag.params.items()]
         parts += [("", "", "\n" + yaml_lines({"defaults": defaults}))] if defaults else []
         if in_bash:
-            parts.append(("", "", anchor_text("bash", "These keys make a script end as a BashOperator does.", BASH_KEYS)))
+            parts.append(
+                ("", "", anchor_text("bash", "These keys make a script end as a BashOperator does.", BASH_KEYS))
+            )
         if self.in_python:
             parts.append(("", "", anchor_text("python", "These keys run the task's own operator.", self.python_keys())))
         parts.append(("", "", "\ntasks:\n"))

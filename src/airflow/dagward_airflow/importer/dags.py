@@ -14,7 +14,7 @@ from dagward_airflow.importer.source import Source
 from dagward_airflow.importer.tasks import drafts_of
 from dagward_airflow.importer.units import duration
 from dagward_airflow.names import CALLBACKS_TASK, CONF_PARAM, dagward_id
-from dagward_airflow.params import param_text
+from dagward_airflow.params import is_optional, param_text
 
 CONF_KEYS = {"default": "{}", "description": "More of the run's conf, as a JSON object"}
 DATE_KEYS = {"default": "", "description": "The run's logical date, if it is not that of its interval"}
@@ -43,9 +43,8 @@ def keys_of(dag: Any, source: Source) -> Keys:
 
 def param_keys(param: Any) -> Any:
     value = param.serialize()["value"] if param.has_value else None
-    is_required = not param.has_value and "null" not in param.schema.get("type", "null")
     keys = {
-        "default": None if is_required else param_text(value),
+        "default": param_text(value) if is_optional(param) else None,
         "choices": [param_text(each) for each in param.schema.get("enum", ())] or None,
         "pattern": "-?[0-9]+" if param.schema.get("type") == "integer" else None,
         "description": param.description and " ".join(param.description.split()),

@@ -19,9 +19,12 @@ class Lookups:
 
     connections: set[str] = field(default_factory=set)
     variables: set[str] = field(default_factory=set)
+    environment: set[str] = field(default_factory=set)  # The variables of Airflow's own environment.
 
     def __or__(self, other: "Lookups") -> "Lookups":
-        return Lookups(self.connections | other.connections, self.variables | other.variables)
+        return Lookups(
+            self.connections | other.connections, self.variables | other.variables, self.environment | other.environment
+        )
 
 
 @dataclass
@@ -48,12 +51,13 @@ class Native:
 
     keys: Keys
     remark: str = ""
-    variables: set[str] = field(default_factory=set)  # Airflow's, which it gets as secrets.
+    lookups: Lookups = field(default_factory=Lookups)  # It gets these as secrets.
     dates: dict[str, str] = field(default_factory=dict)  # The outputs of the dates' task, and the code for each.
     reads: set[str] = field(default_factory=set)  # The tasks whose last line it takes.
     uses_dates: bool = False
     has_own_params: bool = False  # Whether it has the values of params that only the task declares.
     lacks_xcom: bool = False  # Whether the operator would have pushed an XCom that this form does not report.
+    conf_texts: dict[str, str] = field(default_factory=dict)  # For a call, its conf as params.
     wait: Wait | None = None
 
 

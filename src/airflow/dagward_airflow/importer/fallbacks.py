@@ -5,7 +5,7 @@ import json
 from dagward_airflow.importer.dags import CONF_KEYS, DATE_KEYS
 from dagward_airflow.importer.drafts import DagDraft, Keys, Lookups, Native, TaskDraft
 from dagward_airflow.importer.installation import Installation
-from dagward_airflow.names import CONF_PARAM, DATE_PARAM, EVENTS_GATE
+from dagward_airflow.names import CONF_PARAM, DATE_PARAM, DATES_TASK, EVENTS_GATE
 
 
 def add_params_for_trigger(task: TaskDraft, dags: dict[str, DagDraft]) -> None:
@@ -19,10 +19,12 @@ def add_params_for_trigger(task: TaskDraft, dags: dict[str, DagDraft]) -> None:
 
 def set_params_of_call(native: Native, conf: Keys, dag: DagDraft, child: DagDraft) -> str:
     """Says what stands in the way, if anything does."""
-    params = {name: text for name, text in native.keys.get("params", {}).items() if name in child.params}
+    params = {name: text for name, text in native.conf_texts.items() if name in child.params}
     if others := {name: value for name, value in conf.items() if name not in child.params}:
-        params[CONF_PARAM] = json.dumps(others, ensure_ascii=False)
-        if "{{" in params[CONF_PARAM]:
+        texts = {name: native.conf_texts[name] for name, value in others.items() if isinstance(value, str)}
+        params[CONF_PARAM] = json.dumps(others | texts, ensure_ascii=False)
+        # A date has nothing that JSON would have to escape.
+        if "{{" in params[CONF_PARAM].replace("${{ tasks.%s." % DATES_TASK, ""):
             return f"its conf has a template that is no param of {child.id}"
     # A call passes on each param that both DAGs have, and Airflow passed none.
     for name in sorted(dag.params.keys() & child.params.keys() - params.keys()):
@@ -45,7 +47,7 @@ def why_not(
     for other in (dag.tasks[task_id] for task_id in sorted(native.reads)):
         if not other.native or "last_line" not in other.native.keys:
             return f"it reads an XCom of {other.id}"
-    if len(installation.split(Lookups(variables=native.variables)).secrets) < len(native.variables):
+    if len(installation.split(Lookups(variables=native.lookups.variables)).secrets) < len(native.lookups.variables):
         return "it reads a variable that Airflow's database has no text for"
     return set_params_of_call(native, task.call.conf or {}, dag, dags[task.call.dag]) if task.call else ""
 

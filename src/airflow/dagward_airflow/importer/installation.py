@@ -12,6 +12,7 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 
 from dagward_airflow.connections import CONNECTION_FIELDS, connection_from_text
 from dagward_airflow.importer.drafts import Lookups
+from dagward_airflow.importer.inherited import is_set
 from dagward_airflow.names import connection_secret, variable_secret
 
 
@@ -42,7 +43,8 @@ class Installation:
         wanted |= {variable_secret(name): (name, self.variables) for name in lookups.variables}
         absent = {secret for secret, where in wanted.items() if self.lacks(secret, *where)}
         empty = {variable_secret(name) for name in lookups.variables if self.is_empty(name)}
-        return Needs(sorted(wanted.keys() - absent - empty), [] if self.has_backend else sorted(absent), sorted(empty))
+        secrets = (wanted.keys() - absent - empty) | set(filter(is_set, lookups.environment))
+        return Needs(sorted(secrets), [] if self.has_backend else sorted(absent), sorted(empty))
 
     def stored_connection(self, conn_id: str) -> dict[str, Any] | None:
         if not (row := self.connections.get(conn_id)):

@@ -13,6 +13,7 @@ from typing import Any
 
 from dagward_airflow.connections import FILE_SYSTEM
 from dagward_airflow.importer.drafts import Lookups
+from dagward_airflow.importer.inherited import read_by_shell
 from dagward_airflow.importer.source import is_in
 from dagward_airflow.operators import setting
 
@@ -140,6 +141,10 @@ def lookups_of(folder: Path, task: Any, callbacks: list[Any]) -> Lookups:
     for name, value in arguments.items():
         if is_connection_argument(name):
             found.connections |= {text for text in texts_in(value) if text and "{{" not in text}
+    if isinstance(script := arguments.get("bash_command"), str):
+        own = arguments.get("env")
+        inherits = own is None or arguments.get("append_env")
+        found.environment = read_by_shell(script) - set(own if isinstance(own, dict) else ()) if inherits else set()
     reader = CodeReader(folder, found)
     function = getattr(task, "python_callable", None) or setting(task, "python_callable")
     given = arguments.get("op_kwargs")

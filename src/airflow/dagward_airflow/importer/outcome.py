@@ -9,6 +9,13 @@ from dagward_airflow.importer.installation import Installation
 from dagward_airflow.names import connection_secret, variable_secret
 
 
+def lookups_of_dag(dag: DagDraft) -> Lookups:
+    lookups = Lookups()
+    for task in (task for task in dag.tasks.values() if not task.fails):
+        lookups |= task.native.lookups if task.native else task.lookups | dag.lookups
+    return lookups
+
+
 @dataclass
 class Outcome:
     folder: Path
@@ -33,16 +40,11 @@ class Outcome:
     def secrets(self) -> list[dict[str, Any]]:
         found: dict[str, dict[str, Any]] = {}
         for dag in self.dags.values():
-            lookups = Lookups()
-            for task in dag.tasks.values():
-                lookups |= (
-                    Lookups(variables=task.native.variables)
-                    if task.native
-                    else Lookups() if task.fails else task.lookups | dag.lookups
-                )
+            lookups = lookups_of_dag(dag)
             needed = self.installation.split(lookups).secrets
             named = [(connection_secret(name), "connection", name) for name in lookups.connections]
-            for secret, kind, name in named + [(variable_secret(name), "variable", name) for name in lookups.variables]:
+            named += [(variable_secret(name), "variable", name) for name in lookups.variables]
+            for secret, kind, name in named + [(name, "environment variable", name) for name in lookups.environment]:
                 if secret in needed:
                     found.setdefault(secret, {"name": secret, "kind": kind, "airflow_name": name, "dags": []})[
                         "dags"

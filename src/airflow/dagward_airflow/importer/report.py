@@ -7,7 +7,8 @@ from typing import Any
 from airflow.configuration import conf
 
 from dagward_airflow.importer.drafts import DagDraft
-from dagward_airflow.importer.outcome import Outcome
+from dagward_airflow.importer.inherited import is_set
+from dagward_airflow.importer.outcome import Outcome, lookups_of_dag
 from dagward_airflow.importer.yaml_text import one_line, yaml_lines
 
 REPORT_FILE = "airflow-report.md"
@@ -39,6 +40,14 @@ Every DAG starts paused, since Airflow still runs it. Move DAGs that wait for ea
 
 Tasks that keep their Python still need Airflow's Python and its DAG folder, but none of its services.
 """
+DIFFERENCES = """## Differences
+
+These hold for every DAG:
+
+- Any failed task fails the run, and a task with no timeout of its own has one of 24 hours.
+- A task gets only those variables of Airflow's environment that its own code names. Add any that the programs which it
+  calls need to `env` or `secrets`.
+- In a native script, the quotes and the `$` in a variable or an XCom are plain text."""
 
 
 def plain(text: str) -> str:
@@ -99,6 +108,8 @@ def remarks_on(dag: DagDraft, outcome: Outcome) -> Iterator[str]:
     if dag.id != dag.airflow_id:
         yield f"Its id was `{dag.airflow_id}`."
     yield from dag.notes
+    if unset := sorted(name for name in lookups_of_dag(dag).environment if not is_set(name)):
+        yield f"Its code reads {', '.join(unset)}, which the import lacked. If Airflow has it, import again with it."
     for task in dag.tasks.values():
         if task.native and task.native.remark:
             yield f"`{task.id}` {task.native.remark}."
@@ -118,8 +129,7 @@ def report_lines(outcome: Outcome) -> Iterator[str]:
     yield from secrets_section(outcome)
     yield from settings_section(outcome)
     yield CUT_OVER
-    yield "## Differences\n"
-    yield "In every DAG, any failed task fails the run, and a task with no timeout of its own has one of 24 hours."
+    yield DIFFERENCES
     for dag in outcome.dags.values():
         if remarks := list(remarks_on(dag, outcome)):
             yield f"\n### `{dag.id}`\n"

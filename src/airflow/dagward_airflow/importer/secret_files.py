@@ -1,6 +1,7 @@
 """Copies the connections and variables that the DAGs need out of Airflow, as the files of a `secrets_dir`."""
 
 import json
+import os
 from pathlib import Path
 
 from cryptography.fernet import InvalidToken
@@ -17,7 +18,9 @@ def write_secrets(outcome: Outcome, folder: Path) -> None:
     for secret in outcome.secrets():
         name, path = secret["airflow_name"], folder / secret["name"]
         try:
-            if secret["kind"] == "variable":
+            if secret["kind"] == "environment variable":
+                text = os.environ.get(name)
+            elif secret["kind"] == "variable":
                 text = installation.variable(name)
             else:
                 fields = installation.stored_connection(name)
@@ -30,8 +33,7 @@ def write_secrets(outcome: Outcome, folder: Path) -> None:
                 f"cannot decrypt the {secret['kind']} {name}; set AIRFLOW__CORE__FERNET_KEY as Airflow has it"
             ) from None
         if text is None:
-            outcome.notes.append(
-                f"The {secret['kind']} `{name}` was not found, so create the secret `{secret['name']}` yourself."
-            )
+            advice = f"Create the secret `{secret['name']}`, or import again where Airflow's database can be read"
+            outcome.notes.append(f"The {secret['kind']} `{name}` was not found. {advice}.")
         elif not path.exists():
             replace(path, text + "\n", 0o600)

@@ -40,6 +40,8 @@ FIRST_LINE = ". ./" + SHELL_FILE
 HARD_TO_FOLLOW = re.compile(r"<<|`|\$'|\$\(\(|\bcase\b|\$\{[^}]*([\"']|$)")
 # These stand for the single quotes around a variable, until those that would enclose nothing have been taken out.
 CLOSE, REOPEN = "\ud800", "\ud801"
+# The shell expands braces and a tilde before it reads a variable.
+IN_SYNTAX = re.compile(r"(~|(?<!\$)\{[^\s}]*)$")
 TOKEN = re.compile(r"\$\(|.", re.DOTALL)
 
 
@@ -80,7 +82,7 @@ def script_of(parts: Parts) -> str:
             script += part
             if has_values and HARD_TO_FOLLOW.search(part):
                 raise NeedsPython("it has a template in a script whose quoting is hard to follow")
-        elif quoting.is_escaped or quoting.last == "$" or re.search(r"(\$\w+|~)$", script):
+        elif quoting.is_escaped or re.search(r"\$\w*$", script) or (quoting.inside in "(" and IN_SYNTAX.search(script)):
             raise NeedsPython("it has a template that is a part of the shell's syntax")
         else:
             variable = "${%s}" % part.variable

@@ -10,13 +10,14 @@ import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import IO, Any, NoReturn
 
 from airflow.configuration import conf
 from airflow.utils.file import list_py_file_paths
 
 from dagward_airflow.importer.dags import draft_of
 from dagward_airflow.importer.drafts import LoadedFile
+from dagward_airflow.importer.inherited import read_by_python
 from dagward_airflow.importer.installation import Installation, LoadAnswers
 from dagward_airflow.importer.source import Source, read_python
 from dagward_airflow.loading import load_dags
@@ -27,15 +28,40 @@ ONLY_IN_2 = re.compile(rf"""^[^#\n]*(\{{\{{\s*{OLD_NAME}\b|(context|kwargs)\[['"
 ONLY_IN_3 = re.compile(r"^\s*(from|import) airflow\.sdk\b", re.MULTILINE)
 
 
+class PlainPickler(pickle.Pickler):
+    """An id or a pool may be the member of an enum, whose class exists only in the child."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return str, (str.__str__(value),)
+        if isinstance(value, int):
+            return int, (int(value),)
+        module = (value if isinstance(value, type) else type(value)).__module__
+        if module not in ("builtins", "copyreg", "datetime", LoadedFile.__module__):
+            raise TypeError(f"one of its settings is a {type(value).__name__}, which a DAG file cannot have")
+        return NotImplemented
+
+
+def short_error(trace: str) -> str:
+    """The last line of a traceback, with the last place that is not in a library."""
+    places = [
+        f"{path}:{line}"
+        for path, line in re.findall(r'File "(/.*?)", line (\d+)', trace)
+        if "site-packages" not in path
+    ]
+    return trace.strip().rpartition("\n")[2] + (f", at {places[-1]}" if places else "")
+
+
 def describe(folder: Path, file: str, version: int, installation: Installation) -> LoadedFile:
     answers = LoadAnswers(installation)
     dags, errors = load_dags(folder, file, version, answers)
-    loaded = LoadedFile(file, errors=[error.strip().rpartition("\n")[2] for error in errors])
+    loaded = LoadedFile(file, errors=[short_error(error) for error in errors])
     loaded.has_hung = any("AirflowTaskTimeout" in error for error in errors)
     if loaded.has_hung:
         loaded.errors = [f"it has not loaded within {conf.getfloat('core', 'dagbag_import_timeout'):g} seconds"]
     lookups = copy.deepcopy(answers.lookups)
     source = Source(folder, file, bool(lookups.connections or lookups.variables))
+    lookups.environment = read_by_python(source.text)
     for dag_id, dag in sorted(dags.items()):
         try:
             loaded.dags.append(draft_of(dag, file, version, source, lookups))
@@ -53,10 +79,10 @@ def describe_in_child(result: IO[bytes], folder: Path, file: str, version: int, 
         for descriptor in (0, 1, 2):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
         try:
-            loaded = describe(folder, file, version, installation)
+            PlainPickler(result).dump(describe(folder, file, version, installation))
         except BaseException as error:
-            loaded = LoadedFile(file, errors=[repr(error)])
-        result.write(pickle.dumps(loaded))
+            result.seek(0)
+            pickle.dump(LoadedFile(file, errors=[repr(error)]), result)
         result.flush()
     finally:
         os._exit(0)

@@ -61,6 +61,10 @@ def can_be_polled(task: Any) -> bool:
     return pokes and bool(task.mode == "reschedule" or getattr(task, "deferrable", False) or is_known)
 
 
+def waits_for_own_run(task: Any) -> bool:
+    return not task.is_mapped and bool(task.wait_for_completion) and not task.trigger_run_id
+
+
 def python_keys(task: Any) -> Keys:
     limit = task.execution_timeout
     keys: Keys = {}
@@ -71,6 +75,9 @@ def python_keys(task: Any) -> Keys:
         if task.soft_fail or task.never_fail:
             # What it waited for has not come, so the run's work is not done.
             keys["allow_skip"] = False
+    elif class_names(task)[0] == "TriggerDagRunOperator" and waits_for_own_run(task):
+        # If it held a worker, the run that it waits for might get none.
+        keys |= {"poll": duration(min(task.poke_interval, 15)), "fatal_exit_codes": [1, FATAL_EXIT]}
     if limit and (is_sensor(task) or callbacks_of(task) or limit < 5 * TIME_TO_LOAD):
         keys["timeout"] = duration(limit + TIME_TO_LOAD)
     return keys
@@ -113,10 +120,12 @@ def drafts_of(task: Any, dag: DagDraft, source: Source, text: str) -> list[TaskD
         is_text=returns_last_line(task),
         call=call_of(task),
     )
+    translator = Translator(task, source, dag.schedule, dag.params, dag.version)
+    translator.native.lookups.environment = draft.lookups.environment
     try:
-        draft.native = native_form(task, Translator(task, source, dag.schedule, dag.params, dag.version), text)
+        draft.native = native_form(task, translator, text)
     except NeedsPython as reason:
-        draft.why_python = str(reason)
+        draft.why_python = str(reason) or further_condition(task)
     except (TypeError, ValueError, AttributeError, KeyError, SyntaxError):
         draft.why_python = "it has an argument of an unusual kind"
     draft.may_skip = may_skip(task, text) or any(dag.tasks[need].may_skip for need in draft.order["needs"])

@@ -11,6 +11,7 @@ from jinja2 import nodes
 from dagward_airflow.importer.drafts import Native, NeedsPython, Schedule
 from dagward_airflow.importer.source import Source
 from dagward_airflow.names import DATES_TASK, RETURN_KEY, dagward_id, short_hash, variable_secret
+from dagward_airflow.params import is_optional
 
 # Airflow's dates, and the variables that _airflow.sh has for them.
 DATES = {
@@ -35,6 +36,8 @@ OLD_NAMES = {
     "yesterday_ds": "macros.ds_add(ds,-1)",
     "tomorrow_ds": "macros.ds_add(ds,1)",
 }
+# The parts of a param's schema that the DAG file has too, or that only Airflow's page uses.
+CHECKED_OR_SHOWN = {"type", "enum", "title", "description_md", "section", "examples", "values_display"}
 PLAIN_WORDS = re.compile(r"[\w%+,./:=@ -]*")
 
 
@@ -122,7 +125,7 @@ class Translator:
         if found := re.fullmatch(r"params\.(\w+)", text):
             return self.param(found[1])
         if found := re.fullmatch(r"var\.value\.(?:([\w-]+)|get\('([\w.-]+)'\))", text):
-            self.native.variables.add(found[1] or found[2])
+            self.native.lookups.variables.add(found[1] or found[2])
             return Value(variable_secret(found[1] or found[2]))
         if found := re.fullmatch(r"(?:ti|task_instance)\.xcom_pull\((?:task_ids=)?'([\w.-]+)'\)", text):
             return self.last_line_of(found[1])
@@ -151,9 +154,11 @@ class Translator:
         if name not in self.task.params:
             raise NeedsPython(f"its template has the param {name}, which only a trigger can give")
         param = self.task.params.get_param(name)
-        value = param.value if param.has_value else ""
+        value = param.value if param.has_value else None if is_optional(param) else ""
         if type(value) not in (str, int):
             raise NeedsPython(f"its template has the param {name}, which is no text")
+        if rules := param.schema.keys() - CHECKED_OR_SHOWN:
+            raise NeedsPython(f"only Airflow checks the {min(rules)} of its param {name}")
         if name not in self.task.dag.params:
             self.native.has_own_params = True
             return str(self.fixed(value))

@@ -13,7 +13,7 @@ class Dumper(yaml.SafeDumper):
         return True
 
     def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
-        super().increase_indent(flow, False)
+        super().increase_indent(flow, False)  # type: ignore[no-untyped-call]
 
     def represent_text(self, text: str) -> yaml.Node:
         """In single quotes, `check` takes a `$` for plain text."""

@@ -12,10 +12,10 @@ from dagward_airflow.names import UNSET_VARIABLE, connection_secret, variable_se
 from dagward_airflow.operators import WRITES_VARIABLE
 from dagward_airflow.runner.assets import AssetEvents
 from dagward_airflow.runner.attempt import Attempt
-from dagward_airflow.runner.failure import CannotRun
+from dagward_airflow.runner.failure import CannotRun, NotYet
 from dagward_airflow.runner.history import History, run_state
 from dagward_airflow.runner.log_filter import LogFilter
-from dagward_airflow.runner.xcom import XComs
+from dagward_airflow.runner.xcom import XComs, value_of
 
 # These only tell the supervisor what the runner learns from the task's result.
 NEED_NO_ANSWER = (
@@ -82,6 +82,7 @@ class Answers:
                 value = read_secret(variable_secret(msg.key), f"the variable {msg.key!r}")
                 if value is None:
                     return comms.ErrorResponse(error=ErrorType.VARIABLE_NOT_FOUND)
+                self.mask_parts(value)
                 return comms.VariableResult(key=msg.key, value=value)
             case comms.PutVariable() | comms.DeleteVariable():
                 raise CannotRun(WRITES_VARIABLE)
@@ -93,6 +94,12 @@ class Answers:
             if kind in msg.type:
                 return answer(msg)
         return self.about_runs(msg)
+
+    def mask_parts(self, variable: str) -> None:
+        """A variable in JSON may have fields that Airflow takes for secret, such as `password`."""
+        if isinstance(fields := value_of(variable), dict):
+            _secrets_masker().add_mask(fields)
+            self.log.mask(_secrets_masker().patterns)
 
     def about_xcom(self, msg: Any) -> Any:
         match msg:
@@ -132,7 +139,10 @@ class Answers:
                 run = history.earlier_run(msg.state)
                 return comms.PreviousDagRunResult(dag_run=run and history.describe(run))
             case comms.GetDagRunState():
-                return comms.DagRunStateResult(state=run_state(history.find_runs(msg.dag_id, None, [msg.run_id])[0]))
+                run = history.find_runs(msg.dag_id, None, [msg.run_id])[0]
+                if self.attempt.polling_since and msg.run_id in history.triggered and not run["ended_at"]:
+                    raise NotYet()
+                return comms.DagRunStateResult(state=run_state(run))
             case comms.GetDRCount():
                 states = map(run_state, history.find_runs(msg.dag_id, msg.logical_dates, msg.run_ids))
                 return comms.DRCount(count=sum(not msg.states or state in msg.states for state in states))

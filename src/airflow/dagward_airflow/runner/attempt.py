@@ -37,6 +37,8 @@ class Attempt:
     polling_since: datetime | None
     upstream: dict[str, Any]
     other_tasks: list[str]
+    tasks_with_inputs: list[str]
+    secrets: list[str]
     folder: Path  # That of the DAG file.
 
     @property
@@ -62,8 +64,7 @@ def read_attempt() -> Attempt:
     inputs = json.loads(Path(os.environ["DAGWARD_INPUTS"]).read_text(encoding="utf-8"))
     return Attempt(
         **{name: inputs[name] for name in ("run", "trigger", "params", "task", "instances", "failures", "retries")},
-        upstream=inputs["upstream"],
-        other_tasks=inputs["other_tasks"],
+        **{name: inputs[name] for name in ("upstream", "other_tasks", "tasks_with_inputs", "secrets")},
         created_at=parse_time(inputs["created_at"]),
         started_at=parse_time(inputs["started_at"]),
         began_at=pendulum.now("UTC"),

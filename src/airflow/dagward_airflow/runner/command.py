@@ -24,6 +24,7 @@ def main(words: list[str]) -> int:
     parser.add_argument("file", help="the Python file, in the folder that AIRFLOW_DAGS names")
     parser.add_argument("dag", help="the DAG's id in Airflow")
     parser.add_argument("--from-version", type=int, choices=(2, 3), default=3)
+    parser.add_argument("--decide", action="store_true", help="only exit with 0 if Airflow would start the task")
     arguments = parser.parse_args(words)
     log = LogFilter()
     take_over_environment()
@@ -32,7 +33,7 @@ def main(words: list[str]) -> int:
     from dagward_airflow.runner.task import run_task
 
     try:
-        return run_task(folder, arguments.file, arguments.dag, arguments.from_version, log)
+        return run_task(folder, arguments, log)
     except CannotRun as refusal:
         print(f"Error: {refusal}")
         return FATAL_EXIT

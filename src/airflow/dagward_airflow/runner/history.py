@@ -138,10 +138,13 @@ class History:
         # The key also makes it safe to ask again after a lost answer.
         again = f" {self.attempt.run} {os.environ['DAGWARD_TASK']} {os.environ['DAGWARD_ATTEMPT']}"
         key = request.run_id + (again if request.reset_dag_run else "")
+        if since := self.attempt.polling_since:
+            # Each look of the poll asks again, and must get the same run.
+            key = f"{self.attempt.run} {os.environ['DAGWARD_TASK']} {since.isoformat()}"
         status, run = daemon.ask(path + "/runs?brief=true", {"params": params, "key": key})
         self.triggered[request.run_id] = run["id"]
         print(f"Run {run['id']} of {run['dag']} is {run['state']}.")
-        return status == 201 or bool(request.reset_dag_run)
+        return status == 201 or bool(request.reset_dag_run or since)
 
 
 def summed_state(states: list[str], index: int | None) -> str:

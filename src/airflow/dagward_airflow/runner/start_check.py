@@ -8,6 +8,7 @@ from airflow.sdk.execution_time.comms import GetXCom
 from dagward_airflow import conditions
 from dagward_airflow.conditions import RUN, SKIPPED, UPSTREAM_FAILED
 from dagward_airflow.names import EVENTS_GATE, RETURN_KEY, SCHEDULE_GATE, SKIP_KEY, dagward_id
+from dagward_airflow.operators import why_it_cannot_run
 from dagward_airflow.runner import daemon
 from dagward_airflow.runner.answers import Answers
 from dagward_airflow.runner.attempt import Attempt
@@ -32,6 +33,14 @@ def check_same_graph(dag: Any, task: Any, answers: Answers) -> None:
     for parent in sorted(task.upstream_task_ids) if task and conditions.rule_of(task) != "always" else ():
         if dagward_id(parent) not in attempt.upstream:
             raise CannotRun(f"in {dag.relative_fileloc} it comes after {parent}, and in the DAG file not; {advice}")
+
+
+def check_choice_is_followed(task: Any, attempt: Attempt) -> None:
+    """A task that has been rewritten as a plain command would run whatever this one decides."""
+    for later in task.get_flat_relatives(upstream=False) if conditions.can_skip_others(task) else ():
+        follows = dagward_id(later.task_id) in attempt.tasks_with_inputs or why_it_cannot_run(later)
+        if not follows and task.task_id in conditions.choosers_of(later):
+            raise CannotRun(f"{later.task_id} would run even if this task skipped it; start its script with --decide")
 
 
 def closed_gate(attempt: Attempt) -> str | None:

@@ -1,5 +1,6 @@
 """Finds the attempt's task in its DAG file, and gives the exit code for it."""
 
+import argparse
 import json
 import os
 import sys
@@ -22,14 +23,14 @@ from dagward_airflow.names import (
 from dagward_airflow.operators import returns_last_line, why_it_cannot_run
 from dagward_airflow.runner.answers import Answers
 from dagward_airflow.runner.assets import AssetEvents
-from dagward_airflow.runner.attempt import read_attempt
+from dagward_airflow.runner.attempt import Attempt, read_attempt
 from dagward_airflow.runner.child_requests import serve_children
 from dagward_airflow.runner.dates import airflow_run
 from dagward_airflow.runner.execution import Execution
 from dagward_airflow.runner.failure import CannotRun
 from dagward_airflow.runner.history import History
 from dagward_airflow.runner.log_filter import LogFilter
-from dagward_airflow.runner.start_check import StartCheck, check_same_graph, closed_gate
+from dagward_airflow.runner.start_check import StartCheck, check_choice_is_followed, check_same_graph, closed_gate
 from dagward_airflow.runner.xcom import XComs, holds_secret
 
 
@@ -53,14 +54,15 @@ def task_for_callbacks(dag: Any, upstream: dict[str, Any]) -> Any:
     return next(failed, dag.topological_sort()[-1])
 
 
-def indexes_text(count: int) -> str:
+def indexes_text(count: int, attempt: Attempt) -> str:
     """An output must not hold a secret, and one of Airflow's variables may well be a small number."""
     numbers = json.dumps(list(range(count)))
     letters = json.dumps([str(index).translate(str.maketrans("0123456789", "abcdefghij")) for index in range(count)])
-    return letters if holds_secret(numbers) else numbers
+    return letters if holds_secret(numbers, attempt) else numbers
 
 
-def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter) -> int:
+def run_task(folder: Path, arguments: argparse.Namespace, log: LogFilter) -> int:
+    file, dag_id, version = arguments.file, arguments.dag, arguments.from_version
     attempt = read_attempt()
     # What the task writes to a relative path must not land in the DAG folder.
     home = os.environ["AIRFLOW_HOME"]
@@ -105,8 +107,12 @@ def run_task(folder: Path, file: str, dag_id: str, version: int, log: LogFilter)
         print(f"Error: it was not started, since {verdict.reason}")
         return FATAL_EXIT
     if own is None:
-        attempt.report(INDEXES_OUTPUT, indexes_text(execution.count_instances()))
+        attempt.report(INDEXES_OUTPUT, indexes_text(execution.count_instances(), attempt))
         return 0
+    if arguments.decide:
+        return 0
+    if not attempt.is_tried_alone:
+        check_choice_is_followed(task, attempt)
     if reason := why_it_cannot_run(task):
         raise CannotRun(reason)
     if task.get_needs_expansion() != (attempt.instance >= 0) or (

@@ -9,14 +9,13 @@ from urllib.parse import unquote
 
 from airflow.sdk._shared.secrets_masker import redact
 
-from dagward_airflow.names import RETURN_KEY, SKIP_KEY, dagward_id, output_name, short_hash
+from dagward_airflow.names import FILE_ENDING, RETURN_KEY, SKIP_KEY, dagward_id, output_name, short_hash
+from dagward_airflow.operators import returns_last_line
 from dagward_airflow.runner import daemon
 from dagward_airflow.runner.attempt import Attempt
 from dagward_airflow.runner.failure import CannotRun
 from dagward_airflow.runner.history import History
 
-# The output has this text if the value is too large for the database, or holds a secret.
-IN_FILE = "(in the run's folder)"
 LARGEST_OUTPUT = 64 * 1024
 # Each task downstream is given the outputs of all instances.
 LARGEST_OUTPUT_OF_INSTANCE = 4 * 1024
@@ -30,20 +29,22 @@ def value_of(text: str) -> Any:
         return text
 
 
-def text_of(value: Any, is_text: bool) -> str:
+def text_of(value: Any, is_text: bool) -> str | None:
+    """It gives None for a value that no output can stand for."""
     if isinstance(value, str) and value.isprintable() and (is_text or value_of(value) == value):
         return value
-    return IN_FILE if is_text else json.dumps(value, ensure_ascii=False)
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() and not is_text else None
 
 
-def secret_lines() -> Iterator[str]:
-    for name, value in os.environ.items():
-        if name.startswith(("AIRFLOW_CONN_", "AIRFLOW_VAR_")):
-            yield from (line.strip() for line in value.split("\n") if any(map(str.isalnum, line)))
-
-
-def holds_secret(text: str) -> bool:
-    spellings = (form for line in secret_lines() for form in (line, json.dumps(line, ensure_ascii=False)[1:-1]))
+def holds_secret(text: str, attempt: Attempt) -> bool:
+    lines = (line.strip() for name in attempt.secrets for line in os.environ.get(name, "").split("\n"))
+    spellings = (
+        form
+        for line in lines
+        if any(map(str.isalnum, line))
+        for form in (line, json.dumps(line, ensure_ascii=False)[1:-1])
+    )
     readings = (text, unquote(text))
     return any(form in reading for form in spellings for reading in readings) or redact(text) != text
 
@@ -73,17 +74,21 @@ class XComs:
         name = output_name(request.key)
         text = text_of(request.value, self.is_text(request.dag_id, request.task_id, request.key))
         most = LARGEST_OUTPUT if self.attempt.instance < 0 else LARGEST_OUTPUT_OF_INSTANCE
-        size = len(text.encode(errors="replace"))
+        size = len((text or "").encode())
         has_room = size <= most and size + sum(map(len, self.pushed.values())) <= MOST_IN_OUTPUTS
-        if text == IN_FILE or not has_room or not text.isprintable() or holds_secret(text):
-            with open(file_of(self.attempt.task, self.attempt.instance, name), "w") as file:
+        outputs = {name: text}
+        # Once a value of the key is in the file, all later ones must be, since an output cannot be taken back.
+        if text is None or not has_room or holds_secret(text, self.attempt) or name + FILE_ENDING in self.pushed:
+            path = file_of(self.attempt.task, self.attempt.instance, name)
+            with open(path, "w") as file:
                 json.dump(request.value, file)
                 file.flush()
                 # The output outlives a power cut, so its file must too.
                 os.fsync(file.fileno())
-            text = IN_FILE
-        self.pushed[name] = text
-        self.attempt.report(name, text)
+            outputs = {name + FILE_ENDING: "" if holds_secret(path.name, self.attempt) else path.name}
+        for output, value in outputs.items():
+            self.pushed[output] = value or ""
+            self.attempt.report(output, value or "")
 
     def task_in_this_run(self, task: str) -> Any:
         if task == self.attempt.task:
@@ -111,24 +116,38 @@ class XComs:
 
     def pull(self, request: Any) -> dict[int, Any]:
         """The values that the task has under the key, by map index."""
-        name = output_name(request.key)
+        names = {output_name(request.key), output_name(request.key) + FILE_ENDING}
         for task, is_this_run in self.candidates(request):
-            members = enumerate(daemon.members(task), 0 if task.get("instances") else -1) if task else ()
-            texts = {index: each["outputs"][name] for index, each in members if name in each["outputs"]}
-            if texts:
-                return {index: self.read(request, index, text, is_this_run) for index, text in texts.items()}
-        if request.key != SKIP_KEY and request.task_id in self.attempt.links["dags"].get(request.dag_id, {}).get(
-            "silent_tasks", ()
-        ):
-            raise CannotRun(
-                f"it reads the XCom {request.key!r} of {request.task_id}, which has to report an output of that name"
-            )
-        return {}
+            members = dict(enumerate(daemon.members(task), 0 if task.get("instances") else -1) if task else ())
+            found = {index: each["outputs"] for index, each in members.items() if names & each["outputs"].keys()}
+            if found:
+                return {index: self.read(request, index, outputs, is_this_run) for index, outputs in found.items()}
+            if task and task.get("state") == "success" and self.is_owed(request):
+                raise CannotRun(f"it reads the XCom {request.key!r} of {request.task_id}, which has not reported that")
+        return self.pull_from_result(request)
 
-    def read(self, request: Any, index: int, text: str, is_this_run: bool) -> Any:
-        if text != IN_FILE:
+    def is_owed(self, request: Any) -> bool:
+        """Whether Airflow's task may have had a value where its native form has none."""
+        silent = self.attempt.links["dags"].get(request.dag_id, {}).get("silent_tasks", ())
+        source = self.history.dag.task_dict.get(request.task_id) if request.dag_id == self.history.dag.dag_id else None
+        is_bash = request.key == RETURN_KEY and type(source).__name__ == "BashOperator" and returns_last_line(source)
+        return is_bash or (request.key != SKIP_KEY and request.task_id in silent)
+
+    def pull_from_result(self, request: Any) -> dict[int, Any]:
+        """A task with `multiple_outputs` that has been rewritten may report only its whole result."""
+        dag = self.history.dag
+        source = dag.task_dict.get(request.task_id) if request.dag_id == dag.dag_id else None
+        if request.key == RETURN_KEY or not getattr(source, "multiple_outputs", False):
+            return {}
+        results = self.pull(request.model_copy(update={"key": RETURN_KEY})).items()
+        return {index: each[request.key] for index, each in results if isinstance(each, dict) and request.key in each}
+
+    def read(self, request: Any, index: int, outputs: dict[str, str], is_this_run: bool) -> Any:
+        name = output_name(request.key)
+        if name + FILE_ENDING not in outputs:
+            text = outputs[name]
             return text if self.is_text(request.dag_id, request.task_id, request.key) else value_of(text)
-        file = file_of(dagward_id(request.task_id), index, output_name(request.key))
+        file = file_of(dagward_id(request.task_id), index, name)
         if not is_this_run or not file.exists():
             raise CannotRun(f"the XCom {request.key!r} of {request.task_id} is in a run's folder that it does not have")
         return json.loads(file.read_text())

@@ -9,6 +9,7 @@ from airflow.sdk import BaseOperator, XComArg
 
 from dagward_airflow.conditions import further_condition
 from dagward_airflow.importer.drafts import Keys, Native, NeedsPython
+from dagward_airflow.importer.inherited import is_set
 from dagward_airflow.importer.native import commands, containers, other_dags
 from dagward_airflow.importer.templates import Translator
 from dagward_airflow.names import RETURN_KEY, variable_secret
@@ -97,15 +98,12 @@ def native_form(task: Any, translator: Translator, text: str) -> Native:
     native = translator.native
     native.keys = translate(task, translator) | native.keys
     renamed = native.keys.get("secrets", {})
-    secrets = {
-        name: name for name in sorted(map(variable_secret, native.variables)) if name in str(native.keys.get("run"))
-    }
-    if renamed or secrets:
+    named = [name for name in map(variable_secret, native.lookups.variables) if name in str(native.keys.get("run"))]
+    if secrets := {name: name for name in sorted([*named, *filter(is_set, native.lookups.environment)])}:
         native.keys["secrets"] = renamed | secrets if renamed else list(secrets)
-    if returns_last_line(task) and task.do_xcom_push:
-        # An output must not hold a secret, and the last line may well have one.
-        native.lacks_xcom = bool(native.variables)
-        native.keys |= {} if native.lacks_xcom else {"last_line": RETURN_KEY}
-    if native.lacks_xcom and is_pulled(task, text):
+    if returns_last_line(task):
+        native.keys["last_line"] = RETURN_KEY
+    # A last line that holds a secret is not reported.
+    if (native.lacks_xcom or "secrets" in native.keys) and is_pulled(task, text):
         raise NeedsPython("another task reads its XCom")
     return native

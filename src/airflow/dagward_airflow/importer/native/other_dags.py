@@ -45,7 +45,8 @@ def trigger(task: Any, translator: Translator) -> Keys:
     translator.native.lacks_xcom = True
     translator.native.uses_dates |= call.has_date
     translator.native.remark = f"waits for {call.dag} and fails if that does, and gives it this run's interval"
-    return {"dag": dagward_id(call.dag)} | ({"params": params} if params else {})
+    translator.native.conf_texts = params
+    return {"dag": dagward_id(call.dag)}
 
 
 def external_task_sensor(task: Any, translator: Translator) -> Keys:
