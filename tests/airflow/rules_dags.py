@@ -17,5 +17,8 @@ for rule in sorted(set(TriggerRule) - {TriggerRule.ALL_DONE_SETUP_SUCCESS}):
         last = EmptyOperator(task_id="last", trigger_rule="all_done")
         last << list(parents.values())
         for mix in [*itertools.combinations(parents, 1), *itertools.combinations(parents, 2)]:
+            # For this one, Airflow's answer depends on which parent it hears of first.
+            if rule == TriggerRule.ALL_SUCCESS and mix == ("skipped", "upstream_failed"):
+                continue
             below = BashOperator(task_id="after_" + "_and_".join(mix), bash_command="true", trigger_rule=rule)
             [parents[end] for end in mix] >> below >> last

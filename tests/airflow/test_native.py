@@ -166,7 +166,7 @@ class NativeForms(SiteTest):
         docker = {"needs": "airflow_dates", "image": "team/etl:1", "run": ["load", "--day", day, "two words"]}
         docker |= {"keep_entrypoint": True, "volumes": ["/srv:/data:ro"], "container_args": ["--network=host"]}
         docker |= {"env": {"TABLE": "${{ params.table }}", "PRICE": "$US"}, "secrets": {"KEY": "AIRFLOW_VAR_KEY"}}
-        self.assertEqual(tasks["command"], docker | {"memory": "512MiB"})
+        self.assertEqual(tasks["command"], docker | {"memory": "512MiB", "last_line": "return_value"})
         pod = {"needs": "airflow_dates", "image": "team/etl:1", "run": ["sh", "-c", 'echo "${AIRFLOW_DS}"']}
         pod |= {"kubernetes": {"namespace": "batch", "pod": {"spec": {"nodeSelector": {"disk": "ssd"}}}}}
         self.assertEqual(tasks["pod"], pod | {"env": {"A": "b", "AIRFLOW_DS": day}})

@@ -1,5 +1,6 @@
 """Makes Airflow a library that needs no service. Both commands call this before they import any of it."""
 
+import logging
 import os
 import sys
 import warnings
@@ -24,5 +25,7 @@ def start_airflow(dags_folder: str, scratch: str) -> None:
     sys.path.append(dags_folder)
     import airflow  # noqa: F401
 
+    # It would begin each task's log with a list of its plugins.
+    logging.getLogger("alembic").setLevel(logging.WARNING)
     for category in (DeprecationWarning, FutureWarning):
         warnings.filterwarnings("ignore", category=category)

@@ -47,7 +47,7 @@ TEST_F(LastLine, BecomesAnOutputThatExpectCanTest) {
   EXPECT_EQ(run_job("echo 1; printf ' 가 b=c \\r\\n' >&2", "last_line: said")["outputs"]["said"], " 가 b=c");
   EXPECT_EQ(run_job("printf 'no newline'", "last_line: said")["outputs"]["said"], "no newline");
   EXPECT_EQ(run_job("true", "last_line: said")["outputs"]["said"], "");
-  EXPECT_EQ(run_job("echo 0", "last_line: rows, expect: {rows: {min: 1}}")["reason"], "expect");
+  EXPECT_EQ(run_job("echo 0", "last_line: rows, expect: {rows: {min: 1}}")["reason"], "expectation");
 }
 
 TEST_F(LastLine, ThatIsTooLongOrHasASecretIsNotReported) {

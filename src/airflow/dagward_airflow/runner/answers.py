@@ -8,11 +8,11 @@ from airflow.sdk.exceptions import ErrorType
 from airflow.sdk.execution_time import comms
 
 from dagward_airflow.connections import FILE_SYSTEM, connection_from_text
-from dagward_airflow.names import UNSET_VARIABLE, connection_secret, variable_secret
+from dagward_airflow.names import NOT_YET_EXIT, UNSET_VARIABLE, connection_secret, variable_secret
 from dagward_airflow.operators import WRITES_VARIABLE
 from dagward_airflow.runner.assets import AssetEvents
 from dagward_airflow.runner.attempt import Attempt
-from dagward_airflow.runner.failure import CannotRun, NotYet
+from dagward_airflow.runner.failure import CannotRun
 from dagward_airflow.runner.history import History, run_state
 from dagward_airflow.runner.log_filter import LogFilter
 from dagward_airflow.runner.xcom import XComs, value_of
@@ -59,6 +59,11 @@ class Answers:
         self.attempt = attempt
         self.log = log
         self.refusal: CannotRun | None = None
+        # A variable in JSON may have fields that Airflow takes for secret, such as `password`.
+        for name in attempt.secrets:
+            if isinstance(fields := value_of(os.environ.get(name, "")), dict):
+                _secrets_masker().add_mask(fields)
+        log.mask(_secrets_masker().patterns)
 
     def send(self, msg: Any) -> Any:
         """A refusal fails the attempt, even if the task catches it."""
@@ -82,7 +87,6 @@ class Answers:
                 value = read_secret(variable_secret(msg.key), f"the variable {msg.key!r}")
                 if value is None:
                     return comms.ErrorResponse(error=ErrorType.VARIABLE_NOT_FOUND)
-                self.mask_parts(value)
                 return comms.VariableResult(key=msg.key, value=value)
             case comms.PutVariable() | comms.DeleteVariable():
                 raise CannotRun(WRITES_VARIABLE)
@@ -94,12 +98,6 @@ class Answers:
             if kind in msg.type:
                 return answer(msg)
         return self.about_runs(msg)
-
-    def mask_parts(self, variable: str) -> None:
-        """A variable in JSON may have fields that Airflow takes for secret, such as `password`."""
-        if isinstance(fields := value_of(variable), dict):
-            _secrets_masker().add_mask(fields)
-            self.log.mask(_secrets_masker().patterns)
 
     def about_xcom(self, msg: Any) -> Any:
         match msg:
@@ -141,7 +139,8 @@ class Answers:
             case comms.GetDagRunState():
                 run = history.find_runs(msg.dag_id, None, [msg.run_id])[0]
                 if self.attempt.polling_since and msg.run_id in history.triggered and not run["ended_at"]:
-                    raise NotYet()
+                    # No exception gets out of Airflow's own loop of waiting.
+                    os._exit(NOT_YET_EXIT)
                 return comms.DagRunStateResult(state=run_state(run))
             case comms.GetDRCount():
                 states = map(run_state, history.find_runs(msg.dag_id, msg.logical_dates, msg.run_ids))

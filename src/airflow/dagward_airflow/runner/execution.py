@@ -27,7 +27,6 @@ from dagward_airflow.names import FATAL_EXIT, NOT_YET_EXIT, SKIP_EXIT, dagward_i
 from dagward_airflow.operators import is_sensor
 from dagward_airflow.runner.answers import Answers
 from dagward_airflow.runner.assets import report_events
-from dagward_airflow.runner.failure import NotYet
 
 
 def wait_until(moment: datetime) -> None:
@@ -149,10 +148,7 @@ class Execution:
         elif self.is_polling and hasattr(self.task, "trigger_dag_id"):
             self.task.poke_interval, self.task.deferrable, self.retries = 0, False, 0
         while True:
-            try:
-                state, message = self.try_once()
-            except NotYet:
-                return NOT_YET_EXIT
+            state, message = self.try_once()
             if self.answers.refusal:
                 raise self.answers.refusal
             if state == "up_for_reschedule" and not self.is_polling:

@@ -3,7 +3,3 @@ class CannotRun(BaseException):
 
     It is no `Exception`, since Airflow and many DAGs catch those and go on with a default.
     """
-
-
-class NotYet(BaseException):
-    """What a task that is polled waits for has not happened."""

@@ -116,6 +116,9 @@ class XComs:
 
     def pull(self, request: Any) -> dict[int, Any]:
         """The values that the task has under the key, by map index."""
+        silent = self.attempt.links["dags"].get(request.dag_id, {}).get("silent_tasks", ())
+        if request.task_id in silent and request.key != SKIP_KEY:
+            raise CannotRun(f"it reads an XCom of {request.task_id}, whose native form has none")
         names = {output_name(request.key), output_name(request.key) + FILE_ENDING}
         for task, is_this_run in self.candidates(request):
             members = dict(enumerate(daemon.members(task), 0 if task.get("instances") else -1) if task else ())
@@ -127,11 +130,9 @@ class XComs:
         return self.pull_from_result(request)
 
     def is_owed(self, request: Any) -> bool:
-        """Whether Airflow's task may have had a value where its native form has none."""
-        silent = self.attempt.links["dags"].get(request.dag_id, {}).get("silent_tasks", ())
+        """In Airflow, a BashOperator that has succeeded always has its last line."""
         source = self.history.dag.task_dict.get(request.task_id) if request.dag_id == self.history.dag.dag_id else None
-        is_bash = request.key == RETURN_KEY and type(source).__name__ == "BashOperator" and returns_last_line(source)
-        return is_bash or (request.key != SKIP_KEY and request.task_id in silent)
+        return request.key == RETURN_KEY and type(source).__name__ == "BashOperator" and returns_last_line(source)
 
     def pull_from_result(self, request: Any) -> dict[int, Any]:
         """A task with `multiple_outputs` that has been rewritten may report only its whole result."""

@@ -44,7 +44,9 @@ def trigger(task: Any, translator: Translator) -> Keys:
         raise NeedsPython("it has a template deep in its conf")
     translator.native.lacks_xcom = True
     translator.native.uses_dates |= call.has_date
-    translator.native.remark = f"waits for {call.dag} and fails if that does, and gives it this run's interval"
+    translator.native.remark = (
+        f"gives {call.dag} this run's interval, waits for it, and fails if it does. It has no XCom `trigger_run_id`"
+    )
     translator.native.conf_texts = params
     return {"dag": dagward_id(call.dag)}
 
