@@ -259,6 +259,7 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
                         {"schedule", {"['@daily', every 5m]", "{a: b}"}},
                         {"timezone", {"Asia/Seoul", "[UTC]"}},
                         {"catchup", {"all", "true"}},
+                        {"catchup_after_pause", {"false", "all"}},
                         {"after", {"other", "[a/b]"}},
                         {"holidays", {"['2026-01-01']\nschedule: '@daily'", "{a: b}\nschedule: '@daily'"}},
                         {"cumulative", {"true", "often"}},
@@ -313,6 +314,9 @@ TEST_F(Authoring, TheSchemaAndTheCheckerAgreeOnEachKey) {
       {"cpu", {"500m, kubernetes: true, image: x", "[1], kubernetes: true, image: x"}},
       {"image", {"'team/tools:1.4'", "[a]"}},
       {"volumes", {"['./a:/a:ro'], image: x", "{a: b}, image: x"}},
+      {"inputs", {"true", "all"}},
+      {"last_line", {"rows", "[a]"}},
+      {"keep_entrypoint", {"false, image: x", "sh, image: x"}},
       {"container_args", {"--init, image: x", "[[a]], image: x"}}};
   const Json schema = json({"schema"});
   EXPECT_EQ(schema["properties"].size(), dag_cases.size() + 1);
