@@ -17,7 +17,7 @@ test_packages=("${deb_packages[@]}" libgmock-dev libgtest-dev bash-completion bu
   openssh-client openssl libc-ares-dev libevent-dev podman procps python3-aiosmtpd python3-jsonschema python3-redis python3-yaml
   redis-server runc systemd)
 # shellcheck disable=SC2034
-lint_packages=(clang-format-19 clang-tidy-19 flake8 mypy python3-typeshed shellcheck)
+lint_packages=(clang-format-19 clang-tidy-22 flake8 mypy python3-typeshed shellcheck)
 # shellcheck disable=SC2034
 docker_packages=(docker.io containerd tini)
 # shellcheck disable=SC2034

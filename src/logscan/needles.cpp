@@ -92,7 +92,7 @@ std::size_t Needles::next(std::size_t from) {
 }
 
 std::size_t Needles::find(Needle& needle, std::string_view text, std::size_t from) {
-  constexpr std::size_t kStep = 2 * sizeof(Vector);
+  constexpr std::size_t kBytesAtOnce = 2 * sizeof(Vector);
   const std::string_view wanted = needle.text;
   const std::size_t last = wanted.size() - 1;
   const std::size_t end = text.size() - std::min(last, text.size());
@@ -102,9 +102,10 @@ std::size_t Needles::find(Needle& needle, std::string_view text, std::size_t fro
                              last](const char* bytes) {
       return equal_at(bytes, first) & equal_at(bytes + probe, middle) & equal_at(bytes + last, final);
     };
-    while (at + kStep <= end && !has_any(candidates(text.data() + at) | candidates(text.data() + at + sizeof(Vector))))
-      at += kStep;
-    for (const std::size_t stop = std::min(at + kStep, end); at < stop; ++at) {
+    while (at + kBytesAtOnce <= end &&
+           !has_any(candidates(text.data() + at) | candidates(text.data() + at + sizeof(Vector))))
+      at += kBytesAtOnce;
+    for (const std::size_t stop = std::min(at + kBytesAtOnce, end); at < stop; ++at) {
       const auto is_equal = [&](std::size_t index) { return (text[at + index] | kSmallLetterBit) == wanted[index]; };
       if (!is_equal(0) || !is_equal(probe) || !is_equal(last)) continue;
       std::size_t equal = 0;

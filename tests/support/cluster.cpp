@@ -50,7 +50,7 @@ Cluster::Cluster(const Sandbox& box, Use use)
   enter_network(os::open_file("/proc/" + pid + "/ns/net", O_RDONLY));
 }
 
-Cluster::~Cluster() {
+Cluster::~Cluster() {  // NOLINT(bugprone-exception-escape): that would end the test as failed, as it should.
   if (is_disrupted_) {
     for (const char* command : {"start-api", "remove-node"}) EXPECT_EQ(try_cluster_script(command).status, 0);
   }

@@ -29,7 +29,8 @@ Answer<Bookmark> parse_bookmark(const std::string& text) {
   using Line = logscan::SearchPlace::Line;
   std::vector<std::int64_t> numbers;
   for (const std::string_view part : split(text, '.')) numbers.push_back(parse_integer(part).value_or(-1));
-  if (numbers.size() != 5 || std::ranges::min(numbers) < 0 || numbers[4] > std::to_underlying(Line::Reported))
+  if (numbers.size() != 5 || std::ranges::min(numbers) < 0 ||
+      std::cmp_greater(numbers[4], std::to_underlying(Line::Reported)))
     return refuse(Refusal::Kind::Invalid, "'after' must be the 'next' of the page before");
   return Bookmark{{numbers[0], static_cast<TaskIndex>(numbers[1]), static_cast<int>(numbers[2])},
                   {numbers[3], static_cast<Line>(numbers[4])}};

@@ -56,6 +56,7 @@ class Merger {
       if (!std::ranges::all_of(names, is_text)) return *under;
       under = &secrets_as_map(*under, names);
     }
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): each node belongs to a document.
     return is_map(under) || extends_ ? merge_maps(is_map(under) ? under : nullptr, over, role) : over;
   }
 

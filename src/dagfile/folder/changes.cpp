@@ -110,7 +110,7 @@ std::vector<ChangeFeed::Change> ChangeFeed::take() {
   std::vector<Change> changes;
   alignas(inotify_event) std::array<char, 16 * kKiB> buffer{};
   for (ssize_t size = 0; (size = ::read(fd(), buffer.data(), buffer.size())) > 0;) {
-    for (std::size_t offset = 0; offset < static_cast<std::size_t>(size);) {
+    for (std::size_t offset = 0; std::cmp_less(offset, size);) {
       const auto& event = *reinterpret_cast<const inotify_event*>(&buffer.at(offset));
       interpret(event, changes);
       offset += sizeof event + event.len;

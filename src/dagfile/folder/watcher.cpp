@@ -29,8 +29,6 @@ constexpr Duration kBlindInterval = 1s;
 /// The time that a writer gets to finish, where the kernel does not tell when it has.
 constexpr Duration kUnannouncedWrite = 2s;
 
-}  // namespace
-
 struct Unsettled {
   SteadyTime touched;
   bool open = false;
@@ -38,6 +36,8 @@ struct Unsettled {
 
   [[nodiscard]] SteadyTime settles() const { return touched + (open ? kLongestWrite : kQuietMoment); }
 };
+
+}  // namespace
 
 class FolderWatcher::Thread {
  public:

@@ -31,7 +31,7 @@ void list_blocked(const StoredRun& run, const std::vector<const TaskRecord*>& fa
       if (will_not_run || counts_as_failure(spec, task)) blocks[member] = blocks[index] = true;
       const bool was_cut_off = task.state == TaskState::Cancelled && run.record.halt == Halt::Timeout;
       if (!will_not_run && !was_cut_off && task.state != TaskState::UpstreamFailed) return;
-      if (++trouble.blocked_count <= static_cast<std::int64_t>(kMostFailuresNamed)) trouble.blocked.push_back(task.id);
+      if (std::cmp_less_equal(++trouble.blocked_count, kMostFailuresNamed)) trouble.blocked.push_back(task.id);
     };
     // Along `each`, a failure blocks only its own item.
     if (spec.each) {

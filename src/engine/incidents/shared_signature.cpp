@@ -13,7 +13,9 @@ namespace {
 
 constexpr std::string_view kDigits = "0123456789";
 
-bool is_number(std::string_view text) { return !text.empty() && text.find_first_not_of(kDigits) == text.npos; }
+bool is_number(std::string_view text) {
+  return !text.empty() && text.find_first_not_of(kDigits) == std::string_view::npos;
+}
 
 bool is_ip_address(std::string_view text) {
   const auto parts = split(text, '.');
@@ -26,7 +28,7 @@ std::string without_url_paths(std::string_view cause) {
   std::string_view before;
   for (const std::string_view word : split_words(cause)) {
     const std::size_t scheme_end = word.find("://");
-    if (scheme_end != word.npos) {
+    if (scheme_end != std::string_view::npos) {
       text += word.substr(0, word.find_first_of("/?", scheme_end + 3));
     } else if (before != "url:" || !word.starts_with('/')) {
       text += word;
@@ -49,11 +51,11 @@ std::string addresses_in(std::string text) {
   std::string_view before;
   for (std::string_view word : split_words(text)) {
     // The near end of a connection has another port each time.
-    if (const std::size_t arrow = word.find("->"); arrow != word.npos) word.remove_prefix(arrow + 2);
+    if (const std::size_t arrow = word.find("->"); arrow != std::string_view::npos) word.remove_prefix(arrow + 2);
     word = word.substr(0, word.find_last_not_of(".:") + 1);
     const std::size_t colon = word.rfind(':');
     const std::string_view host = word.substr(0, colon);
-    const bool has_port = colon != word.npos && is_number(word.substr(colon + 1)) &&
+    const bool has_port = colon != std::string_view::npos && is_number(word.substr(colon + 1)) &&
                           (is_ip_address(host) || (!host.empty() && !kDigits.contains(host.front())));
     if (has_port || is_ip_address(word) || (before == "port" && is_number(word))) addresses.append(word).push_back(' ');
     before = word;
@@ -65,7 +67,7 @@ std::string without_word(std::string text, const std::string& word) {
   const auto is_letter_at = [&](std::size_t place) {
     return place < text.size() && std::isalnum(static_cast<unsigned char>(text[place])) != 0;
   };
-  for (std::size_t place = text.find(word); place != text.npos; place = text.find(word, place + 1)) {
+  for (std::size_t place = text.find(word); place != std::string_view::npos; place = text.find(word, place + 1)) {
     if (!is_letter_at(place - 1) && !is_letter_at(place + word.size())) text.replace(place, word.size(), " ");
   }
   return text;

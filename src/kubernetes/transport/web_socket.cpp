@@ -16,6 +16,7 @@ namespace beast = boost::beast;
 }  // namespace
 
 /// Presents a `TlsSocket` to Beast. Once that is closed, no operation ever completes.
+// NOLINTNEXTLINE(misc-use-internal-linkage): it is a member of a class that a header declares.
 struct BeastSocket {
   using executor_type = asio::io_context::executor_type;  // NOLINT(readability-identifier-naming)
 

@@ -43,7 +43,8 @@ void take_marks(std::string& text, const RE2& pattern, std::set<std::string>& ma
 std::set<std::string> parts_of_program_in(std::string_view message) {
   static const RE2 part(R"((?i)(?:\b(?:relation|table|column|constraint|schema|module named|attribute) \\?[\x22'`])"
                         R"(|\bno such (?:table|column): )([\w.]+))");
-  re2::StringPiece rest(message.data(), std::min(message.size(), 2 * kLongestKind));
+  const std::string_view start = message.substr(0, 2 * kLongestKind);
+  re2::StringPiece rest(start.data(), start.size());
   std::set<std::string> parts;
   for (std::string name; RE2::FindAndConsume(&rest, part, &name);) {
     std::erase_if(name, [](unsigned char byte) { return std::isalpha(byte) == 0; });
