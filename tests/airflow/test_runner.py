@@ -76,6 +76,29 @@ with DAG("loud", on_failure_callback=lambda context: open("BOX/called", "w").wri
 
     hidden_variable(), writes()
 """
+WAITING = """
+import os
+from airflow.sdk import BaseOperator
+from airflow.providers.standard.triggers.temporal import TimeDeltaTrigger
+
+class Defers(BaseOperator):
+    def execute(self, context):
+        self.defer(trigger=TimeDeltaTrigger(timedelta(0)), method_name="go_on", kwargs={"word": "resumed"})
+
+    def go_on(self, context, event, word):
+        return word
+
+with DAG("waiting"):
+    @task.sensor(mode="reschedule", poke_interval=0.1)
+    def second_look():
+        return os.path.exists("BOX/looked") or open("BOX/looked", "w").close()
+
+    @task.sensor(timeout=0, soft_fail=True)
+    def gives_up():
+        return False
+
+    [Defers(task_id="defers"), second_look()] >> gives_up()
+"""
 EDITED = """
 with DAG("edited"):
     task(lambda: None, task_id="old")()
@@ -103,6 +126,7 @@ class Runner(SiteTest):
         site.write("values.py", VALUES)
         site.write("helpers.py", HELPERS, imports="from airflow.sdk import Variable\n")
         site.write("shapes.py", BRANCHES + MAPPED + LOUD)
+        site.write("waiting.py", WAITING)
         site.write("edited.py", EDITED)
         site.write("old_style.py", OLD_STYLE, imports="")
         site.bring_over()
@@ -139,6 +163,11 @@ class Runner(SiteTest):
         self.assertEqual(self.site.file("grouped")["tasks"]["steps.square__1"]["each"], "steps.square")
         run = self.site.run("grouped")
         self.assertEqual([run.value(f"steps.square__1[{index}]") for index in (0, 1)], ["16", "81"])
+
+    def test_tasks_defer_and_poll_and_a_sensor_that_gives_up_leaves_no_green_run(self):
+        run = self.site.run("waiting")
+        self.assertEqual((run.value("defers"), len(run.tasks["second_look"]["attempts"])), ("resumed", 2))
+        self.assertEqual((run.states["gives_up"], run.state), ("skipped", "skipped"))
 
     def test_what_a_task_lacks_fails_it_even_if_it_catches_errors(self):
         run = self.site.run("loud")
