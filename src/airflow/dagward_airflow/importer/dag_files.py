@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from dagward_airflow.importer.drafts import DagDraft, Keys, Lookups, Native, TaskDraft
+from dagward_airflow.importer.drafts import DagDraft, Keys, Lookups, TaskDraft, first_task
 from dagward_airflow.importer.installation import Installation
 from dagward_airflow.importer.shell import script_with
 from dagward_airflow.importer.templates import date_value, output_of
@@ -58,25 +58,17 @@ def dates_task(dag: DagDraft) -> TaskDraft | None:
     """A container has no shell of this machine to work out its dates."""
     dates = {name: code for task in dag.tasks.values() if task.native for name, code in task.native.dates.items()}
     lines = (f'echo "{output_of(name)}=${name}" >> "$DAGWARD_OUTPUT"' for name in dates)
-    native = Native({"run": script_with([date_value(*date) for date in dates.items()], *lines)})
-    return (
-        TaskDraft(DATES_TASK, "", "Airflow's dates", {"needs": [], "when": "success"}, {}, {}, native=native)
-        if dates
-        else None
-    )
+    script = script_with([date_value(*date) for date in dates.items()], *lines)
+    return first_task(DATES_TASK, "Airflow's dates", {"run": script}) if dates else None
 
 
 def schedule_gate(dag: DagDraft) -> TaskDraft | None:
+    if not dag.schedule.failure:
+        return None
     reason = f"this DAG's schedule was not carried over, since {dag.schedule.failure}"
-    keys = {"inputs": True} | failing_keys(
-        reason, """grep -Eq '"trigger":"(manual|dag)"' "$DAGWARD_INPUTS" && exit\n"""
-    )
+    passes_triggers = """grep -Eq '"trigger":"(manual|dag)"' "$DAGWARD_INPUTS" && exit\n"""
     label = "Fails each run on schedule. Remove it, and the needs of it, once the DAG has the right 'schedule'."
-    return (
-        TaskDraft(SCHEDULE_GATE, "", label, {"needs": [], "when": "success"}, {}, {}, native=Native(keys))
-        if dag.schedule.failure
-        else None
-    )
+    return first_task(SCHEDULE_GATE, label, {"inputs": True} | failing_keys(reason, passes_triggers))
 
 
 def bare(keys: Keys) -> Keys:
@@ -128,15 +120,9 @@ class DagWriter:
             return order if is_join else order | {"run": ["true"]}
         if "dag" in keys or "approval" in keys:
             limits = {name: limits[name] for name in limits.keys() & {"timeout"}}
-        return (
-            order
-            | keys
-            | {
-                name: value
-                for name, value in limits.items()
-                if name not in keys and (name != "user" or "image" not in keys)
-            }
-        )
+        # In a container, `user` would name one of the image's.
+        left_out = keys.keys() | ({"user"} if "image" in keys else set())
+        return order | keys | {name: value for name, value in limits.items() if name not in left_out}
 
     def python_keys(self) -> Keys:
         words = [self.runner, "./" * self.dag.file.startswith("-") + self.dag.file, self.dag.airflow_id]

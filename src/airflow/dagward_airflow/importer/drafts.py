@@ -86,6 +86,13 @@ class TaskDraft:
         return self.native is None and bool(self.failure)
 
 
+def first_task(task_id: str, label: str, keys: Keys | None = None) -> TaskDraft:
+    """A task that the import adds, and that needs no other. Without keys, the runner does its work."""
+    return TaskDraft(
+        task_id, "", label, {"needs": [], "when": "success"}, {}, {}, native=Native(keys) if keys else None
+    )
+
+
 @dataclass
 class Schedule:
     rules: list[str] = field(default_factory=list)

@@ -2,8 +2,9 @@
 
 from datetime import datetime, timedelta, timezone
 
-from dagward_airflow.importer.drafts import AssetName, DagDraft, Native, Schedule, TaskDraft, Wait
+from dagward_airflow.importer.drafts import AssetName, DagDraft, Schedule, TaskDraft, Wait, first_task
 from dagward_airflow.importer.program import Program
+from dagward_airflow.importer.schedules import MOST_ALTERNATIVES
 from dagward_airflow.names import EVENTS_GATE, dagward_id, is_about
 
 SLOTS_COMPARED = 40
@@ -60,6 +61,9 @@ class Linker:
                     if not self.leads_to(maker.airflow_id, dag.airflow_id)
                 }
                 choices = {choice | {maker} for choice in choices for maker in makers}
+                if len(choices) > MOST_ALTERNATIVES:
+                    dag.schedule.failure = f"over {MOST_ALTERNATIVES} sets of DAGs can update its assets"
+                    return []
                 name = asset["name"] or asset["uri"] or asset["alias"]
                 note = f"No DAG upstream updates the asset `{name}`, so that starts no run."
                 dag.notes += [note] if not makers and note not in dag.notes else []
@@ -83,18 +87,13 @@ class Linker:
         makers = (task for assets in dag.schedule.assets for asset in assets for _, task in self.producers_of(asset))
         if any(task.may_skip for task in makers):
             label = "Skips the run if the tasks upstream were skipped, and so have not updated its assets"
-            dag.tasks = {
-                EVENTS_GATE: TaskDraft(EVENTS_GATE, "", label, {"needs": [], "when": "success"}, {}, {}),
-                **dag.tasks,
-            }
+            dag.tasks = {EVENTS_GATE: first_task(EVENTS_GATE, label), **dag.tasks}
 
     def add_starter(self, dag: DagDraft, upstreams: list[str]) -> None:
         """`after` means all of its DAGs, so each further way to start a DAG is a small DAG that calls it."""
         name = dagward_id(f"{dag.id}-after-{'-'.join(upstreams)}")
         keys = {name: dag.keys[name] for name in ("owner", "tags") if name in dag.keys} | {"cumulative": True}
-        call = TaskDraft(
-            "start", "", f"Starts {dag.id}", {"needs": [], "when": "success"}, {}, {}, native=Native({"dag": dag.id})
-        )
+        call = first_task("start", f"Starts {dag.id}", {"dag": dag.id})
         self.dags[name] = DagDraft(
             name, name, dag.file, dag.version, keys, {}, Schedule(), {"start": call}, starts=dag.airflow_id
         )
@@ -144,9 +143,9 @@ class Linker:
         schedules = (dag.schedule, other.schedule)
         if not all(each.rules and each.dated_by and not each.failure and not each.assets for each in schedules):
             return "the two DAGs do not both run by the clock alone"
-        return (
-            "" if self.is_same_wait(*schedules, wait) else f"it waits for another run of {other.id} than 'after' would"
-        )
+        if not self.is_same_wait(*schedules, wait):
+            return f"it waits for another run of {other.id} than 'after' would"
+        return ""
 
     def link_wait(self, dag: DagDraft, task: TaskDraft, wait: Wait) -> None:
         if reason := self.why_no_after(dag, wait):

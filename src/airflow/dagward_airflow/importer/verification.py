@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dagward_airflow.importer.dag_files import DagFile
 from dagward_airflow.importer.dags import CONF_KEYS
-from dagward_airflow.importer.drafts import DagDraft, Schedule, TaskDraft
+from dagward_airflow.importer.drafts import DagDraft, Schedule, TaskDraft, first_task
 from dagward_airflow.importer.program import Program, Refusal
 from dagward_airflow.names import CONF_PARAM, SCHEDULE_GATE
 
@@ -49,12 +49,8 @@ def give_up(dag: DagDraft, kind: str, name: str, message: str) -> bool:
 def give_up_dag(dag: DagDraft, message: str) -> None:
     if list(dag.tasks) == [SCHEDULE_GATE]:
         raise Refusal(f"cannot write a DAG file for {dag.id}: {message}")
-    order = {"needs": [], "when": "success"}
-    dag.tasks = {
-        SCHEDULE_GATE: TaskDraft(
-            SCHEDULE_GATE, "", "The whole DAG", order, {}, {}, failure=f"Dagward refuses its DAG: {message}"
-        )
-    }
+    dag.tasks = {SCHEDULE_GATE: first_task(SCHEDULE_GATE, "The whole DAG")}
+    dag.tasks[SCHEDULE_GATE].failure = f"Dagward refuses its DAG: {message}"
     dag.keys, dag.schedule = {}, Schedule(["@daily"])
 
 
