@@ -29,6 +29,9 @@ constexpr Duration kBlindInterval = 1s;
 /// The time that a writer gets to finish, where the kernel does not tell when it has.
 constexpr Duration kUnannouncedWrite = 2s;
 
+}  // namespace
+
+// NOLINTNEXTLINE(misc-use-internal-linkage): it is a member of a class that a header declares.
 struct Unsettled {
   SteadyTime touched;
   bool open = false;
@@ -36,8 +39,6 @@ struct Unsettled {
 
   [[nodiscard]] SteadyTime settles() const { return touched + (open ? kLongestWrite : kQuietMoment); }
 };
-
-}  // namespace
 
 class FolderWatcher::Thread {
  public:
