@@ -156,7 +156,8 @@ Answer<TasksToRerun> take_present_file(const DagEntry& dag, const SinceTracker& 
   }
   record.params = *params;
   Dag ordered = in_order_of(*own, *present);
-  run.definition = ordered == *present ? present : std::make_shared<Dag>(std::move(ordered));
+  run.definition = present;
+  if (ordered != *present) run.definition = std::make_shared<const Dag>(std::move(ordered));
 
   const std::vector<Task>& specs = run.definition->tasks;
   const std::size_t earlier_records = run.tasks.size();
