@@ -151,8 +151,6 @@ def compare(site, dag, links):
     found = dagward_result(run, wanted, links["dags"][dag["id"]])
     if left := list(differences(found, wanted, wanted)):
         left = list(differences(found, wanted, reference(site, dag, slot, 2) or wanted))
-    if left and all(each.split()[0] in links["dags"][dag["id"]]["silent_tasks"] and ", xcom " in each for each in left):
-        return "lacks XComs, as reported", left
     return "same" if not left else "GREEN AND DIFFERENT" if run.state == "success" else "different", left
 
 

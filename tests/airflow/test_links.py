@@ -12,6 +12,9 @@ with DAG("caller"):
     TriggerDagRunOperator(task_id="call", trigger_dag_id="child", conf={"table": "gems", "day": "{{ ds }}"},
                           wait_for_completion=True)
 
+with DAG("starter"):
+    TriggerDagRunOperator(task_id="start", trigger_dag_id="child")
+
 with DAG("dated_child"):
     BashOperator(task_id="work", bash_command="echo {{ ds }} {{ dag_run.conf['who'] }}")
 
@@ -62,6 +65,9 @@ class Links(SiteTest):
         params = {"table": "gems", "airflow_conf": '{"day": "${{ tasks.airflow_dates.ds }}"}'}
         self.assertEqual(self.site.file("caller")["tasks"]["call"]["params"], params)
         self.assertEqual(self.site.run("caller").value("call"), "gems")
+
+    def test_a_trigger_that_does_not_wait_keeps_its_python(self):
+        self.assertEqual(self.site.forms["starter"], {"start": "python"})
 
     def test_a_trigger_with_a_date_and_a_conf_passes_both(self):
         self.site.run("dated_caller").value("call")

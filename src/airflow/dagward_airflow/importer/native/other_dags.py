@@ -30,8 +30,8 @@ def trigger(task: Any, translator: Translator) -> Keys:
     own_date = str(task.logical_date).replace(" ", "") in ("{{logical_date}}", "{{execution_date}}", "{{ts}}")
     if call.has_date and not (own_date and translator.schedule.dated_by == "interval_end"):
         raise NeedsPython("it gives the other DAG a date")
-    if task.wait_for_completion is not True and task.downstream_task_ids:
-        raise NeedsPython("the tasks after it do not wait for the other DAG")
+    if task.wait_for_completion is not True:
+        raise NeedsPython("it does not wait for the other DAG, and a 'dag' task would")
     params = {
         name: (
             translator.with_references(translator.parts(value))
@@ -44,9 +44,7 @@ def trigger(task: Any, translator: Translator) -> Keys:
         raise NeedsPython("it has a template deep in its conf")
     translator.native.lacks_xcom = True
     translator.native.uses_dates |= call.has_date
-    translator.native.remark = (
-        f"gives {call.dag} this run's interval, waits for it, and fails if it does. It has no XCom `trigger_run_id`"
-    )
+    translator.native.remark = f"gives {call.dag} this run's interval, and has no XCom `trigger_run_id`"
     translator.native.conf_texts = params
     return {"dag": dagward_id(call.dag)}
 
