@@ -18,6 +18,11 @@ def setting(task: Any, name: str, default: Any = None) -> Any:
     return task.partial_kwargs.get(name, default) if task.is_mapped else getattr(task, name, default)
 
 
+def callbacks_in(*settings: Any) -> list[Any]:
+    """Each of Airflow's settings for callbacks is None, one function or a list of them."""
+    return [callback for each in settings if each for callback in (each if isinstance(each, list) else [each])]
+
+
 def is_sensor(task: Any) -> bool:
     return isinstance(task, BaseSensorOperator)
 

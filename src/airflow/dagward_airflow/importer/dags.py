@@ -14,6 +14,7 @@ from dagward_airflow.importer.source import Source
 from dagward_airflow.importer.tasks import drafts_of
 from dagward_airflow.importer.units import duration
 from dagward_airflow.names import CALLBACKS_TASK, CONF_PARAM, dagward_id
+from dagward_airflow.operators import callbacks_in
 from dagward_airflow.params import is_optional, param_text
 
 CONF_KEYS = {"default": "{}", "description": "More of the run's conf, as a JSON object"}
@@ -119,8 +120,7 @@ def keep_dates_in_python(dag: Any, draft: DagDraft) -> None:
 
 
 def add_callbacks(dag: Any, draft: DagDraft, source: Source) -> None:
-    found = (dag.on_success_callback or [], dag.on_failure_callback or [])
-    if callbacks := [callback for each in found for callback in (each if isinstance(each, list) else [each])]:
+    if callbacks := callbacks_in(dag.on_success_callback, dag.on_failure_callback):
         needed = {need for task in draft.tasks.values() for need in (*task.order["needs"], task.order.get("each"))}
         order = {"needs": [task for task in draft.tasks if task not in needed], "when": "always"}
         lookups = lookups_of_code(source.folder, callbacks)

@@ -125,9 +125,9 @@ def value_of(node: ast.expr, scope: dict[str, Any]) -> Any:
     return node.value if isinstance(node, ast.Constant) else None
 
 
-def lookups_of_code(folder: Path, functions: Any) -> Lookups:
+def lookups_of_code(folder: Path, functions: list[Any]) -> Lookups:
     reader = CodeReader(folder, Lookups())
-    for function in functions if isinstance(functions, list) else [functions]:
+    for function in functions:
         reader.read(getattr(function, "func", function), {})
         # A notifier is an object with a connection.
         for name, value in getattr(function, "__dict__", {}).items():

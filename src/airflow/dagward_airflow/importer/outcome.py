@@ -46,9 +46,8 @@ class Outcome:
             named += [(variable_secret(name), "variable", name) for name in lookups.variables]
             for secret, kind, name in named + [(name, "environment variable", name) for name in lookups.environment]:
                 if secret in needed:
-                    found.setdefault(secret, {"name": secret, "kind": kind, "airflow_name": name, "dags": []})[
-                        "dags"
-                    ].append(dag.id)
+                    entry = found.setdefault(secret, {"name": secret, "kind": kind, "airflow_name": name, "dags": []})
+                    entry["dags"].append(dag.id)
         return [found[name] for name in sorted(found)]
 
     def pools(self) -> dict[str, int | None]:

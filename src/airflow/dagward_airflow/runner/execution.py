@@ -24,7 +24,7 @@ from airflow.triggers.base import BaseTaskEndEvent
 from dagward_airflow import airflow2
 from dagward_airflow.conditions import group_of
 from dagward_airflow.names import FATAL_EXIT, NOT_YET_EXIT, SKIP_EXIT, dagward_id
-from dagward_airflow.operators import is_sensor
+from dagward_airflow.operators import callbacks_in, is_sensor
 from dagward_airflow.runner.answers import Answers
 from dagward_airflow.runner.assets import report_events
 
@@ -171,6 +171,6 @@ class Execution:
         callbacks = self.task.dag.on_failure_callback if has_failed else self.task.dag.on_success_callback
         self.run.state = "failed" if has_failed else "success"
         context = self.prepare()[1] | {"reason": "task_failure" if has_failed else "success"}
-        for callback in callbacks if isinstance(callbacks, list) else filter(None, [callbacks]):
+        for callback in callbacks_in(callbacks):
             callback(context)
         return 0

@@ -13,7 +13,7 @@ from dagward_airflow.importer.inherited import is_set
 from dagward_airflow.importer.native import commands, containers, other_dags
 from dagward_airflow.importer.templates import Translator
 from dagward_airflow.names import RETURN_KEY, variable_secret
-from dagward_airflow.operators import returns_last_line
+from dagward_airflow.operators import callbacks_in, returns_last_line
 
 CALLBACKS = [f"on_{event}_callback" for event in ("execute", "success", "failure", "retry", "skipped")]
 SENSOR = "poke_interval timeout mode deferrable exponential_backoff max_wait start_from_trigger end_from_trigger "
@@ -57,8 +57,7 @@ COMMON_ARGUMENTS = {*inspect.signature(BaseOperator.__init__).parameters} - {"pr
 
 
 def callbacks_of(task: Any) -> list[Any]:
-    found = (getattr(task, name, None) or [] for name in CALLBACKS)
-    return [callback for each in found for callback in (each if isinstance(each, list) else [each])]
+    return callbacks_in(*(getattr(task, name, None) for name in CALLBACKS))
 
 
 def is_pulled(task: Any, text: str) -> bool:
