@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import dates
@@ -15,7 +14,8 @@ import pods
 import scale
 import speed
 import watch
-from deployment import Bench
+from comparison import beside_earlier
+from deployment import Bench, Case
 from machine import hardware
 from peer import airflow_case
 from report import Figure, say, table
@@ -23,7 +23,6 @@ from soak import soak_case
 
 PROJECT = Path(__file__).resolve().parents[2]
 
-Case = Callable[[Bench], Iterator[Figure]]
 USUAL: dict[str, Case] = {
     "chain": speed.chain_case,
     "fan": speed.fan_case,
@@ -70,6 +69,8 @@ def main() -> int:
     parser.add_argument("--pairs", type=int, default=11, help="runs of each side in the short cases (default: 11)")
     parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure (default: /var/tmp)")
     parser.add_argument("--program", type=Path, default=PROJECT / "build/dagward", help="another build of dagward")
+    parser.add_argument("--beside", metavar="COMMIT", help="also build this commit, and compare each case with it")
+    parser.add_argument("--rounds", type=int, default=3, help="with --beside, turns of each build (default: 3)")
     arguments = parser.parse_args()
     names = list(cases) if arguments.cases == ["all"] else arguments.cases or list(USUAL)
     if unknown := [name for name in names if name not in cases]:
@@ -80,7 +81,11 @@ def main() -> int:
     try:
         for name in names:
             say(name)
-            figures += cases[name](bench)
+            if arguments.beside:
+                earlier = PROJECT / "build-earlier" / arguments.beside / "dagward"
+                figures += beside_earlier(cases[name], bench, earlier, max(arguments.rounds, 1))
+            else:
+                figures += cases[name](bench)
     finally:
         print(f"\n{hardware()}\n\n{table(figures)}")
     return 0 if all(figure.holds for figure in figures) else 1

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from machine import descendants, free_port, memory_field, timed, wait_until
+from report import Figure
 from shapes import write_files
 
 OVERVIEW = "dags?recent=20"
@@ -127,3 +128,6 @@ class Bench:
                 yield deployment
             finally:
                 deployment.stop()
+
+
+Case = Callable[[Bench], Iterator[Figure]]

@@ -160,6 +160,7 @@ def airflow_case(bench: Bench, prefix: Path) -> Iterator[Figure]:
         }
         for name, (least, times) in results.items():
             result = f"{times.ratio:.0f} times faster: {span(times.second)} and {span(times.first)}"
-            yield Figure(f"{name}, beside Airflow {version}", result, f"{least} times", times.ratio >= least)
+            title = f"{name}, beside Airflow {version}"
+            yield Figure(title, result, f"{least} times", times.ratio >= least, times.second)
         memory = pss_mib(pid for root in airflow.services for pid in (root, *descendants(root)))
         yield Figure("Airflow's PSS after that", f"{memory:.0f} MiB")

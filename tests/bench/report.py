@@ -13,6 +13,7 @@ class Figure:
     result: str
     target: str = ""
     holds: bool = True
+    cost: float | None = None  # What two builds are compared by. Less is better.
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,8 @@ def idle_case(bench: Bench) -> Iterator[Figure]:
         memory, database = pss_mib([daemon]), pss_mib(dagward.children("postgres"))
     work = "Idle, 100 DAGs of 5 tasks"
     result = f"{memory:.1f} MiB; {just_after:.1f} until the workers retire; PostgreSQL has {database:.0f}"
-    yield Figure(work + ": PSS", result, "25 MiB", max(memory, just_after) <= 25)
-    yield Figure(work + ": CPU", f"{cpu:.4f} s a minute", "0.05 s", cpu < 0.05)
+    yield Figure(work + ": PSS", result, "20 MiB", max(memory, just_after) < 20, memory)
+    yield Figure(work + ": CPU", f"{cpu:.4f} s a minute", "0.05 s", cpu < 0.05, cpu)
 
 
 def files_case(bench: Bench) -> Iterator[Figure]:
@@ -54,8 +54,9 @@ def files_case(bench: Bench) -> Iterator[Figure]:
             wait_until(lambda: dagward.api("dags/dag7")["owner"] == "edited", "the edit")
         peak = max(peak, dagward.peak_mib())
     work = "10,000 DAG files"
-    yield Figure(work + ": ready", f"{span(first)}; after a restart, {span(again)}", "5 s", max(first, again) <= 5)
-    yield Figure(work + ": peak memory", f"{peak:.0f} MiB", "200 MiB", peak < 200)
+    yield Figure(work + ": ready", span(first), "5 s", first <= 5, first)
+    yield Figure(work + ": ready after a restart", span(again), "5 s", again <= 5, again)
+    yield Figure(work + ": peak memory", f"{peak:.0f} MiB", "200 MiB", peak < 200, peak)
     yield Figure(work + ": read after one edit", f"{len(read)} file", "1 file", len(read) == 1)
 
 
@@ -72,7 +73,8 @@ def delay_of_next_slot(dagward: Deployment, every: int, runs: int) -> float:
 def due_case(bench: Bench) -> Iterator[Figure]:
     with bench.deploy(collectors(1000, "every 15s")) as dagward:
         delay = statistics.median(delay_of_next_slot(dagward, 15, 1000) for _ in range(3))
-    yield Figure("1,000 DAGs due in the same second", f"every run is stored after {span(delay)}", "1 s", delay <= 1)
+    result = f"every run is stored after {span(delay)}"
+    yield Figure("1,000 DAGs due in the same second", result, "1 s", delay <= 1, delay)
 
 
 def sleepers_case(bench: Bench) -> Iterator[Figure]:
@@ -86,8 +88,8 @@ def sleepers_case(bench: Bench) -> Iterator[Figure]:
         dagward.api(OVERVIEW)
         dagward.ask("reload")
         held = int(dagward.sql("SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'dagward%'"))
-    yield Figure("500 sleeping tasks: PSS", f"{memory:.2f} MiB a worker", "1 MiB", memory < 1)
-    yield Figure("500 sleeping tasks: database connections", str(held), "4", held <= 4)
+    yield Figure("500 sleeping tasks: PSS", f"{memory:.2f} MiB a worker", "1 MiB", memory < 1, memory)
+    yield Figure("500 sleeping tasks: database connections", str(held), "4", held <= 4, held)
 
 
 def large_beside_small(bench: Bench, kind: str, text_of: Callable[[int], str]) -> Iterator[Figure]:
@@ -100,8 +102,10 @@ def large_beside_small(bench: Bench, kind: str, text_of: Callable[[int], str]) -
         return took / size
 
     costs = paired(lambda: cost(100_000), lambda: cost(10_000), min(bench.pairs, 3))
-    result = f"{costs.ratio:.2f} times: {span(costs.first)} and {span(costs.second)} each; {max(peaks):.0f} MiB"
-    yield Figure(f"A run of 100,000 {kind} beside one of 10,000", result, "1.25 times", costs.ratio <= 1.25)
+    result = f"{costs.ratio:.2f} times: {span(costs.first)} and {span(costs.second)} each"
+    work = f"A run of 100,000 {kind}"
+    yield Figure(work + " beside one of 10,000", result, "1.25 times", costs.ratio <= 1.25, costs.first)
+    yield Figure(work + ": peak memory", f"{max(peaks):.0f} MiB", "200 MiB", max(peaks) < 200, max(peaks))
 
 
 def large_run_case(bench: Bench) -> Iterator[Figure]:
@@ -146,6 +150,6 @@ def history_case(bench: Bench) -> Iterator[Figure]:
         overview = statistics.median(old.time_to_answer(OVERVIEW) for _ in range(21))
     name = f"{attempts:,} attempts in the history"
     result = f"{times.ratio:.2f} times none: {span(times.first)} and {span(times.second)}"
-    yield Figure(name + ": the chain", result, "1.25 times", times.ratio <= 1.25)
-    yield Figure(name + ": `status`", span(status), "100 ms", status < 0.1)
-    yield Figure(name + ": the overview's request", span(overview), "100 ms", overview < 0.1)
+    yield Figure(name + ": the chain", result, "1.25 times", times.ratio <= 1.25, times.first)
+    yield Figure(name + ": `status`", span(status), "100 ms", status < 0.1, status)
+    yield Figure(name + ": the overview's request", span(overview), "100 ms", overview < 0.1, overview)

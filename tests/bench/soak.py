@@ -53,4 +53,4 @@ def soak_case(bench: Bench) -> Iterator[Figure]:
         third = len(values) // 3
         first, second, last = (max(values[start : start + third]) for start in (0, third, 2 * third))
         result = f"at most {first:.4g}, {second:.4g} and {last:.4g}, by thirds"
-        yield Figure(f"{runs:,} runs in {MINUTES} minutes: {name}", result, "level", last <= second * SLACK)
+        yield Figure(f"{runs:,} runs in {MINUTES} minutes: {name}", result, "level", last <= second * SLACK, last)

@@ -29,7 +29,7 @@ def beside_ninja(bench: Bench, work: str, graph: Graph, most: float) -> Iterator
         times = paired(lambda: dagward.run("work"), lambda: timed(ninja, dagward.folder), bench.pairs)
         commits = (dagward.commits() - before) / bench.pairs / len(graph)
     result = f"{times.ratio:.2f} times ninja: {span(times.first)} and {span(times.second)}"
-    yield Figure(work, result, f"{most} times", times.ratio <= most)
+    yield Figure(work, result, f"{most} times", times.ratio <= most, times.ratio)
     yield Figure(work + ": commits", f"{commits:.2f} for each task")
 
 
@@ -71,7 +71,7 @@ def slow_disk_case(bench: Bench) -> Iterator[Figure]:
         )
         for name in graphs:
             took = statistics.median(dagward.run(name.lower()) for _ in range(3))
-            yield Figure(f"{name} of {TASKS:,}, 2 ms added to each commit", span(took))
+            yield Figure(f"{name} of {TASKS:,}, 2 ms added to each commit", span(took), cost=took)
 
 
 def stamp_command(stamps: Path) -> str:
@@ -93,7 +93,8 @@ def latency_case(bench: Bench) -> Iterator[Figure]:
         for _ in range(51):
             time.sleep(0.1)  # Caches go cold between real triggers.
             samples.append(start_latency(dagward, folder / "at"))
-    yield Figure("Trigger request to task start", f"{span(statistics.median(samples))}; the first, {span(samples[0])}")
+    usual = statistics.median(samples)
+    yield Figure("Trigger request to task start", f"{span(usual)}; the first, {span(samples[0])}", cost=usual)
 
 
 def beside_cat(bench: Bench, work: str, lines: list[str], most: float) -> Figure:
@@ -126,7 +127,7 @@ def beside_cat(bench: Bench, work: str, lines: list[str], most: float) -> Figure
 
             times = paired(masked, piped, 5)
     result = f"{times.ratio:.2f} times `| cat`: {span(times.first)} and {span(times.second)}"
-    return Figure(work, result, f"{most} times", times.ratio <= most)
+    return Figure(work, result, f"{most} times", times.ratio <= most, times.ratio)
 
 
 def log_case(bench: Bench) -> Iterator[Figure]:
