@@ -27,13 +27,20 @@ dagward_module(crontab dagward_dagfile)
 dagward_module(engine dagward_model dagward_schedule)
 dagward_module(worker dagward_logscan)
 
+include(worker/pod/program.cmake)
 add_executable(dagward-worker worker/main.cpp)
 add_executable(dagward-tasks worker/service/main.cpp)
 foreach(program dagward-worker dagward-tasks)
-  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${program} PRIVATE dagward_worker)
+  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR}/src
+                                                $<TARGET_PROPERTY:dagward_worker,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
-include(worker/pod/program.cmake)
+target_link_libraries(dagward-tasks PRIVATE dagward_worker)
+if(DAGWARD_SANITIZE OR DAGWARD_FUZZ)
+  target_link_libraries(dagward-worker PRIVATE dagward_worker)
+else()
+  # A static worker starts sooner, takes less memory, and has less to copy for each task in a cgroup of version 2.
+  dagward_link_statically(dagward-worker)
+endif()
 
 dagward_module(store dagward_os PostgreSQL::PostgreSQL)
 file(GLOB migration_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
@@ -68,5 +75,7 @@ dagward_module(cli dagward_crontab dagward_daemon CLI11::CLI11)
 
 add_executable(dagward cli/main.cpp)
 target_link_libraries(dagward PRIVATE dagward_cli)
+# What the linker leaves out or packs is neither read at each command's start nor kept in the daemon's memory.
+target_link_options(dagward PRIVATE -Wl,--gc-sections,-z,pack-relative-relocs)
 add_subdirectory(airflow)
 add_dependencies(dagward dagward-worker dagward-tasks dagward-pod airflow_program)

@@ -30,27 +30,30 @@ TaskDraft read_defaults(DagDraft& draft) {
   if (const auto each = std::exchange(defaults.each, std::nullopt))
     each->report("'each' cannot be a default: a task would follow itself");
   for (auto& [name, value] : std::exchange(defaults.task.env, {})) draft.dag.env[name] = std::move(value);
-  for (auto& variable : std::exchange(defaults.task.secrets, {})) {
+  for (auto& variable : std::exchange(defaults.task.extras.edit().secrets, {})) {
     draft.dag.secret_names.erase(variable);
     draft.dag.secrets.push_back(std::move(variable));
   }
-  draft.dag.secret_names.merge(std::exchange(defaults.task.secret_names, {}));
+  draft.dag.secret_names.merge(std::exchange(defaults.task.extras.edit().secret_names, {}));
   return defaults;
 }
 
 Bytes text_size(const Task& task) {
-  std::size_t size = task.script.size() + task.workdir.size() + task.user.size() + task.approval.size();
-  size += (task.pools.size() * kLongestId) + task.image.size() + (task.kubernetes ? task.kubernetes->pod.size() : 0);
-  for (const auto& [name, value] : task.call_params) size += name.size() + value.size();
-  for (const Axis& axis : task.matrix) {
+  std::size_t size =
+      task.script.size() + task.extras->workdir.size() + task.extras->user.size() + task.extras->approval.size();
+  size += (task.extras->pools.size() * kLongestId) + task.extras->image.size() +
+          (task.extras->kubernetes ? task.extras->kubernetes->pod.size() : 0);
+  for (const auto& [name, value] : task.extras->call_params) size += name.size() + value.size();
+  for (const Axis& axis : task.extras->matrix) {
     for (const std::string& value : axis.values) size += sizeof(std::string) + value.size();
     size += sizeof axis + axis.name.size() + axis.source.size();
   }
-  for (const auto* list : {&task.argv, &task.fail_if_log_matches, &task.volumes, &task.container_args}) {
+  for (const auto* list :
+       {&task.argv, &task.extras->fail_if_log_matches, &task.extras->volumes, &task.extras->container_args}) {
     for (const std::string& item : *list) size += sizeof(std::string) + item.size();
   }
-  for (const Expectation& expected : task.expect) size += sizeof expected + expected.equals.value_or("").size();
-  return static_cast<Bytes>(size + (task.cursor ? task.cursor->initial.size() : 0));
+  for (const Expectation& expected : task.extras->expect) size += sizeof expected + expected.equals.value_or("").size();
+  return static_cast<Bytes>(size + (task.extras->cursor ? task.extras->cursor->initial.size() : 0));
 }
 
 class TaskReader {
@@ -86,13 +89,14 @@ class TaskReader {
     if (!settle_call(tasks_.value_of(entry), dag_.id, draft)) {
       check_container_keys(tasks_.value_of(entry), draft);
       check_pod_keys(tasks_.value_of(entry), draft);
-      if (!draft.has_run && task.approval.empty() && !settle_join(tasks_.value_of(entry), draft) && !explained) {
+      if (!draft.has_run && task.extras->approval.empty() && !settle_join(tasks_.value_of(entry), draft) &&
+          !explained) {
         key.report(
             fmt::format("the task {} has no 'run'{}", in_quotes(task.id),
                         draft.needs.empty() ? "" : "; a join has only 'needs', and may have 'when: no_failure'"));
       }
     }
-    if (!task.approval.empty()) settle_approval(tasks_.value_of(entry), draft);
+    if (!task.extras->approval.empty()) settle_approval(tasks_.value_of(entry), draft);
     check_fan_out(tasks_.value_of(entry), draft);
     if (!draft.has_max_retry_delay) task.max_retry_delay = std::max(task.max_retry_delay, task.retry_delay);
     if (task.when == When::Failure && draft.needs.empty() && !draft.each && draft.when) {
@@ -107,7 +111,7 @@ class TaskReader {
     check_exit_codes(draft);
     name_cursor(draft);
     resolve_needs(draft);
-    dag_.tasks.push_back(std::move(task));
+    append_task(dag_.tasks, std::move(task));
   }
 
   static bool looks_like_run(const Node& task) {
@@ -124,13 +128,13 @@ class TaskReader {
     if (!draft.has_timeout) task.timeout = kApprovalTimeout;
     // An `allow_failure` from `defaults` would turn a rejection into an approval.
     if (map.node().find("allow_failure") == nullptr) task.allow_failure = false;
-    if (draft.has_run || !task.call.empty()) return;
+    if (draft.has_run || !task.extras->call.empty()) return;
     for (const std::string_view name : names("cursor", "expect", "poll")) {
       if (const Entry* entry = map.node().find(name))
         map.key_of(*entry).report(fmt::format("'{}' needs a 'run', and this task only asks for approval", name));
     }
-    task.cursor.reset();
-    task.expect.clear();
+    task.extras.edit().cursor.reset();
+    task.extras.edit().expect.clear();
     task.poll.reset();
   }
 
@@ -141,7 +145,7 @@ class TaskReader {
         if (const Entry* entry = map.node().find(name))
           map.key_of(*entry).report(fmt::format("'each' gives this task its instances, so it takes no '{}'", name));
       }
-      task.matrix.clear();
+      task.extras.edit().matrix.clear();
       task.shards = 0;
       return;
     }
@@ -151,15 +155,15 @@ class TaskReader {
           "neither; a DAG's tasks are limited by 'max_active_tasks'");
     }
     if (!task.fans_out() || !draft.fan_out || instances_ > kMostInstances) return;
-    if (task.shards > 0 && !task.matrix.empty())
+    if (task.shards > 0 && !task.extras->matrix.empty())
       return draft.fan_out->report("a task has either 'matrix' or 'shards'; add the shard as an axis of the matrix");
     if (const auto problem = instances_problem(task.id, axes_of(task), instances_ - 1)) draft.fan_out->report(*problem);
     if (!is_made_at_run_time(task)) instances_ += count_instances(task) - 1;
   }
 
   static void check_exit_codes(const TaskDraft& draft) {
-    for (const int code : draft.task.skip_exit_codes) {
-      if (draft.skip_exit_codes && std::ranges::binary_search(draft.task.fatal_exit_codes, code)) {
+    for (const int code : draft.task.extras->skip_exit_codes) {
+      if (draft.skip_exit_codes && std::ranges::binary_search(draft.task.extras->fatal_exit_codes, code)) {
         draft.skip_exit_codes->report(fmt::format("the exit code {} is in 'fatal_exit_codes' too", code));
       }
     }
@@ -167,11 +171,11 @@ class TaskReader {
 
   void name_cursor(TaskDraft& draft) {
     Task& task = draft.task;
-    if (!task.cursor || !draft.cursor) return;
-    if (task.cursor->name.empty()) task.cursor->name = task.id;
-    if (const auto [owner, is_new] = cursor_owners_.emplace(task.cursor->name, task.id); !is_new) {
+    if (!task.extras->cursor || !draft.cursor) return;
+    if (task.extras->cursor->name.empty()) task.extras.edit().cursor->name = task.id;
+    if (const auto [owner, is_new] = cursor_owners_.emplace(task.extras->cursor->name, task.id); !is_new) {
       draft.cursor->report(fmt::format("the tasks {} and {} cannot share the cursor {}", in_quotes(owner->second),
-                                       in_quotes(task.id), in_quotes(task.cursor->name)));
+                                       in_quotes(task.id), in_quotes(task.extras->cursor->name)));
     }
   }
 
@@ -208,9 +212,9 @@ class TaskReader {
         report(fmt::format("{} has no 'matrix', 'shards' or 'each', so it has no instances to follow; use 'needs'",
                            in_quotes(source.id)));
       }
-      task.matrix = source.matrix;
+      task.extras.edit().matrix = source.extras->matrix;
       task.shards = source.shards;
-      if (task.shards == 0 && task.matrix.empty()) continue;
+      if (task.shards == 0 && task.extras->matrix.empty()) continue;
       if (auto problem = instances_problem(task.id, axes_of(task), instances_ - 1)) report(std::move(*problem));
       instances_ += count_instances(task) - 1;
     }
@@ -299,8 +303,9 @@ Duration longest_path(const Dag& dag) {
     for (const TaskIndex need : task.needs) start = std::max(start, until_end[need]);
     const Duration retries = times(task.poll ? 0 : task.retries, task.timeout + retry_delay_after(task, task.retries));
     const std::int64_t waves = task.max_parallel > 0 ? ((count_instances(task) - 1) / task.max_parallel) + 1 : 1;
-    const Duration asking = task.approval.empty() ? 0s : task.timeout;
-    const Duration working = task.has_command() || !task.call.empty() ? times(waves, task.timeout + retries) : 0s;
+    const Duration asking = task.extras->approval.empty() ? 0s : task.timeout;
+    const Duration working =
+        task.has_command() || !task.extras->call.empty() ? times(waves, task.timeout + retries) : 0s;
     until_end[index] = std::min(start + asking + working, kLongestDuration);
     longest = std::max(longest, until_end[index]);
   }

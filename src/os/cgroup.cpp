@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "dagward/model/text.hpp"
 #include "dagward/os/mounts.hpp"
@@ -68,15 +69,20 @@ std::optional<Cgroup> find_cgroup(std::string_view controller, const Path& proce
   return found;
 }
 
-std::optional<std::int64_t> read_cgroup_number(const Path& file) {
-  return parse_integer(trim(try_read_file(file, kKiB).value_or("")));
-}
+CgroupEntrance::CgroupEntrance(Cgroup to)
+    : cgroup(std::move(to)),
+      file(cgroup.version == 2 ? open_file(cgroup.folder, O_PATH | O_DIRECTORY)
+                               : open_file(cgroup.folder / "tasks", O_WRONLY)) {}
 
-std::optional<std::int64_t> read_cgroup_number(const Path& file, std::string_view name) {
-  const std::string text = try_read_file(file, 64 * kKiB).value_or("");
+// The kernel makes such a file anew for each read from its start, and gives all of it at once.
+std::optional<std::int64_t> CgroupNumber::read() const {
+  std::array<char, 8 * kKiB> buffer;
+  const ssize_t size = file_ ? ::pread(file_.get(), buffer.data(), buffer.size(), 0) : 0;
+  const std::string_view text(buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  if (name_.empty()) return parse_integer(trim(text));
   for (const std::string_view line : split(text, '\n')) {
-    if (line.starts_with(name) && line.substr(name.size()).starts_with(' '))
-      return parse_integer(line.substr(name.size() + 1));
+    if (line.starts_with(name_) && line.substr(name_.size()).starts_with(' '))
+      return parse_integer(line.substr(name_.size() + 1));
   }
   return std::nullopt;
 }

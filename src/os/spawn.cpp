@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -24,11 +26,11 @@ extern "C" int __clone(int (*run)(void*), void* stack, int flags, void* argument
 namespace dagward::os {
 namespace {
 
-enum class Step : std::uint8_t { Cgroup, Descriptors, Account, Workdir, Execute };
+enum class Step : std::uint8_t { Cgroup, Descriptors, Account, Workdir, Gate, Execute };
 
 struct Failure {
-  Step step;
-  int error;
+  Step step = Step::Execute;
+  int error = 0;  ///< It is 0 if nothing has failed.
 };
 
 constexpr int kMostDescriptors = 8;
@@ -38,12 +40,12 @@ constexpr int kMostDescriptors = 8;
 struct Plan {
   const Spawn& request;
   std::vector<std::string> programs;
-  std::vector<std::string> assignments;
+  std::string assignments;  ///< `envp` points into it, so it must never move.
   std::vector<char*> argv;
   std::vector<char*> envp;
-  Fd cgroup;  ///< The folder of a cgroup of version 2, or the list of threads of one of version 1.
-  pid_t parent = ::getpid();
-  std::optional<Failure> failure;  ///< Written by the child.
+  pid_t parent = request.signal_at_parent_exit != 0 ? ::getpid() : 0;
+  std::string heard;           ///< Room for the gate's password.
+  Failure* failure = nullptr;  ///< The child writes it.
 };
 
 std::vector<std::string> candidate_programs(const Spawn& request) {
@@ -103,11 +105,22 @@ void offer_to_oom_killer(bool is_offered) {
   [[maybe_unused]] const ssize_t best_effort = ::write(file.get(), score.data(), score.size());
 }
 
-__attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(const Plan& plan) {
+// These are raw system calls, because the sanitizers keep state for the C library's.
+__attribute__((no_sanitize("address", "thread"))) bool pass(const SpawnGate& gate, std::string& heard) {
+  pollfd wait{gate.socket, POLLIN, 0};
+  timespec patience{.tv_sec = gate.patience / 1s, .tv_nsec = gate.patience % 1s / 1ns};
+  ::syscall(SYS_ppoll, &wait, 1, &patience, nullptr, 0);
+  const long size =
+      ::syscall(SYS_recvfrom, gate.socket, heard.data(), heard.size(), MSG_PEEK | MSG_DONTWAIT, nullptr, nullptr);
+  return size == std::ssize(heard) && heard == gate.password;
+}
+
+__attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(Plan& plan) {
   const Spawn& request = plan.request;
   ::setsid();
   // Moving only the calling thread spares the kernel a lock that can take milliseconds.
-  if (request.cgroup && request.cgroup->version == 1 && ::syscall(SYS_write, plan.cgroup.get(), "0", 1) < 0)
+  const CgroupEntrance* entrance = request.entrance;
+  if (entrance != nullptr && entrance->cgroup.version == 1 && ::syscall(SYS_write, entrance->file.get(), "0", 1) < 0)
     return {Step::Cgroup, errno};
   if (!place_descriptors(request.descriptors)) return {Step::Descriptors, errno};
   if (rlimit limit{}; request.open_files && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
@@ -120,6 +133,8 @@ __attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(co
   if (request.signal_at_parent_exit != 0 &&
       (::prctl(PR_SET_PDEATHSIG, request.signal_at_parent_exit) < 0 || ::getppid() != plan.parent))
     return {Step::Execute, ESRCH};
+  if (request.gate && !pass(*request.gate, plan.heard)) return {Step::Gate, ECANCELED};
+  *plan.failure = {};
   restore_default_signals(request.is_task);
   int error = ENOENT;
   for (const std::string& program : plan.programs) {
@@ -131,7 +146,7 @@ __attribute__((no_sanitize("address", "thread"))) Failure prepare_and_execute(co
 
 // Sanitizers must not follow the frames that never return.
 __attribute__((no_sanitize("address", "thread"))) int run_child(void* plan) {
-  static_cast<Plan*>(plan)->failure = prepare_and_execute(*static_cast<Plan*>(plan));
+  *static_cast<Plan*>(plan)->failure = prepare_and_execute(*static_cast<Plan*>(plan));
   return 127;
 }
 
@@ -146,16 +161,17 @@ pid_t start_child(Plan& plan) {
 __attribute__((no_sanitize("address", "thread"))) pid_t start_child_in_cgroup(Plan& plan) {
   static void* const page = ::mmap(nullptr, sizeof(Failure), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) return -1;
-  Failure& failure = *static_cast<Failure*>(page) = {};
+  Failure& own = *std::exchange(plan.failure, static_cast<Failure*>(page));
+  *plan.failure = own;
   clone_args arguments{.flags = CLONE_INTO_CGROUP | CLONE_VFORK,
                        .exit_signal = SIGCHLD,
-                       .cgroup = static_cast<std::uint64_t>(plan.cgroup.get())};
+                       .cgroup = static_cast<std::uint64_t>(plan.request.entrance->file.get())};
   const auto child = static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
   if (child == 0) {
-    failure = prepare_and_execute(plan);
+    *plan.failure = prepare_and_execute(plan);
     ::syscall(SYS_exit_group, 127);
   }
-  if (failure.error != 0) plan.failure = failure;
+  own = *plan.failure;
   return child;
 }
 
@@ -172,10 +188,11 @@ std::string missing_hint(const Spawn& request) {
 
 std::string describe(Failure failure, const Spawn& request) {
   switch (failure.step) {
-    case Step::Cgroup: return "cannot enter the cgroup " + request.cgroup.value_or(Cgroup{}).folder.string();
+    case Step::Cgroup: return "cannot enter the cgroup " + request.entrance->cgroup.folder.string();
     case Step::Account: return "cannot switch to the user " + in_quotes(request.account.value_or(Account{}).name);
     case Step::Workdir: return "cannot enter the folder " + request.workdir.string();
     case Step::Descriptors:
+    case Step::Gate:
     case Step::Execute: break;
   }
   return "cannot run " + in_quotes(request.argv.front()) + (failure.error == ENOENT ? missing_hint(request) : "");
@@ -186,13 +203,20 @@ std::string describe(Failure failure, const Spawn& request) {
 pid_t spawn(const Spawn& request) {
   invariant(request.descriptors.size() <= kMostDescriptors, "a child gets few descriptors");
   Plan plan{.request = request, .programs = candidate_programs(request), .argv = c_strings(request.argv)};
-  for (const auto& [name, value] : request.env) plan.assignments.emplace_back(name).append("=").append(value);
-  plan.envp = c_strings(plan.assignments);
-  const bool is_made_in_cgroup = request.cgroup && request.cgroup->version == 2;
-  if (request.cgroup) {
-    plan.cgroup = is_made_in_cgroup ? open_file(request.cgroup->folder, O_PATH | O_DIRECTORY)
-                                    : open_file(request.cgroup->folder / "tasks", O_WRONLY);
+  std::size_t size = 0;
+  for (const auto& [name, value] : request.env) size += name.size() + value.size() + 2;
+  plan.assignments.reserve(size);
+  plan.envp.reserve(request.env.size() + 1);
+  for (const auto& [name, value] : request.env) {
+    plan.envp.push_back(plan.assignments.data() + plan.assignments.size());
+    plan.assignments.append(name).append("=").append(value).push_back('\0');
   }
+  plan.envp.push_back(nullptr);
+  // A child that is killed at the gate reports nothing, and has not run either.
+  Failure failure{Step::Gate, request.gate ? ECANCELED : 0};
+  plan.failure = &failure;
+  if (request.gate) plan.heard.resize(request.gate->password.size());
+  const bool is_made_in_cgroup = request.entrance != nullptr && request.entrance->cgroup.version == 2;
 
   sigset_t all;
   sigset_t before;
@@ -205,9 +229,9 @@ pid_t spawn(const Spawn& request) {
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (child < 0) throw std::system_error(error, std::generic_category(), "cannot create a process");
 
-  if (!plan.failure) return child;
+  if (failure.error == 0) return child;
   reap(child);
-  throw std::system_error(plan.failure->error, std::generic_category(), describe(*plan.failure, request));
+  throw std::system_error(failure.error, std::generic_category(), describe(failure, request));
 }
 
 void make_memory_private() {

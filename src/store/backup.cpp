@@ -8,6 +8,7 @@
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
 #include "store/cells.hpp"
+#include "store/journal.hpp"
 #include "store/schema.hpp"
 
 namespace dagward::store {
@@ -177,6 +178,7 @@ void load(Connection& connection, BackupFile& backup) {
   }
   for (int version = backup.version() + 1; version <= latest_version(); ++version)
     connection.script(migration_script(version));
+  if (const auto rows = read_journal(connection)) apply_journal(connection, *rows);
 }
 
 }  // namespace

@@ -56,23 +56,28 @@ static constexpr void each_field(Decision*, auto visit) {
   visit("kind", &Decision::kind); visit("actor", &Decision::actor); visit("at", &Decision::at);
 }
 
+static constexpr void each_field(TaskExtras*, auto visit) {
+  using T = TaskExtras;
+  visit("fatal_exit_codes", &T::fatal_exit_codes); visit("skip_exit_codes", &T::skip_exit_codes);
+  visit("secrets", &T::secrets); visit("secret_names", &T::secret_names); visit("workdir", &T::workdir);
+  visit("cursor", &T::cursor); visit("user", &T::user); visit("expect", &T::expect);
+  visit("fail_if_log_matches", &T::fail_if_log_matches); visit("stall_timeout", &T::stall_timeout);
+  visit("slow_after", &T::slow_after); visit("pools", &T::pools); visit("matrix", &T::matrix);
+  visit("approval", &T::approval); visit("image", &T::image); visit("volumes", &T::volumes);
+  visit("container_args", &T::container_args); visit("call", &T::call); visit("call_params", &T::call_params);
+  visit("kubernetes", &T::kubernetes); visit("last_line", &T::last_line);
+}
+
 static constexpr void each_field(Task*, auto visit) {
   using T = Task;
   visit("id", &T::id); visit("script", &T::script); visit("argv", &T::argv); visit("needs", &T::needs);
   visit("when", &T::when); visit("timeout", &T::timeout); visit("kill_grace", &T::kill_grace);
   visit("retries", &T::retries); visit("retry_delay", &T::retry_delay); visit("max_retry_delay", &T::max_retry_delay);
-  visit("fatal_exit_codes", &T::fatal_exit_codes); visit("skip_exit_codes", &T::skip_exit_codes);
-  visit("allow_failure", &T::allow_failure); visit("env", &T::env); visit("secrets", &T::secrets);
-  visit("workdir", &T::workdir); visit("cursor", &T::cursor); visit("memory", &T::memory); visit("user", &T::user);
-  visit("expect", &T::expect); visit("fail_if_log_matches", &T::fail_if_log_matches);
-  visit("stall_timeout", &T::stall_timeout); visit("slow_after", &T::slow_after); visit("pools", &T::pools);
-  visit("priority", &T::priority); visit("matrix", &T::matrix); visit("shards", &T::shards);
-  visit("max_parallel", &T::max_parallel); visit("poll", &T::poll); visit("approval", &T::approval);
-  visit("image", &T::image); visit("volumes", &T::volumes); visit("container_args", &T::container_args);
-  visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers); visit("each", &T::each);
-  visit("call", &T::call); visit("call_params", &T::call_params); visit("secret_names", &T::secret_names);
-  visit("kubernetes", &T::kubernetes); visit("millicores", &T::millicores); visit("has_inputs", &T::has_inputs);
-  visit("last_line", &T::last_line); visit("keep_entrypoint", &T::keep_entrypoint);
+  visit("allow_failure", &T::allow_failure); visit("env", &T::env); visit("memory", &T::memory);
+  visit("priority", &T::priority); visit("shards", &T::shards); visit("max_parallel", &T::max_parallel);
+  visit("poll", &T::poll); visit("allow_skip", &T::allow_skip); visit("kills_leftovers", &T::kills_leftovers);
+  visit("each", &T::each); visit("millicores", &T::millicores); visit("has_inputs", &T::has_inputs);
+  visit("keep_entrypoint", &T::keep_entrypoint); visit("", &T::extras);
 }
 
 static constexpr void each_field(Dag*, auto visit) {
@@ -233,8 +238,38 @@ template struct SqlType<std::map<std::string, OutputHistory>>;
 template struct SqlType<std::map<std::string, Time>>;
 template struct SqlType<std::map<std::string, Callee>>;
 
-std::string SqlType<DagPtr>::write(const DagPtr& value) { return json_text(*value); }
-DagPtr SqlType<DagPtr>::read(std::string_view text) { return std::make_shared<const Dag>(from_json_text<Dag>(text)); }
+// A tree of JSON values takes several times the memory of a definition, so tasks are converted one at a time.
+std::string SqlType<DagPtr>::write(const DagPtr& value) {
+  static const Dag initial;
+  std::string text = R"({"tasks":[)";
+  for (const Task& task : value->tasks) text.append(&task == value->tasks.data() ? "" : ",").append(json_text(task));
+  text += ']';
+  each_field(static_cast<Dag*>(nullptr), [&]<class Field>(const char* name, Field Dag::* field) {
+    if constexpr (!std::same_as<Field, std::vector<Task>>) {
+      if ((*value).*field != initial.*field)
+        text.append(",\"").append(name).append("\":") += json_text((*value).*field);
+    }
+  });
+  text += '}';
+  return text;
+}
+
+DagPtr SqlType<DagPtr>::read(std::string_view text) try {
+  std::vector<Task> tasks;
+  bool is_in_tasks = false;
+  const auto take_task = [&](int depth, Json::parse_event_t event, const Json& part) {
+    if (depth == 1 && event == Json::parse_event_t::key) is_in_tasks = part == "tasks";
+    const bool is_task = is_in_tasks && depth == 2 && event == Json::parse_event_t::object_end;
+    if (is_task) append_task(tasks, part.get<Task>());
+    return !is_task;
+  };
+  Dag dag = Json::parse(text, take_task).get<Dag>();
+  tasks.shrink_to_fit();
+  dag.tasks = std::move(tasks);
+  return std::make_shared<const Dag>(std::move(dag));
+} catch (const std::exception&) {
+  throw_unreadable(text);
+}
 
 void SqlArrayBuilder::add(const Cell& element) {
   if (text_.size() > 1) text_ += ',';

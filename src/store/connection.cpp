@@ -206,9 +206,15 @@ std::vector<Rows> Connection::pipeline(std::span<const Statement> statements) {
   for (const Statement& statement : statements) {
     std::vector<const char*> values;
     values.reserve(statement.parameters.size());
-    for (const Cell& cell : statement.parameters) values.push_back(cell ? cell->c_str() : nullptr);
+    Bytes size = 0;
+    for (const Cell& cell : statement.parameters) {
+      values.push_back(cell ? cell->c_str() : nullptr);
+      size += cell ? std::ssize(*cell) : 0;
+    }
     expect(PQsendQueryPrepared(get(), prepared_.at(statement.sql).c_str(), static_cast<int>(values.size()),
                                values.data(), nullptr, nullptr, 0));
+    // libpq's buffer would grow to hold a whole large batch, and never shrink.
+    if (size > 64 * kKiB) flush();
   }
   expect(PQpipelineSync(get()));
   flush();

@@ -10,9 +10,9 @@ namespace {
 std::optional<StoredRun> run_from(const std::vector<Rows>& results) {
   auto runs = rows_as<RunRecord>(results[1]);
   if (runs.empty()) return std::nullopt;
-  return StoredRun{.record = std::move(runs.front()),
-                   .tasks = rows_as<TaskRecord>(results[2]),
-                   .attempts = rows_as<AttemptRecord>(results[3])};
+  StoredRun run{.record = std::move(runs.front()), .attempts = rows_as<AttemptRecord>(results[3])};
+  std::ranges::move(rows_as<TaskRecord>(results[2]), std::back_inserter(run.tasks));
+  return run;
 }
 
 /// Reads the run in pages, since the server's answer takes more memory than the records made of it. `more` is run in
@@ -32,7 +32,6 @@ std::pair<std::optional<StoredRun>, Rows> read_whole_run(Connection& connection,
   std::vector<Rows> results = connection.pipeline(statements);
   std::optional<StoredRun> run = run_from(results);
   const std::int64_t size = results[4].number(0, 0);
-  if (run) run->tasks.reserve(static_cast<std::size_t>(size));
   for (std::int64_t first = kPage; first < size; first += kPage) {
     const std::vector<Rows> rows = connection.pipeline(page(first));
     std::ranges::move(rows_as<TaskRecord>(rows[0]), std::back_inserter(run->tasks));

@@ -9,6 +9,10 @@ SharedConnection::~SharedConnection() = default;
 
 void SharedConnection::take_turn(const std::function<void(Connection&)>& work) {
   constexpr Duration kPatience = 10s;
+  // A writer that is stuck must not keep people from seeing what is stored.
+  constexpr Duration kLagPatience = 1s;
+  if (address_.tables_lag->try_lock_until(std::chrono::system_clock::now() + kLagPatience))
+    address_.tables_lag->unlock();
   const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + kPatience);
   if (!lock) throw Unavailable("it is slow to answer");
   if (connection_ && !connection_->is_alive()) connection_.reset();

@@ -51,10 +51,14 @@ Snapshot scheduling_state_from(const Results& results) {
     for (const auto& [id, callee] : run.callees)
       stored.callee_definitions[callee.version] = versions.at(callee.version);
   }
-  for (TaskRecord& task : rows_as<TaskRecord>(results[4])) runs.at(task.run).tasks.push_back(std::move(task));
+  for (int row = 0; row < static_cast<int>(results[4].size()); ++row) {
+    auto task = row_as<TaskRecord>(results[4], row);
+    runs.at(task.run).tasks.push_back(std::move(task));
+  }
   for (AttemptRecord& attempt : rows_as<AttemptRecord>(results[5])) {
     if (const auto run = runs.find(attempt.run); run != runs.end()) run->second.attempts.push_back(std::move(attempt));
   }
+  snapshot.runs.reserve(runs.size());
   for (auto& [id, run] : runs) snapshot.runs.push_back(std::move(run));
   return snapshot;
 }

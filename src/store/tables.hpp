@@ -286,14 +286,18 @@ Statement select(std::string_view rest, std::vector<Cell> parameters = {}) {
 }
 
 template <class Row>
+Row row_as(const auto& rows, int row) {
+  Row record{};
+  int column = 0;
+  Table<Row>::columns([&](const char*, auto field) { read_cell(rows.cell(row, column++), record.*field); });
+  return record;
+}
+
+template <class Row>
 std::vector<Row> rows_as(const auto& rows) {
-  std::vector<Row> records(static_cast<std::size_t>(rows.size()));
-  int row = 0;
-  for (Row& record : records) {
-    int column = 0;
-    Table<Row>::columns([&](const char*, auto field) { read_cell(rows.cell(row, column++), record.*field); });
-    ++row;
-  }
+  std::vector<Row> records;
+  records.reserve(static_cast<std::size_t>(rows.size()));
+  for (int row = 0; row < static_cast<int>(rows.size()); ++row) records.push_back(row_as<Row>(rows, row));
   return records;
 }
 

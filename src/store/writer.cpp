@@ -7,6 +7,7 @@
 
 #include "dagward/os/machine.hpp"
 #include "dagward/store/connection_limit.hpp"
+#include "store/journal.hpp"
 #include "store/schema.hpp"
 #include "store/snapshot.hpp"
 
@@ -24,7 +25,12 @@ constexpr std::size_t kRowsAtOnce = 5000;
 // An update that matches no row is no error, so a stale epoch is turned into a NULL that the column refuses.
 constexpr const char* kCountBatch =
     "UPDATE daemon SET batch = CASE WHEN epoch = $1 THEN $2::bigint END, last_run = $3, last_serial = $4, "
-    "last_incident = $5, boot = $6";
+    "last_incident = $5, boot = $6, journal = $7";
+
+// This transaction needs no flush: if a crash takes it back, the journal is there again.
+constexpr const char* kEmptyJournal =
+    "UPDATE daemon SET batch = CASE WHEN epoch = $1 THEN batch END, journal = NULL "
+    "RETURNING set_config('synchronous_commit', 'off', true)";
 
 constexpr const char* kDeleteMessages = "DELETE FROM messages WHERE id = ANY ($1)";
 
@@ -39,6 +45,19 @@ std::vector<std::span<const Row>> in_parts(const std::vector<Row>& rows) {
 template <class Row>
 void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& rows) {
   for (const auto part : in_parts(rows)) statements.push_back(upsert(part));
+}
+
+void add_first_records(std::vector<Statement>& statements, const std::vector<FirstRecords>& runs) {
+  std::vector<TaskRecord> part;
+  for (const FirstRecords& run : runs) {
+    for (TaskIndex task = 0; task < run.size(); ++task) {
+      part.push_back(run.at(task));
+      if (part.size() < kRowsAtOnce) continue;
+      add_upserts(statements, part);
+      part.clear();
+    }
+  }
+  add_upserts(statements, part);
 }
 
 void add_cursor_writes(std::vector<Statement>& statements, const std::vector<CursorWriteChange>& rows) {
@@ -76,7 +95,7 @@ void add_upserts_and_deletes(std::vector<Statement>& statements, const std::vect
 }
 
 void add_changes(std::vector<Statement>& statements, const Changes& changes) {
-  static_assert(boost::pfr::tuple_size_v<Changes> == 23, "a new part of Changes must be written here");
+  static_assert(boost::pfr::tuple_size_v<Changes> == 24, "a new part of Changes must be written here");
   add_upserts(statements, changes.versions);
   add_upserts(statements, changes.dags);
   add_upserts(statements, changes.trees);
@@ -84,6 +103,7 @@ void add_changes(std::vector<Statement>& statements, const Changes& changes) {
   add_upserts(statements, changes.backfills);
   add_upserts(statements, changes.plans);
   add_upserts(statements, changes.runs);
+  add_first_records(statements, changes.first_records);
   add_upserts(statements, changes.tasks);
   add_deletes<TaskRecord>(statements, changes.dropped_tasks, &TaskKey::run, &TaskKey::task);
   add_cursor_writes(statements, changes.cursor_writes);
@@ -166,6 +186,7 @@ Changes ordinary_run() {
 std::map<RunId, Changes> split_by_run(const Changes& changes) {
   std::map<RunId, Changes> parts;
   for (const RunRecord& row : changes.runs) parts[row.id].runs.push_back(row);
+  for (const FirstRecords& records : changes.first_records) parts[records.run].first_records.push_back(records);
   for (const TaskRecord& row : changes.tasks) parts[row.run].tasks.push_back(row);
   for (const AttemptRecord& row : changes.attempts) parts[row.run].attempts.push_back(row);
   for (const CursorChange& row : changes.cursor_changes) {
@@ -207,7 +228,19 @@ void Writer::make_up_for_lost_commits(Connection& connection) {
   connection.pipeline(statements);
 }
 
-Writer::Opened Writer::open(const Address& address, const Claim& claim) {
+std::optional<Writer::Refusal> Writer::catch_up_with_journal() {
+  const std::optional<Changes> rows = read_journal(*connection_);
+  if (!rows) return std::nullopt;
+  try {
+    apply_journal(*connection_, *rows);
+    return std::nullopt;
+  } catch (const Rejected& error) {
+    if (runs_at_fault(*rows).empty()) throw;
+    return Refusal{rows->attempts.front().run, error.what()};
+  }
+}
+
+Writer::Opened Writer::open(const Address& address, const Claim& claim) try {
   close();
   auto connection = connect(address, claim);
   connection->refuse_shared_backend(address);
@@ -225,7 +258,9 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
   connection->set_patience(kMigrationPatience);
   for (int next = version + 1; next <= latest_version(); ++next) connection->script(migration_script(next));
   connection->set_patience(kWritePatience);
-  make_up_for_lost_commits(*connection);
+  connection_ = std::move(connection);
+  std::optional<Refusal> refusal = catch_up_with_journal();
+  make_up_for_lost_commits(*connection_);
 
   // Another home's workers cannot be asked, so their attempts must count as lost and never be sent again.
   const std::vector<Statement> statements{
@@ -233,12 +268,15 @@ Writer::Opened Writer::open(const Address& address, const Claim& claim) {
        {claim.identity.home}},
       {"UPDATE daemon SET epoch = epoch + 1, home_id = $1, holder = $2 RETURNING epoch, batch, database_id",
        {claim.identity.home, cell(claim.holder)}}};
-  const Rows row = std::move(connection->pipeline(statements).back());
+  const Rows row = std::move(connection_->pipeline(statements).back());
   epoch_ = row.number(0, 0);
   const bool landed = std::exchange(batch_, row.number(0, 1)) == row.number(0, 1);
   confirmed_batch_ = batch_;
-  connection_ = std::move(connection);
-  return {row.text(0, 2), landed};
+  tables_lag_ = address.tables_lag;
+  return {row.text(0, 2), landed, std::move(refusal)};
+} catch (const std::exception&) {
+  close();
+  throw;
 }
 
 void Writer::close() { connection_.reset(); }
@@ -257,13 +295,24 @@ Snapshot Writer::snapshot() {
   return snapshot;
 }
 
-void Writer::commit(const Changes& changes) {
+void Writer::commit(const Changes& changes) { commit_batch(changes, false); }
+
+void Writer::commit_step(const Changes& changes, const std::function<void()>& on_disk) {
+  if (!fits_journal(changes)) return commit(changes);
+  commit_batch(changes, true);
+  const std::scoped_lock lag(*tables_lag_);
+  on_disk();
+  apply_journal(*connection_, changes, {kEmptyJournal, {cell(epoch_)}});
+}
+
+void Writer::commit_batch(const Changes& changes, bool to_journal) {
   const Counters& counters = changes.counters;
-  std::vector<Statement> statements{{kCountBatch,
-                                     {cell(epoch_), cell(++batch_), cell(counters.last_run), cell(counters.last_serial),
-                                      cell(counters.last_incident), counters.boot}}};
+  std::vector<Statement> statements{
+      {kCountBatch,
+       {cell(epoch_), cell(++batch_), cell(counters.last_run), cell(counters.last_serial), cell(counters.last_incident),
+        counters.boot, to_journal ? Cell(journal_text(changes)) : std::nullopt}}};
   if (!connection_) throw Unavailable("the connection is closed");
-  add_changes(statements, changes);
+  if (!to_journal) add_changes(statements, changes);
   connection_->set_patience(patience_for(statements));
   connection_->pipeline(statements);
   connection_->set_patience(kWritePatience);

@@ -18,6 +18,7 @@
 #include "worker/attempt/running_attempt.hpp"
 #include "worker/attempt/runtimes.hpp"
 #include "worker/attempt/worker_events.hpp"
+#include "worker/cgroup/attempt_cgroup.hpp"
 #include "worker/files/record.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
@@ -27,6 +28,8 @@ namespace dagward::worker {
 namespace {
 
 constexpr Duration kRemovalTimeAtShutdown = 3s;
+/// In a chain of short tasks two workers take turns, and each is idle while the other's task runs.
+constexpr Duration kKeepingTime = 20ms;
 
 /// The worker's event loop. It takes the daemon's orders, drives the attempt, and keeps its status in the record.
 class Worker {
@@ -40,10 +43,10 @@ class Worker {
       if (attempt_) advance();
       if (const auto due = record_.sync_due(); due && os::now().steady >= *due) record_.sync();
       send_status();
-      if (!status_.attempt) scratch_.remove();
+      if (!status_.attempt && (!keeps_until_ || os::now().steady >= *keeps_until_)) remove_what_was_kept();
       scratch_.close_if_removed();
     }
-    if (!attempt_) scratch_.remove();
+    if (!attempt_) remove_what_was_kept();
     if (status_.attempt) {
       record_.sync();
     } else {
@@ -65,9 +68,15 @@ class Worker {
            os::now().steady >= *told_to_quit_ + kRemovalTimeAtShutdown;
   }
 
+  void remove_what_was_kept() {
+    keeps_until_.reset();
+    cgroup_.reset();
+    scratch_.remove();
+  }
+
   void wait_and_handle() {
-    const WorkerEvents events =
-        wait_for_events(signals_, attempt_ ? &*attempt_ : nullptr, daemon_, kListenerFd, record_.sync_due());
+    const WorkerEvents events = wait_for_events(signals_, attempt_ ? &*attempt_ : nullptr, daemon_, kListenerFd,
+                                                status_.attempt ? record_.sync_due() : keeps_until_);
     for (const int signal : events.signals) take_signal(signal);
     if (events.has_log && attempt_) attempt_->read_log();
     if (events.has_orders) take_orders();
@@ -94,9 +103,12 @@ class Worker {
     if (!daemon_) return;
     const bool connected = daemon_->receive();
     while (auto order = daemon_->next(take_order)) {
+      if (order->prepare) order = take_prepared(std::move(*order->prepare));
+      if (!order) continue;
       if (order->forget && order->forget == status_.attempt && status_.outcome) {
         status_ = {.version = kProtocolVersion};
         record_.cancel_sync();
+        keeps_until_ = os::now().steady + kKeepingTime;
       }
       if (order->stop && order->stop == status_.attempt && attempt_) attempt_->stop(std::nullopt, "");
       if (order->fail && order->fail->key == status_.attempt && attempt_)
@@ -108,6 +120,16 @@ class Worker {
     if (attempt_ && attempt_->ends_with_daemon()) attempt_->stop(std::nullopt, "");
   }
 
+  /// Turns the job into an order to run it, if the order after it has not come yet or is its `go`.
+  std::optional<Order> take_prepared(Job job) {
+    if (!daemon_) return std::nullopt;
+    const std::optional<Order> next = daemon_->next(take_order);
+    if (!next) job.go_socket = daemon_->fd();
+    if (!next || next->go == job.key) return Order{.run = std::move(job)};
+    give_attempt_back();
+    return std::nullopt;
+  }
+
   void start(Job job) {
     const AttemptKey key = job.key;
     status_ = {.version = kProtocolVersion,
@@ -115,6 +137,7 @@ class Worker {
                .run_folder = job.run_folder,
                .boot = os::boot_id(),
                .scratch = job.scratch};
+    if (cgroup_ && !cgroup_->pass_on(job.cgroup, job.memory)) cgroup_.reset();
     const TaskRuntime& runtime = runtime_for(job);
     runtime.write_handle(job, status_);
     if (job.take_over) return take_over(std::move(job), runtime);
@@ -127,7 +150,7 @@ class Worker {
       attempt.start(scratch_);
       attempt.update_status(status_);
       record_.update(status_);
-    } catch (const PlaceIsGone&) {
+    } catch (const NotStarted&) {
       give_attempt_back();
     } catch (const std::runtime_error& error) {
       finish({.key = key, .reason = Reason::StartError, .cause = one_line(error.what())});
@@ -138,7 +161,7 @@ class Worker {
   /// that never began.
   void give_attempt_back() {
     attempt_.reset();
-    scratch_.remove();
+    remove_what_was_kept();
     status_ = {.version = kProtocolVersion};
     // The pool may hold the record open, and so read it even after it has been deleted.
     record_.begin(status_);
@@ -169,14 +192,15 @@ class Worker {
   }
 
   void finish(Outcome outcome) {
-    const bool allows_scratch_reuse = attempt_ && attempt_->allows_scratch_reuse(outcome);
+    const bool allows_reuse = attempt_ && attempt_->allows_reuse(outcome);
     attempt_.reset();
+    if (!allows_reuse) cgroup_.reset();
     status_.report.reset();
     status_.outcome = std::move(outcome);
     // The result is recorded first, since removing a large TMPDIR takes time. If that write fails, it is tried again
     // afterwards, because it may be TMPDIR that has filled the disk.
     record_.update(status_);
-    if (!allows_scratch_reuse || !scratch_.is_unused()) scratch_.remove();
+    if (!allows_reuse || !scratch_.is_unused()) scratch_.remove();
     if (!record_.is_current()) {
       scratch_.close_if_removed();
       record_.update(status_);
@@ -197,10 +221,12 @@ class Worker {
   os::Signals signals_{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ, kRestoreRecordSignal};
   WorkerRecordFile record_;
   ScratchFiles scratch_;
+  std::optional<AttemptCgroup>& cgroup_ = cgroup_of_worker();
   std::optional<Channel> daemon_;
   std::optional<RunningAttempt> attempt_;
   Status status_{.version = kProtocolVersion};
   bool has_unsent_status_ = false;
+  std::optional<SteadyTime> keeps_until_;  ///< Until then an idle worker keeps its scratch files and its cgroup.
   std::optional<SteadyTime> told_to_quit_;
 };
 

@@ -52,8 +52,8 @@ TEST(Crontab, AnEntryBecomesAPausedDagWithCronsShellZoneAndFolder) {
   const Task& task = dag->tasks.at(0);
   EXPECT_THAT(task.argv, ElementsAre("/bin/sh", "-c", "/opt/backup.sh \"a: b\" 'c' # all"));
   EXPECT_EQ(task.timeout, 24h);
-  EXPECT_EQ(task.user, "root");
-  EXPECT_EQ(task.workdir, "/usr");
+  EXPECT_EQ(task.extras->user, "root");
+  EXPECT_EQ(task.extras->workdir, "/usr");
   EXPECT_EQ(task.env.at("PATH"), "/usr/bin:/bin");
 }
 

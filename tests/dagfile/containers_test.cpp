@@ -9,8 +9,8 @@ std::vector<std::string> mistakes_beside_image(const std::string& keys) {
 
 TEST(ContainerKeys, AnImageNeedsNoRun) {
   const Task task = valid("tasks: {a: {image: 'r.example:5000/a/b:1.10', volumes: './d:/d:ro'}}").tasks[0];
-  EXPECT_EQ(task.image, "r.example:5000/a/b:1.10");
-  EXPECT_THAT(task.volumes, ElementsAre("./d:/d:ro"));
+  EXPECT_EQ(task.extras->image, "r.example:5000/a/b:1.10");
+  EXPECT_THAT(task.extras->volumes, ElementsAre("./d:/d:ro"));
   EXPECT_TRUE(task.has_command());
 }
 
@@ -18,9 +18,9 @@ TEST(ContainerKeys, DefaultsSpareTasksThatOptOutOrOnlyAsk) {
   const Dag dag = valid(
       "defaults: {image: x, volumes: ['v:/v'], container_args: --init}\n"
       "tasks: {a: {}, b: {image: false, run: y}, c: {approval: 'Go?'}, d: {approval: 'Go?', image: z}}");
-  EXPECT_THAT(dag.tasks[0].container_args, ElementsAre("--init"));
-  EXPECT_EQ(dag.tasks[1].image, "");
-  EXPECT_THAT(dag.tasks[1].volumes, IsEmpty());
+  EXPECT_THAT(dag.tasks[0].extras->container_args, ElementsAre("--init"));
+  EXPECT_EQ(dag.tasks[1].extras->image, "");
+  EXPECT_THAT(dag.tasks[1].extras->volumes, IsEmpty());
   EXPECT_FALSE(dag.tasks[2].has_command());
   EXPECT_TRUE(dag.tasks[3].has_command());
   EXPECT_THAT(mistakes("defaults: {image: x}\ntasks: {a: {image: false}}"), says("has no 'run'"));

@@ -109,7 +109,7 @@ params: {size: m, day: {description: when}}
 tasks: {a: {cursor: true, secrets: [C]}})");
   EXPECT_EQ(secrets_of(dag, dag.tasks[0]), (Variables{{"C", "C"}, {"DB", "PROD_DB"}, {"TOKEN", "TOKEN"}}));
   EXPECT_THAT(dag.params, ElementsAre(Param{"size", "m", "", {"s", "m"}}, Param{"day", "today", "when"}));
-  EXPECT_EQ(name_of(dag.tasks[0].cursor->order.value()), "time");
+  EXPECT_EQ(name_of(dag.tasks[0].extras->cursor->order.value()), "time");
 }
 
 TEST_F(Extends, ABaseThatTwoBasesShareIsAppliedOnceBelowBoth) {

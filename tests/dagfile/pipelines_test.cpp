@@ -107,7 +107,8 @@ TEST(FanOutKeys, TheRunsTimeoutLeavesRoomForEveryWaveAndEveryQuestion) {
 
 TEST(ApprovalKeys, AQuestionTakesNoKeyThatJudgesACommand) {
   EXPECT_THAT(mistake_with("approval: Go?\n    expect: {n: {min: 1}}"), HasSubstr("'expect' needs a 'run'"));
-  EXPECT_THAT(valid("defaults: {expect: {n: {min: 1}}}\ntasks: {ok: {approval: 'Go?'}}").tasks[0].expect, IsEmpty());
+  EXPECT_THAT(valid("defaults: {expect: {n: {min: 1}}}\ntasks: {ok: {approval: 'Go?'}}").tasks[0].extras->expect,
+              IsEmpty());
   EXPECT_THAT(mistakes("tasks: {ok: {approval: 'Go?'}, a: {needs: ok, run: [x, '${{ tasks.ok.who }}']}}"),
               ElementsAre(HasSubstr("has no outputs")));
 }

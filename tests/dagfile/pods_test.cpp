@@ -7,9 +7,9 @@ namespace {
 std::string pod_task(const std::string& keys) { return "tasks:\n  a:\n    image: alpine\n    run: x\n    " + keys; }
 
 TEST(PodKeysOfATask, OneLineMovesATaskToTheCluster) {
-  EXPECT_EQ(valid(pod_task("kubernetes: true")).tasks[0].kubernetes, PodKeys());
-  EXPECT_EQ(valid(pod_task("kubernetes: false")).tasks[0].kubernetes, std::nullopt);
-  EXPECT_EQ(valid(pod_task("kubernetes: {namespace: batch}")).tasks[0].kubernetes, PodKeys{"batch"});
+  EXPECT_EQ(valid(pod_task("kubernetes: true")).tasks[0].extras->kubernetes, PodKeys());
+  EXPECT_EQ(valid(pod_task("kubernetes: false")).tasks[0].extras->kubernetes, std::nullopt);
+  EXPECT_EQ(valid(pod_task("kubernetes: {namespace: batch}")).tasks[0].extras->kubernetes, PodKeys{"batch"});
 }
 
 TEST(PodKeysOfATask, CpuIsInCoresOrThousandths) {
@@ -31,7 +31,7 @@ TEST(PodKeysOfATask, ThePodHasTheTypesThatKubernetesWants) {
           volumes: [{name: keys, secret: {secretName: keys, defaultMode: 0440}}]
           tolerations: [{key: spot, value: true, tolerationSeconds: 60}]
 )"));
-  EXPECT_EQ(Json::parse(dag.tasks[0].kubernetes->pod), Json::parse(R"({
+  EXPECT_EQ(Json::parse(dag.tasks[0].extras->kubernetes->pod), Json::parse(R"({
     "metadata": {"labels": {"tier": "1", "batch": "true"}},
     "spec": {"enableServiceLinks": false, "serviceAccountName": "007",
              "volumes": [{"name": "keys", "secret": {"secretName": "keys", "defaultMode": 288}}],
@@ -73,9 +73,9 @@ tasks:
   ask: {approval: Go}
   call: {dag: other}
 )");
-  EXPECT_EQ(dag.tasks[0].kubernetes->name_space, "batch");
+  EXPECT_EQ(dag.tasks[0].extras->kubernetes->name_space, "batch");
   for (const Task& task : std::span(dag.tasks).subspan(1)) {
-    EXPECT_EQ(task.kubernetes, std::nullopt) << task.id;
+    EXPECT_EQ(task.extras->kubernetes, std::nullopt) << task.id;
     EXPECT_EQ(task.millicores, 0) << task.id;
   }
 }

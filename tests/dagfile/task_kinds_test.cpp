@@ -22,7 +22,7 @@ tasks:
   ship: {each: test, run: 'echo $MATRIX_APP', max_parallel: 1}
   test: {each: build, needs: build, when: failure, run: [x, "${{ tasks.build.digest }}"]}
   build: {run: x, matrix: {app: [api, web]}})");
-  EXPECT_EQ(dag.tasks[0].matrix, dag.tasks[2].matrix);
+  EXPECT_EQ(dag.tasks[0].extras->matrix, dag.tasks[2].extras->matrix);
   EXPECT_THAT(dag.tasks[1].needs, ElementsAre(2));
 }
 
@@ -56,7 +56,7 @@ TEST(JoinKeys, OnlyNeedsMakeAJoin) {
                    {"needs: plain, rnu: x", "did you mean 'run'"},
                    {"needs: []", "has no 'run'"}});
   const Dag dag = valid("defaults: {cursor: {}, shards: 2}\ntasks: {a: {run: x}, j: {needs: a}}");
-  EXPECT_FALSE(dag.tasks[1].cursor || dag.tasks[1].fans_out());
+  EXPECT_FALSE(dag.tasks[1].extras->cursor || dag.tasks[1].fans_out());
   EXPECT_THAT(mistakes("tasks: {a: {run: x}, j: {needs: a}, b: {needs: j, run: [x, '${{ tasks.j.n }}']}}"),
               says("has no outputs"));
 }

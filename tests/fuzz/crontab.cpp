@@ -18,7 +18,8 @@ void try_input(std::string_view input) {
       invariant(dag != nullptr && dag->id == each.id && ids.insert(each.id).second, "a file is valid, with its own id");
       const Task& task = dag->tasks.at(0);
       invariant(task.argv.empty() || task.argv.back() == each.entry->command, "a command keeps its bytes");
-      invariant(task.user == each.entry->user && dag->description == each.entry->description, "text stays text");
+      invariant(task.extras->user == each.entry->user && dag->description == each.entry->description,
+                "text stays text");
       Variables env = each.entry->env;
       env.emplace("PSQLRC", "");
       for (const auto& [name, value] : task.env) invariant(env.at(name) == value, "a value stays as it is");

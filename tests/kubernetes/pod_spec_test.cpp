@@ -23,7 +23,10 @@ class PodSpec : public ::testing::Test {
     return make(uids)["spec"]["containers"][0];
   }
 
-  Task task{.id = "crawl", .script = "./crawl", .env = {{"NAME", "value"}}, .kubernetes = PodKeys{}};
+  Task task{.id = "crawl",
+            .script = "./crawl",
+            .env = {{"NAME", "value"}},
+            .extras = Shared(TaskExtras{.kubernetes = PodKeys{}})};
   kubernetes::Settings settings;
   kubernetes::Installation installation{.id = "one"};
 };
@@ -56,24 +59,24 @@ TEST_F(PodSpec, AUidIsChosenOnlyIfNothingNamesOne) {
   EXPECT_FALSE(make()["spec"]["initContainers"][0]["securityContext"].contains("runAsUser"));
   EXPECT_FALSE(depends_on_image_user(launch(), settings));
 
-  task.user = "8:9";
+  task.extras.edit().user = "8:9";
   EXPECT_EQ(container()["securityContext"]["runAsUser"], 8);
   EXPECT_EQ(container()["securityContext"]["runAsGroup"], 9);
 }
 
 TEST_F(PodSpec, ATaskThatAsksForRootGetsAllOfIt) {
-  task.user = "0";
+  task.extras.edit().user = "0";
   EXPECT_EQ(container()["securityContext"], Json({{"runAsUser", 0}}));
-  task.user.clear();
-  task.kubernetes->pod = R"({"spec": {"securityContext": {"runAsNonRoot": false}}})";
+  task.extras.edit().user.clear();
+  task.extras.edit().kubernetes->pod = R"({"spec": {"securityContext": {"runAsNonRoot": false}}})";
   EXPECT_FALSE(container({.task = 7}).contains("securityContext"));
 }
 
 TEST_F(PodSpec, ATokenIsMountedOnlyIfPodAsksForAnAccountOrForIt) {
   EXPECT_EQ(make()["spec"]["automountServiceAccountToken"], false);
-  task.kubernetes->pod = R"({"spec": {"automountServiceAccountToken": true}})";
+  task.extras.edit().kubernetes->pod = R"({"spec": {"automountServiceAccountToken": true}})";
   EXPECT_EQ(make()["spec"]["automountServiceAccountToken"], true);
-  task.kubernetes->pod = R"({"spec": {"serviceAccountName": "collector"}})";
+  task.extras.edit().kubernetes->pod = R"({"spec": {"serviceAccountName": "collector"}})";
   EXPECT_FALSE(make()["spec"].contains("automountServiceAccountToken"));
 }
 
@@ -82,7 +85,8 @@ TEST_F(PodSpec, TheTasksKeysComeAfterTheConfigurationAndTheInitContainerAsksForT
       R"({"spec": {"containers": [{"name": "task", "resources": {"limits": {"memory": "1Gi", "cpu": 2}}}]}})";
   task.memory = 100;
   task.millicores = 500;
-  task.kubernetes->pod = R"({"spec": {"containers": [{"name": "task", "resources": {"limits": {"vendor/gpu": 1}}}]}})";
+  task.extras.edit().kubernetes->pod =
+      R"({"spec": {"containers": [{"name": "task", "resources": {"limits": {"vendor/gpu": 1}}}]}})";
   Json resources =
       Json::parse(R"({"limits": {"memory": "100", "cpu": 2}, "requests": {"memory": "100", "cpu": "500m"}})");
   EXPECT_EQ(make()["spec"]["initContainers"][0]["resources"], resources);
@@ -94,7 +98,7 @@ TEST_F(PodSpec, ListsAreMergedByWhatTellsTheirItemsApart) {
   settings.pod = R"({"metadata": {"labels": {"team": "a", "tier": "b"}}, "spec": {
     "tolerations": [{"key": "a"}], "volumes": [{"name": "data", "emptyDir": {}}],
     "containers": [{"name": "proxy", "image": "proxy", "args": ["a"]}]}})";
-  task.kubernetes->pod = R"({"metadata": {"labels": {"tier": null}}, "spec": {
+  task.extras.edit().kubernetes->pod = R"({"metadata": {"labels": {"tier": null}}, "spec": {
     "tolerations": [{"key": "a"}, {"key": "b"}], "volumes": [{"name": "data", "secret": {"secretName": "s"}}],
     "containers": [{"name": "proxy", "args": ["b"]}]}})";
   const Json pod = make();

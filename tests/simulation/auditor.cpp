@@ -133,7 +133,7 @@ void Auditor::check_attempt(const AttemptRecord& attempt) const {
   if (!has_ended(attempt.state)) return;
   require(!alive_.contains({attempt.run, attempt.task}), "an attempt ends only once its process has");
   const auto outcome = outcomes_.find(attempt.key());
-  const bool expects_rows = !spec({attempt.run, attempt.task}).expect.empty();
+  const bool expects_rows = !spec({attempt.run, attempt.task}).extras->expect.empty();
   const bool did_the_work = outcome != outcomes_.end() && outcome->second.exit_code == 0 &&
                             (!expects_rows || outcome->second.outputs.at("rows") != "0");
   require((attempt.state == TaskState::Success) == did_the_work, "an attempt is green exactly if its work got done");

@@ -58,7 +58,7 @@ void Auditor::check_calls(const Changes& changes) const {
   }
   for (const TaskKey key : newly_ended_) {
     const TaskRecord& task = store_.tasks.at(key);
-    if (!spec(key).call.empty() && task.is_listed()) check_call_that_ended(task, changes);
+    if (!spec(key).extras->call.empty() && task.is_listed()) check_call_that_ended(task, changes);
   }
   for (const Incident& incident : changes.incidents) {
     for (const FailedRun& failed : incident.failed_runs)

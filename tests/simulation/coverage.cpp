@@ -17,7 +17,7 @@ std::vector<Time> minutes_in(Interval stretch) {
 Time round_down(Time time, Duration period) { return time - time.time_since_epoch() % period; }
 Duration period_of(const Dag& dag) { return dag.schedules.at(0) == "every 1m" ? 1min : 5min; }
 bool has_cursor(const Dag& dag) {
-  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.cursor.has_value(); });
+  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.extras->cursor.has_value(); });
 }
 bool holds(Interval stretch, Time moment) { return stretch.start < moment && moment <= stretch.end; }
 bool is_covered(std::optional<SpanState> state) { return state == SpanState::Done || state == SpanState::Accepted; }
@@ -131,7 +131,7 @@ void CoverageAuditor::check_start(const RunRecord& run) const {
 void CoverageAuditor::check_wait(const RunRecord& run) const {
   const Dag* dag = waiting_definition(run);
   require(dag != nullptr, "no run waits for the upstreams of a DAG that has no definition");
-  const auto calls = [](const Task& task) { return !task.call.empty(); };
+  const auto calls = [](const Task& task) { return !task.extras->call.empty(); };
   if (dag->cumulative == true || has_cursor(*dag) || std::ranges::any_of(dag->tasks, calls)) return;
   const auto may_lack = [&](const std::string& id) {
     const Dag* upstream = definition_of(id);

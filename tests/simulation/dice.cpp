@@ -12,17 +12,19 @@ void add_pipeline_keys(Dice& dice, Task& task) {
   const int shape = dice.between(1, 10);
   const std::string upstream = task.needs.empty() ? "" : "t" + std::to_string(dice.among(task.needs));
   if (shape == 1) task.shards = dice.between(1, 3);
-  if (shape == 2) task.matrix = {{"x", {"a", "b"}}};
-  if (shape == 3 && !upstream.empty()) task.matrix = {{.name = "x", .source = "${{ tasks." + upstream + ".items }}"}};
+  if (shape == 2) task.extras.edit().matrix = {{"x", {"a", "b"}}};
+  if (shape == 3 && !upstream.empty())
+    task.extras.edit().matrix = {{.name = "x", .source = "${{ tasks." + upstream + ".items }}"}};
   if (task.fans_out() && dice.percent(50)) task.max_parallel = dice.between(1, 2);
   if (!upstream.empty() && dice.percent(20)) task.env = {{"ROWS", "${{ tasks." + upstream + ".rows }}"}};
-  if (dice.percent(25)) task.pools["p"] = dice.between(1, 2);
-  if (dice.percent(15)) task.pools["q"] = dice.between(1, 3);
+  if (dice.percent(25)) task.extras.edit().pools["p"] = dice.between(1, 2);
+  if (dice.percent(15)) task.extras.edit().pools["q"] = dice.between(1, 3);
   if (dice.percent(20)) task.priority = dice.between(-1, 1);
   if (dice.percent(8)) task.poll = 15s;
-  if (dice.percent(7)) task.approval = "Go on?";
-  if (task.poll || !task.approval.empty()) task.timeout = dice.up_to(10min);
-  if (!task.approval.empty() && !task.cursor && !task.poll && task.expect.empty() && dice.percent(50))
+  if (dice.percent(7)) task.extras.edit().approval = "Go on?";
+  if (task.poll || !task.extras->approval.empty()) task.timeout = dice.up_to(10min);
+  if (!task.extras->approval.empty() && !task.extras->cursor && !task.poll && task.extras->expect.empty() &&
+      dice.percent(50))
     task.script.clear();
 }
 
@@ -34,17 +36,16 @@ void add_links(Dice& dice, const Dag& dag, Task& task) {
   if (task.each && dice.percent(25)) task.max_parallel = dice.between(1, 2);
   const std::string callee = "dag" + std::to_string(dice.between(1, 3));
   if (callee > dag.id ? dice.percent(20) : callee < dag.id && dice.percent(2)) {
-    task = {.id = task.id,
-            .needs = task.needs,
-            .when = task.when,
-            .timeout = !task.approval.empty() || dice.percent(30) ? dice.up_to(3min) : 24h,
-            .allow_failure = task.allow_failure,
-            .allow_skip = task.allow_skip,
-            .matrix = task.matrix,
-            .max_parallel = task.max_parallel,
-            .approval = task.approval,
-            .each = task.each,
-            .call = callee};
+    task = {
+        .id = task.id,
+        .needs = task.needs,
+        .when = task.when,
+        .timeout = !task.extras->approval.empty() || dice.percent(30) ? dice.up_to(3min) : 24h,
+        .allow_failure = task.allow_failure,
+        .allow_skip = task.allow_skip,
+        .max_parallel = task.max_parallel,
+        .each = task.each,
+        .extras = Shared(TaskExtras{.matrix = task.extras->matrix, .approval = task.extras->approval, .call = callee})};
   } else if (!task.needs.empty() && dice.percent(7)) {
     task = {.id = task.id, .needs = task.needs, .when = dice.percent(50) ? When::Success : When::NoFailure};
   }
@@ -56,18 +57,17 @@ Task random_task(Dice& dice, const Dag& dag) {
             .script = "x",
             .retries = dice.percent(40) ? dice.between(1, 2) : 0,
             .retry_delay = dice.percent(50) ? 0s : 20s,
-            .fatal_exit_codes = {kFatalCode},
-            .skip_exit_codes = {kSkipCode},
             .allow_failure = dice.percent(10),
             .allow_skip = dice.percent(25),
-            .memory = dice.percent(25) ? dice.between(1, 4) * kMiB : 0};
+            .memory = dice.percent(25) ? dice.between(1, 4) * kMiB : 0,
+            .extras = Shared(TaskExtras{.fatal_exit_codes = {kFatalCode}, .skip_exit_codes = {kSkipCode}})};
   for (TaskIndex need = 0; need < index; ++need) {
     if (dice.percent(40)) task.needs.push_back(need);
   }
   if (!task.needs.empty() && dice.percent(40)) task.when = dice.any<When>();
-  if (dice.percent(20)) task.cursor = CursorSpec{.name = task.id, .initial = "0"};
-  if (dice.percent(15)) task.expect = {{.output = "rows", .min = "1", .changes_within = 10min}};
-  if (dice.percent(15)) task.slow_after = 1min;
+  if (dice.percent(20)) task.extras.edit().cursor = CursorSpec{.name = task.id, .initial = "0"};
+  if (dice.percent(15)) task.extras.edit().expect = {{.output = "rows", .min = "1", .changes_within = 10min}};
+  if (dice.percent(15)) task.extras.edit().slow_after = 1min;
   add_pipeline_keys(dice, task);
   add_links(dice, dag, task);
   return task;
@@ -131,7 +131,7 @@ Dag with_followers_settled(Dag dag) {
   for (Task& task : dag.tasks) {
     if (!task.each) continue;
     const Task& source = dag.tasks[*task.each];
-    task.matrix = source.matrix;
+    task.extras.edit().matrix = source.extras->matrix;
     task.shards = source.shards;
     if (!source.fans_out()) task.each.reset();
   }

@@ -15,6 +15,7 @@ void FakeRunner::open(Listener listener) {
 void FakeRunner::start(std::vector<Launch> launches) {
   if (is_dying_) launches.resize(static_cast<std::size_t>(dice_.between(0, static_cast<int>(launches.size()))));
   for (const Launch& launch : launches) start_process(launch);
+  spare_cores_ = dice_.between(-1, 4);
 }
 
 void FakeRunner::stop(AttemptKey key) {

@@ -21,6 +21,8 @@ class FakeRunner : public daemon::AttemptRunner {
   void reconcile(std::vector<LiveAttempt> live) override;
   [[nodiscard]] bool is_adopting() const override { return is_adopting_; }
   [[nodiscard]] bool has_strays() const override { return has_strays_; }
+  [[nodiscard]] int spare_cores() const override { return spare_cores_; }
+  [[nodiscard]] bool is_crowded() const override { return spare_cores_ < 0; }
 
   /// The daemon dies during the next calls, so only some of them take effect.
   void fail_next_calls() { is_dying_ = true; }
@@ -57,6 +59,7 @@ class FakeRunner : public daemon::AttemptRunner {
   Auditor& auditor_;
   SimulatedDeploys& deploys_;
   int& names_;
+  int spare_cores_ = 0;
   std::map<AttemptKey, Process> processes_;
   std::map<RunId, std::set<TaskIndex>> run_folders_;
 

@@ -21,9 +21,11 @@ class FakeStorage : public daemon::Storage {
     commit_.reset();
   }
 
-  void commit(Changes changes) override {
+  void commit(Changes changes, Haste haste) override {
     require(is_connected_ && !commit_, "the driver makes one commit at a time, and none while the storage is lost");
     commit_ = std::move(changes);
+    has_haste_ = haste != Haste::None;
+    is_stored_ = false;
   }
 
   [[nodiscard]] bool is_connected() const { return is_connected_; }
@@ -34,14 +36,24 @@ class FakeStorage : public daemon::Storage {
     listener_.opened(rows_.snapshot(), std::exchange(landed_unanswered_, false));
   }
 
+  [[nodiscard]] bool may_answer_early() const { return commit_ && has_haste_ && !is_stored_; }
+
+  /// The commit stays in flight, but can no longer be lost.
+  void store_and_answer_early() {
+    store_once();
+    listener_.durable();
+  }
+
   void store_and_answer() {
-    store_(*std::exchange(commit_, std::nullopt));
+    store_once();
+    commit_.reset();
+    landed_unanswered_ = false;
     listener_.committed();
   }
 
   void store_without_answer() {
-    store_(*std::exchange(commit_, std::nullopt));
-    landed_unanswered_ = true;
+    store_once();
+    commit_.reset();
   }
 
   /// A commit that has not been stored by now never will be.
@@ -54,10 +66,17 @@ class FakeStorage : public daemon::Storage {
   void stall() const { listener_.stalled("it waits for a lock"); }
 
  private:
+  void store_once() {
+    if (!std::exchange(is_stored_, true)) store_(commit_.value());
+    landed_unanswered_ = true;
+  }
+
   const MemoryStore& rows_;
   std::function<void(const Changes&)> store_;
   Listener listener_;
   std::optional<Changes> commit_;
+  bool has_haste_ = false;
+  bool is_stored_ = false;
   bool is_connected_ = false;
   bool landed_unanswered_ = false;
 };

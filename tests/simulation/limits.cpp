@@ -19,14 +19,14 @@ void Auditor::check_task_limits(const engine::Limits& limits) const {
   Bytes memory = 0;
   std::map<std::string, int> slots;
   const auto can_be_met = [&](const Task& task) {
-    return std::ranges::all_of(task.pools,
+    return std::ranges::all_of(task.extras->pools,
                                [&](const auto& claim) { return claim.second <= limits.pools.at(claim.first); });
   };
   const int all = count_live([&](TaskKey task) {
     // One that can never have its claim starts only to fail.
     if (!alive_.contains(task) && !can_be_met(spec(task))) return true;
     memory += spec(task).memory;
-    for (const auto& [pool, size] : spec(task).pools) slots[pool] += size;
+    for (const auto& [pool, size] : spec(task).extras->pools) slots[pool] += size;
     return true;
   });
   require(all <= limits.workers, "workers is never passed");
@@ -43,15 +43,16 @@ void Auditor::check_task_limits(const engine::Limits& limits) const {
     require(spec(started).max_parallel == 0 || siblings <= spec(started).max_parallel, "max_parallel is never passed");
     if (!can_be_met(spec(started))) continue;
     require(spec(started).memory == 0 || memory <= limits.memory_budget, "memory_budget is never passed");
-    for (const auto& [pool, size] : spec(started).pools)
+    for (const auto& [pool, size] : spec(started).extras->pools)
       require(slots[pool] <= limits.pools.at(pool), "no pool is passed");
   }
 }
 
 void Auditor::check_run_limits() const {
   const auto uses_cursors = [&](RunId run) {
-    return !has_cursors_withheld(run) &&
-           std::ranges::any_of(store_.definition(run).tasks, [](const Task& task) { return task.cursor.has_value(); });
+    return !has_cursors_withheld(run) && std::ranges::any_of(store_.definition(run).tasks, [](const Task& task) {
+      return task.extras->cursor.has_value();
+    });
   };
   for (const RunId id : newly_running_) {
     const RunRecord& started = store_.runs.at(id);
@@ -78,7 +79,7 @@ bool Auditor::could_start(const TaskRecord& task) const {
   if (task.state != TaskState::Pending || task.instances > 0 || store_.runs.at(task.run).state != RunState::Running)
     return false;
   const Task& wanted = spec(key);
-  if (!wanted.pools.empty() || wanted.memory > 0 || !wanted.call.empty()) return false;
+  if (!wanted.extras->pools.empty() || wanted.memory > 0 || !wanted.extras->call.empty()) return false;
   if (!std::ranges::all_of(needed(key), [](const TaskRecord* need) { return has_ended(need->state); })) return false;
   const DagPtr dag = present_definition(task.run);
   const int of_dag =

@@ -29,7 +29,7 @@ void World::edit_files() {
   } else if (roll <= 2 && file.dag) {
     Dag resharded = *file.dag;
     for (Task& task : resharded.tasks)
-      task.shards = task.cursor && task.matrix.empty() ? dice_.between(0, 3) : task.shards;
+      task.shards = task.extras->cursor && task.extras->matrix.empty() ? dice_.between(0, 3) : task.shards;
     files_[file.id] = file_of(with_followers_settled(std::move(resharded)));
   } else if (roll <= 5 && file.dag && dice_.percent(75)) {
     files_[file.id] = file_of(edited_dag(dice_, *file.dag));

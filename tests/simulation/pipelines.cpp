@@ -19,17 +19,17 @@ void Auditor::check_values(const Launch& launch) const {
   const TaskKey key{launch.key.run, launch.key.task};
   const Task& task = spec(key);
   const TaskRecord& record = store_.tasks.at(key);
-  require(task.approval.empty() || record.approved, "nothing runs before it is approved");
-  require(launch.variables.contains("DAGWARD_CURSOR") == (task.cursor && !has_cursors_withheld(key.run)),
+  require(task.extras->approval.empty() || record.approved, "nothing runs before it is approved");
+  require(launch.variables.contains("DAGWARD_CURSOR") == (task.extras->cursor && !has_cursors_withheld(key.run)),
           "a task gets its cursor, but not in a backfill");
   if (const auto origin = shards_of_value_.find(launch.cursor); origin != shards_of_value_.end())
     require(origin->second == task.shards, "no cursor is read under other shards than it was reported under");
-  if (!task.matrix.empty()) {
+  if (!task.extras->matrix.empty()) {
     const std::string& value = launch.variables.at("MATRIX_X");
     require(record.id == task.id + "[" + value + "]", "an instance gets the value that it is named for");
-    const std::string& source = task.matrix.front().source;
+    const std::string& source = task.extras->matrix.front().source;
     require(source.empty() || spec({key.run, task_in(source)}).fans_out() ||
-                !spec({key.run, task_in(source)}).call.empty() ||
+                !spec({key.run, task_in(source)}).extras->call.empty() ||
                 store_.tasks.at({key.run, task_in(source)}).outputs.at("items").contains('"' + value + '"'),
             "a matrix is made from the latest list");
   }
@@ -74,8 +74,9 @@ void Auditor::check_approvals(const Changes& changes) {
   }
   for (const TaskKey key : newly_ended_) {
     const TaskRecord& task = store_.tasks.at(key);
-    require(task.state != TaskState::Success || task.instances > 0 || spec(key).approval.empty() || task.approved,
-            "no task is green without its approval");
+    require(
+        task.state != TaskState::Success || task.instances > 0 || spec(key).extras->approval.empty() || task.approved,
+        "no task is green without its approval");
   }
   const auto open = std::ranges::count_if(store_.incidents, [](const auto& incident) {
     return incident.second.kind == IncidentKind::Approval && !incident.second.resolved_at;

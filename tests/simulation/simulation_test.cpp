@@ -58,7 +58,8 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
       if (task.child) ++seen[fmt::format("{} calls", name_of(task.state))];
       if (task.earlier_attempts > 0 && world.store().runs.at(key.run).parent) ++seen["children that were reopened"];
       if (spec.each && task.place) ++seen[fmt::format("{} instances of 'each'", name_of(task.state))];
-      if (task.opened && !spec.has_command() && spec.approval.empty() && spec.call.empty()) ++seen["joins"];
+      if (task.opened && !spec.has_command() && spec.extras->approval.empty() && spec.extras->call.empty())
+        ++seen["joins"];
       if (task.since) ++seen["tasks with a DAGWARD_SINCE of their own"];
       if (task.approved) ++seen["approvals"];
       if (task.polls > 0) ++seen["polls"];
@@ -116,6 +117,7 @@ TEST(Simulation, EveryPromiseHoldsThroughRandomFaults) {
                            "retries in another commit",
                            "backfills that were given up",
                            "commits that were lost",
+                           "tasks that started before their commit was complete",
                            "commits whose answer was lost",
                            "commands that waited for a commit",
                            "commands that were left in doubt",

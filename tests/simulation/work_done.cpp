@@ -9,7 +9,9 @@ namespace {
 
 bool is_skipped(const TaskRecord* record) { return record->state == TaskState::Skipped; }
 
-bool only_gathers(const Task& task) { return task.script.empty() && task.approval.empty() && task.call.empty(); }
+bool only_gathers(const Task& task) {
+  return task.script.empty() && task.extras->approval.empty() && task.extras->call.empty();
+}
 
 bool had_turn(const TaskRecord* record) { return record->attempts > record->earlier_attempts || record->opened; }
 

@@ -109,7 +109,10 @@ void World::run_loop() {
 }
 
 void World::land_commit() {
-  if (driver_ && storage_.has_commit()) storage_.store_and_answer();
+  if (!driver_ || !storage_.has_commit()) return;
+  if (!storage_.may_answer_early() || dice_.percent(30)) return storage_.store_and_answer();
+  ++situations_["tasks that started before their commit was complete"];
+  storage_.store_and_answer_early();
 }
 
 void World::catch_up() {
@@ -118,6 +121,8 @@ void World::catch_up() {
     require(++turns < 1000, "the driver comes to rest while no time passes");
     run_loop();
     land_commit();
+    // On a crowded machine, a decision waits a moment for more outcomes.
+    if (runner_.is_crowded()) clock_.advance(1ms);
   } while (!driver_->is_settled());
 }
 

@@ -108,7 +108,7 @@ TEST_F(Store, ARowReplacesTheLastWholeWhicheverOfItsFieldsAreSet) {
     if (has(5)) task.values.emplace_back("x");
     task.opened = has(6);
     writer.commit(changes);
-    const std::vector<TaskRecord> stored = writer.snapshot().runs.at(0).tasks;
+    const auto stored = writer.snapshot().runs.at(0).tasks;
     ASSERT_TRUE(fields(stored.at(0)) == fields(changes.tasks[0]) && fields(stored.at(1)) == fields(changes.tasks[1]))
         << turn;
   }
@@ -280,6 +280,33 @@ TEST_F(Store, ARenameLeavesTheRunsOfANewDagWithTheOldId) {
   changes.renames = {{.from = "d", .to = "heir", .last_run = 1}};
   writer.commit(changes);
   EXPECT_EQ(server.sql("SELECT dag FROM runs ORDER BY id"), "heir\nd");
+}
+
+TEST_F(Store, FirstRecordsAreStoredForEachTaskOfEachRunAndGiveWayToLaterOnes) {
+  auto large = std::make_shared<Dag>();
+  for (int task = 0; task < 7000; ++task) large->tasks.push_back({.id = std::to_string(task)});
+  Changes changes = run(1);
+  changes.runs.push_back(run(2).runs.at(0));
+  changes.first_records = {{1, large}, {2, large}};
+  writer.commit(changes);
+  EXPECT_EQ(server.sql("SELECT count(*) FROM tasks WHERE id = position::text AND state = 'pending'"), "13998");
+  EXPECT_EQ(server.sql("SELECT id FROM tasks WHERE run = 1 AND position < 2 ORDER BY position"), "a\nb");
+}
+
+TEST_F(Store, AlikeTasksShareTheirExtrasWhichAreStoredAmongTheirOtherKeys) {
+  const DagPtr alike =
+      dagfile::check_text("d.yaml", "{defaults: {user: x}, tasks: {a: {run: a}, b: {run: b}, c: {run: c, user: y}}}",
+                          "UTC")
+          .dag;
+  writer.commit({.versions = {{2, alike}}, .dags = {{.id = "d", .version = 2}}});
+  EXPECT_EQ(server.sql("SELECT definition::json #>> '{tasks,1,user}' FROM versions WHERE id = 2"), "x");
+  for (const DagPtr& dag : {alike, writer.snapshot().dags.at(0).definition}) {
+    EXPECT_EQ(&*dag->tasks.at(0).extras, &*dag->tasks.at(1).extras);
+    EXPECT_EQ(dag->tasks.at(2).extras->user, "y");
+    Task edited = dag->tasks.at(1);
+    edited.extras.edit().user = "z";
+    EXPECT_EQ(dag->tasks.at(0).extras->user, "x");
+  }
 }
 
 TEST_F(Store, AWriterOfAnEarlierEpochIsShutOut) {

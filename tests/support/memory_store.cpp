@@ -34,6 +34,11 @@ void MemoryStore::apply(const Changes& changes) {
     require(runs.contains(row.id) || !row.scheduled_by || std::ranges::none_of(runs, has_same_slot), "one run a slot");
     runs[row.id] = row;
   }
+  for (const FirstRecords& records : changes.first_records) {
+    require(runs.contains(records.run), "a task's run exists");
+    for (TaskIndex task = 0; task < records.size(); ++task)
+      require(tasks.try_emplace({records.run, task}, records.at(task)).second, "a run is new only once");
+  }
   for (const TaskRecord& row : changes.tasks) {
     require(runs.contains(row.run), "a task's run exists");
     tasks[{row.run, row.index}] = row;

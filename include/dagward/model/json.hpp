@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "dagward/model/fields.hpp"
+#include "dagward/model/shared.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/model/time.hpp"
 
@@ -78,13 +79,27 @@ struct adl_serializer<T, void> {
     [[maybe_unused]] static const T initial{};
     out = json::object();
     each_field(static_cast<T*>(nullptr), [&](const char* name, auto member) {
-      if (value.*member != initial.*member) out[name] = value.*member;
+      if (value.*member != initial.*member) write(out, name, value.*member);
     });
   }
   static void from_json(const json& in, T& value) {
-    each_field(&value, [&](const char* name, auto member) {
-      if (const auto found = in.find(name); found != in.end()) found->get_to(value.*member);
-    });
+    each_field(&value, [&](const char* name, auto member) { read(in, name, value.*member); });
+  }
+
+ private:
+  static void write(json& out, const char* name, const auto& field) { out[name] = field; }
+  static void read(const json& in, const char* name, auto& field) {
+    if (const auto found = in.find(name); found != in.end()) found->get_to(field);
+  }
+
+  // Sharing only saves memory, so the fields of a shared part stand among those of its owner.
+  template <class Part>
+  static void write(json& out, const char* /*name*/, const dagward::Shared<Part>& part) {
+    out.update(json(*part));
+  }
+  template <class Part>
+  static void read(const json& in, const char* /*name*/, dagward::Shared<Part>& part) {
+    in.get_to(part.edit());
   }
 };
 

@@ -2,6 +2,7 @@
 
 // The rows that the engine decides and the store keeps.
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -200,6 +201,17 @@ struct TaskRecord {
   [[nodiscard]] bool had_turn() const { return opened || has_run(); }
 };
 
+/// Stands for the records that a new run begins with, one for each task of its definition. It saves a copy of them.
+struct FirstRecords {
+  RunId run = 0;
+  DagPtr definition;
+
+  [[nodiscard]] TaskIndex size() const { return static_cast<TaskIndex>(definition->tasks.size()); }
+  [[nodiscard]] TaskRecord at(TaskIndex task) const {
+    return {.run = run, .index = task, .id = definition->tasks.at(task).id};
+  }
+};
+
 /// An update to the cursor fields of a stored `TaskRecord`. It saves writing the task's outputs again, which may be
 /// large.
 struct CursorWriteChange {
@@ -368,6 +380,7 @@ struct Changes {
   std::vector<BackfillRecord> backfills;
   std::vector<BackfillPlan> plans;
   std::vector<RunRecord> runs;
+  std::vector<FirstRecords> first_records;  ///< Those in `tasks` replace them.
   std::vector<TaskRecord> tasks;
   std::vector<TaskKey> dropped_tasks;  ///< The records to delete, of runs that have taken another file before starting.
   std::vector<CursorWriteChange> cursor_writes;  ///< No task is both here and in `tasks`.
@@ -391,7 +404,7 @@ struct Changes {
 struct StoredRun {
   RunRecord record;
   DagPtr definition;
-  std::vector<TaskRecord> tasks;
+  std::deque<TaskRecord> tasks;  ///< A deque lets a large run move piece by piece, so it is never held twice.
   std::vector<AttemptRecord> attempts;
   /// The definitions of `record.callees`. They are there only while the run is unfinished.
   std::map<VersionId, DagPtr> callee_definitions;

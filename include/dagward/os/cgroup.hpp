@@ -18,10 +18,34 @@ struct Cgroup {
 /// Returns the cgroup that a process is in for this controller, such as `memory`, or nothing if none is mounted.
 std::optional<Cgroup> find_cgroup(std::string_view controller, const Path& process = "/proc/self");
 
-/// Reads a file that holds one number. It returns nothing for `max`, and if there is no such file.
-std::optional<std::int64_t> read_cgroup_number(const Path& file);
-/// Reads the number after `name` in a file that has a name and a number in each line.
-std::optional<std::int64_t> read_cgroup_number(const Path& file, std::string_view name);
+/// A cgroup that is open for children to be started in it.
+struct CgroupEntrance {
+  /// Throws `std::system_error`.
+  explicit CgroupEntrance(Cgroup to);
+
+  Cgroup cgroup;
+  Fd file;  ///< The folder of a cgroup of version 2, or the list of threads of one of version 1.
+};
+
+/// A number of a cgroup that is kept open, since opening its file costs more than reading it.
+class CgroupNumber {
+ public:
+  CgroupNumber() = default;
+  /// With a `name`, the file has a name and a number in each line. The name must outlive this.
+  explicit CgroupNumber(const Path& file, std::string_view name = {}) : file_(try_open(file, O_RDONLY)), name_(name) {}
+
+  /// Returns nothing for `max`, and if there is no such number.
+  [[nodiscard]] std::optional<std::int64_t> read() const;
+
+ private:
+  Fd file_;
+  std::string_view name_;
+};
+
+inline std::optional<std::int64_t> read_cgroup_number(const Path& file, std::string_view name = {}) {
+  return CgroupNumber(file, name).read();
+}
+
 /// Returns false, with `errno` set, if the kernel refuses the value or has no such setting.
 bool write_cgroup_setting(const Path& file, std::string_view value);
 

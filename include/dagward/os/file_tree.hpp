@@ -22,6 +22,9 @@ struct TreeSize {
 /// Measures the files that can be read. It stops early, with a partial count, once `goes_on` returns false.
 TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on);
 
+/// Whether the open folder has no entry. It is false if that cannot be found out.
+bool is_empty_folder(const Fd& folder);
+
 /// Whether the path is a link or a mount point, so that changing its mode would change that of another file.
 bool is_link_or_mount(const Path& path);
 

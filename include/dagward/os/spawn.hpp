@@ -12,6 +12,13 @@
 
 namespace dagward::os {
 
+/// Lets a child be made before it is known whether it may run.
+struct SpawnGate {
+  int socket = -1;
+  std::string password;  ///< The child runs its program only if this is what comes next on the socket, where it stays.
+  Duration patience{};
+};
+
 /// Describes a child process to start. The child gets a session of its own, default signal handling, and only the
 /// variables and descriptors that are listed here.
 struct Spawn {
@@ -25,8 +32,10 @@ struct Spawn {
   /// Whether the kernel should kill the child first when memory runs out. If so, the calling process must have only one
   /// thread, and must not ignore any signal.
   bool is_task = false;
-  /// The cgroup that the child is in from its start. The calling process must then have only one thread.
-  std::optional<Cgroup> cgroup;
+  /// If set, the child is in this cgroup from its start. The calling process must then have only one thread.
+  const CgroupEntrance* entrance = nullptr;
+  /// If the gate does not open, `spawn` fails with `ECANCELED`. It blocks for as long as the child waits.
+  std::optional<SpawnGate> gate;
   int signal_at_parent_exit = 0;  ///< If it is set, the child gets this signal when the calling thread ends.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 
@@ -46,6 +47,8 @@ struct Address {
   std::string url;
   std::shared_ptr<const os::Wakeup> give_up;  ///< If set, raising it ends every wait for the database.
   std::shared_ptr<ConnectionLimit> limit;     ///< If set, every connection to this address takes a place in it.
+  /// The writer holds it while a task has started that the tables do not show yet. Readers wait for it.
+  std::shared_ptr<std::timed_mutex> tables_lag = std::make_shared<std::timed_mutex>();
 };
 
 /// The ids that pair a home with its database. `database` is empty until the home's first start.

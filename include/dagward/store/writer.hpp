@@ -23,9 +23,17 @@ class Writer {
     std::function<void(const std::string& reason)> stalled = [](const std::string&) {};
   };
 
+  /// The tables have refused the rows of this run's last step, which is committed in the journal.
+  struct Refusal {
+    RunId run = 0;
+    std::string reason;
+  };
+
   struct Opened {
     std::string database_id;
     bool last_commit_landed = false;  ///< Whether the last `commit` was stored, in case its answer was lost.
+    /// The next commit drops those rows, so it must be the one that fails their run.
+    std::optional<Refusal> refusal;
   };
 
   Writer();
@@ -40,6 +48,9 @@ class Writer {
 
   /// Returns once the changes are on disk.
   void commit(const Changes& changes);
+  /// Does the same. If the changes are a plain step of one run, it calls `on_disk` as soon as no crash can lose them,
+  /// which is before they are in their tables.
+  void commit_step(const Changes& changes, const std::function<void()>& on_disk);
 
   struct Condition {
     bool flushes_to_disk = true;
@@ -62,10 +73,13 @@ class Writer {
  private:
   std::unique_ptr<Connection> connect(const Address& address, const Claim& claim);
   void make_up_for_lost_commits(Connection& connection);
+  std::optional<Refusal> catch_up_with_journal();
+  void commit_batch(const Changes& changes, bool to_journal);
 
   std::int32_t own_key_;  ///< It marks the backends of this writer's connections.
   std::shared_ptr<ConnectionLimit> limit_;
   std::unique_ptr<Connection> connection_;
+  std::shared_ptr<std::timed_mutex> tables_lag_;
   std::int64_t epoch_ = 0;
   std::int64_t batch_ = 0;  ///< The number of the last batch that was sent.
   std::int64_t confirmed_batch_ = 0;

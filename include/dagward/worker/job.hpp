@@ -91,6 +91,8 @@ struct Job {
   std::optional<TakeOver> take_over;
   std::string inputs;     ///< The text of the file `DAGWARD_INPUTS`. It is empty if the task gets none.
   std::string last_line;  ///< The output that takes the last line of the log, or empty.
+  /// Only the worker sets it, for a job that came as `Order::prepare`. It is the socket on which `Order::go` will come.
+  std::optional<int> go_socket;
 
   bool operator==(const Job&) const = default;
 };

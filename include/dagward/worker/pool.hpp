@@ -41,6 +41,9 @@ class Pool {
   /// Frees the workers of these attempts, whose outcomes are stored. The workers hear of it at the next `start`, so
   /// that one that is given another attempt wakes only once.
   virtual void settle(std::span<const AttemptKey> keys) = 0;
+  /// Tells of an attempt in no container, whose job can be had at once, and which the next `start` will name if its
+  /// commit works. The pool may get it ready, and says nothing of it until then.
+  virtual void prepare(const Assignment& /*assignment*/) {}
   virtual void start(std::vector<Assignment> assignments) = 0;
   virtual void stop(AttemptKey key) = 0;
   /// Has the kernel hold all tasks together to this much memory, if there is a cgroup for that.

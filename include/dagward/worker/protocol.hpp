@@ -22,6 +22,10 @@ struct Order {
   std::optional<AttemptKey> forget;  ///< The attempt's outcome is committed, so the worker may drop it.
   std::optional<Job> run;
   std::optional<Outcome> fail;  ///< The attempt with this key is to be stopped, and to fail with this reason and cause.
+  /// Like `run`, for an attempt whose commit is still in flight. The worker makes its process, which runs the task only
+  /// if the next order is `go`, and comes soon. Otherwise the worker ends with no trace of the attempt.
+  std::optional<Job> prepare;
+  std::optional<AttemptKey> go;
 };
 
 /// A worker's whole state. The worker sends it on each new connection and after each change, so only the latest

@@ -35,7 +35,7 @@ Json render_attempt(const AttemptRecord& attempt) {
 }
 
 /// Gives the id of the first task whose failure fails the run, which is the one that the run's cause names.
-Json first_failed_task(std::span<const TaskRecord> tasks) {
+Json first_failed_task(const auto& tasks) {
   const TaskRecord* first = nullptr;
   for (const TaskRecord& task : tasks) {
     const bool fails_run = task.state == TaskState::Failed && task.is_listed() && !task.is_allowed_failure;
@@ -55,7 +55,7 @@ Json canceller_of(const RunRecord& run, std::span<const Action> actions) {
   return {};
 }
 
-Json render_with_actions(const RunRecord& run, std::span<const TaskRecord> tasks, const std::vector<Action>& actions) {
+Json render_with_actions(const RunRecord& run, const auto& tasks, const std::vector<Action>& actions) {
   Json json = render(run);
   json.update({{"actions", render(actions)},
                {"failed_task", first_failed_task(tasks)},

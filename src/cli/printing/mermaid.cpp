@@ -14,7 +14,7 @@ std::string label_of(const Task& task) {
   } else if (task.fans_out()) {
     label += fmt::format(" × {}", count_instances(task));
   }
-  if (!task.call.empty()) label += ": " + task.call;
+  if (!task.extras->call.empty()) label += ": " + task.extras->call;
   if (task.poll) label += ", every " + format_duration(*task.poll);
   return label;
 }
@@ -25,11 +25,11 @@ std::string label_of(const Task& task) {
 std::string mermaid_of(const Dag& dag) {
   std::string text = "flowchart LR\n";
   for (TaskIndex index = 0; const Task& task : dag.tasks) {
-    const auto [open, close] = !task.approval.empty() ? std::pair("{{", "}}")
-                               : task.fans_out()      ? std::pair("[[", "]]")
-                               : !task.call.empty()   ? std::pair("([", "])")
-                               : is_join(task)        ? std::pair("((", "))")
-                                                      : std::pair("[", "]");
+    const auto [open, close] = !task.extras->approval.empty() ? std::pair("{{", "}}")
+                               : task.fans_out()              ? std::pair("[[", "]]")
+                               : !task.extras->call.empty()   ? std::pair("([", "])")
+                               : is_join(task)                ? std::pair("((", "))")
+                                                              : std::pair("[", "]");
     text += fmt::format("  t{}{}\"{}\"{}\n", index++, open, label_of(task), close);
   }
   for (TaskIndex index = 0; const Task& task : dag.tasks) {

@@ -75,9 +75,9 @@ void check_cluster(const Config& config, const std::vector<DagPtr>& dags, std::v
   const std::string usual = config.kubernetes ? config.kubernetes->name_space : "";
   for (const DagPtr& dag : dags) {
     for (const Task& task : dag->tasks) {
-      if (!task.kubernetes) continue;
+      if (!task.extras->kubernetes) continue;
       if (users.empty() || users.back() != dag->id) users.push_back(dag->id);
-      namespaces.insert(task.kubernetes->name_space.empty() ? usual : task.kubernetes->name_space);
+      namespaces.insert(task.extras->kubernetes->name_space.empty() ? usual : task.extras->kubernetes->name_space);
     }
   }
   if (!config.kubernetes) {

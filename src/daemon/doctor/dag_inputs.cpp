@@ -40,7 +40,8 @@ std::optional<Finding> find_watch_problem(const Dag& dag, worker::TaskAccount& t
     return Finding{"watch", Problem, fmt::format("{} sees no file: {}", dag.id, *problem),
                    "make or mount the folder, and give that user the rights 'r' and 'x' on it; or correct 'watch'"};
   }
-  const bool has_usual_task = std::ranges::any_of(dag.tasks, [](const Task& task) { return task.user.empty(); });
+  const bool has_usual_task =
+      std::ranges::any_of(dag.tasks, [](const Task& task) { return task.extras->user.empty(); });
   if (!has_usual_task || tasks.may_use(folder, X_OK)) return std::nullopt;
   return Finding{"watch", Problem,
                  fmt::format("the tasks of {} cannot reach the files in {}", dag.id, one_line(folder, 4 * kKiB)),

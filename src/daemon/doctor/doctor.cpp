@@ -85,10 +85,10 @@ std::set<std::string> start_problems(const Home& home, const Config& config, con
   std::set<std::string> users;
   for (const Task& task : dag.tasks) {
     for (const auto& [variable, name] : secrets_of(dag, task)) secrets.insert(name);
-    if (!task.user.empty() && task.image.empty()) users.insert(task.user);
-    if (!task.kubernetes && task.memory > config.memory_budget)
+    if (!task.extras->user.empty() && task.extras->image.empty()) users.insert(task.extras->user);
+    if (!task.extras->kubernetes && task.memory > config.memory_budget)
       problems.insert("a task's 'memory' is more than the whole memory_budget");
-    for (const auto& [name, slots] : task.pools) {
+    for (const auto& [name, slots] : task.extras->pools) {
       const auto pool = config.pools.find(name);
       if (pool == config.pools.end()) problems.insert("the configuration has no pool " + in_quotes(name));
       if (pool != config.pools.end() && slots > pool->second)

@@ -11,7 +11,7 @@ namespace dagward::daemon {
 /// Runs attempts somewhere, such as on this machine's workers. It is called, and calls back, on the loop, and no call
 /// may block. Attempts outlive the runner, and the next daemon's runner adopts them.
 ///
-/// An attempt is in the database before the runner hears of it. The runner starts it at most once, enforces its
+/// An attempt is in the database before the runner is told to start it. The runner starts it at most once, enforces its
 /// timeouts, and gives its outcome only when nothing of it runs any more. After each commit the driver calls `settle`
 /// and then `start`, even with empty lists, so a runner may send both in one message.
 class AttemptRunner {
@@ -30,6 +30,9 @@ class AttemptRunner {
   /// The driver calls this once, before anything else.
   virtual void open(Listener listener) = 0;
 
+  /// The next `start` will name these attempts, unless their commit fails. The runner may get them ready meanwhile, but
+  /// none of a task may run, and the listener hears nothing of them.
+  virtual void prepare(std::span<const Launch> /*launches*/) {}
   /// An attempt that cannot be started gets an outcome that says why.
   virtual void start(std::vector<Launch> launches) = 0;
   /// The handles that these attempts' placements had are stored. Until then their tasks must not begin.
@@ -47,6 +50,10 @@ class AttemptRunner {
   /// Whether an attempt that `reconcile` did not list is still running. The engine does not count such an attempt, so
   /// its limits would not hold.
   [[nodiscard]] virtual bool has_strays() const = 0;
+  /// The machine's cores, less the attempts that have only just started and still run.
+  [[nodiscard]] virtual int spare_cores() const { return 0; }
+  /// Whether there are enough such attempts to keep every core busy through a commit.
+  [[nodiscard]] virtual bool is_crowded() const { return false; }
 };
 
 }  // namespace dagward::daemon

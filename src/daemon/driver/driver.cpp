@@ -15,6 +15,9 @@ constexpr Duration kDoubtPatience = 5s;
 constexpr Duration kAdoptionPatience = 2s;
 /// Pods take longer to reach. The others wait for that only if a run would otherwise time out with its work done.
 constexpr Duration kPodAdoptionPatience = 20s;
+/// While short tasks keep every core busy, a commit for each would only take time from them. So an outcome waits this
+/// long at most for others to share its commit.
+constexpr Duration kLongestGathering = 4ms;
 /// The allocator keeps the memory that a large run has used, unless it is told to give it back.
 constexpr std::size_t kRowsBeforeTrim = 30'000;
 
@@ -54,11 +57,14 @@ EngineDriver::EngineDriver(Clock& clock, Storage& storage, AttemptRunner& runner
                     },
                 .outcome =
                     [this](const Outcome& outcome) {
-                      if (engine_) engine_->finish(outcome, clock_.now());
+                      const Instant now = clock_.now();
+                      if (engine_) engine_->finish(outcome, now);
+                      if (!first_outcome_at_) first_outcome_at_ = now.steady;
                       decide_soon();
                     },
                 .changed = [this] { decide_soon(); }});
   storage_.open({.opened = [this](Snapshot snapshot, bool landed) { on_opened(std::move(snapshot), landed); },
+                 .durable = [this] { on_durable(); },
                  .committed = [this] { on_committed(); },
                  .lost = [this](const std::string& reason) { on_lost(reason); },
                  .stalled = [this](const std::string& reason) { on_stalled(reason); }});
@@ -111,6 +117,11 @@ void EngineDriver::on_opened(Snapshot snapshot, bool landed) {
   decide_soon();
 }
 
+// All else waits until the commit is complete, since people who hear of it would read the database.
+void EngineDriver::on_durable() {
+  if (in_flight_) direct_runner(in_flight_->batch);
+}
+
 void EngineDriver::on_committed() {
   const bool ends_an_outage = !std::exchange(outage_, {}).empty();
   refuses_commands_ = false;
@@ -131,6 +142,7 @@ void EngineDriver::on_lost(const std::string& reason) {
     clock_.set_alarm({.steady = clock_.now().steady + kDoubtPatience}, [this] { answer_in_doubt(); });
   }
   engine_.reset();
+  is_gathering_ = false;
   in_flight_.reset();
   hooks_.after_turn();
 }
@@ -168,6 +180,13 @@ void EngineDriver::answer_in_doubt() {
   answer_decided(unavailable(outage_, "this may or may not take effect, so look before you try again"));
 }
 
+bool EngineDriver::waits_for_more_outcomes(SteadyTime now) {
+  const SteadyTime deadline = first_outcome_at_ ? *first_outcome_at_ + kLongestGathering : now;
+  is_gathering_ = now < deadline && waiting_.empty() && runner_.is_crowded();
+  if (is_gathering_) clock_.set_alarm({.steady = deadline}, [this] { decide_soon(); });
+  return is_gathering_;
+}
+
 void EngineDriver::decide() {
   if (!engine_ || !catalog_ || in_flight_) return;
   const Instant now = clock_.now();
@@ -176,6 +195,8 @@ void EngineDriver::decide() {
     clock_.set_alarm({.steady = adoption_deadline_}, [this] { decide_soon(); });
     return;
   }
+  if (waits_for_more_outcomes(now.steady)) return;
+  first_outcome_at_.reset();
   if (outage_began_) engine_->note_outage({*outage_began_, now.wall});
   if (outage_.empty()) outage_began_.reset();
   engine_->set_limits(limits());
@@ -198,19 +219,34 @@ void EngineDriver::decide() {
   if (!decision.changes) return act(std::move(batch));
   batch.ends_a_run = ends_a_run_or_backfill(*decision.changes);
   rows_since_trim_ += decision.changes->tasks.size();
-  in_flight_ = {std::move(batch), clock_.now().steady};
+  // The rest of a hasty commit is done beside the tasks that it starts, and needs a core of its own.
+  const auto launches = std::ssize(batch.effects.launches);
+  const bool has_haste = launches > 0 && launches < runner_.spare_cores() && outage_.empty();
+  // A worker makes a run's folder, which nothing would remove if the run were never stored.
+  const bool may_prepare = has_haste && decision.changes->first_records.empty();
+  const BatchInFlight& flight = in_flight_.emplace(std::move(batch), clock_.now().steady);
   hooks_.before_commit(*decision.changes);
-  storage_.commit(std::move(*decision.changes));
+  storage_.commit(std::move(*decision.changes), has_haste ? Storage::Haste::StartsTasks : Storage::Haste::None);
+  if (may_prepare) runner_.prepare(flight.batch.effects.launches);
+}
+
+// It takes what it does out of the batch, so a second call does nothing.
+void EngineDriver::direct_runner(StoredBatch& batch) {
+  engine::Effects& effects = batch.effects;
+  for (const Launch& launch : effects.launches) {
+    if (launch.ready_at) batch.dispatch_times.push_back(clock_.now().steady - *launch.ready_at);
+  }
+  runner_.settle(std::exchange(effects.settled, {}));
+  runner_.start(std::exchange(effects.launches, {}));
+  for (const AttemptKey key : std::exchange(effects.stops, {})) runner_.stop(key);
+  runner_.placed(std::exchange(effects.placed, {}));
 }
 
 void EngineDriver::act(StoredBatch batch) {
   has_acted_ = true;
   batch.last_incident = engine_->last_incident();
+  direct_runner(batch);
   hooks_.after_commit(batch);
-  runner_.settle(batch.effects.settled);
-  runner_.start(std::move(batch.effects.launches));
-  for (const AttemptKey key : batch.effects.stops) runner_.stop(key);
-  runner_.placed(batch.effects.placed);
   answer_decided({});
   if (batch.ends_a_run && rows_since_trim_ >= kRowsBeforeTrim) {
     rows_since_trim_ = 0;

@@ -37,7 +37,7 @@ class EngineDriver {
   /// Why the storage takes no writes. It is empty once a commit has worked again.
   [[nodiscard]] const std::string& outage() const { return outage_; }
   /// Whether all that the engine knows is stored.
-  [[nodiscard]] bool is_settled() const { return !in_flight_ && !decision_posted_; }
+  [[nodiscard]] bool is_settled() const { return !in_flight_ && !decision_posted_ && !is_gathering_; }
   /// Whether the runner has been told to adopt an earlier daemon's attempts, which happens when the storage first
   /// opens.
   [[nodiscard]] bool has_begun_adoption() const { return adoption_deadline_.has_value(); }
@@ -49,10 +49,13 @@ class EngineDriver {
   };
 
   void on_opened(Snapshot snapshot, bool landed);
+  void on_durable();
   void on_committed();
   void on_lost(const std::string& reason);
   void on_stalled(const std::string& reason);
+  [[nodiscard]] bool waits_for_more_outcomes(SteadyTime now);
   void decide();
+  void direct_runner(StoredBatch& batch);
   void act(StoredBatch batch);
   void note_outage(const std::string& reason, bool is_lost);
   void refuse_waiting();
@@ -69,6 +72,8 @@ class EngineDriver {
   bool engine_lacks_catalog_ = false;
   bool has_acted_ = false;
   bool decision_posted_ = false;
+  bool is_gathering_ = false;                   ///< The next decision waits for more outcomes.
+  std::optional<SteadyTime> first_outcome_at_;  ///< When the oldest outcome came that no decision has taken in.
   std::optional<SteadyTime> adoption_deadline_;
   std::string outage_;
   std::optional<Time> outage_began_;  ///< It is cleared once the engine has been told of the whole outage.

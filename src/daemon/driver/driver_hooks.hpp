@@ -11,6 +11,8 @@ namespace dagward::daemon {
 struct StoredBatch {
   /// If the commit's answer was lost, only the tally is here, and the next engine repeats the other effects.
   engine::Effects effects;
+  /// How long each attempt that the batch has started had been ready. The launches themselves have gone to the runner.
+  std::vector<Duration> dispatch_times;
   /// How long the commit took. It is empty if there was nothing to store, or if the answer was lost.
   std::optional<Duration> commit_time;
   IncidentId last_incident = 0;

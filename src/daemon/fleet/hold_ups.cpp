@@ -22,7 +22,7 @@ LinkedDag linked_dag_of(const DagStatus& status) {
   dag.after = view.definition->after;
   std::set<std::string> called;
   for (const Task& task : view.definition->tasks) {
-    if (!task.call.empty()) called.insert(task.call);
+    if (!task.extras->call.empty()) called.insert(task.extras->call);
   }
   dag.calls.assign(called.begin(), called.end());
   return dag;

@@ -5,7 +5,7 @@
 namespace dagward::daemon {
 namespace {
 
-bool runs_as_pod(const Launch& launch) { return launch.dag->tasks.at(launch.spec).kubernetes.has_value(); }
+bool runs_as_pod(const Launch& launch) { return launch.dag->tasks.at(launch.spec).extras->kubernetes.has_value(); }
 
 /// Moves the items that pass the test into a list of their own. Both lists keep their order.
 template <class Item>

@@ -13,6 +13,7 @@ class CombinedRunner : public AttemptRunner {
                  const RunnerOptions& options);
 
   void open(Listener listener) override;
+  void prepare(std::span<const Launch> launches) override { local_.prepare(launches); }
   void start(std::vector<Launch> launches) override;
   void placed(std::span<const AttemptKey> keys) override { pods_.placed(keys); }
   void stop(AttemptKey key) override;
@@ -20,6 +21,8 @@ class CombinedRunner : public AttemptRunner {
   void reconcile(std::vector<LiveAttempt> live) override;
   [[nodiscard]] bool is_adopting() const override { return local_.is_adopting() || pods_.is_adopting(); }
   [[nodiscard]] bool has_strays() const override { return local_.has_strays() || pods_.has_strays(); }
+  [[nodiscard]] int spare_cores() const override { return local_.spare_cores(); }
+  [[nodiscard]] bool is_crowded() const override { return local_.is_crowded(); }
 
   LocalRunner& local() { return local_; }
   [[nodiscard]] const LocalRunner& local() const { return local_; }

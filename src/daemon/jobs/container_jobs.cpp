@@ -76,9 +76,9 @@ Result<void> add_container(worker::Job& job, const Launch& launch, const Result<
   if (!handle) return std::unexpected(handle.error());
   job.workdir = path_in_tree("", *launch.dag, launch.tree);
   worker::ContainerJob container{.handle = std::move(*handle),
-                                 .options = task.container_args,
-                                 .workdir = task.workdir,
-                                 .user = task.user,
+                                 .options = task.extras->container_args,
+                                 .workdir = task.extras->workdir,
+                                 .user = task.extras->user,
                                  .keeps_entrypoint = task.keep_entrypoint};
   if (!volumes) return std::unexpected(volumes.error());
   container.volumes = *volumes;
@@ -96,10 +96,10 @@ void check_containers(const Home& home, const Config& config, const std::vector<
   for (const DagPtr& dag : dags) {
     std::set<std::string> volumes;
     for (const Task& task : dag->tasks) {
-      if (task.kubernetes) continue;
-      is_needed = is_needed || !task.image.empty();
-      if (!task.image.empty() && !dagfile::image_problem(task.image)) images.insert(task.image);
-      volumes.insert(task.volumes.begin(), task.volumes.end());
+      if (task.extras->kubernetes) continue;
+      is_needed = is_needed || !task.extras->image.empty();
+      if (!task.extras->image.empty() && !dagfile::image_problem(task.extras->image)) images.insert(task.extras->image);
+      volumes.insert(task.extras->volumes.begin(), task.extras->volumes.end());
     }
     for (const std::string& volume : volumes) {
       if (const auto resolved = resolve_volume(volume, *dag, Tree()); !resolved) {

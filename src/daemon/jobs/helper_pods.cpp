@@ -12,8 +12,10 @@ constexpr Duration kHelperRemovalPatience = 15s;
 kubernetes::PodAssignment helper_pod_in(const std::string& name_space, TaskIndex position, const std::string& image,
                                         const std::string& run_folder) {
   auto dag = std::make_shared<Dag>(Dag{.id = "dagward"});
-  dag->tasks.push_back(
-      {.id = "dagward", .timeout = kHelperPodPatience, .kill_grace = 1s, .kubernetes = PodKeys{name_space}});
+  dag->tasks.push_back({.id = "dagward",
+                        .timeout = kHelperPodPatience,
+                        .kill_grace = 1s,
+                        .extras = Shared(TaskExtras{.kubernetes = PodKeys{name_space}})});
   // The task prints nothing, so the log is never made.
   return {.launch = {.key = {0, position, 1},
                      .dag = std::move(dag),

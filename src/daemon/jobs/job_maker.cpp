@@ -26,7 +26,7 @@ JobMaker::JobMaker(Home home) : home_(std::move(home)), open_files_(os::raise_li
 
 // The files of a container are open to any uid, so they lie in a folder that is closed.
 os::Path JobMaker::scratch_of(const Launch& launch) const {
-  const bool has_image = !launch.dag->tasks.at(launch.spec).image.empty();
+  const bool has_image = !launch.dag->tasks.at(launch.spec).extras->image.empty();
   const AttemptKey key = launch.key;
   return (has_image ? home_.container_scratch() : home_.scratch()) /
          fmt::format("{}-{}-{}", key.run, key.task, key.number);
@@ -38,12 +38,12 @@ worker::Assignment JobMaker::assignment_for(const Launch& launch, const Config& 
                                 .run_folder = launch.run_folder,
                                 .label = fmt::format("run {} of {}: {}", launch.key.run, launch.dag->id, launch.name),
                                 .timeout = task.timeout,
-                                .stall_timeout = task.stall_timeout,
+                                .stall_timeout = task.extras->stall_timeout,
                                 .run_deadline = launch.run_deadline,
                                 .poll_deadline = launch.poll_deadline,
                                 .log = home_.log(launch.run_folder, launch.key, launch.name),
                                 .scratch = scratch_of(launch)};
-  if (task.image.empty()) return assignment;
+  if (task.extras->image.empty()) return assignment;
   if (auto handle = container_handle(launch, assignment.scratch, config, home_))
     assignment.container = std::move(*handle);
   return assignment;
@@ -53,12 +53,12 @@ worker::Assignment JobMaker::assignment_for(const Launch& launch, const Config& 
 Result<void> JobMaker::choose_place(worker::Job& job, const Launch& launch, const Lookups& lookups,
                                     const Config& config) const try {
   const Task& task = launch.dag->tasks.at(launch.spec);
-  if (!task.image.empty()) {
+  if (!task.extras->image.empty()) {
     // Few images have the machine's locale.
     job.env["LANG"] = "C.UTF-8";
-    if (!task.kubernetes) return add_container(job, launch, lookups.volumes, config, home_);
+    if (!task.extras->kubernetes) return add_container(job, launch, lookups.volumes, config, home_);
     // A pod sees no folder of this machine, and its worker chooses its own.
-    job.workdir = task.workdir;
+    job.workdir = task.extras->workdir;
     job.tree = {};
     job.log = job.run_dir = job.scratch = "";
     return {};
@@ -85,20 +85,20 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .script = task.script,
                   .argv = launch.argv,
                   .env = inherited_,
-                  .workdir = path_in_tree(task.workdir, dag, launch.tree),
+                  .workdir = path_in_tree(task.extras->workdir, dag, launch.tree),
                   .tree = launch.tree,
                   .open_files = open_files_,
                   .timeout = task.timeout,
                   .kill_grace = task.kill_grace,
                   .kills_leftovers = task.kills_leftovers,
-                  .skip_exit_codes = task.skip_exit_codes,
+                  .skip_exit_codes = task.extras->skip_exit_codes,
                   .run_deadline = launch.run_deadline,
-                  .stall_timeout = task.stall_timeout,
-                  .fail_if_log_matches = task.fail_if_log_matches,
-                  .has_expectations = !task.expect.empty(),
+                  .stall_timeout = task.extras->stall_timeout,
+                  .fail_if_log_matches = task.extras->fail_if_log_matches,
+                  .has_expectations = !task.extras->expect.empty(),
                   .memory = task.memory,
-                  .has_cursor = task.cursor.has_value(),
-                  .cursor_order = task.cursor ? task.cursor->order : std::nullopt,
+                  .has_cursor = task.extras->cursor.has_value(),
+                  .cursor_order = task.extras->cursor ? task.extras->cursor->order : std::nullopt,
                   .cursor = launch.cursor,
                   .log = home_.log(launch.run_folder, key, launch.name),
                   .max_log_size = config.max_log_size,
@@ -107,8 +107,8 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
                   .is_cleanup = launch.is_cleanup,
                   .scratch = scratch_of(launch),
                   .inputs = launch.inputs,
-                  .last_line = task.last_line};
-  if (task.image.empty() && !job.argv.empty() && job.argv.front().starts_with('/'))
+                  .last_line = task.extras->last_line};
+  if (task.extras->image.empty() && !job.argv.empty() && job.argv.front().starts_with('/'))
     job.argv.front() = path_in_tree(job.argv.front(), dag, launch.tree);
   if (launch.poll_deadline) job.timeout = std::max<Duration>(*launch.poll_deadline - os::now().steady, 1ms);
   if (const auto placed = choose_place(job, launch, lookups, config); !placed) return std::unexpected(placed.error());
@@ -116,12 +116,12 @@ Result<worker::Job> JobMaker::make(const Launch& launch, const Lookups& lookups,
     // The daemon's own `TMPDIR` is not the attempt's.
     if (const auto value = os::environment(name); value && name != "TMPDIR") job.env[name] = *value;
   }
-  if (!task.image.empty()) {
+  if (!task.extras->image.empty()) {
     // The image has its own.
     for (const char* name : {"PATH", "HOME", "USER"}) job.env.erase(name);
   }
   job.env["TZ"] = dag.timezone;
-  if (!task.kubernetes) job.env["DAGWARD_HOME"] = home_.root();
+  if (!task.extras->kubernetes) job.env["DAGWARD_HOME"] = home_.root();
   for (const Variables* layer : {&config.env, &dag.env, &task.env, &launch.variables}) {
     for (const auto& [name, value] : *layer) job.env[name] = value;
   }

@@ -2,9 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "dagward/os/scheduling.hpp"
 
 namespace dagward::daemon {
+namespace {
+
+/// An attempt that runs for longer may well be asleep, and is not about to end.
+constexpr Duration kJustStarted = 50ms;
+
+}  // namespace
 
 LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config, JobSource& jobs, RunnerOptions options)
     : config_(config), jobs_(jobs) {
@@ -16,6 +24,8 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
                                   .outcome =
                                       [this](const Outcome& outcome) {
                                         running_.erase(outcome.key);
+                                        std::erase_if(latest_starts_,
+                                                      [&](const auto& start) { return start.second == outcome.key; });
                                         listener_.outcome(outcome);
                                       },
                                   .warning = std::move(options.warn),
@@ -29,17 +39,40 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
 }
 
 worker::Assignment LocalRunner::take_on(Launch launch) {
+  running_.insert(launch.key);
+  if (auto prepared = prepared_.extract(launch.key)) return std::move(prepared.mapped());
   worker::Assignment assignment = jobs_.maker().assignment_for(launch, config_);
-  running_.insert(assignment.key);
   launches_.insert_or_assign(assignment.key, std::move(launch));
   return assignment;
+}
+
+// The workers that hold results for this commit are not free yet, and no more than `workers` may exist.
+void LocalRunner::prepare(std::span<const Launch> launches) {
+  for (const Launch& launch : launches) {
+    if (std::ssize(launches_) >= config_.workers) return;
+    if (!launch.dag->tasks.at(launch.spec).extras->image.empty() || !blocking_lookups(launch, config_).empty())
+      continue;
+    launches_.insert_or_assign(launch.key, launch);
+    pool_->prepare(prepared_[launch.key] = jobs_.maker().assignment_for(launch, config_));
+  }
 }
 
 void LocalRunner::start(std::vector<Launch> launches) {
   std::vector<worker::Assignment> assignments;
   assignments.reserve(launches.size());
-  for (Launch& launch : launches) assignments.push_back(take_on(std::move(launch)));
+  const SteadyTime now = os::now().steady;
+  while (!latest_starts_.empty() && latest_starts_.front().first + kJustStarted < now) latest_starts_.pop_front();
+  for (Launch& launch : launches) {
+    latest_starts_.emplace_back(now, launch.key);
+    assignments.push_back(take_on(std::move(launch)));
+  }
   pool_->start(std::move(assignments));
+}
+
+int LocalRunner::spare_cores() const {
+  const auto first = std::ranges::lower_bound(latest_starts_, os::now().steady - kJustStarted, {},
+                                              &std::pair<SteadyTime, AttemptKey>::first);
+  return cores_ - static_cast<int>(latest_starts_.end() - first);
 }
 
 void LocalRunner::settle(std::span<const AttemptKey> keys) {
@@ -49,6 +82,7 @@ void LocalRunner::settle(std::span<const AttemptKey> keys) {
 
 void LocalRunner::reconcile(std::vector<LiveAttempt> live) {
   launches_.clear();
+  prepared_.clear();
   running_.clear();
   std::vector<worker::Assignment> assignments;
   assignments.reserve(live.size());

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 
 #include "daemon/driver/attempt_runner.hpp"
 #include "daemon/jobs/job_source.hpp"
 #include "daemon/jobs/runner_options.hpp"
+#include "dagward/os/cgroup.hpp"
 #include "dagward/worker/lineage.hpp"
 #include "dagward/worker/pool.hpp"
 
@@ -19,12 +21,15 @@ class LocalRunner : public AttemptRunner {
   LocalRunner(os::Loop& loop, const Home& home, const Config& config, JobSource& jobs, RunnerOptions options);
 
   void open(Listener listener) override { listener_ = std::move(listener); }
+  void prepare(std::span<const Launch> launches) override;
   void start(std::vector<Launch> launches) override;
   void stop(AttemptKey key) override { pool_->stop(key); }
   void settle(std::span<const AttemptKey> keys) override;
   void reconcile(std::vector<LiveAttempt> live) override;
   [[nodiscard]] bool is_adopting() const override { return pool_->is_adopting(); }
   [[nodiscard]] bool has_strays() const override { return pool_->has_strays(); }
+  [[nodiscard]] int spare_cores() const override;
+  [[nodiscard]] bool is_crowded() const override { return spare_cores() < -cores_; }
 
   /// Puts in force what has changed in the configuration.
   void reconfigure() { pool_->set_memory_budget(config_.memory_budget); }
@@ -41,7 +46,10 @@ class LocalRunner : public AttemptRunner {
   JobSource& jobs_;
   Listener listener_;
   std::map<AttemptKey, Launch> launches_;
-  std::set<AttemptKey> running_;  ///< Those of `launches_` that have no outcome yet.
+  std::set<AttemptKey> running_;                       ///< Those of `launches_` that have no outcome yet.
+  std::map<AttemptKey, worker::Assignment> prepared_;  ///< Those of `launches_` that `start` has yet to name.
+  int cores_ = os::usable_capacity().cores;
+  std::deque<std::pair<SteadyTime, AttemptKey>> latest_starts_;  ///< Those of `running_` that began last, oldest first.
   std::unique_ptr<worker::Pool> pool_;
 };
 

@@ -16,11 +16,11 @@ namespace dagward::daemon {
 namespace {
 
 /// The `user` of a container is one of its image, and not of this machine.
-bool has_local_user(const Task& task) { return !task.user.empty() && task.image.empty(); }
+bool has_local_user(const Task& task) { return !task.extras->user.empty() && task.extras->image.empty(); }
 
 Result<std::vector<std::string>> resolve_volumes(const Dag& dag, const Task& task, const Tree& tree) {
   std::vector<std::string> volumes;
-  for (const std::string& volume : task.volumes) {
+  for (const std::string& volume : task.extras->volumes) {
     auto resolved = resolve_volume(volume, dag, tree);
     if (!resolved) return std::unexpected(resolved.error());
     volumes.push_back(std::move(*resolved));
@@ -81,8 +81,9 @@ std::string blocking_lookups(const Launch& launch, const Config& config) {
   const Dag& dag = *launch.dag;
   const Task& task = dag.tasks.at(launch.spec);
   std::string names;
-  if (has_local_user(task)) names += fmt::format("user {}\n", task.user);
-  if (!task.volumes.empty()) names += fmt::format("volumes {} in {}\n", fmt::join(task.volumes, " "), dag.folder);
+  if (has_local_user(task)) names += fmt::format("user {}\n", task.extras->user);
+  if (!task.extras->volumes.empty())
+    names += fmt::format("volumes {} in {}\n", fmt::join(task.extras->volumes, " "), dag.folder);
   // Without a folder, secrets come from the daemon's environment.
   if (const Variables secrets = secrets_of(dag, task); !config.secrets_dir.empty() && !secrets.empty()) {
     names +=
@@ -94,7 +95,7 @@ std::string blocking_lookups(const Launch& launch, const Config& config) {
 Lookups look_up(const Dag& dag, const Task& task, const Tree& tree, const Config& config, const Home& home) try {
   Lookups found;
   if (has_local_user(task)) {
-    auto account = find_task_user(task.user, config, home);
+    auto account = find_task_user(task.extras->user, config, home);
     if (!account) return {.account = std::unexpected(account.error())};
     found.account.emplace(std::move(*account));
   }

@@ -207,8 +207,8 @@ class Plotter {
   [[nodiscard]] const Expectation* expectation_of(const std::string& task, const std::string& output) const {
     const Task* spec = spec_of(task);
     if (spec == nullptr) return nullptr;
-    const auto found = std::ranges::find(spec->expect, output, &Expectation::output);
-    return found == spec->expect.end() ? nullptr : &*found;
+    const auto found = std::ranges::find(spec->extras->expect, output, &Expectation::output);
+    return found == spec->extras->expect.end() ? nullptr : &*found;
   }
 
   store::WebPageQueries& queries_;

@@ -4,11 +4,10 @@
 
 namespace dagward::daemon {
 
-void MetricsCollector::count(const engine::Effects& effects, std::optional<Duration> commit, SteadyTime now) {
+void MetricsCollector::count(const engine::Effects& effects, std::optional<Duration> commit,
+                             std::span<const Duration> dispatches) {
   if (commit) measures_.commits.add(*commit);
-  for (const Launch& launch : effects.launches) {
-    if (launch.ready_at) measures_.dispatches.add(now - *launch.ready_at);
-  }
+  for (const Duration wait : dispatches) measures_.dispatches.add(wait);
   for (const auto& [dag, task, state, took] : effects.tally.attempts) {
     AttemptTotals& totals = measures_.dags[dag].attempts[{task, state}];
     ++totals.count;
@@ -37,7 +36,7 @@ void MetricsCollector::follow_definition(const Dag& definition, DagMeasures& dag
     const Task& task = *tasks.at(id);
     for (const auto* values : {&outputs.earlier, &outputs.since_last_run}) {
       for (const auto& [key, value] : *values) {
-        if (std::ranges::count(task.expect, key.name, &Expectation::output) > 0) dag.outputs[key] = value;
+        if (std::ranges::count(task.extras->expect, key.name, &Expectation::output) > 0) dag.outputs[key] = value;
       }
     }
   }

@@ -12,7 +12,7 @@ class MetricsCollector {
   explicit MetricsCollector(Time now) : measures_{.started_at = now} {}
 
   /// `commit` is how long the batch took to store, where that is known.
-  void count(const engine::Effects& effects, std::optional<Duration> commit, SteadyTime now);
+  void count(const engine::Effects& effects, std::optional<Duration> commit, std::span<const Duration> dispatches);
   void look_at(const engine::Engine& engine, Instant now);
 
   [[nodiscard]] const Measures& measures() const { return measures_; }

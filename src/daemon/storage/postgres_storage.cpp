@@ -1,10 +1,13 @@
 #include "daemon/storage/postgres_storage.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 #include <system_error>
+#include <thread>
 
 #include "daemon/home/outage_note.hpp"
 #include "daemon/host/log.hpp"
@@ -24,6 +27,15 @@ constexpr Duration kExternalStartGrace = 2s;
 constexpr Duration kEmbeddedStartGrace = 5s;
 /// A daemon that died during the outage holds the lock until the server's keepalives have found it gone.
 constexpr Duration kLockPatienceAfterOutage = 30s;
+
+/// The statements of a large batch leave memory behind that no other thread could use.
+bool is_large(const Changes& changes) {
+  constexpr std::size_t kManyTasks = 10'000;
+  std::size_t tasks = changes.tasks.size();
+  for (const FirstRecords& records : changes.first_records) tasks += records.size();
+  for (const VersionRecord& version : changes.versions) tasks += version.dag->tasks.size();
+  return tasks >= kManyTasks;
+}
 
 bool is_shortage(const std::system_error& error) {
   return std::ranges::count(std::array{EAGAIN, ENOMEM, EMFILE, ENFILE, ENOSPC, EDQUOT}, error.code().value()) > 0;
@@ -71,10 +83,12 @@ void PostgresStorage::open(Listener listener) {
   });
 }
 
-void PostgresStorage::commit(Changes changes) {
-  thread_.post([this, opening = opening_on_loop_, changes = std::move(changes)] {
-    if (opening == opening_) write(changes);
+void PostgresStorage::commit(Changes changes, Haste haste) {
+  thread_.post([this, opening = opening_on_loop_, changes = std::move(changes), haste] {
+    if (opening == opening_) write(changes, haste);
   });
+  // That thread is often woken on this core, and what the loop does next is meant to be done beside the commit.
+  if (haste != Haste::None) std::this_thread::yield();
 }
 
 void PostgresStorage::check_soon() {
@@ -124,14 +138,15 @@ std::optional<std::string> PostgresStorage::try_to_claim_database() try {
 
 void PostgresStorage::claim_database() {
   database_.revive();
-  const std::string database_id = writer_.open(database_.address(), claim_).database_id;
-  if (claim_.identity.database != database_id) {
+  const store::Writer::Opened opened = writer_.open(database_.address(), claim_);
+  if (claim_.identity.database != opened.database_id) {
     store::Identity identity = claim_.identity;
-    identity.database = database_id;
+    identity.database = opened.database_id;
     home_.remember(identity);
     claim_.identity = std::move(identity);
   }
   claim_.adopt = false;
+  if (opened.refusal) abandon({{.id = opened.refusal->run}}, opened.refusal->reason);
   hooks_.claimed();
   announce(false);
 }
@@ -180,15 +195,30 @@ void PostgresStorage::note_last_incident(IncidentId id) {
   if (std::exchange(noted_incident_, id) != id) write_last_incident(home_, id);
 }
 
-void PostgresStorage::write(const Changes& changes) {
+// If the server went on at once, it would take the idle core on which the task is about to be woken.
+void PostgresStorage::tell_durable() {
+  const auto told = std::make_shared<std::promise<void>>();
+  loop_.post([this, told] {
+    listener_.durable();
+    told->set_value();
+  });
+  told->get_future().wait_for(1ms);
+}
+
+void PostgresStorage::write(const Changes& changes, Haste haste) {
   note_last_incident(changes.counters.last_incident);
   std::string reason;
   std::vector<RunRecord> at_fault;
   try {
     try {
-      writer_.commit(changes);
+      if (haste == Haste::None) {
+        writer_.commit(changes);
+      } else {
+        writer_.commit_step(changes, [this] { tell_durable(); });
+      }
       pause_ = {};
       loop_.post([this] { listener_.committed(); });
+      if (is_large(changes)) ::malloc_trim(0);
       return;
     } catch (const store::Rejected& error) {
       reason = error.what();
@@ -212,7 +242,7 @@ bool PostgresStorage::back_off() {
 
 void PostgresStorage::recover(std::string reason, const std::vector<RunRecord>& at_fault) {
   thread_.watch_while_idle(-1, std::nullopt, {});
-  const std::string cause = "the database would not store it: " + reason;
+  const std::string first_reason = reason;
   bool landed = false;
   while (true) {
     writer_.close();
@@ -220,9 +250,10 @@ void PostgresStorage::recover(std::string reason, const std::vector<RunRecord>& 
     if (!back_off()) return;
     try {
       database_.revive();
-      const bool last_landed = writer_.open(database_.address(), claim_).last_commit_landed;
-      if (std::exchange(in_doubt_, false)) landed = last_landed;
-      if (!at_fault.empty()) abandon(at_fault, cause);
+      const store::Writer::Opened opened = writer_.open(database_.address(), claim_);
+      if (std::exchange(in_doubt_, false)) landed = opened.last_commit_landed && !opened.refusal;
+      if (opened.refusal) abandon({{.id = opened.refusal->run}}, opened.refusal->reason);
+      if (!at_fault.empty()) abandon(at_fault, first_reason);
       announce(landed);
       database_.address().limit->forget_closing();
       return;
@@ -234,7 +265,8 @@ void PostgresStorage::recover(std::string reason, const std::vector<RunRecord>& 
 
 /// Fails the runs whose rows the database refuses. It uses an engine of its own that starts nothing, so that the
 /// failure is stored before any worker hears of it.
-void PostgresStorage::abandon(const std::vector<RunRecord>& runs, const std::string& cause) {
+void PostgresStorage::abandon(const std::vector<RunRecord>& runs, const std::string& reason) {
+  const std::string cause = "the database would not store it: " + reason;
   engine::Engine engine(writer_.snapshot(), {.start_runs = false, .start_tasks = false}, os::boot_id(),
                         os::random_number(), os::now());
   for (const RunRecord& run : runs) engine.abandon(run, cause, os::now());

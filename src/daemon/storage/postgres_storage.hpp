@@ -27,7 +27,7 @@ class PostgresStorage : public Storage {
   ~PostgresStorage() override;
 
   void open(Listener listener) override;
-  void commit(Changes changes) override;
+  void commit(Changes changes, Haste haste) override;
 
   /// Checks the database without waiting for the next regular check. Any thread may call it.
   void check_soon();
@@ -37,11 +37,12 @@ class PostgresStorage : public Storage {
   void open_first();
   std::optional<std::string> try_to_claim_database();
   void claim_database();
-  void write(const Changes& changes);
+  void tell_durable();
+  void write(const Changes& changes, Haste haste);
   void recover(std::string reason, const std::vector<RunRecord>& at_fault = {});
   void report_loss(const std::string& reason);
   bool back_off();
-  void abandon(const std::vector<RunRecord>& runs, const std::string& cause);
+  void abandon(const std::vector<RunRecord>& runs, const std::string& reason);
   void announce(bool landed);
   void check();
   void check_condition();

@@ -77,8 +77,11 @@ class TrialRun : public Storage, public DriverHooks {
     });
   }
 
-  void commit(Changes changes) override {
+  void commit(Changes changes, Haste /*haste*/) override {
     for (RunRecord& record : changes.runs) run_.record = std::move(record);
+    for (const FirstRecords& records : changes.first_records) {
+      for (TaskIndex task = 0; task < records.size(); ++task) run_.tasks.push_back(records.at(task));
+    }
     for (TaskRecord& task : changes.tasks) {
       run_.tasks.resize(std::max<std::size_t>(run_.tasks.size(), task.index + 1));
       if (task.waits_for == Wait::Approval) questions_.insert(task.index);
@@ -228,10 +231,10 @@ Result<StoredRun> run_trial(const Trial& trial, Config config, const TrialListen
   // An author's machine need not have the daemon's pools.
   std::map<std::string, int> largest_claims;
   for (const Task& task : trial.dag->tasks) {
-    for (const auto& [pool, slots] : task.pools) largest_claims[pool] = std::max(largest_claims[pool], slots);
+    for (const auto& [pool, slots] : task.extras->pools) largest_claims[pool] = std::max(largest_claims[pool], slots);
   }
   config.pools.merge(largest_claims);
-  if (std::ranges::none_of(trial.dag->tasks, [](const Task& task) { return task.kubernetes.has_value(); }))
+  if (std::ranges::none_of(trial.dag->tasks, [](const Task& task) { return task.extras->kubernetes.has_value(); }))
     config.kubernetes.reset();
   if (config.kubernetes && !config.kubernetes->access) return std::unexpected(config.kubernetes->access.error());
   return TrialRun(trial, std::move(config), listener).run_to_end();

@@ -24,7 +24,8 @@ Result<Task> only_instance(Task task, const std::string& name) {
     return std::unexpected(fmt::format("the file fixes no instance {}{}", in_quotes(name),
                                        known.empty() ? "; try --task " + task.id : "; it has " + some_of(known)));
   }
-  for (std::size_t axis = 0; axis < task.matrix.size(); ++axis) task.matrix[axis].values = {chosen->at(axis)};
+  for (std::size_t axis = 0; axis < task.extras->matrix.size(); ++axis)
+    task.extras.edit().matrix[axis].values = {chosen->at(axis)};
   if (task.shards > 0) {
     task.env["DAGWARD_SHARD"] = chosen->front();
     task.env["DAGWARD_SHARDS"] = std::to_string(std::exchange(task.shards, 0));
@@ -54,22 +55,23 @@ std::set<std::string> read_outputs_as_params(Task& task) {
   };
   std::ranges::for_each(task.argv, rewrite);
   for (auto& [name, text] : task.env) rewrite(text);
-  for (Axis& axis : task.matrix) rewrite(axis.source);
-  rewrite(task.approval);
-  rewrite(task.image);
+  TaskExtras& extras = task.extras.edit();
+  for (Axis& axis : extras.matrix) rewrite(axis.source);
+  rewrite(extras.approval);
+  rewrite(extras.image);
   return wanted;
 }
 
 std::optional<std::string> set_cursor(Dag& dag, const std::string& value) {
   std::vector<std::string> owners;
   for (Task& task : dag.tasks) {
-    if (!task.cursor) continue;
+    if (!task.extras->cursor) continue;
     owners.push_back(task.id);
-    task.cursor->initial = value;
+    task.extras.edit().cursor->initial = value;
   }
   if (owners.empty()) return "--cursor has nothing to set: no task that is tried has a cursor";
   if (owners.size() > 1) return "--cursor could be for " + some_of(owners) + "; choose one with --task";
-  return cursor_problem(std::ranges::find(dag.tasks, owners.front(), &Task::id)->cursor->order, value);
+  return cursor_problem(std::ranges::find(dag.tasks, owners.front(), &Task::id)->extras->cursor->order, value);
 }
 
 }  // namespace
@@ -89,11 +91,11 @@ Result<Trial> prepare_trial(Dag dag, const TrialRequest& request) {
     dag.tasks = {std::move(*task)};
   }
   for (const Task& task : dag.tasks) {
-    if (task.call.empty()) continue;
+    if (task.extras->call.empty()) continue;
     return std::unexpected(fmt::format(
         "the task {} calls the DAG {}, and 'try' runs only one file\nTry the file of {} by itself, and the other tasks "
         "with --task; or have the daemon run it all: dagward trigger {} --wait",
-        in_quotes(task.id), in_quotes(task.call), task.call, dag.id));
+        in_quotes(task.id), in_quotes(task.extras->call), task.extras->call, dag.id));
   }
   for (const auto& [name, value] : request.outputs) {
     if (wanted.erase(name) == 0)

@@ -164,7 +164,7 @@ void Daemon::before_decision(engine::Engine& engine, Instant now) {
 
 void Daemon::after_commit(const StoredBatch& batch) {
   if (batch.ends_an_outage) log::info("the database is back");
-  metrics_.count(batch.effects, batch.commit_time, os::now().steady);
+  metrics_.count(batch.effects, batch.commit_time, batch.dispatch_times);
   publisher_.stored();
   for (const engine::Notice& notice : batch.effects.notices) log::write(notice.level, notice.text);
   alerts_.committed(batch.effects.messages, batch.last_incident);

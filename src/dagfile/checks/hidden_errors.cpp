@@ -92,7 +92,7 @@ class HiddenErrorChecker {
   bool hides_psql_errors(const Command& command, const ProgramCall& call) {
     const Options options = read_options(command.words, call.arguments, kPsqlOptions);
     const bool reads_psqlrc =
-        task_.image.empty() && !call.is_elsewhere && (command.shell == nullptr || !command.shell->is_elsewhere);
+        task_.extras->image.empty() && !call.is_elsewhere && (command.shell == nullptr || !command.shell->is_elsewhere);
     if (options.find("X --no-psqlrc") == nullptr && (reads_psqlrc || is_mentioned("PSQLRC"))) return false;
     if (options.find("l V ? --list --version --help") != nullptr) return false;
     const auto names_it = [](std::string_view text) { return text.contains("ON_ERROR_STOP"); };
@@ -174,7 +174,7 @@ class HiddenErrorChecker {
 
 void check_hidden_errors(const ParsedScript& run, const Dag& dag, const Task& task) {
   // A task with `fail_if_log_matches` has its own way of finding errors.
-  if (!task.fail_if_log_matches.empty()) return;
+  if (!task.extras->fail_if_log_matches.empty()) return;
   HiddenErrorChecker checker(run, dag, task);
   for (const Command& command : run.commands()) checker.check(command);
 }

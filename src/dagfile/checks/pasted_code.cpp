@@ -30,11 +30,12 @@ bool matches_only_plain_words(const std::string& pattern) {
 /// Whether the file itself limits the value to words in which no shell or language finds a quote, a bracket or a space.
 bool is_limited_to_plain_words(const Reference& reference, const Dag& dag, const Task& task) {
   if (reference.scope == Scope::Matrix) {
-    const auto axis = std::ranges::find(task.matrix, reference.name.substr(0, reference.name.find('.')), &Axis::name);
+    const auto axis =
+        std::ranges::find(task.extras->matrix, reference.name.substr(0, reference.name.find('.')), &Axis::name);
     const auto is_plain = [&](const std::string& item) {
       return is_plain_word(matrix_value({&*axis, 1}, {&item, 1}, reference.name).value_or(""));
     };
-    return axis != task.matrix.end() && axis->source.empty() && std::ranges::all_of(axis->values, is_plain);
+    return axis != task.extras->matrix.end() && axis->source.empty() && std::ranges::all_of(axis->values, is_plain);
   }
   const auto param = std::ranges::find(dag.params, reference.name, &Param::name);
   if (reference.scope != Scope::Params || param == dag.params.end()) return false;

@@ -27,7 +27,7 @@ void check_runs(const Value& tasks, const DagDraft& draft) {
 
   VariableChecker variables(dag);
   for (std::size_t index = 0; index < runs.size(); ++index) {
-    if (runs[index] == nullptr || !dag.tasks[index].call.empty()) continue;
+    if (runs[index] == nullptr || !dag.tasks[index].extras->call.empty()) continue;
     const Task& task = dag.tasks[index];
     const ParsedScript run(source, *runs[index]);
     check_line_breaks(run);

@@ -64,7 +64,7 @@ void add_own_names(const ShellText& shell, bool is_shared, std::set<std::string_
 /// Whether variables may come from somewhere that the file does not show.
 bool reads_variables(const ParsedScript& run, const Task& task) {
   const auto is_env_file = [](const std::string& word) { return word.starts_with("--env-file"); };
-  return std::ranges::any_of(task.container_args, is_env_file) ||
+  return std::ranges::any_of(task.extras->container_args, is_env_file) ||
          std::ranges::any_of(run.commands(), [](const Command& command) {
            return is_listed(command.words.front(), "source . eval") ||
                   (is_listed(command.words.front(), "export declare") && command.words.back().starts_with('$'));
@@ -112,7 +112,7 @@ VariableChecker::VariableChecker(const Dag& dag) : dag_(dag), of_every_task_(kOf
 }
 
 bool VariableChecker::has(const Task& task, const std::string& name) const {
-  if (name == "DAGWARD_CURSOR") return task.cursor.has_value();
+  if (name == "DAGWARD_CURSOR") return task.extras->cursor.has_value();
   if (name == "DAGWARD_INPUTS") return task.has_inputs;
   if (name == "DAGWARD_UPSTREAM") return task.when == When::Always;
   if (is_about_failures(name)) return task.when == When::Always || task.when == When::Failure;
@@ -120,9 +120,11 @@ bool VariableChecker::has(const Task& task, const std::string& name) const {
   // Only a run from git has it, and the file does not show how it is deployed.
   if (name == "DAGWARD_REVISION") return true;
   if (name == "DAGWARD_SHARD" || name == "DAGWARD_SHARDS") return task.shards > 0;
-  return of_every_task_.contains(name) || task.env.contains(name) || std::ranges::count(task.secrets, name) > 0 ||
-         std::ranges::any_of(task.matrix, [&](const Axis& axis) { return gives_variable(axis, name); }) ||
-         std::ranges::any_of(task.container_args, [&](const std::string& word) { return word.contains(name + "="); });
+  return of_every_task_.contains(name) || task.env.contains(name) ||
+         std::ranges::count(task.extras->secrets, name) > 0 ||
+         std::ranges::any_of(task.extras->matrix, [&](const Axis& axis) { return gives_variable(axis, name); }) ||
+         std::ranges::any_of(task.extras->container_args,
+                             [&](const std::string& word) { return word.contains(name + "="); });
 }
 
 /// Returns a hint for an unknown variable, or an empty text if nothing in the file suggests what was meant.
@@ -138,7 +140,7 @@ std::string VariableChecker::advice_for(const Task& task, const std::string& nam
                {"DAGWARD_CURSOR", "DAGWARD_UPSTREAM", "DAGWARD_SHARD", "DAGWARD_SHARDS", "DAGWARD_FAILED_TASKS",
                 "DAGWARD_CAUSE", "DAGWARD_FILE", "DAGWARD_REVISION", "DAGWARD_INPUTS"});
   for (const Param& param : dag_.params) known.push_back("PARAM_" + upper_ascii(param.name));
-  for (const Axis& axis : task.matrix) {
+  for (const Axis& axis : task.extras->matrix) {
     if (std::ranges::any_of(axis.values, [&](const std::string& item) { return has_field_variable(axis, item, name); }))
       return fmt::format("only some items of the axis '{}' have that field", axis.name);
     const Fields fields = axis.values.empty() ? Fields() : fields_of(axis.values.front());

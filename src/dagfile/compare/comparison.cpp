@@ -204,7 +204,7 @@ class FolderComparison {
   void note_broken_links(const FileOfId& file) {
     std::set<std::pair<std::string_view, std::string>> links;
     for (const std::string& id : file.dag->after) links.emplace("after", id);
-    for (const Task& task : file.dag->tasks) links.emplace("dag", task.call);
+    for (const Task& task : file.dag->tasks) links.emplace("dag", task.extras->call);
     for (const auto& [key, id] : links) {
       if (!before_.contains(id) || after_.contains(id)) continue;
       const auto heir = heirs_.find(id);

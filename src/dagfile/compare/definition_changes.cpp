@@ -76,33 +76,35 @@ void add_calendar_changes(const Dag& before, const Dag& after, std::vector<DagCh
 /// Returns the names of the task's cursors. A `*` stands for the values of an axis that is made at run time, in this
 /// task or in `successor`.
 Texts cursor_names(const Task& task, const Task& successor) {
-  if (task.matrix.empty()) return {task.cursor->name};
-  std::vector<Axis> axes = task.matrix;
+  if (task.extras->matrix.empty()) return {task.extras->cursor->name};
+  std::vector<Axis> axes = task.extras->matrix;
   for (Axis& axis : axes) {
-    const auto later = std::ranges::find(successor.matrix, axis.name, &Axis::name);
-    if (!axis.source.empty() || (later != successor.matrix.end() && !later->source.empty())) axis = {.values = {"*"}};
+    const auto later = std::ranges::find(successor.extras->matrix, axis.name, &Axis::name);
+    if (!axis.source.empty() || (later != successor.extras->matrix.end() && !later->source.empty()))
+      axis = {.values = {"*"}};
   }
   Texts names;
-  each_instance(axes, [&](const std::string& part, const auto&) { names.push_back(task.cursor->name + part); });
+  each_instance(axes, [&](const std::string& part, const auto&) { names.push_back(task.extras->cursor->name + part); });
   return names;
 }
 
 /// An instance's name lists its values in the order of the axes, which two `*` would not show.
 bool moves_an_axis(const Task& before, const Task& after) {
-  for (std::size_t place = 0; place < before.matrix.size(); ++place) {
-    const auto later = std::ranges::find(after.matrix, before.matrix[place].name, &Axis::name);
-    if (later != after.matrix.end() && std::cmp_not_equal(later - after.matrix.begin(), place)) return true;
+  for (std::size_t place = 0; place < before.extras->matrix.size(); ++place) {
+    const auto later = std::ranges::find(after.extras->matrix, before.extras->matrix[place].name, &Axis::name);
+    if (later != after.extras->matrix.end() && std::cmp_not_equal(later - after.extras->matrix.begin(), place))
+      return true;
   }
   return false;
 }
 
 void add_changes_of_kept_cursor(const std::string& dag, const Task& before, const Task& after,
                                 std::vector<DagChange>& changes) {
-  const std::string& name = after.cursor->name;
-  if (after.cursor->order && before.cursor->order != after.cursor->order) {
+  const std::string& name = after.extras->cursor->name;
+  if (after.extras->cursor->order && before.extras->cursor->order != after.extras->cursor->order) {
     changes.push_back({.kind = DagChange::Kind::Order,
                        .message = fmt::format("the cursor {} gets 'order: {}', and keeps its value", name,
-                                              name_of(*after.cursor->order)),
+                                              name_of(*after.extras->cursor->order)),
                        .remedy = fmt::format(
                            "If that value does not fit the order, run 'dagward cursor set {} {} VALUE'.", dag, name)});
   }
@@ -118,7 +120,7 @@ void add_changes_of_kept_cursor(const std::string& dag, const Task& before, cons
          .accept_line = fmt::format("shards {} {}", dag, name)});
     return;
   }
-  if (before.matrix == after.matrix) return;
+  if (before.extras->matrix == after.extras->matrix) return;
   const Texts earlier = cursor_names(before, after);
   const bool renames_all = is_made_at_run_time(after) && moves_an_axis(before, after);
   Texts lost = renames_all ? earlier : missing_from(earlier, cursor_names(after, after));
@@ -136,7 +138,7 @@ void add_changes_of_kept_cursor(const std::string& dag, const Task& before, cons
 std::map<std::string_view, const Task*> tasks_by_cursor(const Dag& dag) {
   std::map<std::string_view, const Task*> tasks;
   for (const Task& task : dag.tasks) {
-    if (task.cursor) tasks.emplace(task.cursor->name, &task);
+    if (task.extras->cursor) tasks.emplace(task.extras->cursor->name, &task);
   }
   return tasks;
 }
@@ -165,7 +167,7 @@ void add_cursor_changes(const Dag& before, const Dag& after, std::vector<DagChan
     // The remedy would bring out what else has changed, and nobody should need a second try to learn of that.
     if (heir != nullptr && heir->shards != task->shards) {
       Task mended = *heir;
-      mended.cursor->name = name;
+      mended.extras.edit().cursor->name = name;
       add_changes_of_kept_cursor(after.id, *task, mended, changes);
     }
   }

@@ -29,7 +29,7 @@ constexpr auto kLikenesses = std::to_array<std::string (*)(const FileOfId&)>({
     [](const FileOfId& file) { return of_tasks(file, command_text); },
     [](const FileOfId& file) { return of_tasks(file, [](const Task& task) { return task.id; }); },
     [](const FileOfId& file) {
-      return of_tasks(file, [](const Task& task) { return task.cursor ? task.cursor->name : ""; });
+      return of_tasks(file, [](const Task& task) { return task.extras->cursor ? task.extras->cursor->name : ""; });
     },
 });
 

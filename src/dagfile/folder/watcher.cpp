@@ -1,5 +1,6 @@
 #include "dagward/dagfile/watcher.hpp"
 
+#include <malloc.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -194,6 +195,8 @@ class FolderWatcher::Thread {
 
     loaded_ = std::move(found);
     trees_ = catalog.trees;
+    // Parsing takes several times the memory of its result, and no other thread could use what this one has freed.
+    ::malloc_trim(0);
     on_catalog_(std::move(catalog), answered_);
 
     compare_at_ = now + compare_every_;

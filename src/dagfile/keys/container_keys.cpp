@@ -76,7 +76,7 @@ std::optional<std::string> image_problem(std::string_view image) {
 bool is_named_volume(std::string_view source) { return is_made_of(source, "._-"); }
 
 void read_image(const Value& value, TaskDraft& draft) {
-  std::string& image = draft.task.image;
+  std::string& image = draft.task.extras.edit().image;
   const std::string word = value.node().plain ? lower_ascii(value.node().text) : "";
   if (word == "false" || word == "no" || word == "off") return image.clear();
   if (word == "true") return value.report_must("name an image, or be false");
@@ -86,9 +86,9 @@ void read_image(const Value& value, TaskDraft& draft) {
 }
 
 void read_volumes(const Value& list, TaskDraft& draft) {
-  draft.task.volumes.clear();
+  draft.task.extras.edit().volumes.clear();
   for (const Value& item : list.items()) {
-    std::string& volume = draft.task.volumes.emplace_back();
+    std::string& volume = draft.task.extras.edit().volumes.emplace_back();
     refuse_reference(item);
     if (item.node().kind == Node::Kind::Text && (!item.nonempty_text(volume) || has_reference(volume))) continue;
     const auto parts = split(volume, ':');
@@ -115,11 +115,11 @@ void read_container_args(const Value& list, std::vector<std::string>& options) {
 
 void check_container_keys(const Value& map, TaskDraft& draft) {
   Task& task = draft.task;
-  const bool only_asks = !task.approval.empty() && !draft.has_run && map.node().find("image") == nullptr;
-  if (only_asks) task.image.clear();
-  if (!task.image.empty()) {
+  const bool only_asks = !task.extras->approval.empty() && !draft.has_run && map.node().find("image") == nullptr;
+  if (only_asks) task.extras.edit().image.clear();
+  if (!task.extras->image.empty()) {
     draft.has_run = true;
-    if (draft.workdir && !task.workdir.empty() && !task.workdir.starts_with('/')) {
+    if (draft.workdir && !task.extras->workdir.empty() && !task.extras->workdir.starts_with('/')) {
       draft.workdir->report(
           fmt::format("{} has an 'image', so its 'workdir' must be an absolute path in the container", task.id));
     }
@@ -132,8 +132,8 @@ void check_container_keys(const Value& map, TaskDraft& draft) {
     if (const Entry* entry = map.node().find(name))
       map.key_of(*entry).report(fmt::format("'{}' needs an 'image', and this task has none", name));
   }
-  task.volumes.clear();
-  task.container_args.clear();
+  task.extras.edit().volumes.clear();
+  task.extras.edit().container_args.clear();
   task.keep_entrypoint = false;
 }
 

@@ -102,13 +102,14 @@ bool is_numeric_user(std::string_view user) {
 
 /// Returns what the pod says of the task's container that would silently undo one of the task's keys, or mislead.
 std::optional<std::string> clash_with_keys(const Task& task) {
-  if (task.kubernetes->pod.empty()) return std::nullopt;
-  const Json pod = Json::parse(task.kubernetes->pod);
+  if (task.extras->kubernetes->pod.empty()) return std::nullopt;
+  const Json pod = Json::parse(task.extras->kubernetes->pod);
   for (const Json& container : pod.value(Json::json_pointer("/spec/containers"), Json())) {
     if (container.value("name", Json()) != kTaskContainer) continue;
-    for (const auto& [is_set, key, field] : {std::tuple(task.memory > 0, "memory", "/resources/limits/memory"),
-                                             std::tuple(task.millicores > 0, "cpu", "/resources/requests/cpu"),
-                                             std::tuple(!task.user.empty(), "user", "/securityContext/runAsUser")}) {
+    for (const auto& [is_set, key, field] :
+         {std::tuple(task.memory > 0, "memory", "/resources/limits/memory"),
+          std::tuple(task.millicores > 0, "cpu", "/resources/requests/cpu"),
+          std::tuple(!task.extras->user.empty(), "user", "/securityContext/runAsUser")}) {
       if (is_set && container.contains(Json::json_pointer(field)))
         return fmt::format("its '{}' and its container's {} are one setting; keep one of them", key, field);
     }
@@ -147,7 +148,7 @@ void read_namespace(const Value& value, std::string& name) {
 
 void read_kubernetes(const Value& value, TaskDraft& draft) {
   draft.kubernetes = value;
-  std::optional<PodKeys>& keys = draft.task.kubernetes;
+  std::optional<PodKeys>& keys = draft.task.extras.edit().kubernetes;
   // A task's own keys go on top of those from `defaults`.
   if (!keys) keys.emplace();
   if (value.node().kind == Node::Kind::Map) return value.keys<PodKeys>(kPodKeys, *keys, "namespace: batch");
@@ -167,8 +168,8 @@ void read_cpu(const Value& value, TaskDraft& draft) {
 void check_pod_keys(const Value& map, TaskDraft& draft) {
   Task& task = draft.task;
   // What `defaults` says of pods is meant for the tasks that start something.
-  if (!task.has_command() && map.node().find("kubernetes") == nullptr) task.kubernetes.reset();
-  if (!task.kubernetes || !draft.kubernetes) {
+  if (!task.has_command() && map.node().find("kubernetes") == nullptr) task.extras.edit().kubernetes.reset();
+  if (!task.extras->kubernetes || !draft.kubernetes) {
     report_key(map, "cpu", "'cpu' is for a task with 'kubernetes'; on the machine, limit busy tasks with a 'pool'");
     task.millicores = 0;
     return;
@@ -176,13 +177,15 @@ void check_pod_keys(const Value& map, TaskDraft& draft) {
   const auto refuse = [&](std::string_view why) {
     draft.kubernetes->report(fmt::format("{} runs as a pod, so {}", task.id, why));
   };
-  if (task.image.empty()) return refuse("it needs an 'image', or 'kubernetes: false'");
+  if (task.extras->image.empty()) return refuse("it needs an 'image', or 'kubernetes: false'");
   if (task.script.empty() && task.argv.empty())
     refuse("it needs a 'run'; Kubernetes does not tell an image's own command");
   if (task.keep_entrypoint) refuse("it cannot have 'keep_entrypoint'; start 'run' with the entrypoint");
-  if (!task.volumes.empty()) refuse("it cannot have this machine's 'volumes'; give it volumes under 'kubernetes.pod'");
-  if (!task.container_args.empty()) refuse("it takes no 'container_args'; set the pod's fields under 'kubernetes.pod'");
-  if (!task.user.empty() && !is_numeric_user(task.user))
+  if (!task.extras->volumes.empty())
+    refuse("it cannot have this machine's 'volumes'; give it volumes under 'kubernetes.pod'");
+  if (!task.extras->container_args.empty())
+    refuse("it takes no 'container_args'; set the pod's fields under 'kubernetes.pod'");
+  if (!task.extras->user.empty() && !is_numeric_user(task.extras->user))
     refuse("its 'user' must be in digits, such as 1000 or 1000:1000");
   if (const auto clash = clash_with_keys(task)) refuse(*clash);
 }
@@ -190,7 +193,7 @@ void check_pod_keys(const Value& map, TaskDraft& draft) {
 void check_run_folder_users(const Value& tasks, const Dag& dag) {
   const auto user_in = [&](bool is_pod) {
     return std::ranges::find_if(dag.tasks, [&](const Task& task) {
-      return task.kubernetes.has_value() == is_pod && names_variable(task, "DAGWARD_RUN_DIR");
+      return task.extras->kubernetes.has_value() == is_pod && names_variable(task, "DAGWARD_RUN_DIR");
     });
   };
   const auto in_pod = user_in(true);

@@ -82,10 +82,11 @@ class ReferenceChecker {
     const std::string_view axis_name = name.substr(0, name.find('.'));
     for (const Task& each : task ? std::span(dag_.tasks).subspan(*task, 1) : std::span(dag_.tasks)) {
       if (!task && !each.has_command()) continue;
-      const auto axis = std::ranges::find(each.matrix, axis_name, &Axis::name);
-      if (axis == each.matrix.end()) {
-        return node.report(source_, fmt::format("the task {} has no matrix axis {}{}", in_quotes(each.id),
-                                                in_quotes(axis_name), suggest(axis_name, each.matrix, &Axis::name)));
+      const auto axis = std::ranges::find(each.extras->matrix, axis_name, &Axis::name);
+      if (axis == each.extras->matrix.end()) {
+        return node.report(source_,
+                           fmt::format("the task {} has no matrix axis {}{}", in_quotes(each.id), in_quotes(axis_name),
+                                       suggest(axis_name, each.extras->matrix, &Axis::name)));
       }
       if (axis_name == name) continue;
       for (const std::string& item : axis->values) {
@@ -110,7 +111,7 @@ class ReferenceChecker {
       return report(fmt::format("leave out 'outputs': tasks.{}{}", wanted.id, named->output.substr(7)));
     if (const auto problem = id_problem(named->output))
       return report(fmt::format("{} cannot be an output: {}", in_quotes(named->output), *problem));
-    if (!wanted.has_command() && wanted.call.empty() && !wanted.approval.empty())
+    if (!wanted.has_command() && wanted.extras->call.empty() && !wanted.extras->approval.empty())
       return report(in_quotes(wanted.id) + " only asks for approval, so it has no outputs");
     if (is_join(wanted) && !wanted.needs.empty())
       return report(in_quotes(wanted.id) + " has no 'run', so it has no outputs; name a task before it");
@@ -142,9 +143,9 @@ class ReferenceChecker {
 /// Whether the task has kept what `defaults` has for this key.
 bool takes_default(const Task& task, std::string_view key) {
   if (key == "run") return task.has_command();
-  if (key == "matrix") return !task.each && !task.matrix.empty();
-  if (key == "image") return !task.image.empty();
-  if (key == "params") return !task.call.empty();
+  if (key == "matrix") return !task.each && !task.extras->matrix.empty();
+  if (key == "image") return !task.extras->image.empty();
+  if (key == "params") return !task.extras->call.empty();
   return key != "env";
 }
 

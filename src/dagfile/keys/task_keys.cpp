@@ -30,6 +30,7 @@ void read_run(const Value& value, TaskDraft& draft) {
     }
     return;
   }
+  task.argv.reserve(value.node().items.size());
   for (const Value& item : value.items()) read_template(item, task.argv.emplace_back());
   if (task.argv.empty() || task.argv.front().empty()) value.report_must("start with the program to run");
 }
@@ -56,7 +57,7 @@ void read_max_drop(const Value& value, Expectation& expected) {
 }
 
 void read_patterns(const Value& list, TaskDraft& draft) {
-  std::vector<std::string>& patterns = draft.task.fail_if_log_matches;
+  std::vector<std::string>& patterns = draft.task.extras.edit().fail_if_log_matches;
   patterns.clear();
   for (const Value& item : list.items()) {
     if (patterns.size() == kMostPatterns) return item.report_must(fmt::format("have at most {} items", kMostPatterns));
@@ -66,7 +67,7 @@ void read_patterns(const Value& list, TaskDraft& draft) {
 }
 
 void read_pools(const Value& value, TaskDraft& draft) {
-  auto& pools = draft.task.pools;
+  auto& pools = draft.task.extras.edit().pools;
   pools.clear();
   if (value.node().kind != Node::Kind::Map) {
     if (std::string name; !value.node().null && value.id(name)) pools[name] = 1;
@@ -132,11 +133,12 @@ void report_shared_variables(const Value& map, const std::vector<Axis>& axes) {
 
 void read_matrix(const Value& map, TaskDraft& draft) {
   draft.fan_out = map;
-  draft.task.matrix.clear();
+  draft.task.extras.edit().matrix.clear();
   const auto entries = map.entries("arch: [amd64, arm64]");
   read_variable_names(map, entries, "MATRIX_");
-  for (const Entry& entry : entries) read_axis(map.value_of(entry), draft.task.matrix.emplace_back(entry.key->text));
-  report_shared_variables(map, draft.task.matrix);
+  for (const Entry& entry : entries)
+    read_axis(map.value_of(entry), draft.task.extras.edit().matrix.emplace_back(entry.key->text));
+  report_shared_variables(map, draft.task.extras->matrix);
 }
 
 void read_each(const Value& value, TaskDraft& draft) {
@@ -151,19 +153,20 @@ void read_call(const Value& value, TaskDraft& draft) {
   draft.call = value;
   if (has_reference(value.node().text)) return refuse_reference(value);
   if (has_yaml_ending(value.node().text)) return value.report_must("be the id of a DAG, and not the name of its file");
-  value.id(draft.task.call);
+  value.id(draft.task.extras.edit().call);
 }
 
 void read_call_params(const Value& map, TaskDraft& draft) {
   const auto entries = map.entries("table: gems");
   read_variable_names(map, entries, "PARAM_");
-  for (const Entry& entry : entries) read_template(map.value_of(entry), draft.task.call_params[entry.key->text]);
+  for (const Entry& entry : entries)
+    read_template(map.value_of(entry), draft.task.extras.edit().call_params[entry.key->text]);
 }
 
 void read_approval(const Value& value, TaskDraft& draft) {
   if (value.node().plain && std::ranges::count(names("true", "false", "yes", "no"), lower_ascii(value.node().text)) > 0)
     value.report_must("be the question to ask; for a task that asks none, leave the key out");
-  if (std::string question; value.nonempty_text(question)) read_template(value, draft.task.approval);
+  if (std::string question; value.nonempty_text(question)) read_template(value, draft.task.extras.edit().approval);
 }
 
 void read_leftovers(const Value& value, TaskDraft& draft) {
@@ -171,7 +174,8 @@ void read_leftovers(const Value& value, TaskDraft& draft) {
 }
 
 void read_last_line(const Value& value, TaskDraft& draft) {
-  if (value.id(draft.task.last_line) && std::ranges::count(names("progress", "checkpoint"), draft.task.last_line) > 0)
+  if (value.id(draft.task.extras.edit().last_line) &&
+      std::ranges::count(names("progress", "checkpoint"), draft.task.extras->last_line) > 0)
     value.report_must("name an output that counts once the task has ended, such as rows or cursor");
 }
 
@@ -202,9 +206,9 @@ constexpr auto kCursorKeys = std::to_array<Key<CursorSpec>>({
 // clang-format on
 
 void read_expect(const Value& map, TaskDraft& draft) {
-  draft.task.expect.clear();
+  draft.task.extras.edit().expect.clear();
   for (const Entry& entry : map.entries("rows: {min: 1}")) {
-    Expectation& expected = draft.task.expect.emplace_back();
+    Expectation& expected = draft.task.extras.edit().expect.emplace_back();
     map.key_of(entry).id(expected.output);
     map.value_of(entry).keys<Expectation>(kExpectationKeys, expected, "min: 1");
     if (expected.min && expected.max && is_number_below(*expected.max, *expected.min)) {
@@ -215,9 +219,9 @@ void read_expect(const Value& map, TaskDraft& draft) {
 
 void read_cursor(const Value& value, TaskDraft& draft) {
   draft.cursor = value;
-  CursorSpec& cursor = draft.task.cursor.emplace();
+  CursorSpec& cursor = draft.task.extras.edit().cursor.emplace();
   const std::string word = lower_ascii(value.node().text);
-  if (word == "false") draft.task.cursor.reset();
+  if (word == "false") draft.task.extras.edit().cursor.reset();
   if (word == "true" || word == "false") return;
   value.keys<CursorSpec>(kCursorKeys, cursor, "initial: 0");
   if (cursor.initial.empty()) return;
@@ -244,9 +248,9 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "duration", "Before the first retry, and then it doubles. The default is 30s."},
     {"max_retry_delay", [](const Value& v, TaskDraft& d) { d.has_max_retry_delay = v.duration(d.task.max_retry_delay, 0s); },
      "duration", "Where that doubling stops. The default is 1h."},
-    {"fatal_exit_codes", [](const Value& v, TaskDraft& d) { read_exit_codes(v, d.task.fatal_exit_codes); },
+    {"fatal_exit_codes", [](const Value& v, TaskDraft& d) { read_exit_codes(v, d.task.extras.edit().fatal_exit_codes); },
      "exit_codes", "Fail with no retry."},
-    {"skip_exit_codes", [](const Value& v, TaskDraft& d) { d.skip_exit_codes = v; read_exit_codes(v, d.task.skip_exit_codes); },
+    {"skip_exit_codes", [](const Value& v, TaskDraft& d) { d.skip_exit_codes = v; read_exit_codes(v, d.task.extras.edit().skip_exit_codes); },
      "exit_codes", "End as skipped."},
     {"allow_failure", [](const Value& v, TaskDraft& d) { v.boolean(d.task.allow_failure); },
      "boolean", "Its failure is shown, but counts as success for 'when' and for the run."},
@@ -256,9 +260,9 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "leftovers", "What outlives its main process gets 'kill_grace' to finish, or is killed at once. The default is wait."},
     {"env", [](const Value& v, TaskDraft& d) { read_env(v, d.task.env); },
      "env", "Variables. References such as ${{ tasks.fetch.rows }} may stand in their values."},
-    {"secrets", [](const Value& v, TaskDraft& d) { read_secrets(v, d.task.secrets, d.task.secret_names); },
+    {"secrets", [](const Value& v, TaskDraft& d) { read_secrets(v, d.task.extras.edit().secrets, d.task.extras.edit().secret_names); },
      "secrets", "Each becomes a variable, and is masked in the log. {VARIABLE: NAME} gives one another name."},
-    {"workdir", [](const Value& v, TaskDraft& d) { d.workdir = v; refuse_reference(v); v.nonempty_text(d.task.workdir); },
+    {"workdir", [](const Value& v, TaskDraft& d) { d.workdir = v; refuse_reference(v); v.nonempty_text(d.task.extras.edit().workdir); },
      "text", "Relative to the DAG file's folder, which is the default. With 'image', an absolute path in the container."},
     {"cursor", read_cursor,
      "cursor", "A durable bookmark, which the task reads in DAGWARD_CURSOR."},
@@ -270,13 +274,13 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "expect", "What its outputs must be for an exit with 0 to count."},
     {"fail_if_log_matches", read_patterns,
      "texts", "RE2 patterns. A line of the log that matches one ends the attempt as failed."},
-    {"stall_timeout", [](const Value& v, TaskDraft& d) { v.span(d.task.stall_timeout); },
+    {"stall_timeout", [](const Value& v, TaskDraft& d) { v.span(d.task.extras.edit().stall_timeout); },
      "duration", "Ends an attempt whose progress and checkpoint have not changed for this long."},
-    {"slow_after", [](const Value& v, TaskDraft& d) { v.span(d.task.slow_after); },
+    {"slow_after", [](const Value& v, TaskDraft& d) { v.span(d.task.extras.edit().slow_after); },
      "duration", "Warns after this long, and lets the attempt go on."},
     {"memory", [](const Value& v, TaskDraft& d) { v.size(d.task.memory, kMiB); },
      "size", "A limit for the whole process tree, and a claim on memory_budget."},
-    {"user", [](const Value& v, TaskDraft& d) { refuse_reference(v); v.nonempty_text(d.task.user); },
+    {"user", [](const Value& v, TaskDraft& d) { refuse_reference(v); v.nonempty_text(d.task.extras.edit().user); },
      "text", "The account to run as. It takes a daemon that runs as root. With 'image', a user of the container."},
     {"pool", read_pools,
      "pool", "A pool of the configuration, or {name: N} to claim N of its slots."},
@@ -302,7 +306,7 @@ constexpr auto kTaskKeys = std::to_array<Key<TaskDraft>>({
      "text", "Runs the task in a container of this image. false undoes one from 'defaults'."},
     {"volumes", read_volumes,
      "texts", "Each is SOURCE:TARGET or SOURCE:TARGET:ro. A source is a path, such as ./data, or the name of an engine's volume."},
-    {"container_args", [](const Value& v, TaskDraft& d) { read_container_args(v, d.task.container_args); },
+    {"container_args", [](const Value& v, TaskDraft& d) { read_container_args(v, d.task.extras.edit().container_args); },
      "texts", "More options for 'docker create' or 'podman create', such as --network=host."},
     {"keep_entrypoint", [](const Value& v, TaskDraft& d) { v.boolean(d.task.keep_entrypoint); },
      "boolean", "Gives the 'run' list to the image's entrypoint as its arguments."},

@@ -39,22 +39,22 @@ bool settle_call(const Value& map, const std::string& own_dag, TaskDraft& draft)
           "'params' is for the DAG that 'dag' calls, and this task calls none; a DAG's own params go at the top of the "
           "file, and a command's variables under 'env'");
     }
-    task.call.clear();
-    task.call_params.clear();
+    task.extras.edit().call.clear();
+    task.extras.edit().call_params.clear();
     return false;
   }
-  if (task.call == own_dag) draft.call->report("a DAG cannot call itself: it would never stop");
+  if (task.extras->call == own_dag) draft.call->report("a DAG cannot call itself: it would never stop");
   report_keys_of_commands(map);
   task = {.id = task.id,
           .when = task.when,
           .timeout = draft.has_timeout ? task.timeout : kCallTimeout,
           .allow_failure = task.allow_failure,
           .allow_skip = task.allow_skip,
-          .matrix = task.matrix,
           .max_parallel = task.max_parallel,
-          .approval = task.approval,
-          .call = task.call,
-          .call_params = task.call_params};
+          .extras = Shared(TaskExtras{.matrix = task.extras->matrix,
+                                      .approval = task.extras->approval,
+                                      .call = task.extras->call,
+                                      .call_params = task.extras->call_params})};
   if (task.max_parallel == 0 && (draft.each || task.fans_out())) task.max_parallel = kMostCallsAtOnce;
   return true;
 }

@@ -81,14 +81,15 @@ class CommandWalk {
   void walk_task(TaskIndex index) {
     const Task& task = dag_.tasks[index];
     for (const auto& [name, value] : task.env) mentions_.add_text(value);
-    if (!task.call.empty() || !task.volumes.empty()) made_ = Makes::Programs;
-    if (!task.has_command() || !task.image.empty()) return;
+    if (!task.extras->call.empty() || !task.extras->volumes.empty()) made_ = Makes::Programs;
+    if (!task.has_command() || !task.extras->image.empty()) return;
 
-    folder_ = os::Path(dag_.folder) / task.workdir;
-    is_in_folder_ = !task.workdir.starts_with('/');
+    folder_ = os::Path(dag_.folder) / task.extras->workdir;
+    is_in_folder_ = !task.extras->workdir.starts_with('/');
     if (std::error_code absent; is_in_folder_ && !fs::is_directory(folder_, absent)) {
       is_in_folder_ = false;
-      if (const auto problem = task.workdir.empty() ? std::nullopt : absence(dag_.folder, task.workdir, "folder"))
+      if (const auto problem =
+              task.extras->workdir.empty() ? std::nullopt : absence(dag_.folder, task.extras->workdir, "folder"))
         task_value(root_, index, "workdir").report(*problem);
     }
     if (is_other_language(task.script)) {

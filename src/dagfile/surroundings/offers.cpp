@@ -22,7 +22,7 @@ void check_pool_claims(const Value& value, const Task& task, const Offers& offer
   const auto check_claim = [&](const Value& name, const Value& size) {
     const auto pool = offers.pools.find(name.node().text);
     if (pool == offers.pools.end()) return report_not_offered(name, "pool", std::views::keys(offers.pools));
-    if (const int slots = task.pools.at(pool->first); slots > pool->second)
+    if (const int slots = task.extras->pools.at(pool->first); slots > pool->second)
       size.report(
           fmt::format("this claims {} slots of the pool {}, which has only {}", slots, pool->first, pool->second));
   };
@@ -49,8 +49,8 @@ void check_offers(const Value& root, const Dag& dag, const Offers& offers) {
   for (TaskIndex index = 0; index < dag.tasks.size(); ++index) {
     const Task& task = dag.tasks[index];
     if (!task.has_command()) continue;
-    if (!task.pools.empty()) check_pool_claims(task_value(root, index, "pool"), task, offers);
-    if (task.kubernetes) {
+    if (!task.extras->pools.empty()) check_pool_claims(task_value(root, index, "pool"), task, offers);
+    if (task.extras->kubernetes) {
       check_pod(task_value(root, index, "kubernetes"), task, offers);
     } else if (offers.memory_budget && task.memory > *offers.memory_budget) {
       task_value(root, index, "memory")

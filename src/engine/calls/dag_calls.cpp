@@ -13,7 +13,7 @@ namespace dagward::engine {
 namespace {
 
 bool has_calls(const Dag& dag) {
-  return std::ranges::any_of(dag.tasks, [](const Task& task) { return !task.call.empty(); });
+  return std::ranges::any_of(dag.tasks, [](const Task& task) { return !task.extras->call.empty(); });
 }
 
 /// Whether the run is for another slot than that of the present. A plain trigger repeats the latest slot, and its
@@ -29,7 +29,7 @@ Result<Variables> params_for(const Run& run, TaskIndex task, const Dag& callee) 
   for (const Param& param : callee.params) {
     if (const auto own = run.record.params.find(param.name); own != run.record.params.end()) given.insert(*own);
   }
-  for (const auto& [name, text] : run.spec(task).call_params) {
+  for (const auto& [name, text] : run.spec(task).extras->call_params) {
     auto value = fill_in(run, task, text, kArgumentLimit);
     if (!value) return std::unexpected(value.error());
     given[name] = std::move(*value);
@@ -45,7 +45,7 @@ CallResult result_of_stopped(const Run& run, TaskIndex task, const std::string& 
   const std::string detail = lack.empty() ? "" : ", as " + lack;
   const TaskRecord& record = run.tasks[task].record;
   const Task& spec = run.spec(task);
-  const std::string child = record.child ? fmt::format("run {} of {}", *record.child, spec.call) : "its call";
+  const std::string child = record.child ? fmt::format("run {} of {}", *record.child, spec.extras->call) : "its call";
   if (record.reason == Reason::Timeout) {
     return {.reason = Reason::Timeout,
             .cause = fmt::format("{} did not end within the task's timeout of {}{}", child,
@@ -100,7 +100,8 @@ std::optional<std::string> DagCalls::problem_of(const DagEntry& dag) const {
   if (!dag.definition) return std::nullopt;
   if (const auto problem = problems_.find(dag.id()); problem != problems_.end()) return problem->second;
   for (const Task& task : dag.definition->tasks) {
-    if (auto problem = task.call.empty() ? std::nullopt : dags_.problem_of_name("dag", task.call)) return problem;
+    if (auto problem = task.extras->call.empty() ? std::nullopt : dags_.problem_of_name("dag", task.extras->call))
+      return problem;
   }
   return std::nullopt;
 }
@@ -145,7 +146,7 @@ std::optional<std::string> DagCalls::why_not_callable(const Run& run, const Call
 }
 
 Result<RunId> DagCalls::start_child(const Run& run, TaskIndex task) {
-  const auto called = find_callee(run, run.spec(task).call);
+  const auto called = find_callee(run, run.spec(task).extras->call);
   if (!called) return std::unexpected(called.error());
   if (auto problem = why_not_callable(run, *called)) return std::unexpected(*problem);
   auto params = params_for(run, task, *called->definition);

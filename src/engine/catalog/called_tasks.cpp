@@ -11,8 +11,8 @@ bool any_task_or_callee(std::span<const Task> tasks, const DagRegistry& dags, bo
     open.pop_back();
     for (const Task& task : next) {
       if (holds(task)) return true;
-      const auto callee = task.call.empty() ? dags.all().end() : dags.all().find(task.call);
-      if (callee != dags.all().end() && callee->second.definition && seen.insert(task.call).second)
+      const auto callee = task.extras->call.empty() ? dags.all().end() : dags.all().find(task.extras->call);
+      if (callee != dags.all().end() && callee->second.definition && seen.insert(task.extras->call).second)
         open.emplace_back(callee->second.definition->tasks);
     }
   }

@@ -10,7 +10,7 @@ void give_callees(StoredRun& run, const FindCallee& find) {
   std::vector<const Dag*> open;
   const auto add_calls_of = [&](const Dag& caller) {
     for (const Task& task : caller.tasks) {
-      const auto called = task.call.empty() ? std::nullopt : find(task.call);
+      const auto called = task.extras->call.empty() ? std::nullopt : find(task.extras->call);
       if (!called || !run.record.callees.emplace(called->id, called->callee).second) continue;
       run.callee_definitions.emplace(called->callee.version, called->definition);
       open.push_back(called->definition.get());

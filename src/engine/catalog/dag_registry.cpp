@@ -222,7 +222,7 @@ void DagRegistry::use_definition(DagEntry& dag, DagPtr definition) {
   dag.watched_tasks.clear();
   for (TaskIndex index = 0; dag.definition && index < dag.definition->tasks.size(); ++index) {
     const Task& task = dag.definition->tasks[index];
-    if (task.cursor || !task.expect.empty()) dag.watched_tasks.push_back(index);
+    if (task.extras->cursor || !task.extras->expect.empty()) dag.watched_tasks.push_back(index);
   }
 }
 

@@ -13,7 +13,7 @@ constexpr std::size_t kMostCandidates = 20;
 std::vector<std::string_view> cursor_names(const DagEntry& dag) {
   std::vector<std::string_view> names;
   for (const TaskIndex index : dag.watched_tasks) {
-    if (const auto& cursor = dag.definition->tasks[index].cursor) names.push_back(cursor->name);
+    if (const auto& cursor = dag.definition->tasks[index].extras->cursor) names.push_back(cursor->name);
   }
   return names;
 }

@@ -51,8 +51,8 @@ void BatchBuilder::add(Message message) {
 
 Batch BatchBuilder::take() {
   Batch batch{.effects = std::exchange(effects_, {})};
-  // Versions, plans, dropped tasks, cursor changes, messages and renames need no test, since none is added without
-  // another row.
+  // Versions, plans, first records, dropped tasks, cursor changes, messages and renames need no test, since none is
+  // added without another row.
   if (!std::exchange(must_commit_, false) && dags_.empty() && trees_.empty() && runs_.empty() && tasks_.empty() &&
       attempts_.empty() && cursors_.empty() && missed_.empty() && baselines_.empty() && incidents_.empty() &&
       backfills_.empty() && cursor_writes_.empty() && since_marks_.empty() && spans_.empty() && files_.empty() &&

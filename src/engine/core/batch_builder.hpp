@@ -22,6 +22,7 @@ class BatchBuilder {
   void save(const DagRecord& row) { dags_[row.id] = row; }
   void save(const FolderTree& row) { trees_[row.folder] = row; }
   void save(const RunRecord& row) { runs_[row.id] = row; }
+  void add(FirstRecords records) { appended_.first_records.push_back(std::move(records)); }
   void save(const TaskRecord& row);
   /// Deletes a record that has had no attempt.
   void drop(TaskKey task) { dropped_tasks_.insert(task); }

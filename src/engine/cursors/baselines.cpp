@@ -72,7 +72,7 @@ void TaskBaselines::add_readings(const DagEntry& dag, std::vector<OutputSample>&
   const auto read = [&](const Task& task, const std::string& part) {
     const Baseline* baseline = find(dag.id(), task.id + part);
     if (baseline == nullptr) return;
-    for (const Expectation& expected : task.expect) {
+    for (const Expectation& expected : task.extras->expect) {
       const auto history = baseline->outputs.find(expected.output);
       if (history == baseline->outputs.end() || !parse_number(history->second.latest) || history->second.values.empty())
         continue;
@@ -81,7 +81,7 @@ void TaskBaselines::add_readings(const DagEntry& dag, std::vector<OutputSample>&
   };
   for (const TaskIndex index : dag.watched_tasks) {
     const Task& task = dag.definition->tasks[index];
-    if (task.expect.empty()) continue;
+    if (task.extras->expect.empty()) continue;
     for (const std::string& part : parts_of(dag.id(), task)) read(task, part);
   }
 }
@@ -92,7 +92,7 @@ void TaskBaselines::learn_from_success(const RunRecord& run, const Task& spec, c
   Baseline next{.dag = run.dag, .task = key, .seconds = baseline.seconds, .habits = baseline.habits};
   // Durations are kept in whole seconds, so that a quick task's baseline soon stops changing and costs no more writes.
   remember(next.seconds, static_cast<double>(std::max(std::chrono::floor<std::chrono::seconds>(took), 0s).count()));
-  for (const Expectation& expected : spec.expect) {
+  for (const Expectation& expected : spec.extras->expect) {
     OutputHistory& history = next.outputs[expected.output] = baseline.outputs[expected.output];
     note_value(history, task.outputs.at(expected.output), context_.now.wall);
   }
@@ -107,7 +107,7 @@ void TaskBaselines::remember_parts(const RunRecord& run, const Task& spec, std::
     if (absent.size() > kMostAbsent) forget(run.dag, absent);
   }
   // An empty list says nothing about which instances should be changing, so the earlier list is kept.
-  if (loads_history(run) || parts.empty() || (!spec.cursor && spec.expect.empty())) return;
+  if (loads_history(run) || parts.empty() || (!spec.extras->cursor && spec.extras->expect.empty())) return;
   Baseline& baseline = by_dag_[run.dag][key];
   const Baseline next{.dag = run.dag, .task = key, .parts = std::move(parts), .habits = baseline.habits};
   if (std::exchange(baseline, next) != next) context_.batch.save(next);

@@ -17,13 +17,14 @@ std::span<const Task> tasks_of(const DagEntry& dag) {
 /// The task that has the cursor of this name, or null.
 const Task* owner_of(const DagEntry& dag, std::string_view family) {
   const auto tasks = tasks_of(dag);
-  const auto found =
-      std::ranges::find_if(tasks, [&](const Task& task) { return task.cursor && task.cursor->name == family; });
+  const auto found = std::ranges::find_if(
+      tasks, [&](const Task& task) { return task.extras->cursor && task.extras->cursor->name == family; });
   return found == tasks.end() ? nullptr : &*found;
 }
 
 CursorView view_of(const CursorStore& cursors, const DagEntry& dag, const Task& task, const std::string& part) {
-  CursorView view{task.cursor->name + part, task.cursor->initial, task.id + part, task.cursor->order};
+  CursorView view{task.extras->cursor->name + part, task.extras->cursor->initial, task.id + part,
+                  task.extras->cursor->order};
   const CursorRecord stored = cursors.get(dag.id(), view.name);
   view.value = stored.value.value_or(view.value);
   view.stored = stored.value.has_value();
@@ -63,7 +64,7 @@ std::vector<CursorView> list_cursors(const CursorStore& cursors, const TaskBasel
   std::vector<CursorView> views;
   std::set<std::string> used;
   for (const Task& task : tasks_of(dag)) {
-    if (!task.cursor) continue;
+    if (!task.extras->cursor) continue;
     for (const std::string& part : baselines.parts_of(dag.id(), task))
       used.insert(views.emplace_back(view_of(cursors, dag, task, part)).name);
   }
@@ -81,7 +82,7 @@ Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const TaskBaseline
   const bool is_one = named->size() == 1;
   const std::string name(is_one ? named->front().name : family_of(named->front().name));
   const Task* owner = owner_of(dag, family_of(name));
-  const auto order = owner != nullptr ? owner->cursor->order : std::nullopt;
+  const auto order = owner != nullptr ? owner->extras->cursor->order : std::nullopt;
   const std::optional<std::string> value = change.value;
   if (const auto problem = value ? cursor_problem(order, *value) : std::nullopt)
     return std::unexpected(argument_refusal("value", *problem));
@@ -92,7 +93,7 @@ Answer<CursorView> move_cursors_by_hand(CursorStore& cursors, const TaskBaseline
     cursors.move(change, owner != nullptr ? owner->shards : 0);
   }
   return CursorView{.name = name,
-                    .value = value.value_or(owner != nullptr ? owner->cursor->initial : ""),
+                    .value = value.value_or(owner != nullptr ? owner->extras->cursor->initial : ""),
                     .task = owner != nullptr ? std::optional(owner->id + part_of_name(name)) : std::nullopt,
                     .order = order,
                     .stored = value.has_value(),

@@ -45,13 +45,13 @@ std::optional<IncidentDetails> CursorStore::shard_conflict(const DagEntry& dag) 
   if (dag.is_retired()) return std::nullopt;
   for (const TaskIndex index : dag.watched_tasks) {
     const Task& task = dag.definition->tasks[index];
-    if (!task.cursor) continue;
-    const auto stored = family(dag.id(), task.cursor->name);
+    if (!task.extras->cursor) continue;
+    const auto stored = family(dag.id(), task.extras->cursor->name);
     const auto other =
         std::ranges::find_if(stored, [&](const CursorRecord* each) { return each->shards != task.shards; });
     if (other == stored.end()) continue;
     const std::string& id = dag.id();
-    const std::string reset = fmt::format("dagward cursor reset {} {}", id, task.cursor->name);
+    const std::string reset = fmt::format("dagward cursor reset {} {}", id, task.extras->cursor->name);
     return IncidentDetails{
         .summary = id + " starts nothing, as its shards have changed",
         .cause =

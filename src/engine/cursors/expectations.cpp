@@ -41,7 +41,7 @@ std::optional<std::string> violation(const Expectation& expected, std::string_vi
 }  // namespace
 
 std::optional<std::string> unmet_expectation(const Task& spec, const Variables& outputs, const Baseline* baseline) {
-  for (const Expectation& expected : spec.expect) {
+  for (const Expectation& expected : spec.extras->expect) {
     const auto output = outputs.find(expected.output);
     if (output == outputs.end()) {
       const auto names = std::views::keys(outputs);

@@ -32,8 +32,8 @@ Names names_in(const Dag& definition) {
   Names names;
   for (const Task& task : definition.tasks) {
     names.insert(task.id);
-    if (task.matrix.empty() || is_made_at_run_time(task)) continue;
-    each_instance(task.matrix, [&](const std::string& part, const auto&) { names.insert(task.id + part); });
+    if (task.extras->matrix.empty() || is_made_at_run_time(task)) continue;
+    each_instance(task.extras->matrix, [&](const std::string& part, const auto&) { names.insert(task.id + part); });
   }
   return names;
 }

@@ -54,7 +54,7 @@ void report_approval(IncidentTracker& incidents, const Run& run, const ApprovalC
 
 void resolve_approvals(IncidentTracker& incidents, const StoredRun& ended) {
   for (const Task& spec : ended.definition->tasks) {
-    if (!spec.approval.empty()) resolve_approval(incidents, ended.record, spec, kNoLongerWaits);
+    if (!spec.extras->approval.empty()) resolve_approval(incidents, ended.record, spec, kNoLongerWaits);
   }
 }
 
@@ -101,7 +101,7 @@ std::vector<const CursorRecord*> orphaned_cursors(const CursorStore& cursors, co
   std::vector<const CursorRecord*> family = cursors.family(dag.id(), name);
   for (const TaskIndex index : dag.watched_tasks) {
     const Task& task = dag.definition->tasks[index];
-    if (!task.cursor || task.cursor->name != name) continue;
+    if (!task.extras->cursor || task.extras->cursor->name != name) continue;
     const std::vector<std::string> parts = baselines.parts_of(dag.id(), task);
     const std::set<std::string_view> present(parts.begin(), parts.end());
     std::erase_if(family, [&](const CursorRecord* cursor) {
@@ -151,14 +151,14 @@ void report_orphaned_cursors(IncidentTracker& incidents, const CursorStore& curs
   const std::string& id = dag.id();
   std::map<std::string_view, const Task*> owners;
   for (const Task& task : dag.definition->tasks) {
-    if (task.cursor) owners.emplace(task.cursor->name, &task);
+    if (task.extras->cursor) owners.emplace(task.extras->cursor->name, &task);
   }
   for (const Task& task : earlier.tasks) {
-    if (!task.cursor) continue;
-    const std::string& name = task.cursor->name;
+    if (!task.extras->cursor) continue;
+    const std::string& name = task.extras->cursor->name;
     const auto owner = owners.find(name);
     const bool has_owner = owner != owners.end();
-    const auto orphans = has_owner && owner->second->matrix == task.matrix
+    const auto orphans = has_owner && owner->second->extras->matrix == task.extras->matrix
                              ? std::vector<const CursorRecord*>()
                              : orphaned_cursors(cursors, baselines, dag, name);
     if (orphans.empty()) continue;

@@ -39,8 +39,8 @@ void FrozenValueDetector::list_values(const DagEntry& dag) {
   values_.erase(dag.id());
   for (const TaskIndex index : dag.watched_tasks) {
     const Task& task = dag.definition->tasks[index];
-    if (task.cursor) values_[dag.id()][cursor_subject(task.cursor->name)] = {dag.definition, &task};
-    for (const Expectation& output : task.expect) {
+    if (task.extras->cursor) values_[dag.id()][cursor_subject(task.extras->cursor->name)] = {dag.definition, &task};
+    for (const Expectation& output : task.extras->expect) {
       if (output.changes_within) values_[dag.id()][output_subject(output, task.id)] = {dag.definition, &task, &output};
     }
   }
@@ -75,8 +75,8 @@ void FrozenValueDetector::note_moved_cursor(const CursorMoved& cursor) {
 }
 
 void FrozenValueDetector::note_task_change(const std::string& dag, const Task& task, bool is_final) {
-  if (task.cursor) check_soon(dag, cursor_subject(task.cursor->name), is_final);
-  for (const Expectation& output : task.expect) {
+  if (task.extras->cursor) check_soon(dag, cursor_subject(task.extras->cursor->name), is_final);
+  for (const Expectation& output : task.extras->expect) {
     if (output.changes_within) check_soon(dag, output_subject(output, task.id), is_final);
   }
 }
@@ -126,9 +126,9 @@ void FrozenValueDetector::check(const IncidentKey& key) {
   std::optional<Time> next;
   for (const std::string& part : baselines_.parts_of(key.dag, *value->task)) {
     const Task& task = *value->task;
-    const std::string name = (value->output != nullptr ? task.id : task.cursor->name) + part;
-    Finding finding =
-        value->output != nullptr ? look_at_output(dag, *value->output, name) : look_at_cursor(dag, *task.cursor, name);
+    const std::string name = (value->output != nullptr ? task.id : task.extras->cursor->name) + part;
+    Finding finding = value->output != nullptr ? look_at_output(dag, *value->output, name)
+                                               : look_at_cursor(dag, *task.extras->cursor, name);
     next = earliest({next, finding.frozen_at});
     if (!finding.cause) continue;
     if (frozen.empty()) cause = std::move(*finding.cause);

@@ -51,8 +51,8 @@ void SlowDetector::check(const Run& run, TaskIndex task) {
     runs_.note_standstill(run.key(task));
 
   const auto usual = baselines_.usual_duration(run.record, active.record.id);
-  const Duration allowed = spec.slow_after.value_or((3 * usual.value_or(0s)) + kSlowLeeway);
-  const bool has_measure = spec.slow_after || usual;
+  const Duration allowed = spec.extras->slow_after.value_or((3 * usual.value_or(0s)) + kSlowLeeway);
+  const bool has_measure = spec.extras->slow_after || usual;
   const bool is_long = has_measure && now >= active.began + allowed;
 
   if (pace && pace->fallen_to) {
@@ -61,14 +61,16 @@ void SlowDetector::check(const Run& run, TaskIndex task) {
                        per_minute(*pace->fallen_to)),
            "rate");
   } else if (is_long) {
-    const std::string measure = spec.slow_after ? "its slow_after is " + format_duration(*spec.slow_after)
-                                                : "it usually takes " + brief(usual.value_or(0s));
+    const std::string measure = spec.extras->slow_after
+                                    ? "its slow_after is " + format_duration(*spec.extras->slow_after)
+                                    : "it usually takes " + brief(usual.value_or(0s));
     const std::string since = time_in_words(active.attempt->started_at, *run.definition);
     const std::string& obstacle = active.attempt->obstacle;
     report(run, task,
-           spec.kubernetes && !active.attempt->pod ? fmt::format("it has waited for its pod to start since {}{}{}",
-                                                                 since, obstacle.empty() ? "" : ": ", obstacle)
-                                                   : fmt::format("it has run since {}, and {}", since, measure),
+           spec.extras->kubernetes && !active.attempt->pod
+               ? fmt::format("it has waited for its pod to start since {}{}{}", since, obstacle.empty() ? "" : ": ",
+                             obstacle)
+               : fmt::format("it has run since {}, and {}", since, measure),
            "time");
   } else if (is_open_for(slow_incident(run, task), run.record.id)) {
     incidents_.resolve(slow_incident(run, task),

@@ -87,7 +87,7 @@ void note(std::vector<Suspicion>& suspicions, std::optional<Suspicion> suspicion
 bool is_watched(const Task& spec, const std::string& output) {
   constexpr auto kOwn = names("cursor", "checkpoint", "progress");
   return std::ranges::find(kOwn, lower_ascii(output)) == kOwn.end() && !counts_trouble(output) &&
-         std::ranges::find(spec.expect, output, &Expectation::output) == spec.expect.end();
+         std::ranges::find(spec.extras->expect, output, &Expectation::output) == spec.extras->expect.end();
 }
 
 }  // namespace

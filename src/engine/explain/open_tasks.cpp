@@ -26,7 +26,7 @@ struct Holders {
       for (const ActiveTask& task : run.tasks) {
         if (!task.attempt) continue;
         const std::string name = name_in_words(run, task.record.index);
-        if (!run.spec(task.record.index).kubernetes) of_workers.push_back(name);
+        if (!run.spec(task.record.index).extras->kubernetes) of_workers.push_back(name);
         if (run.dag == &dag) of_dag.push_back(name);
         for (const Claim& claim : demand_of(run, task.record.index).claims)
           of_resource[claim.resource].push_back(claim.size == 1 ? name
@@ -67,14 +67,14 @@ std::string why_not_started(const Context& context, const ActiveRuns& runs, cons
                             Holders& holders) {
   const int limit = run.dag->definition ? run.dag->definition->max_active_tasks : 0;
   const bool is_exempt = context.limits.start_cleanups && demand_of(run, record.index).cleans_up;
-  const bool needs_worker = run.spec(record.index).call.empty();
+  const bool needs_worker = run.spec(record.index).extras->call.empty();
   if (!context.limits.start_tasks && !is_exempt && needs_worker) return "no task starts: " + context.limits.hold;
   if (record.place && run.groups.at(record.spec()).held.contains(*record.place))
     return fmt::format("{} is at its max_parallel of {}", run.spec(record.index).id,
                        run.spec(record.index).max_parallel);
   if (limit > 0 && std::ssize(holders.of_dag) >= limit)
     return fmt::format("the DAG is at its max_active_tasks of {}, with {}", limit, some_of(holders.of_dag));
-  if (!run.spec(record.index).kubernetes && std::ssize(holders.of_workers) >= context.limits.workers)
+  if (!run.spec(record.index).extras->kubernetes && std::ssize(holders.of_workers) >= context.limits.workers)
     return fmt::format("every worker is busy (workers: {}), with {}", context.limits.workers,
                        some_of(holders.of_workers));
   for (const Claim& claim : demand_of(run, record.index).claims) {
@@ -129,7 +129,7 @@ Explanation explain_task(const Context& context, const ActiveRuns& runs, const R
   const TaskRecord& record = task.record;
   const Task& spec = run.spec(record.index);
   const Step watch{"Read the log", fmt::format("dagward logs {} {}", run.record.id, shell_word(record.id))};
-  if (task.attempt && spec.kubernetes && (!task.attempt->pod || !task.attempt->obstacle.empty()))
+  if (task.attempt && spec.extras->kubernetes && (!task.attempt->pod || !task.attempt->obstacle.empty()))
     return explain_pod(context, task);
   if (task.attempt) {
     const auto said = record.outputs.find("progress");

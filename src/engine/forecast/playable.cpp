@@ -52,7 +52,7 @@ class DefinitionRewriter {
       (items += items.empty() ? "" : ",") += json_quoted(label_of_part(part));
     }
     each_definition(inputs, [&](const DagPtr& dag) {
-      for (const Task& task : dag->tasks) called_.insert(task.call);
+      for (const Task& task : dag->tasks) called_.insert(task.extras->call);
     });
   }
 
@@ -69,15 +69,17 @@ class DefinitionRewriter {
 
  private:
   void rewrite(const Dag& dag, Task& task) const {
-    task.expect.clear();
+    TaskExtras& extras = task.extras.edit();
+    extras.expect.clear();
     for (std::string& argument : task.argv) disable_references(argument);
-    disable_references(task.image);
-    disable_references(task.approval);
+    disable_references(extras.image);
+    disable_references(extras.approval);
     disable_references(task.env);
-    disable_references(task.call_params);
-    const bool is_known = !called_.contains(dag.id) && std::ranges::all_of(task.matrix, reads_only_params);
+    disable_references(extras.call_params);
+    const bool is_known = !called_.contains(dag.id) && std::ranges::all_of(extras.matrix, reads_only_params);
     if (is_made_at_run_time(task) && !is_known)
-      task.matrix = {{.name = std::string(kAssumedAxis), .source = last_instances(dag, task)}};
+      extras.matrix = {{.name = std::string(kAssumedAxis), .source = last_instances(dag, task)}};
+    task.extras.share_if_equal({});
   }
 
   /// Returns one axis, as a JSON array, that gives the instances the names that they had in the last run.
@@ -101,6 +103,8 @@ void make_playable(ForecastInputs& inputs) {
   each_definition(inputs, [&](DagPtr& dag) { dag = rewriter.playable(dag); });
 }
 
-bool has_assumed_matrix(const Task& task) { return !task.matrix.empty() && task.matrix.front().name == kAssumedAxis; }
+bool has_assumed_matrix(const Task& task) {
+  return !task.extras->matrix.empty() && task.extras->matrix.front().name == kAssumedAxis;
+}
 
 }  // namespace dagward::engine

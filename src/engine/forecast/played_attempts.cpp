@@ -25,7 +25,7 @@ void PlayedAttempts::start(const Run& run, const Launch& launch) {
   const Duration guess = std::min(assumed_, spec.timeout);
   if (!usual.took)
     assumptions_.note(UnknownDuration, dag, spec.id, guess < assumed_ ? "only its timeout of " + brief(guess) : "");
-  if (spec.kubernetes) assumptions_.note(Pod, dag, spec.id);
+  if (spec.extras->kubernetes) assumptions_.note(Pod, dag, spec.id);
   if (spec.poll)
     assumptions_.note(Poll, dag, spec.id, usual.polls > 0 ? fmt::format("{} tries", usual.polls + 1) : "1 try");
 

@@ -14,7 +14,7 @@ namespace dagward::engine {
 namespace {
 
 Result<std::vector<Axis>> made_axes(const Run& run, TaskIndex task) {
-  std::vector<Axis> axes = run.spec(task).matrix;
+  std::vector<Axis> axes = run.spec(task).extras->matrix;
   for (Axis& axis : axes) {
     if (axis.source.empty()) continue;
     const std::string source = std::exchange(axis.source, {});
@@ -70,9 +70,6 @@ class GroupMaker {
 
 void add_records(StoredRun& run, TaskIndex first) {
   const auto specs = std::span(run.definition->tasks).subspan(first);
-  auto rows = std::ssize(run.tasks);
-  for (const Task& spec : specs) rows += spec.fans_out() ? 1 + count_instances(spec) : 1;
-  run.tasks.reserve(static_cast<std::size_t>(rows));
   for (const Task& spec : specs)
     run.tasks.push_back({.run = run.record.id, .index = static_cast<TaskIndex>(run.tasks.size()), .id = spec.id});
   for (TaskIndex task = first; const Task& spec : specs) {

@@ -85,7 +85,7 @@ Result<std::string> output_of(const Run& run, TaskIndex reader, std::string_view
 Result<std::string> value_of(const Run& run, TaskIndex task, const Reference& reference) {
   if (reference.scope == Scope::Tasks) return output_of(run, task, reference.name);
   if (reference.scope == Scope::Matrix)
-    return matrix_value(run.spec(task).matrix, run.tasks[task].record.values, reference.name);
+    return matrix_value(run.spec(task).extras->matrix, run.tasks[task].record.values, reference.name);
   if (const auto found = run.record.params.find(std::string(reference.name)); found != run.record.params.end())
     return found->second;
   return std::unexpected(reference.text() + " has no value in this run; trigger a new one");

@@ -119,7 +119,6 @@ struct Run {
   /// Returns a copy of the run's records, without the attempts.
   [[nodiscard]] StoredRun records() const {
     StoredRun copy{.record = record, .definition = definition, .callee_definitions = callee_definitions};
-    copy.tasks.reserve(tasks.size());
     for (const ActiveTask& task : tasks) copy.tasks.push_back(task.record);
     return copy;
   }
@@ -127,7 +126,7 @@ struct Run {
 
 /// Whether the task needs an approval that it has not been given yet.
 inline bool lacks_approval(const Task& spec, const TaskRecord& record) {
-  return !spec.approval.empty() && !record.approved;
+  return !spec.extras->approval.empty() && !record.approved;
 }
 
 }  // namespace dagward::engine

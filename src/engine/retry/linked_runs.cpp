@@ -68,8 +68,8 @@ Answer<> RunReopener::plan_children(Plans& plans, const RetryRequest& request) c
       // Without its earlier child, the task starts a new one.
       if (relative == request.relatives.end() || relative->second.run.record.state == RunState::Success) continue;
       const auto& [child, folder] = relative->second;
-      const std::string& callee = caller.run.definition->tasks[task.spec()].call;
-      if (callee != child.record.dag && callee != caller.own->tasks[task.spec()].call) continue;
+      const std::string& callee = caller.run.definition->tasks[task.spec()].extras->call;
+      if (callee != child.record.dag && callee != caller.own->tasks[task.spec()].extras->call) continue;
       if (auto at_rest = check_is_at_rest(child.record); !at_rest) return at_rest;
       auto plan = plan_retry(child, {.folder = folder, .without_files = request.without_files});
       if (!plan) {
@@ -107,8 +107,9 @@ Answer<Reopening> RunReopener::plan_caller(const RunRecord& child, const RetryRe
   const auto from = request.from ? std::optional(task.id) : std::nullopt;
   auto plan = plan_retry(stored, {from, folder, request.without_files}, task.index);
   if (!plan) return plan;
-  const std::string& callee = plan->run.definition->tasks[task.spec()].call;
-  if (!plan->kept_calls.contains(task.index) || (callee != child.dag && callee != plan->own->tasks[task.spec()].call))
+  const std::string& callee = plan->run.definition->tasks[task.spec()].extras->call;
+  if (!plan->kept_calls.contains(task.index) ||
+      (callee != child.dag && callee != plan->own->tasks[task.spec()].extras->call))
     return conflict(fmt::format("its file has changed what the task {} calls; to take that change: dagward retry {}",
                                 in_quotes(task.id), task.run));
   return plan;

@@ -48,8 +48,8 @@ Places places_in(const Dag& dag) {
 bool has_same_instances(const Task& one, const Task& other) {
   const auto names_of_instances = [](const Task& task) {
     std::vector<std::string> all;
-    std::ranges::transform(task.matrix, std::back_inserter(all), &Axis::name);
-    each_instance(task.matrix, [&](const std::string& part, const auto&) { all.push_back(part); });
+    std::ranges::transform(task.extras->matrix, std::back_inserter(all), &Axis::name);
+    each_instance(task.extras->matrix, [&](const std::string& part, const auto&) { all.push_back(part); });
     return all;
   };
   return !is_made_at_run_time(one) && !is_made_at_run_time(other) &&
@@ -66,7 +66,7 @@ std::optional<std::string> change_that_cannot_be_taken(const StoredRun& run, con
     if (place == places.end()) return fmt::format("the file no longer has the task {}", task.id);
     const Task& now = present.tasks[place->second];
     if (now.shards != task.shards) return fmt::format("the 'shards' of {} have changed", task.id);
-    if (now.matrix != task.matrix && !(is_made_at_run_time(now) && is_made_at_run_time(task)) &&
+    if (now.extras->matrix != task.extras->matrix && !(is_made_at_run_time(now) && is_made_at_run_time(task)) &&
         !has_same_instances(task, now))
       return fmt::format("the 'matrix' of {} has changed", task.id);
   }
@@ -99,7 +99,8 @@ Dag in_order_of(const Dag& own, const Dag& present) {
 bool result_still_applies(const Task& before, const Task& now, const TaskRecord& record) {
   const std::set<TaskIndex> had(before.needs.begin(), before.needs.end());
   const std::set<TaskIndex> has(now.needs.begin(), now.needs.end());
-  const bool has_other_instances = before.each != now.each || (is_made_at_run_time(now) && before.matrix != now.matrix);
+  const bool has_other_instances =
+      before.each != now.each || (is_made_at_run_time(now) && before.extras->matrix != now.extras->matrix);
   if (has_other_instances || (is_join(before) && !is_join(now)) || !std::ranges::includes(had, has)) return false;
   return record.state == TaskState::Success || (had == has && before.when == now.when);
 }
@@ -109,9 +110,9 @@ void take_mended_items(const Dag& own, StoredRun& run, TasksToRerun& outdated) {
   const InstanceTable table(run);
   for (TaskIndex task = 0; task < own.tasks.size(); ++task) {
     const Task& now = run.definition->tasks[task];
-    if (is_made_at_run_time(now) || now.matrix == own.tasks[task].matrix) continue;
+    if (is_made_at_run_time(now) || now.extras->matrix == own.tasks[task].extras->matrix) continue;
     auto instance = table.members_of(task).begin();
-    each_instance(now.matrix, [&](const std::string&, const std::vector<std::string>& values) {
+    each_instance(now.extras->matrix, [&](const std::string&, const std::vector<std::string>& values) {
       TaskRecord& record = run.tasks[*instance++];
       outdated[record.index] = std::exchange(record.values, values) != values;
     });

@@ -78,7 +78,8 @@ std::set<TaskIndex> unchanged_calls(const StoredRun& run, const Dag& own, const 
     if (!task.child || !chosen[task.index] || downstream[task.index] || outdated[task.index]) continue;
     const Task& spec = run.definition->tasks[task.spec()];
     const bool is_all_anew = task.part_of && chosen[*task.part_of];
-    if (!is_all_anew && !spec.call.empty() && spec.call_params == own.tasks[task.spec()].call_params)
+    if (!is_all_anew && !spec.extras->call.empty() &&
+        spec.extras->call_params == own.tasks[task.spec()].extras->call_params)
       calls.insert(task.index);
   }
   return calls;

@@ -70,7 +70,8 @@ void ActiveRuns::add(StoredRun stored) {
   run.callee_definitions = std::move(stored.callee_definitions);
   run.dag = &dags_.at(run.record.dag);
   run.uses_cursors = !loads_history(run.record) && has_cursors(*run.definition);
-  for (TaskRecord& record : std::exchange(stored.tasks, {})) run.tasks.push_back({.record = std::move(record)});
+  for (; !stored.tasks.empty(); stored.tasks.pop_front())
+    run.tasks.push_back({.record = std::move(stored.tasks.front())});
   for (AttemptRecord& attempt : stored.attempts) {
     auto& live = run.tasks[attempt.task].attempt;
     if (attempt.state == TaskState::Running) live = std::make_unique<AttemptRecord>(std::move(attempt));
@@ -160,8 +161,7 @@ StoredRun ActiveRuns::remove(RunId id) {
     queue_.note_end(run, index);
     stored.attempts.push_back(std::move(*task.attempt));
   }
-  stored.tasks.reserve(run.tasks.size());
-  for (ActiveTask& task : run.tasks) stored.tasks.push_back(std::move(task.record));
+  for (; !run.tasks.empty(); run.tasks.pop_front()) stored.tasks.push_back(std::move(run.tasks.front().record));
   return stored;
 }
 

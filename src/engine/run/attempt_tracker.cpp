@@ -26,7 +26,7 @@ bool is_fatal(const Task& spec, const AttemptRecord& attempt) {
   // The code with which a task answers SIGTERM says nothing about another try.
   const bool chose_its_code =
       attempt.reason == Reason::Exit || attempt.reason == Reason::LogMatch || attempt.reason == Reason::BadOutput;
-  if (attempt.reason == Reason::RunTimeout || (chose_its_code && exits_with(attempt, spec.fatal_exit_codes)))
+  if (attempt.reason == Reason::RunTimeout || (chose_its_code && exits_with(attempt, spec.extras->fatal_exit_codes)))
     return true;
   // The codes 126 and 127 mean that the command cannot be run, which no further poll will mend.
   return spec.poll && (attempt.reason == Reason::Timeout || (chose_its_code && exits_with(attempt, {126, 127})));
@@ -34,7 +34,7 @@ bool is_fatal(const Task& spec, const AttemptRecord& attempt) {
 
 void note_run_folder(Run& run, TaskIndex task, const Outcome& outcome) {
   // A pod never sees the folder on the machine.
-  if (run.spec(task).kubernetes) return;
+  if (run.spec(task).extras->kubernetes) return;
   TaskRecord& record = run.tasks[task].record;
   // Nobody has looked at the folder after a lost attempt, so a clean-up may have removed anything.
   const bool may_have_removed = outcome.reason == Reason::Lost && is_cleanup(run, task);
@@ -68,7 +68,8 @@ void AttemptTracker::judge(const Run& run, const Outcome& outcome, AttemptRecord
     }
   }
   attempt.state = attempt.reason ? TaskState::Failed : outcome.stopped ? TaskState::Cancelled : TaskState::Success;
-  if (attempt.reason == Reason::Exit && exits_with(attempt, spec.skip_exit_codes)) attempt.state = TaskState::Skipped;
+  if (attempt.reason == Reason::Exit && exits_with(attempt, spec.extras->skip_exit_codes))
+    attempt.state = TaskState::Skipped;
   if (attempt.state != TaskState::Failed) {
     attempt.reason.reset();
     attempt.cause.clear();
@@ -228,7 +229,7 @@ void AttemptTracker::take_outcome(Run& run, const Outcome& outcome) {
   if (attempt.state == TaskState::Success) {
     baselines_.learn_from_success(run.record, run.spec(task), record, *attempt.ended_at - attempt.started_at);
     context_.emit(AttemptSucceeded{run.key(task), outcome.errors, outcome.has_all_errors});
-    if (!run.spec(task).expect.empty()) context_.emit(WatchedValuesChanged{run.key(task)});
+    if (!run.spec(task).extras->expect.empty()) context_.emit(WatchedValuesChanged{run.key(task)});
   }
   if (attempt.state == TaskState::Failed) {
     fail_or_retry(run, attempt);
@@ -239,7 +240,7 @@ void AttemptTracker::take_outcome(Run& run, const Outcome& outcome) {
 
 void AttemptTracker::note_readings(const Run& run, TaskIndex task, const Variables& outputs) {
   if (loads_history(run.record)) return;
-  for (const Expectation& expected : run.spec(task).expect) {
+  for (const Expectation& expected : run.spec(task).extras->expect) {
     const auto output = outputs.find(expected.output);
     const auto number = output == outputs.end() ? std::nullopt : parse_number(output->second);
     if (!number) continue;

@@ -53,7 +53,7 @@ std::string missing_field(const Launch& launch) {
   const auto may_be_unset = [&](const std::string& name) {
     return std::ranges::any_of(std::string_view(":-+="), [&](char next) { return text.contains(name + next); });
   };
-  for (const Axis& axis : spec.matrix) {
+  for (const Axis& axis : spec.extras->matrix) {
     if (axis.source.empty()) continue;
     const std::string prefix = "MATRIX_" + upper_ascii(axis.name) + "_";
     for (std::size_t at = text.find(prefix); at != std::string_view::npos; at = text.find(prefix, at + 1)) {
@@ -92,7 +92,7 @@ Variables variables_of(const Run& run, TaskIndex task) {
     variables["DAGWARD_SHARD"] = progress.record.values.at(0);
     variables["DAGWARD_SHARDS"] = std::to_string(spec.shards);
   }
-  add_matrix(spec.matrix, progress.record.values, variables);
+  add_matrix(spec.extras->matrix, progress.record.values, variables);
   for (const auto& [name, value] : record.params) {
     if (is_variable_name(name)) variables["PARAM_" + upper_ascii(name)] = value;
   }
@@ -103,7 +103,7 @@ Variables variables_of(const Run& run, TaskIndex task) {
 IfNoRunDir if_no_folder_on_volume(const Run& run, TaskIndex task) {
   const bool was_made = std::ranges::any_of(run.spec(task).needs, [&](TaskIndex need) {
     const TaskRecord& record = run.tasks[need].record;
-    return run.spec(need).kubernetes && record.state == TaskState::Success &&
+    return run.spec(need).extras->kubernetes && record.state == TaskState::Success &&
            (record.attempts > 0 || record.instances > 0);
   });
   if (!was_made) return IfNoRunDir::Make;
@@ -112,7 +112,7 @@ IfNoRunDir if_no_folder_on_volume(const Run& run, TaskIndex task) {
 
 // A task on another branch needs no files, but if it made the folder anew, it would hide the loss from those that do.
 IfNoRunDir if_no_run_dir(const Run& run, TaskIndex task) {
-  if (run.spec(task).kubernetes) return if_no_folder_on_volume(run, task);
+  if (run.spec(task).extras->kubernetes) return if_no_folder_on_volume(run, task);
   const Precedents& follows = run.follows(task);
   if (!follows.files && !run.has_files) return IfNoRunDir::Make;
   const bool can_do_without = is_cleanup(run, task) || (follows.handler && !follows.files);
@@ -145,7 +145,7 @@ Launch launch_of(const Run& run, TaskIndex task, const Context& context, const T
   const Task& spec = run.spec(task);
   const TaskRecord& record = run.tasks[task].record;
   // The variables of a matrix decide whether its instance is refused.
-  const bool needs_variables = !context.is_forecast || !spec.matrix.empty();
+  const bool needs_variables = !context.is_forecast || !spec.extras->matrix.empty();
   Launch launch{.key = run.tasks[task].attempt->key(),
                 .dag = run.definition,
                 .spec = record.spec(),
@@ -160,7 +160,8 @@ Launch launch_of(const Run& run, TaskIndex task, const Context& context, const T
   if (spec.when != When::Always && run.record.deadline) launch.run_deadline = run.record.deadline->steady;
   if (record.wait_until) launch.poll_deadline = record.wait_until->steady;
   // A shell would take the missing variable for an empty one, and so work in the root folder.
-  if (launch.refusal.empty() && spec.kubernetes && !limits.has_run_volume && names_variable(spec, "DAGWARD_RUN_DIR"))
+  if (launch.refusal.empty() && spec.extras->kubernetes && !limits.has_run_volume &&
+      names_variable(spec, "DAGWARD_RUN_DIR"))
     launch.refusal =
         "it uses DAGWARD_RUN_DIR, which a pod has only with 'run_volume' under the configuration's 'kubernetes'";
   if (launch.refusal.empty()) launch.refusal = cursors.shards_problem(run, task);
@@ -176,7 +177,7 @@ Launch launch_of(const Run& run, TaskIndex task, const Context& context, const T
     return std::move(result).value_or("");
   };
   for (const std::string& argument : spec.argv) launch.argv.push_back(filled(argument, 0));
-  if (!spec.image.empty()) launch.image = filled(spec.image, 0);
+  if (!spec.extras->image.empty()) launch.image = filled(spec.extras->image, 0);
   for (const Variables* env : {&run.definition->env, &spec.env}) {
     for (const auto& [name, text] : *env) {
       if (has_reference(text) && (env == &spec.env || !spec.env.contains(name)))

@@ -14,7 +14,7 @@ namespace {
 
 /// Whether the reported value fits the cursor's `order`. A worker checks that only after an exit with 0.
 bool is_in_order(const Task& spec, const TaskRecord& task) {
-  const auto order = spec.cursor ? spec.cursor->order : std::nullopt;
+  const auto order = spec.extras->cursor ? spec.extras->cursor->order : std::nullopt;
   const std::string& value = task.outputs.at("cursor");
   return !cursor_problem(order, value) && !(order && steps_back(*order, task.cursor_read, value));
 }
@@ -75,14 +75,15 @@ void TaskCursors::look_again(Run& run, TaskIndex task, std::vector<TaskIndex>& p
 
 void TaskCursors::read(Run& run, TaskIndex task) const {
   TaskRecord& record = run.tasks[task].record;
-  CursorSpec spec = run.uses_cursors ? run.spec(task).cursor.value_or(CursorSpec{}) : CursorSpec{};
+  CursorSpec spec = run.uses_cursors ? run.spec(task).extras->cursor.value_or(CursorSpec{}) : CursorSpec{};
   if (!spec.name.empty()) spec.name += part_of_name(record.id);
   const CursorRecord current = cursors_.get(run.record.dag, spec.name);
   record.cursor_name = spec.name;
   record.cursor_read = current.value.value_or(spec.initial);
   // Dagward 0.1 named an instance after the whole text of a map, and the cursor goes on from where that one stood.
   if (current.revision == 0 && !spec.name.empty() && record.part_of) {
-    const std::string earlier_name = fmt::format("{}[{}]", run.spec(task).cursor->name, fmt::join(record.values, ","));
+    const std::string earlier_name =
+        fmt::format("{}[{}]", run.spec(task).extras->cursor->name, fmt::join(record.values, ","));
     record.cursor_read = cursors_.get(run.record.dag, earlier_name).value.value_or(record.cursor_read);
   }
   record.cursor_revision = current.revision;

@@ -36,8 +36,8 @@ void TaskSequencer::save_instances(Run& run, TaskIndex task, const std::vector<T
     if (index >= earlier_records) record.since = since_.since_of(run.record, *run.definition, record, since);
     context_.batch.save(record);
     const std::string& part = parts.emplace_back(part_of_name(record.id));
-    if (run.uses_cursors && spec.cursor && spec.cursor->changes_within)
-      cursors_.watch_from_now(run.record.dag, spec.cursor->name + part);
+    if (run.uses_cursors && spec.extras->cursor && spec.extras->cursor->changes_within)
+      cursors_.watch_from_now(run.record.dag, spec.extras->cursor->name + part);
   }
   baselines_.remember_parts(run.record, spec, std::move(parts));
 }

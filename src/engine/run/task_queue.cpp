@@ -15,9 +15,9 @@ InstanceGroup* limited_group(Run& run, TaskIndex task) {
 
 Demand demand_of(const Run& run, TaskIndex task) {
   const Task& spec = run.spec(task);
-  Demand demand{spec.priority, loads_history(run.record), spec.when == When::Always, !spec.kubernetes};
-  for (const auto& [pool, slots] : spec.pools) demand.claims.push_back({pool, slots});
-  if (spec.kubernetes) {
+  Demand demand{spec.priority, loads_history(run.record), spec.when == When::Always, !spec.extras->kubernetes};
+  for (const auto& [pool, slots] : spec.extras->pools) demand.claims.push_back({pool, slots});
+  if (spec.extras->kubernetes) {
     demand.claims.push_back({kPods, 1});
   } else if (spec.memory > 0) {
     demand.claims.push_back({kMemory, spec.memory});
@@ -28,7 +28,8 @@ Demand demand_of(const Run& run, TaskIndex task) {
 void TaskQueue::let_start(Run& run, TaskIndex task) {
   run.tasks[task].began = context_.now.steady;
   const Task& spec = run.spec(task);
-  if (spec.call.empty()) return dispatcher_.add_ready(by_dag_[run.record.dag], run.key(task), demand_of(run, task));
+  if (spec.extras->call.empty())
+    return dispatcher_.add_ready(by_dag_[run.record.dag], run.key(task), demand_of(run, task));
   // A call needs no worker, so it begins at once.
   TaskRecord& record = run.tasks[task].record;
   record.opened = true;

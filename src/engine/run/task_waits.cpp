@@ -32,10 +32,10 @@ Answer<std::vector<TaskIndex>> find_awaiting(const Run& run, const std::string& 
   std::string why = fmt::format("run {} has no task {}", run.record.id, in_quotes(id));
   if (named != run.tasks.end()) {
     const TaskRecord& record = named->record;
-    why = in_quotes(id) + (run.spec(record.index).approval.empty() ? " has no 'approval'"
-                           : record.approved                       ? " has been approved already"
-                           : !has_ended(record.state)              ? " has not asked yet"
-                                                                   : " no longer waits for an answer");
+    why = in_quotes(id) + (run.spec(record.index).extras->approval.empty() ? " has no 'approval'"
+                           : record.approved                               ? " has been approved already"
+                           : !has_ended(record.state)                      ? " has not asked yet"
+                                                                           : " no longer waits for an answer");
   }
   return refuse(named == run.tasks.end() ? Refusal::Kind::NotFound : Refusal::Kind::Conflict,
                 others.empty() ? why : fmt::format("{}; waiting for approval: {}", why, some_of(others)));
@@ -52,7 +52,7 @@ void TaskSequencer::start_timeout(Run& run, TaskIndex task) {
 bool TaskSequencer::ask_for_approval(Run& run, TaskIndex task) {
   TaskRecord& record = run.tasks[task].record;
   record.opened = true;
-  const auto question = fill_in(run, task, run.spec(task).approval, std::string::npos);
+  const auto question = fill_in(run, task, run.spec(task).extras->approval, std::string::npos);
   if (!question) {
     record.reason = Reason::StartError;
     record.cause = "its question cannot be put: " + question.error();
@@ -110,7 +110,7 @@ Answer<> TaskSequencer::answer(Run& run, const std::string& id, bool approves, c
       record.reason = Reason::Rejected;
       record.cause = fmt::format("{} rejected it: {}", actor, one_line(record.question));
       end_task(run, task, TaskState::Failed);
-    } else if (run.spec(task).has_command() || !run.spec(task).call.empty()) {
+    } else if (run.spec(task).has_command() || !run.spec(task).extras->call.empty()) {
       queue_.make_ready(run, task);
     } else {
       end_task(run, task, TaskState::Success);
@@ -121,7 +121,7 @@ Answer<> TaskSequencer::answer(Run& run, const std::string& id, bool approves, c
 
 // Brings the run's lists of the tasks that await approval into line with this task's record.
 void TaskSequencer::note_approval_state(Run& run, TaskIndex task, std::string answer) {
-  if (run.spec(task).approval.empty()) return;
+  if (run.spec(task).extras->approval.empty()) return;
   const TaskRecord& record = run.tasks[task].record;
   std::set<TaskIndex>& awaiting = run.awaiting_approval[record.spec()];
   if (record.waits_for == Wait::Approval) {

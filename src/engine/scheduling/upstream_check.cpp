@@ -20,7 +20,7 @@ Interval UpstreamCheck::needed(const Need& need, const DagEntry& upstream) const
     return need.is_of_ended_slots ? slots_ending_in(*graph_.slots_of(upstream), interval) : interval;
   };
   Interval stretch = needed_for(need.interval);
-  const auto has_bookmark = [](const Task& task) { return task.cursor || reads_since(task); };
+  const auto has_bookmark = [](const Task& task) { return task.extras->cursor || reads_since(task); };
   if (need.since < need.interval.start &&
       (is_cumulative(*need.definition) || any_task_or_callee(need.definition->tasks, dags_, has_bookmark))) {
     const Time earlier = needed_for({need.since, need.interval.end}).start;

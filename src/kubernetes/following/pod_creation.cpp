@@ -13,8 +13,8 @@ namespace {
 /// those of other shapes.
 std::string shape_of(const Launch& launch, const std::string& name_space) {
   const Task& task = launch.dag->tasks.at(launch.spec);
-  return fmt::format("{} {} {} {} {} {}", name_space, launch.image, task.memory, task.millicores, task.user,
-                     task.kubernetes->pod);
+  return fmt::format("{} {} {} {} {} {}", name_space, launch.image, task.memory, task.millicores, task.extras->user,
+                     task.extras->kubernetes->pod);
 }
 
 }  // namespace

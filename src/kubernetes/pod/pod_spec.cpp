@@ -25,8 +25,8 @@ Json keys_as_pod(const Task& task) {
     container["resources"]["limits"]["memory"] = std::to_string(task.memory);
   }
   if (task.millicores > 0) container["resources"]["requests"]["cpu"] = fmt::format("{}m", task.millicores);
-  if (!task.user.empty()) {
-    const auto ids = split(task.user, ':');
+  if (!task.extras->user.empty()) {
+    const auto ids = split(task.extras->user, ':');
     container["securityContext"]["runAsUser"] = parse_integer(ids.front());
     if (ids.size() > 1) container["securityContext"]["runAsGroup"] = parse_integer(ids[1]);
   }
@@ -39,7 +39,7 @@ Json keys_as_pod(const Task& task) {
 Json with_overrides(Json pod, const Task& task, const Settings& settings) {
   if (!settings.pod.empty()) merge_pod(pod, Json::parse(settings.pod));
   merge_pod(pod, keys_as_pod(task));
-  if (!task.kubernetes->pod.empty()) merge_pod(pod, Json::parse(task.kubernetes->pod));
+  if (!task.extras->kubernetes->pod.empty()) merge_pod(pod, Json::parse(task.extras->kubernetes->pod));
   return pod;
 }
 
@@ -163,7 +163,7 @@ bool depends_on_image_user(const Launch& launch, const Settings& settings) {
 }
 
 const std::string& namespace_of(const Task& task, const Settings& settings) {
-  return task.kubernetes->name_space.empty() ? settings.name_space : task.kubernetes->name_space;
+  return task.extras->kubernetes->name_space.empty() ? settings.name_space : task.extras->kubernetes->name_space;
 }
 
 }  // namespace dagward::kubernetes

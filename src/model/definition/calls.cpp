@@ -13,7 +13,7 @@ namespace dagward {
 namespace {
 
 bool calls(const Dag& caller, const Dag& callee) {
-  return std::ranges::any_of(caller.tasks, [&](const Task& task) { return task.call == callee.id; });
+  return std::ranges::any_of(caller.tasks, [&](const Task& task) { return task.extras->call == callee.id; });
 }
 
 /// Two ways in which calls and `after` can form a cycle.
@@ -30,7 +30,8 @@ Dag graph_of_dags(const std::vector<DagPtr>& dags, CycleOf kind) {
   graph.tasks.resize(dags.size());
   for (TaskIndex place = 0; place < dags.size(); ++place) {
     for (const Task& task : dags[place]->tasks) {
-      if (const auto callee = task.call.empty() ? places.end() : places.find(task.call); callee != places.end())
+      if (const auto callee = task.extras->call.empty() ? places.end() : places.find(task.extras->call);
+          callee != places.end())
         graph.tasks[place].needs.push_back(callee->second);
     }
   }
@@ -80,7 +81,7 @@ std::map<std::string, std::string> call_cycles(const std::vector<DagPtr>& dags) 
 
 std::optional<std::string> call_problem(const Dag& caller, const Task& task, const Dag& callee) {
   const auto call = [&] { return fmt::format("the task {} calls {}", in_quotes(task.id), in_quotes(callee.id)); };
-  for (const auto& [name, value] : task.call_params) {
+  for (const auto& [name, value] : task.extras->call_params) {
     const auto param = std::ranges::find(callee.params, name, &Param::name);
     if (param == callee.params.end()) {
       std::vector<std::string_view> known;
@@ -92,12 +93,12 @@ std::optional<std::string> call_problem(const Dag& caller, const Task& task, con
       return fmt::format("{}, whose param {} {}", call(), in_quotes(name), *problem);
   }
   for (const Param& param : callee.params) {
-    if (!param.fallback && !task.call_params.contains(param.name) &&
+    if (!param.fallback && !task.extras->call_params.contains(param.name) &&
         std::ranges::find(caller.params, param.name, &Param::name) == caller.params.end())
       return fmt::format("{}, which requires the param {}; give it under the task's 'params'", call(),
                          in_quotes(param.name));
   }
-  const auto has_one_cursor = [](const Task& each) { return each.cursor && !is_made_at_run_time(each); };
+  const auto has_one_cursor = [](const Task& each) { return each.extras->cursor && !is_made_at_run_time(each); };
   if (task.fans_out() && std::ranges::any_of(callee.tasks, has_one_cursor)) {
     return call() + " once for each item, and all those runs would share its cursors; put the matrix into that DAG";
   }
@@ -111,7 +112,7 @@ std::map<std::string, std::string> call_problems(const std::vector<DagPtr>& dags
   for (const DagPtr& dag : dags) by_id.emplace(dag->id, dag.get());
   for (const DagPtr& dag : dags) {
     for (const Task& task : dag->tasks) {
-      const auto callee = task.call.empty() ? by_id.end() : by_id.find(task.call);
+      const auto callee = task.extras->call.empty() ? by_id.end() : by_id.find(task.extras->call);
       if (callee == by_id.end()) continue;
       if (auto problem = call_problem(*dag, task, *callee->second)) problems.try_emplace(dag->id, std::move(*problem));
     }

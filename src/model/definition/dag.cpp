@@ -78,8 +78,13 @@ std::map<std::string, std::string> after_cycles(const std::vector<DagPtr>& dags)
   return paths;
 }
 
+void append_task(std::vector<Task>& tasks, Task task) {
+  task.extras.share_if_equal(tasks.empty() ? Shared<TaskExtras>() : tasks.back().extras);
+  tasks.push_back(std::move(task));
+}
+
 bool has_cursors(const Dag& dag) {
-  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.cursor.has_value(); });
+  return std::ranges::any_of(dag.tasks, [](const Task& task) { return task.extras->cursor.has_value(); });
 }
 
 bool names_variable(const Task& task, std::string_view name) {
@@ -106,7 +111,7 @@ Variables secrets_of(const Dag& dag, const Task& task) {
     for (const auto& [variable, name] : level.secret_names) secrets[variable] = name;
   };
   add(dag);
-  add(task);
+  add(*task.extras);
   return secrets;
 }
 

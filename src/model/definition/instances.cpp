@@ -64,17 +64,19 @@ std::string label_of(const std::string& item) {
 }  // namespace
 
 bool is_made_at_run_time(const Task& task) {
-  return std::ranges::any_of(task.matrix, [](const Axis& axis) { return !axis.source.empty(); });
+  return std::ranges::any_of(task.extras->matrix, [](const Axis& axis) { return !axis.source.empty(); });
 }
 
 std::vector<Axis> axes_of(const Task& task) {
-  if (task.shards == 0) return task.matrix;
+  if (task.shards == 0) return task.extras->matrix;
   std::vector<Axis> axes(1);
   for (int shard = 0; shard < task.shards; ++shard) axes.front().values.push_back(std::to_string(shard));
   return axes;
 }
 
-std::int64_t count_instances(const Task& task) { return task.shards > 0 ? task.shards : count_instances(task.matrix); }
+std::int64_t count_instances(const Task& task) {
+  return task.shards > 0 ? task.shards : count_instances(task.extras->matrix);
+}
 
 std::int64_t count_instances(std::span<const Axis> axes) {
   std::int64_t count = 1;

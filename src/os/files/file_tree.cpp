@@ -6,6 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -223,6 +226,23 @@ TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on) {
   TreeMeasurer measurement(path, goes_on);
   measurement.run();
   return measurement.size();
+}
+
+// The standard library's way takes twice as long, and this is asked twice for each attempt.
+bool is_empty_folder(const Fd& folder) {
+  std::array<char, 2 * sizeof(dirent64)> entries;
+  if (::lseek(folder.get(), 0, SEEK_SET) != 0) return false;
+  while (true) {
+    const ssize_t size = ::getdents64(folder.get(), entries.data(), entries.size());
+    if (size <= 0) return size == 0;
+    for (const char* entry = entries.data(); entry < entries.data() + size;) {
+      const std::string_view name = entry + offsetof(dirent64, d_name);
+      if (name != "." && name != "..") return false;
+      std::uint16_t length = 0;
+      std::memcpy(&length, entry + offsetof(dirent64, d_reclen), sizeof length);
+      entry += length;
+    }
+  }
 }
 
 bool is_link_or_mount(const Path& path) {

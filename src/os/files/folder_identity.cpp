@@ -20,11 +20,11 @@ std::expected<std::string, std::error_code> folder_identity(const Path& folder) 
   struct statx status{};
   struct statfs system{};
   if (::statx(AT_FDCWD, folder.c_str(), 0, STATX_INO | STATX_NLINK | STATX_BTIME, &status) < 0 ||
-      ::statfs(folder.c_str(), &system) < 0)
+      (status.stx_nlink == 1 && ::statfs(folder.c_str(), &system) < 0))
     return std::unexpected(std::error_code(errno, std::generic_category()));
   // The first write to a folder of an image's layer gives it a new time of birth and a link count of 1. It keeps the
   // layer's number, which no other folder can get, so the number is enough.
-  const bool is_merged = system.f_type == OVERLAYFS_SUPER_MAGIC && status.stx_nlink == 1;
+  const bool is_merged = system.f_type == OVERLAYFS_SUPER_MAGIC;
   const std::string birth = is_merged ? "" : birth_in(status);
   return birth.empty() ? std::to_string(status.stx_ino) : fmt::format("{} {}", status.stx_ino, birth);
 }

@@ -55,8 +55,10 @@ void RunningAttempt::start(const ScratchFiles& scratch) {
   note_checkout(job_.tree);
   if (const std::string loss = job_.take_over ? "" : loss_of(job_.tree); !loss.empty()) throw std::runtime_error(loss);
   prepare_files(scratch);
-  const Instant now = os::now();
+  Instant now = os::now();
   task_ = runtime_.start(job_, log_.pipe().write.get());
+  // The wait for the commit is no part of the attempt.
+  if (job_.go_socket) now = os::now();
   started_at_ = job_.take_over ? job_.take_over->started_at : now.steady;
   outcome_.started_at = now.wall - (now.steady - started_at_);
   last_progress_at_ = now.steady;
@@ -228,7 +230,7 @@ bool RunningAttempt::update_report(Status& status) {
   return true;
 }
 
-bool RunningAttempt::allows_scratch_reuse(const Outcome& outcome) const {
+bool RunningAttempt::allows_reuse(const Outcome& outcome) const {
   return task_ && task_->allows_scratch_reuse() && !outcome.reason && !outcome.stopped &&
          os::now().steady < started_at_ + kLongestAttemptForReuse;
 }

@@ -43,8 +43,8 @@ class RunningAttempt {
   /// Brings the report, the warning and the task's handle up to date. Returns whether the daemon should be told.
   bool update_status(Status& status);
 
-  /// Whether the task cannot have left anything behind that would still use its scratch files.
-  [[nodiscard]] bool allows_scratch_reuse(const Outcome& outcome) const;
+  /// Whether the task cannot have left anything behind that would still use its scratch files or its cgroup.
+  [[nodiscard]] bool allows_reuse(const Outcome& outcome) const;
 
  private:
   void prepare_files(const ScratchFiles& scratch);

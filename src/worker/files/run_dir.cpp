@@ -62,10 +62,8 @@ void RunDir::open_to_all_users() const {
 
 bool RunDir::is_empty() const {
   if (is_temporary_) return false;
-  std::error_code error;
-  const fs::directory_iterator first(path_, error);
-  if (!error) return first == fs::end(first);
-  return is_cleanup_ && error == std::errc::no_such_file_or_directory && !was_deleted_with_all_others();
+  if (const os::Fd folder = os::try_open(path_, O_RDONLY | O_DIRECTORY)) return os::is_empty_folder(folder);
+  return is_cleanup_ && errno == ENOENT && !was_deleted_with_all_others();
 }
 
 bool RunDir::has_lost_files_to_cleanup() const {

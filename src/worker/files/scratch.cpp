@@ -1,9 +1,7 @@
 #include "worker/files/scratch.hpp"
 
-#include <dirent.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <system_error>
 
@@ -11,13 +9,6 @@
 
 namespace dagward::worker {
 namespace {
-
-bool is_empty(const os::Fd& folder) {
-  // The two entries that every folder has take 24 bytes each.
-  constexpr ssize_t kDots = 48;
-  std::array<char, 2 * sizeof(dirent64)> entries;
-  return ::lseek(folder.get(), 0, SEEK_SET) == 0 && ::getdents64(folder.get(), entries.data(), entries.size()) == kDots;
-}
 
 bool is_unchanged(const std::string& path, const struct stat& before) {
   const auto traits = [](const struct stat& of) {
@@ -102,7 +93,8 @@ void ScratchFiles::rename_or_create(const std::string& path) {
 }
 
 bool ScratchFiles::is_unused() const {
-  return is_unchanged(output_path(path_), new_output_) && is_unchanged(path_, new_folder_) && is_empty(folder_);
+  return is_unchanged(output_path(path_), new_output_) && is_unchanged(path_, new_folder_) &&
+         os::is_empty_folder(folder_);
 }
 
 void ScratchFiles::remove() { remove_scratch(std::exchange(path_, {})); }

@@ -29,9 +29,14 @@ foreach(target IN LISTS pod_targets)
   target_compile_options(${target} PRIVATE -fno-sanitize=all)
 endforeach()
 
-add_dependencies(dagward-pod ${pod_modules})
 list(TRANSFORM pod_modules REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE pod_archives)
+function(dagward_link_statically program)
+  add_dependencies(${program} ${pod_modules})
+  target_link_options(${program} PRIVATE -fno-sanitize=all -static -Wl,--gc-sections)
+  target_link_libraries(${program} PRIVATE ${pod_archives} dagward_static_fmt utf8proc
+                                           -Wl,--start-group ${RE2_STATIC_LDFLAGS} -Wl,--end-group)
+endfunction()
+
+dagward_link_statically(dagward-pod)
 # Each pod is sent the whole program, so it has no symbols.
-target_link_options(dagward-pod PRIVATE -fno-sanitize=all -static -s -Wl,--gc-sections)
-target_link_libraries(dagward-pod PRIVATE ${pod_archives} dagward_static_fmt utf8proc
-                                          -Wl,--start-group ${RE2_STATIC_LDFLAGS} -Wl,--end-group)
+target_link_options(dagward-pod PRIVATE -s)

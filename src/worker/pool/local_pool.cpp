@@ -50,6 +50,9 @@ LocalPool::~LocalPool() {
 
 void LocalPool::reconcile(std::vector<Assignment> live) {
   keep_only_live(attempts_, std::move(live));
+  for (auto& [key, attempt] : attempts_) {
+    if (attempt.is_prepared) let_go(attempt);
+  }
   if (!std::exchange(adopted_, true)) adopt_all();
   for (auto next = members_.begin(); next != members_.end();) {
     if (PooledWorker& member = *next++; member.status.attempt) review(member);
@@ -71,11 +74,22 @@ void LocalPool::settle(std::span<const AttemptKey> keys) {
 void LocalPool::start(std::vector<Assignment> assignments) {
   for (Assignment& each : assignments) {
     const AttemptKey key = each.key;
-    place(attempts_.emplace(key, Attempt{std::move(each)}).first->second);
+    if (const auto prepared = attempts_.find(key); prepared != attempts_.end() && prepared->second.is_prepared) {
+      let_go(prepared->second);
+    } else {
+      place(attempts_.emplace(key, Attempt{std::move(each)}).first->second);
+    }
   }
   for (PooledWorker* member : idle_ | std::views::reverse | std::views::take(std::exchange(newly_idle_, 0))) {
     if (member->channel) member->channel->flush();
   }
+}
+
+void LocalPool::let_go(Attempt& prepared) {
+  prepared.is_prepared = false;
+  send(*prepared.member, {.go = prepared.assignment.key});
+  // The attempt may have failed to start, or have lost its worker.
+  review(*prepared.member);
 }
 
 void LocalPool::stop(AttemptKey key) {
@@ -211,7 +225,7 @@ void LocalPool::review(PooledWorker& member) {
     send_stop(member);
   } else if (attempt == nullptr) {
     release(member);
-  } else {
+  } else if (!attempt->is_prepared) {
     attempt->job_request.reset();
     if (std::exchange(attempt->member, &member) == nullptr && attempt->assignment.is_stop_wanted) send_stop(member);
     if (status.report) listener_.report(*status.report);
@@ -248,7 +262,7 @@ void LocalPool::retire_idle() {
   if (!idle_.empty()) idle_timer_.set(idle_.front()->since + kIdleLife);
 }
 
-void LocalPool::assign(PooledWorker& member, Job job) {
+void LocalPool::assign(PooledWorker& member, Job job, bool is_prepared) {
   // A worker sends no status for a mere start, and the pool may have to measure the task before it hears of it.
   member.status = {.attempt = job.key, .run_folder = job.run_folder, .cgroup = job.cgroup};
   member.since = os::now().steady;
@@ -257,7 +271,9 @@ void LocalPool::assign(PooledWorker& member, Job job) {
   member.stop_sent = false;
   member.is_killed_for_memory = false;
   mark_worker(member.child, job);
-  send(member, {.run = std::move(job)});
+  Order order;
+  (is_prepared ? order.prepare : order.run) = std::move(job);
+  send(member, order);
   schedule_freeze_check();
 }
 

@@ -25,6 +25,9 @@ struct JobRequest {
   bool has_warned = false;
 };
 
+/// The start of the name of each cgroup in which a worker runs processes.
+inline constexpr std::string_view kWorkerCgroup = "worker-";
+
 /// What the job of a worker that has died is wanted for.
 enum class JobUse : std::uint8_t { ReadOutputs, TakeOver };
 
@@ -70,6 +73,7 @@ struct Attempt {
   PooledWorker* member = nullptr;
   int sends_left = assignment.may_send ? 2 : 0;
   int take_overs_left = 3;
+  bool is_prepared = false;    ///< Whether a worker has been given the attempt, and its commit is still in flight.
   bool is_unrecorded = false;  ///< Whether the attempt may have begun although no worker has a record of it.
   std::optional<JobRequest> job_request;
   std::optional<Outcome> own_outcome;  ///< It is set if the attempt ended without a worker.
@@ -84,6 +88,7 @@ class LocalPool final : public Pool {
 
   void reconcile(std::vector<Assignment> live) override;
   void settle(std::span<const AttemptKey> keys) override;
+  void prepare(const Assignment& assignment) override;
   void start(std::vector<Assignment> assignments) override;
   void stop(AttemptKey key) override;
   void set_memory_budget(Bytes budget) override;
@@ -117,19 +122,23 @@ class LocalPool final : public Pool {
   void release(PooledWorker& member, Flush when = Flush::Now);
   void retire(PooledWorker& member);
   void retire_idle();
-  void assign(PooledWorker& member, Job job);
+  void assign(PooledWorker& member, Job job, bool is_prepared = false);
+  void let_go(Attempt& prepared);
   void warn(const PooledWorker& member, const std::string& text);
   void warn(const Assignment& assignment, const std::string& text) const;
 
   // pool_jobs.cpp gets each attempt its job, and ends an attempt whose job does not come.
   /// Returns an ending for the names of containers and cgroups, because a copy of the home has the same run ids.
   [[nodiscard]] std::string name_suffix() const;
+  [[nodiscard]] std::string cgroup_for(const PooledWorker& member) const;
   /// Adds to the job what only the pool knows, and sets who may enter the folder of runs. Throws `std::system_error`.
   void prepare_place(Job& job);
   /// Asks the listener for the attempt's job. `request` is set until the job has come.
   void request_job(AttemptKey key, std::optional<JobRequest>& request, JobReceiver receive);
   /// Gets the attempt's job and gives it to a worker, or else ends the attempt.
   void place(Attempt& attempt);
+  /// Throws `std::system_error`.
+  void hand_over(Attempt& attempt, Job job);
   void give_to_worker(Attempt& attempt, Result<Job> job);
   void end_without_worker(Attempt& attempt, Outcome outcome) const;
   void look_at_job_requests();
@@ -142,6 +151,7 @@ class LocalPool final : public Pool {
   void note_unrecorded(const std::optional<std::set<std::string>>& listed);
   void notice_deleted_records();
   /// Only once every worker has answered does the lack of a record prove that an attempt never began.
+  [[nodiscard]] std::vector<os::Path> cgroups_without_worker() const;
   void place_unplaced();
   /// Starts an attempt that has no worker and no record, or reports it as lost if it may have begun all the same.
   void place_again(Attempt& attempt);

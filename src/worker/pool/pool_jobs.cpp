@@ -36,6 +36,12 @@ std::optional<Outcome> outcome_without_job(const Assignment& task, SteadyTime si
 
 std::string LocalPool::name_suffix() const { return fmt::format("-{:08x}", checksum(folder_.native()) >> 32); }
 
+// It is named after the worker, because that may pass it on to its next attempt.
+std::string LocalPool::cgroup_for(const PooledWorker& member) const {
+  return cgroup_ ? fmt::format("{}/{}{}", cgroup_->folder().native(), kWorkerCgroup, member.stem.filename().native())
+                 : "";
+}
+
 void LocalPool::prepare_place(Job& job) {
   if (job.container) {
     job.container->handle.name += name_suffix();
@@ -46,7 +52,7 @@ void LocalPool::prepare_place(Job& job) {
   }
   if (!cgroup_) return;
   cgroup_->restore_if_removed();
-  job.cgroup = cgroup_->folder() / os::Path(job.scratch).filename();
+  if (job.container) job.cgroup = cgroup_->folder() / os::Path(job.scratch).filename();
 }
 
 void LocalPool::request_job(AttemptKey key, std::optional<JobRequest>& request, JobReceiver receive) {
@@ -69,14 +75,34 @@ void LocalPool::place(Attempt& attempt) {
               [this, &attempt](Result<Job> job) { give_to_worker(attempt, std::move(job)); });
 }
 
+// Whatever goes wrong here is met again by the attempt's start, which reports it.
+void LocalPool::prepare(const Assignment& assignment) {
+  std::optional<Job> job;
+  listener_.prepare_job(assignment.key, [&](Result<Job> made) {
+    if (made) job = std::move(*made);
+  });
+  if (!job || is_adopting() || attempts_.contains(assignment.key)) return;
+  Attempt& attempt = attempts_[assignment.key] = {.assignment = assignment, .is_prepared = true};
+  try {
+    hand_over(attempt, std::move(*job));
+  } catch (const std::system_error&) {
+    attempts_.erase(assignment.key);
+  }
+}
+
+void LocalPool::hand_over(Attempt& attempt, Job job) {
+  prepare_place(job);
+  PooledWorker& member = idle_.empty() ? spawn_member() : *idle_.back();
+  if (!idle_.empty()) idle_.pop_back();
+  if (!job.container) job.cgroup = cgroup_for(member);
+  assign(member, std::move(job), attempt.is_prepared);
+  attempt.member = &member;
+}
+
 void LocalPool::give_to_worker(Attempt& attempt, Result<Job> job) {
   if (!job) return end_without_worker(attempt, {.reason = Reason::StartError, .cause = job.error()});
   try {
-    prepare_place(*job);
-    PooledWorker& member = idle_.empty() ? spawn_member() : *idle_.back();
-    if (!idle_.empty()) idle_.pop_back();
-    assign(member, std::move(*job));
-    attempt.member = &member;
+    hand_over(attempt, std::move(*job));
   } catch (const std::system_error& error) {
     end_without_worker(attempt, {.reason = Reason::StartError, .cause = one_line(error.what())});
   }

@@ -88,15 +88,30 @@ void LocalPool::place_again(Attempt& attempt) {
   assumed.scratch = assignment.scratch;
   assumed.container = assignment.container;
   if (assumed.container) assumed.container->name += name_suffix();
-  if (cgroup_) assumed.cgroup = cgroup_->folder() / os::Path(assignment.scratch).filename();
+  if (cgroup_ && assumed.container) assumed.cgroup = cgroup_->folder() / os::Path(assignment.scratch).filename();
   disconnect(member, std::move(assumed));
+}
+
+std::vector<os::Path> LocalPool::cgroups_without_worker() const {
+  std::set<os::Path> found;
+  std::error_code gone;
+  if (!cgroup_) return {};
+  for (std::filesystem::directory_iterator entry(cgroup_->folder(), gone), end; entry != end; entry.increment(gone)) {
+    if (entry->path().filename().native().starts_with(kWorkerCgroup)) found.insert(entry->path());
+  }
+  for (const PooledWorker& member : members_) {
+    if (member.worker || member.channel) found.erase(cgroup_for(member));
+  }
+  return {found.begin(), found.end()};
 }
 
 void LocalPool::disconnect(PooledWorker& member, std::optional<Status> assumed) {
   member.channel.reset();
   std::erase(idle_, &member);
   member.disconnected_at = os::now().steady;
-  member.recovery.emplace(member.stem, member.worker, std::move(assumed));
+  // Without a record, nothing tells which worker had the attempt.
+  std::vector<os::Path> cgroups = assumed ? cgroups_without_worker() : std::vector<os::Path>();
+  member.recovery.emplace(member.stem, member.worker, std::move(assumed), std::move(cgroups));
   advance_recovery(member);
 }
 
@@ -141,7 +156,11 @@ void LocalPool::take_final_record(PooledWorker& member, std::optional<Status> re
   if (Attempt* attempt = attempt_of(member); attempt != nullptr && is_unrecorded) {
     attempt->member = nullptr;
     notice_deleted_records();
-    place_again(*attempt);
+    if (attempt->is_prepared) {
+      attempts_.erase(AttemptKey(attempt->assignment.key));
+    } else {
+      place_again(*attempt);
+    }
   }
   if (member.is_status_known && (is_unrecorded || !member.status.attempt)) record.reset();
   if (is_unrecorded) member.status = {};

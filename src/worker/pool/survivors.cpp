@@ -78,12 +78,8 @@ std::vector<os::Process> find_survivors(const Status& status) {
 bool kill_survivors(const Status& status) {
   const auto survivors = find_survivors(status);
   for (const os::Process& process : survivors) os::signal_process(process, SIGKILL);
-  if (!status.cgroup.empty() && status.boot == os::boot_id()) {
-    kill_cgroup(status.cgroup);
-    // A process that was made after the others had been listed is found only here.
-    if (!processes_in_cgroup(status.cgroup).empty()) return true;
-    remove_cgroup(status.cgroup);
-  }
+  // A process that was made after the others had been listed is found only here.
+  if (!status.cgroup.empty() && status.boot == os::boot_id() && !kill_and_remove_cgroup(status.cgroup)) return true;
   return !survivors.empty();
 }
 

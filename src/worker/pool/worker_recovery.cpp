@@ -8,6 +8,7 @@
 #include "dagward/os/socket.hpp"
 #include "dagward/worker/outputs.hpp"
 #include "worker/attempt/runtimes.hpp"
+#include "worker/cgroup/attempt_cgroup.hpp"
 #include "worker/files/scratch.hpp"
 #include "worker/files/worker_files.hpp"
 #include "worker/pool/survivors.hpp"
@@ -75,7 +76,12 @@ WorkerRecovery::Progress WorkerRecovery::advance(NoLongerAwaited no_longer_await
     record = std::move(held);
   if (!record) record = assumed_;
   if (is_unfinished(record) && kill_survivors(*record)) return {};
-  if (record && record->outcome) remove_scratch(record->scratch);
+  std::erase_if(cgroups_, kill_and_remove_cgroup);
+  if (!cgroups_.empty()) return {};
+  if (record && record->outcome) {
+    remove_scratch(record->scratch);
+    if (!record->cgroup.empty()) remove_cgroup(record->cgroup);
+  }
   return {true, std::move(record)};
 }
 

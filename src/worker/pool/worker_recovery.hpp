@@ -26,9 +26,14 @@ class WorkerRecovery {
     std::optional<Status> record;
   };
 
-  /// `assumed` stands in for a record that has been deleted. No worker wrote it, so it has no `version`.
-  WorkerRecovery(os::Path stem, std::optional<WorkerProcess> worker, std::optional<Status> assumed = {})
-      : stem_(std::move(stem)), worker_(std::move(worker)), assumed_(std::move(assumed)) {}
+  /// `assumed` stands in for a record that has been deleted. No worker wrote it, so it has no `version`. Its task
+  /// may be in any of `cgroups`, which must be those of dead workers.
+  WorkerRecovery(os::Path stem, std::optional<WorkerProcess> worker, std::optional<Status> assumed,
+                 std::vector<os::Path> cgroups)
+      : stem_(std::move(stem)),
+        worker_(std::move(worker)),
+        assumed_(std::move(assumed)),
+        cgroups_(std::move(cgroups)) {}
 
   /// Says which workers the daemon no longer waits for.
   struct NoLongerAwaited {
@@ -45,6 +50,7 @@ class WorkerRecovery {
   os::Path stem_;
   std::optional<WorkerProcess> worker_;
   std::optional<Status> assumed_;
+  std::vector<os::Path> cgroups_;
   os::Fd held_record_;  ///< It keeps a deleted record readable after the worker has exited.
 };
 

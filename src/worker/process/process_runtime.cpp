@@ -23,6 +23,8 @@ constexpr Duration kUnkillableAfter = 10s;
 /// A task can make orphans as fast as they are reaped, and its timeout must not wait for that to end.
 constexpr int kMostReapedAtOnce = 256;
 constexpr Duration kMemoryCheckInterval = 100ms;
+/// Meanwhile the worker hears nothing, and what it has checked before the start grows old.
+constexpr Duration kLongestWaitForGo = 50ms;
 
 Duration duration_of(timeval time) { return std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec); }
 
@@ -58,8 +60,9 @@ class ProcessTask final : public StartedTask {
                     .account = job.account,
                     .open_files = job.open_files,
                     .is_task = raises_oom_score};
+    if (job.go_socket) spawn.gate = {*job.go_socket, encode(Order{.go = job.key}), kLongestWaitForGo};
     const std::int64_t tick = os::ticks_since_boot();
-    main_pid_ = job.cgroup.empty() ? os::spawn(spawn) : spawn_in_cgroup(spawn, job);
+    main_pid_ = start_main_process(spawn, job);
     // Reading /proc is slow, and needed only if the clock has ticked meanwhile.
     main_start_time_ =
         os::ticks_since_boot() == tick ? tick : os::find_process(main_pid_).value_or(os::Process{}).start_time;
@@ -121,10 +124,10 @@ class ProcessTask final : public StartedTask {
                 .peak_memory = std::max(largest_child_, memory_.peak()),
                 .cpu_time = cpu_time_};
     if (!cgroup_) return end;
-    end.peak_memory = peak_memory_of(cgroup_->get(), largest_child_).value_or(largest_child_);
-    end.cpu_time = cpu_time_of(cgroup_->get()).value_or(cpu_time_);
+    end.peak_memory = cgroup_->peak_memory(largest_child_).value_or(largest_child_);
+    end.cpu_time = cgroup_->cpu_time().value_or(cpu_time_);
     // The script may have passed over the death of one of its commands, and still that command's work is not done.
-    if (has_run_out_of_memory(cgroup_->get())) {
+    if (cgroup_->has_run_out_of_memory()) {
       end.reason = Reason::Memory;
       end.cause = cgroup_->out_of_memory_cause();
     }
@@ -132,17 +135,20 @@ class ProcessTask final : public StartedTask {
   }
 
  private:
-  pid_t spawn_in_cgroup(os::Spawn& spawn, const Job& job) try {
-    spawn.cgroup = cgroup_.emplace(job.cgroup, job.memory).get();
+  pid_t start_main_process(os::Spawn& spawn, const Job& job) try {
+    if (!cgroup_ && !job.cgroup.empty()) cgroup_.emplace(job.cgroup, job.memory);
+    if (cgroup_) spawn.entrance = &cgroup_->entrance();
     return os::spawn(spawn);
   } catch (const std::system_error& error) {
+    if (error.code() == std::errc::operation_canceled) throw NotStarted(error.what());
+    if (job.cgroup.empty()) throw;
     // When the service that started this worker ends, systemd removes its empty cgroups. That must fail no task, and
     // no task may run outside the budget either.
     std::error_code unreadable;
     const bool is_gone =
         cgroup_ ? !std::filesystem::exists(job.cgroup, unreadable)
                 : error.code() == std::errc::no_such_file_or_directory || error.code() == std::errc::no_such_device;
-    if (is_gone) throw PlaceIsGone(error.what());
+    if (is_gone) throw NotStarted(error.what());
     throw;
   }
 
@@ -151,7 +157,7 @@ class ProcessTask final : public StartedTask {
     const SteadyTime now = os::now().steady;
     if (!cgroup_ || cgroup_->get().version != 1 || now < next_memory_check_) return;
     next_memory_check_ = now + kMemoryCheckInterval;
-    if (!has_run_out_of_memory(cgroup_->get())) return;
+    if (!cgroup_->has_run_out_of_memory()) return;
     is_terminated_ = true;
     kill();
   }
@@ -199,7 +205,7 @@ class ProcessTask final : public StartedTask {
   bool is_terminated_ = false;
   std::optional<SteadyTime> first_killed_at_;
   std::string warning_;
-  std::optional<AttemptCgroup> cgroup_;
+  std::optional<AttemptCgroup>& cgroup_ = cgroup_of_worker();
   SteadyTime next_memory_check_ = os::now().steady + kMemoryCheckInterval;
   MemorySampler memory_;  ///< It is used only if there is no cgroup.
   Bytes largest_child_ = 0;

@@ -89,6 +89,7 @@ constexpr void each_field(Job*, auto visit) {
   visit("if_no_run_dir", &T::if_no_run_dir); visit("is_cleanup", &T::is_cleanup);
   visit("skip_exit_codes", &T::skip_exit_codes); visit("cgroup", &T::cgroup); visit("take_over", &T::take_over);
   visit("tree", &T::tree); visit("inputs", &T::inputs); visit("last_line", &T::last_line);
+  visit("go_socket", &T::go_socket);
 }
 
 }  // namespace worker

@@ -8,6 +8,7 @@ namespace dagward::worker {
 // clang-format off
 static constexpr void each_field(Order*, auto visit) {
   visit("stop", &Order::stop); visit("forget", &Order::forget); visit("run", &Order::run); visit("fail", &Order::fail);
+  visit("prepare", &Order::prepare); visit("go", &Order::go);
 }
 
 static constexpr void each_field(Status*, auto visit) {

@@ -94,9 +94,9 @@ struct RuntimeTraits {
   bool needs_private_folders = false;
 };
 
-/// The place that the pool has prepared for a task is gone, and nothing of the task has started. A pool can prepare
-/// another.
-class PlaceIsGone : public std::runtime_error {
+/// Nothing of the task has started, and the pool can try again. The place that it had prepared is gone, or its `go` has
+/// not come.
+class NotStarted : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };

@@ -89,7 +89,8 @@ class Docker : public Site {
     put("job", fmt::format("tasks: {{work: {{image: 'tools:1', run: {}}}}}",
                            (as_list ? Json{"sh", "-c", kPolite} : Json(kPolite)).dump()));
     const std::string run = trigger();
-    wait_until([&] { return box.has("shared/" + run); });
+    // The engine records a start only after it has happened, and one that is killed in between says that none did.
+    wait_until([&] { return box.has("shared/" + run) && !shell("docker ps --quiet").out.empty(); });
     return run;
   }
 

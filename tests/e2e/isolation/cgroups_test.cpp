@@ -18,8 +18,9 @@ class Cgroups : public Site {
 
   [[nodiscard]] Words cgroups() const {
     Words names;
-    for (const auto& entry : fs::recursive_directory_iterator(cgroup.folder())) {
-      if (entry.is_directory()) names.push_back(entry.path().filename());
+    std::error_code gone;
+    for (fs::recursive_directory_iterator entry(cgroup.folder(), gone), end; entry != end; entry.increment(gone)) {
+      if (entry->is_directory(gone)) names.push_back(entry->path().filename());
     }
     return names;
   }
@@ -93,10 +94,47 @@ TEST_F(Cgroups, AProcessThatHasShedEveryOtherMarkIsKilledAfterItsWorkersDeath) {
   EXPECT_THAT(cgroups(), IsEmpty());
 }
 
+TEST_F(Cgroups, SuchAProcessIsKilledEvenIfNoRecordSaysWhichWorkerHadIt) {
+  put_job("(env -i BOX=$BOX setsid prlimit --locks=unlimited $BOX/bin/gate hidden &> /dev/null &); gate g");
+  start();
+  trigger();
+  const pid_t hidden = reached("hidden");
+  reached("g");
+  kill_daemon(SIGKILL);
+  os::signal_process(workers().at(0), SIGKILL);
+  fs::remove_all(home() / "workers");
+  start();
+  EXPECT_EQ(wait("1")["tasks"][0]["reason"], "lost");
+  EXPECT_TRUE(is_gone(hidden));
+}
+
+TEST_F(Cgroups, ShortTasksOfOneWorkerPassOnNeitherAPeakNorALimit) {
+  configure("workers: 1");
+  box.write(
+      "bin/own-limit",
+      "#!/bin/sh\nIFS=:\nwhile read -r _ kind path; do [ $kind = memory ] && own=$path; done < /proc/self/cgroup\n"
+      "echo 20M > /sys/fs/cgroup/memory$own/memory.limit_in_bytes\n");
+  put("job", R"(tasks:
+  large: {run: [dd, if=/dev/zero, of=/dev/null, bs=7M, count=1]}
+  small: {needs: large, run: ["true"]}
+  limited: {needs: small, run: ["true"], memory: 20MiB}
+  free: {needs: limited, run: hog 50M 0}
+  limits_itself: {needs: free, run: [own-limit]}
+  also_free: {needs: limits_itself, run: hog 50M 0}
+  again_small: {needs: also_free, run: ["true"]}
+  held: {needs: again_small, run: hog 50M 0, memory: 20MiB})");
+  start();
+  const Json ended = run();
+  EXPECT_GT(task_of(ended, "large")["attempts"][0]["peak_memory_bytes"], 6 * kMiB);
+  EXPECT_LT(task_of(ended, "small")["attempts"][0]["peak_memory_bytes"], 3 * kMiB);
+  EXPECT_EQ(task_of(ended, "held")["reason"], "memory") << ended;
+  wait_until([&] { return cgroups().size() == 1; });
+}
+
 TEST_F(Cgroups, OneThatIsRemovedIsMadeAgainWithItsBudget) {
   configure("memory_budget: 100MiB");
   run_job("true");
-  ASSERT_THAT(cgroups(), SizeIs(1));
+  wait_until([&] { return cgroups().size() == 1; });
   ASSERT_EQ(::rmdir((cgroup.folder() / cgroups().front()).c_str()), 0);
   EXPECT_EQ(run_job("hog 300M 0")["reason"], "memory");
 }
@@ -106,6 +144,7 @@ TEST_F(Cgroups, OneThatIsRemovedWhileATaskIsOnItsWayToAWorkerStillHoldsThatTask)
   put("greedy", "tasks: {work: {run: 'echo start >> $BOX/starts-$DAGWARD_RUN; hog 300M 0'}}");
   for (const bool does_daemon_die : {false, true}) {
     run_job("true");
+    wait_until([&] { return cgroups().size() == 1; });
     const os::Path budget = cgroup.folder() / cgroups().at(0);
     const std::vector<os::Process> idle = workers();
     for (const os::Process& worker : idle) os::signal_process(worker, SIGSTOP);

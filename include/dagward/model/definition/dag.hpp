@@ -8,6 +8,7 @@
 
 #include "dagward/model/definition/tree.hpp"
 #include "dagward/model/ids.hpp"
+#include "dagward/model/shared.hpp"
 #include "dagward/model/states.hpp"
 #include "dagward/model/units.hpp"
 
@@ -68,7 +69,36 @@ struct PodKeys {
   bool operator==(const PodKeys&) const = default;
 };
 
-// Stored definitions leave out what equals the initial values below, so changing one of them needs a migration.
+// Stored definitions leave out what equals the initial values in the next two structs, so changing one of those needs a
+// migration.
+
+/// The keys of a task that take much room, and that most tasks leave out or have in common.
+struct TaskExtras {
+  std::vector<int> fatal_exit_codes;
+  std::vector<int> skip_exit_codes;
+  std::vector<std::string> secrets;  ///< The variables that get a secret.
+  Variables secret_names;            ///< For each of those that is not named as its secret is, the secret's name.
+  std::string workdir;
+  std::optional<CursorSpec> cursor;
+  std::string user;
+  std::vector<Expectation> expect;
+  std::vector<std::string> fail_if_log_matches;
+  std::optional<Duration> stall_timeout;
+  std::optional<Duration> slow_after;
+  std::map<std::string, int> pools;  ///< How many slots the task claims of each pool.
+  std::vector<Axis> matrix;
+  std::string approval;
+  std::string image;  ///< The container image. If there is one, `workdir` and `user` apply inside the container.
+  std::vector<std::string> volumes;
+  std::vector<std::string> container_args;
+  std::string call;  ///< The `dag` key: the id of the DAG that this task runs.
+  Variables call_params;
+  std::optional<PodKeys> kubernetes;  ///< It is set if the task runs as a pod. It then has an `image` and a `run`.
+  std::string last_line;              ///< The output that takes the last line of its log, or empty.
+
+  bool operator==(const TaskExtras&) const = default;
+};
+
 struct Task {
   std::string id;
   std::string script;             ///< The `run` key, if it is text.
@@ -80,45 +110,28 @@ struct Task {
   int retries = 0;
   Duration retry_delay = 30s;
   Duration max_retry_delay = 1h;
-  std::vector<int> fatal_exit_codes;
-  std::vector<int> skip_exit_codes;
   bool allow_failure = false;
   bool allow_skip = false;       ///< Whether a skip of this task is an ordinary branch, and counts as work done.
   bool kills_leftovers = false;  ///< Whether processes that outlive the main process are killed at once.
   Variables env;
-  std::vector<std::string> secrets;  ///< The variables that get a secret.
-  Variables secret_names;            ///< For each of those that is not named as its secret is, the secret's name.
-  std::string workdir;
-  std::optional<CursorSpec> cursor;
   Bytes memory = 0;  ///< The memory limit, which is also claimed from the budget. 0 means neither.
-  std::string user;
-  std::vector<Expectation> expect;
-  std::vector<std::string> fail_if_log_matches;
-  std::optional<Duration> stall_timeout;
-  std::optional<Duration> slow_after;
-  std::map<std::string, int> pools;  ///< How many slots the task claims of each pool.
   int priority = 0;
-  std::vector<Axis> matrix;
   int shards = 0;
   int max_parallel = 0;  ///< 0 is no limit.
   std::optional<Duration> poll;
-  std::string approval;
-  std::string image;  ///< The container image. If there is one, `workdir` and `user` apply inside the container.
-  std::vector<std::string> volumes;
-  std::vector<std::string> container_args;
   bool keep_entrypoint = false;   ///< Whether `argv` replaces only the image's command.
   std::optional<TaskIndex> each;  ///< The task whose instances this one has too. It is among `needs` as well.
-  std::string call;               ///< The `dag` key: the id of the DAG that this task runs.
-  Variables call_params;
-  std::optional<PodKeys> kubernetes;  ///< It is set if the task runs as a pod. It then has an `image` and a `run`.
-  int millicores = 0;                 ///< The `cpu` that its pod asks for. 0 asks for none.
-  bool has_inputs = false;            ///< Whether it gets the file `DAGWARD_INPUTS`.
-  std::string last_line;              ///< The output that takes the last line of its log, or empty.
+  int millicores = 0;             ///< The `cpu` that its pod asks for. 0 asks for none.
+  bool has_inputs = false;        ///< Whether it gets the file `DAGWARD_INPUTS`.
+  Shared<TaskExtras> extras;
 
-  [[nodiscard]] bool has_command() const { return !script.empty() || !argv.empty() || !image.empty(); }
-  [[nodiscard]] bool fans_out() const { return shards > 0 || !matrix.empty() || each; }
+  [[nodiscard]] bool has_command() const { return !script.empty() || !argv.empty() || !extras->image.empty(); }
+  [[nodiscard]] bool fans_out() const { return shards > 0 || !extras->matrix.empty() || each; }
   bool operator==(const Task&) const = default;
 };
+
+/// Appends the task, which shares its extras with the one before it if they are alike.
+void append_task(std::vector<Task>& tasks, Task task);
 
 /// A DAG definition that has passed the checks: its ids are valid, its needs form no cycle, and its schedules parse.
 struct Dag {

@@ -17,7 +17,9 @@ inline constexpr std::size_t kLargestMapItem = 8 * kKiB;
 bool is_made_at_run_time(const Task& task);
 
 /// Whether the task only gathers its needs, and does no work of its own.
-inline bool is_join(const Task& task) { return !task.has_command() && task.approval.empty() && task.call.empty(); }
+inline bool is_join(const Task& task) {
+  return !task.has_command() && task.extras->approval.empty() && task.extras->call.empty();
+}
 
 /// Returns the task's axes. `shards` counts as one axis, whose values are the shard numbers.
 std::vector<Axis> axes_of(const Task& task);

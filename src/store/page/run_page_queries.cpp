@@ -73,7 +73,7 @@ std::optional<RunPageDetails> RunPageQueries::details(const RunRecord& run) {
   return connection_.use([&](Connection& connection) -> std::optional<RunPageDetails> {
     const DagPtr dag = definition(connection, run.version);
     if (!dag) return std::nullopt;
-    const bool has_calls = std::ranges::any_of(dag->tasks, [](const Task& task) { return !task.call.empty(); });
+    const bool has_calls = std::ranges::any_of(dag->tasks, [](const Task& task) { return !task.extras->call.empty(); });
     const std::vector<Statement> statements{
         kBeginSnapshot,
         kCareful,
