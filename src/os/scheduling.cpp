@@ -1,5 +1,6 @@
 #include "dagward/os/scheduling.hpp"
 
+#include <linux/sched.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -24,11 +25,14 @@ struct Attributes {
 
 }  // namespace
 
-void request_short_time_slices(bool are_short) {
+void request_short_time_slices(bool is_inherited) {
   Attributes attributes{};
   if (::syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 || attributes.policy != SCHED_OTHER)
     return;
-  attributes.turn_nanoseconds = are_short ? 100'000 : 0;
+  // The flag that keeps the setting from children would also take a raised priority from them.
+  const bool may_be_short = is_inherited || attributes.nice >= 0;
+  attributes.turn_nanoseconds = may_be_short ? 100'000 : 0;
+  if (may_be_short && !is_inherited) attributes.flags |= SCHED_FLAG_RESET_ON_FORK;
   ::syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 

@@ -236,7 +236,11 @@ std::optional<Writer::Refusal> Writer::catch_up_with_journal() {
     return std::nullopt;
   } catch (const Rejected& error) {
     if (runs_at_fault(*rows).empty()) throw;
-    return Refusal{rows->attempts.front().run, error.what()};
+    Refusal refusal{rows->attempts.front().run, error.what()};
+    for (const TaskRecord& task : rows->tasks) {
+      if (task.state == TaskState::Running) refusal.reason += fmt::format("; {} may have run all the same", task.id);
+    }
+    return refusal;
   }
 }
 

@@ -240,6 +240,7 @@ int run(std::span<char*> arguments) {
   if (arguments.size() > 2) os::make_memory_private();
   ::close(kListenerFd + 1);
   ::prctl(PR_SET_NAME, "dagward-worker");
+  // A result should be on its way while other tasks still keep the cores busy.
   os::request_short_time_slices(false);
   os::checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "cannot become a subreaper");
   Worker(arguments[1]).run();

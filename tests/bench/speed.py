@@ -34,7 +34,7 @@ def beside_ninja(bench: Bench, work: str, graph: Graph, most: float) -> Iterator
 
 
 def chain_case(bench: Bench) -> Iterator[Figure]:
-    return beside_ninja(bench, f"Chain of {TASKS:,}", chain(TASKS), 3.0)
+    return beside_ninja(bench, f"Chain of {TASKS:,}", chain(TASKS), 2.5)
 
 
 def fan_case(bench: Bench) -> Iterator[Figure]:

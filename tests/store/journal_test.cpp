@@ -124,7 +124,7 @@ TEST_F(Journal, WaitsWhileTheTablesRefuseEveryRunAndNamesTheRunThatTheyRefuseAlo
   server.sql("ALTER TABLE attempts DROP CONSTRAINT never, ADD CONSTRAINT not_b CHECK (task <> 1)");
   const auto refusal = writer.open(address, claim).refusal.value();
   EXPECT_EQ(refusal.run, 1);
-  EXPECT_THAT(refusal.reason, HasSubstr("not_b"));
+  EXPECT_THAT(refusal.reason, AllOf(HasSubstr("not_b"), HasSubstr("; b may have run")));
 }
 
 }  // namespace

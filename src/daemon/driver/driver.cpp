@@ -18,6 +18,8 @@ constexpr Duration kPodAdoptionPatience = 20s;
 /// While short tasks keep every core busy, a commit for each would only take time from them. So an outcome waits this
 /// long at most for others to share its commit.
 constexpr Duration kLongestGathering = 4ms;
+/// A prepared worker gives up on a commit that takes long, and beside such a commit it would save nothing.
+constexpr Duration kSlowCommit = 20ms;
 /// The allocator keeps the memory that a large run has used, unless it is told to give it back.
 constexpr std::size_t kRowsBeforeTrim = 30'000;
 
@@ -126,7 +128,7 @@ void EngineDriver::on_committed() {
   const bool ends_an_outage = !std::exchange(outage_, {}).empty();
   refuses_commands_ = false;
   if (auto flight = std::exchange(in_flight_, std::nullopt)) {
-    flight->batch.commit_time = clock_.now().steady - flight->since;
+    flight->batch.commit_time = last_commit_time_ = clock_.now().steady - flight->since;
     flight->batch.ends_an_outage = ends_an_outage;
     act(std::move(flight->batch));
   }
@@ -222,8 +224,8 @@ void EngineDriver::decide() {
   // The rest of a hasty commit is done beside the tasks that it starts, and needs a core of its own.
   const auto launches = std::ssize(batch.effects.launches);
   const bool has_haste = launches > 0 && launches < runner_.spare_cores() && outage_.empty();
-  // A worker makes a run's folder, which nothing would remove if the run were never stored.
-  const bool may_prepare = has_haste && decision.changes->first_records.empty();
+  // A worker makes or checks the run's folder, which is kept only for a run that the database knows to be running.
+  const bool may_prepare = has_haste && decision.changes->runs.empty() && last_commit_time_ < kSlowCommit;
   const BatchInFlight& flight = in_flight_.emplace(std::move(batch), clock_.now().steady);
   hooks_.before_commit(*decision.changes);
   storage_.commit(std::move(*decision.changes), has_haste ? Storage::Haste::StartsTasks : Storage::Haste::None);

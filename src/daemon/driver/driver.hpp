@@ -78,6 +78,7 @@ class EngineDriver {
   std::string outage_;
   std::optional<Time> outage_began_;  ///< It is cleared once the engine has been told of the whole outage.
   bool refuses_commands_ = false;     ///< The storage is lost or stalled, so a command could wait for any time.
+  Duration last_commit_time_{};
   std::size_t rows_since_trim_ = 0;
 
   std::deque<std::pair<Command, Done>> waiting_;  ///< The engine has not seen these, so they can be refused cleanly.

@@ -80,7 +80,8 @@ std::unique_ptr<BudgetCgroup> BudgetCgroup::make(os::Loop& loop, const std::stri
 BudgetCgroup::BudgetCgroup(os::Loop& loop, os::Cgroup cgroup, std::vector<os::Path> earlier)
     : cgroup_(std::move(cgroup)), earlier_(std::move(earlier)), timer_(loop, [this] { set_limits(); }) {}
 
-void BudgetCgroup::remove() const { ::rmdir(cgroup_.folder.c_str()); }
+// A worker that has only just become idle still has its cgroup.
+void BudgetCgroup::remove() const { remove_cgroup(cgroup_.folder); }
 
 // Tasks get no swap, where a greedy one would slow the whole machine down long before it met a limit.
 bool BudgetCgroup::create() const {

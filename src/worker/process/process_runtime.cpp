@@ -140,7 +140,9 @@ class ProcessTask final : public StartedTask {
     if (cgroup_) spawn.entrance = &cgroup_->entrance();
     return os::spawn(spawn);
   } catch (const std::system_error& error) {
-    if (error.code() == std::errc::operation_canceled) throw NotStarted(error.what());
+    // A cgroup that is in the way has this worker's name, so another worker will not meet it.
+    if (error.code() == std::errc::operation_canceled || error.code() == std::errc::file_exists)
+      throw NotStarted(error.what());
     if (job.cgroup.empty()) throw;
     // When the service that started this worker ends, systemd removes its empty cgroups. That must fail no task, and
     // no task may run outside the budget either.

@@ -131,6 +131,12 @@ TEST_F(Cgroups, ShortTasksOfOneWorkerPassOnNeitherAPeakNorALimit) {
   wait_until([&] { return cgroups().size() == 1; });
 }
 
+TEST_F(Cgroups, ATrialWhoseLastTaskIsShortLeavesNone) {
+  const os::Path file = box.write("short.yaml", "tasks: {a: {run: ['true']}}");
+  EXPECT_EQ(dagward({"try", file}).status, 0);
+  EXPECT_THAT(cgroups(), IsEmpty());
+}
+
 TEST_F(Cgroups, OneThatIsRemovedIsMadeAgainWithItsBudget) {
   configure("memory_budget: 100MiB");
   run_job("true");
