@@ -100,10 +100,10 @@ void TaskCursors::move_those_proven_by(Run& run, TaskIndex task) {
   if (!ended.cursor_name.empty() && ended.outputs.contains("cursor")) ended.cursor_write = CursorWrite::Pending;
   if (is_all_below_proven(run, task)) write_if_pending(run, task);
   if (!is_proven(run, task)) return;
-  for (std::vector<TaskIndex> proven{task}; !proven.empty();) {
-    const TaskIndex next = proven.back();
-    proven.pop_back();
-    each_edge_above(run, next, [&](TaskIndex need, bool is_source, SkipsBelow skips) {
+  // They are taken oldest first, because a task passes up the skips of its instances, which must have heard of theirs.
+  std::vector<TaskIndex> proven{task};
+  for (std::size_t next = 0; next < proven.size(); ++next) {
+    each_edge_above(run, proven[next], [&](TaskIndex need, bool is_source, SkipsBelow skips) {
       ActiveTask& above = run.tasks[need];
       add_skips(above.skips_below, skips);
       if (--(is_source ? above.unproven_followers : above.unproven_successors) > 0) return;

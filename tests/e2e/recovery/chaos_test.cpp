@@ -103,6 +103,33 @@ TEST_F(Chaos, NoTaskIsLostOrRunTwiceThroughKillsOfTheDaemonAndTheDatabase) {
   EXPECT_THAT(box.lines("starts"), SizeIs(tasks_));
 }
 
+// With one short task at a time, most kills meet a task that is prepared, or a step that is only in the journal.
+TEST_F(Chaos, NoTaskIsLostOrRunTwiceInAChainOfShortOnes) {
+  constexpr int kLength = 200;
+  std::string yaml = "defaults: {run: [sh, -c, 'echo $DAGWARD_RUN $DAGWARD_TASK >> $BOX/starts']}\ntasks:\n  t0: {}\n";
+  for (int link = 1; link < kLength; ++link) yaml += fmt::format("  t{}: {{needs: t{}}}\n", link, link - 1);
+  put("job", yaml);
+  start();
+  Words expected;
+  std::string last_run;
+  const std::int64_t database_kills = setting("CHAOS_DATABASE_KILLS", 4);
+  for (std::int64_t kill = 0; kill < database_kills + setting("CHAOS_DAEMON_KILLS", 25); ++kill) {
+    const std::size_t due = box.lines("starts").size() + 3;
+    if (expected.size() < due + (kLength / 2)) {
+      last_run = trigger();
+      for (int link = 0; link < kLength; ++link) expected.push_back(fmt::format("{} t{}", last_run, link));
+    }
+    wait_until([&] { return box.lines("starts").size() >= due; });
+    std::this_thread::sleep_for(std::chrono::microseconds(random_() % 3000));
+    if (kill < database_kills) kill_database();
+    kill_daemon(SIGKILL);
+    start();
+  }
+  EXPECT_EQ(wait(last_run)["state"], "success");
+  EXPECT_EQ(box.lines("starts"), expected);
+  EXPECT_EQ(sql(database_url(), "SELECT DISTINCT state || number FROM attempts"), "success1");
+}
+
 TEST_F(Chaos, ATaskThatHasNotYetExecutedItsProgramIsNotTakenForAWorker) {
   // The search through this many folders keeps each task at that point for some milliseconds.
   std::string path;

@@ -132,6 +132,23 @@ TEST_F(EachItem, AnAllowedSkipCoversItsItemAndNoOtherBranch) {
   EXPECT_EQ(cursor("d", "fetch[b]") + cursor("d", "rates"), "20");
 }
 
+TEST_F(EachItem, ItemsThatAnotherBranchHasSkippedHoldBackTheCursorAboveTheirSource) {
+  put("d", R"(
+tasks:
+  gate: {run: x, skip_exit_codes: 9, allow_skip: true}
+  list: {run: x, cursor: {initial: 0}}
+  fetch: {run: x, needs: list, matrix: {s: [a, b]}}
+  load: {run: x, each: fetch, needs: gate}
+  report: {run: x, needs: load})");
+  const RunId run = trigger("d");
+  succeed("list", {{"cursor", "1"}});
+  succeed("fetch[a]");
+  succeed("fetch[b]");
+  fail("gate", 9);
+  EXPECT_EQ(state(run), RunState::Success);
+  EXPECT_EQ(cursor("d", "list"), "0");
+}
+
 TEST_F(EachItem, AnItemThatSkipsWithoutLeaveKeepsTheRunFromGreenUntilARetryDoesIt) {
   const RunId run = start_pair("skip_exit_codes: 9", "");
   fail("fetch[a]", 9);
