@@ -224,8 +224,9 @@ void EngineDriver::decide() {
   // The rest of a hasty commit is done beside the tasks that it starts, and needs a core of its own.
   const auto launches = std::ssize(batch.effects.launches);
   const bool has_haste = launches > 0 && launches < runner_.spare_cores() && outage_.empty();
-  // A worker makes or checks the run's folder, which is kept only for a run that the database knows to be running.
-  const bool may_prepare = has_haste && decision.changes->runs.empty() && last_commit_time_ < kSlowCommit;
+  // A worker checks the run's folder, which retention may still take from a run that this batch reopens.
+  const bool has_only_new_runs = decision.changes->runs.size() == decision.changes->first_records.size();
+  const bool may_prepare = has_haste && has_only_new_runs && last_commit_time_ < kSlowCommit;
   const BatchInFlight& flight = in_flight_.emplace(std::move(batch), clock_.now().steady);
   hooks_.before_commit(*decision.changes);
   storage_.commit(std::move(*decision.changes), has_haste ? Storage::Haste::StartsTasks : Storage::Haste::None);

@@ -109,7 +109,7 @@ void OldRunRemover::remove_abandoned_scratch(store::Retention& retention, Time c
   for (const os::Path& parent : {home_.scratch(), home_.container_scratch()}) {
     const std::vector<std::string> old = old_entries(tasks_, parent, is_scratch, cutoff);
     if (old.empty()) continue;
-    // An attempt is committed before its folder is made, so the database is asked after the listing.
+    // The run of an old folder is committed by now, so the database is asked after the listing.
     const std::set<RunId> unfinished = retention.unfinished_runs();
     for (const std::string& name : old) {
       if (!unfinished.contains(run_of_entry(name).value_or(0))) remove(parent / name);
