@@ -50,12 +50,12 @@ void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& row
 void add_first_records(std::vector<Statement>& statements, const std::vector<FirstRecords>& runs) {
   std::vector<TaskRecord> part;
   for (const FirstRecords& run : runs) {
-    for (TaskIndex task = 0; task < run.size(); ++task) {
-      part.push_back(run.at(task));
-      if (part.size() < kRowsAtOnce) continue;
+    run.make([&](TaskRecord record) {
+      part.push_back(std::move(record));
+      if (part.size() < kRowsAtOnce) return;
       add_upserts(statements, part);
       part.clear();
-    }
+    });
   }
   add_upserts(statements, part);
 }

@@ -70,7 +70,7 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, default="/var/tmp", help="on the disk to measure (default: /var/tmp)")
     parser.add_argument("--program", type=Path, default=PROJECT / "build/dagward", help="another build of dagward")
     parser.add_argument("--beside", metavar="COMMIT", help="also build this commit, and compare each case with it")
-    parser.add_argument("--rounds", type=int, default=3, help="with --beside, turns of each build (default: 3)")
+    parser.add_argument("--rounds", type=int, default=1, help="with --beside, repeats of each case (default: 1)")
     arguments = parser.parse_args()
     names = list(cases) if arguments.cases == ["all"] else arguments.cases or list(USUAL)
     if unknown := [name for name in names if name not in cases]:

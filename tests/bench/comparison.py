@@ -7,6 +7,7 @@ from pathlib import Path
 
 from deployment import Bench, Case
 from report import Figure
+from turns import in_turns
 
 MOST_TIMES = 1.1
 
@@ -17,13 +18,14 @@ def middle(rounds: tuple[Figure, ...]) -> Figure:
 
 def beside_earlier(case: Case, bench: Bench, earlier: Path, rounds: int) -> Iterator[Figure]:
     """Gives each figure from its middle round, and below it the earlier build's. Only this build has targets."""
-    results = [(list(case(bench)), list(case(replace(bench, program=earlier)))) for _ in range(rounds)]
+    other = replace(bench, program=earlier)
+    results = [in_turns(lambda: list(case(bench)), lambda: list(case(other))) for _ in range(rounds)]
     ours, theirs = (zip(*side, strict=True) for side in zip(*results))
     for now, before in zip(ours, theirs, strict=True):
         yield middle(now)
-        ratios = [one.cost / other.cost for one, other in zip(now, before) if one.cost is not None and other.cost]
+        ratios = [new.cost / old.cost for new, old in zip(now, before) if new.cost is not None and old.cost]
         yield Figure("  with the earlier build", middle(before).result)
         if ratios:
             ratio = statistics.median(ratios)
-            result = f"{ratio:.2f} times; from {min(ratios):.2f} to {max(ratios):.2f} in {len(ratios)} rounds"
+            result = f"{ratio:.2f} times" + (f", from {min(ratios):.2f} to {max(ratios):.2f}" if rounds > 1 else "")
             yield Figure("  this build beside that", result, f"{MOST_TIMES} times", ratio <= MOST_TIMES)

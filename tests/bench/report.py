@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from turns import Result, give_turn
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -25,8 +27,21 @@ class Paired:
     ratio: float  # The median of each pair's first over its second.
 
 
+def samples(measure: Callable[[], Result], count: int) -> list[Result]:
+    results = []
+    for _ in range(count):
+        give_turn()
+        results.append(measure())
+    give_turn()
+    return results
+
+
+def median_of(measure: Callable[[], float], count: int) -> float:
+    return statistics.median(samples(measure, count))
+
+
 def paired(first: Callable[[], float], second: Callable[[], float], pairs: int) -> Paired:
-    results = [(first(), second()) for _ in range(pairs)]
+    results = samples(lambda: (first(), second()), pairs)
     return Paired(
         statistics.median(one for one, _ in results),
         statistics.median(other for _, other in results),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from deployment import OVERVIEW, Bench, Deployment
 from machine import cpu_seconds, files_read, pss_mib, timed, wait_until
-from report import Figure, paired, span
+from report import Figure, median_of, paired, span
 from shapes import SH_TRUE, chain, dag_file, fan, write_files
 
 WORKER = "dagward-worker"
@@ -146,8 +146,8 @@ def history_case(bench: Bench) -> Iterator[Figure]:
         old.ask("reload")
         os.sync()
         times = paired(lambda: old.run("work"), lambda: new.run("work"), bench.pairs)
-        status = statistics.median(timed(old.command("status")) for _ in range(21))
-        overview = statistics.median(old.time_to_answer(OVERVIEW) for _ in range(21))
+        status = median_of(lambda: timed(old.command("status")), 21)
+        overview = median_of(lambda: old.time_to_answer(OVERVIEW), 21)
     name = f"{attempts:,} attempts in the history"
     result = f"{times.ratio:.2f} times none: {span(times.first)} and {span(times.second)}"
     yield Figure(name + ": the chain", result, "1.25 times", times.ratio <= 1.25, times.first)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from deployment import Bench, Deployment
 from machine import MIB, timed
-from report import Figure, paired, span
+from report import Figure, median_of, paired, samples, span
 from shapes import SH_TRUE, Graph, chain, dag_file, fan, ninja_file, write_files
 
 TASKS = 1000
@@ -29,7 +29,7 @@ def beside_ninja(bench: Bench, work: str, graph: Graph, most: float) -> Iterator
         times = paired(lambda: dagward.run("work"), lambda: timed(ninja, dagward.folder), bench.pairs)
         commits = (dagward.commits() - before) / bench.pairs / len(graph)
     result = f"{times.ratio:.2f} times ninja: {span(times.first)} and {span(times.second)}"
-    yield Figure(work, result, f"{most} times", times.ratio <= most, times.ratio)
+    yield Figure(work, result, f"{most} times", times.ratio <= most, times.first)
     yield Figure(work + ": commits", f"{commits:.2f} for each task")
 
 
@@ -70,7 +70,7 @@ def slow_disk_case(bench: Bench) -> Iterator[Figure]:
             "ALTER SYSTEM SET commit_delay = 2000", "ALTER SYSTEM SET commit_siblings = 0", "SELECT pg_reload_conf()"
         )
         for name in graphs:
-            took = statistics.median(dagward.run(name.lower()) for _ in range(3))
+            took = median_of(partial(dagward.run, name.lower()), 3)
             yield Figure(f"{name} of {TASKS:,}, 2 ms added to each commit", span(took), cost=took)
 
 
@@ -89,12 +89,14 @@ def start_latency(dagward: Deployment, stamps: Path) -> float:
 
 def latency_case(bench: Bench) -> Iterator[Figure]:
     with bench.folder() as folder, bench.deploy({"stamp": dag_file(chain(1), stamp_command(folder / "at"))}) as dagward:
-        samples = []
-        for _ in range(51):
+
+        def after_a_pause() -> float:
             time.sleep(0.1)  # Caches go cold between real triggers.
-            samples.append(start_latency(dagward, folder / "at"))
-    usual = statistics.median(samples)
-    yield Figure("Trigger request to task start", f"{span(usual)}; the first, {span(samples[0])}", cost=usual)
+            return start_latency(dagward, folder / "at")
+
+        times = samples(after_a_pause, 51)
+    usual = statistics.median(times)
+    yield Figure("Trigger request to task start", f"{span(usual)}; the first, {span(times[0])}", cost=usual)
 
 
 def beside_cat(bench: Bench, work: str, lines: list[str], most: float) -> Figure:
@@ -127,7 +129,7 @@ def beside_cat(bench: Bench, work: str, lines: list[str], most: float) -> Figure
 
             times = paired(masked, piped, 5)
     result = f"{times.ratio:.2f} times `| cat`: {span(times.first)} and {span(times.second)}"
-    return Figure(work, result, f"{most} times", times.ratio <= most, times.ratio)
+    return Figure(work, result, f"{most} times", times.ratio <= most, times.first)
 
 
 def log_case(bench: Bench) -> Iterator[Figure]:

@@ -36,8 +36,9 @@ void MemoryStore::apply(const Changes& changes) {
   }
   for (const FirstRecords& records : changes.first_records) {
     require(runs.contains(records.run), "a task's run exists");
-    for (TaskIndex task = 0; task < records.size(); ++task)
-      require(tasks.try_emplace({records.run, task}, records.at(task)).second, "a run is new only once");
+    records.make([&](const TaskRecord& row) {
+      require(tasks.try_emplace({row.run, row.index}, row).second, "a run is new only once");
+    });
   }
   for (const TaskRecord& row : changes.tasks) {
     require(runs.contains(row.run), "a task's run exists");

@@ -3,6 +3,7 @@
 // The rows that the engine decides and the store keeps.
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -201,15 +202,14 @@ struct TaskRecord {
   [[nodiscard]] bool had_turn() const { return opened || has_run(); }
 };
 
-/// Stands for the records that a new run begins with, one for each task of its definition. It saves a copy of them.
+/// Stands for the records that a new run begins with, and saves a copy of them. There is one for each task, and one for
+/// each instance that the definition itself lists.
 struct FirstRecords {
   RunId run = 0;
   DagPtr definition;
 
-  [[nodiscard]] TaskIndex size() const { return static_cast<TaskIndex>(definition->tasks.size()); }
-  [[nodiscard]] TaskRecord at(TaskIndex task) const {
-    return {.run = run, .index = task, .id = definition->tasks.at(task).id};
-  }
+  /// Makes the records in the order of their positions, for the tasks from position `first` on.
+  void make(const std::function<void(TaskRecord)>& take, TaskIndex first = 0) const;
 };
 
 /// An update to the cursor fields of a stored `TaskRecord`. It saves writing the task's outputs again, which may be

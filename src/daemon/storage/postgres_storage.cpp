@@ -32,7 +32,7 @@ constexpr Duration kLockPatienceAfterOutage = 30s;
 bool is_large(const Changes& changes) {
   constexpr std::size_t kManyTasks = 10'000;
   std::size_t tasks = changes.tasks.size();
-  for (const FirstRecords& records : changes.first_records) tasks += records.size();
+  for (const FirstRecords& records : changes.first_records) tasks += records.definition->tasks.size();
   for (const VersionRecord& version : changes.versions) tasks += version.dag->tasks.size();
   return tasks >= kManyTasks;
 }

@@ -79,9 +79,8 @@ class TrialRun : public Storage, public DriverHooks {
 
   void commit(Changes changes, Haste /*haste*/) override {
     for (RunRecord& record : changes.runs) run_.record = std::move(record);
-    for (const FirstRecords& records : changes.first_records) {
-      for (TaskIndex task = 0; task < records.size(); ++task) run_.tasks.push_back(records.at(task));
-    }
+    for (const FirstRecords& records : changes.first_records)
+      records.make([this](TaskRecord task) { run_.tasks.push_back(std::move(task)); });
     for (TaskRecord& task : changes.tasks) {
       run_.tasks.resize(std::max<std::size_t>(run_.tasks.size(), task.index + 1));
       if (task.waits_for == Wait::Approval) questions_.insert(task.index);

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "dagward/model/definition/instances.hpp"
+#include "dagward/model/invariant.hpp"
 #include "dagward/model/text.hpp"
 #include "engine/graph/references.hpp"
 #include "engine/graph/work_done.hpp"
@@ -69,23 +70,11 @@ class GroupMaker {
 }  // namespace
 
 void add_records(StoredRun& run, TaskIndex first) {
-  const auto specs = std::span(run.definition->tasks).subspan(first);
-  for (const Task& spec : specs)
-    run.tasks.push_back({.run = run.record.id, .index = static_cast<TaskIndex>(run.tasks.size()), .id = spec.id});
-  for (TaskIndex task = first; const Task& spec : specs) {
-    if (spec.fans_out() && !is_made_at_run_time(spec)) {
-      each_instance(axes_of(spec), [&](const std::string& part, const std::vector<std::string>& values) {
-        const TaskIndex place = run.tasks[task].instances++;
-        run.tasks.push_back({.run = run.record.id,
-                             .index = static_cast<TaskIndex>(run.tasks.size()),
-                             .id = spec.id + part,
-                             .part_of = task,
-                             .place = place,
-                             .values = values});
-      });
-    }
-    ++task;
-  }
+  const auto add = [&](TaskRecord record) {
+    invariant(record.index == run.tasks.size(), "tasks are added only to a run that has no instances");
+    run.tasks.push_back(std::move(record));
+  };
+  FirstRecords{run.record.id, run.definition}.make(add, first);
 }
 
 void gather_groups(Run& run) {

@@ -42,9 +42,6 @@ RunId RunStarter::queue_run(StoredRun run) {
   context_.batch.save(record);
   add_records(run, 0);
   context_.batch.add(FirstRecords{id, run.definition});
-  for (const TaskRecord& task : run.tasks) {
-    if (task.instances > 0 || task.part_of) context_.batch.save(task);
-  }
   runs_.add(std::move(run));
   return id;
 }

@@ -12,6 +12,10 @@ namespace {
 constexpr Duration kLongestRead = 10ms;
 /// Each line is tried against each pattern, so a full buffer of short lines could take far longer than that.
 constexpr std::size_t kPieceWithPatterns = 4 * kKiB;
+/// A pipe that was found full is made larger, which saves on wake-ups and writes. An account has only so much room in
+/// pipes, so the others are left as they are.
+constexpr int kUsualPipeSize = 64 * kKiB;
+constexpr int kBusyPipeSize = 256 * kKiB;
 
 }  // namespace
 
@@ -36,9 +40,10 @@ void AttemptLog::append(std::string_view masked) {
 }
 
 Bytes AttemptLog::read_piece() {
-  static std::array<char, 64 * kKiB> buffer;
+  static std::array<char, kBusyPipeSize> buffer;
   const ssize_t got = ::read(pipe_.read.get(), buffer.data(), is_matching_ ? kPieceWithPatterns : buffer.size());
   if (got <= 0) return 0;
+  if (got == kUsualPipeSize) ::fcntl(pipe_.read.get(), F_SETPIPE_SZ, kBusyPipeSize);
   append(masker_.feed({buffer.data(), static_cast<std::size_t>(got)}));
   return got;
 }
