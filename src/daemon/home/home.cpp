@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "dagward/model/records.hpp"
 #include "dagward/model/text.hpp"
 #include "dagward/os/machine.hpp"
@@ -12,6 +14,7 @@
 namespace dagward::daemon {
 namespace {
 
+constexpr Duration kChildPatience = 10s;
 constexpr struct flock kWholeFile{.l_type = F_WRLCK, .l_whence = SEEK_SET};
 
 std::optional<pid_t> holder_of(const os::Fd& file) {
@@ -133,7 +136,11 @@ os::Fd Home::lock() const {
   // The lock file can be deleted while a daemon runs, so the home's folder is locked too. The file shows who holds the
   // lock.
   os::Fd home = os::open_file(root_, O_RDONLY | O_DIRECTORY);
-  if (!os::try_lock(home)) throw in_use(root_, lock_holder());
+  // A child of a daemon that has just been killed shares the lock until it has executed its program.
+  for (const SteadyTime deadline = os::now().steady + kChildPatience; !os::try_lock(home);) {
+    if (const auto holder = lock_holder(); holder || os::now().steady >= deadline) throw in_use(root_, holder);
+    std::this_thread::sleep_for(10ms);
+  }
   lock_file();
   for (const Folder& folder : folders()) {
     if (!folder.is_of_service) os::make_folder(folder.path, folder.mode);

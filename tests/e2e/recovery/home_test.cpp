@@ -263,6 +263,21 @@ TEST_F(DeletedUnderTheDaemon, TheLockStillKeepsASecondDaemonOutAndTheHomeKeepsIt
   EXPECT_EQ(run()["state"], "success");
 }
 
+TEST_F(HomeTest, ALockThatAKilledDaemonsChildStillSharesIsWaitedFor) {
+  start();
+  kill_daemon(SIGKILL);
+  os::Fd shared = os::open_file(home(), O_RDONLY | O_DIRECTORY);
+  wait_until([&] { return os::try_lock(shared); });
+  daemon = spawn({"serve"});
+  wait_until([&] {
+    const std::string waits_in = os::read_proc_file(daemon->pid(), "wchan", kKiB).value_or("");
+    return waits_in.contains("nanosleep") || daemon->has_exited();
+  });
+  shared = {};
+  wait_until([&] { return daemon->err().contains(" is ready") || daemon->has_exited(); });
+  EXPECT_FALSE(daemon->has_exited()) << daemon->err();
+}
+
 TEST_F(DeletedUnderTheDaemon, AFolderThatCannotBeMadeHoldsTasksAndDoctorSaysSo) {
   run_job("echo hi");
   daemon->signal(SIGSTOP);
