@@ -96,7 +96,7 @@ std::size_t SecretFinder::next_candidate(std::string_view text, std::size_t from
     std::memcpy(&pair, bytes + at, sizeof pair);
     return static_cast<unsigned>(is_start[pair]);
   };
-  // One test for eight offsets is twice as fast as a test for each.
+  // One test for eight offsets is faster than a test for each.
   for (; from + 8 <= last; from += 8) {
     if ((starts_at(from) | starts_at(from + 1) | starts_at(from + 2) | starts_at(from + 3) | starts_at(from + 4) |
          starts_at(from + 5) | starts_at(from + 6) | starts_at(from + 7)) != 0)

@@ -41,15 +41,13 @@ std::pair<std::optional<StoredRun>, Rows> read_whole_run(Connection& connection,
   return {std::move(run), std::move(results.back())};
 }
 
-/// For each of `dags`, its newest row of `table` that meets `condition`. With `dag = wanted` and `max(id)`, the server
-/// would read back through the rows of all DAGs, in place of using the index on `dag`.
+/// For each of `dags`, its newest row of `table` that meets `condition`.
 template <class Row>
 Statement newest_of_each_dag(const Cell& dags, std::string_view condition) {
-  return select<Row>(
-      fmt::format("WHERE id = ANY (ARRAY(SELECT (SELECT id FROM {} WHERE dag BETWEEN wanted AND wanted AND {} "
-                  "ORDER BY dag DESC, id DESC LIMIT 1) FROM unnest($1::text[]) wanted))",
-                  Table<Row>::kName, condition),
-      {dags});
+  return select<Row>(fmt::format("WHERE id = ANY (ARRAY(SELECT (SELECT max(id) FROM {} WHERE dag = wanted AND {}) "
+                                 "FROM unnest($1::text[]) wanted))",
+                                 Table<Row>::kName, condition),
+                     {dags});
 }
 
 std::vector<BackfillView> read_backfills(Connection& connection, std::string_view which,

@@ -228,7 +228,7 @@ TreeSize measure_tree(const Path& path, const std::function<bool()>& goes_on) {
   return measurement.size();
 }
 
-// The standard library's way takes twice as long, and this is asked twice for each attempt.
+// The standard library's way takes more system calls, and this is asked twice for each attempt.
 bool is_empty_folder(const Fd& folder) {
   std::array<char, 2 * sizeof(dirent64)> entries;
   if (::lseek(folder.get(), 0, SEEK_SET) != 0) return false;
