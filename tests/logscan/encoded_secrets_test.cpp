@@ -28,6 +28,14 @@ std::string masked_in_pieces(const Secrets& secrets, std::string_view text, std:
   return out += masker.finish();
 }
 
+/// A long text is searched in another way than a short one, and must give the same result.
+std::string masked_alone_and_amid_text(const Masker& masker, std::string_view text) {
+  const std::string around(150, ' ');
+  std::string alone = masker.masked(text);
+  EXPECT_EQ(masker.masked(fmt::format("{0}{1}{0}", around, text)), around + alone + around);
+  return alone;
+}
+
 TEST(EncodedSecrets, EscapesOfUrlsJsonShellsAndMarkupAreMasked) {
   constexpr const char* kEncoders = R"py(
 import html, json, os, re, shlex, urllib.parse as url
@@ -46,7 +54,8 @@ for text in (url.quote(s), url.quote(s, safe=''), url.quote_plus(s), lower(url.q
         printed_by({"python3", "-c", kEncoders}, secret) +
         printed_by({"bash", "-c", R"sh(q=$(printf %q "$S"); [[ $q != \$* ]] || q=${q:2:-1}; echo "($q)")sh"}, secret);
     const Masker masker(Secrets{secret});
-    for (const std::string_view line : split(trim(printed), '\n')) EXPECT_EQ(masker.masked(line), "(***)") << line;
+    for (const std::string_view line : split(trim(printed), '\n'))
+      EXPECT_EQ(masked_alone_and_amid_text(masker, line), "(***)") << line;
     EXPECT_EQ(masked_in_pieces({secret}, printed, 1), masker.masked(printed));
   }
 }
@@ -68,7 +77,7 @@ for before in range(60):
     for (const std::string_view text : split(trim(printed), ' ')) {
       // The zeros in front are `A`s. One digit at the start is shared, two show if a line ends among them, and `Cg==`
       // is the newline.
-      std::string shown = percent_decoded(masker.masked(text));
+      std::string shown = percent_decoded(masked_alone_and_amid_text(masker, text));
       RE2::GlobalReplace(&shown, R"(\r|\n|\\n)", "");
       EXPECT_TRUE(RE2::FullMatch(shown, R"(A*.{0,3}\*\*\*.{0,4})")) << shown;
     }
@@ -86,6 +95,22 @@ TEST(EncodedSecrets, AShortOneMasksNothingThatChanceCouldPrint) {
   const Masker masker(Secrets{"1234", "ab"});
   EXPECT_EQ(masker.masked("xMTIzNAx 31323334 6162 YWI="), "xMTIzNAx 31323334 6162 YWI=");
   EXPECT_EQ(masker.masked("pin MTIzNA=="), "pin ***");
+}
+
+TEST(EncodedSecrets, ShortAndManySecretsAreMaskedAtEveryOffsetOfALongText) {
+  const Secrets secrets{"x", "yz", "/%", "a&b", "€", "four", "s3cr3t", "pass word", "0123456789abcdef"};
+  for (const Secrets& known : {secrets, Secrets{"x"}, Secrets{"yz"}, Secrets{"/%"}, Secrets{"a&b"}, Secrets{"four"}}) {
+    const Masker masker(known);
+    for (const std::string& secret : known) {
+      for (std::size_t before = 0; before <= 200; ++before) {
+        const auto amid = [&](const std::string& text) {
+          return std::string(before, '.') + text + std::string(200 - before, '.');
+        };
+        ASSERT_EQ(masker.masked(amid(secret)), amid("***"));
+        ASSERT_EQ(masked_in_pieces(known, amid(percent_encoded(secret)), 150), amid("***"));
+      }
+    }
+  }
 }
 
 TEST(EncodedSecrets, AWholeLineIsNotHeldBack) {

@@ -44,12 +44,26 @@ std::string random_word(std::mt19937& random) {
 }
 
 TEST(LoggedErrors, AStemIsFoundAtEveryOffset) {
-  for (std::size_t before = 0; before < 24; ++before) {
-    for (std::size_t after = 0; after < 16; ++after) {
+  for (std::size_t before = 0; before < 150; ++before) {
+    for (std::size_t after = 0; after < 80; ++after) {
       const std::string text = std::string(before, '.') + "FaTaL" + std::string(after, '.');
       EXPECT_EQ(logscan::find_stem(text, before / 2), before);
       EXPECT_EQ(logscan::find_stem(text, before + 1), std::string::npos);
     }
+  }
+}
+
+TEST(LoggedErrors, ALongTextHasTheStemsOfItsShortParts) {
+  const std::string log = os::read_file(SOURCE_DIR "/tests/logscan/failed_logs/tuning.txt", 1024 * kKiB);
+  for (const std::string& text : {log, upper_ascii(log)}) {
+    std::vector<std::size_t> in_whole;
+    for (std::size_t at = 0; (at = logscan::find_stem(text, at)) != std::string::npos; ++at) in_whole.push_back(at);
+    std::vector<std::size_t> in_parts;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (logscan::find_stem(text.substr(at, logscan::kStemSize), 0) == 0) in_parts.push_back(at);
+    }
+    EXPECT_GT(in_parts.size(), 100);
+    EXPECT_EQ(in_whole, in_parts);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "dagward/model/states.hpp"
+#include "logscan/prefix_filter.hpp"
 
 namespace dagward::logscan {
 namespace {
@@ -55,6 +56,21 @@ constexpr auto kSortedStems = [] {
   return sorted;
 }();
 
+constexpr PrefixFilter kFilter = [] {
+  // Stems that are next to each other in the alphabet are much alike, so little is lost where they share a number.
+  auto sorted = kStems;
+  std::ranges::sort(sorted);
+  PrefixFilter filter;
+  for (std::size_t stem = 0; stem < sorted.size(); ++stem) {
+    for (std::size_t offset = 0; offset < kStemSize; ++offset) {
+      filter.allow(stem / 2, offset, sorted[stem][offset]);
+      filter.allow(stem / 2, offset, static_cast<char>(sorted[stem][offset] ^ static_cast<char>(kSmall)));
+    }
+    filter.allow_end(stem / 2, kStemSize);
+  }
+  return filter;
+}();
+
 unsigned may_be_part(const char* bytes) { return kIsPartOfStem[slot_of(bytes)]; }
 
 /// Returns the first of the eight offsets from `at` at which a stem begins. `text` may end among them.
@@ -71,12 +87,16 @@ unsigned may_be_part(const char* bytes) { return kIsPartOfStem[slot_of(bytes)]; 
 }  // namespace
 
 std::size_t find_stem(std::string_view text, std::size_t from) {
-  for (std::size_t at = from; at + kStemSize <= text.size(); at += kStep) {
-    for (const char* bytes = &text[at]; at + (2 * kStep) <= text.size(); at += kStep, bytes += kStep) {
-      if ((may_be_part(bytes + 1) | may_be_part(bytes + 3) | may_be_part(bytes + 5) | may_be_part(bytes + 7)) != 0)
-        break;
+  for (std::size_t at = from; at + kStemSize <= text.size();) {
+    at = kFilter.skip(text, at);
+    for (const std::size_t end = std::min(at + PrefixFilter::kStride, text.size() - kStemSize + 1); at < end;
+         at += kStep) {
+      const char* bytes = &text[at];
+      if (at + (2 * kStep) <= text.size() &&
+          (may_be_part(bytes + 1) | may_be_part(bytes + 3) | may_be_part(bytes + 5) | may_be_part(bytes + 7)) == 0)
+        continue;
+      if (const std::size_t stem = stem_among_eight(text, at); stem != std::string_view::npos) return stem;
     }
-    if (const std::size_t stem = stem_among_eight(text, at); stem != std::string_view::npos) return stem;
   }
   return std::string_view::npos;
 }

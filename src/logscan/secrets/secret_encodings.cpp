@@ -1,4 +1,4 @@
-#include "logscan/secret_encodings.hpp"
+#include "logscan/secrets/secret_encodings.hpp"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,8 @@
-#include "logscan/secret_finder.hpp"
+#include "logscan/secrets/secret_finder.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <bitset>
 #include <cstring>
 
 namespace dagward::logscan {
@@ -11,6 +12,15 @@ using Find = SecretFinder::Find;
 
 std::uint16_t pair_of(char first, char second) { return std::bit_cast<std::uint16_t>(std::array{first, second}); }
 
+const Spellings& wraps() {
+  static const Spellings all{"\n", "\r\n", "\\n", "\\r\\n"};
+  return all;
+}
+
+bool may_wrap_before(const SecretForm& form, std::size_t character) {
+  return form.may_wrap && character >= kCharactersBeforeWrap && character < form.required;
+}
+
 /// Compares one form with the text at one place. A `\` or a `%` may stand for itself or begin an escape, so it follows
 /// every reading at once.
 class EncodedTextMatcher {
@@ -18,7 +28,6 @@ class EncodedTextMatcher {
   EncodedTextMatcher(std::string_view text, Find& find) : text_(text), find_(find) {}
 
   void run(const SecretForm& form) {
-    static const Spellings wraps{"\n", "\r\n", "\\n", "\\r\\n"};
     // Most comparisons fail within the first letters, which have one spelling each.
     std::size_t done = 0;
     std::size_t at = find_.from;
@@ -30,16 +39,12 @@ class EncodedTextMatcher {
     for (std::vector<std::size_t> places{at}; !places.empty(); ++done) {
       if (done >= form.required) find_.to = std::max(find_.to, places.back());
       if (done == form.characters.size()) return;
-      if (may_wrap_before(form, done)) std::ranges::copy(after(places, wraps), std::back_inserter(places));
+      if (may_wrap_before(form, done)) std::ranges::copy(after(places, wraps()), std::back_inserter(places));
       places = after(places, *form.characters[done]);
     }
   }
 
  private:
-  static bool may_wrap_before(const SecretForm& form, std::size_t character) {
-    return form.may_wrap && character >= kCharactersBeforeWrap && character < form.required;
-  }
-
   /// Returns the offsets that follow one of these spellings at one of these places, in rising order.
   std::vector<std::size_t> after(const std::vector<std::size_t>& places, const Spellings& spellings) {
     std::vector<std::size_t> ends;
@@ -66,7 +71,10 @@ class EncodedTextMatcher {
 }  // namespace
 
 SecretFinder::SecretFinder(std::span<const std::string> secrets) : forms_(secrets) {
-  for (const SecretForm& form : forms_.all()) add_starts(form);
+  for (std::size_t number = 0; const SecretForm& form : forms_.all()) {
+    add_starts(form);
+    add_prefixes(form, number++);
+  }
   std::ranges::sort(starts_);
   starts_.erase(std::ranges::unique(starts_).begin(), starts_.end());
   for (const Start& start : starts_) is_start_[start.bytes] = true;
@@ -84,10 +92,31 @@ void SecretFinder::add_starts(const SecretForm& form) {
   }
 }
 
+void SecretFinder::add_prefixes(const SecretForm& form, std::size_t number) {
+  using Offsets = std::bitset<PrefixFilter::kPrefixSize>;
+  const auto allow_at = [&](Offsets begins, const Spellings& spellings) {
+    Offsets ends;
+    for (const std::string& spelling : spellings) {
+      ends |= begins << spelling.size();
+      for (std::size_t begin = 0; begin < begins.size(); ++begin) {
+        for (std::size_t at = 0; begins[begin] && at < spelling.size(); ++at)
+          filter_.allow(number, begin + at, spelling[at]);
+      }
+    }
+    return ends;
+  };
+  Offsets begins(1);
+  for (std::size_t character = 0; character < form.required && begins.any(); ++character) {
+    if (may_wrap_before(form, character)) begins |= allow_at(begins, wraps());
+    begins = allow_at(begins, *form.characters[character]);
+  }
+  filter_.allow_end(number, static_cast<std::size_t>(std::countr_zero(begins.to_ulong())));
+}
+
 /// Skips to the next offset at which a secret may start. The last byte has no second byte to be judged by, so it is
 /// always a candidate.
 std::size_t SecretFinder::next_candidate(std::string_view text, std::size_t from) const {
-  // Every byte of a log passes through this loop, so it does without checked indexing.
+  // Every byte of a log may pass through this loop, so it does without checked indexing.
   const char* bytes = text.data();
   const bool* is_start = is_start_.data();
   const std::size_t last = text.size() - 1;
@@ -96,13 +125,19 @@ std::size_t SecretFinder::next_candidate(std::string_view text, std::size_t from
     std::memcpy(&pair, bytes + at, sizeof pair);
     return static_cast<unsigned>(is_start[pair]);
   };
-  // One test for eight offsets is faster than a test for each.
-  for (; from + 8 <= last; from += 8) {
-    if ((starts_at(from) | starts_at(from + 1) | starts_at(from + 2) | starts_at(from + 3) | starts_at(from + 4) |
-         starts_at(from + 5) | starts_at(from + 6) | starts_at(from + 7)) != 0)
-      break;
+  while (from < last) {
+    from = filter_.skip(text, from);
+    const std::size_t end = std::min(from + PrefixFilter::kStride, last);
+    // One test for eight offsets is faster than a test for each.
+    for (; from + 8 <= end; from += 8) {
+      if ((starts_at(from) | starts_at(from + 1) | starts_at(from + 2) | starts_at(from + 3) | starts_at(from + 4) |
+           starts_at(from + 5) | starts_at(from + 6) | starts_at(from + 7)) != 0)
+        break;
+    }
+    for (; from < end; ++from) {
+      if (starts_at(from) != 0) return from;
+    }
   }
-  while (from < last && starts_at(from) == 0) ++from;
   return from;
 }
 

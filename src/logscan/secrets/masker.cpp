@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "logscan/secret_finder.hpp"
+#include "logscan/secrets/secret_finder.hpp"
 
 namespace dagward::logscan {
 

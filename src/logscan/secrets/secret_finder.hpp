@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
-#include "logscan/secret_encodings.hpp"
+#include "logscan/prefix_filter.hpp"
+#include "logscan/secrets/secret_encodings.hpp"
 
 namespace dagward::logscan {
 
@@ -32,9 +33,11 @@ class SecretFinder {
   };
 
   void add_starts(const SecretForm& form);
+  void add_prefixes(const SecretForm& form, std::size_t number);
   [[nodiscard]] std::size_t next_candidate(std::string_view text, std::size_t from) const;
 
   SecretEncodings forms_;
+  PrefixFilter filter_;
   std::vector<Start> starts_;               ///< The first two bytes that each form can have, in order.
   std::array<bool, 1U << 16U> is_start_{};  ///< Whether `starts_` has these two bytes.
 };
