@@ -28,7 +28,7 @@ Json render(const Action& action);
 Json render(const Token& token);
 Json render(const TaskRecord& task, std::span<const AttemptRecord> attempts);
 
-Json render(const ListedDag& dag);
+std::string render_dags(std::span<const ListedDag> dags);
 Json render(const DagDetail& detail);
 Json render(const ListedMissedSlots& listed);
 Json render(const ListedIncident& listed);

@@ -72,35 +72,36 @@ Json render(const DagStatus& status) {
   const DagRecord& record = status.dag.record;
   const Dag& dag = status.dag.definition ? *status.dag.definition : unknown;
   const RecentRuns& recent = status.recent;
-  Json json{{"id", record.id},
-            {"name", dag.name.empty() ? record.id : dag.name},
-            {"description", or_null(dag.description)},
-            {"owner", or_null(dag.owner)},
-            {"runbook", or_null(dag.runbook)},
-            {"tags", dag.tags},
-            {"file", or_null(record.path)},
-            {"revision", or_null(status.dag.revision)},
-            {"schedule", dag.schedules},
-            {"timezone", dag.timezone},
-            {"after", dag.after},
-            {"watch", or_null(dag.watch)},
-            {"cumulative", is_cumulative(dag)},
-            {"reads_since", std::ranges::any_of(dag.tasks, reads_since)},
-            {"gaps", status.dag.gaps},
-            {"waiting_runs", status.dag.waiting_runs},
-            {"running_runs", status.dag.running_runs},
-            {"runnable", status.dag.is_runnable},
-            {"catchup", dag.catchup},
-            {"catchup_after_pause", dag.catchup_after_pause},
-            {"params", Json::array()},
-            {"health", status.health()},
-            {"paused", record.paused},
-            {"error", or_null(record.error)},
-            {"next_run", status.dag.next_run},
-            {"last_run", recent.last ? render(*recent.last) : Json()},
-            {"last_success", record.last_success},
-            {"silenced_until", record.silenced_until > os::now().wall ? record.silenced_until : std::nullopt},
-            {"last_missed", recent.last_missed ? render(*recent.last_missed) : Json()}};
+  Json json;
+  json["id"] = record.id;
+  json["name"] = dag.name.empty() ? record.id : dag.name;
+  json["description"] = or_null(dag.description);
+  json["owner"] = or_null(dag.owner);
+  json["runbook"] = or_null(dag.runbook);
+  json["tags"] = dag.tags;
+  json["file"] = or_null(record.path);
+  json["revision"] = or_null(status.dag.revision);
+  json["schedule"] = dag.schedules;
+  json["timezone"] = dag.timezone;
+  json["after"] = dag.after;
+  json["watch"] = or_null(dag.watch);
+  json["cumulative"] = is_cumulative(dag);
+  json["reads_since"] = std::ranges::any_of(dag.tasks, reads_since);
+  json["gaps"] = status.dag.gaps;
+  json["waiting_runs"] = status.dag.waiting_runs;
+  json["running_runs"] = status.dag.running_runs;
+  json["runnable"] = status.dag.is_runnable;
+  json["catchup"] = dag.catchup;
+  json["catchup_after_pause"] = dag.catchup_after_pause;
+  json["params"] = Json::array();
+  json["health"] = status.health();
+  json["paused"] = record.paused;
+  json["error"] = or_null(record.error);
+  json["next_run"] = status.dag.next_run;
+  json["last_run"] = recent.last ? render(*recent.last) : Json();
+  json["last_success"] = record.last_success;
+  json["silenced_until"] = record.silenced_until > os::now().wall ? record.silenced_until : std::nullopt;
+  json["last_missed"] = recent.last_missed ? render(*recent.last_missed) : Json();
   for (const Param& param : dag.params) json["params"].push_back(render_param(param));
   return json;
 }

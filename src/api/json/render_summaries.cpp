@@ -1,5 +1,7 @@
 // The JSON of the web page's views.
 
+#include <fmt/compile.h>
+
 #include <ranges>
 
 #include "api/json/render_runs.hpp"
@@ -22,23 +24,36 @@ Json render_outline(const TaskOutline& task) {
   return {{"id", task.id}, {"needs", task.needs}, {"fan_out", task.fans_out}};
 }
 
+std::string time_text(const std::optional<Time>& time) { return time ? '"' + format_time(*time) + '"' : "null"; }
+
+/// There may be 50,000, and a tree of JSON values for each would be most of the request's time. No field needs escapes.
+void append_run(std::string& text, const RunListEntry& run) {
+  const std::optional<Duration>& taken = run.taken.ended;
+  fmt::format_to(
+      std::back_inserter(text),
+      FMT_COMPILE(R"({{"id":{},"state":"{}","started_at":{},"ended_at":{},"seconds":{},"running_since":{}}})"), run.id,
+      name_of(run.state), time_text(run.started_at), time_text(run.ended_at),
+      taken ? fmt::to_string(std::chrono::duration<double>(*taken).count()) : "null",
+      time_text(run.taken.running_since));
+}
+
 }  // namespace
 
-Json render(const ListedDag& dag) {
-  Json json = render(dag.status);
-  if (!dag.recent) return json;
-  Json& runs = json["recent_runs"] = Json::array();
-  // Field by field, which takes half the time of a braced list, and there may be 50,000.
-  for (const RunListEntry& run : *dag.recent) {
-    Json& each = runs.emplace_back();
-    each["id"] = run.id;
-    each["state"] = run.state;
-    each["started_at"] = run.started_at;
-    each["ended_at"] = run.ended_at;
-    each["seconds"] = seconds_in(run.taken);
-    each["running_since"] = run.taken.running_since;
+std::string render_dags(std::span<const ListedDag> dags) {
+  std::string text = "[";
+  for (const ListedDag& dag : dags) {
+    if (text.back() != '[') text += ',';
+    text += json_text(render(dag.status));
+    if (!dag.recent) continue;
+    text.back() = ',';
+    text += R"("recent_runs":[)";
+    for (const RunListEntry& run : *dag.recent) {
+      if (text.back() != '[') text += ',';
+      append_run(text, run);
+    }
+    text += "]}";
   }
-  return json;
+  return text += "]\n";
 }
 
 Json render(const DagDetail& detail) {

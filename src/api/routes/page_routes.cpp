@@ -40,7 +40,7 @@ Response list_dags(const Services& services, const RequestArguments& call) {
     filter.only.emplace();
     for (const std::string_view id : split(*only, ',')) filter.only->emplace(id);
   }
-  return respond(services.dags.dags(filter));
+  return {200, render_dags(granted(services.dags.dags(filter)))};
 }
 
 Response history(const Services& services, const RequestArguments& call) {

@@ -107,6 +107,9 @@ TEST_F(Views, ListsAreNewestFirstAndGoBackByPages) {
   EXPECT_THAT(ids_in(dags), ElementsAre("idle", "job"));
   EXPECT_EQ(dags[0]["recent_runs"], Json::array());
   EXPECT_THAT(ids_in(dags[1]["recent_runs"]), ElementsAre("4", "3"));
+  EXPECT_EQ(dags[1]["recent_runs"][0].size(), 6);
+  for (const auto& [field, value] : dags[1]["recent_runs"][0].items())
+    EXPECT_EQ(value, dags[1]["last_run"].at(field)) << field;
   EXPECT_THAT(ids_in(get("dags/job/history?before=4&limit=5")), ElementsAre("3", "1"));
   const Json actions = get("actions?dag=job&limit=2");
   ASSERT_THAT(actions, SizeIs(2));
