@@ -62,7 +62,9 @@ in PostgreSQL. Tasks outlive a restart or an upgrade of the daemon.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, passwd, postgresql (>= 14), tzdata")
+# The program loads libcurl and libpq itself, so its list of libraries does not name them.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "ca-certificates, libcurl4 (>= 7.85), libpq5 (>= 14), passwd, postgresql (>= 14), tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git (>= 1:2.34), openssh-client, tzdata-legacy")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, podman | docker.io")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -42,7 +42,9 @@ else()
   dagward_link_statically(dagward-worker)
 endif()
 
-dagward_module(store dagward_os PostgreSQL::PostgreSQL)
+# libpq and libcurl are loaded when they are first needed, so only their headers count here.
+dagward_module(store dagward_os)
+target_include_directories(dagward_store SYSTEM PUBLIC ${PostgreSQL_INCLUDE_DIRS})
 file(GLOB migration_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/*.sql)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migration_files})
 foreach(file IN LISTS migration_files)
@@ -55,7 +57,8 @@ target_sources(dagward_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/migrations.cpp)
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS DAGWARD_VERSION="${PROJECT_VERSION}"
                                                          SKIP_PRECOMPILE_HEADERS ON)
 
-dagward_module(alert dagward_logscan dagward_schedule CURL::libcurl)
+dagward_module(alert dagward_logscan dagward_schedule)
+target_include_directories(dagward_alert SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 dagward_module(kubernetes dagward_worker OpenSSL::SSL yaml-cpp)
 
 add_subdirectory(ui)

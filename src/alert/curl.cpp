@@ -1,4 +1,3 @@
-#include <curl/curl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <netdb.h>
@@ -7,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "alert/libcurl.hpp"
 #include "alert/mail_address.hpp"
 #include "alert/smtp_replies.hpp"
 #include "alert/transfer.hpp"
@@ -21,12 +21,12 @@ constexpr long kConnectSeconds = 10;
 constexpr std::size_t kKeptReply = 1000;
 
 std::optional<std::string> part_of(const std::string& url, CURLUPart part, unsigned flags = 0) {
-  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(curl_url(), curl_url_cleanup);
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parsed(libcurl().curl_url(), libcurl().curl_url_cleanup);
   char* text = nullptr;
-  if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), flags) != CURLUE_OK ||
-      curl_url_get(parsed.get(), part, &text, flags) != CURLUE_OK)
+  if (libcurl().curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), flags) != CURLUE_OK ||
+      libcurl().curl_url_get(parsed.get(), part, &text, flags) != CURLUE_OK)
     return std::nullopt;
-  return std::unique_ptr<char, decltype(&curl_free)>(text, curl_free).get();
+  return std::unique_ptr<char, decltype(&curl_free)>(text, libcurl().curl_free).get();
 }
 
 bool is_loopback(const std::string& url) {
@@ -97,11 +97,11 @@ class CurlTransfer {
         });
   }
 
-  void set(CURLoption option, auto value) { curl_easy_setopt(handle_.get(), option, value); }
+  void set(CURLoption option, auto value) { libcurl().curl_easy_setopt(handle_.get(), option, value); }
 
   /// Sets an option that takes a list. A transfer can have only one such option.
   void set_list(CURLoption option, const std::vector<std::string>& items) {
-    for (const std::string& item : items) list_.reset(curl_slist_append(list_.release(), item.c_str()));
+    for (const std::string& item : items) list_.reset(libcurl().curl_slist_append(list_.release(), item.c_str()));
     set(option, list_.get());
   }
 
@@ -126,10 +126,10 @@ class CurlTransfer {
     if (result == CURLE_COULDNT_RESOLVE_HOST) result = perform_with(look_up_host(url_)).value_or(result);
     if (result == CURLE_COULDNT_RESOLVE_PROXY) result = perform_with(look_up_proxies()).value_or(result);
     if (result == CURLE_ABORTED_BY_CALLBACK && !give_up_) result = CURLE_OPERATION_TIMEDOUT;
-    if (result != CURLE_OK) reply_.failure = curl_easy_strerror(result);
+    if (result != CURLE_OK) reply_.failure = libcurl().curl_easy_strerror(result);
     curl_off_t seconds = 0;
-    curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &reply_.status);
-    curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &seconds);
+    libcurl().curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &reply_.status);
+    libcurl().curl_easy_getinfo(handle_.get(), CURLINFO_RETRY_AFTER, &seconds);
     if (seconds > 0) reply_.retry_after = std::chrono::seconds(std::min<curl_off_t>(seconds, 3600));
     return reply_;
   }
@@ -139,14 +139,15 @@ class CurlTransfer {
 
   std::optional<CURLcode> perform_with(const std::vector<std::string>& addresses) {
     if (addresses.empty()) return std::nullopt;
-    for (const std::string& each : addresses) addresses_.reset(curl_slist_append(addresses_.release(), each.c_str()));
+    for (const std::string& each : addresses)
+      addresses_.reset(libcurl().curl_slist_append(addresses_.release(), each.c_str()));
     set(CURLOPT_RESOLVE, addresses_.get());
     return perform_once();
   }
 
   CURLcode perform_once() {
     allow(patience_.step);
-    return curl_easy_perform(handle_.get());
+    return libcurl().curl_easy_perform(handle_.get());
   }
 
   void allow(Duration wait) { deadline_ = os::now().steady + wait; }
@@ -163,8 +164,8 @@ class CurlTransfer {
   }
 
   static CURL* new_handle() {
-    [[maybe_unused]] static const CURLcode once = curl_global_init(CURL_GLOBAL_DEFAULT);
-    return curl_easy_init();
+    [[maybe_unused]] static const CURLcode once = libcurl().curl_global_init(CURL_GLOBAL_DEFAULT);
+    return libcurl().curl_easy_init();
   }
 
   std::string url_;
@@ -174,9 +175,9 @@ class CurlTransfer {
   bool is_sent_ = false;
   SmtpReplies smtp_;
   Reply reply_;
-  List list_{nullptr, curl_slist_free_all};
-  List addresses_{nullptr, curl_slist_free_all};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{new_handle(), curl_easy_cleanup};
+  List list_{nullptr, libcurl().curl_slist_free_all};
+  List addresses_{nullptr, libcurl().curl_slist_free_all};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{new_handle(), libcurl().curl_easy_cleanup};
 };
 
 }  // namespace

@@ -41,8 +41,8 @@ std::string first_line(const char* message) { return one_line(trim(split(message
 /// Refuses a malformed URL before libpq can leak its password. libpq quotes a URL that it cannot read, and takes what
 /// follows a stray `@` in a password for the host.
 void check_url(const std::string& url) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(PQconninfoParse(url.c_str(), nullptr),
-                                                                             PQconninfoFree);
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
+      libpq().PQconninfoParse(url.c_str(), nullptr), libpq().PQconninfoFree);
   bool readable = options != nullptr;
   for (const PQconninfoOption* option = options.get(); readable && option->keyword != nullptr; ++option) {
     const std::string_view key = option->keyword;
@@ -58,10 +58,10 @@ void check_url(const std::string& url) {
 }
 
 void throw_if_failed(const Rows& rows) {
-  if (PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) return;
-  const char* code = PQresultErrorField(rows.get(), PG_DIAG_SQLSTATE);
-  const char* primary = PQresultErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY);
-  const std::string message = first_line(primary != nullptr ? primary : PQresultErrorMessage(rows.get()));
+  if (libpq().PQresultStatus(rows.get()) != PGRES_FATAL_ERROR) return;
+  const char* code = libpq().PQresultErrorField(rows.get(), PG_DIAG_SQLSTATE);
+  const char* primary = libpq().PQresultErrorField(rows.get(), PG_DIAG_MESSAGE_PRIMARY);
+  const std::string message = first_line(primary != nullptr ? primary : libpq().PQresultErrorMessage(rows.get()));
   const auto is_of = [&](std::initializer_list<const char*> classes) {
     return std::ranges::any_of(classes, [&](const char* each) { return std::string_view(code).starts_with(each); });
   };
@@ -86,16 +86,17 @@ void throw_if_failed(const Rows& rows) {
 
 /// The copy of the socket lets the limit see when the server has closed its end.
 void disconnect(const std::shared_ptr<ConnectionLimit>& limit, PGconn* connection) {
-  os::Fd socket(limit ? ::fcntl(PQsocket(connection), F_DUPFD_CLOEXEC, 0) : -1);
-  PQfinish(connection);
+  os::Fd socket(limit ? ::fcntl(libpq().PQsocket(connection), F_DUPFD_CLOEXEC, 0) : -1);
+  libpq().PQfinish(connection);
   if (limit) limit->release(std::move(socket));
 }
 
 }  // namespace
 
 std::optional<std::string_view> Rows::cell(int row, int column) const {
-  if (PQgetisnull(get(), row, column) != 0) return std::nullopt;
-  return std::string_view(PQgetvalue(get(), row, column), static_cast<std::size_t>(PQgetlength(get(), row, column)));
+  if (libpq().PQgetisnull(get(), row, column) != 0) return std::nullopt;
+  return std::string_view(libpq().PQgetvalue(get(), row, column),
+                          static_cast<std::size_t>(libpq().PQgetlength(get(), row, column)));
 }
 
 std::int64_t Rows::number(int row, int column) const { return parse_integer(text(row, column)).value_or(0); }
@@ -122,27 +123,27 @@ Connection::Connection(Address address, const char* role, Duration patience)
                                           address_.url.c_str(), "UTF8", nullptr};
   if (address_.limit && !address_.limit->acquire(address_.give_up.get()))
     throw Unavailable("it has not let go of earlier connections that it did not answer");
-  connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
+  connection_.reset(libpq().PQconnectdbParams(keys.data(), values.data(), 1));
   if (!connection_) disconnect(address_.limit, nullptr);
-  if (PQstatus(get()) != CONNECTION_OK) throw_for_failed_connection(first_line(PQerrorMessage(get())));
-  expect(static_cast<int>(PQsetnonblocking(get(), 1) == 0));
-  PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
-  if (PQserverVersion(get()) < 140000) throw UnusableDatabase("Dagward needs PostgreSQL 14 or later");
+  if (libpq().PQstatus(get()) != CONNECTION_OK) throw_for_failed_connection(first_line(libpq().PQerrorMessage(get())));
+  expect(static_cast<int>(libpq().PQsetnonblocking(get(), 1) == 0));
+  libpq().PQsetNoticeProcessor(get(), [](void*, const char*) {}, nullptr);
+  if (libpq().PQserverVersion(get()) < 140000) throw UnusableDatabase("Dagward needs PostgreSQL 14 or later");
   // The server gives up on a lock a little sooner than this side does, so that the error says what was wrong.
   const std::string settings = fmt::format(kSessionSettings, patience * 9 / 10 / 1ms);
-  const char* newer_settings = PQserverVersion(get()) >= 170000 ? "SET transaction_timeout = 0;" : "";
+  const char* newer_settings = libpq().PQserverVersion(get()) >= 170000 ? "SET transaction_timeout = 0;" : "";
   backend_pid_ = static_cast<int>(script(newer_settings + settings).back().number(0, 0));
 }
 
 // A pooler hands out the backend that was used last, so another connection gets this one's unless it is reserved.
 void Connection::refuse_shared_backend(const Address& address) {
-  if (backend_pid_ == PQbackendPID(get())) return;
+  if (backend_pid_ == libpq().PQbackendPID(get())) return;
   const Connection other(address, "probe", patience_);
   if (other.backend_pid_ == backend_pid_ || script("SELECT pg_backend_pid()").back().number(0, 0) != backend_pid_)
     throw Misconfigured(kSharedBackend);
 }
 
-void Connection::fail() const { throw Unavailable(first_line(PQerrorMessage(get()))); }
+void Connection::fail() const { throw Unavailable(first_line(libpq().PQerrorMessage(get()))); }
 
 void Connection::expect(int succeeded) const {
   if (succeeded == 0) fail();
@@ -154,7 +155,7 @@ bool Connection::is_ready_within(Duration span, bool to_write) {
                                {address_.give_up ? address_.give_up->fd() : -1, POLLIN, 0}}};
   if (::poll(waits.data(), waits.size(), os::poll_timeout(os::now().steady + span)) == 0) return false;
   if (waits[1].revents != 0) throw Unavailable("the daemon is stopping");
-  if ((waits[0].revents & ~POLLOUT) != 0) expect(PQconsumeInput(get()));
+  if ((waits[0].revents & ~POLLOUT) != 0) expect(libpq().PQconsumeInput(get()));
   return true;
 }
 
@@ -173,15 +174,15 @@ void Connection::wait_for_server(bool to_write) {
 }
 
 void Connection::flush() {
-  for (int left = PQflush(get()); left != 0; left = PQflush(get())) {
+  for (int left = libpq().PQflush(get()); left != 0; left = libpq().PQflush(get())) {
     if (left < 0) fail();
     wait_for_server(true);
   }
 }
 
 std::optional<Rows> Connection::next_result() {
-  while (PQisBusy(get()) != 0) wait_for_server(false);
-  PGresult* result = PQgetResult(get());
+  while (libpq().PQisBusy(get()) != 0) wait_for_server(false);
+  PGresult* result = libpq().PQgetResult(get());
   return result == nullptr ? std::nullopt : std::optional<Rows>(result);
 }
 
@@ -198,11 +199,11 @@ std::vector<Rows> Connection::pipeline(std::span<const Statement> statements) {
   for (const Statement& statement : statements) {
     if (prepared_.contains(statement.sql)) continue;
     const std::string name = fmt::format("s{}", prepared_.size());
-    expect(PQsendPrepare(get(), name.c_str(), statement.sql.c_str(), 0, nullptr));
+    expect(libpq().PQsendPrepare(get(), name.c_str(), statement.sql.c_str(), 0, nullptr));
     finish_command();
     prepared_.emplace(statement.sql, name);
   }
-  expect(PQenterPipelineMode(get()));
+  expect(libpq().PQenterPipelineMode(get()));
   for (const Statement& statement : statements) {
     std::vector<const char*> values;
     values.reserve(statement.parameters.size());
@@ -211,21 +212,21 @@ std::vector<Rows> Connection::pipeline(std::span<const Statement> statements) {
       values.push_back(cell ? cell->c_str() : nullptr);
       size += cell ? std::ssize(*cell) : 0;
     }
-    expect(PQsendQueryPrepared(get(), prepared_.at(statement.sql).c_str(), static_cast<int>(values.size()),
-                               values.data(), nullptr, nullptr, 0));
+    expect(libpq().PQsendQueryPrepared(get(), prepared_.at(statement.sql).c_str(), static_cast<int>(values.size()),
+                                       values.data(), nullptr, nullptr, 0));
     // libpq's buffer would grow to hold a whole large batch, and never shrink.
     if (size > 64 * kKiB) flush();
   }
-  expect(PQpipelineSync(get()));
+  expect(libpq().PQpipelineSync(get()));
   flush();
   std::vector<Rows> results;
   while (true) {
     auto result = next_result();
-    if (result && PQresultStatus(result->get()) == PGRES_PIPELINE_SYNC) break;
+    if (result && libpq().PQresultStatus(result->get()) == PGRES_PIPELINE_SYNC) break;
     if (result) results.push_back(std::move(*result));
-    if (PQstatus(get()) != CONNECTION_OK) fail();
+    if (libpq().PQstatus(get()) != CONNECTION_OK) fail();
   }
-  expect(PQexitPipelineMode(get()));
+  expect(libpq().PQexitPipelineMode(get()));
   for (const Rows& result : results) throw_if_failed(result);
   return results;
 }
@@ -236,18 +237,18 @@ Rows Connection::query(std::string sql, std::vector<Cell> parameters) {
 }
 
 std::vector<Rows> Connection::script(const std::string& sql) {
-  expect(PQsendQuery(get(), sql.c_str()));
+  expect(libpq().PQsendQuery(get(), sql.c_str()));
   return finish_command();
 }
 
 void Connection::copy_out(const std::string& sql, const std::function<void(std::string_view)>& take) {
-  expect(PQsendQuery(get(), sql.c_str()));
+  expect(libpq().PQsendQuery(get(), sql.c_str()));
   flush();
   if (const auto start = next_result()) throw_if_failed(*start);
   while (true) {
     char* line = nullptr;
-    const int size = PQgetCopyData(get(), &line, 1);
-    const std::unique_ptr<char, decltype(&PQfreemem)> owned(line, PQfreemem);
+    const int size = libpq().PQgetCopyData(get(), &line, 1);
+    const std::unique_ptr<char, decltype(&PQfreemem)> owned(line, libpq().PQfreemem);
     if (size == -1) break;
     if (size < 0) fail();
     if (size == 0) wait_for_server(false);
@@ -257,18 +258,18 @@ void Connection::copy_out(const std::string& sql, const std::function<void(std::
 }
 
 void Connection::copy_in(const std::string& sql, const std::function<std::optional<std::string>()>& next) {
-  expect(PQsendQuery(get(), sql.c_str()));
+  expect(libpq().PQsendQuery(get(), sql.c_str()));
   flush();
   if (const auto start = next_result()) throw_if_failed(*start);
   while (const auto data = next()) {
-    expect(static_cast<int>(PQputCopyData(get(), data->data(), static_cast<int>(data->size())) == 1));
+    expect(static_cast<int>(libpq().PQputCopyData(get(), data->data(), static_cast<int>(data->size())) == 1));
     flush();
   }
-  expect(static_cast<int>(PQputCopyEnd(get(), nullptr) == 1));
+  expect(static_cast<int>(libpq().PQputCopyEnd(get(), nullptr) == 1));
   finish_command();
 }
 
 // It reads twice, because a server that shuts down sends a last message before it closes the connection.
-bool Connection::is_alive() const { return PQconsumeInput(get()) != 0 && PQconsumeInput(get()) != 0; }
+bool Connection::is_alive() const { return libpq().PQconsumeInput(get()) != 0 && libpq().PQconsumeInput(get()) != 0; }
 
 }  // namespace dagward::store

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <libpq-fe.h>
-
 #include <functional>
 #include <map>
 #include <memory>
@@ -11,6 +9,7 @@
 #include <vector>
 
 #include "dagward/store/database.hpp"
+#include "store/libpq.hpp"
 
 namespace dagward::store {
 
@@ -24,9 +23,9 @@ struct Statement {
 
 class Rows {
  public:
-  explicit Rows(PGresult* result) : result_(result, PQclear) {}
+  explicit Rows(PGresult* result) : result_(result, libpq().PQclear) {}
 
-  [[nodiscard]] int size() const { return PQntuples(result_.get()); }
+  [[nodiscard]] int size() const { return libpq().PQntuples(result_.get()); }
   [[nodiscard]] std::optional<std::string_view> cell(int row, int column) const;
   [[nodiscard]] std::string text(int row, int column) const { return std::string(cell(row, column).value_or("")); }
   [[nodiscard]] std::int64_t number(int row, int column) const;
@@ -72,7 +71,7 @@ class Connection {
   void watch_for_stalls(StallWatch watch) { watch_ = std::move(watch); }
 
   void set_patience(Duration patience) { patience_ = patience; }
-  [[nodiscard]] int fd() const { return PQsocket(connection_.get()); }
+  [[nodiscard]] int fd() const { return libpq().PQsocket(connection_.get()); }
   [[nodiscard]] PGconn* get() const { return connection_.get(); }
 
  private:

@@ -39,7 +39,7 @@ struct TextRows {
 
 std::vector<ForecastRows::Row> as_text(const Rows& rows) {
   std::vector<ForecastRows::Row> table(static_cast<std::size_t>(rows.size()));
-  const int columns = PQnfields(rows.get());
+  const int columns = libpq().PQnfields(rows.get());
   for (int row = 0; ForecastRows::Row & cells : table) {
     cells.reserve(static_cast<std::size_t>(columns));
     for (int column = 0; column < columns; ++column) cells.emplace_back(rows.cell(row, column));

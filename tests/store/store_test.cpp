@@ -258,7 +258,7 @@ TEST_F(Store, TheCheckFindsWhatWouldStopACommitAndWritesNothing) {
 TEST_F(Store, AConnectionKeepsItsPlaceInTheLimitUntilTheServerHasLetGoOfIt) {
   const store::Address limited{.url = server.url(), .limit = std::make_shared<store::ConnectionLimit>(1)};
   std::optional<store::Connection> first(std::in_place, limited, "test", 60s);
-  const os::Process backend = os::find_process(PQbackendPID(first->get())).value();
+  const os::Process backend = os::find_process(store::libpq().PQbackendPID(first->get())).value();
   os::signal_process(backend, SIGSTOP);
   first.reset();
   EXPECT_THROW(store::Connection(limited, "test", 60s), store::Unavailable);
