@@ -71,7 +71,8 @@ for before in range(60):
                      base64.urlsafe_b64encode(data).decode().strip('='), url.quote(base64.b64encode(data), safe='')):
             print(text, end=' ')
 )py";
-  for (const std::string secret : {R"(tea@time/"42)", "~~~???~~~>>>?", "correct horse!"}) {
+  for (const std::string secret :
+       {R"(tea@time/"42)", "~~~???~~~>>>?", "correct horse!", "hunt3r", "hunt3r7", "hunter22"}) {
     const std::string printed = printed_by({"python3", "-c", kEncoders}, secret);
     const Masker masker(Secrets{secret});
     for (const std::string_view text : split(trim(printed), ' ')) {
@@ -82,6 +83,14 @@ for before in range(60):
       EXPECT_TRUE(RE2::FullMatch(shown, R"(A*.{0,3}\*\*\*.{0,4})")) << shown;
     }
     EXPECT_EQ(masked_in_pieces({secret}, printed, 7), masker.masked(printed));
+  }
+}
+
+TEST(EncodedSecrets, HexadecimalIsMaskedAcrossEveryLineBreak) {
+  const Masker masker(Secrets{"hunt3r"});
+  for (std::size_t at = 1; at < 12; ++at) {
+    const std::string shown = masked_alone_and_amid_text(masker, std::string("68756E743372").insert(at, "\n"));
+    EXPECT_TRUE(RE2::FullMatch(shown, R"([68\n]{0,3}\*\*\*)")) << shown;
   }
 }
 

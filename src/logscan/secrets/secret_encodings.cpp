@@ -168,29 +168,32 @@ void SecretEncodings::add_base64(std::string_view bytes) {
       form.characters.push_back(any_of(digits));
       form.characters.insert(form.characters.end(), own_bits == 2 ? 2 : 1, spellings_of("="));
     }
-    // A short secret is told from chance by its padding, which it has only where nothing follows it.
-    if (form.required < kShortestBase64) form.required = form.characters.size();
-    add_wrapping(std::move(form), kShortestBase64);
+    if (form.required >= kShortestBase64) {
+      add_wrapping(std::move(form));
+    } else if (form.characters.size() >= kShortestBase64) {
+      // A short secret is told from chance by its padding, which it has only where nothing follows it.
+      forms_.push_back({form.characters, form.characters.size(), true});
+    }
   }
 }
 
 void SecretEncodings::add_hexadecimal(std::string_view bytes) {
   std::string digits;
   for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  if (digits.size() < kShortestHexadecimal) return;
   for (const std::string& text : {digits, upper_ascii(digits)}) {
     SecretForm form{.required = text.size()};
     for (const char& digit : text) form.characters.push_back(spellings_of({&digit, 1}));
-    add_wrapping(std::move(form), kShortestHexadecimal);
+    add_wrapping(std::move(form));
   }
 }
 
-void SecretEncodings::add_wrapping(SecretForm form, std::size_t shortest) {
-  if (form.required < shortest) return;
+void SecretEncodings::add_wrapping(SecretForm form) {
   form.may_wrap = true;
   forms_.push_back(form);
-  // If a line ends too early in the secret to count as a wrap, this shorter form finds the rest on the next line.
+  // If a line ends too early in the secret to count as a wrap, this shorter form finds the rest on the next line. For
+  // the shortest secrets it has only 30 bits, but a needless mask in a gigabyte of base64 is better than a leak.
   constexpr std::size_t kDropped = kCharactersBeforeWrap - 1;
-  if (form.required < shortest + kDropped) return;
   form.characters.erase(form.characters.begin(), form.characters.begin() + kDropped);
   form.required -= kDropped;
   forms_.push_back(std::move(form));

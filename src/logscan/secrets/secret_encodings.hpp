@@ -42,7 +42,7 @@ class SecretEncodings {
   void add_text(std::string_view text);
   void add_base64(std::string_view bytes);
   void add_hexadecimal(std::string_view bytes);
-  void add_wrapping(SecretForm form, std::size_t shortest);
+  void add_wrapping(SecretForm form);
 
   std::map<std::string, Spellings, std::less<>> characters_;
   std::map<std::string, Spellings, std::less<>> choices_;
