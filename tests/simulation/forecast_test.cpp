@@ -3,7 +3,7 @@
 #include "dagward/engine/forecast.hpp"
 
 #include "daemon/driver/driver.hpp"
-#include "dagward/dagfile/dagfile.hpp"
+#include "simulation/catalog.hpp"
 #include "simulation/fake_clock.hpp"
 #include "simulation/fake_storage.hpp"
 #include "support/sandbox.hpp"
@@ -14,17 +14,6 @@ namespace {
 using ::testing::ContainerEq;
 
 constexpr Duration kTick = 250ms;
-
-Catalog catalog_of(const Variables& files) {
-  Catalog catalog{.folder = "/dags"};
-  for (const auto& [name, yaml] : files) {
-    const std::string path = fmt::format("/dags/{}.yaml", name);
-    const dagfile::Checked file = dagfile::check_text(path, yaml, "UTC");
-    if (!file.dag) throw std::runtime_error(dagfile::render(file.diagnostics));
-    catalog.files.push_back({path, file.id, file.dag});
-  }
-  return catalog;
-}
 
 std::string clock_of(std::optional<Time> time) { return time ? format_time(*time).substr(11, 5) : "-"; }
 
