@@ -17,7 +17,7 @@ import watch
 from comparison import beside_earlier
 from deployment import Bench, Case
 from machine import hardware
-from peer import airflow_case
+from peer import airflow_case, bash_case
 from report import Figure, say, table
 from soak import soak_case
 
@@ -26,6 +26,7 @@ PROJECT = Path(__file__).resolve().parents[2]
 USUAL: dict[str, Case] = {
     "chain": speed.chain_case,
     "fan": speed.fan_case,
+    "bash": bash_case,
     "cgroup": speed.cgroup_case,
     "slow-disk": speed.slow_disk_case,
     "latency": speed.latency_case,

@@ -10,16 +10,18 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from deployment import Bench, request
 from machine import descendants, free_port, pss_mib, wait_until
-from report import Figure, paired, say, span
+from report import Figure, median_of, paired, say, span
 from shapes import airflow_file, chain, dag_file, fan_with_ends, write_files
 from speed import stamp_command, start_latency
 
 PARALLELISM = 32
+IN_BASH = {"chain": (chain(50), "true"), "fan": (fan_with_ends(200), "true")}
 
 # The fastest of seven configurations that were tried on two cores.
 TUNING = {
@@ -132,12 +134,19 @@ class Airflow:
             send(self.services, signal.SIGCONT)
 
 
+def bash_case(bench: Bench) -> Iterator[Figure]:
+    """The Airflow case's work without Airflow, which would disturb a comparison of two builds."""
+    with bench.deploy({name: dag_file(*work) for name, work in IN_BASH.items()}, workers=PARALLELISM) as dagward:
+        for dag, name in {"chain": "Chain of 50", "fan": "Fan of 200"}.items():
+            took = median_of(partial(dagward.run, dag), bench.pairs)
+            yield Figure(f"{name} in bash", span(took), cost=took)
+
+
 def airflow_case(bench: Bench, prefix: Path) -> Iterator[Figure]:
     with ExitStack() as stack:
         home = stack.enter_context(bench.folder())
         stamps = home / "at"
-        work = {"chain": (chain(50), "true"), "fan": (fan_with_ends(200), "true")}
-        work["stamp"] = (chain(1), stamp_command(stamps))
+        work = IN_BASH | {"stamp": (chain(1), stamp_command(stamps))}
         airflow = Airflow(prefix, home, {name: airflow_file(name, *work[name]) for name in work}, stack)
         dagward = stack.enter_context(bench.deploy({name: dag_file(*work[name]) for name in work}, workers=PARALLELISM))
         version = airflow.api("version")["version"]
