@@ -50,7 +50,7 @@ class AttemptRunner {
   /// Whether an attempt that `reconcile` did not list is still running. The engine does not count such an attempt, so
   /// its limits would not hold.
   [[nodiscard]] virtual bool has_strays() const = 0;
-  /// The machine's cores, less the attempts that have only just started and still run.
+  /// The machine's cores, less the attempts that have only just started and still run, or less what other work takes.
   [[nodiscard]] virtual int spare_cores() const { return 0; }
   /// Whether there are enough such attempts to keep every core busy through a commit.
   [[nodiscard]] virtual bool is_crowded() const { return false; }

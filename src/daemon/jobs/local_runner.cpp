@@ -24,6 +24,7 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
                                   .outcome =
                                       [this](const Outcome& outcome) {
                                         running_.erase(outcome.key);
+                                        idle_cores_.sample();
                                         std::erase_if(latest_starts_,
                                                       [&](const auto& start) { return start.second == outcome.key; });
                                         listener_.outcome(outcome);
@@ -69,10 +70,16 @@ void LocalRunner::start(std::vector<Launch> launches) {
   pool_->start(std::move(assignments));
 }
 
+// If other work has every core, each step of a link waits for a turn, and it pays to have the steps wait side by side.
 int LocalRunner::spare_cores() const {
+  const int idle = idle_cores_.count();
+  return std::min(cores_ - just_started(), idle > 0 ? idle : cores_);
+}
+
+int LocalRunner::just_started() const {
   const auto first = std::ranges::lower_bound(latest_starts_, os::now().steady - kJustStarted, {},
                                               &std::pair<SteadyTime, AttemptKey>::first);
-  return cores_ - static_cast<int>(latest_starts_.end() - first);
+  return static_cast<int>(latest_starts_.end() - first);
 }
 
 void LocalRunner::settle(std::span<const AttemptKey> keys) {

@@ -3,8 +3,10 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "daemon/driver/attempt_runner.hpp"
+#include "daemon/jobs/idle_cores.hpp"
 #include "daemon/jobs/job_source.hpp"
 #include "daemon/jobs/runner_options.hpp"
 #include "dagward/os/cgroup.hpp"
@@ -29,7 +31,7 @@ class LocalRunner : public AttemptRunner {
   [[nodiscard]] bool is_adopting() const override { return pool_->is_adopting(); }
   [[nodiscard]] bool has_strays() const override { return pool_->has_strays(); }
   [[nodiscard]] int spare_cores() const override;
-  [[nodiscard]] bool is_crowded() const override { return spare_cores() < -cores_; }
+  [[nodiscard]] bool is_crowded() const override { return just_started() > 2 * cores_; }
 
   /// Puts in force what has changed in the configuration.
   void reconfigure() { pool_->set_memory_budget(config_.memory_budget); }
@@ -41,6 +43,7 @@ class LocalRunner : public AttemptRunner {
 
  private:
   worker::Assignment take_on(Launch launch);
+  [[nodiscard]] int just_started() const;
 
   const Config& config_;
   JobSource& jobs_;
@@ -49,6 +52,7 @@ class LocalRunner : public AttemptRunner {
   std::set<AttemptKey> running_;                       ///< Those of `launches_` that have no outcome yet.
   std::map<AttemptKey, worker::Assignment> prepared_;  ///< Those of `launches_` that `start` has yet to name.
   int cores_ = os::usable_capacity().cores;
+  IdleCores idle_cores_{static_cast<int>(std::thread::hardware_concurrency())};
   std::deque<std::pair<SteadyTime, AttemptKey>> latest_starts_;  ///< Those of `running_` that began last, oldest first.
   std::unique_ptr<worker::Pool> pool_;
 };
