@@ -56,13 +56,18 @@ void skip_escape(std::string_view& text) {
 std::size_t find_unstorable(std::string_view bytes) {
   for (std::string_view rest = bytes; !rest.empty();) {
     const std::size_t offset = bytes.size() - rest.size();
-    if (take_character(rest).code <= 0) return offset;
+    if (static_cast<signed char>(rest.front()) > 0) {
+      rest.remove_prefix(1);
+    } else if (take_character(rest).code <= 0) {
+      return offset;
+    }
   }
   return std::string_view::npos;
 }
 
 std::string storable(std::string_view bytes, std::size_t limit) {
   constexpr std::string_view kEllipsis = "…";
+  if (bytes.size() <= limit && find_unstorable(bytes) == std::string_view::npos) return std::string(bytes);
   std::string text;
   for (std::size_t cut = 0; !bytes.empty();) {
     const Character character = take_character(bytes);

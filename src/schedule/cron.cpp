@@ -162,13 +162,27 @@ bool Cron::is_chosen_working_day(cctz::civil_day day, const Holidays& holidays) 
 
 bool Cron::matches(cctz::civil_day day, const Holidays& holidays) const {
   if (!months_[bit(day.month())]) return false;
-  const std::size_t weekday = bit((static_cast<int>(cctz::get_weekday(day)) + 1) % 7);
-  const auto& nth = nth_weekdays_.at(weekday);
   const bool by_date =
       days_[bit(day.day())] || (last_day_ && (day + 1).day() == 1) || is_chosen_working_day(day, holidays);
-  const bool by_weekday =
-      weekdays_[weekday] || nth[bit((day.day() + 6) / 7)] || (nth[0] && (day + 7).month() != day.month());
-  return either_day_ ? by_date || by_weekday : by_date && by_weekday;
+  // Finding the weekday is most of the work, and the date often settles the answer.
+  if (by_date == either_day_) return by_date;
+  const std::size_t weekday = bit((static_cast<int>(cctz::get_weekday(day)) + 1) % 7);
+  const auto& nth = nth_weekdays_.at(weekday);
+  return weekdays_[weekday] || nth[bit((day.day() + 6) / 7)] || (nth[0] && (day + 7).month() != day.month());
+}
+
+/// Passes over the months, and the days of a month, that their numbers alone rule out.
+cctz::civil_day Cron::next_candidate(cctz::civil_day day) const {
+  if (months_[bit(day.month())]) {
+    if (either_day_ || last_day_ || working_days_.any()) return day + 1;
+    int next = day.day() + 1;
+    while (next <= 31 && !days_[bit(next)]) ++next;
+    const cctz::civil_day later(day.year(), day.month(), next);
+    if (later.month() == day.month()) return later;
+  }
+  int month = day.month() + 1;
+  while (month <= 12 && !months_[bit(month)]) ++month;
+  return cctz::civil_day(day.year(), month, 1);
 }
 
 std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cctz::year_t last_year,
@@ -183,7 +197,7 @@ std::optional<cctz::civil_minute> Cron::first_match(cctz::civil_minute from, cct
         }
       }
     }
-    from = months_[bit(day.month())] ? day + 1 : cctz::civil_day(cctz::civil_month(day) + 1);
+    from = next_candidate(day);
   }
   return std::nullopt;
 }

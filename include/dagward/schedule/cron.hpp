@@ -23,6 +23,7 @@ class Cron {
 
   /// Whether the rule fires on this day.
   [[nodiscard]] bool matches(cctz::civil_day day, const Holidays& holidays) const;
+  [[nodiscard]] cctz::civil_day next_candidate(cctz::civil_day day) const;
   /// When it fires on such a day, if the clocks do not change.
   [[nodiscard]] const MinutesOfDay& minutes_of_day() const { return minutes_of_day_; }
 

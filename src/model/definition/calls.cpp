@@ -73,7 +73,11 @@ void add_cycles(const std::vector<DagPtr>& dags, CycleOf kind, std::map<std::str
 }  // namespace
 
 std::map<std::string, std::string> call_cycles(const std::vector<DagPtr>& dags) {
+  const auto has_call = [](const DagPtr& dag) {
+    return std::ranges::any_of(dag->tasks, [](const Task& task) { return !task.extras->call.empty(); });
+  };
   std::map<std::string, std::string> sentences;
+  if (std::ranges::none_of(dags, has_call)) return sentences;
   add_cycles(dags, CycleOf::Starts, sentences);
   add_cycles(dags, CycleOf::Waits, sentences);
   return sentences;
