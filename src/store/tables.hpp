@@ -278,6 +278,14 @@ Statement upsert(std::span<const Row> rows) {
   return statement;
 }
 
+/// The same for rows that are known to be new, which spares the server a search for each.
+template <class Row>
+Statement insert(std::span<const Row> rows) {
+  Statement statement = upsert(rows);
+  statement.sql.erase(statement.sql.rfind(" ON CONFLICT "));
+  return statement;
+}
+
 /// Builds `SELECT table.* FROM table`, followed by `rest`.
 template <class Row>
 Statement select(std::string_view rest, std::vector<Cell> parameters = {}) {

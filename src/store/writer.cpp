@@ -49,15 +49,17 @@ void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& row
 
 void add_first_records(std::vector<Statement>& statements, const std::vector<FirstRecords>& runs) {
   std::vector<TaskRecord> part;
+  const auto add_part = [&] {
+    statements.push_back(insert(std::span<const TaskRecord>(part)));
+    part.clear();
+  };
   for (const FirstRecords& run : runs) {
     run.make([&](TaskRecord record) {
       part.push_back(std::move(record));
-      if (part.size() < kRowsAtOnce) return;
-      add_upserts(statements, part);
-      part.clear();
+      if (part.size() == kRowsAtOnce) add_part();
     });
   }
-  add_upserts(statements, part);
+  if (!part.empty()) add_part();
 }
 
 void add_cursor_writes(std::vector<Statement>& statements, const std::vector<CursorWriteChange>& rows) {
