@@ -1,7 +1,6 @@
 """What many DAGs, many tasks and a long history cost."""
 
 import os
-import statistics
 import time
 from collections.abc import Callable, Iterator
 
@@ -41,18 +40,30 @@ def idle_case(bench: Bench) -> Iterator[Figure]:
 
 def files_case(bench: Bench) -> Iterator[Figure]:
     dags = collectors(10_000)
-    with bench.deploy({}) as dagward:
-        dagward.stop()
-        write_files(dagward.dags, dags, ".yaml")
-        first, peak = dagward.start(), dagward.peak_mib()
-        if (loaded := int(dagward.sql("SELECT count(version) FROM dags"))) != len(dags):
-            raise RuntimeError(f"it was ready with {loaded} DAGs")
-        dagward.stop()
-        again = dagward.start()
+    peaks = []
+
+    def first_start() -> float:
+        with bench.deploy({}) as new:
+            new.stop()
+            write_files(new.dags, dags, ".yaml")
+            took = new.start()
+            peaks.append(new.peak_mib())
+            if (loaded := int(new.sql("SELECT count(version) FROM dags"))) != len(dags):
+                raise RuntimeError(f"it was ready with {loaded} DAGs")
+        return took
+
+    first = median_of(first_start, min(bench.pairs, 7))
+    with bench.deploy(dags) as dagward:
+
+        def restart() -> float:
+            dagward.stop()
+            return dagward.start()
+
+        again = median_of(restart, min(bench.pairs, 7))
         with files_read(dagward.dags) as read:
             write_files(dagward.dags, {"dag7": "owner: edited\n" + dags["dag7"]}, ".yaml")
             wait_until(lambda: dagward.api("dags/dag7")["owner"] == "edited", "the edit")
-        peak = max(peak, dagward.peak_mib())
+        peak = max(*peaks, dagward.peak_mib())
     work = "10,000 DAG files"
     yield Figure(work + ": ready", span(first), "5 s", first <= 5, first)
     yield Figure(work + ": ready after a restart", span(again), "5 s", again <= 5, again)
@@ -65,14 +76,21 @@ def delay_of_next_slot(dagward: Deployment, every: int, runs: int) -> float:
     slot = f"to_timestamp({(int(time.time() + 1) // every + 1) * every})"
     watch = f"""DO $$ BEGIN
       PERFORM pg_sleep_until({slot});
-      WHILE (SELECT count(*) FROM runs WHERE interval_end = {slot}) < {runs} LOOP PERFORM pg_sleep(0.01); END LOOP;
+      WHILE (SELECT count(*) FROM runs WHERE interval_end = {slot}) < {runs} LOOP PERFORM pg_sleep(0.003); END LOOP;
     END $$"""
     return float(dagward.sql("SET statement_timeout = '1min'", watch, f"SELECT extract(epoch FROM now() - {slot})"))
 
 
 def due_case(bench: Bench) -> Iterator[Figure]:
-    with bench.deploy(collectors(1000, "every 15s")) as dagward:
-        delay = statistics.median(delay_of_next_slot(dagward, 15, 1000) for _ in range(3))
+    every = 15
+
+    def delay_of_new_daemon() -> float:
+        """Its start is well before a slot, so that it meets that slot with no other work."""
+        wait_until(lambda: time.time() % every < every - 6, "the slot to pass")
+        with bench.deploy(collectors(1000, f"every {every}s")) as dagward:
+            return delay_of_next_slot(dagward, every, 1000)
+
+    delay = median_of(delay_of_new_daemon, min(bench.pairs, 5))
     result = f"every run is stored after {span(delay)}"
     yield Figure("1,000 DAGs due in the same second", result, "1 s", delay <= 1, delay)
 
