@@ -173,6 +173,30 @@ TEST_F(WatchedDeploys, AnEditOfABaseReloadsItsUsersOnceItIsWhole) {
   await_names({"back", "other", "back"});
 }
 
+TEST_F(WatchedDeploys, EachFileOfALargeFolderGetsItsOwnResultFromOneReadingOfTheirBase) {
+  put("one/_base.yaml", "owner: before");
+  std::vector<std::string> names;
+  for (int file = 1000; file < 3000; ++file) {
+    const bool is_valid = file % 7 != 0;
+    names.push_back(is_valid ? std::to_string(file) : "invalid");
+    const std::string padding = file % 500 == 0 ? "# " + std::string(100'000, 'x') : "";
+    put(fmt::format("one/d{}.yaml", file),
+        is_valid ? "extends: _base.yaml\n" + named(names.back()) + padding : "tasks: [");
+  }
+  deploy("one");
+  // Closings are watched too, since the kernel joins equal events that follow each other.
+  const os::Fd uses(::inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  ::inotify_add_watch(uses.get(), (box / "home/one/_base.yaml").c_str(), IN_OPEN | IN_CLOSE_NOWRITE);
+  EXPECT_EQ(names_in(read()), names);
+  std::array<char, 8 * sizeof(inotify_event)> events{};
+  EXPECT_EQ(::read(uses.get(), events.data(), events.size()), 2 * sizeof(inotify_event));
+
+  put("one/_base.yaml", "owner: after");
+  const Catalog after = read();
+  ASSERT_EQ(names_in(after), names);
+  for (const DagFile& file : after.files) EXPECT_TRUE(!file.dag || file.dag->owner == "after") << file.path;
+}
+
 TEST_F(WatchedDeploys, AnIgnoreFileOrAMarkerThatComesChangesOrGoesIsSeen) {
   put("one/a.yaml", named("a"));
   put("one/dbt/models/schema.yml", "version: 2\nsomething: else");

@@ -1,6 +1,7 @@
 #include "dagfile/folder/scan.hpp"
 
 #include <algorithm>
+#include <future>
 
 #include "dagward/dagfile/folder_tree.hpp"
 #include "dagward/model/text.hpp"
@@ -10,16 +11,21 @@ namespace {
 
 constexpr std::size_t kLongestError = 16 * kKiB;
 
+/// A second thread saves next to no time on fewer files than this, and would leave a heap of its own behind.
+constexpr std::size_t kFilesForTwoThreads = 500;
+/// Parsing takes many times a file's size in memory, so larger files are parsed one at a time.
+constexpr Bytes kLargestForTwoThreads = 64 * kKiB;
+
 }  // namespace
 
-Scan::Scan(os::Path folder, const os::Path& left_out, const std::string& default_timezone, ChangeFeed& feed)
+Scan::Scan(os::Path folder, const os::Path& left_out, std::string default_timezone, ChangeFeed& feed)
     : folder_(std::move(folder)),
+      default_timezone_(std::move(default_timezone)),
       feed_(feed),
-      checker_(default_timezone,
-               [this](const std::string& path) {
-                 note_named_file(path);
-                 return read_bytes(path);
-               }),
+      named_files_([this](const std::string& path) {
+        note_named_file(path);
+        return read_bytes(path);
+      }),
       links_(feed.watch_route(folder_, false)) {
   const auto note_folder = [this](const os::Path& path) {
     feed_.watch_folder(path);
@@ -55,20 +61,58 @@ void Scan::note_named_file(const std::string& path) {
   note_file(path);
 }
 
-LoadedFile Scan::load(const std::string& path, const LoadedFiles& earlier) {
-  const FileMetadata stamp = note_file(path);
+Checker Scan::new_checker() {
+  return Checker(default_timezone_, [this](const std::string& path) {
+    const std::scoped_lock lock(named_files_mutex_);
+    return named_files_.use(path);
+  });
+}
+
+std::optional<LoadedFiles> Scan::load(const LoadedFiles& earlier, const std::atomic<bool>& stopping) {
+  struct Queue {
+    std::vector<std::pair<LoadedFiles::iterator, FileMetadata>> files;
+    std::atomic<std::size_t> taken = 0;
+  };
+  LoadedFiles found;
+  Queue small;
+  Queue large;
+  for (const std::string& path : listing_.files) {
+    const FileMetadata stamp = note_file(path);
+    Queue& queue = stamp.size() <= kLargestForTwoThreads ? small : large;
+    queue.files.emplace_back(found.try_emplace(found.end(), path), stamp);
+  }
+  const auto load_from = [&](Queue& queue) {
+    Checker checker = new_checker();
+    for (std::size_t index = queue.taken++; index < queue.files.size() && !stopping; index = queue.taken++) {
+      const auto& [file, stamp] = queue.files[index];
+      file->second = load_file(file->first, stamp, earlier, checker);
+    }
+  };
+  // Where no thread can be made, the call is deferred, and then finds nothing left to do.
+  const auto launch =
+      small.files.size() < kFilesForTwoThreads ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  std::future<void> second = std::async(launch, load_from, std::ref(small));
+  load_from(large);
+  load_from(small);
+  second.get();
+  if (stopping) return std::nullopt;
+  return found;
+}
+
+LoadedFile Scan::load_file(const std::string& path, FileMetadata stamp, const LoadedFiles& earlier,
+                           Checker& checker) const {
   const auto found = earlier.find(path);
   const bool may_stay =
-      found != earlier.end() && found->second.digest && checker_.named_files().still_are(found->second.named_files);
+      found != earlier.end() && found->second.digest && checker.named_files().still_are(found->second.named_files);
   if (may_stay && found->second.stamp == stamp) return found->second;
   const FileBytes bytes = read_bytes(path);
   const std::uint64_t digest = digest_of(bytes);
   if (may_stay && found->second.digest == digest) return {found->second.file, stamp, digest, found->second.named_files};
-  const Checked checked = checker_.check(path, bytes, folder_);
+  const Checked checked = checker.check(path, bytes, folder_);
   return {{storable(path), checked.id, checked.dag, storable(render(checked.diagnostics), kLongestError)},
           stamp,
           digest,
-          checker_.named_files().used()};
+          checker.named_files().used()};
 }
 
 const std::pair<std::string, Result<Tree>>& Scan::tree_of(const std::string& path) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 
 #include "dagfile/checker.hpp"
@@ -25,13 +27,13 @@ using LoadedFiles = std::map<std::string, LoadedFile>;
 class Scan {
  public:
   /// Lists the folder.
-  Scan(os::Path folder, const os::Path& left_out, const std::string& default_timezone, ChangeFeed& feed);
+  Scan(os::Path folder, const os::Path& left_out, std::string default_timezone, ChangeFeed& feed);
 
   [[nodiscard]] const Listing& listing() const { return listing_; }
 
-  /// Returns the file as it is now. It is checked again only if its bytes, or those of a file that it names, differ
-  /// from those that `earlier` has.
-  LoadedFile load(const std::string& path, const LoadedFiles& earlier);
+  /// Returns the listed files as they are now, or nothing once `stopping` is set. A file is checked again only if its
+  /// bytes, or those of a file that it names, differ from those that `earlier` has.
+  std::optional<LoadedFiles> load(const LoadedFiles& earlier, const std::atomic<bool>& stopping);
 
   /// Returns the tree of the file's folder, and that folder as it is written in `Dag::folder`.
   const std::pair<std::string, Result<Tree>>& tree_of(const std::string& path);
@@ -45,10 +47,15 @@ class Scan {
   FileMetadata note_file(const std::string& path);
   void note_symlink(const os::Path& path);
   void note_named_file(const std::string& path);
+  Checker new_checker();
+  LoadedFile load_file(const std::string& path, FileMetadata stamp, const LoadedFiles& earlier, Checker& checker) const;
 
   os::Path folder_;
+  std::string default_timezone_;
   ChangeFeed& feed_;
-  Checker checker_;
+  /// The checkers of both threads read through this, so that all users of a base see the same bytes.
+  NamedFiles named_files_;
+  std::mutex named_files_mutex_;
   Snapshot snapshot_;
   ChangeFeed::Links links_;
   std::map<std::string, FileMetadata> folders_;  ///< It writes them as `Dag::folder` does.

@@ -14,6 +14,7 @@ struct FileMetadata {
 
   /// Whether both are of the same file or folder, whatever has changed in it.
   [[nodiscard]] bool is_of_same(const FileMetadata& other) const;
+  [[nodiscard]] std::int64_t size() const { return facts[3]; }
   bool operator==(const FileMetadata&) const = default;
 };
 

@@ -175,11 +175,8 @@ class FolderWatcher::Thread {
 
     feed_.begin_scan();
     Scan scan(settings_.folder, settings_.left_out, settings_.timezone, feed_);
-    LoadedFiles found;
-    for (const std::string& path : scan.listing().files) {
-      if (stopping_) return;
-      found.emplace_hint(found.end(), path, scan.load(path, loaded_));
-    }
+    std::optional<LoadedFiles> found = scan.load(loaded_, stopping_);
+    if (!found) return;
     feed_.end_scan();
     // What happens to the files of an earlier deploy, such as their removal, says nothing of those with their paths
     // now.
@@ -189,11 +186,11 @@ class FolderWatcher::Thread {
     for (const auto& [path, file] : unsettled_) scan_no_later_than(file.settles());
     if (feed_.has_blind_spots() || scan.listing().unreadable.contains(settings_.folder))
       scan_no_later_than(now + kBlindInterval);
-    if (!hold_back_unsettled(found, scan)) return;
-    Catalog catalog = catalog_of(found, scan);
+    if (!hold_back_unsettled(*found, scan)) return;
+    Catalog catalog = catalog_of(*found, scan);
     if (!scan.is_of_one_deploy()) return scan_no_later_than(now + kQuietMoment);
 
-    loaded_ = std::move(found);
+    loaded_ = std::move(*found);
     trees_ = catalog.trees;
     // Parsing takes several times the memory of its result, and no other thread could use what this one has freed.
     ::malloc_trim(0);
