@@ -23,7 +23,6 @@ class Cron {
 
   /// Whether the rule fires on this day.
   [[nodiscard]] bool matches(cctz::civil_day day, const Holidays& holidays) const;
-  [[nodiscard]] cctz::civil_day next_candidate(cctz::civil_day day) const;
   /// When it fires on such a day, if the clocks do not change.
   [[nodiscard]] const MinutesOfDay& minutes_of_day() const { return minutes_of_day_; }
 
@@ -33,6 +32,7 @@ class Cron {
   Result<void> read_days(std::string_view field);
   Result<void> read_weekdays(std::string_view field);
   [[nodiscard]] bool is_chosen_working_day(cctz::civil_day day, const Holidays& holidays) const;
+  [[nodiscard]] cctz::civil_day next_candidate(cctz::civil_day day) const;
   [[nodiscard]] std::optional<cctz::civil_minute> first_match(cctz::civil_minute from, cctz::year_t last_year,
                                                               const Holidays& holidays) const;
 

@@ -56,6 +56,8 @@ constexpr auto kSortedStems = [] {
   return sorted;
 }();
 
+static_assert(kStemSize >= PrefixFilter::kPrefixSize, "the filter would have to be told where each stem ends");
+
 constexpr PrefixFilter kFilter = [] {
   // Stems that are next to each other in the alphabet are much alike, so little is lost where they share a number.
   auto sorted = kStems;
@@ -66,7 +68,6 @@ constexpr PrefixFilter kFilter = [] {
       filter.allow(stem / 2, offset, sorted[stem][offset]);
       filter.allow(stem / 2, offset, static_cast<char>(sorted[stem][offset] ^ static_cast<char>(kSmall)));
     }
-    filter.allow_end(stem / 2, kStemSize);
   }
   return filter;
 }();
