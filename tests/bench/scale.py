@@ -82,15 +82,15 @@ def delay_of_next_slot(dagward: Deployment, every: int, runs: int) -> float:
 
 
 def due_case(bench: Bench) -> Iterator[Figure]:
-    every = 15
+    every = 8
 
     def delay_of_new_daemon() -> float:
         """Its start is well before a slot, so that it meets that slot with no other work."""
-        wait_until(lambda: time.time() % every < every - 6, "the slot to pass")
+        wait_until(lambda: time.time() % every < every - 5, "the slot to pass")
         with bench.deploy(collectors(1000, f"every {every}s")) as dagward:
             return delay_of_next_slot(dagward, every, 1000)
 
-    delay = median_of(delay_of_new_daemon, min(bench.pairs, 5))
+    delay = median_of(delay_of_new_daemon, bench.pairs)
     result = f"every run is stored after {span(delay)}"
     yield Figure("1,000 DAGs due in the same second", result, "1 s", delay <= 1, delay)
 

@@ -127,7 +127,7 @@ def beside_cat(bench: Bench, work: str, lines: list[str], most: float) -> Figure
             def piped() -> float:
                 return cleared(timed(["bash", "-c", command + " | cat > copy"], folder), [folder / "copy"])
 
-            times = paired(masked, piped, 5)
+            times = paired(masked, piped, bench.pairs)
     result = f"{times.ratio:.2f} times `| cat`: {span(times.first)} and {span(times.second)}"
     return Figure(work, result, f"{most} times", times.ratio <= most, times.first)
 
