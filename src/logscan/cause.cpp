@@ -39,6 +39,7 @@ std::string with_line_before(const Clue& summary, Lines lines) {
 }  // namespace
 
 void Tail::append(std::string_view bytes) {
+  if (bytes.size() >= kTailSize) bytes_.clear();
   if (bytes_.size() > 2 * kTailSize) bytes_.erase(0, bytes_.size() - kTailSize);
   bytes_.append(last_bytes(bytes));
 }

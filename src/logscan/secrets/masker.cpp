@@ -12,12 +12,11 @@ Masker::Masker(std::span<const std::string> secrets) {
 
 std::string_view Masker::feed(std::string_view piece) {
   if (!finder_) return piece;
-  const std::string joined = held_.empty() ? "" : held_ + std::string(piece);
-  const std::string_view text = held_.empty() ? piece : joined;
+  const std::string_view text = held_.empty() ? piece : held_.append(piece);
   out_.clear();
   const Progress progress = append_masked(out_, text, covered_, false);
   covered_ = progress.covered;
-  held_ = text.substr(progress.decided);
+  held_ = std::string(text.substr(progress.decided));
   return out_;
 }
 
