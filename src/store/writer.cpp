@@ -48,6 +48,8 @@ void add_upserts(std::vector<Statement>& statements, const std::vector<Row>& row
 }
 
 void add_first_records(std::vector<Statement>& statements, const std::vector<FirstRecords>& runs) {
+  // The records are large, and using the room of a few again is faster than getting memory for thousands.
+  constexpr std::size_t kRecordsAtOnce = 500;
   std::vector<TaskRecord> part;
   const auto add_part = [&] {
     statements.push_back(insert(std::span<const TaskRecord>(part)));
@@ -56,7 +58,7 @@ void add_first_records(std::vector<Statement>& statements, const std::vector<Fir
   for (const FirstRecords& run : runs) {
     run.make([&](TaskRecord record) {
       part.push_back(std::move(record));
-      if (part.size() == kRowsAtOnce) add_part();
+      if (part.size() == kRecordsAtOnce) add_part();
     });
   }
   if (!part.empty()) add_part();
