@@ -200,7 +200,8 @@ class Worker {
     // The result is recorded first, since removing a large TMPDIR takes time. If that write fails, it is tried again
     // afterwards, because it may be TMPDIR that has filled the disk.
     record_.update(status_);
-    if (!allows_reuse || !scratch_.is_unused()) scratch_.remove();
+    status_.keeps_scratch = allows_reuse && scratch_.is_unused();
+    if (!status_.keeps_scratch) scratch_.remove();
     if (!record_.is_current()) {
       scratch_.close_if_removed();
       record_.update(status_);

@@ -37,6 +37,7 @@ struct Status {
   std::optional<Report> report;
   std::optional<Outcome> outcome;
   std::string warning;
+  bool keeps_scratch = false;  ///< The task has not used its scratch files, so the worker has not tried to remove them.
 
   // The rest lets the daemon find the task's processes if the worker dies.
   std::string boot;

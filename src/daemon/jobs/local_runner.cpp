@@ -24,7 +24,8 @@ LocalRunner::LocalRunner(os::Loop& loop, const Home& home, const Config& config,
                                   .outcome =
                                       [this](const Outcome& outcome) {
                                         running_.erase(outcome.key);
-                                        idle_cores_.sample();
+                                        // A crowd of Dagward's own tasks says nothing about other work.
+                                        if (!is_crowded()) idle_cores_.sample();
                                         std::erase_if(latest_starts_,
                                                       [&](const auto& start) { return start.second == outcome.key; });
                                         listener_.outcome(outcome);

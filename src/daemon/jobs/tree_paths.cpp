@@ -6,6 +6,7 @@
 namespace dagward::daemon {
 
 os::Path path_in_tree(const os::Path& written, const Dag& dag, const Tree& tree) {
+  if (tree.folder == dag.folder && written.is_absolute()) return written;
   os::Path link = dag.folder;
   os::Path target = tree.folder.empty() ? link : os::Path(tree.folder);
   if (written.is_relative()) return written.empty() ? target : target / written;

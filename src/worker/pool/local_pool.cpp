@@ -185,7 +185,7 @@ void LocalPool::receive(PooledWorker& member) {
     if (!member.is_current(*status)) continue;
     const bool has_ended = status->outcome && !member.status.outcome;
     take_in_status(member, std::move(*status));
-    if (has_ended) warn_of_undeleted_scratch(member);
+    if (has_ended && !member.status.keeps_scratch) warn_of_undeleted_scratch(member);
   }
   if (!connected) disconnect(member);
 }

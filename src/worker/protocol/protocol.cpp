@@ -19,6 +19,7 @@ static constexpr void each_field(Status*, auto visit) {
   visit("leader_start_time", &T::leader_start_time); visit("container", &T::container);
   visit("image_digest", &T::image_digest); visit("cgroup", &T::cgroup); visit("started_at", &T::started_at);
   visit("runtime_id", &T::runtime_id); visit("container_cgroup", &T::container_cgroup);
+  visit("keeps_scratch", &T::keeps_scratch);
 }
 // clang-format on
 
